@@ -1,0 +1,50 @@
+package simnet
+
+import (
+	"time"
+
+	"github.com/tandem/tandem/internal/emulate"
+)
+
+const (
+	headerBytes = 20 + 8 // IPv4 and UDP
+	lanDelay    = 250 * time.Microsecond
+)
+
+// Traffic counts datagrams, and their bytes with 28 for IP and UDP on each.
+type Traffic struct{ Packets, Bytes int }
+
+// link is one direction between two machines.
+type link struct {
+	conditions emulate.Conditions
+	shaper     *emulate.Shaper
+	sent       Traffic
+
+	dialled endpoint      // where the sender's TCP connection starts, if it has one
+	lastTCP time.Duration // when its newest segment arrives
+}
+
+// Shape sets the conditions from one machine to another, for what is sent from
+// now on. A Loss of 1 cuts that direction, TCP included.
+func (n *Network) Shape(from, to *Machine, c emulate.Conditions) {
+	l := from.linkTo(to)
+	l.conditions, l.shaper = c, emulate.NewShaper(c, n.rng)
+}
+
+// Sent is all that one machine has sent to any address of another, whether or
+// not it arrived.
+func (n *Network) Sent(from, to *Machine) Traffic { return from.linkTo(to).sent }
+
+func (m *Machine) linkTo(to *Machine) *link {
+	for len(m.links) <= to.index {
+		m.links = append(m.links, nil)
+	}
+	if m.links[to.index] == nil {
+		c := m.net.conditions
+		if m.router == to.router {
+			c = emulate.Conditions{Delay: lanDelay}
+		}
+		m.links[to.index] = &link{conditions: c, shaper: emulate.NewShaper(c, m.net.rng)}
+	}
+	return m.links[to.index]
+}

@@ -1,0 +1,138 @@
+package simnet
+
+import (
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// lossNotice is how long TCP takes to see a gap in a 60 Hz stream: three more
+// segments. The repair then costs a round trip.
+const lossNotice = 50 * time.Millisecond
+
+// header is what decides where a packet ends up.
+type header struct {
+	from, to endpoint
+	lan      *router  // set if it never leaves that LAN
+	tcp      *Machine // set if it is on a connection to that machine
+}
+
+// packet is a datagram under way. Packets are reused, timer and buffer too.
+type packet struct {
+	header
+	timer *Timer
+	data  []byte
+}
+
+// Send sends a copy of the datagram, unless it is above wire.MaxDatagram. Each
+// number in to.Socket is a socket of its own, opened on first use.
+//
+// With to.TCP it goes to a Public machine's Local address, or back to where
+// such a datagram came from. Those arrive once and in order, and loss shows as
+// delay.
+func (m *Machine) Send(to wire.Addr, datagram []byte) {
+	if m.removed {
+		return
+	}
+	n, h, routed := m.net, header{to: endpointOf(to.AddrPort)}, false
+	target := n.machineAt(h.to)
+	if !to.TCP {
+		// Even a datagram to nobody opens a mapping.
+		routed = m.routeUDP(&h, m.socket(to.Socket), target)
+	} else if target != nil {
+		routed = m.routeTCP(&h, target)
+	}
+	if target == nil {
+		return
+	}
+	l := m.linkTo(target)
+	l.sent.Packets++
+	l.sent.Bytes += headerBytes + len(datagram)
+	if n.filter != nil && !n.filter(m, target, datagram) {
+		return
+	}
+	if !routed || len(datagram) > wire.MaxDatagram || l.conditions.Cut() {
+		return
+	}
+
+	delays, copies := l.shaper.Fate()
+	if !to.TCP {
+		for _, delay := range delays[:copies] {
+			n.launch(h, datagram, n.now+delay)
+		}
+		return
+	}
+	departs := n.now
+	for ; copies == 0; delays, copies = l.shaper.Fate() {
+		departs += lossNotice + 2*l.conditions.Delay
+	}
+	l.lastTCP = max(l.lastTCP, departs+delays[0])
+	n.launch(h, datagram, l.lastTCP)
+}
+
+func (m *Machine) routeUDP(h *header, s *socket, target *Machine) (ok bool) {
+	if target != nil && target.router == m.router {
+		h.from, h.lan = m.local(s), m.router
+		return h.to.ip() == target.local(target.main).ip()
+	}
+	h.from, ok = m.router.outbound(s, h.to)
+	return ok
+}
+
+func (m *Machine) routeTCP(h *header, target *Machine) bool {
+	h.tcp = target
+	if target.router.kind != Public || h.to != target.local(target.main) {
+		h.from = m.local(m.main)
+		return h.to == target.linkTo(m).dialled
+	}
+	if m.dialer == nil {
+		m.dialer = m.bind(0)
+	}
+	h.from = endpointAt(m.router.ip, m.dialer.port)
+	m.linkTo(target).dialled = h.from
+	return true
+}
+
+func (n *Network) launch(h header, datagram []byte, arrives time.Duration) {
+	if len(n.spare) == 0 {
+		p := &packet{data: make([]byte, 0, wire.MaxDatagram)}
+		p.timer = n.NewTimer(func() {
+			n.deliver(p)
+			n.spare = append(n.spare, p)
+		})
+		n.spare = append(n.spare, p)
+	}
+	p := n.spare[len(n.spare)-1]
+	n.spare = n.spare[:len(n.spare)-1]
+	p.header, p.data = h, append(p.data[:0], datagram...)
+	p.timer.Reset(arrives)
+}
+
+func (n *Network) deliver(p *packet) {
+	s := n.destination(p.header)
+	if s == nil || s.machine.removed || s.machine.receive == nil {
+		return
+	}
+	s.machine.receive(wire.Addr{AddrPort: p.from.addrPort(), Socket: s.number, TCP: p.tcp != nil}, p.data)
+}
+
+// destination asks the NAT on arrival, not on departure. That is what lets two
+// probes that cross on the way both get in.
+func (n *Network) destination(h header) *socket {
+	var s *socket
+	switch r := n.routerAt(h.to); {
+	case h.lan != nil:
+		if s = h.lan.ports[h.to.port()]; s != nil && s.machine.local(s) != h.to {
+			return nil
+		}
+	case r == nil:
+	case h.tcp != nil:
+		s = h.tcp.main
+	default:
+		s = r.inbound(h.from, h.to.port())
+	}
+	if s == nil || s == s.machine.dialer {
+		return nil
+	}
+	return s
+}
