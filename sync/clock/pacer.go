@@ -48,11 +48,15 @@ func (p *Pacer) Position(now time.Duration) float64 { return float64(p.tick) + p
 
 func (p *Pacer) late(now time.Duration) float64 { return float64(now-p.due) / float64(p.period) }
 
+// Overdue reports whether the game has been away for so long that the next call
+// will give up the ticks that it missed. Position means nothing until then.
+func (p *Pacer) Overdue(now time.Duration) bool { return now-p.due > max(forgetAfter, 3*p.period) }
+
 // Due returns how many ticks a call that comes now should run: none if it is
 // early, several if the game calls less often than it ticks.
 func (p *Pacer) Due(now time.Duration) int {
 	followers, usualGap := p.calls.note(now, p.period)
-	if now-p.due > max(forgetAfter, 3*p.period) {
+	if p.Overdue(now) {
 		p.due = now
 	}
 	late := p.late(now)

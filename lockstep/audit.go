@@ -1,0 +1,186 @@
+package lockstep
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// Peers compare confirmed states in two stages. At each checkpoint they send one
+// digest of the checksums since the checkpoint before. Only if two digests differ
+// do they exchange the checksums themselves, to find the first frame.
+const (
+	digestCopies = 2  // packets that carry each digest
+	maxDetail    = 64 // checksums in one exchange
+)
+
+// audit keeps the checksums of our own states.
+type audit struct {
+	sums  [history]uint32 // 0 for a frame that was not saved
+	final int             // the newest checkpoint whose checksums can no longer change
+	owed  []int           // frames that the game was asked to save and has not reported
+	store []int           // backs owed
+}
+
+// crossCheck compares our checksums with one peer's.
+type crossCheck struct {
+	sent, copies int // the newest checkpoint that we sent, and how often
+	theirs       int // a checkpoint that it sent and we have not reached, or 0
+	digest       uint32
+	agreed       int  // the newest checkpoint with equal digests
+	differs      int  // the first with different ones, or 0
+	asked        bool // it wants our checksums up to differs
+	reported     bool
+}
+
+func (a *audit) expect(requests []Request) {
+	a.store = a.store[:0]
+	for i := range requests {
+		if requests[i].Do == DoSave {
+			a.store = append(a.store, requests[i].Frame)
+		}
+	}
+	a.owed = a.store
+}
+
+// Owed lists the frames whose checksums Saved must be given before the next Advance.
+func (s *Session) Owed() []int { return s.audit.owed }
+
+// Saved reports the checksum of a state that the last Advance asked to save.
+// Call it once for each DoSave, in order.
+func (s *Session) Saved(frame int, checksum uint64) error {
+	a := &s.audit
+	if len(a.owed) == 0 {
+		return fmt.Errorf("%w: got a checksum for frame %d, and no save is unanswered", ErrUsage, frame)
+	}
+	if frame != a.owed[0] {
+		return fmt.Errorf("%w: got a checksum for frame %d, and the next save is frame %d", ErrUsage, frame, a.owed[0])
+	}
+	a.owed = a.owed[1:]
+	a.sums[slot(frame)] = mix(checksum)
+	return nil
+}
+
+// mix folds 64 bits to 32 by Fibonacci hashing, so that a game's weak checksum,
+// a plain sum say, still changes the result.
+func mix(x uint64) uint32 { return uint32((x ^ x>>32) * 0x9E3779B97F4A7C15 >> 32) }
+
+// digest covers the states since the checkpoint before this one, both included.
+func (a *audit) digest(frame int) uint32 {
+	var digest uint32
+	for f := frame - checkpoint; f <= frame; f++ {
+		digest = mix(uint64(digest)<<32 | uint64(a.sums[slot(f)]))
+	}
+	return digest
+}
+
+// holds reports whether we have the final checksums of the n frames up to this one.
+func (a *audit) holds(frame, n int) bool {
+	return frame <= a.final && frame-n >= max(-1, a.final+MaxWindow+checkpoint-history)
+}
+
+// auditConfirmed takes up what the last Advance confirmed. It runs a call later,
+// when the game has replayed those frames and reported their checksums.
+func (s *Session) auditConfirmed() {
+	s.audit.final = s.timeline.confirmed / checkpoint * checkpoint
+	for _, r := range s.remotes {
+		r.check.compare(&s.audit)
+	}
+}
+
+func (c *crossCheck) compare(a *audit) {
+	if c.theirs == 0 || c.theirs > a.final {
+		return
+	}
+	if c.differs == 0 && a.holds(c.theirs, checkpoint+1) {
+		if a.digest(c.theirs) == c.digest {
+			c.agreed = max(c.agreed, c.theirs)
+		} else {
+			c.differs = c.theirs
+		}
+	}
+	c.theirs = 0
+}
+
+// writeDigest writes:
+//
+//	present      1 bit
+//	checkpoint   Int(1), in checkpoints before the packet's base
+//	digest       32 bits
+func (c *crossCheck) writeDigest(w *wire.BitWriter, a *audit, base int) {
+	if c.sent != a.final {
+		c.sent, c.copies = a.final, 0
+	}
+	if w.Bool(c.sent > 0 && c.copies < digestCopies) {
+		c.copies++
+		w.Int(base/checkpoint-c.sent/checkpoint, 1)
+		w.Bits(a.digest(c.sent), 32)
+	}
+}
+
+func (c *crossCheck) readDigest(r *wire.BitReader, a *audit, base int) {
+	if !r.Bool() {
+		return
+	}
+	frame, digest := (base/checkpoint-r.Int(1))*checkpoint, r.Bits(32)
+	if frame <= 0 || frame > a.final+history {
+		r.Fail()
+	}
+	// An older digest that still waits for us is kept, or a peer that is always
+	// a checkpoint ahead would never be checked.
+	if !r.Failed() && c.theirs == 0 {
+		c.theirs, c.digest = frame, digest
+		c.compare(a)
+	}
+}
+
+// writeDetail writes:
+//
+//	present     1 bit
+//	ask         1 bit: send yours
+//	last frame  Int(4), before the packet's base
+//	count       Uint(4)
+//	checksums   32 bits each, oldest first
+func (c *crossCheck) writeDetail(w *wire.BitWriter, a *audit, base int) {
+	count := min(max(c.differs-c.agreed, checkpoint)+1, maxDetail)
+	if !w.Bool(c.differs > 0 && (c.asked || !c.reported) && a.holds(c.differs, count)) {
+		return
+	}
+	c.asked = false
+	w.Bool(!c.reported)
+	w.Int(base-c.differs, 4)
+	w.Uint(count, 4)
+	for f := c.differs - count + 1; f <= c.differs; f++ {
+		w.Bits(a.sums[slot(f)], 32)
+	}
+}
+
+// readDetail returns the first frame that differs, the one time that it is news.
+func (c *crossCheck) readDetail(r *wire.BitReader, a *audit, base int) (frame int, found bool) {
+	if !r.Bool() {
+		return 0, false
+	}
+	ask, last, count := r.Bool(), base-r.Int(4), r.Uint(4)
+	if count > maxDetail {
+		r.Fail()
+		return 0, false
+	}
+	var ours, theirs [maxDetail]uint32
+	for i := range count {
+		ours[i], theirs[i] = a.sums[slot(last-count+1+i)], r.Bits(32)
+	}
+	if r.Failed() || !a.holds(last, count) || slices.Equal(ours[:], theirs[:]) {
+		return 0, false
+	}
+	if c.differs == 0 {
+		c.differs = (last + checkpoint - 1) / checkpoint * checkpoint
+	}
+	first := 0
+	for ours[first] == theirs[first] {
+		first++
+	}
+	found = !c.reported
+	c.asked, c.reported = ask, true
+	return last - count + 1 + first, found
+}

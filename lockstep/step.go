@@ -1,0 +1,109 @@
+package lockstep
+
+import (
+	"iter"
+	"math/bits"
+	"time"
+)
+
+// Step is everything that the game needs to simulate one frame. Its slices are
+// valid until the next Advance.
+type Step struct {
+	Frame int
+	// Inputs has one entry for each seat. An entry is empty, but not nil,
+	// before that player's first input.
+	Inputs [][]byte
+	// Predicted names the seats whose input is a guess. If a guess proves wrong
+	// the frame is stepped again; if not, Tick.Confirmed simply passes it.
+	Predicted SeatSet
+	// Replay is set if the game has stepped this frame before.
+	//
+	// Predicted and Replay differ among peers. They are for sounds and effects,
+	// and must not change the state.
+	Replay bool
+}
+
+// SeatSet is a set of seat numbers.
+type SeatSet uint16
+
+// Has reports whether the set holds the seat.
+func (s SeatSet) Has(seat int) bool { return s>>uint(seat)&1 != 0 }
+
+// Len is the number of seats in the set.
+func (s SeatSet) Len() int { return bits.OnesCount16(uint16(s)) }
+
+// All yields the seats in ascending order.
+func (s SeatSet) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for rest := uint16(s); rest != 0; rest &= rest - 1 {
+			if !yield(bits.TrailingZeros16(rest)) {
+				return
+			}
+		}
+	}
+}
+
+// Action is what a Request asks of the game.
+type Action uint8
+
+const (
+	// DoSave asks it to keep a copy of its state as Frame, and to report the
+	// copy's checksum with Saved.
+	DoSave Action = iota
+	// DoLoad asks it to go back to the copy of Frame.
+	DoLoad
+	// DoStep asks it to simulate the Step.
+	DoStep
+)
+
+func (a Action) String() string { return [...]string{"save", "load", "step"}[a] }
+
+// Request is one thing that the game must do. Requests are carried out in order.
+type Request struct {
+	Do Action
+	Step
+}
+
+// Tick is the outcome of one Advance. It describes the game as it will be once
+// the requests are carried out. Its slices are valid until the next Advance.
+type Tick struct {
+	Requests []Request
+	// Started is false until the moment that the peers have agreed on.
+	Started bool
+	// Stalled is set while the game waits for inputs with its window full.
+	Stalled bool
+	// Frame is the state that the game is in.
+	Frame int
+	// Confirmed is the first frame whose step may still change.
+	Confirmed int
+	// KeepFrom is the oldest saved state that may still be asked for.
+	KeepFrom int
+	// InputFrame is the frame that this call's inputs were given to, or -1 if
+	// they were not taken. A call that runs several ticks gives them to as many
+	// frames, and this is the last.
+	InputFrame int
+	// Next is how long after this call the next should come.
+	Next time.Duration
+	// Desyncs reports, once for each peer, that its state differs from ours.
+	Desyncs []Desync
+}
+
+// Desync names the first saved state that differs between us and a peer.
+type Desync struct{ Peer, Frame int }
+
+// Stats counts what has happened since the start.
+type Stats struct {
+	Rollbacks      int // caused by a wrong guess
+	ReplayedFrames int
+	Stalls         int // ticks lost to a full window
+}
+
+// PeerStats describes the link to one other peer.
+type PeerStats struct {
+	RTT, Jitter time.Duration
+	// Lead is how many frames we run ahead of it.
+	Lead float64
+	// Heard is when its last packet came. A peer sends only while its game
+	// calls Advance.
+	Heard time.Duration
+}
