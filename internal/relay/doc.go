@@ -1,0 +1,14 @@
+// Package relay is the node's side of every datagram except libp2p's: it
+// answers STUN, binds members to their addresses, and forwards between them.
+// It also holds the formats that a member's router shares with it.
+//
+// Invariants:
+//   - An address is bound only by the holder of a ticket, and only after a
+//     cookie has shown that the address receives.
+//   - A packet is forwarded only within a room, between bound addresses, and
+//     never from one joiner to another.
+//   - An address that is not bound costs no memory and, STUN aside, is never
+//     sent more bytes than it sent.
+//
+// The package is pure. Its caller makes one call at a time.
+package relay

@@ -1,0 +1,147 @@
+package relay
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/pion/stun/v2"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// Stats counts what a Relay holds and has done.
+type Stats struct {
+	Sessions int // open now
+	Bound    int // sessions that have an address
+
+	STUN           uint64 // binding requests answered
+	Forwarded      uint64
+	ForwardedBytes uint64 // without IP and UDP headers
+	Unbound        uint64 // relayed packets from an address that is not bound
+	Undeliverable  uint64 // relayed packets for one who is absent, not bound, or out of the sender's reach
+	Refused        uint64 // binds with an unknown ticket or a wrong MAC
+	Replayed       uint64 // binds that would have moved a binding back
+	Malformed      uint64
+}
+
+// Relay serves the rooms of one node.
+type Relay struct {
+	entropy io.Reader
+	out     wire.Sender
+	err     error // from entropy, in New
+
+	sessions map[uint32]*session
+	byName   map[name]*session
+	byAddr   map[wire.Addr]*session
+	cookies  cookieJar
+	stats    Stats
+
+	request, response stun.Message
+	buf               [boundSize]byte
+}
+
+// New returns a relay with no sessions. If entropy fails, Admit says so.
+func New(entropy io.Reader, out wire.Sender) *Relay {
+	r := &Relay{
+		entropy:  entropy,
+		out:      out,
+		sessions: make(map[uint32]*session),
+		byName:   make(map[name]*session),
+		byAddr:   make(map[wire.Addr]*session),
+	}
+	var t Ticket
+	if _, err := io.ReadFull(entropy, t.Secret[:]); err != nil {
+		r.err = fmt.Errorf("relay: drawing the cookie key: %w", err)
+	}
+	r.cookies.key = NewKey(t)
+	return r
+}
+
+// Stats returns the counters.
+func (r *Relay) Stats() Stats {
+	s := r.stats
+	s.Sessions, s.Bound = len(r.sessions), len(r.byAddr)
+	return s
+}
+
+// Receive takes a STUN, wire.KindRelay or wire.KindRelayed datagram, which it
+// may overwrite.
+func (r *Relay) Receive(now time.Duration, from wire.Addr, datagram []byte) {
+	is := func(op Op, size int) bool {
+		return len(datagram) == size && datagram[0] == wire.KindRelay && Op(datagram[1]) == op
+	}
+	switch {
+	case len(datagram) > 0 && datagram[0] == wire.KindRelayed:
+		r.forward(now, from, datagram)
+	case wire.IsSTUN(datagram):
+		r.answerSTUN(from, datagram)
+	case is(opHello, helloSize):
+		r.challenge(now, from, be.Uint64(datagram[2:]))
+	case is(opBind, bindSize):
+		r.bind(now, from, datagram)
+	default:
+		r.stats.Malformed++
+	}
+}
+
+func (r *Relay) forward(now time.Duration, from wire.Addr, datagram []byte) {
+	id, _, ok := Unwrap(datagram)
+	if !ok {
+		r.stats.Malformed++
+		return
+	}
+	src := r.byAddr[from]
+	if !src.bound(now) {
+		r.stats.Unbound++
+		if len(datagram) >= challengeSize {
+			r.challenge(now, from, uint64(id))
+		}
+		return
+	}
+	src.heard = now
+	dst := r.byName[name{src.Room, id}]
+	if !dst.bound(now) || dst == src || !src.Member && !dst.Member {
+		r.stats.Undeliverable++
+		return
+	}
+	PutHeader(datagram, src.ID)
+	r.stats.Forwarded++
+	r.stats.ForwardedBytes += uint64(len(datagram))
+	r.out.Send(dst.addr, datagram)
+}
+
+func (r *Relay) challenge(now time.Duration, to wire.Addr, echo uint64) {
+	r.out.Send(to, Reply{Op: OpChallenge, Echo: echo, Cookie: r.cookies.issue(now, to)}.build(r.buf[:], nil))
+}
+
+func (r *Relay) bind(now time.Duration, from wire.Addr, datagram []byte) {
+	q, number := parseBind(datagram)
+	s := r.sessions[number]
+	// After a restart a session's number may be somebody else's, so a wrong MAC
+	// gets the same answer as an unknown ticket.
+	if s == nil || !s.key.signed(datagram) {
+		r.stats.Refused++
+		r.out.Send(from, Reply{Op: OpRefused, Echo: q.Nonce, Session: number}.build(r.buf[:], nil))
+		return
+	}
+	if s.addr != from || !s.bound(now) {
+		if q.Serial <= s.serial {
+			r.stats.Replayed++
+			return
+		}
+		if !r.cookies.valid(now, from, q.Cookie) {
+			r.challenge(now, from, q.Nonce)
+			return
+		}
+		r.move(s, from)
+	}
+	if q.Serial > s.serial {
+		s.serial, s.heard = q.Serial, now
+	}
+	p := Reply{Op: OpBound, Serial: q.Serial, Cookie: r.cookies.issue(now, from), About: q.About, Own: from.AddrPort}
+	if other := r.byName[name{s.Room, q.About}]; s.Member && other.bound(now) && !other.addr.TCP {
+		p.Other = other.addr.AddrPort
+	}
+	r.out.Send(from, p.build(r.buf[:], s.key))
+}
