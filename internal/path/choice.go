@@ -1,0 +1,117 @@
+package path
+
+import "time"
+
+const (
+	// A change of route waits until this many packets, over this long, have all
+	// called for it. Hedging covers the wait, so only the statistics lag.
+	settleVotes = 3
+	settleTime  = 250 * time.Millisecond
+	// trialTime, plus a round trip, lets the far side notice a trial and join it.
+	trialTime = 500 * time.Millisecond
+
+	// minPatience is what a busy scheduler can add to any gap.
+	minPatience = 25 * time.Millisecond
+	// burstGap is under the fastest game's tick: packets closer than this belong
+	// to one tick.
+	burstGap = 2 * time.Millisecond
+)
+
+// pace learns how often the far side's packets come.
+type pace struct {
+	interval time.Duration // between its ticks; kept while it is idle
+	last     time.Duration
+	idle     bool
+}
+
+func newPace() pace { return pace{interval: time.Second / 60, last: longAgo, idle: true} }
+
+func (p *pace) beat(now time.Duration) {
+	gap := now - p.last
+	p.idle = false
+	if gap < burstGap {
+		return
+	}
+	p.last = now
+	// The cap keeps one outage from dulling us to the next.
+	p.interval += (min(gap, 4*p.interval, probeEvery) - p.interval) / 8
+}
+
+// choice is the state of a link's choice of route.
+type choice struct {
+	active   way
+	pace     pace
+	theyHear byte // the ways that the far side has lately heard us on
+
+	votes      int           // packets in a row that have called for a change
+	firstVote  time.Duration // when the first of them came
+	trialUntil time.Duration // payloads go on the direct lane too, to see if it carries them
+}
+
+// patience is the silence that puts a lane in doubt: three packets lost in a
+// row, and half an interval of grace.
+func (l *link) patience() time.Duration {
+	if l.pace.idle {
+		return probeEvery * 7 / 2
+	}
+	return max(l.pace.interval*7/2+l.lanes[l.active].ping.Jitter(), minPatience)
+}
+
+// heardOn has a bit for each way that we have lately heard on.
+func (l *link) heardOn(now time.Duration) (heard byte) {
+	since := now - l.patience()
+	for w := range ways {
+		heard |= bit(l.lanes[w].heard > since, 1<<w)
+	}
+	return heard
+}
+
+// works reports whether a lane carries packets in both directions.
+func (l *link) works(now time.Duration, w way) bool {
+	return l.theyHear&(1<<w) != 0 && now-l.lanes[w].heard < l.patience()
+}
+
+// hedging reports whether payloads should take every open lane.
+func (l *link) hedging(now time.Duration) bool {
+	return !l.works(now, l.active) || l.active != direct && now < l.trialUntil
+}
+
+// try starts or extends a trial. An answered probe does not show that a route
+// carries data, so a direct lane that has failed must earn its place again.
+func (l *link) try(now time.Duration) {
+	l.trialUntil = now + trialTime + l.lanes[direct].ping.Mean()
+}
+
+// steer reconsiders the route when a packet has come. Silence alone changes
+// nothing: it gives no reason to think the other route better.
+func (l *link) steer(now time.Duration) {
+	best := relayed
+	switch {
+	case l.works(now, direct) && l.lanes[direct].open():
+		best = direct
+		l.try(now)
+	case l.active == direct && !l.works(now, relayed):
+		return
+	}
+	if best == l.active {
+		l.votes = 0
+		return
+	}
+	if l.votes++; l.votes == 1 {
+		l.firstVote = now
+	}
+	settle := settleTime
+	if !l.pace.idle {
+		// Longer than one probe can make a lane seem to work.
+		settle = max(settle, l.patience()*3/2)
+	}
+	if l.votes >= settleVotes && now-l.firstVote >= settle {
+		l.activate(now, best)
+	}
+}
+
+func (l *link) activate(now time.Duration, w way) {
+	l.active, l.votes, l.trialUntil = w, 0, 0
+	l.lanes[w].nextProbe = min(l.lanes[w].nextProbe, now+probeEvery)
+	l.r.wake(now)
+}

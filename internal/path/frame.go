@@ -1,0 +1,115 @@
+package path
+
+import (
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/clock"
+)
+
+// A frame is what a seal covers:
+//
+//	[1 flags][a probe, if flagged][a channel's payload, or a control message]
+//
+// From its low end, flags has three bits of channel, three for the ways that
+// the sender has lately heard on, flagProbe and flagControl.
+const (
+	channelMask = 7
+	heardShift  = 3
+	heardMask   = 7
+	flagProbe   = 1 << 6
+	flagControl = 1 << 7
+)
+
+// A probe: [1 flags][2 stamp][2 echo][2 payloads sent]. The low two bits of its
+// flags are its way.
+const (
+	probeSize    = 7
+	probeWayMask = 3
+	probeEchoes  = 1 << 2
+	probeIdle    = 1 << 3
+)
+
+// Control messages. An empty one carries a probe that has nothing to ride on.
+const (
+	opPunch   byte = iota + 1 // [8 token][2 stamp]
+	opPunched                 // the same, sent back to where the punch came from
+	opNames                   // [18 LAN address]..., at most maxNames
+
+	punchSize = 1 + 8 + 2
+)
+
+type frame struct {
+	channel  Channel
+	heard    byte // a bit for each way
+	control  bool
+	hasProbe bool
+	probe    probe
+	body     []byte
+}
+
+type probe struct {
+	way    way // the one that it measures; a copy that takes another says nothing of it
+	stamp  clock.Stamp
+	echo   clock.Stamp // the far side's last stamp plus the time that it was held
+	echoes bool
+	idle   bool   // the sender has no steady traffic: expect only probes
+	sent   uint16 // payloads on the link so far, this frame's included
+}
+
+func (f *frame) append(b []byte) []byte {
+	b = append(b, byte(f.channel)|f.heard<<heardShift|bit(f.hasProbe, flagProbe)|bit(f.control, flagControl))
+	if f.hasProbe {
+		p := &f.probe
+		b = append(b, byte(p.way)|bit(p.echoes, probeEchoes)|bit(p.idle, probeIdle))
+		b = be.AppendUint16(b, uint16(p.stamp))
+		b = be.AppendUint16(b, uint16(p.echo))
+		b = be.AppendUint16(b, p.sent)
+	}
+	return append(b, f.body...)
+}
+
+// parse reports whether b, which is not empty, is a well-formed frame.
+func (f *frame) parse(b []byte) bool {
+	flags := b[0]
+	f.channel, f.heard = Channel(flags&channelMask), flags>>heardShift&heardMask
+	f.hasProbe, f.control = flags&flagProbe != 0, flags&flagControl != 0
+	b = b[1:]
+	if f.hasProbe {
+		if len(b) < probeSize {
+			return false
+		}
+		f.probe = probe{
+			way:    way(b[0] & probeWayMask),
+			echoes: b[0]&probeEchoes != 0,
+			idle:   b[0]&probeIdle != 0,
+			stamp:  clock.Stamp(be.Uint16(b[1:])),
+			echo:   clock.Stamp(be.Uint16(b[3:])),
+			sent:   be.Uint16(b[5:]),
+		}
+		b = b[probeSize:]
+	}
+	f.body = b
+	if f.control {
+		return validControl(b)
+	}
+	return len(b) <= wire.MaxPayload
+}
+
+func validControl(b []byte) bool {
+	if len(b) == 0 {
+		return true
+	}
+	switch b[0] {
+	case opPunch, opPunched:
+		return len(b) == punchSize
+	case opNames:
+		return (len(b)-1)%wire.AddrPortSize == 0 && len(b)-1 <= maxNames*wire.AddrPortSize
+	}
+	return false
+}
+
+func bit(set bool, mask byte) byte {
+	if set {
+		return mask
+	}
+	return 0
+}

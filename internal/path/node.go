@@ -1,0 +1,193 @@
+package path
+
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/clock"
+)
+
+const (
+	// A request to the node is repeated without waiting for a round trip: at 20%
+	// loss a third of them fail, and a player is waiting. After quickTries the
+	// node is probably away.
+	quickRetry = 100 * time.Millisecond
+	quickTries = 15
+	slowRetry  = time.Second
+	// refreshEvery keeps our NAT's mapping to the node, and is how long a host
+	// alone in its room may take to notice that the node has restarted.
+	refreshEvery = 5 * time.Second
+	// bindDoubt is two refreshes and their retries, all unanswered.
+	bindDoubt = 3 * refreshEvery
+	// rebindGap keeps a run of challenges from causing a run of binds.
+	rebindGap = 20 * time.Millisecond
+	// maxHeld covers the first flight of a QUIC handshake, twice.
+	maxHeld = 8
+)
+
+// nodeLink is the state of our binding at the relay.
+type nodeLink struct {
+	addr    wire.Addr
+	nonce   uint64
+	key     *relay.Key // nil before the first ticket
+	session uint32
+	cookie  relay.Cookie
+
+	serial    int64 // of our newest request; it is also the time of sending
+	answered  int64 // the highest serial answered
+	confirmed time.Duration
+	asked     time.Duration
+	tries     int // since the last answer
+	next      time.Duration
+	stun      stunClient
+
+	// held has the pieces sent since a ticket that is not yet bound. Should they
+	// beat the bind to the relay, QUIC would be slow to repeat them.
+	held [][]byte
+
+	rtt   clock.RTT
+	stats NodeStats
+}
+
+// SetTicket binds our address with a ticket, in place of any earlier one.
+func (r *Router) SetTicket(now time.Duration, t relay.Ticket) {
+	n := &r.node
+	n.key, n.session = relay.NewKey(t), t.Session
+	n.stats.Bound, n.stats.Rejected, n.tries = false, false, 0
+	r.ask(now)
+}
+
+func retryAfter(tries int) time.Duration {
+	if tries < quickTries {
+		return quickRetry
+	}
+	return slowRetry
+}
+
+func (r *Router) tickNode(now time.Duration) time.Duration {
+	next := r.tickSTUN(now)
+	if now >= r.node.next {
+		r.ask(now)
+	}
+	return min(next, r.node.next)
+}
+
+// ask sends a bind, or asks for a cookie while there is no ticket, and sees to
+// the retry.
+func (r *Router) ask(now time.Duration) {
+	n := &r.node
+	wait := retryAfter(n.tries)
+	if n.stats.Bound {
+		wait = max(wait, 2*n.rtt.Mean()) // only a refresh, so there is no hurry
+	}
+	n.tries++
+	n.asked, n.next = now, now+wait
+	r.wake(n.next)
+	if n.key == nil {
+		r.out.Send(n.addr, relay.Hello(r.buf[:], n.nonce))
+		return
+	}
+	r.bind(now, wire.Node)
+}
+
+// bind sends one bind, which also asks where the node sees a member.
+func (r *Router) bind(now time.Duration, about wire.ID) {
+	n := &r.node
+	if n.key == nil {
+		return
+	}
+	n.serial = max(n.serial+1, int64(now))
+	r.out.Send(n.addr, relay.Bind{Nonce: n.nonce, Cookie: n.cookie, Serial: n.serial, About: about}.Build(r.buf[:], n.key))
+}
+
+// sendPiece sends a piece of a libp2p packet without a seal.
+func (r *Router) sendPiece(to wire.ID, piece []byte) {
+	n := &r.node
+	b := append(append(r.buf[:relay.HeaderSize], wire.KindStream), piece...)
+	if to == wire.Node {
+		r.out.Send(n.addr, b[relay.HeaderSize:])
+		return
+	}
+	relay.PutHeader(b, to)
+	if !n.stats.Bound && len(n.held) < maxHeld {
+		n.held = append(n.held, bytes.Clone(b))
+	}
+	r.out.Send(n.addr, b)
+}
+
+func (r *Router) receiveReply(now time.Duration, datagram []byte) {
+	n := &r.node
+	p, err := relay.ParseReply(datagram, n.key)
+	switch {
+	case errors.Is(err, relay.ErrMalformed):
+		r.dropped.Malformed++
+	case err != nil:
+		r.dropped.Forged++
+	case p.Op == relay.OpBound:
+		r.bound(now, p)
+	case p.Op == relay.OpChallenge && (p.Echo == n.nonce || r.linked(p.Echo)):
+		r.challenged(now, p.Cookie)
+	case p.Op == relay.OpChallenge && !n.stats.Bound:
+		// Most likely for a held piece, whose destination we have no link to yet.
+	case p.Echo != n.nonce:
+		r.dropped.Forged++
+	case n.key != nil && p.Session == n.session:
+		n.stats.Answered, n.stats.Bound, n.stats.Rejected = true, false, true
+		n.next = now + refreshEvery
+	}
+}
+
+func (r *Router) linked(echo uint64) bool {
+	return echo == uint64(wire.ID(echo)) && r.byID[wire.ID(echo)] != nil
+}
+
+func (r *Router) challenged(now time.Duration, cookie relay.Cookie) {
+	n := &r.node
+	n.stats.Answered = true
+	changed := cookie != n.cookie
+	n.cookie = cookie
+	switch {
+	case n.key == nil:
+		n.tries, n.next = 0, now+refreshEvery
+	case n.stats.Rejected: // only a new ticket will help
+	case changed:
+		n.stats.Bound, n.tries = false, 0
+		n.next = max(now, n.asked+rebindGap)
+	case n.stats.Bound:
+		// Either a straggler from before the bind, or the relay has dropped it.
+		n.next = min(n.next, max(now, n.asked+quickRetry))
+	}
+	r.wake(n.next)
+}
+
+func (r *Router) bound(now time.Duration, p relay.Reply) {
+	n := &r.node
+	if l := r.byID[p.About]; l != nil && p.Serial > l.holes.lookedUp {
+		l.holes.lookedUp = p.Serial
+		l.observe(now, p.Other)
+	}
+	if p.Serial <= n.answered {
+		if p.Serial == n.answered || now-time.Duration(p.Serial) > refreshEvery {
+			r.dropped.Replayed++
+		}
+		return // otherwise it was only overtaken
+	}
+	if n.stats.Public.IsValid() && p.Own != n.stats.Public {
+		// We have moved, and every hole went with the old address.
+		for _, l := range r.links {
+			l.holes.restart()
+		}
+		r.wake(now)
+	}
+	n.answered, n.confirmed, n.cookie = p.Serial, now, p.Cookie
+	n.tries, n.next = 0, now+refreshEvery
+	n.rtt.Add(now - time.Duration(p.Serial))
+	n.stats = NodeStats{Answered: true, Bound: true, Public: p.Own}
+	for _, datagram := range n.held {
+		r.out.Send(n.addr, datagram)
+	}
+	n.held = nil
+}

@@ -1,0 +1,246 @@
+package path
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+const (
+	// maxLinks leaves half of the indexes free, so that one is not reused while
+	// packets for its last link are still about.
+	maxLinks = 128
+
+	never   = time.Duration(math.MaxInt64)
+	longAgo = -never / 2 // far enough from the limit to subtract from any time
+)
+
+// Errors of Offer.
+var (
+	ErrTooManyLinks = errors.New("path: too many links; remove one first")
+	ErrBadID        = errors.New("path: a link needs the ID of another member")
+)
+
+// Config is what a Router needs. Only Local may be left out.
+type Config struct {
+	Self    wire.ID
+	Node    netip.AddrPort
+	Local   []netip.AddrPort // our LAN addresses, named to the others; the first 8 are used
+	Out     wire.Sender
+	Entropy io.Reader // for keys: crypto/rand.Reader, except in a simulation
+}
+
+// Channel tells apart the kinds of payload on a link. The caller may use 1 to 7,
+// whose pace tells the far side how soon to take silence for a failure.
+type Channel byte
+
+// Stream carries pieces of libp2p's packets.
+const Stream Channel = 0
+
+// Delivery is a payload that has arrived.
+type Delivery struct {
+	// From is proved, except on Stream, where libp2p has to prove it.
+	From    wire.ID
+	Channel Channel
+	Payload []byte // points into the datagram
+}
+
+// Router holds one member's links to the others and to the node.
+type Router struct {
+	self    wire.ID
+	local   []netip.AddrPort
+	out     wire.Sender
+	entropy io.Reader
+	tokens  *rand.ChaCha8
+	err     error // from entropy, in New
+
+	node      nodeLink
+	links     []*link // in the order of their offers
+	byID      map[wire.ID]*link
+	byIndex   [256]*link
+	nextIndex byte
+	deadline  time.Duration
+	dropped   Dropped
+
+	// A packet is built after relay.HeaderSize spare bytes, so that either route
+	// can take it without a copy.
+	buf [wire.MaxDatagram]byte
+}
+
+// New returns a Router whose first Tick is due at once. If c.Entropy fails,
+// Offer says so.
+func New(c Config) *Router {
+	r := &Router{
+		self:    c.Self,
+		local:   slices.Clone(c.Local[:min(len(c.Local), maxNames)]),
+		out:     c.Out,
+		entropy: c.Entropy,
+		byID:    make(map[wire.ID]*link),
+	}
+	var seed [32]byte
+	if _, err := io.ReadFull(c.Entropy, seed[:]); err != nil {
+		r.err = fmt.Errorf("path: drawing a seed: %w", err)
+	}
+	r.tokens = rand.NewChaCha8(seed)
+	r.node = nodeLink{
+		addr:  wire.Addr{AddrPort: netip.AddrPortFrom(c.Node.Addr().Unmap(), c.Node.Port())},
+		nonce: r.tokens.Uint64(),
+		asked: longAgo,
+	}
+	return r
+}
+
+// Offer begins a link, or returns the offer that began it.
+func (r *Router) Offer(to wire.ID) (Offer, error) {
+	switch l := r.byID[to]; {
+	case l != nil:
+		return l.ours, nil
+	case r.err != nil:
+		return Offer{}, r.err
+	case to == wire.Node || to == r.self:
+		return Offer{}, ErrBadID
+	case len(r.links) == maxLinks:
+		return Offer{}, ErrTooManyLinks
+	}
+	for r.byIndex[r.nextIndex] != nil {
+		r.nextIndex++
+	}
+	ours := Offer{index: r.nextIndex}
+	if _, err := io.ReadFull(r.entropy, ours.key[:]); err != nil {
+		return Offer{}, fmt.Errorf("path: drawing a key: %w", err)
+	}
+	tx, err := newBox(ours)
+	if err != nil {
+		return Offer{}, err
+	}
+	l := newLink(r, to, ours, tx)
+	r.nextIndex++
+	r.links, r.byID[to], r.byIndex[ours.index] = append(r.links, l), l, l
+	return ours, nil
+}
+
+// Accept completes the link that Offer began, and starts punching. Only the
+// first call counts: for new keys, Remove the link and begin again.
+func (r *Router) Accept(now time.Duration, from wire.ID, theirs Offer) {
+	l := r.byID[from]
+	if l == nil || l.accepted {
+		return
+	}
+	rx, err := newBox(theirs)
+	if err != nil {
+		return // cannot be: the same call worked in Offer
+	}
+	l.rx, l.theirIndex, l.accepted, l.began = rx, theirs.index, true, now
+	r.wake(l.tick(now))
+}
+
+// Remove forgets a link and its keys.
+func (r *Router) Remove(id wire.ID) {
+	l := r.byID[id]
+	if l == nil {
+		return
+	}
+	delete(r.byID, id)
+	r.byIndex[l.ours.index] = nil
+	r.links = slices.DeleteFunc(r.links, func(x *link) bool { return x == l })
+}
+
+// Send sends a payload, or drops it as a network would: if it is longer than
+// wire.MaxPayload, or if it needs a seal and the link is not accepted.
+//
+// Stream alone can go without a seal, since libp2p protects it: to the node, and
+// through the relay to a member that has not yet shown that it has our key.
+func (r *Router) Send(now time.Duration, to wire.ID, ch Channel, payload []byte) {
+	if len(payload) > wire.MaxPayload || ch > channelMask {
+		return
+	}
+	switch l := r.byID[to]; {
+	case ch == Stream && (l == nil || l.stats.PacketsReceived == 0):
+		r.sendPiece(to, payload)
+	case l != nil && l.accepted:
+		l.send(now, ch, payload)
+	}
+}
+
+// Receive takes any datagram from the socket, and decrypts it in place.
+func (r *Router) Receive(now time.Duration, from wire.Addr, datagram []byte) (Delivery, bool) {
+	if len(datagram) < 2 || len(datagram) > wire.MaxDatagram {
+		r.dropped.Malformed++
+		return Delivery{}, false
+	}
+	switch kind := datagram[0]; {
+	case kind == wire.KindSealed:
+		return r.receiveSealed(now, origin{addr: from}, datagram)
+	case kind != wire.KindRelayed && kind != wire.KindStream && kind != wire.KindRelay && !wire.IsSTUN(datagram):
+		r.dropped.Malformed++
+	case from != r.node.addr:
+		r.dropped.Forged++
+	case kind == wire.KindRelayed:
+		return r.receiveRelayed(now, from, datagram)
+	case kind == wire.KindStream:
+		return Delivery{From: wire.Node, Payload: datagram[1:]}, true
+	case kind == wire.KindRelay:
+		r.receiveReply(now, datagram)
+	default:
+		r.receiveSTUN(now, datagram)
+	}
+	return Delivery{}, false
+}
+
+// origin is where a sealed packet came from.
+type origin struct {
+	addr   wire.Addr
+	sender wire.ID // as its forwarder says; wire.Node if it came directly
+}
+
+func (r *Router) receiveRelayed(now time.Duration, from wire.Addr, datagram []byte) (Delivery, bool) {
+	sender, inner, ok := relay.Unwrap(datagram)
+	switch {
+	case !ok:
+		r.dropped.Malformed++
+		return Delivery{}, false
+	case inner[0] == wire.KindStream:
+		return Delivery{From: sender, Payload: inner[1:]}, true
+	}
+	return r.receiveSealed(now, origin{from, sender}, inner)
+}
+
+func (r *Router) receiveSealed(now time.Duration, o origin, datagram []byte) (Delivery, bool) {
+	if len(datagram) <= headerSize+tagSize {
+		r.dropped.Malformed++
+		return Delivery{}, false
+	}
+	switch l := r.byIndex[datagram[1]]; {
+	case l == nil || o.sender != wire.Node && o.sender != l.id:
+		r.dropped.Forged++
+	case l.accepted: // if not, it has merely overtaken its offer
+		return l.receive(now, o, datagram)
+	}
+	return Delivery{}, false
+}
+
+// Tick does what has fallen due. It is harmless when nothing has.
+func (r *Router) Tick(now time.Duration) {
+	if now < r.deadline {
+		return
+	}
+	r.deadline = r.tickNode(now)
+	for _, l := range r.links {
+		if l.accepted {
+			r.wake(l.tick(now))
+		}
+	}
+}
+
+// Deadline is when Tick should next be called. Any other call may bring it forward.
+func (r *Router) Deadline() time.Duration { return r.deadline }
+
+func (r *Router) wake(at time.Duration) { r.deadline = min(r.deadline, at) }

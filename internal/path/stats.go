@@ -1,0 +1,119 @@
+package path
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// Route is how packets reach a member.
+type Route byte
+
+// The routes.
+const (
+	None     Route = iota // no link, or seconds of silence on it
+	Direct                // from one socket to the other
+	Host                  // forwarded by the room's host
+	Relay                 // forwarded by the node, over UDP
+	RelayTCP              // forwarded by the node, over TCP
+)
+
+func (r Route) String() string {
+	if r > RelayTCP {
+		r = None
+	}
+	return [...]string{"none", "direct", "host", "relay", "relay-tcp"}[r]
+}
+
+// LinkStats describes the link to one member. Its counters cover sealed packets
+// on all routes, probes and punches too; bytes include IP and UDP headers.
+type LinkStats struct {
+	Route       Route
+	RTT, Jitter time.Duration // zero until measured
+	Loss        float64       // the share of its payloads that did not reach us, over the last several seconds
+	Heard       time.Duration // when the last authentic packet came; zero if none has
+
+	BytesSent, BytesReceived     uint64
+	PacketsSent, PacketsReceived uint64
+}
+
+// NodeStats describes the link to the node.
+type NodeStats struct {
+	Answered bool // it has, at some time
+	Bound    bool // it will relay for us
+	Rejected bool // it does not know our ticket
+	RTT      time.Duration
+	Public   netip.AddrPort // where it sees us
+}
+
+// Dropped counts the datagrams that were refused.
+type Dropped struct {
+	Malformed uint64
+	Forged    uint64 // not sealed with a link's key, or not from whom it claims
+	Replayed  uint64 // seen before; a copy that the sender put on a second route does not count
+}
+
+// silence is when a link is reported as having no route: longer than an idle
+// link's patience, so that lost probes do not cause it.
+const silence = 3 * time.Second
+
+// Link describes the link to id. It is zero until Accept.
+func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
+	l := r.byID[id]
+	if l == nil || !l.accepted {
+		return LinkStats{}
+	}
+	s := l.stats
+	rtt := &l.lanes[l.active].ping
+	s.RTT, s.Jitter, s.Loss = rtt.Mean(), rtt.Jitter(), l.loss.share()
+	if now-max(s.Heard, l.began) < silence {
+		s.Route = [ways]Route{direct: Direct, relayed: Relay}[l.active]
+	}
+	return s
+}
+
+// Node describes the link to the node.
+func (r *Router) Node(now time.Duration) NodeStats {
+	s := r.node.stats
+	s.Bound = s.Bound && now-r.node.confirmed < bindDoubt
+	s.RTT = r.node.rtt.Mean()
+	return s
+}
+
+// Dropped returns the counts so far.
+func (r *Router) Dropped() Dropped { return r.dropped }
+
+// wireSize is a datagram's size with its IP and UDP headers.
+func wireSize(a wire.Addr, size int) uint64 {
+	if a.AddrPort.Addr().Is4() {
+		return uint64(size) + 20 + 8
+	}
+	return uint64(size) + 40 + 8
+}
+
+// lossMeter compares the payloads that arrive with the number that probes say
+// were sent. Gaps in the counter would not do: punches and probes to dead
+// addresses use it too.
+type lossMeter struct {
+	arrived        uint32 // since the last report
+	reported       uint16
+	sent, received float64 // fading sums
+}
+
+func (m *lossMeter) report(sent uint16) {
+	const keep = 0.9 // at two or more reports a second, a memory of up to 5 s
+	if sent == m.reported {
+		return
+	}
+	m.sent = m.sent*keep + float64(sent-m.reported)
+	m.received = m.received*keep + float64(m.arrived)
+	m.reported, m.arrived = sent, 0
+}
+
+func (m *lossMeter) share() float64 {
+	if m.received >= m.sent {
+		return 0
+	}
+	return 1 - m.received/m.sent
+}
