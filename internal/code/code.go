@@ -1,0 +1,86 @@
+package code
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+const (
+	// Crockford's base 32, which leaves out I, L, O and U.
+	alphabet = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+	length   = 12
+	group    = 4
+	example  = "K7QX-M2PA-9TRD"
+)
+
+// ErrSyntax means that a text is not a room code.
+var ErrSyntax = errors.New("not a room code")
+
+// Code is the first 60 bits of the SHA-256 of a room's public key.
+type Code uint64
+
+// Of returns the code of the room that has this key.
+func Of(room ed25519.PublicKey) Code {
+	sum := sha256.Sum256(room)
+	return Code(binary.BigEndian.Uint64(sum[:]) >> (64 - 5*length))
+}
+
+// String returns the code in three groups of four, as in K7QX-M2PA-9TRD.
+func (c Code) String() string {
+	text := make([]byte, 0, len(example))
+	for i := range length {
+		if i > 0 && i%group == 0 {
+			text = append(text, '-')
+		}
+		text = append(text, alphabet[c>>(5*(length-1-i))&31])
+	}
+	return string(text)
+}
+
+// Parse reads a code in either case, with any spaces and dashes, O for 0, and
+// I or L for 1. Its errors do not repeat the text, which is nearly a secret.
+func Parse(s string) (Code, error) {
+	var c Code
+	n := 0
+	for _, r := range s {
+		if isFiller(r) {
+			continue
+		}
+		n++
+		digit := strings.IndexRune(alphabet, canonical(r))
+		if digit < 0 {
+			return 0, fmt.Errorf("%w: character %d is %q, and codes have only digits and letters other than U, as in %s",
+				ErrSyntax, n, r, example)
+		}
+		c = c<<5 | Code(digit)
+	}
+	if n != length {
+		return 0, fmt.Errorf("%w: it needs %d letters and digits, as in %s, and has %d", ErrSyntax, length, example, n)
+	}
+	return c, nil
+}
+
+// isFiller includes the invisible characters that come along when a code is
+// copied from a chat, and the long vowel mark that the dash key of a Japanese
+// keyboard types.
+func isFiller(r rune) bool {
+	return unicode.In(r, unicode.White_Space, unicode.Dash, unicode.Cf) || r == '_' || r == 'ー'
+}
+
+func canonical(r rune) rune {
+	if '！' <= r && r <= '～' { // the full-width forms of ASCII
+		r += '!' - '！'
+	}
+	switch r = unicode.ToUpper(r); r {
+	case 'O':
+		return '0'
+	case 'I', 'L', 'İ': // the last is what a Turkish keyboard makes of a capital i
+		return '1'
+	}
+	return r
+}

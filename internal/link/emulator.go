@@ -1,0 +1,139 @@
+package link
+
+import (
+	"container/heap"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// maxHeld is two seconds of a 16-player mesh at 240 ticks a second. Beyond it
+// the emulator drops datagrams, as a router with a full queue does.
+const maxHeld = 8192
+
+// Emulator delays, drops, duplicates and reorders what is sent through it.
+type Emulator struct {
+	out        wire.Sender
+	due        *time.Timer
+	stop, done chan struct{}
+
+	mu     sync.Mutex
+	shaper *emulate.Shaper
+	held   schedule
+	free   []*delayed
+	count  uint64
+	closed bool
+}
+
+type delayed struct {
+	at       time.Time
+	order    uint64 // breaks ties, which a coarse clock makes common
+	to       wire.Addr
+	datagram []byte
+}
+
+// Emulate puts conditions, which must be valid, in front of out.
+func Emulate(out wire.Sender, c emulate.Conditions, seed uint64) *Emulator {
+	e := &Emulator{
+		out:    out,
+		due:    time.NewTimer(0),
+		stop:   make(chan struct{}),
+		done:   make(chan struct{}),
+		shaper: emulate.NewShaper(c, rand.New(rand.NewPCG(seed, 0))),
+	}
+	go e.run()
+	return e
+}
+
+// Send keeps a copy of the datagram until its time comes.
+func (e *Emulator) Send(to wire.Addr, datagram []byte) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delays, copies := e.shaper.Fate()
+	for _, delay := range delays[:copies] {
+		if e.closed || len(e.held) == maxHeld {
+			return
+		}
+		var d *delayed
+		if last := len(e.free) - 1; last >= 0 {
+			d, e.free = e.free[last], e.free[:last]
+		} else {
+			d = new(delayed)
+		}
+		e.count++
+		*d = delayed{time.Now().Add(delay), e.count, to, append(d.datagram[:0], datagram...)}
+		if heap.Push(&e.held, d); e.held[0] == d {
+			e.due.Reset(delay)
+		}
+	}
+}
+
+func (e *Emulator) run() {
+	defer close(e.done)
+	defer e.due.Stop()
+	for {
+		select {
+		case <-e.stop:
+			return
+		case <-e.due.C:
+			for d := e.next(nil); d != nil; d = e.next(d) {
+				e.out.Send(d.to, d.datagram)
+			}
+		}
+	}
+}
+
+// next takes back the datagram just sent, and returns one that is due, if any.
+func (e *Emulator) next(sent *delayed) *delayed {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if sent != nil {
+		e.free = append(e.free, sent)
+	}
+	if len(e.held) == 0 {
+		return nil
+	}
+	d := e.held[0]
+	if wait := time.Until(d.at); wait > 0 {
+		e.due.Reset(wait)
+		return nil
+	}
+	heap.Pop(&e.held)
+	return d
+}
+
+// Close drops what is still on its way. It does not close out.
+func (e *Emulator) Close() {
+	e.mu.Lock()
+	if !e.closed {
+		e.closed = true
+		close(e.stop)
+	}
+	e.mu.Unlock()
+	<-e.done
+}
+
+// schedule is a heap, soonest first.
+type schedule []*delayed
+
+func (s *schedule) Len() int      { return len(*s) }
+func (s *schedule) Swap(i, j int) { (*s)[i], (*s)[j] = (*s)[j], (*s)[i] }
+
+func (s *schedule) Less(i, j int) bool {
+	a, b := (*s)[i], (*s)[j]
+	return a.at.Before(b.at) || a.at.Equal(b.at) && a.order < b.order
+}
+
+func (s *schedule) Push(x any) {
+	d, _ := x.(*delayed)
+	*s = append(*s, d)
+}
+
+func (s *schedule) Pop() any {
+	d := (*s)[len(*s)-1]
+	*s = (*s)[:len(*s)-1]
+	return d
+}

@@ -1,0 +1,104 @@
+package rendezvous
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/tandem/tandem/internal/link"
+)
+
+// DefaultPort is a node's port unless its address says otherwise.
+const DefaultPort = 7654
+
+// Address names a node.
+type Address struct {
+	Host     string // a name, or an IP address without brackets
+	Port     uint16
+	Identity link.Identity // zero accepts any key
+}
+
+// ParseAddress reads HOST[:PORT][/PEERID]. An IPv6 address needs brackets if a port follows.
+func ParseAddress(s string) (Address, error) {
+	a, err := parseAddress(strings.TrimSpace(s))
+	if err != nil {
+		return Address{}, fmt.Errorf("%w: %.100q: %w; write HOST, HOST:PORT or HOST:PORT/PEERID", ErrBadAddress, s, err)
+	}
+	return a, nil
+}
+
+func parseAddress(s string) (a Address, err error) {
+	if scheme, _, found := strings.Cut(s, "://"); found {
+		return a, fmt.Errorf("it takes no %.20q", scheme+"://")
+	}
+	s, id, pinned := strings.Cut(s, "/")
+	if pinned {
+		if a.Identity, err = link.ParseIdentity(id); err != nil {
+			return a, err
+		}
+	}
+	host, port, err := net.SplitHostPort(s)
+	if err != nil {
+		host, port = s, strconv.Itoa(DefaultPort)
+		if strings.HasPrefix(s, "[") && strings.HasSuffix(s, "]") {
+			host = s[1 : len(s)-1]
+		}
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil || number == 0 {
+		return a, fmt.Errorf("the port %.20q is not a number from 1 to 65535", port)
+	}
+	if !isHost(host) {
+		return a, fmt.Errorf("the host %.100q is neither a name nor an IP address", host)
+	}
+	a.Host, a.Port = host, uint16(number)
+	return a, nil
+}
+
+func isHost(s string) bool {
+	if ip, err := netip.ParseAddr(s); err == nil {
+		return ip.Zone() == "" || isName(ip.Zone())
+	}
+	return isName(s)
+}
+
+func isName(s string) bool {
+	const longest = 254
+	return s != "" && len(s) <= longest && !strings.ContainsFunc(s, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-._", r)
+	})
+}
+
+// String returns what ParseAddress reads.
+func (a Address) String() string {
+	s := net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port)))
+	if a.Identity != (link.Identity{}) {
+		s += "/" + a.Identity.String()
+	}
+	return s
+}
+
+// Resolve looks the host up. It prefers IPv4, which every player has, so that
+// the addresses that the node sees for a room's members are of one family.
+// The unspecified address, which a node prints when it listens on all, means
+// this machine.
+func (a Address) Resolve(ctx context.Context) (netip.AddrPort, error) {
+	ip, err := netip.ParseAddr(a.Host)
+	if err != nil {
+		ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", a.Host)
+		if err != nil {
+			return netip.AddrPort{}, fmt.Errorf("%w: %w", &Error{ErrUnreachable.Reason,
+				fmt.Sprintf("cannot look up the node %q: check its spelling, and that this machine is online", a.Host)}, err)
+		}
+		ip = ips[max(0, slices.IndexFunc(ips, func(ip netip.Addr) bool { return ip.Unmap().Is4() }))]
+	}
+	if ip = ip.Unmap(); ip.IsUnspecified() {
+		ip = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	return netip.AddrPortFrom(ip, a.Port), nil
+}

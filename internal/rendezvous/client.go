@@ -1,0 +1,137 @@
+package rendezvous
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// ClientConfig sets up a client.
+type ClientConfig struct {
+	Streams  *link.Streams
+	Self     wire.ID
+	Identity link.Identity // of the key that Streams has
+	Pin      link.Identity // the node's; zero accepts any, and another after a restart
+	// OnTicket is given each new ticket, one call at a time, and before the
+	// Register or Knock that earned it returns.
+	OnTicket func(relay.Ticket)
+	Logger   *slog.Logger // nil logs nothing
+}
+
+// Door is a room's host, as the room's key vouches for it.
+type Door struct {
+	ID       wire.ID
+	Identity link.Identity
+}
+
+// Client is a peer's presence at its node. It keeps the entry that its last
+// Register or Knock made, through lost connections and restarts of the node.
+type Client struct {
+	config ClientConfig
+	calls  chan *call
+	renew  chan struct{}
+	stop   context.CancelFunc
+	done   chan struct{}
+}
+
+// call is a request on its way to the keeper, and its outcome on the way back.
+type call struct {
+	request   message
+	abandoned <-chan struct{}
+	done      chan struct{}
+	door      Door
+	err       error
+}
+
+// Connect dials the node. The context bounds only that, and if it has no
+// deadline Connect keeps trying.
+func Connect(ctx context.Context, c ClientConfig) (*Client, error) {
+	conn, err := dial(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	c.Logger = orDiscard(c.Logger)
+	life, stop := context.WithCancel(context.Background())
+	client := &Client{
+		config: c,
+		calls:  make(chan *call, 4), // so that a Register is not lost while the keeper dials
+		renew:  make(chan struct{}, 1),
+		stop:   stop,
+		done:   make(chan struct{}),
+	}
+	go (&keeper{Client: client, conn: conn}).run(life)
+	return client, nil
+}
+
+func dial(ctx context.Context, c ClientConfig) (*link.Conn, error) {
+	conn, err := c.Streams.Dial(ctx, wire.Node, c.Pin)
+	switch {
+	case err == nil || errors.Is(err, context.Canceled):
+		return conn, err
+	case errors.Is(err, link.ErrWrongIdentity):
+		return nil, fmt.Errorf("%w (%w)", ErrWrongNode, err)
+	case errors.Is(err, link.ErrRefused):
+		return nil, ErrNodeFull
+	}
+	return nil, fmt.Errorf("%w (%w)", ErrUnreachable, err)
+}
+
+// Register enters the room as a member, and makes the room if the node has none
+// with this key. After Knock it keeps the ticket. If the context ends before the
+// node has answered, the client goes on trying until Close.
+func (c *Client) Register(ctx context.Context, room ed25519.PrivateKey, host bool) error {
+	if len(room) != ed25519.PrivateKeySize {
+		return fmt.Errorf("%w: the room's has %d bytes", link.ErrBadKey, len(room))
+	}
+	s := sign(room, claim{Identity: c.config.Identity, ID: c.config.Self, Host: host})
+	_, err := c.ask(ctx, &call{request: register{s}})
+	return err
+}
+
+// Knock enters a room as a joiner, who may talk to its members through the
+// relay and has a minute to become one.
+func (c *Client) Knock(ctx context.Context, room code.Code) (Door, error) {
+	return c.ask(ctx, &call{request: knock{room, c.config.Self}, abandoned: ctx.Done()})
+}
+
+func (c *Client) ask(ctx context.Context, q *call) (Door, error) {
+	q.done = make(chan struct{})
+	for calls := c.calls; ; calls = nil {
+		select {
+		case calls <- q:
+		case <-q.done:
+			return q.door, q.err
+		case <-c.done:
+			return Door{}, ErrClosed
+		case <-ctx.Done():
+			if errors.Is(ctx.Err(), context.Canceled) {
+				return Door{}, ctx.Err()
+			}
+			return Door{}, fmt.Errorf("%w (%w)", ErrUnreachable, ctx.Err())
+		}
+	}
+}
+
+// Renew says that the node no longer knows our ticket, so the client should
+// connect and register again. It never blocks, and may be called for every
+// packet: the client acts on it at most once a second.
+func (c *Client) Renew() {
+	select {
+	case c.renew <- struct{}{}:
+	default:
+	}
+}
+
+// Close gives up the entry, and with it the relay. It waits up to a second for
+// the node to hear, and leaves Streams open.
+func (c *Client) Close() {
+	c.stop()
+	<-c.done
+}

@@ -1,0 +1,70 @@
+package rendezvous
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Error is a reason for failing. Any two with the same Reason match in errors.Is.
+type Error struct {
+	Reason  string // a word that never changes, for programs and for the wire
+	Message string // the cause and what to do, for people
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Is reports whether target has the same reason.
+func (e *Error) Is(target error) bool {
+	other, ok := target.(*Error)
+	return ok && other.Reason == e.Reason
+}
+
+// What a node may refuse a request with.
+var (
+	ErrNoRoom     = &Error{"no_room", "no room has this code: check the code, and that the host is running and uses the same node"}
+	ErrNoHost     = &Error{"no_host", "the room has no host at the node just now: try again in a few seconds"}
+	ErrRoomFull   = &Error{"room_full", "the node takes no more peers into this room: try again when some have left"}
+	ErrNodeFull   = &Error{"node_full", "the node is full: try again later, or use another node"}
+	ErrTaken      = &Error{"id_taken", "another peer in the room has drawn the same ID: join again"}
+	ErrGuessing   = &Error{"too_many_codes", "too many wrong codes: check the code with the host, and connect again"}
+	ErrUnproven   = &Error{"unproven", "the registration is not signed with the room's key for this identity"}
+	ErrVersion    = &Error{"protocol_version", "the node speaks another version of the protocol: update the older of the two"}
+	ErrBadMessage = &Error{"bad_message", "a signalling message is malformed: check that the address is a Tandem node's"}
+)
+
+// What a client finds out by itself.
+var (
+	ErrBadAddress  = &Error{"bad_address", "not a node's address"}
+	ErrUnreachable = &Error{"node_unreachable", "the node does not answer: check its address, that it is running, and that no firewall blocks UDP"}
+	ErrWrongNode   = &Error{"wrong_node", "the node's key is not the one in its address: ask its operator for the current address"}
+	ErrForgedHost  = &Error{"forged_host", "the node named a host that does not hold the room's key: do not trust this node"}
+	ErrClosed      = &Error{"closed", "the connection to the node was closed on this side"}
+)
+
+var refusals = []*Error{
+	ErrNoRoom, ErrNoHost, ErrRoomFull, ErrNodeFull, ErrTaken, ErrGuessing, ErrUnproven, ErrVersion, ErrBadMessage,
+}
+
+// Reason returns the word for an error of this package, and "" for any other.
+func Reason(err error) string {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Reason
+	}
+	return ""
+}
+
+// refusalFor explains a node's refusal in our own words, as its are not to be trusted.
+func refusalFor(reason string) *Error {
+	for _, e := range refusals {
+		if e.Reason == reason {
+			return e
+		}
+	}
+	return &Error{"refused", fmt.Sprintf("the node refused, saying %.64q: ask its operator", reason)}
+}
+
+func versionError(theirs byte) *Error {
+	return &Error{ErrVersion.Reason, fmt.Sprintf(
+		"the other side speaks version %d of the rendezvous protocol, and this program version %d: update the older of the two",
+		theirs, version)}
+}

@@ -1,0 +1,220 @@
+package rendezvous
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/relay"
+)
+
+const (
+	// attemptTimeout covers a handshake and a request under heavy loss.
+	attemptTimeout = 4 * time.Second
+	// Pauses between attempts double from the one to the other, which is short
+	// so that a node that comes back is found within seconds.
+	shortestPause = 100 * time.Millisecond
+	longestPause  = 2 * time.Second
+	// settleTime is how long a fresh entry is left alone: rejections of the
+	// old ticket may still be on their way, and anyone on the path can forge more.
+	settleTime = time.Second
+)
+
+// keeper is the goroutine that owns a client's connection.
+type keeper struct {
+	*Client
+	conn  *link.Conn // nil when there is none
+	stale bool       // the node may have forgotten conn
+
+	call     *call   // being served
+	standing message // the last request granted, which restores the entry
+	since    time.Time
+	ticket   relay.Ticket
+}
+
+func (k *keeper) run(ctx context.Context) {
+	defer close(k.done)
+	for k.await(ctx) {
+		for pause := shortestPause; k.wanted(); pause = min(2*pause, longestPause) {
+			err := k.attempt(ctx)
+			if err == nil || ctx.Err() != nil {
+				break
+			}
+			log := k.config.Logger.Debug
+			if pause == shortestPause {
+				log = k.config.Logger.Warn
+			}
+			log("cannot register with the node; still trying", "reason", Reason(err), "error", err)
+			// The jitter spreads out the clients of a node that has restarted.
+			select {
+			case <-time.After(pause/2 + rand.N(pause/2)):
+			case <-ctx.Done():
+			}
+		}
+	}
+	if k.conn != nil {
+		k.conn.Close()
+	}
+}
+
+// await waits until there may be something to ask, and reports false at Close.
+func (k *keeper) await(ctx context.Context) bool {
+	var lost, renew <-chan struct{}
+	if k.conn != nil {
+		lost = k.conn.Done()
+	}
+	for settled := time.After(settleTime); ; {
+		select {
+		case <-settled:
+			renew = k.renew
+			continue
+		case <-renew:
+			k.stale = true
+		case <-lost:
+			k.conn = nil
+		case k.call = <-k.calls:
+		case <-ctx.Done():
+		}
+		return ctx.Err() == nil
+	}
+}
+
+// wanted reports whether there is a call to serve or an entry to restore.
+func (k *keeper) wanted() bool {
+	if _, joiner := k.standing.(knock); joiner && time.Since(k.since) >= joinerLife {
+		k.standing = nil
+	}
+	for {
+		if k.call != nil && !isDone(k.call.abandoned) {
+			return true
+		}
+		select {
+		case k.call = <-k.calls:
+		default:
+			k.call = nil
+			return k.standing != nil && (k.conn == nil || k.stale)
+		}
+	}
+}
+
+// attempt serves the call, or else restores the entry. It returns an error if
+// there is more to do.
+func (k *keeper) attempt(ctx context.Context) error {
+	request := k.standing
+	if k.call != nil {
+		request = k.call.request
+	}
+	door, err := k.send(ctx, request)
+	if k.call == nil || errors.Is(err, ErrUnreachable) || ctx.Err() != nil {
+		return err
+	}
+	if err == nil {
+		k.standing, k.since = request, time.Now()
+	}
+	k.call.door, k.call.err = door, err
+	close(k.call.done)
+	k.call = nil
+	if err != nil && k.wanted() {
+		return err
+	}
+	return nil
+}
+
+// send makes a request, on a new connection if need be. A stale one is kept
+// until the new one has the entry: if the node does still know it, the room
+// must not lapse in between.
+func (k *keeper) send(ctx context.Context, request message) (Door, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	conn := k.conn
+	if conn == nil || k.stale {
+		var err error
+		if conn, err = dial(ctx, k.config); err != nil {
+			return Door{}, err
+		}
+	}
+	door, ticket, err := exchange(ctx, conn, request)
+	if err != nil {
+		if conn != k.conn || errors.Is(err, ErrUnreachable) || errors.Is(err, ErrForgedHost) || endsConnection(err) {
+			k.drop(conn)
+		}
+		return Door{}, err
+	}
+	if k.conn != nil && k.conn != conn {
+		k.drop(k.conn)
+	}
+	k.conn, k.stale = conn, false
+	if ticket != k.ticket {
+		k.adopt(ticket)
+	}
+	return door, nil
+}
+
+// adopt hands a new ticket over, which answers every Renew so far.
+func (k *keeper) adopt(t relay.Ticket) {
+	k.ticket = t
+	if k.config.OnTicket != nil {
+		k.config.OnTicket(t)
+	}
+	select {
+	case <-k.renew:
+	default:
+	}
+}
+
+func (k *keeper) drop(conn *link.Conn) {
+	conn.Abort()
+	if conn == k.conn {
+		k.conn = nil
+	}
+}
+
+// exchange sends a request and checks the answer.
+func exchange(ctx context.Context, conn *link.Conn, request message) (Door, relay.Ticket, error) {
+	defer context.AfterFunc(ctx, conn.Abort)()
+	_ = conn.Write(encode(request)) // a failure ends the connection, which Read reports
+	answer, err := conn.Read()
+	if err != nil {
+		return Door{}, relay.Ticket{}, fmt.Errorf("%w (%w)", ErrUnreachable, err)
+	}
+	return checkAnswer(request, answer)
+}
+
+func checkAnswer(request message, answer []byte) (Door, relay.Ticket, error) {
+	reply, err := decode(answer)
+	if err != nil {
+		return Door{}, relay.Ticket{}, err
+	}
+	k, knocked := request.(knock)
+	switch reply := reply.(type) {
+	case refusal:
+		return Door{}, relay.Ticket{}, refusalFor(string(reply))
+	case registered:
+		if !knocked {
+			return Door{}, reply.Ticket, nil
+		}
+	case opened:
+		if !knocked {
+			break
+		}
+		host := reply.Host.Claim
+		// A zero identity would have Dial accept any key.
+		if host.Code != k.Code || !host.Host || host.Identity == (link.Identity{}) || !reply.Host.valid() {
+			return Door{}, relay.Ticket{}, ErrForgedHost
+		}
+		return Door{host.ID, host.Identity}, reply.Ticket, nil
+	}
+	return Door{}, relay.Ticket{}, ErrBadMessage
+}
+
+func isDone(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
