@@ -1,0 +1,107 @@
+package config
+
+import (
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tandem/tandem/internal/rendezvous"
+)
+
+// Peer is the configuration of the peer command. One file can serve all its
+// subcommands.
+type Peer struct {
+	Rendezvous string // HOST[:PORT][/PEERID]; empty for none
+	Listen     string // HOST:PORT; empty for any free port
+	Identity   string // a key file; empty for a fresh key
+	LogLevel   slog.Level
+	Emulate    Network
+	Demo       Demo
+}
+
+// Network is trouble to add to a real network. The zero value adds none.
+type Network struct {
+	RTT, Jitter time.Duration
+	Loss        float64 // 0 to 1
+}
+
+// Demo is the match that peer demo plays.
+type Demo struct {
+	Players     int
+	Seconds     float64 // 0 if not set
+	RTT, Jitter time.Duration
+	Loss        float64 // 0 to 1
+	Inputs      string  // a file; empty for bots
+}
+
+func (p *Peer) settings() table {
+	return table{
+		{"rendezvous", "rendezvous", serve, "", into(&p.Rendezvous, optional(nodeAddress)),
+			"the node to meet through, as `HOST[:PORT][/PEERID]`; without one, a host runs its own"},
+		{"listen", "listen", serve, "", into(&p.Listen, optional(listenAddress)),
+			"the local `HOST:PORT` to listen on; without one, any free port"},
+		{"identity", "identity", serve, "", file{&p.Identity},
+			"`FILE` with this player's key, created if need be; without one, a fresh key each run"},
+		logLevelSetting(&p.LogLevel),
+
+		{"emulate.rtt", "emulate-rtt", serve, "0", into(&p.Emulate.RTT, delay),
+			"add this `DURATION` to the round trip, such as 80ms"},
+		{"emulate.jitter", "emulate-jitter", serve, "0", into(&p.Emulate.Jitter, delay),
+			"vary each packet's delay by up to this `DURATION`"},
+		{"emulate.loss", "emulate-loss", serve, "0", into(&p.Emulate.Loss, share),
+			"lose this `SHARE` of packets, such as 5% or 0.05"},
+
+		{"demo.players", "players", demo, "2", into(&p.Demo.Players, count(1, 16)),
+			"`N` players, from 1 to 16"},
+		{"demo.seconds", "seconds", demo, "", into(&p.Demo.Seconds, optional(seconds)),
+			"play for `S` seconds; without it, 10, or as long as the inputs last"},
+		{"demo.rtt", "rtt", demo, "80ms", into(&p.Demo.RTT, delay),
+			"the round trip between players, as a `DURATION`"},
+		{"demo.jitter", "jitter", demo, "0", into(&p.Demo.Jitter, delay),
+			"vary each packet's delay by up to this `DURATION`"},
+		{"demo.loss", "loss", demo, "0", into(&p.Demo.Loss, share),
+			"lose this `SHARE` of packets, such as 5% or 0.05"},
+		{"demo.inputs", "inputs", demo, "", file{&p.Demo.Inputs},
+			"play the recorded inputs in `FILE`, in place of bots"},
+	}
+}
+
+// ServeFlags adds the flags of peer serve.
+func ServeFlags(flags *pflag.FlagSet) { new(Peer).settings().addFlags(flags, serve) }
+
+// DemoFlags adds the flags of peer demo.
+func DemoFlags(flags *pflag.FlagSet) { new(Peer).settings().addFlags(flags, demo) }
+
+// LoadPeer reads a peer's settings, given flags from ServeFlags or DemoFlags
+// that have been parsed. Its errors wrap ErrInvalid.
+func LoadPeer(flags *pflag.FlagSet) (Peer, error) {
+	var p Peer
+	if err := p.settings().load(flags); err != nil {
+		return Peer{}, err
+	}
+	// A shell that exports TANDEM_LISTEN for a node passes it to the peers that
+	// it starts too, and those could never have that port.
+	exported := strings.TrimSpace(os.Getenv(variable("listen"))) != "" && !flags.Changed("listen")
+	if exported && takenByNode(p.Listen, p.Rendezvous) {
+		p.Listen = ""
+	}
+	return p, nil
+}
+
+// takenByNode reports whether the node is evidently on this machine, at the
+// address that the peer would listen on.
+func takenByNode(listen, node string) bool {
+	host, port, _ := net.SplitHostPort(listen)
+	a, err := rendezvous.ParseAddress(node)
+	if err != nil || port != strconv.Itoa(int(a.Port)) {
+		return false
+	}
+	ip, _ := netip.ParseAddr(a.Host)
+	return ip.IsLoopback() || strings.EqualFold(a.Host, "localhost") || strings.EqualFold(a.Host, host)
+}

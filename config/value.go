@@ -1,0 +1,170 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tandem/tandem/internal/rendezvous"
+)
+
+const (
+	// maxDelay is twice the default timeout of a match, so a test can exceed that.
+	maxDelay = 10 * time.Second
+	// maxSeconds is 30 days. Frames at 240 a second still fit 31 bits.
+	maxSeconds = 30 * 24 * 60 * 60
+)
+
+// value stores text in a field. Its error says what to write instead, and the
+// caller adds where the text came from.
+type value interface{ set(text string) error }
+
+type setFunc func(text string) error
+
+func (f setFunc) set(text string) error { return f(text) }
+
+func into[T any](field *T, parse func(string) (T, error)) value {
+	return setFunc(func(text string) (err error) {
+		*field, err = parse(text)
+		return err
+	})
+}
+
+// optional lets empty text stand for the zero value.
+func optional[T any](parse func(string) (T, error)) func(string) (T, error) {
+	return func(text string) (zero T, err error) {
+		if text == "" {
+			return zero, nil
+		}
+		return parse(text)
+	}
+}
+
+// file is the name of a file, or empty.
+type file struct{ field *string }
+
+func (f file) set(text string) error {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return errors.New(`that has a control character; inside double quotes, write each \ of a path as \\ or /`)
+	}
+	if fromHome(text) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return fmt.Errorf("%w; write the whole path", err)
+		}
+		text = filepath.Join(home, text[1:])
+	}
+	*f.field = text
+	return nil
+}
+
+func fromHome(path string) bool {
+	return len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1])
+}
+
+var decimal = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
+
+// number is stricter than ParseFloat, which also takes NaN, Inf and hex.
+func number(text string) (float64, bool) {
+	v, err := strconv.ParseFloat(text, 64)
+	return v, err == nil && decimal.MatchString(text)
+}
+
+func count(low, high int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		v, ok := number(text)
+		if !ok || v != math.Trunc(v) || v < float64(low) || v > float64(high) {
+			return 0, fmt.Errorf("write a whole number from %d to %d", low, high)
+		}
+		return int(v), nil
+	}
+}
+
+var gapBeforeUnit = regexp.MustCompile(`(\d)[\s\pZ]+(\pL)`)
+
+func duration(text string) (time.Duration, error) {
+	return time.ParseDuration(gapBeforeUnit.ReplaceAllString(strings.ToLower(text), "$1$2"))
+}
+
+func delay(text string) (time.Duration, error) {
+	if v, bare := number(text); bare && v == 0 {
+		return 0, nil
+	} else if bare && v >= 1 {
+		return 0, fmt.Errorf("that has no unit; write %sms for milliseconds", text)
+	} else if bare && v > 0 {
+		return 0, fmt.Errorf("that has no unit; write %ss for seconds or %[1]sms for milliseconds", text)
+	}
+	d, err := duration(text)
+	if err != nil || d < 0 || d > maxDelay {
+		return 0, fmt.Errorf("write a duration from 0 to %v, such as 80ms or 0.5s", maxDelay)
+	}
+	return d, nil
+}
+
+func seconds(text string) (float64, error) {
+	v, ok := number(text)
+	if d, err := duration(text); err == nil {
+		v, ok = d.Seconds(), true
+	}
+	if !ok || v <= 0 || v > maxSeconds {
+		return 0, fmt.Errorf("write a number of seconds above 0 and up to %d, such as 10 or 2.5", maxSeconds)
+	}
+	return v, nil
+}
+
+func share(text string) (float64, error) {
+	digits, percent := strings.CutSuffix(text, "%")
+	v, ok := number(strings.TrimSpace(digits))
+	switch {
+	case !ok || v < 0 || v > 100:
+		return 0, errors.New("write 0% to 100%, such as 5% or 2.5%, or a fraction, such as 0.05")
+	case percent:
+		return v / 100, nil
+	case v == 1:
+		return 0, errors.New("that is ambiguous; write 1% or 100%")
+	case v > 1:
+		return 0, fmt.Errorf("a plain number is a fraction of 1; write %g%% or %.6g", v, v/100)
+	}
+	return v, nil
+}
+
+func logLevel(text string) (level slog.Level, err error) {
+	names := []string{"debug", "info", "warn", "error"}
+	closest := nearest(text, names)
+	if !strings.EqualFold(text, closest[0]) {
+		return 0, fmt.Errorf("the nearest level is %s; choose from %s", closest[0], strings.Join(names, ", "))
+	}
+	err = level.UnmarshalText([]byte(closest[0]))
+	return level, err
+}
+
+var hostName = regexp.MustCompile(`^[\w.-]*$`)
+
+// listenAddress takes HOST:PORT, :PORT or PORT.
+func listenAddress(text string) (string, error) {
+	if !strings.Contains(text, ":") {
+		text = ":" + text
+	}
+	host, port, splitErr := net.SplitHostPort(text)
+	n, portErr := strconv.ParseUint(port, 10, 16)
+	_, ipErr := netip.ParseAddr(host)
+	if splitErr != nil || portErr != nil || ipErr != nil && !hostName.MatchString(host) {
+		return "", errors.New("write HOST:PORT with a port from 0 to 65535, such as :7654, 127.0.0.1:7654 or [::1]:7654")
+	}
+	return net.JoinHostPort(host, strconv.FormatUint(n, 10)), nil
+}
+
+func nodeAddress(text string) (string, error) {
+	_, err := rendezvous.ParseAddress(text)
+	return text, err
+}
