@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tandem/tandem/config"
+)
+
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// Run executes a command and returns its exit code: 0 when it is done, 1 when
+// it failed, and 2 for wrong usage or configuration. It prints the error, so
+// the command should not.
+//
+// SIGINT or SIGTERM cancels the command's context, and a second one ends the
+// process. A closed pipe shows as an error from Write.
+func Run(root *cobra.Command) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	signal.Ignore(syscall.SIGPIPE)
+
+	root.Version = Version()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	markOwnErrors(root)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+
+	code, message := exitFailed, strings.TrimSpace(err.Error())
+	_, own := errors.AsType[ownError](err)
+	_, usage := errors.AsType[usageError](err)
+	switch {
+	case errors.Is(err, config.ErrInvalid):
+		code = exitUsage
+	case usage || !own:
+		code = exitUsage
+		message += fmt.Sprintf("\nRun '%s --help' for usage.", cmd.CommandPath())
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		message = "interrupted"
+	}
+	stderr := &backlog{out: root.ErrOrStderr()}
+	fmt.Fprintf(stderr, "%s: %s\n", root.Name(), message)
+	stderr.flush()
+	return code
+}
+
+// Usage marks an error as the fault of the command line. Usage(nil) is nil.
+func Usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// ownError came from a command's code. Cobra's errors have no type, and all
+// concern usage, so they are known by not being this.
+type ownError struct{ error }
+
+func (e ownError) Unwrap() error { return e.error }
+
+func markOwnErrors(c *cobra.Command) {
+	for _, hook := range []*func(*cobra.Command, []string) error{
+		&c.PersistentPreRunE, &c.PreRunE, &c.RunE, &c.PostRunE, &c.PersistentPostRunE,
+	} {
+		if run := *hook; run != nil {
+			*hook = func(c *cobra.Command, args []string) error {
+				if err := run(c, args); err != nil {
+					return ownError{err}
+				}
+				return nil
+			}
+		}
+	}
+	for _, sub := range c.Commands() {
+		markOwnErrors(sub)
+	}
+}
+
+// Version is the tag or commit that go build stamped on the program, or
+// "(devel)" if there is none, as under go run.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
