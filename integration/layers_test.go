@@ -1,0 +1,177 @@
+package integration
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/tandem/tandem/"
+
+// layer is a package, or with "/..." a tree of packages that may import each
+// other.
+type layer struct {
+	name    string
+	pure    bool   // see purity_test.go; it may import only pure layers
+	imports string // the layers below that it may import, or everything
+}
+
+const everything = "*"
+
+// house lists the layers from the top down. It binds the code that ships, not
+// tests. Where two rows match a package, the longer name wins.
+var house = []layer{
+	{"integration/...", false, everything},
+	{"bench/...", false, everything},
+	{"cmd/peer/...", false, everything},
+	{"cmd/rendezvous/...", false, everything},
+	{"cmd/internal/...", false, "config"},
+	{"config", false, "internal/rendezvous"},
+	{"examples/...", false, "p2p p2p/p2ptest handoff authority lockstep sync/replica sync/clock"},
+	{"p2p/p2ptest", false, everything},
+	{"p2p", false, "p2p/internal/... p2p/internal/match internal/rendezvous internal/link internal/path internal/relay " +
+		"internal/code internal/emulate handoff authority lockstep sync/replica sync/clock internal/wire"},
+	{"p2p/internal/...", false, everything},
+	{"p2p/internal/match", true, "internal/path internal/relay internal/code " +
+		"handoff authority lockstep sync/replica sync/clock internal/wire"},
+	{"internal/rendezvous", false, "internal/link internal/relay internal/code internal/wire"},
+	{"internal/link", false, "internal/emulate internal/wire"},
+	{"internal/path", true, "internal/relay sync/clock internal/wire"},
+	{"internal/relay", true, "internal/wire"},
+	{"internal/code", true, ""},
+	{"internal/simnet", true, "internal/emulate internal/wire"},
+	{"internal/emulate", true, ""},
+	{"internal/pads", false, ""},
+	{"handoff", true, "authority sync/replica sync/clock internal/wire"},
+	{"authority", true, "sync/clock internal/wire"},
+	{"lockstep", true, "sync/clock internal/wire"},
+	{"sync/replica", true, "sync/clock internal/wire"},
+	{"sync/clock", true, "internal/wire"},
+	{"internal/wire", true, ""},
+}
+
+// floorOf returns a package's index in the house, or -1.
+func floorOf(pkg string) int {
+	floor := -1
+	for i, l := range house {
+		root, tree := strings.CutSuffix(l.name, "/...")
+		if pkg == root || tree && strings.HasPrefix(pkg, root+"/") {
+			if floor < 0 || len(l.name) > len(house[floor].name) {
+				floor = i
+			}
+		}
+	}
+	return floor
+}
+
+// objection says why one of our packages may not import another, or is empty.
+func objection(pkg, imported string) string {
+	from, to := floorOf(pkg), floorOf(imported)
+	switch {
+	case from < 0 || to < 0: // TestEveryPackageHasItsPlace reports it
+	case imported == "config" && !strings.HasPrefix(pkg, "cmd/"):
+		return "only commands may import config"
+	case to < from:
+		return "imports must point down the house"
+	case house[from].pure && !house[to].pure:
+		return "a pure package may import only pure ones"
+	case to != from && house[from].imports != everything &&
+		!slices.Contains(strings.Fields(house[from].imports), house[to].name):
+		return "if that is intended, add it to the importer's row of house, in integration/layers_test.go"
+	}
+	return ""
+}
+
+type source struct {
+	name, pkg string // from the module's root
+	syntax    *ast.File
+}
+
+// sources parses every Go file that is no test, whichever system it is for.
+func sources(t *testing.T) (files []source) {
+	t.Helper()
+	err := fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		base := entry.Name()
+		ignored := base[0] == '.' || base[0] == '_' || base == "testdata" || base == "node_modules"
+		if ignored && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if ignored || path.Ext(base) != ".go" || strings.HasSuffix(base, "_test.go") {
+			return nil
+		}
+		syntax, err := parser.ParseFile(token.NewFileSet(), filepath.Join("..", name), nil, parser.SkipObjectResolution)
+		files = append(files, source{name, path.Dir(name), syntax})
+		return err
+	})
+	if err != nil || len(files) == 0 {
+		t.Fatalf("read %d files: %v", len(files), err)
+	}
+	return files
+}
+
+func importPath(spec *ast.ImportSpec) string {
+	p, _ := strconv.Unquote(spec.Path.Value) // the parser has checked it
+	return p
+}
+
+func TestEveryPackageHasItsPlace(t *testing.T) {
+	for _, f := range sources(t) {
+		if f.pkg == "sync" {
+			t.Errorf("%s would clash with the standard library's sync; move it to a folder below", f.name)
+		} else if floorOf(f.pkg) < 0 {
+			t.Errorf("%s: add a row for %s to house, in integration/layers_test.go, above all that it imports", f.name, f.pkg)
+		}
+	}
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for _, f := range sources(t) {
+		for _, spec := range f.syntax.Imports {
+			if imported, ours := strings.CutPrefix(importPath(spec), module); ours {
+				if why := objection(f.pkg, imported); why != "" {
+					t.Errorf("%s imports %s: %s", f.name, imported, why)
+				}
+			}
+		}
+	}
+}
+
+func TestWrongImportsAreNoticed(t *testing.T) {
+	for _, c := range []struct{ pkg, imported, want string }{
+		{"internal/wire", "lockstep", "point down"},
+		{"bench", "config", "only commands"},
+		{"p2p/internal/match", "internal/link", "only pure"},
+		{"internal/path", "lockstep", "add it"},
+	} {
+		if got := objection(c.pkg, c.imported); !strings.Contains(got, c.want) {
+			t.Errorf("%s importing %s: got %q, want %q", c.pkg, c.imported, got, c.want)
+		}
+	}
+}
+
+func TestGamesLinkNoCommandLibraries(t *testing.T) {
+	list := exec.CommandContext(t.Context(), "go", "list", "-deps", module+"p2p", module+"p2p/p2ptest")
+	list.Stderr = t.Output()
+	out, err := list.Output()
+	linked := strings.Fields(string(out))
+	if err != nil || !slices.Contains(linked, module+"lockstep") {
+		t.Fatalf("go list gave %d packages: %v", len(linked), err)
+	}
+	for _, library := range []string{"github.com/spf13/viper", "github.com/spf13/cobra", "github.com/hashicorp/memberlist"} {
+		if slices.Contains(linked, library) {
+			t.Errorf("a game that embeds p2p would link %s", library)
+		}
+	}
+}
