@@ -1,0 +1,17 @@
+// Bench measures Tandem on fixed workloads: go run ./bench NAME.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	root := &cobra.Command{Use: "bench", Short: "Measure Tandem on fixed workloads", SilenceUsage: true}
+	root.PersistentFlags().Bool("json", false, "print one JSON object instead of a table")
+	root.AddCommand(rollbackCommand())
+	if root.Execute() != nil {
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+)
+
+// figure is one row of a report.
+type figure struct {
+	key, label, format string
+	value              float64
+}
+
+func report(cmd *cobra.Command, figures []figure) error {
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+		object := map[string]float64{}
+		for _, f := range figures {
+			object[f.key] = f.value
+		}
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(object)
+	}
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
+	for _, f := range figures {
+		if _, err := fmt.Fprintf(table, "%s\t"+f.format+"\n", f.label, f.value); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}

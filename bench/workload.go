@@ -1,0 +1,153 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"time"
+
+	"github.com/tandem/tandem/internal/pads"
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/p2p/p2ptest"
+)
+
+const stateSize = 1024
+
+// game does next to nothing, so that the time measured is the library's.
+type game struct {
+	state [stateSize]byte
+	frame int
+}
+
+func (g *game) Save(buf []byte) []byte { return append(buf, g.state[:]...) }
+
+func (g *game) Load(state []byte) error {
+	copy(g.state[:], state)
+	return nil
+}
+
+func (g *game) Step(s p2p.Step) {
+	g.frame = s.Frame + 1
+	for seat, input := range s.Inputs {
+		for _, b := range input {
+			g.state[seat] = g.state[seat]*31 + b
+		}
+	}
+}
+
+type workload struct {
+	players   int
+	link      p2p.Conditions
+	fastClock bool // the host's, by 1%
+	inputs    pads.Recording
+}
+
+// minute is what one peer did in a minute of play. Times are in seconds.
+type minute struct {
+	frames, bytes, packets, allocs, cpu          float64
+	rollbacks, replayed, stalls, lead, handshake float64
+}
+
+func (w workload) mean() (minute, error) {
+	var sum minute
+	var cpu []float64
+	for seed := range uint64(seeds) {
+		m, err := w.play(seed)
+		if err != nil {
+			return sum, fmt.Errorf("seed %d: %w", seed, err)
+		}
+		sum.add(m, 1.0/seeds)
+		cpu = append(cpu, m.cpu)
+	}
+	sum.cpu = median(cpu) // as the floor is, so that a busy moment spoils neither
+	return sum, nil
+}
+
+func (m *minute) add(o minute, weight float64) {
+	m.frames += o.frames * weight
+	m.bytes += o.bytes * weight
+	m.packets += o.packets * weight
+	m.allocs += o.allocs * weight
+	m.rollbacks += o.rollbacks * weight
+	m.replayed += o.replayed * weight
+	m.stalls += o.stalls * weight
+	m.lead += o.lead * weight
+	m.handshake += o.handshake * weight
+}
+
+func (w workload) play(seed uint64) (minute, error) {
+	var (
+		m       minute
+		net     = p2ptest.New(seed, w.link)
+		options = p2p.Options{Game: "bench/1"}
+		peers   = make([]*p2ptest.Peer, w.players)
+		games   = make([]game, w.players)
+		joined  time.Duration
+		err     error
+		fault   error
+	)
+	for i := range peers {
+		joined = net.Now()
+		if i > 0 {
+			peers[i], err = net.Join(p2ptest.Machine{}, options, peers[0].Code())
+		} else if rules := (p2p.Rules{Players: w.players, InputDelay: 2, Window: 8}); w.fastClock {
+			peers[i], err = net.Host(p2ptest.Machine{ClockRate: 1.01}, options, rules)
+		} else {
+			peers[i], err = net.Host(p2ptest.Machine{}, options, rules)
+		}
+		if err != nil {
+			return m, err
+		}
+		offset := int(seed) * w.inputs.Frames() / seeds
+		peers[i].Play(&games[i], func(seat, n int) []byte { return w.inputs.Input(seat, offset+n) }, func(t p2p.Tick) {
+			for _, e := range t.Events {
+				if e.Type == p2p.Desync || e.Type == p2p.Left {
+					fault = fmt.Errorf("the match went wrong: %+v", e)
+				}
+			}
+		})
+	}
+	if !net.RunUntil(func() bool { return games[0].frame > 0 && games[1].frame > 0 }, time.Minute) {
+		return m, errors.New("the match did not start")
+	}
+	m.handshake = (net.Now() - joined).Seconds()
+	net.Run(warmUp)
+
+	share := 1 / float64(w.players)
+	count := func(sign float64) {
+		for i, p := range peers {
+			s := p.Stats()
+			m.add(minute{
+				frames: float64(games[i].frame), bytes: float64(s.Peers[0].BytesSent), packets: float64(s.Peers[0].PacketsSent),
+				rollbacks: float64(s.Rollbacks), replayed: float64(s.ReplayedFrames), stalls: float64(s.Stalls),
+			}, sign*share)
+			fault = errors.Join(fault, p.Err())
+		}
+	}
+	count(-1)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	began := time.Now()
+	if w.fastClock {
+		m.lead = meanLead(net, &games[0], &games[1])
+	} else {
+		net.Run(time.Minute)
+	}
+	m.cpu = time.Since(began).Seconds() * share
+	runtime.ReadMemStats(&after)
+	m.allocs = float64(after.Mallocs-before.Mallocs) * share
+	count(1)
+	return m, fault
+}
+
+// meanLead plays a minute, and looks at both games every millisecond.
+func meanLead(net *p2ptest.Network, a, b *game) float64 {
+	const samples = 60_000
+	sum := 0
+	for range samples {
+		net.Run(time.Millisecond)
+		sum += a.frame - b.frame
+	}
+	return math.Abs(float64(sum) / samples)
+}

@@ -1,0 +1,18 @@
+// Package p2p puts a deterministic game online, peer to peer, with rollback.
+//
+// One player calls [Host] and passes on the room's code; the others call [Join].
+// [Local] is the same without a network. Then each runs this loop:
+//
+//	for room.Wait(ctx) == nil {
+//		tick, err := room.Advance(game, input)
+//		// check err, and draw
+//	}
+//
+// The game is only ever called inside its own call to [Room.Advance], which never
+// waits for the network. The network keeps running while the game does not.
+//
+// Wait, Advance, Plan, Saved and Owed belong to one goroutine at a time. All other
+// methods may be called from any.
+//
+// Package p2ptest plays the same Rooms on a simulated network, in virtual time.
+package p2p

@@ -1,0 +1,120 @@
+package p2p
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/p2p/internal/driver"
+	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/online"
+)
+
+// Host opens a room. It returns once the room exists, and does not wait for other
+// players. The context bounds only this call.
+func Host(ctx context.Context, options Options, rules Rules) (*Room, error) {
+	player, err := options.onlinePlayer()
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := rules.resolve(player.Seats)
+	if err != nil {
+		return nil, err
+	}
+	return newRoom(options.network(ctx).Host(ctx, player, resolved))
+}
+
+// Join enters a room by its code, or by an invitation CODE@HOST:PORT, whose node
+// then takes the place of Options.Rendezvous. The code is read as people type it.
+// Join returns once this peer is seated, and does not wait for the match to start.
+// The context bounds only this call.
+func Join(ctx context.Context, options Options, invitation string) (*Room, error) {
+	player, err := options.onlinePlayer()
+	if err != nil {
+		return nil, err
+	}
+	text, node, named := strings.Cut(invitation, "@")
+	room, err := code.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if named {
+		if options.Rendezvous = strings.TrimSpace(node); options.Rendezvous == "" {
+			return nil, fmt.Errorf("%w: nothing follows the @; an invitation reads CODE@HOST:PORT", ErrBadCode)
+		}
+	}
+	return newRoom(options.network(ctx).Join(ctx, player, room))
+}
+
+// Local opens a room with no network, in which this machine plays every seat.
+func Local(options Options, rules Rules) (*Room, error) {
+	options.Seats = cmp.Or(options.Seats, rules.Players, 1)
+	rules.Players = cmp.Or(rules.Players, options.Seats)
+	rules.InputDelay = cmp.Or(rules.InputDelay, None)
+	player, err := options.player()
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := rules.resolve(player.Seats)
+	if err != nil {
+		return nil, err
+	}
+	if player.Seats != resolved.Players {
+		return nil, fmt.Errorf("%w seats: nobody can join a local match, so it needs all %d, not %d", ErrInvalid, resolved.Players, player.Seats)
+	}
+	wall := driver.NewWall()
+	m, err := match.Host(wall.Now(), player, resolved, match.Network{})
+	room, err := newRoom(driver.Entered{Driver: wall, Match: m}, err)
+	if err == nil && options.SelfTest {
+		room.selfTest = &lockstep.SelfTest{}
+	}
+	return room, err
+}
+
+func (o Options) network(ctx context.Context) driver.Network {
+	if simulated := driver.From(ctx); simulated != nil {
+		return simulated
+	}
+	return online.Network{Rendezvous: o.Rendezvous, Listen: o.Listen, Emulate: emulate.Conditions(o.Emulate)}
+}
+
+// Pending is a Host or Join that is under way, for an engine that must not block.
+type Pending struct {
+	done chan struct{}
+	room *Room
+	err  error
+}
+
+// BeginHost is Host in the background. Cancel the context to give up.
+func BeginHost(ctx context.Context, options Options, rules Rules) *Pending {
+	return begin(func() (*Room, error) { return Host(ctx, options, rules) })
+}
+
+// BeginJoin is Join in the background. Cancel the context to give up.
+func BeginJoin(ctx context.Context, options Options, invitation string) *Pending {
+	return begin(func() (*Room, error) { return Join(ctx, options, invitation) })
+}
+
+func begin(enter func() (*Room, error)) *Pending {
+	p := &Pending{done: make(chan struct{})}
+	go func() {
+		defer close(p.done)
+		p.room, p.err = enter()
+	}()
+	return p
+}
+
+// Poll returns the room or the error, or at once with neither. Poll until one of
+// them comes, even after cancelling: a room that was entered must be closed.
+func (p *Pending) Poll() (*Room, error) {
+	select {
+	case <-p.done:
+		return p.room, p.err
+	default:
+		return nil, nil
+	}
+}

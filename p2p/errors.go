@@ -1,0 +1,39 @@
+package p2p
+
+import (
+	"errors"
+
+	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/p2p/internal/driver"
+	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/online"
+)
+
+// The causes of errors, for errors.Is. The errors themselves add the details, and
+// say what to do.
+var (
+	// ErrBadCode means that the text is not a room code or an invitation.
+	ErrBadCode = code.ErrSyntax
+	// ErrNoRoom means that the node knows no room by that code.
+	ErrNoRoom = driver.ErrNoRoom
+	// ErrRoomFull means that the room has too few free seats.
+	ErrRoomFull = match.ErrRoomFull
+	// ErrMismatch means that the game, or the protocol, has another version there.
+	ErrMismatch = match.ErrMismatch
+	// ErrUnreachable means that the node, or the room's host, does not answer.
+	ErrUnreachable = match.ErrUnreachable
+	// ErrWrongNode means that the node's key is not the one that its address pins.
+	ErrWrongNode = online.ErrWrongNode
+	// ErrPortInUse means that Options.Listen is taken.
+	ErrPortInUse = link.ErrPortInUse
+	// ErrInvalid means that an option, a rule or an input is out of range.
+	ErrInvalid = lockstep.ErrInvalid
+	// ErrUsage means that a call came out of order. It has changed nothing.
+	ErrUsage = lockstep.ErrUsage
+	// ErrEnded is what Wait returns once Advance has reported the end of the match.
+	ErrEnded = errors.New("the match has ended")
+	// ErrClosed means that the Room has been closed.
+	ErrClosed = errors.New("the room is closed")
+)

@@ -1,0 +1,52 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/p2p/internal/match"
+)
+
+// ErrNoRoom is how any Network says that a code leads nowhere.
+var ErrNoRoom = errors.New("no room has this code")
+
+// Driver runs one match. The Room holds its lock around every call of the match.
+type Driver interface {
+	sync.Locker
+	Now() time.Duration
+	// SleepUntil waits, without the lock, for a time or for Close.
+	SleepUntil(ctx context.Context, t time.Duration) error
+	// Close, without the lock, sends what is left to say and frees everything.
+	Close() error
+}
+
+// Entered is a room in which we have our seats.
+type Entered struct {
+	Driver
+	Match *match.Match
+	// Invitation is what others need to join.
+	Invitation string
+}
+
+// Network makes and finds rooms.
+type Network interface {
+	Host(ctx context.Context, player match.Player, rules match.Rules) (Entered, error)
+	Join(ctx context.Context, player match.Player, room code.Code) (Entered, error)
+}
+
+type networkKey struct{}
+
+// With returns a context in which p2p.Host and p2p.Join use the given network.
+// That is how p2ptest hands out true Rooms with nothing exported for it.
+func With(ctx context.Context, n Network) context.Context {
+	return context.WithValue(ctx, networkKey{}, n)
+}
+
+// From returns the network that With put in a context, or nil.
+func From(ctx context.Context) Network {
+	n, _ := ctx.Value(networkKey{}).(Network)
+	return n
+}

@@ -1,0 +1,40 @@
+package driver
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// Wall is the Driver of a match that needs only the wall clock.
+type Wall struct {
+	sync.Mutex
+	origin time.Time
+	timer  *time.Timer // belongs to the one goroutine that sleeps
+	closed chan struct{}
+}
+
+// NewWall returns a driver whose time begins now.
+func NewWall() *Wall {
+	return &Wall{origin: time.Now(), timer: time.NewTimer(0), closed: make(chan struct{})}
+}
+
+// Now implements Driver.
+func (w *Wall) Now() time.Duration { return time.Since(w.origin) }
+
+// SleepUntil implements Driver.
+func (w *Wall) SleepUntil(ctx context.Context, t time.Duration) error {
+	w.timer.Reset(t - w.Now())
+	select {
+	case <-w.timer.C:
+	case <-w.closed:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// Close implements Driver. It may be called once.
+func (w *Wall) Close() error {
+	close(w.closed)
+	return nil
+}

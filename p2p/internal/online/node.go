@@ -1,0 +1,185 @@
+package online
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"time"
+
+	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/p2p/internal/match"
+)
+
+// ErrWrongNode means that a node's key is not the one that its address pins.
+var ErrWrongNode = errors.New("the node has another identity")
+
+const (
+	// silenceLimit is how long a node may say nothing at all, the look-up of its
+	// name included. It allows a dozen tries, and an error within 5 s.
+	silenceLimit = 4 * time.Second
+	// askTimeout bounds a dealing with a node that is known to be there.
+	askTimeout = 15 * time.Second
+)
+
+// open finds or starts the node, and waits for its first word.
+func (e *endpoint) open(ctx context.Context, n Network) error {
+	listen, err := parseListen(n.Listen)
+	if err != nil {
+		return err
+	}
+	if n.Rendezvous == "" {
+		err = e.embedNode(listen)
+		listen = netip.AddrPortFrom(listen.Addr(), 0)
+	} else if e.address, err = rendezvous.ParseAddress(n.Rendezvous); err != nil {
+		err = fmt.Errorf("%w rendezvous address: %w", lockstep.ErrInvalid, err)
+	}
+	if err != nil {
+		return err
+	}
+
+	patience, cancel := context.WithTimeout(ctx, silenceLimit)
+	defer cancel()
+	node, err := e.address.Resolve(patience)
+	if err != nil {
+		return cause(ctx, fmt.Errorf("%w: %w", match.ErrUnreachable, err))
+	}
+	if err := e.openSocket(listen, node, n.Emulate); err != nil {
+		return err
+	}
+	if e.await(patience, func() (bool, error) { return e.router.Node(e.Now()).Answered, nil }) != nil {
+		return cause(ctx, fmt.Errorf("%w from the node at %v in %v; check the address, that `rendezvous` runs there, and that no firewall blocks its port",
+			match.ErrUnreachable, e.address, silenceLimit))
+	}
+	return nil
+}
+
+// cause returns err, unless the caller has given up and needs no explanation.
+func cause(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+func parseListen(s string) (netip.AddrPort, error) {
+	if s == "" {
+		return netip.AddrPort{}, nil
+	}
+	host, portText, splitErr := net.SplitHostPort(s)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
+	ip, ipErr := netip.ParseAddr(host)
+	if splitErr != nil || portErr != nil || ipErr != nil && host != "" {
+		return netip.AddrPort{}, fmt.Errorf("%w listen address %q: write IP:PORT or :PORT", lockstep.ErrInvalid, s)
+	}
+	return netip.AddrPortFrom(ip.Unmap(), uint16(port)), nil
+}
+
+func anywhere(a netip.AddrPort) bool { return !a.Addr().IsValid() || a.Addr().IsUnspecified() }
+
+func (e *endpoint) embedNode(listen netip.AddrPort) (err error) {
+	ip, address := listen.Addr(), listen.String()
+	if anywhere(listen) {
+		ip, address = lanAddr(), fmt.Sprintf(":%d", listen.Port())
+	}
+	if e.node, err = rendezvous.Listen(rendezvous.NodeConfig{Listen: address, Logger: e.player.Logger}); err != nil {
+		return err
+	}
+	e.address = rendezvous.Address{Host: ip.String(), Port: e.node.Addr().Port()}
+	return nil
+}
+
+func (e *endpoint) openSocket(listen, node netip.AddrPort, conditions emulate.Conditions) (err error) {
+	if anywhere(listen) && node.Addr().IsLoopback() {
+		listen = netip.AddrPortFrom(node.Addr(), listen.Port())
+	}
+	if e.socket, err = link.Listen(listen, e.receive); err != nil {
+		return err
+	}
+	var out wire.Sender = e.socket
+	if conditions != (emulate.Conditions{}) {
+		e.emulator = link.Emulate(out, conditions, random())
+		out = e.emulator
+	}
+	if e.streams, err = link.NewStreams(e.player.Key, e.carry); err != nil {
+		return err
+	}
+	local := link.LocalAddrs(e.socket, node.Addr())
+	e.Lock()
+	defer e.Unlock()
+	e.router = path.New(path.Config{Self: e.self, Node: node, Local: local, Out: out, Entropy: rand.Reader})
+	return nil
+}
+
+// connect opens the libp2p connection to the node.
+func (e *endpoint) connect(ctx context.Context) error {
+	err := e.ask(ctx, func(ctx context.Context) (err error) {
+		e.client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
+			Streams: e.streams, Self: e.self, Identity: link.IdentityOf(e.player.Key), Pin: e.address.Identity,
+			OnTicket: e.setTicket, Logger: e.player.Logger,
+		})
+		return err
+	})
+	if errors.Is(err, rendezvous.ErrWrongNode) {
+		return fmt.Errorf("%w than %v pins; if its key was replaced, use the address that it prints now", ErrWrongNode, e.address)
+	}
+	if err != nil {
+		return err
+	}
+	e.Lock()
+	defer e.Unlock()
+	e.renew = e.client.Renew
+	return nil
+}
+
+func (e *endpoint) setTicket(t relay.Ticket) {
+	e.Lock()
+	defer e.Unlock()
+	e.router.SetTicket(e.Now(), t)
+}
+
+// ask bounds one dealing with the node, and words its failure.
+func (e *endpoint) ask(ctx context.Context, deal func(context.Context) error) error {
+	patience, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	switch err := deal(patience); {
+	case err == nil:
+		return nil
+	case errors.Is(err, rendezvous.ErrVersion):
+		return fmt.Errorf("%w: %w", match.ErrMismatch, err)
+	case errors.Is(err, rendezvous.ErrRoomFull):
+		return fmt.Errorf("%w: %w", match.ErrRoomFull, err)
+	case patience.Err() != nil || errors.Is(err, rendezvous.ErrUnreachable):
+		return cause(ctx, fmt.Errorf("%w from the node at %v in %v, though it was there at first; try again", match.ErrUnreachable, e.address, askTimeout))
+	default:
+		return err
+	}
+}
+
+// register turns a joiner's place at the node into a member's.
+func (e *endpoint) register(roomKey ed25519.PrivateKey) {
+	for {
+		err := e.ask(e.ctx, func(ctx context.Context) error { return e.client.Register(ctx, roomKey, false) })
+		if err == nil || e.ctx.Err() != nil {
+			return
+		}
+		e.player.Logger.Warn("cannot register with the node", "error", err)
+		select {
+		case <-time.After(time.Second):
+		case <-e.ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package sim
+
+import (
+	"context"
+	"math"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/simnet"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/p2p/internal/match"
+)
+
+const (
+	never = time.Duration(math.MaxInt64)
+	// linger is how long a closed room's goodbyes are given to arrive.
+	linger = time.Second
+)
+
+// Machine is a computer that enters one room. It is a driver.Network for that,
+// and then the room's driver.Driver.
+type Machine struct {
+	*simnet.Machine
+	world    *World
+	rate     float64 // of its clock
+	id       wire.ID
+	identity match.Identity
+	router   *path.Router
+	match    *match.Match
+	streams  []*stream
+
+	room    code.Code
+	session uint32 // at the relay
+	hosting bool
+
+	timer *simnet.Timer
+	armed time.Duration
+	off   bool
+}
+
+// NewMachine adds a computer whose clock runs at the given rate.
+func (w *World) NewMachine(nat simnet.NAT, rate float64) *Machine {
+	m := &Machine{world: w, rate: rate, armed: never}
+	for m.id == wire.Node {
+		m.id = wire.ID(w.entropy.Uint64())
+	}
+	m.Machine = w.Add(nat, m.receive)
+	m.timer = w.NewTimer(m.tick)
+	m.router = path.New(path.Config{
+		Self: m.id, Node: w.Node.Local(), Local: []netip.AddrPort{m.Local()}, Out: m.Machine, Entropy: w.entropy,
+	})
+	m.Unlock()
+	return m
+}
+
+// Now is the time by this machine's clock.
+func (m *Machine) Now() time.Duration { return time.Duration(float64(m.world.Now()) * m.rate) }
+
+// WorldTime is when this machine's clock has reached t.
+func (m *Machine) WorldTime(t time.Duration) time.Duration {
+	return time.Duration(float64(t)/m.rate) + 2 // beyond either rounding
+}
+
+// Lock implements driver.Driver. There is nobody to keep out.
+func (m *Machine) Lock() {}
+
+// Unlock implements driver.Driver: it sets the timer for whatever has changed.
+func (m *Machine) Unlock() {
+	deadline := m.router.Deadline()
+	if m.match != nil {
+		deadline = min(deadline, m.match.Deadline())
+	}
+	m.wakeBy(deadline)
+}
+
+func (m *Machine) wakeBy(deadline time.Duration) {
+	if deadline < m.armed && !m.off {
+		m.armed = deadline
+		m.timer.Reset(m.WorldTime(deadline))
+	}
+}
+
+// SleepUntil implements driver.Driver, by running the whole world meanwhile.
+func (m *Machine) SleepUntil(ctx context.Context, t time.Duration) error {
+	m.world.Run(max(0, m.WorldTime(t)-m.world.Now()))
+	return ctx.Err()
+}
+
+// Close implements driver.Driver.
+func (m *Machine) Close() error {
+	for _, s := range m.streams {
+		s.closing = true
+	}
+	m.world.After(linger, func() {
+		m.world.relay.Revoke(m.session)
+		m.Kill()
+	})
+	m.world.rooms[m.room] = slices.DeleteFunc(m.world.rooms[m.room], func(x *Machine) bool { return x == m })
+	return nil
+}
+
+// Kill switches the machine off without a word.
+func (m *Machine) Kill() {
+	m.off = true
+	m.timer.Stop()
+	m.Remove()
+}
+
+// Off reports whether the machine has been switched off.
+func (m *Machine) Off() bool { return m.off }
+
+func (m *Machine) tick() {
+	defer m.Unlock()
+	m.armed = never
+	now := m.Now()
+	m.router.Tick(now)
+	if m.match != nil {
+		m.match.Tick(now)
+	}
+	m.tickStreams(now)
+}
+
+func (m *Machine) receive(from wire.Addr, datagram []byte) {
+	defer m.Unlock()
+	now := m.Now()
+	switch d, ok := m.router.Receive(now, from, datagram); {
+	case !ok || m.match == nil:
+	case d.Channel == path.Stream:
+		m.receiveSegment(now, d.From, d.Payload)
+	default:
+		m.match.Deliver(now, d)
+	}
+}

@@ -1,0 +1,45 @@
+package sim
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/simnet"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// World is a network with one node on it.
+type World struct {
+	*simnet.Network
+	Node    *simnet.Machine
+	entropy *rand.ChaCha8
+	relay   *relay.Relay
+	rooms   map[code.Code][]*Machine // the members that have registered
+}
+
+// NewWorld returns a world whose every link has these conditions.
+func NewWorld(seed uint64, c emulate.Conditions) *World {
+	var key [32]byte
+	binary.LittleEndian.PutUint64(key[:], seed)
+	w := &World{Network: simnet.New(seed, c), entropy: rand.NewChaCha8(key), rooms: map[code.Code][]*Machine{}}
+	w.Node = w.Add(simnet.Public, func(from wire.Addr, datagram []byte) { w.relay.Receive(w.Now(), from, datagram) })
+	w.relay = relay.New(w.entropy, w.Node)
+	return w
+}
+
+// host returns the member of a room that the node would send a joiner to.
+func (w *World) host(room code.Code) *Machine {
+	for _, m := range w.rooms[room] {
+		if m.hosting {
+			return m
+		}
+	}
+	return nil
+}
+
+// After calls f once d has passed.
+func (w *World) After(d time.Duration, f func()) { w.NewTimer(f).Reset(w.Now() + d) }

@@ -1,0 +1,153 @@
+package p2ptest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/simnet"
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/p2p/internal/driver"
+	"github.com/tandem/tandem/p2p/internal/sim"
+)
+
+// Network is a simulated internet with one rendezvous node.
+type Network struct {
+	world      *sim.World
+	conditions emulate.Conditions
+	machines   []*simnet.Machine
+	shaped     map[[2]*simnet.Machine]emulate.Conditions
+}
+
+// New returns a network on which every link, each way, has these conditions.
+// Like Shape, it panics if they are out of range.
+func New(seed uint64, c p2p.Conditions) *Network {
+	n := &Network{conditions: checked(c), shaped: map[[2]*simnet.Machine]emulate.Conditions{}}
+	n.world = sim.NewWorld(seed, n.conditions)
+	n.machines = append(n.machines, n.world.Node)
+	return n
+}
+
+func checked(c p2p.Conditions) emulate.Conditions {
+	if err := emulate.Conditions(c).Validate(); err != nil {
+		panic(fmt.Sprintf("p2ptest: %v", err))
+	}
+	return emulate.Conditions(c)
+}
+
+// Machine describes the computer of a peer. The zero value is a usual one at home.
+type Machine struct {
+	NAT NAT
+	// ClockRate is 1.01 for a clock that runs 1% fast. The default is 1.
+	ClockRate float64
+}
+
+// NAT is the kind of router in front of a machine.
+type NAT int
+
+// The kinds of NAT.
+const (
+	PortRestricted NAT = iota
+	Public
+	FullCone
+	AddressRestricted
+	Symmetric
+)
+
+var nats = map[NAT]simnet.NAT{
+	PortRestricted: simnet.PortRestricted, Public: simnet.Public, FullCone: simnet.FullCone,
+	AddressRestricted: simnet.AddressRestricted, Symmetric: simnet.Symmetric,
+}
+
+// Host is p2p.Host on a new machine. Of the options, Rendezvous, Listen and Emulate
+// have no effect.
+func (n *Network) Host(m Machine, options p2p.Options, rules p2p.Rules) (*Peer, error) {
+	return n.enter(m, func(ctx context.Context) (*p2p.Room, error) { return p2p.Host(ctx, options, rules) })
+}
+
+// Join is p2p.Join on a new machine.
+func (n *Network) Join(m Machine, options p2p.Options, code string) (*Peer, error) {
+	return n.enter(m, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, code) })
+}
+
+func (n *Network) enter(m Machine, wayIn func(context.Context) (*p2p.Room, error)) (*Peer, error) {
+	nat, known := nats[m.NAT]
+	if rate := cmp.Or(m.ClockRate, 1); !known || !(rate >= 0.5 && rate <= 2) {
+		return nil, fmt.Errorf("%w machine %+v: choose one of the kinds of NAT, and a clock rate from 0.5 to 2", p2p.ErrInvalid, m)
+	}
+	machine := n.world.NewMachine(nat, cmp.Or(m.ClockRate, 1))
+	n.machines = append(n.machines, machine.Machine)
+	room, err := wayIn(driver.With(context.Background(), machine))
+	if err != nil {
+		machine.Kill()
+		return nil, err
+	}
+	p := &Peer{Room: room, machine: machine, world: n.world}
+	p.timer = n.world.NewTimer(p.turn)
+	return p, nil
+}
+
+// Now is the virtual time since New.
+func (n *Network) Now() time.Duration { return n.world.Now() }
+
+// Run lets virtual time pass.
+func (n *Network) Run(d time.Duration) { n.world.Run(d) }
+
+// RunUntil lets time pass until done is true, or the limit has passed, and reports
+// whether it is.
+func (n *Network) RunUntil(done func() bool, limit time.Duration) bool {
+	return n.world.RunUntil(done, limit)
+}
+
+// Shape sets the conditions of the direct link from one peer to another. A nil peer
+// is the node. A Loss of 1 cuts that direction.
+func (n *Network) Shape(from, to *Peer, c p2p.Conditions) {
+	link := [2]*simnet.Machine{n.machine(from), n.machine(to)}
+	n.shaped[link] = checked(c)
+	n.world.Shape(link[0], link[1], n.shaped[link])
+}
+
+func (n *Network) machine(p *Peer) *simnet.Machine {
+	if p == nil {
+		return n.world.Node
+	}
+	return p.machine.Machine
+}
+
+// Partition cuts these peers off from the node and from all other peers. They still
+// reach each other directly.
+func (n *Network) Partition(peers ...*Peer) {
+	cut := emulate.Conditions{Loss: 1}
+	for _, outside := range n.machines {
+		if slices.ContainsFunc(peers, func(p *Peer) bool { return n.machine(p) == outside }) {
+			continue
+		}
+		for _, p := range peers {
+			n.world.Shape(n.machine(p), outside, cut)
+			n.world.Shape(outside, n.machine(p), cut)
+		}
+	}
+}
+
+// Heal undoes every Partition. What Shape has set stays.
+func (n *Network) Heal() {
+	for _, from := range n.machines {
+		for _, to := range n.machines {
+			c, shaped := n.shaped[[2]*simnet.Machine{from, to}]
+			if !shaped {
+				c = n.conditions
+			}
+			n.world.Shape(from, to, c)
+		}
+	}
+}
+
+// Sent counts what one peer has sent straight to another, or to the node if that is
+// nil. Lost packets count, and so do 28 bytes of IP and UDP header on each.
+func (n *Network) Sent(from, to *Peer) (packets, bytes int) {
+	t := n.world.Sent(n.machine(from), n.machine(to))
+	return t.Packets, t.Bytes
+}

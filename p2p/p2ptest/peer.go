@@ -1,0 +1,76 @@
+package p2ptest
+
+import (
+	"time"
+
+	"github.com/tandem/tandem/internal/simnet"
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/p2p/internal/sim"
+)
+
+// Peer is a Room on a simulated machine.
+type Peer struct {
+	*p2p.Room
+	machine *sim.Machine
+	world   *sim.World
+	timer   *simnet.Timer
+	loop    func() time.Duration
+	err     error
+}
+
+// Loop makes f this peer's game loop, in place of any earlier one. It is called
+// now, and again each time that the wait it returns has passed by the peer's own
+// clock. A negative wait ends the loop.
+func (p *Peer) Loop(f func() (wait time.Duration)) {
+	p.loop = f
+	p.timer.Reset(p.world.Now())
+}
+
+func (p *Peer) turn() {
+	if p.machine.Off() || p.loop == nil {
+		return
+	}
+	if wait := p.loop(); wait >= 0 {
+		p.timer.Reset(p.machine.WorldTime(p.machine.Now() + wait))
+	}
+}
+
+// Play runs the usual loop until the match ends or Advance fails. Before each
+// Advance it asks input for each of the peer's seats, with the number of times that
+// inputs have been taken so far. After it, it calls draw, unless that is nil.
+func (p *Peer) Play(game p2p.Game, input func(seat, n int) []byte, draw func(p2p.Tick)) {
+	seats := p.Seats()
+	inputs := make([][]byte, len(seats))
+	taken := 0
+	p.Loop(func() time.Duration {
+		for i, seat := range seats {
+			inputs[i] = input(seat, taken)
+		}
+		var tick p2p.Tick
+		if tick, p.err = p.Advance(game, inputs...); p.err != nil {
+			return -1
+		}
+		if tick.InputFrame >= 0 {
+			taken++
+		}
+		if draw != nil {
+			draw(tick)
+		}
+		if tick.Status == p2p.Ended {
+			return -1
+		}
+		return tick.Next
+	})
+}
+
+// Err returns the error of Advance that ended Play, if one did.
+func (p *Peer) Err() error { return p.err }
+
+// Freeze holds up the game's loop for a while. Its network keeps running.
+func (p *Peer) Freeze(d time.Duration) { p.timer.Reset(p.world.Now() + d) }
+
+// Kill switches the peer's machine off, with no word to the others.
+func (p *Peer) Kill() { p.machine.Kill() }
+
+// ResetStreams breaks the peer's reliable connections, losing what was under way.
+func (p *Peer) ResetStreams() { p.machine.ResetStreams() }

@@ -1,0 +1,157 @@
+package p2p
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/p2p/internal/driver"
+	"github.com/tandem/tandem/p2p/internal/match"
+)
+
+// Room is this peer's place among the players. Close it to leave.
+type Room struct {
+	driver     driver.Driver
+	match      *match.Match // under the driver's lock
+	invitation string
+	close      func() error
+	closed     atomic.Bool
+
+	// These belong to the game's goroutine.
+	runner   lockstep.Runner
+	selfTest *lockstep.SelfTest
+	events   []Event
+	due      time.Duration
+	ended    bool
+	failure  error // of the game; it cannot go on after one
+}
+
+func newRoom(e driver.Entered, err error) (*Room, error) {
+	if err != nil {
+		return nil, err
+	}
+	r := &Room{driver: e.Driver, match: e.Match, invitation: e.Invitation}
+	r.close = sync.OnceValue(func() error {
+		r.closed.Store(true)
+		r.driver.Lock()
+		r.match.Leave(r.driver.Now())
+		r.driver.Unlock()
+		return r.driver.Close()
+	})
+	return r, nil
+}
+
+// Code is what other players give to Join: the room's code, or, if the node runs
+// inside the host's process, an invitation CODE@HOST:PORT. It is empty with Local.
+func (r *Room) Code() string { return r.invitation }
+
+// Peer is this member's number. The host's is 0.
+func (r *Room) Peer() int {
+	r.driver.Lock()
+	defer r.driver.Unlock()
+	peer, _ := r.match.Self()
+	return peer
+}
+
+// Seats lists this peer's seats, in the order in which Advance takes their inputs.
+func (r *Room) Seats() []int {
+	r.driver.Lock()
+	defer r.driver.Unlock()
+	_, seats := r.match.Self()
+	return slices.Collect(seats.All())
+}
+
+// Rules returns the host's rules, with the defaults filled in.
+func (r *Room) Rules() Rules {
+	r.driver.Lock()
+	defer r.driver.Unlock()
+	return publicRules(r.match.Rules())
+}
+
+// Wait sleeps until the next Advance is due. An engine with a loop of its own does
+// without it. It fails with ErrEnded, ErrClosed, the context's error, or the error
+// of the game that stopped Advance.
+func (r *Room) Wait(ctx context.Context) error {
+	if r.failure != nil {
+		return r.failure
+	}
+	if r.ended {
+		return ErrEnded
+	}
+	if err := r.driver.SleepUntil(ctx, r.due); err != nil {
+		return err
+	}
+	if r.closed.Load() {
+		return ErrClosed
+	}
+	return nil
+}
+
+// Advance takes one input of 0 to 256 bytes for each of this peer's seats, and
+// brings the game up to date by calling its Save, Load and Step.
+//
+// Call it once a tick or once a drawn frame, from the moment that the room is
+// entered. It follows the clock: a call that comes early steps nothing, and a game
+// that draws slower than it ticks gets several steps a call. To the others, a game
+// that stops calling is as silent as one that lost its network.
+func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
+	if game == nil {
+		return Tick{}, fmt.Errorf("%w game: it is nil", ErrInvalid)
+	}
+	tick, requests, err := r.Plan(inputs...)
+	if err != nil {
+		return tick, err
+	}
+	if r.selfTest != nil {
+		r.selfTest.Game, game = game, r.selfTest
+	}
+	r.failure = r.runner.Run(game, requests, tick.KeepFrom, r.Saved)
+	if r.failure == nil && r.selfTest != nil {
+		r.failure = r.selfTest.Err()
+	}
+	return tick, r.failure
+}
+
+// Plan is Advance for a game that keeps its saved states itself. The game carries
+// out the requests in order, and answers each DoSave with Saved. The requests are
+// valid until the next call. Use either Plan or Advance on a Room, not both.
+func (r *Room) Plan(inputs ...[]byte) (Tick, []Request, error) {
+	if r.closed.Load() {
+		return Tick{}, nil, ErrClosed
+	}
+	if r.failure != nil {
+		return Tick{}, nil, r.failure
+	}
+	r.driver.Lock()
+	defer r.driver.Unlock()
+	now := r.driver.Now()
+	tick, err := r.match.Advance(now, inputs)
+	if err != nil {
+		return Tick{}, nil, err
+	}
+	r.due, r.ended = now+tick.Next, tick.Ended
+	return r.publish(tick), tick.Requests, nil
+}
+
+// Saved reports the checksum of a state that Plan asked to save. Equal states must
+// have equal checksums on every peer; that is how a desync is found.
+func (r *Room) Saved(frame int, checksum uint64) error {
+	r.driver.Lock()
+	defer r.driver.Unlock()
+	return r.match.Saved(frame, checksum)
+}
+
+// Owed lists the frames that Saved must be called with, in order, before the next Plan.
+func (r *Room) Owed() []int {
+	r.driver.Lock()
+	defer r.driver.Unlock()
+	return r.match.Owed()
+}
+
+// Close leaves the room, tells the others, and frees every socket and goroutine.
+// It may be called more than once.
+func (r *Room) Close() error { return r.close() }

@@ -1,0 +1,58 @@
+package p2p
+
+import (
+	"slices"
+	"time"
+)
+
+// Stats is a snapshot of a room. Counters run from its opening.
+type Stats struct {
+	// Host is the host's peer number.
+	Host int
+	// Topology is "mesh": everyone sends inputs to everyone.
+	Topology string
+	// Rollbacks counts wrong guesses that were corrected, ReplayedFrames the steps
+	// that were run again, and Stalls the ticks lost waiting for inputs.
+	Rollbacks, ReplayedFrames, Stalls int
+	Dropped                           Dropped
+	// Peers describes every other member.
+	Peers []PeerStats
+}
+
+// Dropped counts the packets that were refused.
+type Dropped struct{ Malformed, Forged, Replayed uint64 }
+
+// PeerStats describes another member, and our link to it.
+type PeerStats struct {
+	Peer        int
+	Seats       []int
+	Path        Path
+	RTT, Jitter time.Duration
+	// Loss is the share of its recent packets that did not arrive.
+	Loss float64
+	// Lead is how many frames we run ahead of it.
+	Lead float64
+	// Bytes include the IP and UDP headers.
+	BytesSent, BytesReceived, PacketsSent, PacketsReceived uint64
+}
+
+// Stats takes a snapshot. It works after Close too.
+func (r *Room) Stats() Stats {
+	r.driver.Lock()
+	s := r.match.Stats(r.driver.Now())
+	r.driver.Unlock()
+
+	stats := Stats{
+		Host: s.Host, Topology: "mesh", Rollbacks: s.Rollbacks, ReplayedFrames: s.ReplayedFrames, Stalls: s.Stalls,
+		Dropped: Dropped{Malformed: s.Dropped.Malformed, Forged: s.Dropped.Forged, Replayed: s.Dropped.Replayed},
+	}
+	for _, p := range s.Peers {
+		stats.Peers = append(stats.Peers, PeerStats{
+			Peer: p.Peer, Seats: slices.Collect(p.Seats.All()), Path: Path(p.Route.String()),
+			RTT: p.RTT, Jitter: p.Jitter, Loss: p.Loss, Lead: p.Lead,
+			BytesSent: p.BytesSent, BytesReceived: p.BytesReceived,
+			PacketsSent: p.PacketsSent, PacketsReceived: p.PacketsReceived,
+		})
+	}
+	return stats
+}
