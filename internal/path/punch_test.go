@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/simnet"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -110,5 +111,23 @@ func TestPunchable(t *testing.T) {
 		if got := r.punchable(netip.MustParseAddrPort(text)); got != want {
 			t.Errorf("punchable(%s) = %v", text, got)
 		}
+	}
+}
+
+func TestMemberCannotAimUsAtABystander(t *testing.T) {
+	w := newWorld(t, 1, fair)
+	bystander := w.Add(simnet.Public, func(wire.Addr, []byte) {})
+	a, b := w.add(simnet.Symmetric), w.add(simnet.Symmetric)
+	w.connect()
+	w.play(tick)
+	// b answers punches that it never saw, in the bystander's name.
+	for token := range uint64(100) {
+		answer := be.AppendUint16(be.AppendUint64([]byte{opPunched}, token), 0)
+		packet := b.links[0].seal(w.Now(), &frame{control: true, body: answer})
+		a.receive(wire.Addr{AddrPort: bystander.Local()}, packet[relay.HeaderSize:])
+		w.Run(10 * ms)
+	}
+	if n := w.Sent(a.machine, bystander).Packets; n > fewPunches || a.route(b) != Relay {
+		t.Errorf("%d packets to the bystander, and the route is %v", n, a.route(b))
 	}
 }
