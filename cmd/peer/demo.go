@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/tandem/tandem/cmd/internal/cli"
+	"github.com/tandem/tandem/cmd/peer/internal/demo"
+	"github.com/tandem/tandem/config"
+	"github.com/tandem/tandem/internal/pads"
+)
+
+func demoCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch bots play a match over an emulated network",
+		Long: `Play a match of a small arena game among bots. Each has its own UDP socket on
+this machine, and they meet through an embedded node. Latency and loss are
+emulated; loss and jitter apply in each direction.
+
+Every confirmed frame is compared among the players. The exit code is 1 if they
+disagree or the match breaks off. Ctrl-C ends it early, with the results so far.
+
+A file of --inputs has one line a frame and one hex word a player, such as
+"00014f00 000000b0": two bytes of buttons, then the stick's x and y.
+
+` + settingsHelp,
+		Example: `  peer demo
+  peer demo --players 4 --rtt 200ms --loss 20% --seconds 30
+  peer demo --inputs match.txt --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := config.LoadPeer(cmd.Flags())
+			if err != nil {
+				return err
+			}
+			return runDemo(cmd.Context(), settings, asJSON, cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as one JSON object")
+	config.DemoFlags(cmd.Flags())
+	return cmd
+}
+
+func runDemo(ctx context.Context, settings config.Peer, asJSON bool, stdout io.Writer) error {
+	logger, flush := cli.Logger(settings.LogLevel)
+	defer flush()
+
+	d := settings.Demo
+	match := demo.Config{
+		Players: d.Players, Length: time.Duration(d.Seconds * float64(time.Second)),
+		RTT: d.RTT, Jitter: d.Jitter, Loss: d.Loss, Logger: logger,
+	}
+	if d.Inputs != "" {
+		var err error
+		if match.Inputs, err = pads.Read(d.Inputs); err != nil {
+			return cli.Usage(err)
+		}
+	}
+
+	status := statusLine{shown: !asJSON && term.IsTerminal(int(os.Stdout.Fd()))}
+	match.Progress = func(r demo.Report) { status.show(r.Line()) }
+	status.show("The players are meeting...")
+	report, err := demo.Run(ctx, match)
+	status.show("")
+
+	switch {
+	case asJSON:
+		return errors.Join(err, json.NewEncoder(stdout).Encode(report))
+	case len(report.Players) == 0:
+		return err
+	}
+	return errors.Join(err, report.WriteTable(stdout))
+}
+
+// statusLine rewrites one line of a terminal. It uses no escape codes, which
+// an older Windows console would print.
+type statusLine struct{ shown bool }
+
+func (s statusLine) show(text string) {
+	if !s.shown {
+		return
+	}
+	// A line that reached the last column would wrap, and scroll.
+	width := 79
+	if columns, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && columns > 1 {
+		width = columns - 1
+	}
+	fmt.Printf("\r%-*.*s\r", width, width, text)
+}

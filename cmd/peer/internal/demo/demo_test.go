@@ -1,0 +1,143 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/tandem/tandem/cmd/peer/internal/arena"
+	"github.com/tandem/tandem/internal/pads"
+	"github.com/tandem/tandem/p2p"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestPlayersEndOnTheSameFrame(t *testing.T) {
+	for _, c := range []struct {
+		config Config
+		frames int
+	}{
+		{Config{Players: 1, Length: time.Second / 4}, 15},
+		{Config{Players: 2, Inputs: pads.Generate(1, 50), RTT: 100 * time.Millisecond, Loss: 0.05}, 50},
+		{Config{Players: 4, Length: time.Second, RTT: 100 * time.Millisecond}, 60},
+	} {
+		t.Run(fmt.Sprint(c.config.Players), func(t *testing.T) {
+			t.Parallel()
+			r, err := Run(t.Context(), c.config)
+			if err != nil || !r.InSync || r.Frames != c.frames || len(r.Players) != c.config.Players {
+				t.Fatalf("got %+v, %v", r, err)
+			}
+			for seat, p := range r.Players {
+				if p.Seat != seat || p.Checksum != r.Players[0].Checksum {
+					t.Errorf("row %d is %+v", seat, p)
+				}
+				if c.config.Players > 1 && (p.PingMS < 90 || p.BytesPerSecond == 0) {
+					t.Errorf("row %d shows no sign of the network: %+v", seat, p)
+				}
+			}
+		})
+	}
+}
+
+// faulty is an arena with a bug in it.
+type faulty struct {
+	*arena.Game
+	afterStep func(p2p.Step)
+	loadErr   error
+}
+
+func (f faulty) Step(step p2p.Step) {
+	f.Game.Step(step)
+	f.afterStep(step)
+}
+
+func (f faulty) Load(state []byte) error { return errors.Join(f.loadErr, f.Game.Load(state)) }
+
+func TestAGameThatDivergesIsCaughtAtItsFrame(t *testing.T) {
+	t.Parallel()
+	r, err := Run(t.Context(), Config{Players: 2, tamper: func(seat int, g *arena.Game) p2p.Game {
+		return faulty{Game: g, afterStep: func(step p2p.Step) {
+			if step.Frame == 20 {
+				g.Fighters[0].Score += int32(seat)
+			}
+		}}
+	}})
+	if !errors.Is(err, ErrDiverged) || r.InSync || r.Frames != 20 || r.Players[0].Checksum == r.Players[1].Checksum {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+	var table strings.Builder
+	if err := r.WriteTable(&table); err != nil || !strings.Contains(table.String(), "OUT OF SYNC after 20 frames") {
+		t.Errorf("the table is %q, %v", table.String(), err)
+	}
+}
+
+func TestAFailingPlayerBreaksOffTheMatch(t *testing.T) {
+	t.Parallel()
+	bug := errors.New("cannot load")
+	r, err := Run(t.Context(), Config{Players: 2, RTT: 150 * time.Millisecond, tamper: func(_ int, g *arena.Game) p2p.Game {
+		return faulty{Game: g, afterStep: func(p2p.Step) {}, loadErr: bug}
+	}})
+	if !errors.Is(err, ErrBrokeOff) || !errors.Is(err, bug) || r.Error == "" || r.Frames >= r.PlannedFrames {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+}
+
+func TestCancellingEndsEarlyWithAReport(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	r, err := Run(ctx, Config{Players: 2, Progress: func(r Report) {
+		if r.Frames > 0 {
+			cancel()
+		}
+	}})
+	if err != nil || !r.InSync || r.Frames == 0 || r.Frames >= 600 || r.PlannedFrames != 600 || len(r.Players) != 2 {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+}
+
+func TestRefereeWaitsForTheSlowestAndForgets(t *testing.T) {
+	r := newReferee(2, 3)
+	over := func() bool {
+		select {
+		case <-r.done:
+			return true
+		default:
+			return false
+		}
+	}
+	if err := errors.Join(r.confirm(0, []uint64{1, 2, 3, 4}), r.confirm(1, []uint64{1, 2})); err != nil || over() || len(r.waiting[0]) != 2 {
+		t.Fatalf("with a frame to go: %v, %+v", err, r)
+	}
+	if err := r.confirm(0, make([]uint64, maxAhead)); err == nil {
+		t.Error("one player may run ahead without bound")
+	}
+	if err := r.confirm(1, []uint64{3, 99}); err != nil || !over() {
+		t.Fatalf("after the last frame: %v, %+v", err, r)
+	}
+}
+
+func TestWitnessHoldsTheLibraryToItsWord(t *testing.T) {
+	step := func(frame int, input ...byte) p2p.Step { return p2p.Step{Frame: frame, Inputs: [][]byte{input}} }
+	a, b := witness{Game: arena.New(1)}, witness{Game: arena.New(1)}
+	a.Step(step(0, 0, 0, 1))
+	b.Step(step(0, 0, 0, 2)) // both within the stick's dead zone
+	if a.digests[0] == b.digests[0] {
+		t.Error("different inputs have one digest")
+	}
+	if _, err := b.settle(2); err == nil {
+		t.Error("a frame was confirmed before it was stepped")
+	}
+	if _, err := a.settle(1); err != nil {
+		t.Fatal(err)
+	}
+	a.Step(step(0, 0))
+	if _, err := a.settle(1); err == nil {
+		t.Error("a confirmed frame was stepped again")
+	}
+}

@@ -1,0 +1,97 @@
+package sidecar
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+const maxInputBytes = 256
+
+type advanceParams struct {
+	Inputs    []*string         `json:"inputs"` // not [][]byte, whose errors name no field
+	Checksums []checksum        `json:"checksums"`
+	States    []json.RawMessage `json:"states"`
+}
+
+type checksum struct {
+	Frame    *whole `json:"frame"`
+	Checksum string `json:"checksum"`
+}
+
+func (s *server) advance(c call) (any, error) {
+	var p advanceParams
+	if err := c.decode(&p); err != nil {
+		return nil, err
+	}
+	st, err := s.seated()
+	if err != nil {
+		return nil, err
+	}
+
+	// All is checked before the room hears of any of it, so that a refused call
+	// can be sent again.
+	inputs, err := p.inputs(len(st.room.Seats()))
+	if err != nil {
+		return nil, err
+	}
+	owed := slices.Clone(st.room.Owed())
+	sums, err := p.sums(owed)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.States) > 0 {
+		return nil, refuse(invalidParams, `parameter "states" must be empty: the last answer asked to share none`)
+	}
+
+	for i, frame := range owed {
+		if err := st.room.Saved(frame, sums[i]); err != nil {
+			return nil, err
+		}
+	}
+	tick, requests, err := st.room.Plan(inputs...)
+	if err != nil {
+		return nil, err
+	}
+	st.ended = tick.Status == p2p.Ended
+	s.result.fill(tick, requests)
+	return &s.result, nil
+}
+
+func (p advanceParams) inputs(seats int) ([][]byte, error) {
+	if len(p.Inputs) != seats {
+		return nil, refuse(invalidParams, `parameter "inputs" has %d entries; give one for each of your seats, which is %d`, len(p.Inputs), seats)
+	}
+	inputs := make([][]byte, seats)
+	for i, text := range p.Inputs {
+		if text == nil {
+			return nil, refuse(invalidParams, `"inputs"[%d] is null; send "" for an empty input`, i)
+		}
+		input, err := base64.StdEncoding.DecodeString(*text)
+		if err != nil {
+			return nil, refuse(invalidParams, `"inputs"[%d]: %v; use the standard alphabet, with padding`, i, err)
+		}
+		if len(input) > maxInputBytes {
+			return nil, refuse(invalidParams, `"inputs"[%d] has %d bytes; an input holds at most %d`, i, len(input), maxInputBytes)
+		}
+		inputs[i] = input
+	}
+	return inputs, nil
+}
+
+func (p advanceParams) sums(owed []int) ([]uint64, error) {
+	if !slices.EqualFunc(p.Checksums, owed, func(c checksum, frame int) bool { return c.Frame != nil && int(*c.Frame) == frame }) {
+		return nil, refuse(invalidParams, `parameter "checksums" must have one entry for each save in the last answer, in order: frames %v`, owed)
+	}
+	sums := make([]uint64, len(owed))
+	for i, c := range p.Checksums {
+		var err error
+		if sums[i], err = strconv.ParseUint(c.Checksum, 16, 64); err != nil {
+			return nil, refuse(invalidParams, `"checksums"[%d] has the "checksum" %.40q; give 1 to 16 hex digits`, i, c.Checksum)
+		}
+	}
+	return sums, nil
+}

@@ -1,0 +1,157 @@
+package sidecar
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// client is a game's end of a side-car.
+type client struct {
+	t       *testing.T
+	calls   *io.PipeWriter
+	answers chan []byte
+	exit    func() error // closes the calls, and returns what Serve did
+	owed    []string     // checksums for the next advance
+}
+
+type received struct {
+	ID     json.RawMessage
+	Result json.RawMessage
+	Error  *callError
+}
+
+func start(t *testing.T) *client {
+	in, calls := io.Pipe()
+	answers, out := io.Pipe()
+	c := &client{t: t, calls: calls, answers: make(chan []byte, 4*maxStays)}
+	served := make(chan error, 1)
+	go func() {
+		served <- Serve(t.Context(), in, out, Config{Version: "test", Options: p2p.Options{Listen: "127.0.0.1:0"}})
+		out.Close()
+	}()
+	go func() {
+		for lines := bufio.NewScanner(answers); lines.Scan(); {
+			c.answers <- []byte(lines.Text())
+		}
+	}()
+	c.exit = sync.OnceValue(func() error { calls.Close(); return <-served })
+	t.Cleanup(func() {
+		if err := c.exit(); err != nil {
+			t.Error(err)
+		}
+	})
+	return c
+}
+
+func message(id, method, params string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":%q,"params":%s}`, id, method, params)
+}
+
+func (c *client) send(line string) {
+	c.t.Helper()
+	if _, err := io.WriteString(c.calls, line+"\n"); err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func (c *client) receive() (r received) {
+	c.t.Helper()
+	select {
+	case line := <-c.answers:
+		if err := json.Unmarshal(line, &r); err != nil || (r.Error == nil) == (r.Result == nil) {
+			c.t.Fatalf("the answer is %s: %v", line, err)
+		}
+	case <-time.After(20 * time.Second):
+		c.t.Fatal("no answer")
+	}
+	return r
+}
+
+// call returns the result as text.
+func (c *client) call(method, params string) string {
+	c.t.Helper()
+	c.send(message("1", method, params))
+	r := c.receive()
+	if r.Error != nil || string(r.ID) != "1" {
+		c.t.Fatalf("%s: id %s, error %v", method, r.ID, r.Error)
+	}
+	return string(r.Result)
+}
+
+func (c *client) refused(line string, why reason, words string) received {
+	c.t.Helper()
+	c.send(line)
+	r := c.receive()
+	if r.Error == nil || r.Error.Data.Reason != why || !strings.Contains(r.Error.Message, words) {
+		c.t.Errorf("%.120s: want %s and %q, got %+v %s", line, why, words, r.Error, r.Result)
+	}
+	return r
+}
+
+func (c *client) host(rules string) (code string) {
+	c.t.Helper()
+	return parse[entered](c.t, c.call("host", `{"game":"test/1",`+rules+`}`)).Code
+}
+
+func (c *client) advanceParams(inputs string) string {
+	return fmt.Sprintf(`{"inputs":[%s],"checksums":[%s]}`, inputs, strings.Join(c.owed, ","))
+}
+
+// advanceUntil plays until an answer holds the text, and returns that answer.
+func (c *client) advanceUntil(inputs, text string) string {
+	c.t.Helper()
+	for deadline := time.Now().Add(10 * time.Second); ; {
+		result := c.call("advance", c.advanceParams(inputs))
+		tick := parse[struct {
+			NextUS   time.Duration `json:"next_us"`
+			Requests []struct {
+				Do    string
+				Frame int
+			}
+		}](c.t, result)
+		c.owed = nil
+		for _, r := range tick.Requests {
+			if r.Do == "save" {
+				c.owed = append(c.owed, fmt.Sprintf(`{"frame":%d,"checksum":"Ab"}`, r.Frame))
+			}
+		}
+		if strings.Contains(result, text) {
+			return result
+		}
+		if time.Now().After(deadline) {
+			c.t.Fatalf("no answer had %s; the last was %s", text, result)
+		}
+		time.Sleep(tick.NextUS * time.Microsecond)
+	}
+}
+
+func parse[T any](t *testing.T, text string) (v T) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), &v); err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
+// slowJoin is a call to join through a node that never answers.
+func slowJoin(t *testing.T, id string) string {
+	silent, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { silent.Close() })
+	return message(id, "join", fmt.Sprintf(`{"game":"test/1","code":"K7QX-M2PA-9TRD@%s"}`, silent.LocalAddr()))
+}

@@ -1,0 +1,87 @@
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// reason is an error's data.reason. Clients switch on it, so none may change.
+type reason string
+
+const (
+	badJSON        reason = "bad_json"
+	lineTooLong    reason = "line_too_long"
+	invalidRequest reason = "invalid_request"
+	unknownMethod  reason = "unknown_method"
+	invalidParams  reason = "invalid_params"
+	unsupported    reason = "unsupported"
+	outOfOrder     reason = "out_of_order"
+	busy           reason = "busy"
+	cancelled      reason = "cancelled"
+	failed         reason = "failed"
+)
+
+var causes = []struct {
+	err    error
+	reason reason
+}{
+	{p2p.ErrBadCode, "bad_code"},
+	{p2p.ErrNoRoom, "no_room"},
+	{p2p.ErrRoomFull, "room_full"},
+	{p2p.ErrMismatch, "mismatch"},
+	{p2p.ErrWrongNode, "wrong_node"},
+	{p2p.ErrUnreachable, "unreachable"},
+	{p2p.ErrPortInUse, "port_in_use"},
+	{p2p.ErrInvalid, invalidParams},
+	{p2p.ErrUsage, outOfOrder},
+	{p2p.ErrClosed, outOfOrder},
+	{context.Canceled, cancelled},
+}
+
+// code is JSON-RPC's number for the reason.
+func (r reason) code() int {
+	switch r {
+	case badJSON:
+		return -32700
+	case invalidRequest, lineTooLong:
+		return -32600
+	case unknownMethod:
+		return -32601
+	case invalidParams:
+		return -32602
+	default:
+		return -32000
+	}
+}
+
+// callError is the error member of an answer.
+type callError struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+	Data    struct {
+		Reason reason `json:"reason"`
+	} `json:"data"`
+}
+
+func (e *callError) Error() string { return e.Message }
+
+func refuse(why reason, format string, args ...any) *callError {
+	e := &callError{Code: why.code(), Message: fmt.Sprintf(format, args...)}
+	e.Data.Reason = why
+	return e
+}
+
+func asCallError(err error) *callError {
+	if e, ok := errors.AsType[*callError](err); ok {
+		return e
+	}
+	for _, cause := range causes {
+		if errors.Is(err, cause.err) {
+			return refuse(cause.reason, "%v", err)
+		}
+	}
+	return refuse(failed, "%v", err)
+}

@@ -1,0 +1,93 @@
+package sidecar
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+)
+
+// maxLineBytes is a hundred times an advance with 16 of the longest inputs.
+const maxLineBytes = 1 << 20
+
+// call is a JSON-RPC request. Without an ID it is a notification.
+type call struct {
+	Version string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Method  string          `json:"method"`
+	Params  json.RawMessage `json:"params"`
+}
+
+// answer is a JSON-RPC response.
+type answer struct {
+	Version string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Result  any             `json:"result,omitempty"`
+	Error   *callError      `json:"error,omitempty"`
+}
+
+var errLineTooLong = refuse(lineTooLong, "the line is longer than %d bytes and was skipped; send one message a line", maxLineBytes)
+
+type lineReader struct{ in *bufio.Reader }
+
+func newLineReader(in io.Reader) lineReader {
+	return lineReader{bufio.NewReaderSize(in, maxLineBytes+len("\n"))}
+}
+
+// next returns a line that is not blank, valid until the next call. After
+// errLineTooLong it carries on with the following line.
+func (r lineReader) next() ([]byte, error) {
+	for {
+		line, err := r.in.ReadSlice('\n')
+		if errors.Is(err, bufio.ErrBufferFull) {
+			for errors.Is(err, bufio.ErrBufferFull) {
+				_, err = r.in.ReadSlice('\n')
+			}
+			return nil, errLineTooLong
+		}
+		// .NET's UTF-8 writers begin with a byte-order mark.
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+			return line, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// decodeCall reads one line. With an error it still returns the ID, if the line
+// has a usable one.
+func decodeCall(line []byte) (call, error) {
+	var c call
+	err := json.Unmarshal(line, &c)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return call{}, refuse(badJSON, "the line is not JSON: %v, at byte %d; send one whole message a line", syntax, syntax.Offset)
+	}
+	if c.ID != nil && !validID(c.ID) {
+		return call{}, refuse(invalidRequest, `"id" must be a number or a string`)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return c, refuse(invalidRequest, "%q must be a string", wrong.Field)
+	}
+	switch {
+	case err != nil:
+		return c, refuse(invalidRequest, "a message must be one JSON object; send a batch as separate lines")
+	case c.Version != "2.0":
+		return c, refuse(invalidRequest, `the message lacks "jsonrpc": "2.0"`)
+	case c.Method == "":
+		return c, refuse(invalidRequest, `the message lacks a "method"`)
+	}
+	return c, nil
+}
+
+// validID tells a string, a number or null from other JSON by its first byte.
+func validID(id json.RawMessage) bool {
+	return !bytes.ContainsAny(id[:1], "{[tf")
+}
+
+// sameID compares values, since two encoders may spell one differently.
+func sameID(a, b json.RawMessage) bool {
+	var x, y any
+	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && validID(a) && x == y
+}

@@ -1,0 +1,141 @@
+package sidecar
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// Config is what the side-car's owner decides; the game decides the rest.
+type Config struct {
+	Version string      // reported by hello
+	Options p2p.Options // for every room; each host or join sets Game and Seats
+}
+
+type server struct {
+	config Config
+	log    *slog.Logger
+	stop   context.CancelCauseFunc
+	result advanced // reused by each advance, on the reading goroutine
+
+	writing sync.Mutex
+	out     *json.Encoder
+
+	mu      sync.Mutex
+	current *stay           // nil when in no room, nor on the way into one
+	vacated <-chan struct{} // closed once every stay so far has freed its sockets
+	stays   int             // not yet over, the current one included
+}
+
+// Serve answers the calls from in on out, until in ends, out fails or ctx is
+// done. It leaves the room before it returns, and reports only a failed stream.
+// Unless in ended, a goroutine stays blocked on it until the caller closes it.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) error {
+	serving, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s := newServer(out, config, stop)
+	go func() { stop(s.read(serving, in)) }()
+	<-serving.Done()
+	s.awaitStays()
+	if err := context.Cause(serving); ctx.Err() == nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func newServer(out io.Writer, config Config, stop context.CancelCauseFunc) *server {
+	vacated := make(chan struct{})
+	close(vacated)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	log := cmp.Or(config.Options.Logger, slog.New(slog.DiscardHandler))
+	return &server{config: config, log: log, stop: stop, out: encoder, vacated: vacated}
+}
+
+func (s *server) read(ctx context.Context, in io.Reader) error {
+	lines := newLineReader(in)
+	for ctx.Err() == nil {
+		switch line, err := lines.next(); {
+		case err == nil:
+			s.handle(ctx, line)
+		case errors.Is(err, errLineTooLong):
+			s.write(nil, nil, err)
+		default:
+			return fmt.Errorf("reading from the game: %w", err)
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *server) handle(ctx context.Context, line []byte) {
+	c, err := decodeCall(line)
+	if err != nil {
+		s.write(c.ID, nil, err)
+		return
+	}
+	if result, err := s.dispatch(ctx, c); err != nil || result != (later{}) {
+		s.reply(c, result, err)
+	}
+}
+
+// later is the result of a method whose answer will come from a stay.
+type later struct{}
+
+func (s *server) dispatch(ctx context.Context, c call) (any, error) {
+	if c.ID == nil && c.Method != "leave" && c.Method != "cancel" {
+		return nil, refuse(invalidRequest, `its result would be lost; give the call an "id"`)
+	}
+	switch c.Method {
+	case "advance":
+		return s.advance(c)
+	case "hello":
+		return s.hello(c)
+	case "stats":
+		return s.stats(c)
+	case "cancel":
+		return s.cancel(c)
+	case "host":
+		return later{}, s.host(ctx, c)
+	case "join":
+		return later{}, s.join(ctx, c)
+	case "leave":
+		return later{}, s.leave(c)
+	}
+	return nil, refuse(unknownMethod, "unknown method %.40q; there are hello, host, join, advance, stats, leave and cancel", c.Method)
+}
+
+func (s *server) hello(c call) (any, error) {
+	return &struct {
+		Version  string   `json:"version"`
+		Features []string `json:"features"`
+	}{s.config.Version, []string{"rollback", "local_seats", "cancel"}}, c.decode(&struct{}{})
+}
+
+// reply answers a call. JSON-RPC forbids answering a notification, so the log
+// is the only place for its error.
+func (s *server) reply(c call, result any, err error) {
+	if c.ID != nil {
+		s.write(c.ID, result, err)
+	} else if err != nil {
+		s.log.Warn("ignored a call without an id", "method", fmt.Sprintf("%.40s", c.Method), "error", err)
+	}
+}
+
+func (s *server) write(id json.RawMessage, result any, err error) {
+	message := answer{Version: "2.0", ID: id, Result: result}
+	if err != nil {
+		message.Result, message.Error = nil, asCallError(err)
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := s.out.Encode(&message); err != nil {
+		s.stop(fmt.Errorf("writing to the game: %w", err))
+	}
+}

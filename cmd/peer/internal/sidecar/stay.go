@@ -1,0 +1,205 @@
+package sidecar
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+const (
+	// maxStays bounds the goroutines of a game that enters and leaves rooms
+	// without waiting for the answers.
+	maxStays = 16
+	// exitPatience is ample for a goodbye. It runs out only if the game has
+	// stopped reading its answers, which must not keep the process alive.
+	exitPatience = 3 * time.Second
+)
+
+// stay is the time from a host or join until its room is closed. Stays follow
+// one another strictly, since each may need the port of the one before.
+type stay struct {
+	entry call
+	end   context.CancelFunc
+	ended bool // the game was told that the match is over; the reading goroutine's
+
+	// Guarded by server.mu.
+	room *p2p.Room // nil until entered
+	exit *call     // the leave to answer once the room is closed
+}
+
+type opener func(context.Context) (*p2p.Room, error)
+
+type entered struct {
+	Code  string `json:"code"`
+	Peer  int    `json:"peer"`
+	Seats []int  `json:"seats"`
+}
+
+func (s *server) host(ctx context.Context, c call) error {
+	var p hostParams
+	if err := c.decode(&p); err != nil {
+		return err
+	}
+	options, err := memberOptions(s.config.Options, p.Game, p.LocalSeats, p.Password)
+	if err != nil {
+		return err
+	}
+	rules, err := p.rules()
+	if err != nil {
+		return err
+	}
+	return s.begin(ctx, c, func(ctx context.Context) (*p2p.Room, error) { return p2p.Host(ctx, options, rules) })
+}
+
+func (s *server) join(ctx context.Context, c call) error {
+	var p joinParams
+	if err := c.decode(&p); err != nil {
+		return err
+	}
+	options, err := memberOptions(s.config.Options, p.Game, p.LocalSeats, p.Password)
+	switch {
+	case err != nil:
+		return err
+	case p.Code == "":
+		return refuse(invalidParams, `parameter "code" is missing: give the code that the host got`)
+	case p.Spectate:
+		return refuse(unsupported, `"spectate" is not supported: every member takes a seat`)
+	}
+	return s.begin(ctx, c, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, p.Code) })
+}
+
+func (s *server) begin(ctx context.Context, c call, open opener) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch old := s.current; {
+	case s.stays == maxStays:
+		return refuse(busy, "%d rooms are still being left; wait for their answers", maxStays)
+	case old == nil:
+	case old.room == nil:
+		return refuse(outOfOrder, "a %s is under way; wait for its answer, or cancel it", old.entry.Method)
+	case !old.ended:
+		return refuse(outOfOrder, "already in a room; call leave first")
+	default:
+		s.endStay()
+	}
+
+	ctx, end := context.WithCancel(ctx)
+	st, previous, vacated := &stay{entry: c, end: end}, s.vacated, make(chan struct{})
+	s.current, s.vacated = st, vacated
+	s.stays++
+	go func() {
+		defer close(vacated)
+		<-previous
+		s.run(ctx, st, open)
+	}()
+	return nil
+}
+
+// run is a stay from start to finish. It changes the server's state before each
+// answer, because the game's next call may follow at once.
+func (s *server) run(ctx context.Context, st *stay, open opener) {
+	defer st.end()
+	room, err := s.enter(ctx, st, open)
+	if err == nil {
+		s.reply(st.entry, entered{Code: room.Code(), Peer: room.Peer(), Seats: list(room.Seats())}, nil)
+		<-ctx.Done()
+	}
+	if room != nil {
+		if err := room.Close(); err != nil {
+			s.log.Warn("closing the room", "error", err)
+		}
+	}
+
+	s.mu.Lock()
+	if s.current == st {
+		s.current = nil
+	}
+	s.stays--
+	exit := st.exit
+	s.mu.Unlock()
+	if err != nil {
+		s.reply(st.entry, nil, err)
+	}
+	if exit != nil {
+		s.reply(*exit, struct{}{}, nil)
+	}
+}
+
+// enter returns both a room and an error if it got in just as it was cancelled.
+func (s *server) enter(ctx context.Context, st *stay, open opener) (room *p2p.Room, err error) {
+	if ctx.Err() == nil {
+		room, err = open(ctx)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ctx.Err() != nil {
+		return room, refuse(cancelled, "the %s was cancelled", st.entry.Method)
+	}
+	st.room = room
+	return room, err
+}
+
+func (s *server) leave(c call) error {
+	if err := c.decode(&struct{}{}); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current == nil {
+		return refuse(outOfOrder, "not in a room, so there is none to leave")
+	}
+	s.current.exit = &c
+	s.endStay()
+	return nil
+}
+
+func (s *server) cancel(c call) (any, error) {
+	var p struct {
+		ID json.RawMessage `json:"id"`
+	}
+	if err := c.decode(&p); err != nil {
+		return nil, err
+	}
+	if p.ID == nil || !validID(p.ID) {
+		return nil, refuse(invalidParams, `parameter "id" must be the id of the call to cancel`)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	pending := s.current != nil && s.current.room == nil && sameID(p.ID, s.current.entry.ID)
+	if pending {
+		s.endStay()
+	}
+	return map[string]bool{"cancelled": pending}, nil
+}
+
+// endStay makes way for the next stay at once. The caller holds s.mu.
+func (s *server) endStay() {
+	s.current.end()
+	s.current = nil
+}
+
+// seated returns the current stay, if it has a room.
+func (s *server) seated() (*stay, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.current == nil:
+		return nil, refuse(outOfOrder, "not in a room; call host or join first")
+	case s.current.room == nil:
+		return nil, refuse(outOfOrder, "not in a room yet; wait for the answer to %s", s.current.entry.Method)
+	}
+	return s.current, nil
+}
+
+// awaitStays waits for the rooms to close, once the server's context is done.
+func (s *server) awaitStays() {
+	s.mu.Lock()
+	vacated := s.vacated
+	s.mu.Unlock()
+	select {
+	case <-vacated:
+	case <-time.After(exitPatience):
+	}
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tandem/tandem/cmd/internal/cli"
+	"github.com/tandem/tandem/cmd/peer/internal/sidecar"
+	"github.com/tandem/tandem/config"
+	"github.com/tandem/tandem/p2p"
+)
+
+func serveCommand() *cobra.Command {
+	var stdio bool
+	cmd := &cobra.Command{
+		Use:   "serve --stdio",
+		Short: "Run beside a game, which hosts, joins and plays by JSON-RPC",
+		Long: `Run beside a game in any language. The game writes JSON-RPC 2.0 calls to stdin,
+one a line, and reads the answers from stdout; logs go to stderr. When stdin
+closes, the peer leaves its room and exits. docs/sidecar.md describes the calls.
+
+` + settingsHelp,
+		Example: `  echo '{"jsonrpc": "2.0", "id": 1, "method": "hello"}' | peer serve --stdio
+  peer serve --stdio --rendezvous 192.168.1.20:7654 --identity player.key`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := config.LoadPeer(cmd.Flags())
+			if err != nil {
+				return err
+			}
+			if !stdio {
+				return cli.Usage(errors.New("say how the game will talk to the peer: add --stdio"))
+			}
+			return serve(cmd, settings)
+		},
+	}
+	cmd.Flags().BoolVar(&stdio, "stdio", false, "talk to the game over stdin and stdout")
+	config.ServeFlags(cmd.Flags())
+	return cmd
+}
+
+func serve(cmd *cobra.Command, settings config.Peer) error {
+	logger, flush := cli.Logger(settings.LogLevel)
+	defer flush()
+
+	options := p2p.Options{
+		Rendezvous: settings.Rendezvous,
+		Listen:     settings.Listen,
+		Logger:     logger,
+		// Only what this peer sends is delayed, so that leg bears the whole of it.
+		Emulate: p2p.Conditions{Delay: settings.Emulate.RTT, Jitter: settings.Emulate.Jitter, Loss: settings.Emulate.Loss},
+	}
+	if settings.Identity != "" {
+		var err error
+		if options.Identity, err = p2p.LoadIdentity(settings.Identity); err != nil {
+			return fmt.Errorf("%w (--identity chooses the file)", err)
+		}
+	}
+	return sidecar.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), sidecar.Config{Version: cli.Version(), Options: options})
+}
