@@ -62,7 +62,7 @@ func (e *endpoint) listen() {
 		if err != nil {
 			return
 		}
-		e.gate.established(quicOf(raw).Context())
+		arrivalOf(quicOf(raw)).finish()
 		e.workers.Go(func() { e.greet(raw) })
 	}
 }

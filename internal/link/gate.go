@@ -20,9 +20,18 @@ type gate struct {
 	bySource   map[netip.Prefix]int
 }
 
-// handshakeDone is the key, in a connection's context, of the func() that
-// takes it off the count of handshakes.
-type handshakeDone struct{}
+// arrival follows an inbound connection until the endpoint has it, or it ends.
+type arrival struct {
+	finish func() // may be called more than once
+	over   <-chan struct{}
+}
+
+type arrivalKey struct{}
+
+func arrivalOf(c *quic.Conn) arrival {
+	a, _ := c.Context().Value(arrivalKey{}).(arrival)
+	return a
+}
 
 func (g *gate) crowded(net.Addr) bool {
 	g.mu.Lock()
@@ -44,13 +53,15 @@ func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Cont
 	g.handshakes++
 	g.bySource[source]++
 
-	done := sync.OnceFunc(func() {
+	over := make(chan struct{})
+	finish := sync.OnceFunc(func() {
+		close(over)
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.handshakes--
 	})
 	context.AfterFunc(ctx, func() {
-		done()
+		finish()
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.conns--
@@ -58,12 +69,5 @@ func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Cont
 			delete(g.bySource, source)
 		}
 	})
-	return context.WithValue(ctx, handshakeDone{}, done), nil
-}
-
-// established must be given the context of each connection that completes its handshake.
-func (g *gate) established(ctx context.Context) {
-	if done, ok := ctx.Value(handshakeDone{}).(func()); ok {
-		done()
-	}
+	return context.WithValue(ctx, arrivalKey{}, arrival{finish, over}), nil
 }

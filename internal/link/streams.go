@@ -46,7 +46,9 @@ func idOf(a wire.Addr) wire.ID {
 }
 
 // Server is a node's libp2p: it accepts connections from real addresses, and
-// keeps one whose peer moves to another.
+// keeps one whose peer moves to another. quic-go spends one of a few connection
+// IDs on each move and never gets it back, so a third move may leave the peer
+// unanswered until it times out and dials again.
 type Server struct{ *endpoint }
 
 // NewServer is NewStreams for a node.

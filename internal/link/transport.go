@@ -53,7 +53,7 @@ func newStack(key ed25519.PrivateKey, socket net.PacketConn, g *gate) (_ *stack,
 			err = errors.Join(err, s.close())
 		}
 	}()
-	if _, err := manager.LendTransport("udp6", tuned{s.quic, g.role.quicConfig()}, socket); err != nil {
+	if _, err := manager.LendTransport("udp6", tuned{s.quic, g.role}, socket); err != nil {
 		return nil, err
 	}
 	if s.Transport, err = libp2pquic.NewTransport(private, manager, nil, nil, nil); err != nil {
@@ -80,11 +80,17 @@ func (s *stack) close() error {
 // tuned is a QUIC transport that uses our settings in place of libp2p's.
 type tuned struct {
 	*quic.Transport
-	config *quic.Config
+	role role
 }
 
 func (t tuned) Listen(c *tls.Config, _ *quic.Config) (quicreuse.QUICListener, error) {
-	return t.Transport.Listen(c, t.config)
+	l, err := t.Transport.Listen(c, t.role.quicConfig())
+	if err != nil {
+		return nil, err
+	}
+	p := &patientListener{Listener: l, waiting: make(chan *quic.Conn, t.role.backlog), closed: make(chan struct{})}
+	go p.drain()
+	return p, nil
 }
 
 func (t tuned) Dial(ctx context.Context, to net.Addr, c *tls.Config, _ *quic.Config) (*quic.Conn, error) {
@@ -92,5 +98,46 @@ func (t tuned) Dial(ctx context.Context, to net.Addr, c *tls.Config, _ *quic.Con
 	// arrive in each direction.
 	c = c.Clone()
 	c.CurvePreferences = []tls.CurveID{tls.X25519}
-	return t.Transport.Dial(ctx, to, c, t.config)
+	return t.Transport.Dial(ctx, to, c, t.role.quicConfig())
+}
+
+// patientListener lets a crowd arrive at once. quic-go turns connections away
+// when 32 wait, and libp2p when 16 do, so it takes them from the one at once
+// and gives them to the other one at a time.
+type patientListener struct {
+	*quic.Listener
+	waiting chan *quic.Conn
+	closed  chan struct{}
+	last    *quic.Conn
+}
+
+func (p *patientListener) drain() {
+	defer close(p.waiting)
+	defer close(p.closed)
+	for {
+		c, err := p.Listener.Accept(context.Background())
+		if err != nil {
+			return
+		}
+		select {
+		case p.waiting <- c:
+		default:
+			_ = c.CloseWithError(0, "")
+		}
+	}
+}
+
+// Accept has one caller, which stops it only by Close.
+func (p *patientListener) Accept(context.Context) (*quic.Conn, error) {
+	if p.last != nil {
+		select {
+		case <-arrivalOf(p.last).over:
+		case <-p.closed:
+		}
+	}
+	var open bool
+	if p.last, open = <-p.waiting; !open {
+		return nil, quic.ErrServerClosed
+	}
+	return p.last, nil
 }

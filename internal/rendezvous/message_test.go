@@ -1,0 +1,45 @@
+package rendezvous
+
+import (
+	"bytes"
+	"encoding/hex"
+	"reflect"
+	"testing"
+
+	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/relay"
+)
+
+func TestLayouts(t *testing.T) {
+	if got := hex.EncodeToString(encode(knock{0x0102030405060708, 0x0a0b0c0d})); got != "010301020304050607080a0b0c0d" {
+		t.Errorf("a knock is %s", got)
+	}
+	for m, size := range map[message]int{register{}: 2 + 149, registered{}: 2 + 20, opened{}: 2 + 20 + 149} {
+		if b := encode(m); len(b) != size || must(decode(b)) != m {
+			t.Errorf("%T has %d bytes", m, len(b))
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	s := sign(newKey(), claim{Identity: link.Identity{1}, ID: 1, Host: true})
+	for _, m := range []message{refusal("no_room"), register{s}, registered{}, knock{1, 2}, opened{relay.Ticket{Session: 1}, s}} {
+		f.Add(encode(m))
+		f.Add(append(encode(m), 0))
+	}
+	f.Fuzz(func(t *testing.T, b []byte) {
+		if door, _, err := checkAnswer(knock{Code: s.Claim.Code}, b); err == nil && door != (Door{1, s.Claim.Identity}) {
+			t.Fatalf("a forged door: %v", door)
+		}
+		m, err := decode(b)
+		if err != nil {
+			if Reason(err) == "" {
+				t.Fatal(err)
+			}
+			return
+		}
+		if again := encode(m); len(again) != len(b) || !bytes.Equal(again[:2], b[:2]) || !reflect.DeepEqual(must(decode(again)), m) {
+			t.Fatalf("%x came back as %x", b, again)
+		}
+	})
+}

@@ -1,0 +1,110 @@
+package rendezvous
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+func TestACodeAloneCannotClaimARoom(t *testing.T) {
+	n := startNode(t, NodeConfig{}, defaultLimits)
+	host, room := hostRoom(t, n, 1)
+	stranger := newPeer(t, n.Addr(), 2, newKey())
+	own := claim{Code: codeOf(room), Identity: link.IdentityOf(stranger.key), ID: 2, Host: true, Term: 1}
+	signature := [64]byte(ed25519.Sign(stranger.key, own.signedBytes()))
+	hosts := sign(room, claim{Identity: link.IdentityOf(host.key), ID: 1, Host: true})
+	for name, s := range map[string]statement{
+		"another key":          {own, link.IdentityOf(stranger.key), signature},
+		"the public key":       {own, hosts.Room, signature},
+		"the host's signature": {own, hosts.Room, hosts.Signature},
+		"the host's statement": hosts,
+	} {
+		if _, _, err := checkAnswer(register{}, rawAnswer(t, stranger, encode(register{s}))); !errors.Is(err, ErrUnproven) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if door := must(stranger.connect(t).client.Knock(soon(t), codeOf(room))); door.ID != host.id {
+		t.Errorf("the host is %v", door.ID)
+	}
+}
+
+func TestNodeRefusesWhatItCannotRead(t *testing.T) {
+	p := newPeer(t, startNode(t, NodeConfig{}, defaultLimits).Addr(), 1, newKey())
+	for request, want := range map[string]error{
+		"\x02anything": ErrVersion, "": ErrBadMessage, "\x01\x03short": ErrBadMessage,
+		string(encode(registered{})): ErrBadMessage, string(encode(knock{ID: wire.Node})): ErrBadMessage,
+	} {
+		if _, _, err := checkAnswer(knock{}, rawAnswer(t, p, []byte(request))); !errors.Is(err, want) {
+			t.Errorf("%q: %v", request, err)
+		}
+	}
+}
+
+func TestGuessingEndsTheConnection(t *testing.T) {
+	n := startNode(t, NodeConfig{}, defaultLimits)
+	conn := must(newPeer(t, n.Addr(), 1, newKey()).streams.Dial(soon(t), wire.Node, n.Identity()))
+	guess := func(want error) {
+		t.Helper()
+		if _, _, err := exchange(soon(t), conn, knock{ID: 1}); !errors.Is(err, want) {
+			t.Fatalf("got %v, want %v", err, want)
+		}
+	}
+	for range defaultLimits.wrongCodes - 1 {
+		guess(ErrNoRoom)
+	}
+	guess(ErrGuessing)
+	guess(link.ErrClosed)
+}
+
+func TestOnlyMembersStay(t *testing.T) {
+	t.Parallel()
+	l := defaultLimits
+	l.joinerLife = time.Second
+	n := startNode(t, NodeConfig{}, l)
+	host, room := hostRoom(t, n, 1)
+	idle := connected(t, n, 2)
+	joiner := must(newPeer(t, n.Addr(), 3, newKey()).streams.Dial(soon(t), wire.Node, n.Identity()))
+	_, _, err := exchange(soon(t), joiner, knock{codeOf(room), 3})
+	check(t, err)
+	eventually(t, "the others are sent away", func() bool { return n.Stats().Connections == 1 })
+	if s := n.Stats(); s.Members != 1 || s.Joiners != 0 || host.ticketCount() != 1 {
+		t.Fatalf("%+v, and %d tickets", s, host.ticketCount())
+	}
+	must(idle.client.Knock(soon(t), codeOf(room)))
+}
+
+func TestALANPartyArrivesAtOnce(t *testing.T) {
+	n := startNode(t, NodeConfig{}, defaultLimits)
+	_, room := hostRoom(t, n, 1)
+	var party sync.WaitGroup
+	for id := range wire.ID(100) {
+		p := newPeer(t, n.Addr(), id+2, newKey())
+		party.Go(func() {
+			_, err := p.connect(t).client.Knock(soon(t), codeOf(room))
+			if err = errors.Join(err, p.client.Register(soon(t), room, false)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if party.Wait(); n.Stats().Members != 101 {
+		t.Fatalf("%+v", n.Stats())
+	}
+}
+
+func TestListenSaysWhyItFailed(t *testing.T) {
+	taken := startNode(t, NodeConfig{}, defaultLimits).Addr().String()
+	for want, c := range map[error]NodeConfig{
+		link.ErrPortInUse: {Listen: taken},
+		ErrBadAddress:     {Listen: "127.0.0.1:70000"},
+		link.ErrBadKey:    {Listen: loopback.String(), Key: []byte("short")},
+	} {
+		if _, err := Listen(c); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}

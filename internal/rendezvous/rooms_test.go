@@ -1,0 +1,105 @@
+package rendezvous
+
+import (
+	"crypto/rand"
+	"errors"
+	mathrand "math/rand/v2"
+	"testing"
+
+	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+func newDirectory() *directory {
+	return &directory{
+		limits: limits{rooms: 2, members: 3, joiners: 2},
+		relay:  relay.New(rand.Reader, nil),
+		rooms:  map[code.Code]*room{},
+	}
+}
+
+func TestWhoMayHaveAnEntry(t *testing.T) {
+	const joiner, member = -2, -1 // otherwise a host's term
+	d := newDirectory()
+	for i, step := range []struct {
+		who     byte
+		room    code.Code
+		id      wire.ID
+		role    int
+		err     error
+		host    wire.ID
+		evicted byte
+	}{
+		{who: 'a', room: 1, id: 1, role: 1},
+		{who: 'b', room: 1, id: 1, role: member, err: ErrTaken},
+		{who: 'b', room: 1, id: 1, role: joiner, err: ErrTaken},
+		{who: 'a', room: 1, id: 1, role: joiner, err: ErrTaken},
+		{who: 'b', room: 1, id: 2, role: 0},
+		{who: 'c', room: 1, id: 3, role: joiner, host: 1}, // the highest term
+		{who: 'd', room: 1, id: 3, role: joiner, err: ErrTaken},
+		{who: 'd', room: 1, id: 4, role: joiner, host: 1},
+		{who: 'e', room: 1, id: 5, role: joiner, err: ErrRoomFull},
+		{who: 'b', room: 1, id: 2, role: 1, evicted: 'b'},
+		{who: 'd', room: 1, id: 4, role: joiner, host: 2, evicted: 'd'}, // of equal terms, the latest
+		{who: 'e', room: 1, id: 3, role: member, evicted: 'c'},
+		{who: 'f', room: 1, id: 6, role: member, err: ErrRoomFull},
+		{who: 'a', room: 1, id: 1, role: 1, evicted: 'a'},
+		{who: 'f', room: 2, id: 1, role: 0},
+		{who: 'g', room: 3, id: 1, role: 0, err: ErrNodeFull},
+	} {
+		var evicted byte
+		for _, r := range d.rooms {
+			for _, v := range r.entries {
+				v.evict = func() { evicted = v.identity[0] }
+			}
+		}
+		v := &visitor{identity: link.Identity{step.who}}
+		var door opened
+		var err error
+		if step.role == joiner {
+			door, err = d.knock(v, knock{step.room, step.id})
+		} else {
+			_, err = d.register(v, statement{Claim: claim{step.room, v.identity, step.id, step.role >= 0, uint64(step.role)}})
+		}
+		if !errors.Is(err, step.err) || door.Host.Claim.ID != step.host || evicted != step.evicted {
+			t.Fatalf("step %d: %v, host %v, evicted %q", i, err, door.Host.Claim.ID, evicted)
+		}
+	}
+}
+
+func TestEntriesAndSessionsStayInStep(t *testing.T) {
+	d, rng := newDirectory(), mathrand.New(mathrand.NewPCG(1, 2))
+	var visitors [12]visitor
+	for i := range visitors {
+		visitors[i] = visitor{identity: link.Identity{byte(i / 2)}, evict: func() {}}
+	}
+	for step := range 20000 {
+		v, c, id := &visitors[rng.IntN(len(visitors))], code.Code(rng.IntN(3)), wire.ID(1+rng.IntN(6))
+		switch rng.IntN(4) {
+		case 0:
+			_, _ = d.register(v, statement{Claim: claim{Code: c, ID: id, Host: rng.IntN(2) == 0}})
+		case 1:
+			d.leave(v)
+		default:
+			_, _ = d.knock(v, knock{c, id})
+		}
+		entries, members := 0, 0
+		for i := range visitors {
+			if v := &visitors[i]; v.room != nil {
+				if entries++; d.rooms[v.room.code] != v.room || v.room.entries[v.id] != v {
+					t.Fatalf("step %d: visitor %d is in no room of the node's", step, i)
+				}
+			}
+		}
+		for _, r := range d.rooms {
+			if members += r.members; r.members == 0 || r.members > d.limits.members || len(r.entries)-r.members > d.limits.joiners {
+				t.Fatalf("step %d: %d members among %d", step, r.members, len(r.entries))
+			}
+		}
+		if sessions := d.relay.Stats().Sessions; sessions != entries || d.members != members || d.joiners != entries-members {
+			t.Fatalf("step %d: %d sessions, %d entries, %d members; counted %d and %d", step, sessions, entries, members, d.members, d.joiners)
+		}
+	}
+}
