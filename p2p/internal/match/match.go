@@ -105,7 +105,7 @@ func (m *Match) Tick(now time.Duration) {
 	m.now, m.nextWatch = now, now+watchEvery
 	m.watchDoor()
 	m.watchCallers()
-	for _, o := range slices.Clone(m.others) {
+	for _, o := range slices.Backward(m.others) { // watch may drop o
 		m.watch(o)
 	}
 }
