@@ -83,7 +83,7 @@ func meet(t *testing.T, host, guest *sidecar) (code string) {
 type advanced struct {
 	Status    string
 	Confirmed int
-	NextUS    time.Duration `json:"next_us"`
+	NextUS    int `json:"next_us"`
 	Events    []struct{ Type, Reason string }
 	Requests  []struct {
 		Do     string
@@ -103,7 +103,7 @@ func (s *sidecar) play(frames int) error {
 		if tick.Status == "ended" || tick.Confirmed >= frames {
 			return nil
 		}
-		time.Sleep(tick.NextUS * time.Microsecond)
+		time.Sleep(time.Duration(tick.NextUS) * time.Microsecond)
 	}
 }
 
@@ -180,7 +180,8 @@ func TestARefusalNamesItsCause(t *testing.T) {
 	}
 	defer silent.Close()
 	taken := silent.LocalAddr().String()
-	nodePort, _, _ := strings.Cut(node, "/")
+	_, takenPort, _ := strings.Cut(taken, ":")
+	unpinned, _, _ := strings.Cut(node, "/")
 	_, otherIdentity, _ := strings.Cut(startNode(t), "/")
 
 	for reason, c := range map[string]struct {
@@ -193,8 +194,8 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		"room_full":   {at, nil, "full|seat"},
 		"mismatch":    {at, params{"game": "chain/2"}, "chain/1.*chain/2|chain/2.*chain/1"},
 		"unreachable": {[]string{"--rendezvous", taken}, nil, taken},
-		"wrong_node":  {[]string{"--rendezvous", nodePort + "/" + otherIdentity}, nil, "identity"},
-		"port_in_use": {[]string{"--rendezvous", node, "--listen", taken}, nil, taken},
+		"wrong_node":  {[]string{"--rendezvous", unpinned + "/" + otherIdentity}, nil, "identity"},
+		"port_in_use": {[]string{"--rendezvous", node, "--listen", taken}, nil, takenPort},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			join := params{"game": "chain/1", "code": code}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"time"
 
@@ -52,7 +53,12 @@ A file of --inputs has one line a frame and one hex word a player, such as
 }
 
 func runDemo(ctx context.Context, settings config.Peer, asJSON bool, stdout io.Writer) error {
-	logger, flush := cli.Logger(settings.LogLevel)
+	// Each player would tell of each other's arrival, which buries the table.
+	level := settings.LogLevel
+	if level == slog.LevelInfo {
+		level = slog.LevelWarn
+	}
+	logger, flush := cli.Logger(level)
 	defer flush()
 
 	d := settings.Demo

@@ -51,8 +51,8 @@ func (c Config) frames() int {
 type match struct {
 	config  Config
 	referee *referee
-	players []*player // by seat, once all have entered
-	began   time.Time
+	players []*player // by seat; nil until seated
+	began   time.Time // when the last was seated
 	playing sync.WaitGroup
 }
 
@@ -63,17 +63,16 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	if config.Players < 1 || config.Players > arena.MaxPlayers {
 		return Report{}, fmt.Errorf("%w: %d players; the arena takes 1 to %d", p2p.ErrInvalid, config.Players, arena.MaxPlayers)
 	}
-	m := &match{config: config, referee: newReferee(config.Players, config.frames())}
-	defer m.close()
+	m := &match{config: config, referee: newReferee(config.Players, config.frames()), players: make([]*player, config.Players)}
 	play, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-
 	err := m.gather(play, stop)
 	if err == nil {
 		err = m.watch(play)
 	}
 	stop(nil)
 	m.playing.Wait()
+	m.players = slices.DeleteFunc(m.players, func(p *player) bool { return p == nil })
+	defer m.close()
 
 	if ctx.Err() != nil {
 		err = nil
@@ -88,37 +87,56 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	return report, err
 }
 
-// gather seats the players one by one. Each starts its loop at once, as a game
-// would, and calls stop if it fails.
+// gather has the first player host, which runs the node too, and the others
+// join side by side. Whoever fails, now or in play, calls stop.
 func (m *match) gather(ctx context.Context, stop context.CancelCauseFunc) error {
-	for i := range m.config.Players {
-		room, err := m.enter(ctx, i)
-		if err != nil {
-			return fmt.Errorf("seating player %d: %w", i, cmp.Or(context.Cause(ctx), err))
-		}
-		p := newPlayer(room, m.config, m.referee)
-		m.players = append(m.players, p)
-		m.playing.Go(func() { stop(fmt.Errorf("%w at seat %d: %w", ErrBrokeOff, p.seat, p.play(ctx))) })
+	host, err := p2p.Host(ctx, m.options(0), p2p.Rules{Players: m.config.Players, TickRate: arena.TickRate})
+	if err != nil {
+		return fmt.Errorf("opening the room: %w", err)
 	}
-	slices.SortFunc(m.players, func(a, b *player) int { return a.seat - b.seat })
+	m.seat(ctx, stop, host)
+
+	var joining sync.WaitGroup
+	for i := 1; i < m.config.Players; i++ {
+		joining.Go(func() {
+			if room, err := p2p.Join(ctx, m.options(i), host.Code()); err != nil {
+				stop(fmt.Errorf("joining the room: %w", err))
+			} else {
+				m.seat(ctx, stop, room)
+			}
+		})
+	}
+	joining.Wait()
+	if slices.Contains(m.players, nil) {
+		return context.Cause(ctx)
+	}
 	m.began = time.Now()
+	for _, p := range m.players {
+		p.sentBefore = bytesSent(p.room.Stats())
+	}
 	return nil
 }
 
-// enter has the first player host, and so run the node.
-func (m *match) enter(ctx context.Context, i int) (*p2p.Room, error) {
+// seat starts a player's loop at once, as a game would.
+func (m *match) seat(ctx context.Context, stop context.CancelCauseFunc, room *p2p.Room) {
+	p := newPlayer(room, m.config, m.referee)
+	m.players[p.seat] = p
+	m.playing.Go(func() {
+		err := p.play(ctx)
+		stop(fmt.Errorf("%w at seat %d: %w", ErrBrokeOff, p.seat, err))
+	})
+}
+
+func (m *match) options(player int) p2p.Options {
 	options := p2p.Options{
 		Game:    arena.Name,
 		Listen:  "127.0.0.1:0",
 		Emulate: p2p.Conditions{Delay: m.config.RTT / 2, Jitter: m.config.Jitter, Loss: m.config.Loss},
 	}
 	if m.config.Logger != nil {
-		options.Logger = m.config.Logger.With("player", i)
+		options.Logger = m.config.Logger.With("player", player)
 	}
-	if i == 0 {
-		return p2p.Host(ctx, options, p2p.Rules{Players: m.config.Players, TickRate: arena.TickRate})
-	}
-	return p2p.Join(ctx, options, m.players[0].room.Code())
+	return options
 }
 
 // watch returns once the match is over, one way or another.

@@ -59,6 +59,8 @@ type player struct {
 	input   func(frame int) []byte
 	referee *referee
 	alarm   error // the library's own report of a desync; read once play has returned
+
+	sentBefore uint64 // bytes that went into meeting, and are no part of the rate
 }
 
 func newPlayer(room *p2p.Room, config Config, referee *referee) *player {

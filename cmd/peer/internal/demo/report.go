@@ -43,28 +43,35 @@ func (m *match) report() (_ Report, verdict error) {
 	}
 	r.Seconds = max(time.Since(m.began).Round(time.Millisecond), time.Millisecond).Seconds()
 	for _, p := range m.players {
-		row := summarize(p.room.Stats(), r.Seconds)
+		stats := p.room.Stats()
+		row := summarize(stats)
+		// The count falls if a peer has gone.
+		row.BytesPerSecond = int(float64(max(bytesSent(stats), p.sentBefore)-p.sentBefore) / r.Seconds)
 		row.Seat, row.Checksum = p.seat, fmt.Sprintf("%016x", digests[p.seat])
 		r.Players = append(r.Players, row)
 	}
 	return r, verdict
 }
 
-func summarize(stats p2p.Stats, seconds float64) PlayerReport {
+func bytesSent(stats p2p.Stats) (sum uint64) {
+	for _, peer := range stats.Peers {
+		sum += peer.BytesSent
+	}
+	return sum
+}
+
+func summarize(stats p2p.Stats) PlayerReport {
 	var ping time.Duration
-	var sent uint64
 	paths := map[string]bool{}
 	for _, peer := range stats.Peers {
 		ping += peer.RTT / time.Duration(len(stats.Peers))
-		sent += peer.BytesSent
 		paths[string(peer.Path)] = true
 	}
 	return PlayerReport{
-		Path:           cmp.Or(strings.Join(slices.Sorted(maps.Keys(paths)), "+"), "none"),
-		PingMS:         math.Round(ping.Seconds()*1e4) / 10,
-		Rollbacks:      stats.Rollbacks,
-		Stalls:         stats.Stalls,
-		BytesPerSecond: int(float64(sent) / seconds),
+		Path:      cmp.Or(strings.Join(slices.Sorted(maps.Keys(paths)), "+"), "none"),
+		PingMS:    math.Round(ping.Seconds()*1e4) / 10,
+		Rollbacks: stats.Rollbacks,
+		Stalls:    stats.Stalls,
 	}
 }
 

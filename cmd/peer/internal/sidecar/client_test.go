@@ -116,7 +116,7 @@ func (c *client) advanceUntil(inputs, text string) string {
 	for deadline := time.Now().Add(10 * time.Second); ; {
 		result := c.call("advance", c.advanceParams(inputs))
 		tick := parse[struct {
-			NextUS   time.Duration `json:"next_us"`
+			NextUS   int `json:"next_us"`
 			Requests []struct {
 				Do    string
 				Frame int
@@ -134,7 +134,7 @@ func (c *client) advanceUntil(inputs, text string) string {
 		if time.Now().After(deadline) {
 			c.t.Fatalf("no answer had %s; the last was %s", text, result)
 		}
-		time.Sleep(tick.NextUS * time.Microsecond)
+		time.Sleep(time.Duration(tick.NextUS) * time.Microsecond)
 	}
 }
 

@@ -61,8 +61,8 @@ func (a *advanced) fill(tick p2p.Tick, requests []p2p.Request) {
 	for i, r := range requests {
 		out := request{Do: r.Do.String(), Frame: r.Frame}
 		if r.Do == p2p.DoStep {
+			a.steps[i].fill(r.Step)
 			out.step = &a.steps[i]
-			out.step.fill(r.Step)
 		}
 		a.Requests = append(a.Requests, out)
 	}
