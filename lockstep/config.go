@@ -71,7 +71,7 @@ type Config struct {
 
 func (c Config) validate() error {
 	if err := errors.Join(
-		c.Rules.Validate(),
+		c.Validate(),
 		within("number of seats", len(c.Seats), 1, MaxSeats),
 		within("input delay", c.Delay, 0, MaxDelay),
 	); err != nil {
