@@ -137,7 +137,7 @@ func LocalAddrs(s *Socket, node netip.Addr) []netip.AddrPort {
 	case node.IsLoopback():
 		ips = append(ips, netip.IPv6Loopback())
 	default:
-		ips = interfaceAddrs()
+		ips = InterfaceAddrs()
 	}
 	var addrs []netip.AddrPort
 	for _, ip := range ips {
@@ -148,9 +148,10 @@ func LocalAddrs(s *Socket, node netip.Addr) []netip.AddrPort {
 	return addrs
 }
 
-// interfaceAddrs ignores errors: where a sandbox hides the interfaces, the
+// InterfaceAddrs returns the addresses of this machine that another could reach,
+// IPv4 first. It ignores errors: where a sandbox hides the interfaces, the
 // address that the node sees still serves.
-func interfaceAddrs() []netip.Addr {
+func InterfaceAddrs() []netip.Addr {
 	var ips []netip.Addr
 	interfaces, _ := net.Interfaces()
 	for _, i := range interfaces {
