@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -57,6 +58,10 @@ func (t table) parse(raw []byte, walk format, dir string) (map[string]any, error
 	return r.values, walk(text, r.visit)
 }
 
+// padding is where a page that was copied from has no-break spaces for spaces.
+// Elsewhere one may belong to a file's name.
+var padding = regexp.MustCompile(`(?m)^[ \xA0]+|[ \xA0]*[:=][ \xA0]*`)
+
 // plainText returns UTF-8 with Unix line ends and no byte-order mark.
 func plainText(raw []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
@@ -68,7 +73,9 @@ func plainText(raw []byte) ([]byte, error) {
 		return nil, fmt.Errorf("line %d: that is not UTF-8, or UTF-16 with a byte-order mark; save the file as UTF-8",
 			lineAt(text, int64(i)))
 	}
-	return text, nil
+	return padding.ReplaceAllFunc(text, func(gap []byte) []byte {
+		return bytes.ReplaceAll(gap, []byte("\u00A0"), []byte(" "))
+	}), nil
 }
 
 func lineAt(text []byte, offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }

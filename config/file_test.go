@@ -30,6 +30,7 @@ func TestEveryFormatAndEncoding(t *testing.T) {
 		crlf := strings.ReplaceAll(text, "\n", "\r\n")
 		for _, content := range []string{
 			text, crlf, "\uFEFF" + crlf, utf16(unicode.LittleEndian, crlf), utf16(unicode.BigEndian, text),
+			strings.NewReplacer(": ", ":\u00A0", " = ", "\u00A0=\u00A0", "\n  ", "\n\u00A0\u00A0").Replace(text),
 		} {
 			if got, err := LoadPeer(parsed(t, DemoFlags, "--config", written(t, name, content))); got != want || err != nil {
 				t.Errorf("%s %q: got %+v, %v", name, content, got, err)
@@ -42,7 +43,7 @@ func TestEveryFormatAndEncoding(t *testing.T) {
 }
 
 var mistakes = []struct{ name, content, want string }{
-	{"a.yaml", "listen: :1\nrendevous: x", `line 2: unknown key "rendevous"; the nearest is rendezvous`},
+	{"a.yaml", "listen: :1\nrondezvus: x", `line 2: unknown key "rondezvus"; the nearest is rendezvous`},
 	{"a.yaml", "players: 4", "the nearest is demo.players"},
 	{"a.yaml", "loss:", "the nearest is emulate.loss or demo.loss"},
 	{"a.toml", "[emulation]\nrtt = '1ms'", `"emulation"; the nearest is emulate`},
