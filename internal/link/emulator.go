@@ -137,3 +137,9 @@ func (s *schedule) Pop() any {
 	*s = (*s)[:len(*s)-1]
 	return d
 }
+
+// SendShort implements wire.Sockets. An Emulator loses such datagrams.
+func (e *Emulator) SendShort(wire.Addr, []byte, int) {}
+
+// Release implements wire.Sockets. An Emulator has no sockets.
+func (e *Emulator) Release(uint16) {}

@@ -171,3 +171,9 @@ func InterfaceAddrs() []netip.Addr {
 }
 
 func unmap(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }
+
+// SendShort implements wire.Sockets. A plain Socket loses such datagrams.
+func (s *Socket) SendShort(wire.Addr, []byte, int) {}
+
+// Release implements wire.Sockets. A plain Socket has no others.
+func (s *Socket) Release(uint16) {}

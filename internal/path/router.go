@@ -29,13 +29,21 @@ var (
 	ErrBadID        = errors.New("path: a link needs the ID of another member")
 )
 
-// Config is what a Router needs. Only Local may be left out.
+// Config is what a Router needs: Self, Node, Out and Entropy at least.
 type Config struct {
-	Self    wire.ID
-	Node    netip.AddrPort
-	Local   []netip.AddrPort // our LAN addresses, named to the others; the first 8 are used
-	Out     wire.Sender
-	Entropy io.Reader // for keys: crypto/rand.Reader, except in a simulation
+	Self     wire.ID
+	Node     netip.AddrPort
+	NodeAlso []netip.AddrPort // the node's addresses in the other IP family
+	STUN     []netip.AddrPort // more servers to ask for our address; the first 4 are used
+	Local    []netip.AddrPort // our LAN and IPv6 addresses, named to the others; the first 8 are used
+	Out      wire.Sockets
+	Entropy  io.Reader // for keys: crypto/rand.Reader, except in a simulation
+
+	// RelayOnly keeps our addresses from the other members: we exchange datagrams
+	// with the node alone. The ticket must be for a relay.Grant that is Hidden.
+	RelayOnly bool
+	// NoProbing rules out searching for ports with many sockets, by either side.
+	NoProbing bool
 }
 
 // Channel tells apart the kinds of payload on a link. The caller may use 1 to 7,
@@ -57,7 +65,8 @@ type Delivery struct {
 type Router struct {
 	self    wire.ID
 	local   []netip.AddrPort
-	out     wire.Sender
+	out     wire.Sockets
+	mapped  netip.AddrPort
 	entropy io.Reader
 	tokens  *rand.ChaCha8
 	err     error // from entropy, in New
@@ -244,3 +253,16 @@ func (r *Router) Tick(now time.Duration) {
 func (r *Router) Deadline() time.Duration { return r.deadline }
 
 func (r *Router) wake(at time.Duration) { r.deadline = min(r.deadline, at) }
+
+// SetLocal replaces Config.Local.
+func (r *Router) SetLocal(now time.Duration, local []netip.AddrPort) {
+	r.local = slices.Clone(local[:min(len(local), maxNames)])
+	r.wake(now)
+}
+
+// SetMapped gives the address that our router forwards to the main socket, or
+// zero for none.
+func (r *Router) SetMapped(now time.Duration, mapped netip.AddrPort) {
+	r.mapped = mapped
+	r.wake(now)
+}

@@ -207,7 +207,10 @@ func FuzzFrame(f *testing.F) {
 }
 
 // tap keeps the last datagram.
-type tap struct{ last []byte }
+type tap struct {
+	wire.Sockets
+	last []byte
+}
 
 func (p *tap) Send(_ wire.Addr, datagram []byte) { p.last = append(p.last[:0], datagram...) }
 

@@ -30,6 +30,7 @@ func (r Route) String() string {
 // on all routes, probes and punches too; bytes include IP and UDP headers.
 type LinkStats struct {
 	Route       Route
+	Reason      Reason        // why the route is not Direct
 	RTT, Jitter time.Duration // zero until measured
 	Loss        float64       // the share of its payloads that did not reach us, over the last several seconds
 	Heard       time.Duration // when the last authentic packet came; zero if none has
@@ -43,6 +44,7 @@ type NodeStats struct {
 	Answered bool // it has, at some time
 	Bound    bool // it will relay for us
 	Rejected bool // it does not know our ticket
+	TCP      bool // it is reached by TCP, since UDP gets no answer
 	RTT      time.Duration
 	Public   netip.AddrPort // where it sees us
 }

@@ -140,7 +140,7 @@ func (r *Relay) bind(now time.Duration, from wire.Addr, datagram []byte) {
 		s.serial, s.heard = q.Serial, now
 	}
 	p := Reply{Op: OpBound, Serial: q.Serial, Cookie: r.cookies.issue(now, from), About: q.About, Own: from.AddrPort}
-	if other := r.byName[name{s.Room, q.About}]; s.Member && other.bound(now) && !other.addr.TCP {
+	if other := r.byName[name{s.Room, q.About}]; s.Member && other.bound(now) && !other.addr.TCP && !other.Hidden {
 		p.Other = other.addr.AddrPort
 	}
 	r.out.Send(from, p.build(r.buf[:], s.key))

@@ -64,7 +64,7 @@ func (g *rig) ask(c *client, datagram []byte, want Op) Reply {
 }
 
 func (g *rig) join(room Room, id wire.ID, member bool) *client {
-	ticket, err := g.Admit(Grant{room, id, member})
+	ticket, err := g.Admit(Grant{Room: room, ID: id, Member: member})
 	if err != nil {
 		g.t.Fatal(err)
 	}

@@ -34,6 +34,8 @@ type Grant struct {
 	// Member is set for one who proved that it holds the room's key. Others are
 	// joiners: they exchange packets with members only, and are told no address.
 	Member bool
+	// Hidden is set for a relay-only client, whose address nobody is told.
+	Hidden bool
 }
 
 type name struct {

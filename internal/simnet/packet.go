@@ -136,3 +136,11 @@ func (n *Network) destination(h header) *socket {
 	}
 	return s
 }
+
+// SendShort implements wire.Sockets.
+func (m *Machine) SendShort(to wire.Addr, _ []byte, _ int) {
+	m.router.outbound(m.socket(to.Socket), endpointOf(to.AddrPort))
+}
+
+// Release implements wire.Sockets.
+func (m *Machine) Release(number uint16) { delete(m.sockets, number) }

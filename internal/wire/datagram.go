@@ -40,3 +40,14 @@ type Addr struct {
 type Sender interface {
 	Send(to Addr, datagram []byte)
 }
+
+// Sockets is a member's way out. An Addr.Socket above 0 is opened on first use,
+// and one that cannot be opened loses its datagrams. Addr.TCP connects to the
+// node on first use, and again after a failure. No method blocks or calls back.
+type Sockets interface {
+	Sender
+	// SendShort sends with a small IP TTL, to open our NAT without reaching theirs.
+	SendShort(to Addr, datagram []byte, ttl int)
+	// Release closes an extra socket, if it is open.
+	Release(socket uint16)
+}

@@ -17,6 +17,8 @@ import (
 type void struct{ posted [][]byte }
 
 func (*void) Send(wire.Addr, []byte)           {}
+func (*void) SendShort(wire.Addr, []byte, int) {}
+func (*void) Release(uint16)                   {}
 func (*void) Dial(wire.ID, Identity)           {}
 func (*void) Hangup(wire.ID)                   {}
 func (v *void) Post(_ wire.ID, message []byte) { v.posted = append(v.posted, message) }

@@ -109,7 +109,7 @@ func (e *endpoint) openSocket(listen, node netip.AddrPort, conditions emulate.Co
 	if e.socket, err = link.Listen(listen, e.receive); err != nil {
 		return err
 	}
-	var out wire.Sender = e.socket
+	var out wire.Sockets = e.socket
 	if conditions != (emulate.Conditions{}) {
 		e.emulator = link.Emulate(out, conditions, random())
 		out = e.emulator

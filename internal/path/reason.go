@@ -1,0 +1,27 @@
+package path
+
+// Reason is why a link is not direct.
+type Reason byte
+
+// The reasons. Each holds if it is true of either side.
+const (
+	NoReason      Reason = iota // the link is direct, or there is none
+	Punching                    // the first search is still going on
+	RelayOnly                   // Config.RelayOnly is set
+	UDPBlocked                  // the node is reached by TCP
+	SymmetricNATs               // both NATs give each destination a port of its own
+	ProbingOff                  // only probing is left to try, and Config.NoProbing is set
+	NoAnswer                    // everything was tried
+	DirectFailed                // the direct route worked, and no longer does
+	RelayFaster                 // the direct route works, but is slower or loses more
+)
+
+// String returns a word that programs may rely on, or "" for NoReason.
+func (r Reason) String() string {
+	if r > RelayFaster {
+		r = NoReason
+	}
+	return [...]string{
+		"", "punching", "relay_only", "udp_blocked", "symmetric_nats", "probing_off", "no_answer", "direct_failed", "relay_faster",
+	}[r]
+}
