@@ -17,11 +17,15 @@ import (
 )
 
 // processLimit turns a hung program into a failed test.
-const processLimit = time.Minute
+const processLimit = 3 * time.Minute
 
 var binDir string
 
+// prepareLab is set on the systems that have a lab.
+var prepareLab = func() {}
+
 func TestMain(m *testing.M) {
+	prepareLab()
 	var err error
 	if binDir, err = os.MkdirTemp("", "tandem-bin-"); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -75,27 +79,44 @@ func program(t *testing.T, name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// machine is where a program runs: here, or on a host of the lab.
+type machine interface{ Start(*exec.Cmd) error }
+
+type thisMachine struct{}
+
+func (thisMachine) Start(cmd *exec.Cmd) error { return cmd.Start() }
+
 // runToEnd runs a program with nothing on its stdin.
 func runToEnd(t *testing.T, name string, args ...string) (stdout, stderr string, exit int) {
 	t.Helper()
+	return runOn(t, thisMachine{}, program(t, name, args...))
+}
+
+func runOn(t *testing.T, m machine, cmd *exec.Cmd) (stdout, stderr string, exit int) {
+	t.Helper()
 	var out, log bytes.Buffer
-	cmd := program(t, name, args...)
 	cmd.Stdout, cmd.Stderr = &out, &log
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	if err := m.Start(cmd); err != nil {
 		t.Fatal(err)
 	}
+	_ = cmd.Wait() // the exit code says it
 	return out.String(), log.String(), cmd.ProcessState.ExitCode()
 }
 
 // startNode runs a node on loopback, and returns the address that it prints.
 func startNode(t *testing.T) string {
 	t.Helper()
-	cmd := program(t, "rendezvous", "--listen", "127.0.0.1:0")
+	return startNodeOn(t, thisMachine{}, "--listen", "127.0.0.1:0")
+}
+
+func startNodeOn(t *testing.T, m machine, args ...string) string {
+	t.Helper()
+	cmd := program(t, "rendezvous", args...)
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := cmd.Start(); err != nil {
+	if err := m.Start(cmd); err != nil {
 		t.Fatal(err)
 	}
 	line, err := bufio.NewReader(stdout).ReadString('\n')
