@@ -13,31 +13,42 @@ const (
 	portCount   = 1<<16 - firstPort
 )
 
-// endpoint is an IPv4 address and a port in 48 bits: a cheap map key.
+// endpoint is an address and a port in 48 bits: a cheap map key.
 type endpoint uint64
+
+// An IPv6 address is prefix6 and 32 bits, of which mark6 is set. No IPv4 address
+// that is handed out has that bit.
+const mark6 = 1 << 29
+
+var prefix6 = netip.MustParsePrefix("2001:db8::/96")
 
 func endpointAt(ip uint32, port uint16) endpoint { return endpoint(ip)<<16 | endpoint(port) }
 
-// endpointOf gives the zero endpoint, which leads nowhere, for all but IPv4.
+// endpointOf gives the zero endpoint, which leads nowhere, for a foreign address.
 func endpointOf(a netip.AddrPort) endpoint {
-	if !a.Addr().Is4() {
-		return 0
+	ip := a.Addr().As16()
+	e := endpointAt(binary.BigEndian.Uint32(ip[12:]), a.Port())
+	if a.Addr().Is4() && !e.is6() || prefix6.Contains(a.Addr()) && e.is6() {
+		return e
 	}
-	ip := a.Addr().As4()
-	return endpointAt(binary.BigEndian.Uint32(ip[:]), a.Port())
+	return 0
 }
 
 func (e endpoint) ip() uint32   { return uint32(e >> 16) }
 func (e endpoint) port() uint16 { return uint16(e) }
+func (e endpoint) is6() bool    { return e.ip()&mark6 != 0 }
 
 func (e endpoint) addrPort() netip.AddrPort {
-	var ip [4]byte
-	binary.BigEndian.PutUint32(ip[:], e.ip())
-	return netip.AddrPortFrom(netip.AddrFrom4(ip), e.port())
+	ip := prefix6.Addr().As16()
+	binary.BigEndian.PutUint32(ip[12:], e.ip())
+	if e.is6() {
+		return netip.AddrPortFrom(netip.AddrFrom16(ip), e.port())
+	}
+	return netip.AddrPortFrom(netip.AddrFrom4([4]byte(ip[12:])), e.port())
 }
 
 func (n *Network) routerAt(e endpoint) *router {
-	if i := e.ip() - firstPublic; i < uint32(len(n.routers)) {
+	if i := e.ip()&^mark6 - firstPublic; i < uint32(len(n.routers)) && n.routers[i] != nil && n.routers[i].ip == e.ip() {
 		return n.routers[i]
 	}
 	return nil
@@ -46,8 +57,8 @@ func (n *Network) routerAt(e endpoint) *router {
 // machineAt finds whom a packet to e is meant for, reachable or not. A port
 // that leads nowhere is put down to the first machine behind that address.
 func (n *Network) machineAt(e endpoint) *Machine {
-	if i := e.ip() - firstLAN; i < uint32(len(n.machines)) {
-		return n.machines[i]
+	if i := e.ip() - firstLAN; i < uint32(len(n.lan)) {
+		return n.lan[i]
 	}
 	r := n.routerAt(e)
 	if r == nil {

@@ -1,4 +1,4 @@
-// Package simnet is an IPv4 internet in virtual time: machines, the NATs in
+// Package simnet is an internet in virtual time: machines, the NATs in
 // front of them, links that delay and lose packets, and timers.
 //
 // It is pure. The same seed and the same calls give the same run, to the

@@ -6,10 +6,9 @@ import (
 	"github.com/tandem/tandem/internal/emulate"
 )
 
-const (
-	headerBytes = 20 + 8 // IPv4 and UDP
-	lanDelay    = 250 * time.Microsecond
-)
+const headerBytes = 20 + 8 // IPv4 and UDP
+
+var onLAN = emulate.Conditions{Delay: 250 * time.Microsecond}
 
 // Traffic counts datagrams, and their bytes with 28 for IP and UDP on each.
 type Traffic struct{ Packets, Bytes int }
@@ -42,7 +41,7 @@ func (m *Machine) linkTo(to *Machine) *link {
 	if m.links[to.index] == nil {
 		c := m.net.conditions
 		if m.router == to.router {
-			c = emulate.Conditions{Delay: lanDelay}
+			c = onLAN
 		}
 		m.links[to.index] = &link{conditions: c, shaper: emulate.NewShaper(c, m.net.rng)}
 	}

@@ -18,7 +18,9 @@ type Network struct {
 	queue queue
 	order uint64 // counts Resets, to break ties
 
-	machines []*Machine // by LAN address, from firstLAN
+	hops     int // routers between any two NATs
+	machines int
+	lan      []*Machine // by LAN address, from firstLAN
 	routers  []*router  // by public address, from firstPublic; nil once given up
 	spare    []*packet
 }
@@ -26,8 +28,14 @@ type Network struct {
 // New returns an empty network at time 0. The conditions apply to each
 // direction between any two machines that do not share a LAN.
 func New(seed uint64, c emulate.Conditions) *Network {
-	return &Network{rng: rand.New(rand.NewPCG(seed, 0)), conditions: c}
+	return &Network{rng: rand.New(rand.NewPCG(seed, 0)), conditions: c, hops: defaultHops}
 }
+
+// defaultHops is usual between two homes in one country.
+const defaultHops = 8
+
+// SetHops sets how many routers stand between any two NATs, for SendShort.
+func (n *Network) SetHops(hops int) { n.hops = hops }
 
 // Now is the virtual time since New.
 func (n *Network) Now() time.Duration { return n.now }

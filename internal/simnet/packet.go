@@ -1,6 +1,7 @@
 package simnet
 
 import (
+	"math"
 	"time"
 
 	"github.com/tandem/tandem/internal/wire"
@@ -14,6 +15,7 @@ const lossNotice = 50 * time.Millisecond
 type header struct {
 	from, to endpoint
 	lan      *router  // set if it never leaves that LAN
+	lastHop  bool     // it reaches the far NAT, and no further
 	tcp      *Machine // set if it is on a connection to that machine
 }
 
@@ -30,15 +32,23 @@ type packet struct {
 // With to.TCP it goes to a Public machine's Local address, or back to where
 // such a datagram came from. Those arrive once and in order, and loss shows as
 // delay.
-func (m *Machine) Send(to wire.Addr, datagram []byte) {
-	if m.removed {
+func (m *Machine) Send(to wire.Addr, datagram []byte) { m.SendShort(to, datagram, math.MaxInt) }
+
+// SendShort is Send for a datagram that lasts for so many hops. Each NAT is one,
+// and SetHops gives those in between.
+func (m *Machine) SendShort(to wire.Addr, datagram []byte, ttl int) {
+	s := m.socket(to.Socket)
+	if m.removed || s == nil {
 		return
 	}
 	n, h, routed := m.net, header{to: endpointOf(to.AddrPort)}, false
+	if to.AddrPort.Addr().Is6() && m.firewall == nil {
+		return
+	}
 	target := n.machineAt(h.to)
 	if !to.TCP {
 		// Even a datagram to nobody opens a mapping.
-		routed = m.routeUDP(&h, m.socket(to.Socket), target)
+		routed = m.routeUDP(&h, s, target, ttl)
 	} else if target != nil {
 		routed = m.routeTCP(&h, target)
 	}
@@ -70,13 +80,24 @@ func (m *Machine) Send(to wire.Addr, datagram []byte) {
 	n.launch(h, datagram, l.lastTCP)
 }
 
-func (m *Machine) routeUDP(h *header, s *socket, target *Machine) (ok bool) {
-	if target != nil && target.router == m.router {
-		h.from, h.lan = m.local(s), m.router
+func (m *Machine) routeUDP(h *header, s *socket, target *Machine, ttl int) (ok bool) {
+	r := m.router
+	switch {
+	case h.to.is6():
+		r = m.firewall
+	case target != nil && target.router == r:
+		h.from, h.lan = m.local(s), r
 		return h.to.ip() == target.local(target.main).ip()
 	}
-	h.from, ok = m.router.outbound(s, h.to)
-	return ok
+	if r.kind != Public {
+		ttl--
+	}
+	if ttl < 1 {
+		return false
+	}
+	h.from, ok = r.outbound(s, h.to)
+	h.lastHop = ttl == m.net.hops+1
+	return ok && ttl > m.net.hops
 }
 
 func (m *Machine) routeTCP(h *header, target *Machine) bool {
@@ -129,18 +150,12 @@ func (n *Network) destination(h header) *socket {
 	case h.tcp != nil:
 		s = h.tcp.main
 	default:
-		s = r.inbound(h.from, h.to.port())
+		if s = r.inbound(h.from, h.to.port()); h.lastHop && r.kind != Public {
+			return nil
+		}
 	}
-	if s == nil || s == s.machine.dialer {
+	if s == nil || s.closed || s == s.machine.dialer {
 		return nil
 	}
 	return s
 }
-
-// SendShort implements wire.Sockets.
-func (m *Machine) SendShort(to wire.Addr, _ []byte, _ int) {
-	m.router.outbound(m.socket(to.Socket), endpointOf(to.AddrPort))
-}
-
-// Release implements wire.Sockets.
-func (m *Machine) Release(number uint16) { delete(m.sockets, number) }
