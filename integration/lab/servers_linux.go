@@ -13,10 +13,10 @@ import (
 // Mapping is a protocol by which a host asks its router for a public port.
 type Mapping string
 
-// The protocols, by their names in miniupnpd's settings.
+// The protocols, which miniupnpd serves.
 const (
-	UPnP   Mapping = "upnp"
-	NATPMP Mapping = "natpmp"
+	UPnP   Mapping = "UPnP"
+	NATPMP Mapping = "NAT-PMP"
 )
 
 const (
@@ -37,9 +37,8 @@ const mappingRules = `table inet mapping {
 const mappingSettings = `ext_ifname=wan
 listening_ip=lan
 ipv6_disable=yes
-enable_upnp=no
-enable_natpmp=no
-enable_%s=yes
+enable_upnp=%s
+enable_natpmp=%s
 secure_mode=yes
 uuid=7a6d3c52-0b1e-4f49-9c55-2f1d8e6a4b70
 upnp_table_name=mapping
@@ -52,12 +51,15 @@ upnp_nat_postrouting_chain=outbound
 func (r *Router) serveMapping() {
 	r.t.Helper()
 	r.nft(mappingRules)
+	upnp, natpmp, port := "yes", "no", uint16(1900)
+	if r.config.Mapping == NATPMP {
+		upnp, natpmp, port = "no", "yes", 5351
+	}
 	dir := r.t.TempDir()
 	settings := filepath.Join(dir, "miniupnpd.conf")
-	if err := os.WriteFile(settings, fmt.Appendf(nil, mappingSettings, r.config.Mapping), 0o600); err != nil {
+	if err := os.WriteFile(settings, fmt.Appendf(nil, mappingSettings, upnp, natpmp), 0o600); err != nil {
 		r.t.Fatal(err)
 	}
-	port := map[Mapping]uint16{UPnP: 1900, NATPMP: 5351}[r.config.Mapping]
 	r.daemon(port, "miniupnpd", "-d", "-f", settings, "-P", filepath.Join(dir, "pid"))
 }
 
