@@ -27,9 +27,9 @@ func command() *cobra.Command {
 		Long: `Run a node through which players find each other by room code. It also relays,
 still sealed, the packets of players who cannot connect directly.
 
-Run it where every player can reach its UDP port. It prints the address to give
-them, and serves until it is interrupted. That address ends in the node's
-identity, which stays the same for as long as its key file does.
+Run it where every player can reach its port, by UDP and TCP. It prints the
+address to give them, and serves until it is interrupted. That address ends in
+the node's identity, which stays the same for as long as its key file does.
 
 Each flag is also a variable and a key of the --config file: --log-level is
 TANDEM_LOG_LEVEL and log-level. A flag beats a variable, which beats the file.`,

@@ -103,44 +103,51 @@ func TestASilentConnectionHoldsUpNobody(t *testing.T) {
 	})
 }
 
-func TestServerFollowsAPeerToANewAddress(t *testing.T) {
-	tcp := wire.Addr{AddrPort: at("[2001:db8::2]:7").AddrPort, TCP: true}
-	for _, trip := range [][]wire.Addr{
-		{at("192.0.2.1:1"), at("192.0.2.1:2"), at("198.51.100.1:2")},
-		{at("[fe80::1%eth0]:9"), at("192.0.2.1:1"), tcp},
-		{tcp, at("[2001:db8::1]:3"), at("192.0.2.1:1")},
-	} {
+func TestServerFollowsAPeerThroughAnyNumberOfMoves(t *testing.T) {
+	trip := []wire.Addr{
+		at("192.0.2.1:1"), at("192.0.2.1:2"), at("[fe80::1%eth0]:9"),
+		{AddrPort: at("[2001:db8::2]:7").AddrPort, TCP: true},
+		{AddrPort: at("198.51.100.1:2").AddrPort, Socket: 3},
+	}
+	for first := range trip {
 		synctest.Test(t, func(t *testing.T) {
 			s := newStar(t, nodeRole, near, 1)
-			s.change(func() { s.addr = trip[0] })
+			s.change(func() { s.addr = trip[first] })
 			a, b := must(s.dial(t)), must(s.server.Accept(t.Context()))
-			for _, addr := range trip[1:] {
-				s.change(func() { s.addr = addr })
+			for move := 1; move <= 20; move++ {
+				s.change(func() { s.addr = trip[(first+move)%len(trip)] })
 				start := time.Now()
 				passes(t, a, b, []byte("I have moved"))
 				if passes(t, b, a, []byte("so I see")); time.Since(start) > time.Second {
-					t.Errorf("%v: took %v", addr, time.Since(start))
+					t.Errorf("move %d took %v", move, time.Since(start))
 				}
 			}
 		})
 	}
 }
 
-// What the server keeps for a connection must last until the peer has dialled again.
-func TestAPeerThatMovesTooOftenFindsOutFirst(t *testing.T) {
+func TestServerFindsASilentPeerThatHasMoved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStar(t, nodeRole, near, 1)
 		a, b := must(s.dial(t)), must(s.server.Accept(t.Context()))
 		for port := range 10 {
 			s.change(func() { s.addr = at(fmt.Sprint("192.0.2.1:", 1+port)) })
-			passes(t, a, b, nil)
-			_ = b.Write(nil)
-			if _, err := a.Read(); err != nil {
-				if time.Sleep(time.Second); !errors.Is(err, ErrTimeout) || isClosed(b.Done()) {
-					t.Fatalf("move %d: %v; ended at the server: %v", port+1, err, isClosed(b.Done()))
-				}
-				return
-			}
+			time.Sleep(2 * nodeRole.idleTimeout)
+			passes(t, b, a, []byte("still there?"))
+		}
+	})
+}
+
+func TestACopyFromElsewhereMovesNoConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStar(t, nodeRole, near, 1)
+		a, b := must(s.dial(t)), must(s.server.Accept(t.Context()))
+		s.change(func() {
+			s.pass = func(piece []byte) bool { s.server.Deliver(at("203.0.113.9:9"), piece); return true }
+		})
+		for range 10 {
+			passes(t, a, b, []byte("question"))
+			passes(t, b, a, []byte("answer"))
 		}
 	})
 }

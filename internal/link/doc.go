@@ -1,8 +1,9 @@
 // Package link holds what touches the operating system's network, and runs
 // libp2p on top of it.
 //
-// A [Socket] carries datagrams, and an [Emulator] in front of it makes the
-// network worse. libp2p never sees either: its QUIC transport runs on a virtual
+// A peer's [Socket] and a node's [Listener] carry datagrams, by UDP or TCP, and
+// would rather lose one than wait. An [Emulator] in front makes the network
+// worse. libp2p sees none of them: its QUIC transport runs on a virtual
 // socket whose packets are cut into pieces of at most [wire.MaxPayload] bytes,
 // for the caller to carry. A peer's [Streams] names the far end by its
 // [wire.ID], so a connection knows no address and outlives any change of path.

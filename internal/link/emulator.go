@@ -3,6 +3,7 @@ package link
 import (
 	"container/heap"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +17,7 @@ const maxHeld = 8192
 
 // Emulator delays, drops, duplicates and reorders what is sent through it.
 type Emulator struct {
-	out        wire.Sender
+	out        wire.Sockets
 	due        *time.Timer
 	stop, done chan struct{}
 
@@ -32,11 +33,12 @@ type delayed struct {
 	at       time.Time
 	order    uint64 // breaks ties, which a coarse clock makes common
 	to       wire.Addr
+	ttl      int // 0 for the usual
 	datagram []byte
 }
 
 // Emulate puts conditions, which must be valid, in front of out.
-func Emulate(out wire.Sender, c emulate.Conditions, seed uint64) *Emulator {
+func Emulate(out wire.Sockets, c emulate.Conditions, seed uint64) *Emulator {
 	e := &Emulator{
 		out:    out,
 		due:    time.NewTimer(0),
@@ -49,7 +51,10 @@ func Emulate(out wire.Sender, c emulate.Conditions, seed uint64) *Emulator {
 }
 
 // Send keeps a copy of the datagram until its time comes.
-func (e *Emulator) Send(to wire.Addr, datagram []byte) {
+func (e *Emulator) Send(to wire.Addr, datagram []byte) { e.SendShort(to, datagram, 0) }
+
+// SendShort is Send with a TTL.
+func (e *Emulator) SendShort(to wire.Addr, datagram []byte, ttl int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	delays, copies := e.shaper.Fate()
@@ -64,10 +69,21 @@ func (e *Emulator) Send(to wire.Addr, datagram []byte) {
 			d = new(delayed)
 		}
 		e.count++
-		*d = delayed{time.Now().Add(delay), e.count, to, append(d.datagram[:0], datagram...)}
+		*d = delayed{time.Now().Add(delay), e.count, to, ttl, append(d.datagram[:0], datagram...)}
 		if heap.Push(&e.held, d); e.held[0] == d {
 			e.due.Reset(delay)
 		}
+	}
+}
+
+// Release drops what waits to leave by the socket, which would open it again.
+func (e *Emulator) Release(socket uint16) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if socket != 0 {
+		e.held = slices.DeleteFunc(e.held, func(d *delayed) bool { return d.to.Socket == socket })
+		heap.Init(&e.held)
+		e.out.Release(socket)
 	}
 }
 
@@ -79,30 +95,34 @@ func (e *Emulator) run() {
 		case <-e.stop:
 			return
 		case <-e.due.C:
-			for d := e.next(nil); d != nil; d = e.next(d) {
-				e.out.Send(d.to, d.datagram)
+			for e.sendNext() {
+				continue
 			}
 		}
 	}
 }
 
-// next takes back the datagram just sent, and returns one that is due, if any.
-func (e *Emulator) next(sent *delayed) *delayed {
+// sendNext reports whether a datagram was due. It sends under the lock, so that
+// Release cannot overtake it.
+func (e *Emulator) sendNext() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if sent != nil {
-		e.free = append(e.free, sent)
-	}
 	if len(e.held) == 0 {
-		return nil
+		return false
 	}
 	d := e.held[0]
 	if wait := time.Until(d.at); wait > 0 {
 		e.due.Reset(wait)
-		return nil
+		return false
 	}
 	heap.Pop(&e.held)
-	return d
+	if d.ttl > 0 {
+		e.out.SendShort(d.to, d.datagram, d.ttl)
+	} else {
+		e.out.Send(d.to, d.datagram)
+	}
+	e.free = append(e.free, d)
+	return true
 }
 
 // Close drops what is still on its way. It does not close out.
@@ -137,9 +157,3 @@ func (s *schedule) Pop() any {
 	*s = (*s)[:len(*s)-1]
 	return d
 }
-
-// SendShort implements wire.Sockets. An Emulator loses such datagrams.
-func (e *Emulator) SendShort(wire.Addr, []byte, int) {}
-
-// Release implements wire.Sockets. An Emulator has no sockets.
-func (e *Emulator) Release(uint16) {}

@@ -41,8 +41,7 @@ func (g *gate) crowded(net.Addr) bool {
 
 // admit is given a context that ends with the connection.
 func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Context, error) {
-	ip := fromUDP(client.RemoteAddr).AddrPort.Addr()
-	source, _ := ip.Prefix(min(ip.BitLen(), 64))
+	source := sourceOf(fromUDP(client.RemoteAddr).AddrPort.Addr())
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -70,4 +69,10 @@ func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Cont
 		}
 	})
 	return context.WithValue(ctx, arrivalKey{}, arrival{finish, over}), nil
+}
+
+// sourceOf returns what one subscriber is likely to have: an IPv4 address or an IPv6 /64.
+func sourceOf(ip netip.Addr) netip.Prefix {
+	source, _ := ip.Prefix(min(ip.BitLen(), 64)) // the length is in range
+	return source
 }

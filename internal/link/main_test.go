@@ -49,7 +49,9 @@ func within(t *testing.T, d time.Duration) context.Context {
 
 type senderFunc func(wire.Addr, []byte)
 
-func (f senderFunc) Send(to wire.Addr, b []byte) { f(to, b) }
+func (f senderFunc) Send(to wire.Addr, b []byte)             { f(to, b) }
+func (f senderFunc) SendShort(to wire.Addr, b []byte, _ int) { f(to, b) }
+func (f senderFunc) Release(uint16)                          {}
 
 // pair is two peers, 1 and 2, joined by an emulated network.
 type pair struct {

@@ -1,179 +1,188 @@
 package link
 
 import (
-	"errors"
-	"fmt"
+	"context"
 	"net"
 	"net/netip"
-	"runtime"
 	"slices"
-	"syscall"
+	"sync"
 	"time"
 
 	"github.com/tandem/tandem/internal/wire"
 )
 
 const (
-	// kernelBuffer holds a few thousand datagrams while the reader is off the
-	// processor. The system may grant less.
-	kernelBuffer = 4 << 20
-	// maxLocalAddrs keeps a machine with many virtual interfaces from having
-	// its peers probe them all.
-	maxLocalAddrs = 8
-	// A socket that fails this often in a row is broken for now, as on a phone
-	// that sleeps, and is read only once a pause so that it burns no processor.
-	maxReadFailures = 100
-	readPause       = 10 * time.Millisecond
+	// maxExtras is four searches for a port at once.
+	maxExtras = 1024
+	// extraBuffer is enough for an extra socket that ends up carrying a link.
+	extraBuffer = 128 << 10
+	// maxCalls is above the number of addresses that a node is tried at.
+	maxCalls = 4
+	// connectTimeout lets a lost SYN be repeated once, which takes a second.
+	connectTimeout = 2500 * time.Millisecond
+	// callGap keeps a node that refuses connections from being asked for each datagram.
+	callGap = 250 * time.Millisecond
 )
 
-// ErrPortInUse means that another socket has the address.
-var ErrPortInUse = errors.New("port in use")
+// Receiver takes a datagram, which is its own until it returns. It is called
+// from one goroutine for each socket and connection, so from several at once.
+type Receiver func(from wire.Addr, datagram []byte)
 
-// Socket is a UDP socket. It allocates nothing for a datagram, in or out.
+// Socket is a peer's wire.Sockets: its main UDP socket, extra ones, and TCP to
+// its node. It allocates nothing for an ordinary datagram, in or out.
 type Socket struct {
-	conn *net.UDPConn
-	done chan struct{}
+	main    *udpSocket
+	receive Receiver
+	life    context.Context // ends, under mu, at Close
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+
+	mu     sync.Mutex
+	extras map[uint16]*udpSocket
+	calls  map[netip.AddrPort]*call
 }
 
-// Listen opens a socket, for both IPv4 and IPv6 where it can if the address is
-// zero or unspecified. It calls receive from one goroutine, possibly before it
-// has returned; the datagram is the receiver's until that call ends.
-func Listen(addr netip.AddrPort, receive func(from wire.Addr, datagram []byte)) (*Socket, error) {
-	conn, err := bind(addr)
-	if isPortInUse(err) {
-		return nil, fmt.Errorf("%w: another program has UDP port %d; stop it or choose another port", ErrPortInUse, addr.Port())
-	}
+// call is a TCP connection to the node, from the first attempt to its end.
+type call struct {
+	*pipe
+	hangUp context.CancelFunc
+	local  netip.Addr // once connected; under the Socket's lock
+}
+
+// Listen opens the main socket, for both IPv4 and IPv6 where it can if the
+// address is zero or unspecified. It may call receive before it has returned.
+func Listen(addr netip.AddrPort, receive Receiver) (*Socket, error) {
+	main, err := openUDP(addr, mainBuffer)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open a UDP socket: %w", err)
+		return nil, err
 	}
-	// macOS refuses a size above its limit, where Linux rounds it down.
-	for size := kernelBuffer; size >= 256<<10; size /= 2 {
-		if conn.SetReadBuffer(size) == nil && conn.SetWriteBuffer(size) == nil {
-			break
-		}
-	}
-	s := &Socket{conn: conn, done: make(chan struct{})}
-	go func() {
-		defer close(s.done)
-		readAll(conn.ReadFromUDPAddrPort, receive)
-	}()
+	s := &Socket{main: main, receive: receive, extras: map[uint16]*udpSocket{}, calls: map[netip.AddrPort]*call{}}
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.workers.Go(func() { readAll(make([]byte, anyDatagram), main.reader(0), receive) })
 	return s, nil
 }
 
-func bind(addr netip.AddrPort) (*net.UDPConn, error) {
-	if addr = unmap(addr); addr.Addr().IsValid() && !addr.Addr().IsUnspecified() {
-		return net.ListenUDP("udp", net.UDPAddrFromAddrPort(addr))
-	}
-	wildcard := &net.UDPAddr{Port: int(addr.Port())}
-	conn, err := net.ListenUDP("udp", wildcard)
-	if err != nil && !isPortInUse(err) {
-		return net.ListenUDP("udp4", wildcard)
-	}
-	return conn, err
-}
-
-func isPortInUse(err error) bool {
-	const wsaeaddrinuse = syscall.Errno(10048)
-	return errors.Is(err, syscall.EADDRINUSE) || runtime.GOOS == "windows" && errors.Is(err, wsaeaddrinuse)
-}
-
-// readAll stops only when the socket is closed: Windows reports an ICMP error
-// for an earlier send as a failure of the next read.
-func readAll(read func([]byte) (int, netip.AddrPort, error), receive func(wire.Addr, []byte)) {
-	buf := make([]byte, 1<<16) // any datagram fits, so none is mistaken for a shorter one
-	for failures := 0; ; {
-		n, from, err := read(buf)
-		switch {
-		case err == nil:
-			failures = 0
-			receive(wire.Addr{AddrPort: unmap(from)}, buf[:n])
-		case errors.Is(err, net.ErrClosed):
-			return
-		case failures < maxReadFailures:
-			failures++
-		default:
-			time.Sleep(readPause)
-		}
-	}
-}
-
-// Send sends a datagram, or loses it as the network might. It waits only if
-// the kernel's buffer is full. Addresses on other sockets are not ours to reach.
+// Send sends a datagram, or loses it as the network might.
 func (s *Socket) Send(to wire.Addr, datagram []byte) {
-	if to.Socket == 0 && !to.TCP {
-		_, _ = s.conn.WriteToUDPAddrPort(datagram, to.AddrPort)
+	if to.TCP {
+		if c := s.call(to.AddrPort); c != nil {
+			c.send(datagram)
+		}
+	} else if u := s.udp(to.Socket); u != nil {
+		u.send(to.AddrPort, datagram, nil)
 	}
 }
 
-// LocalAddr returns the address that the socket is bound to.
-func (s *Socket) LocalAddr() netip.AddrPort {
-	addr, _ := s.conn.LocalAddr().(*net.UDPAddr)
-	return unmap(addr.AddrPort())
+// SendShort is Send, by UDP, for a datagram that is to die after ttl routers.
+func (s *Socket) SendShort(to wire.Addr, datagram []byte, ttl int) {
+	if u := s.udp(to.Socket); u != nil && !to.TCP {
+		u.sendShort(to.AddrPort, datagram, ttl)
+	}
 }
 
-// Close closes the socket and waits for the last call of receive.
-func (s *Socket) Close() error {
-	err := s.conn.Close()
-	<-s.done
-	if errors.Is(err, net.ErrClosed) {
+// udp returns nil for a socket that cannot be opened.
+func (s *Socket) udp(number uint16) *udpSocket {
+	if number == 0 {
+		return s.main
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if u := s.extras[number]; u != nil || len(s.extras) == maxExtras || s.life.Err() != nil {
+		return u
+	}
+	u, err := openUDP(netip.AddrPortFrom(s.LocalAddr().Addr(), 0), extraBuffer)
+	if err != nil {
 		return nil
 	}
-	return err
+	s.extras[number] = u
+	// A longer datagram is cut to a length that is still too long to be believed.
+	s.workers.Go(func() { readAll(make([]byte, wire.MaxDatagram+1), u.reader(number), s.receive) })
+	return u
 }
 
-// LocalAddrs returns the addresses at which a neighbour may reach s, IPv4
-// first. With a node on loopback, every member is on this machine, and only
-// loopback is offered.
-func LocalAddrs(s *Socket, node netip.Addr) []netip.AddrPort {
-	bound, node := s.LocalAddr(), node.Unmap()
-	var ips []netip.Addr
-	switch {
-	case !bound.Addr().IsUnspecified():
-		if bound.Addr().IsLoopback() == node.IsLoopback() {
-			ips = append(ips, bound.Addr())
-		}
-	case node.IsLoopback() && node.Is4():
-		ips = append(ips, netip.AddrFrom4([4]byte{127, 0, 0, 1}))
-	case node.IsLoopback():
-		ips = append(ips, netip.IPv6Loopback())
-	default:
-		ips = InterfaceAddrs()
+// Release closes an extra socket. A datagram that it has read may still be delivered.
+func (s *Socket) Release(socket uint16) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if u := s.extras[socket]; u != nil {
+		delete(s.extras, socket)
+		_ = u.close()
 	}
-	var addrs []netip.AddrPort
-	for _, ip := range ips {
-		if len(addrs) < maxLocalAddrs && (ip.Is4() || bound.Addr().Is6()) {
-			addrs = append(addrs, netip.AddrPortFrom(ip, bound.Port()))
-		}
-	}
-	return addrs
 }
 
-// InterfaceAddrs returns the addresses of this machine that another could reach,
-// IPv4 first. It ignores errors: where a sandbox hides the interfaces, the
-// address that the node sees still serves.
-func InterfaceAddrs() []netip.Addr {
-	var ips []netip.Addr
-	interfaces, _ := net.Interfaces()
-	for _, i := range interfaces {
-		if i.Flags&net.FlagRunning == 0 {
-			continue
-		}
-		addrs, _ := i.Addrs()
-		for _, a := range addrs {
-			// Private addresses count as global unicast; link-local ones do not.
-			if p, err := netip.ParsePrefix(a.String()); err == nil && p.Addr().IsGlobalUnicast() {
-				ips = append(ips, p.Addr().Unmap())
-			}
-		}
+// call returns the connection to an address, which it begins if there is none.
+func (s *Socket) call(to netip.AddrPort) *call {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.calls[to]; c != nil || len(s.calls) == maxCalls || s.life.Err() != nil {
+		return c
 	}
-	slices.SortStableFunc(ips, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
-	return ips
+	return s.begin(to)
 }
 
-func unmap(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }
+func (s *Socket) begin(to netip.AddrPort) *call {
+	ctx, hangUp := context.WithCancel(s.life)
+	c := &call{pipe: newPipe(), hangUp: hangUp}
+	s.calls[to] = c
+	s.workers.Go(func() {
+		defer hangUp()
+		gap := time.After(callGap)
+		s.converse(ctx, c, to)
+		select {
+		case <-gap:
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.calls, to)
+	})
+	return c
+}
 
-// SendShort implements wire.Sockets. A plain Socket loses such datagrams.
-func (s *Socket) SendShort(wire.Addr, []byte, int) {}
+func (s *Socket) converse(ctx context.Context, c *call, to netip.AddrPort) {
+	dialer := net.Dialer{Timeout: connectTimeout, KeepAlive: -1}
+	var from netip.AddrPort
+	if ip := s.LocalAddr().Addr(); !ip.IsUnspecified() {
+		from = netip.AddrPortFrom(ip, 0)
+	}
+	conn, err := dialer.DialTCP(ctx, "tcp", from, to)
+	if err != nil {
+		return
+	}
+	s.mu.Lock()
+	c.local = tcpAddr(conn.LocalAddr()).Addr()
+	s.mu.Unlock()
+	c.run(ctx, conn, wire.Addr{AddrPort: to, TCP: true}, s.receive)
+}
 
-// Release implements wire.Sockets. A plain Socket has no others.
-func (s *Socket) Release(uint16) {}
+// Lose says that this machine no longer has some addresses. A TCP connection
+// from one of them ends now, and not when the kernel gives up on it.
+func (s *Socket) Lose(gone []netip.Addr) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.calls {
+		if slices.Contains(gone, c.local) {
+			c.hangUp()
+		}
+	}
+}
+
+// LocalAddr returns the address that the main socket is bound to.
+func (s *Socket) LocalAddr() netip.AddrPort { return localAddr(s.main.conn) }
+
+// Close closes everything, and waits for the last call of receive.
+func (s *Socket) Close() error {
+	s.mu.Lock()
+	s.stop()
+	for _, u := range s.extras {
+		_ = u.close()
+	}
+	s.mu.Unlock()
+	defer s.workers.Wait()
+	return s.main.close()
+}
+
+func tcpAddr(a net.Addr) netip.AddrPort {
+	tcp, _ := a.(*net.TCPAddr)
+	return unmap(tcp.AddrPort())
+}

@@ -70,9 +70,9 @@ func TestReadingSurvivesErrors(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		script := append(slices.Repeat([]error{syscall.ECONNRESET}, maxReadFailures+1), nil, syscall.ECONNRESET, nil, net.ErrClosed)
 		start, received := time.Now(), 0
-		readAll(func([]byte) (n int, from netip.AddrPort, err error) {
+		readAll(nil, func([]byte) (n int, from wire.Addr, err error) {
 			err, script = script[0], script[1:]
-			return 1, loopback, err
+			return 0, wire.Addr{}, err
 		}, func(wire.Addr, []byte) { received++ })
 		if received != 2 || time.Since(start) != readPause {
 			t.Fatalf("%d datagrams in %v", received, time.Since(start))

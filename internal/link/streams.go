@@ -46,9 +46,7 @@ func idOf(a wire.Addr) wire.ID {
 }
 
 // Server is a node's libp2p: it accepts connections from real addresses, and
-// keeps one whose peer moves to another. quic-go spends one of a few connection
-// IDs on each move and never gets it back, so a third move may leave the peer
-// unanswered until it times out and dials again.
+// keeps one whose peer moves to another, once QUIC has seen it answer there.
 type Server struct{ *endpoint }
 
 // NewServer is NewStreams for a node.
@@ -60,5 +58,5 @@ func NewServer(key ed25519.PrivateKey, send func(to wire.Addr, piece []byte)) (*
 	return &Server{e}, nil
 }
 
-// Deliver is as [Streams.Deliver], for a piece that came to the main socket or by TCP.
+// Deliver is as [Streams.Deliver], for a piece that came to a [Listener].
 func (s *Server) Deliver(from wire.Addr, piece []byte) { s.socket.deliver(from, piece) }

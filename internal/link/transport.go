@@ -14,6 +14,8 @@ import (
 	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 	"github.com/quic-go/quic-go"
+
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // stack is libp2p's QUIC transport and what lies under it. There is no libp2p
@@ -25,7 +27,7 @@ type stack struct {
 	quic     *quic.Transport
 }
 
-func newStack(key ed25519.PrivateKey, socket net.PacketConn, g *gate) (_ *stack, err error) {
+func newStack(key ed25519.PrivateKey, socket *virtualSocket, g *gate) (_ *stack, err error) {
 	if len(key) != ed25519.PrivateKeySize {
 		return nil, fmt.Errorf("%w: it has %d bytes, not %d", ErrBadKey, len(key), ed25519.PrivateKeySize)
 	}
@@ -53,7 +55,7 @@ func newStack(key ed25519.PrivateKey, socket net.PacketConn, g *gate) (_ *stack,
 			err = errors.Join(err, s.close())
 		}
 	}()
-	if _, err := manager.LendTransport("udp6", tuned{s.quic, g.role}, socket); err != nil {
+	if _, err := manager.LendTransport("udp6", tuned{s.quic, socket, g.role}, socket); err != nil {
 		return nil, err
 	}
 	if s.Transport, err = libp2pquic.NewTransport(private, manager, nil, nil, nil); err != nil {
@@ -80,7 +82,8 @@ func (s *stack) close() error {
 // tuned is a QUIC transport that uses our settings in place of libp2p's.
 type tuned struct {
 	*quic.Transport
-	role role
+	socket *virtualSocket
+	role   role
 }
 
 func (t tuned) Listen(c *tls.Config, _ *quic.Config) (quicreuse.QUICListener, error) {
@@ -98,6 +101,9 @@ func (t tuned) Dial(ctx context.Context, to net.Addr, c *tls.Config, _ *quic.Con
 	// arrive in each direction.
 	c = c.Clone()
 	c.CurvePreferences = []tls.CurveID{tls.X25519}
+	if fromUDP(to) == addrOf(wire.Node) {
+		return t.socket.dialAlone(ctx, to, c, t.role.quicConfig())
+	}
 	return t.Transport.Dial(ctx, to, c, t.role.quicConfig())
 }
 

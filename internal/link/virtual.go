@@ -3,7 +3,7 @@ package link
 import (
 	"net"
 	"net/netip"
-	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,58 +15,48 @@ import (
 // urgentPackets covers the few exchanges that follow a handshake, or a goodbye.
 const urgentPackets = 16
 
-type packet struct {
-	from  wire.Addr
-	bytes []byte
-}
-
-var packets = sync.Pool{New: func() any { return &packet{bytes: make([]byte, 0, maxPacket)} }}
-
 // virtualSocket is the net.PacketConn that QUIC runs on.
 //
 // It sends some packets twice. On a young connection QUIC takes three round
 // trips to notice a loss and doubles that for the next, all while a player waits.
 type virtualSocket struct {
+	*inbox
 	send           func(to wire.Addr, piece []byte)
 	handshakeTwice bool
 	number         atomic.Uint32
-	inbox          chan *packet
-	interrupt      chan struct{} // the deadline has changed
 
 	sending sync.RWMutex // read-locked around send, so that Close can wait for it
-	closed  chan struct{}
 
-	mu       sync.Mutex
-	joiner   joiner
-	urgent   map[wire.Addr]int // packets still to send twice; a Conn removes what it added
-	deadline time.Time
+	mu     sync.Mutex
+	joiner joiner
+	whole  []byte            // the joiner's output
+	urgent map[wire.Addr]int // packets still to send twice; a Conn removes what it added
+	lanes  map[*inbox]struct{}
 }
 
 func newVirtualSocket(r role, send func(wire.Addr, []byte)) *virtualSocket {
 	return &virtualSocket{
 		send:           send,
 		handshakeTwice: r.handshakeTwice,
-		inbox:          make(chan *packet, r.packets),
-		interrupt:      make(chan struct{}, 1),
-		closed:         make(chan struct{}),
+		inbox:          newInbox(r.packets),
+		lanes:          map[*inbox]struct{}{},
 		joiner:         newJoiner(r.packets),
 		urgent:         map[wire.Addr]int{},
 	}
 }
 
 func (v *virtualSocket) deliver(from wire.Addr, piece []byte) {
-	p, _ := packets.Get().(*packet)
 	v.mu.Lock()
-	p.from, p.bytes = from, v.joiner.add(p.bytes[:0], from, piece)
-	v.mu.Unlock()
-	if len(p.bytes) > 0 {
-		select {
-		case v.inbox <- p:
-			return
-		default:
+	defer v.mu.Unlock()
+	switch v.whole = v.joiner.add(v.whole[:0], from, piece); {
+	case len(v.whole) == 0:
+	case from == addrOf(wire.Node):
+		for lane := range v.lanes {
+			lane.put(from, v.whole)
 		}
+	default:
+		v.put(from, v.whole)
 	}
-	packets.Put(p)
 }
 
 // hurry has the next packets to an address, which must have proved itself, sent twice.
@@ -112,39 +102,6 @@ func (v *virtualSocket) WriteTo(b []byte, addr net.Addr) (int, error) {
 	return len(b), nil
 }
 
-// ReadFrom serves one reader, which is all that quic-go has.
-func (v *virtualSocket) ReadFrom(b []byte) (int, net.Addr, error) {
-	for {
-		v.mu.Lock()
-		deadline := v.deadline
-		v.mu.Unlock()
-		var expired <-chan time.Time
-		if !deadline.IsZero() {
-			expired = time.After(time.Until(deadline))
-		}
-		select {
-		case p := <-v.inbox:
-			n, from := copy(b, p.bytes), toUDP(p.from)
-			packets.Put(p)
-			return n, from, nil
-		case <-expired:
-			return 0, nil, os.ErrDeadlineExceeded
-		case <-v.closed:
-			return 0, nil, net.ErrClosed
-		case <-v.interrupt:
-		}
-	}
-}
-
-// SetReadDeadline also affects a read in progress: quic-go stops its reader so.
-func (v *virtualSocket) SetReadDeadline(t time.Time) error {
-	v.mu.Lock()
-	v.deadline = t
-	v.mu.Unlock()
-	signal(v.interrupt)
-	return nil
-}
-
 func (v *virtualSocket) Close() error {
 	v.sending.Lock()
 	defer v.sending.Unlock()
@@ -155,29 +112,34 @@ func (v *virtualSocket) Close() error {
 }
 
 func (v *virtualSocket) LocalAddr() net.Addr              { return &net.UDPAddr{IP: net.IPv6zero, Port: 1} }
-func (v *virtualSocket) SetDeadline(t time.Time) error    { return v.SetReadDeadline(t) }
 func (v *virtualSocket) SetWriteDeadline(time.Time) error { return nil }
 
 // quic-go complains to the standard logger about a socket that lacks these two.
 func (v *virtualSocket) SetReadBuffer(int) error  { return nil }
 func (v *virtualSocket) SetWriteBuffer(int) error { return nil }
 
-// libp2p takes nothing but a *net.UDPAddr, so Addr.TCP rides in its zone.
-const tcpZone = "tcp+"
-
+// libp2p takes nothing but a *net.UDPAddr, so Addr.TCP or Addr.Socket rides in
+// its zone, as "tcp+" or "3+" before the real one.
 func toUDP(a wire.Addr) *net.UDPAddr {
 	udp := net.UDPAddrFromAddrPort(a.AddrPort)
 	if a.TCP {
-		udp.Zone = tcpZone + udp.Zone
+		udp.Zone = "tcp+" + udp.Zone
+	} else if a.Socket != 0 || udp.Zone != "" {
+		udp.Zone = strconv.Itoa(int(a.Socket)) + "+" + udp.Zone
 	}
 	return udp
 }
 
-func fromUDP(a net.Addr) wire.Addr {
+func fromUDP(a net.Addr) (from wire.Addr) {
 	udp, _ := a.(*net.UDPAddr)
-	zone, tcp := strings.CutPrefix(udp.Zone, tcpZone)
+	carrier, zone, _ := strings.Cut(udp.Zone, "+")
+	if from.TCP = carrier == "tcp"; !from.TCP && carrier != "" {
+		socket, _ := strconv.ParseUint(carrier, 10, 16) // toUDP wrote it
+		from.Socket = uint16(socket)
+	}
 	ip, _ := netip.AddrFromSlice(udp.IP)
-	return wire.Addr{AddrPort: netip.AddrPortFrom(ip.Unmap().WithZone(zone), uint16(udp.Port)), TCP: tcp}
+	from.AddrPort = netip.AddrPortFrom(ip.Unmap().WithZone(zone), uint16(udp.Port))
+	return from
 }
 
 func signal(c chan<- struct{}) {

@@ -83,22 +83,43 @@ func (a Address) String() string {
 	return s
 }
 
-// Resolve looks the host up. It prefers IPv4, which every player has, so that
-// the addresses that the node sees for a room's members are of one family.
-// The unspecified address, which a node prints when it listens on all, means
-// this machine.
-func (a Address) Resolve(ctx context.Context) (netip.AddrPort, error) {
+// Resolve looks the host up, and returns one address of each IP family that it
+// has. IPv4 comes first: nearly every player has it, so the addresses that the
+// node sees for a room's members are of one family. The unspecified address,
+// which a node prints when it listens on all, means this machine.
+func (a Address) Resolve(ctx context.Context) ([]netip.AddrPort, error) {
 	ip, err := netip.ParseAddr(a.Host)
+	ips := []netip.Addr{ip}
 	if err != nil {
-		ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", a.Host)
-		if err != nil {
-			return netip.AddrPort{}, fmt.Errorf("%w: %w", &Error{ErrUnreachable.Reason,
-				fmt.Sprintf("cannot look up the node %q: check its spelling, and that this machine is online", a.Host)}, err)
+		if ips, err = net.DefaultResolver.LookupNetIP(ctx, "ip", a.Host); err != nil {
+			return nil, fmt.Errorf("%w: %w", &Error{ErrUnreachable.Reason,
+				fmt.Sprintf("cannot look up %q: check its spelling, and that this machine is online", a.Host)}, err)
 		}
-		ip = ips[max(0, slices.IndexFunc(ips, func(ip netip.Addr) bool { return ip.Unmap().Is4() }))]
 	}
-	if ip = ip.Unmap(); ip.IsUnspecified() {
-		ip = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	return onePerFamily(ips, a.Port), nil
+}
+
+func onePerFamily(ips []netip.Addr, port uint16) (addrs []netip.AddrPort) {
+	for _, ip := range ips {
+		if ip = ip.Unmap(); ip.IsUnspecified() {
+			ip = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+		}
+		addrs = append(addrs, netip.AddrPortFrom(ip, port))
 	}
-	return netip.AddrPortFrom(ip, a.Port), nil
+	family := func(a, b netip.AddrPort) int { return a.Addr().BitLen() - b.Addr().BitLen() }
+	slices.SortStableFunc(addrs, family)
+	return slices.CompactFunc(addrs, func(a, b netip.AddrPort) bool { return family(a, b) == 0 })
+}
+
+// MaxSTUN is how many STUN servers a peer asks, besides its node.
+const MaxSTUN = 4
+
+// ParseSTUN reads a STUN server's HOST:PORT.
+func ParseSTUN(s string) (Address, error) {
+	s = strings.TrimSpace(s)
+	a, err := parseAddress(s)
+	if _, _, portErr := net.SplitHostPort(s); err != nil || portErr != nil || a.Identity != (link.Identity{}) {
+		return Address{}, fmt.Errorf("STUN server %.100q is not HOST:PORT; the usual port is 3478", s)
+	}
+	return a, nil
 }

@@ -19,6 +19,7 @@ type ClientConfig struct {
 	Self     wire.ID
 	Identity link.Identity // of the key that Streams has
 	Pin      link.Identity // the node's; zero accepts any, and another after a restart
+	Hidden   bool          // the node is to tell nobody our address
 	// OnTicket is given each new ticket, one call at a time, and before the
 	// Register or Knock that earned it returns.
 	OnTicket func(relay.Ticket)
@@ -91,14 +92,14 @@ func (c *Client) Register(ctx context.Context, room ed25519.PrivateKey, host boo
 		return fmt.Errorf("%w: the room's has %d bytes", link.ErrBadKey, len(room))
 	}
 	s := sign(room, claim{Identity: c.config.Identity, ID: c.config.Self, Host: host})
-	_, err := c.ask(ctx, &call{request: register{s}})
+	_, err := c.ask(ctx, &call{request: register{s, c.config.Hidden}})
 	return err
 }
 
 // Knock enters a room as a joiner, who may talk to its members through the
 // relay and has a minute to become one.
 func (c *Client) Knock(ctx context.Context, room code.Code) (Door, error) {
-	return c.ask(ctx, &call{request: knock{room, c.config.Self}, abandoned: ctx.Done()})
+	return c.ask(ctx, &call{request: knock{room, c.config.Self, c.config.Hidden}, abandoned: ctx.Done()})
 }
 
 func (c *Client) ask(ctx context.Context, q *call) (Door, error) {

@@ -1,6 +1,6 @@
 // Package rendezvous is how players find each other by a room's code: the
-// [Node], which serves signalling, STUN and the relay on one UDP port, and its
-// [Client].
+// [Node], which serves signalling, STUN and the relay on one port number, by
+// UDP and TCP, and its [Client].
 //
 // A member registers with a statement signed by the room's key, and a joiner
 // checks the host's statement against the code. So a code alone cannot claim a

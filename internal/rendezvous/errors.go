@@ -35,7 +35,7 @@ var (
 // What a client finds out by itself.
 var (
 	ErrBadAddress  = &Error{"bad_address", "not a node's address"}
-	ErrUnreachable = &Error{"node_unreachable", "the node does not answer: check its address, that it is running, and that no firewall blocks UDP"}
+	ErrUnreachable = &Error{"node_unreachable", "the node does not answer: check its address, that it is running, and that no firewall blocks its port"}
 	ErrWrongNode   = &Error{"wrong_node", "the node's key is not the one in its address: ask its operator for the current address"}
 	ErrForgedHost  = &Error{"forged_host", "the node named a host that does not hold the room's key: do not trust this node"}
 	ErrClosed      = &Error{"closed", "the connection to the node was closed on this side"}

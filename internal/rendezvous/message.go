@@ -18,21 +18,25 @@ const version byte = 1
 
 const (
 	kindRefusal    byte = iota // node: [reason, a word]
-	kindRegister               // client: [statement]
+	kindRegister               // client: [statement] [hidden: 1]
 	kindRegistered             // node: [session: 4] [secret: 16]
-	kindKnock                  // client: [code: 8] [ID: 4]
+	kindKnock                  // client: [code: 8] [ID: 4] [hidden: 1]
 	kindOpened                 // node: [session: 4] [secret: 16] [the host's statement]
 )
 
 type message interface{ kind() byte }
 
 type (
-	refusal    []byte
-	register   struct{ Statement statement }
+	refusal  []byte
+	register struct {
+		Statement statement
+		Hidden    bool
+	}
 	registered struct{ Ticket relay.Ticket }
 	knock      struct {
-		Code code.Code
-		ID   wire.ID
+		Code   code.Code
+		ID     wire.ID
+		Hidden bool
 	}
 	opened struct {
 		Ticket relay.Ticket

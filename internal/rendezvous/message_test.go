@@ -11,10 +11,10 @@ import (
 )
 
 func TestLayouts(t *testing.T) {
-	if got := hex.EncodeToString(encode(knock{0x0102030405060708, 0x0a0b0c0d})); got != "010301020304050607080a0b0c0d" {
+	if got := hex.EncodeToString(encode(knock{0x0102030405060708, 0x0a0b0c0d, true})); got != "010301020304050607080a0b0c0d01" {
 		t.Errorf("a knock is %s", got)
 	}
-	for m, size := range map[message]int{register{}: 2 + 149, registered{}: 2 + 20, opened{}: 2 + 20 + 149} {
+	for m, size := range map[message]int{register{}: 2 + 149 + 1, registered{}: 2 + 20, opened{}: 2 + 20 + 149} {
 		if b := encode(m); len(b) != size || must(decode(b)) != m {
 			t.Errorf("%T has %d bytes", m, len(b))
 		}
@@ -23,7 +23,7 @@ func TestLayouts(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	s := sign(newKey(), claim{Identity: link.Identity{1}, ID: 1, Host: true})
-	for _, m := range []message{refusal("no_room"), register{s}, registered{}, knock{1, 2}, opened{relay.Ticket{Session: 1}, s}} {
+	for _, m := range []message{refusal("no_room"), register{s, true}, registered{}, knock{1, 2, false}, opened{relay.Ticket{Session: 1}, s}} {
 		f.Add(encode(m))
 		f.Add(append(encode(m), 0))
 	}

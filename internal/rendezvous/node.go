@@ -53,7 +53,7 @@ type Node struct {
 	identity link.Identity
 	log      *slog.Logger
 	started  time.Time
-	socket   *link.Socket
+	socket   *link.Listener
 	server   *link.Server
 	serving  atomic.Bool // the fields are all set
 	workers  sync.WaitGroup
@@ -78,7 +78,7 @@ func listen(c NodeConfig, l limits) (*Node, error) {
 		}
 	}
 	n := &Node{log: orDiscard(c.Logger), started: time.Now()}
-	if n.socket, err = link.Listen(addr.AddrPort(), n.receive); err != nil {
+	if n.socket, err = link.Serve(addr.AddrPort(), n.receive); err != nil {
 		return nil, err
 	}
 	if n.server, err = link.NewServer(c.Key, n.sendPiece); err != nil {
@@ -105,9 +105,12 @@ func (n *Node) receive(from wire.Addr, datagram []byte) {
 	n.directory.relay.Receive(time.Since(n.started), from, datagram)
 }
 
+var pieces = sync.Pool{New: func() any { return new([1 + wire.MaxPayload]byte) }}
+
 func (n *Node) sendPiece(to wire.Addr, piece []byte) {
-	buf := [1 + wire.MaxPayload]byte{wire.KindStream}
-	n.socket.Send(to, append(buf[:1], piece...))
+	buf, _ := pieces.Get().(*[1 + wire.MaxPayload]byte)
+	defer pieces.Put(buf)
+	n.socket.Send(to, append(append(buf[:0], wire.KindStream), piece...))
 }
 
 func (n *Node) accept() {

@@ -24,7 +24,7 @@ func TestACodeAloneCannotClaimARoom(t *testing.T) {
 		"the host's signature": {own, hosts.Room, hosts.Signature},
 		"the host's statement": hosts,
 	} {
-		if _, _, err := checkAnswer(register{}, rawAnswer(t, stranger, encode(register{s}))); !errors.Is(err, ErrUnproven) {
+		if _, _, err := checkAnswer(register{}, rawAnswer(t, stranger, encode(register{Statement: s}))); !errors.Is(err, ErrUnproven) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -69,7 +69,7 @@ func TestOnlyMembersStay(t *testing.T) {
 	host, room := hostRoom(t, n, 1)
 	idle := connected(t, n, 2)
 	joiner := must(newPeer(t, n.Addr(), 3, newKey()).streams.Dial(soon(t), wire.Node, n.Identity()))
-	_, _, err := exchange(soon(t), joiner, knock{codeOf(room), 3})
+	_, _, err := exchange(soon(t), joiner, knock{Code: codeOf(room), ID: 3})
 	check(t, err)
 	eventually(t, "the others are sent away", func() bool { return n.Stats().Connections == 1 })
 	if s := n.Stats(); s.Members != 1 || s.Joiners != 0 || host.ticketCount() != 1 {

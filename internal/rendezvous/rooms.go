@@ -14,6 +14,7 @@ type visitor struct {
 
 	room      *room // nil if it has no entry
 	id        wire.ID
+	hidden    bool // its address is told to nobody
 	ticket    relay.Ticket
 	statement *statement // nil for a joiner
 	order     uint64     // of its registration, among all
@@ -33,6 +34,16 @@ type directory struct {
 	rooms            map[code.Code]*room
 	members, joiners int
 	registrations    uint64
+}
+
+// hide notes what a request says of v's address. An entry cannot change its mind,
+// as its relay session would not follow.
+func (v *visitor) hide(hidden bool) error {
+	if v.room != nil && v.hidden != hidden {
+		return ErrBadMessage
+	}
+	v.hidden = hidden
+	return nil
 }
 
 // register enters v as a member, or updates its statement.
@@ -117,7 +128,7 @@ func (d *directory) enter(v *visitor, r *room, id wire.ID, s *statement) (relay.
 		d.remove(old)
 		old.evict()
 	}
-	ticket, err := d.relay.Admit(relay.Grant{Room: relay.Room(r.code), ID: id, Member: s != nil})
+	ticket, err := d.relay.Admit(relay.Grant{Room: relay.Room(r.code), ID: id, Member: s != nil, Hidden: v.hidden})
 	if err != nil {
 		return relay.Ticket{}, ErrNodeFull
 	}

@@ -59,7 +59,7 @@ func TestWhoMayHaveAnEntry(t *testing.T) {
 		var door opened
 		var err error
 		if step.role == joiner {
-			door, err = d.knock(v, knock{step.room, step.id})
+			door, err = d.knock(v, knock{Code: step.room, ID: step.id})
 		} else {
 			_, err = d.register(v, statement{Claim: claim{step.room, v.identity, step.id, step.role >= 0, uint64(step.role)}})
 		}
@@ -83,7 +83,7 @@ func TestEntriesAndSessionsStayInStep(t *testing.T) {
 		case 1:
 			d.leave(v)
 		default:
-			_, _ = d.knock(v, knock{c, id})
+			_, _ = d.knock(v, knock{Code: c, ID: id})
 		}
 		entries, members := 0, 0
 		for i := range visitors {

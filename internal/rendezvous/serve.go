@@ -63,11 +63,17 @@ func (n *Node) answer(v *visitor, request []byte) (message, error) {
 		}
 		n.mu.Lock()
 		defer n.mu.Unlock()
+		if err := v.hide(m.Hidden); err != nil {
+			return nil, err
+		}
 		ticket, err := n.directory.register(v, m.Statement)
 		return registered{ticket}, err
 	case knock:
 		n.mu.Lock()
 		defer n.mu.Unlock()
+		if err := v.hide(m.Hidden); err != nil {
+			return nil, err
+		}
 		return n.directory.knock(v, m)
 	}
 	return nil, ErrBadMessage

@@ -2,27 +2,16 @@ package online
 
 import (
 	"cmp"
-	"net"
 	"net/netip"
 	"slices"
+
+	"github.com/tandem/tandem/internal/link"
 )
 
 // lanAddr chooses the address to put in an invitation: this machine's likeliest one
 // on a home network, or loopback if it has none.
 func lanAddr() netip.Addr {
-	addrs := []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}
-	interfaces, _ := net.Interfaces()
-	for _, in := range interfaces {
-		if in.Flags&net.FlagRunning == 0 {
-			continue
-		}
-		assigned, _ := in.Addrs()
-		for _, a := range assigned {
-			if prefix, err := netip.ParsePrefix(a.String()); err == nil && prefix.Addr().IsGlobalUnicast() {
-				addrs = append(addrs, prefix.Addr())
-			}
-		}
-	}
+	addrs := append(link.InterfaceAddrs(), netip.AddrFrom4([4]byte{127, 0, 0, 1}))
 	return slices.MinFunc(addrs, func(a, b netip.Addr) int { return cmp.Compare(lanRank(a), lanRank(b)) })
 }
 

@@ -17,12 +17,35 @@ import (
 
 // Network is the real one, as the fields of p2p.Options describe it.
 type Network struct {
-	Rendezvous, Listen string
-	Emulate            emulate.Conditions
+	Rendezvous, Listen                string
+	STUN                              []string
+	RelayOnly, NoProbing, PortMapping bool
+	Emulate                           emulate.Conditions
+}
+
+// stunServers checks the list, and returns those that may be asked.
+func (n Network) stunServers() (servers []rendezvous.Address, err error) {
+	if len(n.STUN) > rendezvous.MaxSTUN {
+		return nil, fmt.Errorf("%w options: there are %d STUN servers; name at most %d", lockstep.ErrInvalid, len(n.STUN), rendezvous.MaxSTUN)
+	}
+	for _, text := range n.STUN {
+		server, err := rendezvous.ParseSTUN(text)
+		if err != nil {
+			return nil, fmt.Errorf("%w options: %w", lockstep.ErrInvalid, err)
+		}
+		if !n.RelayOnly {
+			servers = append(servers, server)
+		}
+	}
+	return servers, nil
 }
 
 // Host implements driver.Network.
 func (n Network) Host(ctx context.Context, player match.Player, rules match.Rules) (driver.Entered, error) {
+	if n.RelayOnly && n.Rendezvous == "" {
+		return driver.Entered{}, fmt.Errorf("%w options: relay-only needs a rendezvous address; without one the node would run on this machine, and the invitation would give its address away",
+			lockstep.ErrInvalid)
+	}
 	return n.enter(ctx, player, func(e *endpoint) error {
 		m, err := match.Host(e.Now(), e.player, rules, e.network())
 		if err != nil {
@@ -42,14 +65,7 @@ func (n Network) Join(ctx context.Context, player match.Player, room code.Code) 
 			lockstep.ErrInvalid, room)
 	}
 	return n.enter(ctx, player, func(e *endpoint) error {
-		var door rendezvous.Door
-		err := e.ask(ctx, func(ctx context.Context) (err error) {
-			door, err = e.client.Knock(ctx, room)
-			return err
-		})
-		if errors.Is(err, rendezvous.ErrNoRoom) {
-			return fmt.Errorf("%w: %v at %v; check the code, and that the host is still there and uses this node", driver.ErrNoRoom, room, e.address)
-		}
+		door, err := e.knock(ctx, room)
 		if err != nil {
 			return err
 		}
@@ -81,7 +97,7 @@ func (n Network) enter(ctx context.Context, player match.Player, wayIn func(*end
 	e := newEndpoint(player)
 	err := e.open(ctx, n)
 	if err == nil {
-		err = e.connect(ctx)
+		err = e.connect(ctx, n.RelayOnly)
 	}
 	if err == nil {
 		err = wayIn(e)

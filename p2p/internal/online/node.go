@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/path"
@@ -18,6 +19,7 @@ import (
 	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
@@ -30,11 +32,19 @@ const (
 	silenceLimit = 4 * time.Second
 	// askTimeout bounds a dealing with a node that is known to be there.
 	askTimeout = 15 * time.Second
+	// hostPatience is how long a room may be without its host at the node, as it
+	// is while its members come back one by one after a restart.
+	hostPatience = 2500 * time.Millisecond
+	knockGap     = 250 * time.Millisecond
 )
 
 // open finds or starts the node, and waits for its first word.
 func (e *endpoint) open(ctx context.Context, n Network) error {
 	listen, err := parseListen(n.Listen)
+	if err != nil {
+		return err
+	}
+	stun, err := n.stunServers()
 	if err != nil {
 		return err
 	}
@@ -50,15 +60,15 @@ func (e *endpoint) open(ctx context.Context, n Network) error {
 
 	patience, cancel := context.WithTimeout(ctx, silenceLimit)
 	defer cancel()
-	node, err := e.address.Resolve(patience)
+	nodes, err := e.address.Resolve(patience)
 	if err != nil {
 		return cause(ctx, fmt.Errorf("%w: %w", match.ErrUnreachable, err))
 	}
-	if err := e.openSocket(listen, node, n.Emulate); err != nil {
+	if err := e.openSocket(n, listen, nodes, e.resolveSTUN(patience, stun)); err != nil {
 		return err
 	}
 	if e.await(patience, func() (bool, error) { return e.router.Node(e.Now()).Answered, nil }) != nil {
-		return cause(ctx, fmt.Errorf("%w from the node at %v in %v; check the address, that `rendezvous` runs there, and that no firewall blocks its port",
+		return cause(ctx, fmt.Errorf("%w from the node at %v in %v, by UDP or TCP; check the address, that `rendezvous` runs there, and that no firewall blocks its port",
 			match.ErrUnreachable, e.address, silenceLimit))
 	}
 	return nil
@@ -102,34 +112,42 @@ func (e *endpoint) embedNode(listen netip.AddrPort) (err error) {
 	return nil
 }
 
-func (e *endpoint) openSocket(listen, node netip.AddrPort, conditions emulate.Conditions) (err error) {
-	if anywhere(listen) && node.Addr().IsLoopback() {
-		listen = netip.AddrPortFrom(node.Addr(), listen.Port())
+func (e *endpoint) openSocket(n Network, listen netip.AddrPort, nodes, stun []netip.AddrPort) (err error) {
+	if anywhere(listen) && nodes[0].Addr().IsLoopback() {
+		listen = netip.AddrPortFrom(nodes[0].Addr(), listen.Port())
 	}
+	nodes = reachable(nodes, listen)
 	if e.socket, err = link.Listen(listen, e.receive); err != nil {
 		return err
 	}
 	var out wire.Sockets = e.socket
-	if conditions != (emulate.Conditions{}) {
-		e.emulator = link.Emulate(out, conditions, random())
+	if n.Emulate != (emulate.Conditions{}) {
+		e.emulator = link.Emulate(out, n.Emulate, random())
 		out = e.emulator
 	}
 	if e.streams, err = link.NewStreams(e.player.Key, e.carry); err != nil {
 		return err
 	}
-	local := link.LocalAddrs(e.socket, node.Addr())
+	node := nodes[0].Addr()
+	local := link.LocalAddrs(e.socket, node)
 	e.Lock()
 	defer e.Unlock()
-	e.router = path.New(path.Config{Self: e.self, Node: node, Local: local, Out: out, Entropy: rand.Reader})
+	e.router = path.New(path.Config{
+		Self: e.self, Node: nodes[0], NodeAlso: nodes[1:], STUN: stun, Local: local, Out: out, Entropy: rand.Reader,
+		RelayOnly: n.RelayOnly, NoProbing: n.NoProbing,
+	})
+	if anywhere(listen) {
+		e.tasks.Go(func() { e.followLocal(node, local) })
+	}
 	return nil
 }
 
 // connect opens the libp2p connection to the node.
-func (e *endpoint) connect(ctx context.Context) error {
+func (e *endpoint) connect(ctx context.Context, hidden bool) error {
 	err := e.ask(ctx, func(ctx context.Context) (err error) {
 		e.client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
 			Streams: e.streams, Self: e.self, Identity: link.IdentityOf(e.player.Key), Pin: e.address.Identity,
-			OnTicket: e.setTicket, Logger: e.player.Logger,
+			Hidden: hidden, OnTicket: e.setTicket, Logger: e.player.Logger,
 		})
 		return err
 	})
@@ -166,6 +184,30 @@ func (e *endpoint) ask(ctx context.Context, deal func(context.Context) error) er
 		return cause(ctx, fmt.Errorf("%w from the node at %v in %v, though it was there at first; try again", match.ErrUnreachable, e.address, askTimeout))
 	default:
 		return err
+	}
+}
+
+// knock asks the node for a room's host.
+func (e *endpoint) knock(ctx context.Context, room code.Code) (door rendezvous.Door, err error) {
+	for first := time.Now(); ; {
+		err = e.ask(ctx, func(ctx context.Context) (err error) {
+			door, err = e.client.Knock(ctx, room)
+			return err
+		})
+		switch {
+		case errors.Is(err, rendezvous.ErrNoRoom):
+			return door, fmt.Errorf("%w: %v at %v; check the code, and that the host is still there and uses this node", driver.ErrNoRoom, room, e.address)
+		case !errors.Is(err, rendezvous.ErrNoHost):
+			return door, err
+		case time.Since(first) >= hostPatience:
+			return door, fmt.Errorf("%w from the host of %v: the room is open at %v, but its host has lost the node or left; try again in a few seconds",
+				match.ErrUnreachable, room, e.address)
+		}
+		select {
+		case <-time.After(knockGap):
+		case <-ctx.Done():
+			return door, ctx.Err()
+		}
 	}
 }
 

@@ -1,0 +1,47 @@
+package link
+
+import (
+	"net"
+	"net/netip"
+
+	"golang.org/x/sys/unix"
+)
+
+func tuneTCP(fd uintptr) {
+	_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, tcpBatch)
+	_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(tcpPatience.Milliseconds()))
+}
+
+// askForDestinations has each datagram come with the address that it was sent
+// to, and reports whether it will.
+func askForDestinations(conn *net.UDPConn) (granted bool) {
+	level, option := unix.IPPROTO_IP, unix.IP_PKTINFO
+	if localAddr(conn).Addr().Is6() {
+		level, option = unix.IPPROTO_IPV6, unix.IPV6_RECVPKTINFO
+	}
+	control(conn, func(fd uintptr) { granted = unix.SetsockoptInt(int(fd), level, option, 1) == nil })
+	return granted
+}
+
+// destination reads the one control message that was asked for. An IPv4 address
+// stays mapped if the socket is of both families, as answerFrom needs it.
+//
+//	in_pktinfo:  [interface: 4] [local address: 4] [the header's: 4]
+//	in6_pktinfo: [address: 16] [interface: 4]
+func destination(control []byte) netip.Addr {
+	switch info := control[min(len(control), unix.CmsgLen(0)):]; {
+	case len(info) >= unix.SizeofInet6Pktinfo:
+		return netip.AddrFrom16([16]byte(info))
+	case len(info) >= unix.SizeofInet4Pktinfo:
+		return netip.AddrFrom4([4]byte(info[4:]))
+	}
+	return netip.Addr{}
+}
+
+// answerFrom returns the control message that sets a datagram's source.
+func answerFrom(ip netip.Addr) []byte {
+	if ip.Is4() {
+		return unix.PktInfo4(&unix.Inet4Pktinfo{Spec_dst: ip.As4()})
+	}
+	return unix.PktInfo6(&unix.Inet6Pktinfo{Addr: ip.As16()})
+}
