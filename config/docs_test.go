@@ -27,7 +27,7 @@ func TestReferenceListsEverySetting(t *testing.T) {
 			if s.fallback != "" {
 				fallback = "`" + s.fallback + "`"
 			}
-			only := map[command]string{serve: "serve ", demo: "demo "}[s.commands]
+			only := map[command]string{serve: "serve ", serve | doctor: "serve ", demo: "demo "}[s.commands]
 			fmt.Fprintf(&want, "| `%s` | `%s--%s` | `%s` | %s | %s |\n", s.key, only, s.flag, variable(s.key), fallback, s.help)
 		}
 		if !strings.Contains(page, "## "+heading+"\n\n"+want.String()+"\n") {

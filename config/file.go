@@ -108,10 +108,12 @@ func (r *reading) take(it item) error {
 		return r.takeSection(it)
 	}
 	s := r.table[i]
-	switch it.shape {
-	case blank:
+	switch _, takesList := s.value.(several); {
+	case it.shape == blank:
 		return nil
-	case section, list:
+	case takesList && it.shape == section:
+		return fmt.Errorf("%s takes a value or a list, not a section", s.key)
+	case !takesList && it.shape != scalar:
 		return fmt.Errorf("%s takes one value, not a list or section; put the value in quotes if it has brackets", s.key)
 	}
 	if err := s.set(s.key, it.text); err != nil {

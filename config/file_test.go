@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -32,7 +33,7 @@ func TestEveryFormatAndEncoding(t *testing.T) {
 			text, crlf, "\uFEFF" + crlf, utf16(unicode.LittleEndian, crlf), utf16(unicode.BigEndian, text),
 			strings.NewReplacer(": ", ":\u00A0", " = ", "\u00A0=\u00A0", "\n  ", "\n\u00A0\u00A0").Replace(text),
 		} {
-			if got, err := LoadPeer(parsed(t, DemoFlags, "--config", written(t, name, content))); got != want || err != nil {
+			if got, err := LoadPeer(parsed(t, DemoFlags, "--config", written(t, name, content))); !reflect.DeepEqual(got, want) || err != nil {
 				t.Errorf("%s %q: got %+v, %v", name, content, got, err)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
@@ -28,7 +29,7 @@ type item struct {
 	key   string // as written, after its section and a dot
 	line  int    // 0 if the parser does not say
 	shape shape
-	text  string // of a scalar
+	text  string // of a scalar, or of a list's entries with commas between
 }
 
 type shape uint8
@@ -45,6 +46,14 @@ func (it item) String() string {
 		return fmt.Sprintf("%.80q", it.key)
 	}
 	return fmt.Sprintf("%.80q on line %d", it.key, it.line)
+}
+
+func joined(entries []any) string {
+	texts := make([]string, len(entries))
+	for i, entry := range entries {
+		texts[i] = fmt.Sprint(entry)
+	}
+	return strings.Join(texts, ",")
 }
 
 func walkYAML(text []byte, visit func(item) error) error {
@@ -77,12 +86,19 @@ func walkMapping(mapping *yaml.Node, prefix string, visit func(item) error) erro
 		case v.Kind == yaml.MappingNode:
 			it.shape = section
 		case v.Kind == yaml.SequenceNode:
-			it.shape = list
+			var entries []any
+			if err := v.Decode(&entries); err != nil {
+				return fmt.Errorf("line %d: %q", key.Line, err.Error())
+			}
+			it.shape, it.text = list, joined(entries)
 		case v.Tag == "!!null":
 			it.shape = blank
 		}
 		if err := visit(it); err != nil {
 			return err
+		}
+		if it.shape != section {
+			continue
 		}
 		if err := walkMapping(v, it.key+".", visit); err != nil {
 			return err
@@ -112,7 +128,7 @@ func walkTable(t map[string]any, prefix string, visit func(item) error) error {
 		case map[string]any:
 			it.shape, contents = section, v
 		case []any:
-			it.shape = list
+			it.shape, it.text = list, joined(v)
 		default:
 			it.text = fmt.Sprint(v)
 		}
@@ -158,7 +174,14 @@ func walkObject(decoder *json.Decoder, text []byte, prefix string, visit func(it
 		case json.Delim('{'):
 			it.shape = section
 		case json.Delim('['):
-			it.shape = list
+			var entries []any
+			for decoder.More() {
+				var entry any
+				_ = decoder.Decode(&entry) // walkJSON has checked the syntax
+				entries = append(entries, entry)
+			}
+			_, _ = decoder.Token() // the closing bracket
+			it.shape, it.text = list, joined(entries)
 		case nil:
 			it.shape = blank
 		default:

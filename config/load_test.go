@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,7 @@ func TestDefaults(t *testing.T) {
 	t.Setenv("TANDEM_BIN", "belongs to no setting")
 	t.Setenv("TANDEM_DEMO_RTT", "")
 	p, err := LoadPeer(parsed(t, ServeFlags))
-	if want := (Peer{Demo: Demo{Players: 2, RTT: 80 * ms}}); p != want || err != nil {
+	if want := (Peer{Demo: Demo{Players: 2, RTT: 80 * ms}}); !reflect.DeepEqual(p, want) || err != nil {
 		t.Errorf("got %+v, %v", p, err)
 	}
 
@@ -110,7 +111,7 @@ func TestSpellingsOfValues(t *testing.T) {
 	} {
 		got, err := LoadPeer(parsed(t, DemoFlags,
 			"--log-level", v[0], "--players", v[1], "--seconds", v[2], "--rtt", v[3], "--loss", v[4]))
-		if got != want || err != nil {
+		if !reflect.DeepEqual(got, want) || err != nil {
 			t.Errorf("%q: got %+v, %v", v, got, err)
 		}
 	}
@@ -146,5 +147,37 @@ func TestBadValuesAreRefusedWithTheFix(t *testing.T) {
 		flag, _, _ := strings.Cut(arg, "=")
 		_, err := LoadPeer(parsed(t, both, arg))
 		refused(t, err, flag+" is", fix)
+	}
+}
+
+func TestSwitchesNeedNoValue(t *testing.T) {
+	t.Setenv("TANDEM_PORT_MAPPING", "on")
+	t.Setenv("TANDEM_NO_PROBING", "1")
+	p, err := LoadPeer(parsed(t, ServeFlags, "--relay-only", "--no-probing=no"))
+	if err != nil || !p.RelayOnly || p.NoProbing || !p.PortMapping {
+		t.Errorf("got %+v, %v", p, err)
+	}
+	if p, err = LoadPeer(parsed(t, ServeFlags, "--relay-only=yes")); err != nil || !p.RelayOnly {
+		t.Errorf("got %+v, %v", p, err)
+	}
+	_, err = LoadPeer(parsed(t, ServeFlags, "--relay-only=maybe"))
+	refused(t, err, "--relay-only", "true or false")
+}
+
+func TestSTUNServersComeAsAnyList(t *testing.T) {
+	for _, args := range [][]string{
+		{"--stun", "a.example:1", "--stun", "[::1]:2"},
+		{"--stun", "a.example:1, [::1]:2"},
+		{"--config", written(t, "p.yaml", "stun:\n- a.example:1\n- '[::1]:2'\nlisten: :1")},
+		{"--config", written(t, "p.toml", `stun = ["a.example:1", "[::1]:2"]`)},
+		{"--config", written(t, "p.json", `{"stun": ["a.example:1", "[::1]:2"], "listen": ":1"}`)},
+	} {
+		if p, err := LoadPeer(parsed(t, DoctorFlags, args...)); err != nil || strings.Join(p.STUN, " ") != "a.example:1 [::1]:2" {
+			t.Errorf("%q: got %q, %v", args, p.STUN, err)
+		}
+	}
+	for text, want := range map[string]string{"a.example": "3478", "a:1,a:2,a:3,a:4,a:5": "at most 4"} {
+		_, err := LoadPeer(parsed(t, DoctorFlags, "--stun", text))
+		refused(t, err, "--stun", want)
 	}
 }

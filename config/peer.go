@@ -17,12 +17,16 @@ import (
 // Peer is the configuration of the peer command. One file can serve all its
 // subcommands.
 type Peer struct {
-	Rendezvous string // HOST[:PORT][/PEERID]; empty for none
-	Listen     string // HOST:PORT; empty for any free port
-	Identity   string // a key file; empty for a fresh key
-	LogLevel   slog.Level
-	Emulate    Network
-	Demo       Demo
+	Rendezvous  string   // HOST[:PORT][/PEERID]; empty for none
+	Listen      string   // HOST:PORT; empty for any free port
+	Identity    string   // a key file; empty for a fresh key
+	STUN        []string // each HOST:PORT
+	RelayOnly   bool
+	NoProbing   bool
+	PortMapping bool
+	LogLevel    slog.Level
+	Emulate     Network
+	Demo        Demo
 }
 
 // Network is trouble to add to a real network. The zero value adds none.
@@ -42,12 +46,20 @@ type Demo struct {
 
 func (p *Peer) settings() table {
 	return table{
-		{"rendezvous", "rendezvous", serve, "", into(&p.Rendezvous, optional(nodeAddress)),
+		{"rendezvous", "rendezvous", serve | doctor, "", into(&p.Rendezvous, optional(nodeAddress)),
 			"the node to meet through, as `HOST[:PORT][/PEERID]`; without one, a host runs its own"},
 		{"listen", "listen", serve, "", into(&p.Listen, optional(listenAddress)),
 			"the local `HOST:PORT` to listen on; without one, any free port"},
 		{"identity", "identity", serve, "", file{&p.Identity},
 			"`FILE` with this player's key, created if need be; without one, a fresh key each run"},
+		{"stun", "stun", serve | doctor, "", several{&p.STUN, stunAddress, rendezvous.MaxSTUN},
+			"also ask the STUN server at `HOST:PORT` for the public address; give up to 4"},
+		{"relay-only", "relay-only", serve, "false", toggle{&p.RelayOnly},
+			"play only through the node, so that the other players never learn this address"},
+		{"no-probing", "no-probing", serve, "false", toggle{&p.NoProbing},
+			"never search for a NAT's port with many sockets; some pairs then stay on the relay"},
+		{"port-mapping", "port-mapping", serve, "false", toggle{&p.PortMapping},
+			"ask the router to forward a port, by UPnP or NAT-PMP"},
 		logLevelSetting(&p.LogLevel),
 
 		{"emulate.rtt", "emulate-rtt", serve, "0", into(&p.Emulate.RTT, delay),
@@ -78,8 +90,11 @@ func ServeFlags(flags *pflag.FlagSet) { new(Peer).settings().addFlags(flags, ser
 // DemoFlags adds the flags of peer demo.
 func DemoFlags(flags *pflag.FlagSet) { new(Peer).settings().addFlags(flags, demo) }
 
-// LoadPeer reads a peer's settings, given flags from ServeFlags or DemoFlags
-// that have been parsed. Its errors wrap ErrInvalid.
+// DoctorFlags adds the flags of peer doctor.
+func DoctorFlags(flags *pflag.FlagSet) { new(Peer).settings().addFlags(flags, doctor) }
+
+// LoadPeer reads a peer's settings, given the flags of one of its commands, once
+// they have been parsed. Its errors wrap ErrInvalid.
 func LoadPeer(flags *pflag.FlagSet) (Peer, error) {
 	var p Peer
 	if err := p.settings().load(flags); err != nil {

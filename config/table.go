@@ -20,6 +20,7 @@ type command uint8
 const (
 	serve command = 1 << iota
 	demo
+	doctor
 	node
 )
 
@@ -51,10 +52,35 @@ func variable(key string) string {
 func (t table) addFlags(flags *pflag.FlagSet, c command) {
 	flags.String("config", "", "read settings from a YAML, TOML or JSON `FILE`")
 	for _, s := range t {
-		if s.commands&c != 0 {
+		if s.commands&c == 0 {
+			continue
+		}
+		switch s.value.(type) {
+		case toggle:
+			flags.VarPF(&flagText{text: s.fallback, kind: "bool"}, s.flag, "", s.help).NoOptDefVal = "true"
+		case several:
+			flags.Var(&flagText{kind: "list"}, s.flag, s.help)
+		default:
 			flags.String(s.flag, s.fallback, s.help)
 		}
 	}
+}
+
+// flagText is a flag that needs no value, or one that may be repeated.
+type flagText struct{ text, kind string }
+
+func (f *flagText) String() string { return f.text }
+func (f *flagText) Type() string   { return f.kind }
+
+// IsBoolFlag keeps a default of false out of the help.
+func (f *flagText) IsBoolFlag() bool { return f.kind == "bool" }
+
+func (f *flagText) Set(text string) error {
+	if f.kind == "list" && f.text != "" {
+		text = f.text + "," + text
+	}
+	f.text = text
+	return nil
 }
 
 // load fills in the fields that the table points at.
@@ -92,13 +118,21 @@ func (t table) gather(layers *viper.Viper, flags *pflag.FlagSet) error {
 			}
 		}
 		if f := flags.Lookup(s.flag); f != nil && f.Changed {
-			if err := errors.Join(s.set("--"+s.flag, f.Value.String()), layers.BindPFlag(s.key, f)); err != nil {
+			if err := errors.Join(s.set("--"+s.flag, f.Value.String()), layers.BindFlagValue(s.key, asText{f})); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
 }
+
+// asText keeps viper from converting a flag by its type, which would turn "yes" into false.
+type asText struct{ flag *pflag.Flag }
+
+func (f asText) HasChanged() bool    { return f.flag.Changed }
+func (f asText) Name() string        { return f.flag.Name }
+func (f asText) ValueString() string { return f.flag.Value.String() }
+func (f asText) ValueType() string   { return "string" }
 
 func configFile(flags *pflag.FlagSet) string {
 	if f := flags.Lookup("config"); f != nil && f.Changed {

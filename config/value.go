@@ -72,6 +72,42 @@ func fromHome(path string) bool {
 	return len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1])
 }
 
+// toggle is on or off. Its flag needs no value.
+type toggle struct{ field *bool }
+
+func (t toggle) set(text string) error {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		*t.field = true
+	case "false", "no", "off", "0":
+		*t.field = false
+	default:
+		return errors.New("write true or false")
+	}
+	return nil
+}
+
+// several is a list, separated by commas or spaces. Its flag may be repeated,
+// and a file may give it as a list of its own format.
+type several struct {
+	field *[]string
+	check func(string) error
+	most  int
+}
+
+func (s several) set(text string) error {
+	*s.field = nil
+	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		if err := s.check(entry); err != nil {
+			return err
+		}
+		if *s.field = append(*s.field, entry); len(*s.field) > s.most {
+			return fmt.Errorf("give at most %d", s.most)
+		}
+	}
+	return nil
+}
+
 var decimal = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
 
 // number is stricter than ParseFloat, which also takes NaN, Inf and hex.
@@ -162,6 +198,11 @@ func listenAddress(text string) (string, error) {
 		return "", errors.New("write HOST:PORT with a port from 0 to 65535, such as :7654, 127.0.0.1:7654 or [::1]:7654")
 	}
 	return net.JoinHostPort(host, strconv.FormatUint(n, 10)), nil
+}
+
+func stunAddress(text string) error {
+	_, err := rendezvous.ParseSTUN(text)
+	return err
 }
 
 func nodeAddress(text string) (string, error) {

@@ -43,9 +43,14 @@ func Join(ctx context.Context, options Options, invitation string) (*Room, error
 		return nil, err
 	}
 	if named {
-		if options.Rendezvous = strings.TrimSpace(node); options.Rendezvous == "" {
+		if node = strings.TrimSpace(node); node == "" {
 			return nil, fmt.Errorf("%w: nothing follows the @; an invitation reads CODE@HOST:PORT", ErrBadCode)
 		}
+		if options.RelayOnly && node != strings.TrimSpace(options.Rendezvous) {
+			return nil, fmt.Errorf("%w options: the invitation's node %.100q may be another player's machine, and would see the address that relay-only hides; if you trust it, make it the rendezvous address",
+				ErrInvalid, node)
+		}
+		options.Rendezvous = node
 	}
 	return newRoom(options.network(ctx).Join(ctx, player, room))
 }
@@ -79,7 +84,10 @@ func (o Options) network(ctx context.Context) driver.Network {
 	if simulated := driver.From(ctx); simulated != nil {
 		return simulated
 	}
-	return online.Network{Rendezvous: o.Rendezvous, Listen: o.Listen, Emulate: emulate.Conditions(o.Emulate)}
+	return online.Network{
+		Rendezvous: o.Rendezvous, Listen: o.Listen, STUN: o.STUN, Emulate: emulate.Conditions(o.Emulate),
+		RelayOnly: o.RelayOnly, NoProbing: o.NoProbing, PortMapping: o.PortMapping,
+	}
 }
 
 // Pending is a Host or Join that is under way, for an engine that must not block.

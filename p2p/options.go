@@ -28,6 +28,19 @@ type Options struct {
 	// Listen is the local UDP address, as IP:PORT or :PORT. A node inside this
 	// process takes it. The default is any free port.
 	Listen string
+	// RelayOnly sends everything through the node, so that the other players never
+	// learn this machine's address. The node does, so Rendezvous must name one that
+	// you trust, and Join refuses an invitation to another. It overrides the next three.
+	RelayOnly bool
+	// NoProbing rules out the search for a port with many sockets, which some
+	// firewalls take for a scan. A few pairs of NATs then stay on the relay.
+	NoProbing bool
+	// PortMapping asks the home router, by UPnP or NAT-PMP, to forward a port to us
+	// until Close. Host and Join do not wait for it.
+	PortMapping bool
+	// STUN names up to 4 servers, as HOST:PORT, to ask for our public address as
+	// well as the node. With one, the kind of NAT is known sooner.
+	STUN []string
 	// Identity is this peer's key; see LoadIdentity. The default is a fresh one.
 	Identity ed25519.PrivateKey
 	// Seats is the number of players at this machine. The default is 1.

@@ -24,9 +24,14 @@ type Dropped struct{ Malformed, Forged, Replayed uint64 }
 
 // PeerStats describes another member, and our link to it.
 type PeerStats struct {
-	Peer        int
-	Seats       []int
-	Path        Path
+	Peer  int
+	Seats []int
+	Path  Path
+	// Reason says why Path is a relay, and is empty if it is not. It is "punching"
+	// while the search goes on, and then "relay_only", "udp_blocked",
+	// "symmetric_nats", "probing_off", "no_answer", "direct_failed" or
+	// "relay_faster". docs/connecting.md explains them. Later releases add more.
+	Reason      string
 	RTT, Jitter time.Duration
 	// Loss is the share of its recent packets that did not arrive.
 	Loss float64
@@ -48,7 +53,7 @@ func (r *Room) Stats() Stats {
 	}
 	for _, p := range s.Peers {
 		stats.Peers = append(stats.Peers, PeerStats{
-			Peer: p.Peer, Seats: slices.Collect(p.Seats.All()), Path: Path(p.Route.String()),
+			Peer: p.Peer, Seats: slices.Collect(p.Seats.All()), Path: Path(p.Route.String()), Reason: p.Reason.String(),
 			RTT: p.RTT, Jitter: p.Jitter, Loss: p.Loss, Lead: p.Lead,
 			BytesSent: p.BytesSent, BytesReceived: p.BytesReceived,
 			PacketsSent: p.PacketsSent, PacketsReceived: p.PacketsReceived,

@@ -63,7 +63,8 @@ const (
 	Left EventType = match.Left
 	// Desync says that Peer's game and ours have differed since state Frame.
 	Desync EventType = match.Desync
-	// PathChanged says that packets to Peer now take Path.
+	// PathChanged says that packets to Peer now take Path, or that the Reason why
+	// it is not Direct has changed. See PeerStats.Reason.
 	PathChanged EventType = match.PathChanged
 )
 
@@ -75,6 +76,8 @@ const (
 	NoPath Path = "none"
 	Direct Path = "direct"
 	Relay  Path = "relay" // through the node
+	// RelayTCP is through the node too, for a player whose network blocks UDP.
+	RelayTCP Path = "relay-tcp"
 )
 
 func (r *Room) publish(t match.Tick) Tick {

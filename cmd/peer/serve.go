@@ -46,9 +46,13 @@ func serve(cmd *cobra.Command, settings config.Peer) error {
 	defer flush()
 
 	options := p2p.Options{
-		Rendezvous: settings.Rendezvous,
-		Listen:     settings.Listen,
-		Logger:     logger,
+		Rendezvous:  settings.Rendezvous,
+		Listen:      settings.Listen,
+		STUN:        settings.STUN,
+		RelayOnly:   settings.RelayOnly,
+		NoProbing:   settings.NoProbing,
+		PortMapping: settings.PortMapping,
+		Logger:      logger,
 		// Only what this peer sends is delayed, so that leg bears the whole of it.
 		Emulate: p2p.Conditions{Delay: settings.Emulate.RTT, Jitter: settings.Emulate.Jitter, Loss: settings.Emulate.Loss},
 	}

@@ -14,6 +14,7 @@ type other struct {
 	dialer
 	since time.Duration // silence counts from here at the earliest
 	route path.Route    // as the game was last told
+	why   path.Reason   // likewise
 }
 
 func (m *Match) other(id wire.ID) *other {
@@ -116,9 +117,9 @@ func (m *Match) watch(o *other) {
 	}
 	m.keepConnected(o)
 	link := m.net.Router.Link(m.now, o.ID)
-	if link.Route != o.route {
-		o.route = link.Route
-		m.events.add(Event{Type: PathChanged, Peer: o.Peer, Seat: -1, Frame: -1, Route: link.Route})
+	if link.Route != o.route || link.Reason != o.why {
+		o.route, o.why = link.Route, link.Reason
+		m.events.add(Event{Type: PathChanged, Peer: o.Peer, Seat: -1, Frame: -1, Route: link.Route, Reason: link.Reason.String()})
 	}
 
 	heard, patience := link.Heard, max(m.rules.Timeout, minLobbyTimeout)

@@ -26,7 +26,7 @@ type event struct {
 	Seat   *int          `json:"seat,omitempty"`
 	Frame  *int          `json:"frame,omitempty"`
 	Path   p2p.Path      `json:"path,omitempty"`
-	Reason string        `json:"reason,omitempty"`
+	Reason *string       `json:"reason,omitempty"`
 }
 
 type request struct {
@@ -56,7 +56,11 @@ func (a *advanced) fill(tick p2p.Tick, requests []p2p.Request) {
 		steps:      slices.Grow(a.steps[:0], len(requests))[:len(requests)],
 	}
 	for _, e := range tick.Events {
-		a.Events = append(a.Events, event{e.Type, optional(e.Peer), optional(e.Seat), optional(e.Frame), e.Path, e.Reason})
+		out := event{e.Type, optional(e.Peer), optional(e.Seat), optional(e.Frame), e.Path, nil}
+		if e.Reason != "" || e.Type == p2p.PathChanged {
+			out.Reason = new(e.Reason)
+		}
+		a.Events = append(a.Events, out)
 	}
 	for i, r := range requests {
 		out := request{Do: r.Do.String(), Frame: r.Frame}
@@ -91,6 +95,7 @@ type peerStatistics struct {
 	Peer            int      `json:"peer"`
 	Seats           []int    `json:"seats"`
 	Path            p2p.Path `json:"path"`
+	Reason          string   `json:"reason"`
 	RTTMS           float64  `json:"rtt_ms"`
 	JitterMS        float64  `json:"jitter_ms"`
 	Loss            float64  `json:"loss"`
@@ -118,7 +123,7 @@ func (s *server) stats(c call) (any, error) {
 	}
 	for i, p := range from.Peers {
 		result.Peers[i] = peerStatistics{
-			Peer: p.Peer, Seats: list(p.Seats), Path: p.Path,
+			Peer: p.Peer, Seats: list(p.Seats), Path: p.Path, Reason: p.Reason,
 			RTTMS: milliseconds(p.RTT), JitterMS: milliseconds(p.Jitter), Loss: p.Loss, LeadFrames: p.Lead,
 			BytesSent: p.BytesSent, BytesReceived: p.BytesReceived, PacketsSent: p.PacketsSent, PacketsReceived: p.PacketsReceived,
 		}

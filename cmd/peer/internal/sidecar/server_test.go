@@ -123,7 +123,7 @@ func TestAdvanceOnTheWire(t *testing.T) {
 		{Do: p2p.DoStep, Step: p2p.Step{Frame: 2, Inputs: [][]byte{{}, {}, {}}, Predicted: 0b110}},
 	})
 	check(`{"status":"playing","input_frame":0,"frame":3,"confirmed":2,"keep_from":1,"next_us":16667,
-		"events":[{"type":"left","peer":0,"seat":0,"reason":"quit"},{"type":"path","peer":1,"path":"direct"}],
+		"events":[{"type":"left","peer":0,"seat":0,"reason":"quit"},{"type":"path","peer":1,"path":"direct","reason":""}],
 		"requests":[{"do":"load","frame":1},
 			{"do":"step","frame":1,"inputs":["AAEC","",null],"replay":true,"predicted":[],"changes":[]},
 			{"do":"save","frame":2},
