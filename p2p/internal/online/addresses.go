@@ -8,19 +8,21 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/portmap"
 	"github.com/tandem/tandem/internal/rendezvous"
 )
 
 const (
 	// localPoll can be slow, since the relay carries a match through a roam
-	// meanwhile. No system-wide notice of a change exists without cgo.
+	// meanwhile. Each system has its own way to announce a change, and some need cgo.
 	localPoll = time.Second
 	// stunLookup is how long a player waits for servers that the match can do without.
 	stunLookup = time.Second
 )
 
-// followLocal tells the router when this machine's addresses change.
-func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort) {
+// followLocal tells the router when this machine's addresses change, and signals
+// moved if an IPv4 one has: IPv6 addresses come and go behind the same router.
+func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort, moved chan<- struct{}) {
 	for ticks := time.Tick(localPoll); ; {
 		select {
 		case <-e.ctx.Done():
@@ -39,11 +41,37 @@ func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort) {
 			}
 		}
 		e.socket.Lose(gone)
+		if !slices.Equal(only4(local), only4(known)) {
+			select {
+			case moved <- struct{}{}:
+			default:
+			}
+		}
 		known = local
 		e.Lock()
 		e.router.SetLocal(e.Now(), local)
 		e.Unlock()
 	}
+}
+
+func only4(addrs []netip.AddrPort) []netip.AddrPort {
+	return slices.DeleteFunc(slices.Clone(addrs), func(a netip.AddrPort) bool { return !a.Addr().Is4() })
+}
+
+// mapsPort is false for a node on loopback, whose members are all on this machine.
+func (n Network) mapsPort(node netip.Addr) bool {
+	return n.PortMapping && !n.RelayOnly && !node.IsLoopback()
+}
+
+func (e *endpoint) mapPort(moved <-chan struct{}) {
+	portmap.Keep(e.ctx, portmap.Config{
+		Port: e.socket.LocalAddr().Port(), Moved: moved, Logger: e.player.Logger,
+		Changed: func(public netip.AddrPort) {
+			e.Lock()
+			defer e.Unlock()
+			e.router.SetMapped(e.Now(), public)
+		},
+	})
 }
 
 // resolveSTUN gives one address for each server that has one.

@@ -136,8 +136,12 @@ func (e *endpoint) openSocket(n Network, listen netip.AddrPort, nodes, stun []ne
 		Self: e.self, Node: nodes[0], NodeAlso: nodes[1:], STUN: stun, Local: local, Out: out, Entropy: rand.Reader,
 		RelayOnly: n.RelayOnly, NoProbing: n.NoProbing,
 	})
+	moved := make(chan struct{}, 1)
 	if anywhere(listen) {
-		e.tasks.Go(func() { e.followLocal(node, local) })
+		e.tasks.Go(func() { e.followLocal(node, local, moved) })
+	}
+	if n.mapsPort(node) {
+		e.tasks.Go(func() { e.mapPort(moved) })
 	}
 	return nil
 }
