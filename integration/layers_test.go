@@ -44,6 +44,8 @@ var house = []layer{
 	{"p2p/internal/match", true, "internal/path internal/relay internal/code " +
 		"handoff authority lockstep sync/replica sync/clock internal/wire"},
 	{"internal/referee", true, "lockstep"},
+	{"internal/doctor", false, "internal/rendezvous internal/link internal/relay internal/wire"},
+	{"internal/portmap", false, ""},
 	{"internal/rendezvous", false, "internal/link internal/relay internal/code internal/wire"},
 	{"internal/link", false, "internal/emulate internal/wire"},
 	{"internal/path", true, "internal/relay sync/clock internal/wire"},

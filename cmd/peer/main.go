@@ -23,8 +23,9 @@ game in step with theirs by rollback.
 Try "peer demo" first: it needs no set-up, and stays on this machine. A game in
 any language starts "peer serve --stdio" and talks JSON-RPC to it.`,
 		Example: `  peer demo --players 4 --rtt 100ms --loss 5%
-  peer serve --stdio --rendezvous 192.168.1.20:7654`,
+  peer serve --stdio --rendezvous 192.168.1.20:7654
+  peer doctor --rendezvous 192.168.1.20:7654`,
 	}
-	root.AddCommand(demoCommand(), serveCommand())
+	root.AddCommand(demoCommand(), serveCommand(), doctorCommand())
 	os.Exit(cli.Run(root))
 }
