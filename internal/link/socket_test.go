@@ -16,15 +16,19 @@ import (
 
 var loopback = netip.MustParseAddrPort("127.0.0.1:0")
 
-func open(t *testing.T, addr netip.AddrPort) (*Socket, <-chan wire.Addr) {
-	t.Helper()
-	heard := make(chan wire.Addr, 1)
-	s := must(Listen(addr, func(from wire.Addr, _ []byte) {
+func note(heard chan<- wire.Addr) Receiver {
+	return func(from wire.Addr, _ []byte) {
 		select {
 		case heard <- from:
 		default:
 		}
-	}))
+	}
+}
+
+func open(t *testing.T, addr netip.AddrPort) (*Socket, <-chan wire.Addr) {
+	t.Helper()
+	heard := make(chan wire.Addr, 1)
+	s := must(Listen(addr, note(heard)))
 	t.Cleanup(func() { _ = s.Close() })
 	return s, heard
 }
@@ -50,6 +54,24 @@ func TestAWildcardSocketSpeaksBothFamiliesWithoutAllocating(t *testing.T) {
 		if allocs != 0 {
 			t.Errorf("%v: %v allocations a round trip", ip, allocs)
 		}
+	}
+}
+
+func TestExtraSocketsComeAndGoWithinTheirBound(t *testing.T) {
+	s, answers := open(t, loopback)
+	other, heard := open(t, loopback)
+	from := reach(t, s, wire.Addr{AddrPort: other.LocalAddr(), Socket: 7}, heard)
+	if got := reach(t, other, from, answers); from.AddrPort == s.LocalAddr() || got.Socket != 7 {
+		t.Fatalf("sent from %v, and answered as %v", from, got)
+	}
+	s.Release(7)
+	open(t, from.AddrPort)
+
+	for socket := range uint16(maxExtras + 10) {
+		s.Send(wire.Addr{AddrPort: other.LocalAddr(), Socket: socket}, nil)
+	}
+	if len(s.extras) > maxExtras {
+		t.Errorf("%d sockets", len(s.extras))
 	}
 }
 
@@ -113,6 +135,21 @@ func TestEmulatorDelaysInOrderWithinItsBound(t *testing.T) {
 		time.Sleep(time.Second)
 		if e.Close(); n != maxHeld {
 			t.Errorf("%d arrived", n)
+		}
+	})
+}
+
+func TestEmulatorSendsNothingByAReleasedSocket(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sockets []uint16
+		e := Emulate(senderFunc(func(to wire.Addr, _ []byte) { sockets = append(sockets, to.Socket) }), near, 1)
+		for socket := range uint16(4) {
+			e.SendShort(wire.Addr{Socket: socket}, nil, 2)
+		}
+		e.Release(1)
+		time.Sleep(time.Second)
+		if e.Close(); !slices.Equal(sockets, []uint16{0, 2, 3}) {
+			t.Errorf("sent by %v", sockets)
 		}
 	})
 }

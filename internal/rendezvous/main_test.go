@@ -76,6 +76,7 @@ type peer struct {
 	key     ed25519.PrivateKey
 	streams *link.Streams
 	born    time.Time
+	hidden  bool
 
 	mu      sync.Mutex
 	router  *path.Router
@@ -124,7 +125,7 @@ func (p *peer) locked(f func(now time.Duration)) {
 }
 
 func (p *peer) config() ClientConfig {
-	return ClientConfig{Streams: p.streams, Self: p.id, Identity: link.IdentityOf(p.key), OnTicket: func(t relay.Ticket) {
+	return ClientConfig{Streams: p.streams, Self: p.id, Hidden: p.hidden, Identity: link.IdentityOf(p.key), OnTicket: func(t relay.Ticket) {
 		p.locked(func(now time.Duration) { p.tickets++; p.router.SetTicket(now, t) })
 	}}
 }

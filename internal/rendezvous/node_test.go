@@ -1,6 +1,7 @@
 package rendezvous
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"errors"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -106,5 +108,48 @@ func TestListenSaysWhyItFailed(t *testing.T) {
 		if _, err := Listen(c); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}
+	}
+}
+
+func TestAHiddenPeersAddressIsToldToNobody(t *testing.T) {
+	n := startNode(t, NodeConfig{}, defaultLimits)
+	_, room := hostRoom(t, n, 1)
+	replies := make(chan []byte, 16)
+	socket := must(link.Listen(loopback, func(_ wire.Addr, b []byte) { replies <- bytes.Clone(b) }))
+	defer socket.Close()
+	asker := newPeer(t, n.Addr(), 2, newKey())
+	conn := must(asker.streams.Dial(soon(t), wire.Node, n.Identity()))
+	statement := sign(room, claim{Identity: link.IdentityOf(asker.key), ID: 2})
+	_, ticket, err := exchange(soon(t), conn, register{Statement: statement})
+	check(t, err)
+	key, q := relay.NewKey(ticket), relay.Bind{}
+	told := func(about *peer) bool {
+		eventually(t, "it is bound", func() (bound bool) {
+			about.locked(func(now time.Duration) { bound = about.router.Node(now).Bound })
+			return bound
+		})
+		for q.About = about.id; ; {
+			q.Serial++
+			socket.Send(wire.Addr{AddrPort: n.Addr()}, q.Build(nil, key))
+			reply := must(relay.ParseReply(<-replies, key))
+			if q.Cookie = reply.Cookie; reply.Op == relay.OpBound {
+				return reply.Other.IsValid()
+			}
+		}
+	}
+	for i, c := range []struct{ hidden, knocks bool }{{false, true}, {true, true}, {true, false}} {
+		p := newPeer(t, n.Addr(), wire.ID(3+i), newKey())
+		p.hidden = c.hidden
+		if p.connect(t); c.knocks {
+			if must(p.client.Knock(soon(t), codeOf(room))); told(p) == c.hidden {
+				t.Errorf("at the door: %+v", c)
+			}
+		}
+		if check(t, p.client.Register(soon(t), room, false)); told(p) == c.hidden {
+			t.Errorf("as a member: %+v", c)
+		}
+	}
+	if _, _, err := exchange(soon(t), conn, register{statement, true}); !errors.Is(err, ErrBadMessage) {
+		t.Errorf("hiding when it is too late: %v", err)
 	}
 }
