@@ -123,7 +123,8 @@ func discover(ctx context.Context) (gateway, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the routing table: %w", err)
 	}
-	_, next, source, _ := routes.Route(net.IPv4zero)
+	// An address reserved for documentation has no route but the default. Nothing is sent to it.
+	_, next, source, _ := routes.Route(net.IPv4(192, 0, 2, 1))
 	router, _ := netip.AddrFromSlice(next.To4())
 	self, _ := netip.AddrFromSlice(source.To4())
 	if !router.IsValid() || !self.IsValid() {
