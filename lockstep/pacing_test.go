@@ -104,6 +104,24 @@ func TestDrawingRateDiffersFromTickRate(t *testing.T) {
 	}
 }
 
+func TestUnevenCallsKeepFullSpeed(t *testing.T) {
+	for _, c := range []struct {
+		ticks int
+		gaps  []time.Duration
+	}{
+		{240, []time.Duration{8 * ms, 25 * ms}},
+		{240, []time.Duration{16 * ms, 16 * ms, 50 * ms}},
+		{120, []time.Duration{0, 40 * ms}},
+		{60, []time.Duration{0, 100 * ms}},
+	} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			tb, a, _ := duel(t, lossy, lockstep.Rules{TickRate: c.ticks, Window: 40}, 2)
+			a.wait = func(time.Duration) time.Duration { return c.gaps[a.calls%len(c.gaps)] }
+			tb.fullSpeed()
+		})
+	}
+}
+
 func TestFrozenGameResumesWithoutBurst(t *testing.T) {
 	for _, freeze := range []time.Duration{150 * ms, 4 * time.Second} {
 		tb, a, b := duel(t, clean, usual, 2)

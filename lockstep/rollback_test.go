@@ -166,6 +166,16 @@ func TestOwnPredictorAvoidsRollbacks(t *testing.T) {
 	}
 }
 
+func TestPredictorMayReturnTheLastInput(t *testing.T) {
+	predict := func(guess []byte, _ int, last []byte, age int) []byte {
+		if age < 2 {
+			return last
+		}
+		return append(guess, 0)
+	}
+	newTable(t, 1, lossy, lockstep.Config{Rules: usual, Seats: []int{0, 1}, Predict: predict}).fullSpeed()
+}
+
 func TestSaveConfirmedOnly(t *testing.T) {
 	tb, a, _ := duel(t, lossy, lockstep.Rules{TickRate: 60, Window: 8, SaveConfirmedOnly: true}, 0)
 	a.watch = func(tick lockstep.Tick) {

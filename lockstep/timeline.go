@@ -25,7 +25,7 @@ type timeline struct {
 
 	requests []Request // of this Advance
 	slices   [][]byte  // that their Inputs point into
-	guess    []byte
+	guess    [MaxInput]byte
 }
 
 func newTimeline(rules Rules, seats int, predict Predictor) timeline {
@@ -116,8 +116,8 @@ func (t *timeline) simulate(replay bool) {
 		if t.frame >= given.next {
 			step.Predicted |= 1 << seat
 			if t.predict != nil {
-				t.guess = t.predict(t.guess[:0], seat, input, t.frame-given.next+1)
-				input = t.guess[:min(len(t.guess), MaxInput)]
+				input = t.predict(t.guess[:0], seat, input, t.frame-given.next+1)
+				input = input[:min(len(input), MaxInput)]
 			}
 		}
 		t.used[seat].set(t.frame, input)

@@ -46,6 +46,7 @@ type Options struct {
 	// Seats is the number of players at this machine. The default is 1.
 	Seats int
 	// Predict replaces the default guess for a late input, which repeats the last.
+	// The network waits while it runs, and it must not call the Room.
 	Predict Predictor
 	// SelfTest, with Local, rolls the game back after every frame and replays it.
 	// Advance then fails with a *NondeterminismError that names the first frame and
@@ -53,7 +54,8 @@ type Options struct {
 	SelfTest bool
 	// Emulate makes everything that this peer sends suffer these conditions.
 	Emulate Conditions
-	// Logger receives the peer's log. By default there is none.
+	// Logger receives the peer's log. By default there is none. The network waits
+	// for its handler, which must not call the Room.
 	Logger *slog.Logger
 }
 

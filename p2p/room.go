@@ -102,7 +102,7 @@ func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
 	if game == nil {
 		return Tick{}, fmt.Errorf("%w game: it is nil", ErrInvalid)
 	}
-	tick, requests, err := r.Plan(inputs...)
+	tick, requests, err := r.plan(inputs)
 	if err != nil {
 		return tick, err
 	}
@@ -120,6 +120,13 @@ func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
 // out the requests in order, and answers each DoSave with Saved. The requests are
 // valid until the next call. Use either Plan or Advance on a Room, not both.
 func (r *Room) Plan(inputs ...[]byte) (Tick, []Request, error) {
+	if r.selfTest != nil {
+		return Tick{}, nil, fmt.Errorf("%w: SelfTest needs the game itself; call Advance", ErrUsage)
+	}
+	return r.plan(inputs)
+}
+
+func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 	if r.closed.Load() {
 		return Tick{}, nil, ErrClosed
 	}

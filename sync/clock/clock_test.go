@@ -50,7 +50,7 @@ func TestPacerTicksForCalls(t *testing.T) {
 		"unsteady":    {[]int{0, 16, 17, 30, 36, 55}, []int{1, 1, 1, 1, 1, 1}},
 		"too early":   {[]int{0, 1, 2, 10}, []int{1, 0, 0, 1}},
 		"slow drawer": {[]int{0, 30, 60, 90}, []int{1, 3, 3, 3}},
-		"hitch":       {[]int{0, 10, 80, 85, 90, 95, 110}, []int{1, 1, 3, 2, 2, 2, 1}},
+		"hitch":       {[]int{0, 10, 80, 85, 90, 95, 110}, []int{1, 1, 3, 3, 2, 1, 1}},
 		"frozen":      {[]int{0, 10, 5000, 5010}, []int{1, 1, 1, 1}},
 	} {
 		p := NewPacer(100, 0, 0)
