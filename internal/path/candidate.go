@@ -10,12 +10,13 @@ import (
 
 // Where a candidate came from decides its slot, so that no source can crowd out another.
 const (
-	maxNames = 8
-	maxMet   = 2
+	namedSlots = 16 // more than one list, so that a member that moves can name new addresses
+	maxMet     = 2
 
-	observedSlot = 0                     // the node sees the member there
-	firstNamed   = 1                     // the member says that it is there
-	firstMet     = firstNamed + maxNames // an authentic packet came from there
+	observedSlot = 0                       // the node sees the member there
+	firstNamed   = 1                       // the member says that it is there
+	twinSlot     = firstNamed + namedSlots // it says that its fresh socket is there
+	firstMet     = twinSlot + 1            // an authentic packet came from there
 	slots        = firstMet + maxMet
 )
 
@@ -25,6 +26,9 @@ const (
 	fewPunches = 5
 	// namedPunches is all that an address ever gets on a member's word alone.
 	namedPunches = fewPunches + 2*laterSteps
+	// evictEvery limits a member that names ever more addresses, to aim us at
+	// one after another.
+	evictEvery = 30 * time.Second
 	// meetEvery and meetAgain limit what someone who copies packets and sends them
 	// from many addresses, or from one, can make us send.
 	meetEvery = 250 * time.Millisecond
@@ -36,10 +40,12 @@ type candidate struct {
 	addr   wire.Addr
 	token  uint64 // random, so that only one who receives at addr can answer
 	proved bool
-	left   int // punches still to send
+	listed bool // among the member's latest names
+	left   int  // punches still to send
 	sent   int
 	next   time.Duration
 	rest   time.Duration // a packet from addr earns no more punches until then
+	used   time.Duration // when it was placed, or last met
 }
 
 // find returns the slot of addr, or -1.
@@ -58,9 +64,9 @@ func (p *puncher) trusts(addr wire.Addr) bool {
 	return i >= 0 && (i < firstMet || p.candidates[i].proved)
 }
 
-func (l *link) place(slot int, addr wire.Addr) *candidate {
+func (l *link) place(now time.Duration, slot int, addr wire.Addr) *candidate {
 	c := &l.holes.candidates[slot]
-	*c = candidate{addr: addr, token: l.r.tokens.Uint64()}
+	*c = candidate{addr: addr, token: l.r.tokens.Uint64(), used: now}
 	return c
 }
 
@@ -71,35 +77,82 @@ func (c *candidate) aim(punches int) {
 	}
 }
 
-// observe takes the address at which the node sees the member.
+// observed is where the node sees the member, or zero.
+func (l *link) observed() netip.AddrPort { return l.holes.candidates[observedSlot].addr.AddrPort }
+
 func (l *link) observe(now time.Duration, at netip.AddrPort) {
-	addr, old := wire.Addr{AddrPort: at}, l.holes.candidates[observedSlot].addr
-	if addr == old || !l.r.punchable(at) {
+	old := l.observed()
+	if at == old || !l.r.punchable(at) {
 		return
 	}
-	if n := &l.lanes[direct]; n.addr == old && l.active != direct {
-		n.addr = wire.Addr{} // the member has left it, and somebody else may have it
+	left := at.Addr() != old.Addr()
+	if n := &l.lanes[direct]; l.active != direct && (n.addr.AddrPort == old || left && n.addr.AddrPort.Addr() == old.Addr()) {
+		n.addr = wire.Addr{} // somebody else may have it now
 	}
-	l.place(observedSlot, addr).aim(firstSteps)
+	if left {
+		l.search.spray.sent = 0
+	}
+	l.stopSearch()
+	l.search.restart(now)
+	if i := l.holes.find(wire.Addr{AddrPort: at}); i >= 0 && i < twinSlot {
+		l.holes.candidates[i] = candidate{}
+	}
+	l.place(now, observedSlot, wire.Addr{AddrPort: at}).aim(firstSteps)
 	l.r.wake(now)
 }
 
-// name takes the member's LAN addresses. Only its first list counts, or it could
-// aim us at one address after another.
-func (l *link) name(now time.Duration, list []byte) {
-	if l.holes.named {
-		return
+func (p *puncher) named() []candidate { return p.candidates[firstNamed:twinSlot] }
+
+// name takes what the member says of itself. An address keeps its slot, and so
+// its count of punches, for as long as there is room.
+func (l *link) name(now time.Duration, theirs facts, list []byte) {
+	p := &l.holes
+	changed := theirs != p.theirs
+	for i := range p.named() {
+		p.named()[i].listed = false
 	}
-	l.holes.named = true
-	slot := firstNamed
-	for b := range slices.Chunk(list, wire.AddrPortSize) {
-		addr := wire.Addr{AddrPort: wire.AddrPortFrom([wire.AddrPortSize]byte(b))}
-		if l.r.punchable(addr.AddrPort) && l.holes.find(addr) < 0 {
-			l.place(slot, addr).aim(fewPunches)
-			l.r.wake(now)
-			slot++
+	for _, placing := range [...]bool{false, true} {
+		for b := range slices.Chunk(list, wire.AddrPortSize) {
+			addr := wire.Addr{AddrPort: wire.AddrPortFrom([wire.AddrPortSize]byte(b))}
+			i := p.find(addr)
+			if i < 0 && placing && l.r.punchable(addr.AddrPort) {
+				if i = p.vacancy(now); i >= 0 {
+					l.place(now, i, addr).aim(fewPunches)
+					changed = true
+				}
+			}
+			if i >= 0 {
+				p.candidates[i].listed = addr.AddrPort.IsValid()
+			}
 		}
 	}
+	switch {
+	case !p.told:
+		l.search.restart(now) // only now is the member sure to be punching too
+	case changed:
+		p.restart() // it may have moved, so ask the node
+	default:
+		return
+	}
+	p.theirs, p.told = theirs, true
+	l.r.wake(now)
+}
+
+// vacancy returns a free slot for a name, or -1.
+func (p *puncher) vacancy(now time.Duration) int {
+	free := func(c candidate) bool { return !c.addr.AddrPort.IsValid() }
+	if now >= p.nextEvict && !slices.ContainsFunc(p.named(), free) {
+		p.nextEvict = now + evictEvery
+		for i, c := range p.named() {
+			if !c.listed {
+				p.named()[i] = candidate{}
+			}
+		}
+	}
+	if i := slices.IndexFunc(p.named(), free); i >= 0 {
+		return firstNamed + i
+	}
+	return -1
 }
 
 // meet follows up an authentic packet from an address other than the direct
@@ -114,9 +167,10 @@ func (l *link) meet(now time.Duration, addr wire.Addr) {
 		i = firstMet + p.met%maxMet
 		p.met++
 		p.nextMeet = now + meetEvery
-		l.place(i, addr)
+		l.place(now, i, addr)
 	}
-	if c := &p.candidates[i]; now >= c.rest {
+	c := &p.candidates[i]
+	if c.used = now; now >= c.rest {
 		c.rest = now + meetAgain
 		c.aim(fewPunches)
 		l.r.wake(now)
@@ -126,7 +180,7 @@ func (l *link) meet(now time.Duration, addr wire.Addr) {
 // punchable rules out what cannot be another member's socket.
 func (r *Router) punchable(a netip.AddrPort) bool {
 	node := r.node.addr.AddrPort
-	if a.Port() == 0 || a == node || slices.Contains(r.local, a) {
+	if r.relayOnly() || a.Port() == 0 || r.node.rank(wire.Addr{AddrPort: a}) >= 0 || slices.Contains(r.local, a) {
 		return false
 	}
 	return a.Addr().IsGlobalUnicast() || a.Addr().IsLoopback() && node.Addr().IsLoopback()

@@ -10,6 +10,9 @@ const (
 	// trialTime, plus a round trip, lets the far side notice a trial and join it.
 	trialTime = 500 * time.Millisecond
 
+	// blameNodeAfter is more doubt than a burst of loss causes.
+	blameNodeAfter = 200 * time.Millisecond
+
 	// minPatience is what a busy scheduler can add to any gap.
 	minPatience = 25 * time.Millisecond
 	// burstGap is under the fastest game's tick: packets closer than this belong
@@ -43,9 +46,12 @@ type choice struct {
 	pace     pace
 	theyHear byte // the ways that the far side has lately heard us on
 
-	votes      int           // packets in a row that have called for a change
-	firstVote  time.Duration // when the first of them came
-	trialUntil time.Duration // payloads go on the direct lane too, to see if it carries them
+	shuns, theyShun byte // the ways that either side has measured to be clearly worse
+	urgent          int  // probes to send ahead of their time
+
+	sure      time.Duration // when we last sent on a lane that worked
+	votes     int           // packets in a row that have called for a change
+	firstVote time.Duration // when the first of them came
 }
 
 // patience is the silence that puts a lane in doubt: three packets lost in a
@@ -71,28 +77,45 @@ func (l *link) works(now time.Duration, w way) bool {
 	return l.theyHear&(1<<w) != 0 && now-l.lanes[w].heard < l.patience()
 }
 
-// hedging reports whether payloads should take every open lane.
-func (l *link) hedging(now time.Duration) bool {
-	return !l.works(now, l.active) || l.active != direct && now < l.trialUntil
+// inDoubt reports whether what we send now should take every lane.
+func (l *link) inDoubt(now time.Duration) bool {
+	if l.works(now, l.active) {
+		l.sure = now
+		return false
+	}
+	if now-l.sure > blameNodeAfter && !l.works(now, relayed) {
+		l.r.checkNode(now)
+	}
+	return true
 }
 
-// try starts or extends a trial. An answered probe does not show that a route
-// carries data, so a direct lane that has failed must earn its place again.
-func (l *link) try(now time.Duration) {
-	l.trialUntil = now + trialTime + l.lanes[direct].ping.Mean()
+func (l *link) shunned(w way) bool { return (l.shuns|l.theyShun)&(1<<w) != 0 }
+
+// rank is lowest for the way to prefer. Both sides know what either shuns, and so
+// they agree, as they must: a lane works only while both use it.
+func (l *link) rank(w way) way { return w + way(bit(l.shunned(w), byte(ways))) }
+
+// try starts or extends the trial of a lane that we would rather use. An answered
+// probe does not show that a route carries data, so it must earn its place.
+func (l *link) try(now time.Duration, w way) {
+	if n := &l.lanes[w]; l.rank(w) < l.rank(l.active) {
+		n.trialUntil = now + trialTime + n.ping.Mean()
+	}
 }
 
 // steer reconsiders the route when a packet has come. Silence alone changes
-// nothing: it gives no reason to think the other route better.
+// nothing: it gives no reason to think another route better.
 func (l *link) steer(now time.Duration) {
-	best := relayed
-	switch {
-	case l.works(now, direct) && l.lanes[direct].open():
-		best = direct
-		l.try(now)
-	case l.active == direct && !l.works(now, relayed):
+	best := ways
+	for w := range ways {
+		if l.works(now, w) && l.usable(w) && (best == ways || l.rank(w) < l.rank(best)) {
+			best = w
+		}
+	}
+	if best == ways {
 		return
 	}
+	l.try(now, best)
 	if best == l.active {
 		l.votes = 0
 		return
@@ -111,7 +134,10 @@ func (l *link) steer(now time.Duration) {
 }
 
 func (l *link) activate(now time.Duration, w way) {
-	l.active, l.votes, l.trialUntil = w, 0, 0
+	l.active, l.votes = w, 0
+	for v := range ways {
+		l.lanes[v].trialUntil = 0
+	}
 	l.lanes[w].nextProbe = min(l.lanes[w].nextProbe, now+probeEvery)
 	l.r.wake(now)
 }

@@ -24,6 +24,7 @@ func TestCutAndRepair(t *testing.T) {
 				w.await(a, b, Relay, time.Second)
 				w.Run(3*time.Second + time.Duration(seed)*41*ms)
 				w.await(a, b, Relay, 0)
+				w.wantReason(a, b, DirectFailed)
 				w.shapeBoth(a.machine, b.machine, fair)
 				repaired := w.Now()
 				w.await(a, b, Direct, 2*time.Second)

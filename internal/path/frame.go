@@ -19,22 +19,30 @@ const (
 	flagControl = 1 << 7
 )
 
-// A probe: [1 flags][2 stamp][2 echo][2 payloads sent]. The low two bits of its
-// flags are its way.
+// A probe: [1 flags][2 stamp][2 echo][2 payloads sent]. From its low end, flags
+// has two bits of way, probeEchoes, probeIdle, two bits for the ways that the
+// sender shuns, and probeAudit.
 const (
-	probeSize    = 7
-	probeWayMask = 3
-	probeEchoes  = 1 << 2
-	probeIdle    = 1 << 3
+	probeSize      = 7
+	probeWayMask   = 3
+	probeEchoes    = 1 << 2
+	probeIdle      = 1 << 3
+	probeShunShift = 4
+	probeShunMask  = 3
+	probeAudit     = 1 << 6
 )
 
-// Control messages. An empty one carries a probe that has nothing to ride on.
+// Control messages. An empty one carries a probe that has nothing to ride on, or
+// opens a hole.
 const (
 	opPunch   byte = iota + 1 // [8 token][2 stamp]
 	opPunched                 // the same, sent back to where the punch came from
-	opNames                   // [18 LAN address]..., at most maxNames
+	opNames                   // [1 facts][18 address]..., at most maxNames
+	opSpray                   // the sender's fan is open
+	opTwin                    // [1 number of the try][2 public port][2 milliseconds until the start, or 0]
 
 	punchSize = 1 + 8 + 2
+	twinSize  = 1 + 1 + 2 + 2
 )
 
 type frame struct {
@@ -52,6 +60,8 @@ type probe struct {
 	echo   clock.Stamp // the far side's last stamp plus the time that it was held
 	echoes bool
 	idle   bool   // the sender has no steady traffic: expect only probes
+	shuns  byte   // a bit for each way
+	audit  bool   // the sender wants every payload on every lane
 	sent   uint16 // payloads on the link so far, this frame's included
 }
 
@@ -59,7 +69,8 @@ func (f *frame) append(b []byte) []byte {
 	b = append(b, byte(f.channel)|f.heard<<heardShift|bit(f.hasProbe, flagProbe)|bit(f.control, flagControl))
 	if f.hasProbe {
 		p := &f.probe
-		b = append(b, byte(p.way)|bit(p.echoes, probeEchoes)|bit(p.idle, probeIdle))
+		b = append(b, byte(p.way)|bit(p.echoes, probeEchoes)|bit(p.idle, probeIdle)|
+			p.shuns<<probeShunShift|bit(p.audit, probeAudit))
 		b = be.AppendUint16(b, uint16(p.stamp))
 		b = be.AppendUint16(b, uint16(p.echo))
 		b = be.AppendUint16(b, p.sent)
@@ -81,6 +92,8 @@ func (f *frame) parse(b []byte) bool {
 			way:    way(b[0] & probeWayMask),
 			echoes: b[0]&probeEchoes != 0,
 			idle:   b[0]&probeIdle != 0,
+			shuns:  b[0] >> probeShunShift & probeShunMask,
+			audit:  b[0]&probeAudit != 0,
 			stamp:  clock.Stamp(be.Uint16(b[1:])),
 			echo:   clock.Stamp(be.Uint16(b[3:])),
 			sent:   be.Uint16(b[5:]),
@@ -102,7 +115,11 @@ func validControl(b []byte) bool {
 	case opPunch, opPunched:
 		return len(b) == punchSize
 	case opNames:
-		return (len(b)-1)%wire.AddrPortSize == 0 && len(b)-1 <= maxNames*wire.AddrPortSize
+		return len(b)%wire.AddrPortSize == 2 && len(b) <= 2+maxNames*wire.AddrPortSize
+	case opSpray:
+		return len(b) == 1
+	case opTwin:
+		return len(b) == twinSize
 	}
 	return false
 }

@@ -5,10 +5,10 @@ import (
 
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/clock"
 )
 
-// way numbers a link's lanes, the same on both sides. The wire has room for three.
+// way numbers a link's lanes, the same on both sides, in the order in which they
+// are preferred. The wire has room for three.
 type way byte
 
 const (
@@ -19,15 +19,17 @@ const (
 
 // lane is one route of one link.
 type lane struct {
-	addr      wire.Addr     // the next hop; on the direct lane, zero until one is proved
+	addr      wire.Addr     // on the direct lane, once one is proved
 	seen      window        // tells a copy by a second route from a replay
 	heard     time.Duration // when its newest packet came
 	addrHeard time.Duration // the same, counting only packets from addr
-	ping      clock.Ping
-	nextProbe time.Duration
-}
+	gauge
 
-func (n *lane) open() bool { return n.addr.AddrPort.IsValid() }
+	every      time.Duration // between its probes
+	nextProbe  time.Duration
+	nextAnswer time.Duration
+	trialUntil time.Duration // payloads take it too, to see if it carries them
+}
 
 // link is all that a Router knows of one other member.
 type link struct {
@@ -47,9 +49,11 @@ type link struct {
 
 	lanes [ways]lane
 	choice
-	holes puncher
-	loss  lossMeter
-	stats LinkStats
+	audit  audit
+	holes  puncher
+	search search
+	loss   lossMeter
+	stats  LinkStats
 }
 
 func newLink(r *Router, id wire.ID, ours Offer, tx box) *link {
@@ -57,10 +61,17 @@ func newLink(r *Router, id wire.ID, ours Offer, tx box) *link {
 		r: r, id: id, ours: ours, tx: tx,
 		lastSend: longAgo,
 		lastBeat: longAgo,
-		lanes:    [ways]lane{direct: {heard: longAgo}, relayed: {heard: longAgo, addr: r.node.addr}},
+		lanes:    [ways]lane{direct: {heard: longAgo}, relayed: {heard: longAgo}},
 		choice:   choice{active: relayed, pace: newPace()},
+		search:   search{busy: longAgo, spray: spray{cursor: int(r.tokens.Uint64() % portCount)}},
 	}
 }
+
+// leads reports whether our side decides where the two must not both do so.
+func (l *link) leads() bool { return l.r.self < l.id }
+
+// usable reports whether a lane has anywhere to send to.
+func (l *link) usable(w way) bool { return w == relayed || l.lanes[w].addr.AddrPort.IsValid() }
 
 func (l *link) send(now time.Duration, ch Channel, payload []byte) {
 	l.payloads++
@@ -69,16 +80,19 @@ func (l *link) send(now time.Duration, ch Channel, payload []byte) {
 		l.lastBeat = now
 	}
 	f := frame{channel: ch, body: payload}
-	if now >= l.lanes[l.active].nextProbe {
+	if now >= l.lanes[l.active].nextProbe || l.urgent > 0 {
 		l.attachProbe(now, l.active, &f)
 	}
-	packet := l.seal(now, &f)
-	l.transmit(l.active, packet)
-	if l.hedging(now) {
-		for w := range ways {
-			if w != l.active && l.lanes[w].open() {
-				l.transmit(w, packet)
-			}
+	l.spread(now, l.seal(now, &f))
+}
+
+// spread sends a packet on the active lane, and on the others that need a copy.
+func (l *link) spread(now time.Duration, packet []byte) {
+	l.transmit(now, l.active, packet)
+	everywhere := l.inDoubt(now) || now < l.audit.obliged
+	for w := range ways {
+		if w != l.active && (everywhere || now < l.lanes[w].trialUntil) && l.usable(w) {
+			l.transmit(now, w, packet)
 		}
 	}
 }
@@ -92,22 +106,26 @@ func (l *link) seal(now time.Duration, f *frame) []byte {
 	return l.r.buf[:spare+len(b)]
 }
 
-func (l *link) transmit(w way, packet []byte) {
+func (l *link) transmit(_ time.Duration, w way, packet []byte) {
 	if w == direct {
 		l.transmitTo(l.lanes[w].addr, packet)
 		return
 	}
 	relay.PutHeader(packet, l.id)
-	l.emit(l.lanes[w].addr, packet)
+	l.emit(l.r.node.addr, packet)
 }
 
 // transmitTo sends a packet with no forwarder.
 func (l *link) transmitTo(to wire.Addr, packet []byte) { l.emit(to, packet[relay.HeaderSize:]) }
 
 func (l *link) emit(to wire.Addr, datagram []byte) {
+	l.count(to, datagram)
+	l.r.out.Send(to, datagram)
+}
+
+func (l *link) count(to wire.Addr, datagram []byte) {
 	l.stats.PacketsSent++
 	l.stats.BytesSent += wireSize(to, len(datagram))
-	l.r.out.Send(to, datagram)
 }
 
 func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, bool) {
@@ -129,19 +147,20 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 	}
 
 	l.stats.PacketsReceived++
-	l.stats.BytesReceived += wireSize(o.addr, len(datagram)+int(bit(o.sender != wire.Node, relay.HeaderSize)))
+	l.stats.BytesReceived += wireSize(o.addr, len(datagram)+int(bit(o.way != direct, relay.HeaderSize)))
 	deliver := first && !f.control
 	if deliver {
 		l.loss.arrived++
+		l.audit.count(now, &l.audit.total)
 	}
 	if newest {
 		l.believe(now, &f)
 	}
-	if o.sender == wire.Node && o.addr != l.lanes[direct].addr && newest {
+	if o.way == direct && o.addr != l.lanes[direct].addr && newest {
 		l.meet(now, o.addr)
 	}
 	if f.control && len(f.body) > 0 {
-		l.control(now, o, f.body)
+		l.control(now, o, first, f.body)
 	}
 	l.steer(now)
 	if !deliver {
@@ -150,20 +169,38 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 	return Delivery{From: l.id, Channel: f.channel, Payload: f.body}, true
 }
 
+// control takes a message that validControl has passed.
+func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
+	switch op := b[0]; {
+	case op == opPunch || op == opPunched:
+		// Even if it is not the first: that may have been a stranger's copy.
+		if o.way == direct {
+			l.punched(now, o.addr, b)
+		}
+	case !first:
+	case op == opNames:
+		l.name(now, facts(b[1]), b[2:])
+	case op == opSpray:
+		l.search.spray.until = now + pleaLasts
+		l.r.wake(now)
+	case op == opTwin:
+		l.twinTold(now, b[1], be.Uint16(b[2:]), time.Duration(be.Uint16(b[4:]))*time.Millisecond)
+	}
+}
+
 // arrive credits a packet to its lane, and reports whether it is new there. A
 // packet from an address that we have no reason to trust has no lane: anyone
 // could have copied it.
 func (l *link) arrive(now time.Duration, o origin, counter uint64, f *frame) bool {
-	w := relayed
-	if o.sender == wire.Node {
-		w = direct
-	}
-	usual := o.addr == l.lanes[w].addr
+	w, n := o.way, &l.lanes[o.way]
+	usual := w != direct || o.addr == n.addr
 	if !usual && !l.holes.trusts(o.addr) {
 		return false
 	}
-	n := &l.lanes[w]
 	fresh, newest := n.seen.add(counter)
+	if fresh && !f.control {
+		l.audit.count(now, &l.audit.got[w])
+	}
 	if newest {
 		n.heard = now
 		if usual {
@@ -180,7 +217,8 @@ func (l *link) arrive(now time.Duration, o origin, counter uint64, f *frame) boo
 func (l *link) believe(now time.Duration, f *frame) {
 	l.stats.Heard, l.theyHear = now, f.heard
 	if f.hasProbe {
-		l.pace.idle = f.probe.idle
+		l.pace.idle, l.theyShun = f.probe.idle, f.probe.shuns
+		l.audit.oblige(now, f.probe.audit)
 		l.loss.report(f.probe.sent)
 	}
 	if !f.control && f.channel != Stream {
@@ -191,6 +229,6 @@ func (l *link) believe(now time.Duration, f *frame) {
 // tick returns when it should next be called.
 func (l *link) tick(now time.Duration) time.Duration {
 	// Punching goes first, since a probe can ride on its messages.
-	next := l.tickPunching(now)
+	next := min(l.tickPunching(now), l.tickSearch(now))
 	return min(next, l.tickProbes(now))
 }

@@ -3,6 +3,7 @@ package path
 import (
 	"bytes"
 	"errors"
+	"net/netip"
 	"time"
 
 	"github.com/tandem/tandem/internal/relay"
@@ -30,7 +31,8 @@ const (
 
 // nodeLink is the state of our binding at the relay.
 type nodeLink struct {
-	addr    wire.Addr
+	carriers
+	addr    wire.Addr // the carrier in use
 	nonce   uint64
 	key     *relay.Key // nil before the first ticket
 	session uint32
@@ -43,10 +45,13 @@ type nodeLink struct {
 	tries     int // since the last answer
 	next      time.Duration
 	stun      stunClient
+	public    netip.AddrPort // where it last saw our main socket; unlike stats.Public, never a TCP connection
 
 	// held has the pieces sent since a ticket that is not yet bound. Should they
 	// beat the bind to the relay, QUIC would be slow to repeat them.
 	held [][]byte
+	// early has those for the node itself, until a carrier has answered.
+	early [][]byte
 
 	rtt   clock.RTT
 	stats NodeStats
@@ -68,7 +73,7 @@ func retryAfter(tries int) time.Duration {
 }
 
 func (r *Router) tickNode(now time.Duration) time.Duration {
-	next := r.tickSTUN(now)
+	next := min(r.tickSTUN(now), r.tickMirrors(now), r.tickScout(now))
 	if now >= r.node.next {
 		r.ask(now)
 	}
@@ -80,7 +85,7 @@ func (r *Router) tickNode(now time.Duration) time.Duration {
 func (r *Router) ask(now time.Duration) {
 	n := &r.node
 	wait := retryAfter(n.tries)
-	if n.stats.Bound {
+	if n.stats.Bound && n.tries == 0 {
 		wait = max(wait, 2*n.rtt.Mean()) // only a refresh, so there is no hurry
 	}
 	n.tries++
@@ -88,9 +93,9 @@ func (r *Router) ask(now time.Duration) {
 	r.wake(n.next)
 	if n.key == nil {
 		r.out.Send(n.addr, relay.Hello(r.buf[:], n.nonce))
-		return
 	}
 	r.bind(now, wire.Node)
+	r.awaitAnswer(now)
 }
 
 // bind sends one bind, which also asks where the node sees a member.
@@ -108,6 +113,9 @@ func (r *Router) sendPiece(to wire.ID, piece []byte) {
 	n := &r.node
 	b := append(append(r.buf[:relay.HeaderSize], wire.KindStream), piece...)
 	if to == wire.Node {
+		if !n.stats.Answered && len(n.early) < maxHeld {
+			n.early = append(n.early, bytes.Clone(b[relay.HeaderSize:]))
+		}
 		r.out.Send(n.addr, b[relay.HeaderSize:])
 		return
 	}
@@ -118,7 +126,7 @@ func (r *Router) sendPiece(to wire.ID, piece []byte) {
 	r.out.Send(n.addr, b)
 }
 
-func (r *Router) receiveReply(now time.Duration, datagram []byte) {
+func (r *Router) receiveReply(now time.Duration, from wire.Addr, datagram []byte) {
 	n := &r.node
 	p, err := relay.ParseReply(datagram, n.key)
 	switch {
@@ -126,6 +134,10 @@ func (r *Router) receiveReply(now time.Duration, datagram []byte) {
 		r.dropped.Malformed++
 	case err != nil:
 		r.dropped.Forged++
+	case from != n.addr:
+		if p.Op == relay.OpChallenge && p.Echo == n.nonce {
+			r.greeted(now, from, p.Cookie)
+		}
 	case p.Op == relay.OpBound:
 		r.bound(now, p)
 	case p.Op == relay.OpChallenge && (p.Echo == n.nonce || r.linked(p.Echo)):
@@ -135,7 +147,8 @@ func (r *Router) receiveReply(now time.Duration, datagram []byte) {
 	case p.Echo != n.nonce:
 		r.dropped.Forged++
 	case n.key != nil && p.Session == n.session:
-		n.stats.Answered, n.stats.Bound, n.stats.Rejected = true, false, true
+		n.responded()
+		n.stats.Bound, n.stats.Rejected = false, true
 		n.next = now + refreshEvery
 	}
 }
@@ -146,7 +159,7 @@ func (r *Router) linked(echo uint64) bool {
 
 func (r *Router) challenged(now time.Duration, cookie relay.Cookie) {
 	n := &r.node
-	n.stats.Answered = true
+	n.responded()
 	changed := cookie != n.cookie
 	n.cookie = cookie
 	switch {
@@ -175,17 +188,12 @@ func (r *Router) bound(now time.Duration, p relay.Reply) {
 		}
 		return // otherwise it was only overtaken
 	}
-	if n.stats.Public.IsValid() && p.Own != n.stats.Public {
-		// We have moved, and every hole went with the old address.
-		for _, l := range r.links {
-			l.holes.restart()
-		}
-		r.wake(now)
-	}
+	n.responded()
+	r.seenAt(now, p.Own)
 	n.answered, n.confirmed, n.cookie = p.Serial, now, p.Cookie
 	n.tries, n.next = 0, now+refreshEvery
 	n.rtt.Add(now - time.Duration(p.Serial))
-	n.stats = NodeStats{Answered: true, Bound: true, Public: p.Own}
+	n.stats.Bound, n.stats.Rejected = true, false
 	for _, datagram := range n.held {
 		r.out.Send(n.addr, datagram)
 	}

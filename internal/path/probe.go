@@ -10,36 +10,68 @@ const (
 	// probeEvery is far inside any NAT's memory, and finds a mended route within
 	// a second.
 	probeEvery = 500 * time.Millisecond
-	// standbyEvery spaces the probes that all direct links together send through
-	// the node, so that a large room costs it no more than a small one.
+	// standbyEvery spaces the probes that all links together send through one
+	// forwarder's standby lanes, so that a large room costs it no more than a small one.
 	standbyEvery = time.Second / 3
+	// Probes further apart than slowProbes cannot echo one another, since a held
+	// stamp goes stale. They are answered at once instead, and so sent half as often.
+	slowProbes = 750 * time.Millisecond
+	// urgentProbes ride on payloads in a row, to bring news in spite of loss.
+	urgentProbes = 3
 	// idleAfter is two and a half ticks of the slowest game.
 	idleAfter = 250 * time.Millisecond
 )
 
+// probeGap is the time between a lane's probes. A link's standbys share one
+// probe each probeEvery.
+func (l *link) probeGap(w way) time.Duration {
+	if w == l.active {
+		return probeEvery
+	}
+	var gap time.Duration
+	for v := range ways {
+		if v != l.active && l.usable(v) {
+			gap += probeEvery
+		}
+	}
+	if w != direct {
+		gap = max(gap, standbyEvery*time.Duration(len(l.r.links)))
+	}
+	if gap > slowProbes {
+		return 2 * gap
+	}
+	return gap
+}
+
+func (l *link) newProbe(now time.Duration, w way) probe {
+	p := probe{
+		way: w, stamp: clock.StampAt(now), idle: now-l.lastBeat >= idleAfter,
+		shuns: l.shuns, audit: now < l.audit.until, sent: l.payloads,
+	}
+	p.echo, p.echoes = l.lanes[w].ping.Echo(now)
+	return p
+}
+
 // attachProbe makes f the probe of way w.
 func (l *link) attachProbe(now time.Duration, w way, f *frame) {
 	n := &l.lanes[w]
-	f.hasProbe = true
-	f.probe = probe{way: w, stamp: clock.StampAt(now), idle: now-l.lastBeat >= idleAfter, sent: l.payloads}
-	f.probe.echo, f.probe.echoes = n.ping.Echo(now)
-	every := probeEvery
-	if w == relayed && l.active == direct {
-		every = max(every, standbyEvery*time.Duration(len(l.r.links)))
-	}
-	n.nextProbe = now + every
+	n.every = l.probeGap(w)
+	n.nextProbe = now + n.every
+	f.hasProbe, f.probe = true, l.newProbe(now, w)
+	f.probe.echoes = f.probe.echoes && n.every <= slowProbes // without an echo, it asks for one
+	l.urgent = max(l.urgent-1, 0)
 }
 
 // probed takes a probe that came by the way that it names.
 func (l *link) probed(now time.Duration, p probe) {
 	n := &l.lanes[p.way]
 	n.ping.Heard(now, p.stamp)
-	if !p.echoes {
-		return
+	if p.echoes {
+		l.sampled(now, p.way, p.echo)
 	}
-	n.ping.Echoed(now, p.echo)
-	if p.way == direct {
-		l.try(now)
+	if asked := !p.echoes && n.every > slowProbes; asked && now >= n.nextAnswer && l.usable(p.way) {
+		n.nextAnswer = now + probeEvery
+		l.transmit(now, p.way, l.seal(now, &frame{control: true, hasProbe: true, probe: l.newProbe(now, p.way)}))
 	}
 }
 
@@ -48,7 +80,7 @@ func (l *link) tickProbes(now time.Duration) time.Duration {
 	next := never
 	for w := range ways {
 		n := &l.lanes[w]
-		if !n.open() {
+		if !l.usable(w) {
 			continue
 		}
 		due := n.nextProbe
@@ -68,5 +100,5 @@ func (l *link) tickProbes(now time.Duration) time.Duration {
 func (l *link) sendControl(now time.Duration, w way, message []byte) {
 	f := frame{control: true, body: message}
 	l.attachProbe(now, w, &f)
-	l.transmit(w, l.seal(now, &f))
+	l.transmit(now, w, l.seal(now, &f))
 }

@@ -23,27 +23,55 @@ const (
 // puncher is the state of a link's search for a direct address.
 type puncher struct {
 	candidates [slots]candidate
-	named      bool
+	theirs     facts
+	told       bool // theirs has come
+	nextEvict  time.Duration
 	met        int
 	nextMeet   time.Duration
 	lookedUp   int64 // the serial of the node's newest answer about the member
 
 	round, step int
 	nextStep    time.Duration
+	news        int // announcements still to send
+	nextNews    time.Duration
 }
 
 func (p *puncher) restart() { p.round, p.step, p.nextStep = 0, 0, 0 }
 
+// retry gives every way of reaching the member another chance.
+func (l *link) retry(now time.Duration) {
+	l.holes.restart()
+	for i := range l.holes.named() {
+		if c := &l.holes.named()[i]; c.listed {
+			c.sent = 0
+			c.aim(fewPunches)
+		}
+	}
+	l.stopSearch()
+	l.search.restart(now)
+	l.search.spray.sent = 0
+}
+
 func (l *link) tickPunching(now time.Duration) time.Duration {
 	p := &l.holes
 	next := l.lanes[direct].heard + directLost
-	if l.active == direct && now < next {
+	switch {
+	case l.active == direct && now < next:
 		p.restart()
-	} else {
+	case l.outrun(now):
+		p.restart()
+		next = never // the next probe's tick looks again
+	default:
 		if now >= p.nextStep {
 			l.step(now)
 		}
 		next = p.nextStep
+	}
+	if p.news > 0 && now >= p.nextNews {
+		l.sendNames(now)
+	}
+	if p.news > 0 {
+		next = min(next, p.nextNews)
 	}
 	for i := range p.candidates {
 		c := &p.candidates[i]
@@ -68,13 +96,14 @@ func (l *link) step(now time.Duration) {
 	}
 	if p.step == 0 {
 		p.candidates[observedSlot].aim(steps)
-		for i := firstNamed; i < firstMet; i++ {
-			if c := &p.candidates[i]; c.proved || c.sent+laterSteps <= namedPunches {
+		for i := range p.named() {
+			if c := &p.named()[i]; c.listed && (c.proved || c.sent+laterSteps <= namedPunches) {
 				c.aim(laterSteps)
 			}
 		}
 	}
-	if p.step%3 == 0 || !p.candidates[observedSlot].addr.AddrPort.IsValid() {
+	hidden := (l.r.options|p.theirs)&isRelayOnly != 0
+	if awaited := !l.observed().IsValid() && p.theirs&isOnTCP == 0; !hidden && (p.step%3 == 0 || awaited) {
 		l.r.bind(now, l.id)
 	}
 	if p.step%3 == 0 || p.step == 1 && p.round == 0 {
@@ -88,13 +117,20 @@ func (l *link) step(now time.Duration) {
 	}
 }
 
+// sendNames takes every lane that may work: news of a move matters most when
+// some of them do not.
 func (l *link) sendNames(now time.Duration) {
-	var buf [1 + maxNames*wire.AddrPortSize]byte
-	b := append(buf[:0], opNames)
-	for _, a := range l.r.local {
-		b = wire.AppendAddrPort(b, a)
+	p := &l.holes
+	p.news, p.nextNews = max(p.news-1, 0), now+stepEvery
+	var buf [2 + maxNames*wire.AddrPortSize]byte
+	f := frame{control: true, body: l.r.appendNames(append(buf[:0], opNames, byte(l.r.facts())))}
+	l.attachProbe(now, relayed, &f)
+	packet := l.seal(now, &f)
+	for w := range ways {
+		if w == l.active || w != direct && l.usable(w) {
+			l.transmit(now, w, packet)
+		}
 	}
-	l.sendControl(now, relayed, b)
 }
 
 func (l *link) sendPunch(now time.Duration, to wire.Addr, op byte, token uint64, stamp clock.Stamp) {
@@ -104,24 +140,18 @@ func (l *link) sendPunch(now time.Duration, to wire.Addr, op byte, token uint64,
 	l.transmitTo(to, l.seal(now, &frame{control: true, body: b[:]}))
 }
 
-// control takes a message that validControl has passed.
-func (l *link) control(now time.Duration, o origin, b []byte) {
-	if b[0] == opNames {
-		l.name(now, b[1:])
-		return
-	}
-	if o.sender != wire.Node {
-		return // a forwarded punch proves nothing
-	}
+// punched takes an opPunch or opPunched that came straight from an address.
+func (l *link) punched(now time.Duration, from wire.Addr, b []byte) {
 	token, stamp := be.Uint64(b[1:]), clock.Stamp(be.Uint16(b[9:]))
 	if b[0] == opPunch {
-		l.sendPunch(now, o.addr, opPunched, token, stamp)
+		l.sendPunch(now, from, opPunched, token, stamp)
 		return
 	}
 	for i := range l.holes.candidates {
-		if c := &l.holes.candidates[i]; c.addr == o.addr && c.token == token {
+		if c := &l.holes.candidates[i]; c.addr == from && c.token == token {
 			c.proved, c.left = true, 0
-			l.prove(now, c.addr, stamp)
+			l.prove(now, from, stamp)
+			return
 		}
 	}
 }
@@ -129,24 +159,46 @@ func (l *link) control(now time.Duration, o origin, b []byte) {
 // prove takes an address that has answered the punch sent at stamp.
 func (l *link) prove(now time.Duration, addr wire.Addr, stamp clock.Stamp) {
 	n := &l.lanes[direct]
-	switch {
-	case addr == n.addr:
-		l.try(now)
-	case l.active != direct || now-n.addrHeard > l.patience() || l.nearer(addr, n.addr):
-		n.addr, n.ping, n.heard, n.addrHeard = addr, clock.Ping{}, now, now
-		l.activate(now, direct)
-	default:
-		return // an address that works is not given up for another
+	if addr != n.addr {
+		if !l.prefers(now, addr) {
+			return
+		}
+		n.addr, n.heard, n.addrHeard, n.gauge = addr, now, now, gauge{}
+		if !l.shunned(direct) {
+			l.activate(now, direct)
+		}
 	}
-	n.ping.Echoed(now, stamp)
+	l.search.fans, l.search.twin.tries, l.search.spray.sent = 0, 0, 0
+	l.sampled(now, direct, stamp)
+	l.r.wake(now)
 }
 
-// nearer reports whether a is a LAN address that the member named, and b is not.
-// Both sides prefer those, and so settle on the same pair.
-func (l *link) nearer(a, b wire.Addr) bool {
-	lan := func(addr wire.Addr) bool {
-		i := l.holes.find(addr)
-		return i >= firstNamed && i < firstMet && addr.AddrPort.Addr().IsPrivate()
+// prefers reports whether a proved address should take the direct lane's place.
+// The two sides must settle on one pair of addresses, or a NAT that sees traffic
+// one way only would forget its hole. So both rank them alike, and between equals
+// the leader stays where it is and the other follows.
+func (l *link) prefers(now time.Duration, addr wire.Addr) bool {
+	n := &l.lanes[direct]
+	switch {
+	case !l.usable(direct) || distance(addr) < distance(n.addr):
+		return true
+	case l.outrun(now):
+		return !l.leads() && n.heard-n.addrHeard > directLost
+	case l.active != direct:
+		return true
 	}
-	return lan(a) && !lan(b)
+	return now-n.addrHeard > l.patience() && (!l.leads() || !l.works(now, direct))
+}
+
+// distance puts a LAN first, and then IPv6, which needs no NAT.
+func distance(a wire.Addr) int {
+	switch ip := a.AddrPort.Addr(); {
+	case ip.IsPrivate() && ip.Is4():
+		return 0
+	case ip.IsPrivate():
+		return 1
+	case ip.Is6():
+		return 2
+	}
+	return 3
 }

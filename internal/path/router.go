@@ -64,12 +64,17 @@ type Delivery struct {
 // Router holds one member's links to the others and to the node.
 type Router struct {
 	self    wire.ID
-	local   []netip.AddrPort
+	options facts
 	out     wire.Sockets
-	mapped  netip.AddrPort
 	entropy io.Reader
 	tokens  *rand.ChaCha8
 	err     error // from entropy, in New
+
+	local   []netip.AddrPort
+	mapped  netip.AddrPort
+	mirrors []mirror
+	sockets sockets
+	fan     fan
 
 	node      nodeLink
 	links     []*link // in the order of their offers
@@ -89,7 +94,8 @@ type Router struct {
 func New(c Config) *Router {
 	r := &Router{
 		self:    c.Self,
-		local:   slices.Clone(c.Local[:min(len(c.Local), maxNames)]),
+		local:   slices.Clone(c.Local[:min(len(c.Local), maxLocal)]),
+		options: facts(bit(c.RelayOnly, byte(isRelayOnly)) | bit(c.NoProbing, byte(isNotProbing))),
 		out:     c.Out,
 		entropy: c.Entropy,
 		byID:    make(map[wire.ID]*link),
@@ -99,10 +105,15 @@ func New(c Config) *Router {
 		r.err = fmt.Errorf("path: drawing a seed: %w", err)
 	}
 	r.tokens = rand.NewChaCha8(seed)
-	r.node = nodeLink{
-		addr:  wire.Addr{AddrPort: netip.AddrPortFrom(c.Node.Addr().Unmap(), c.Node.Port())},
-		nonce: r.tokens.Uint64(),
-		asked: longAgo,
+	node := []netip.AddrPort{unmap(c.Node)}
+	for _, a := range c.NodeAlso[:min(len(c.NodeAlso), maxMirrors)] {
+		node = append(node, unmap(a))
+	}
+	r.node = nodeLink{carriers: newCarriers(node), addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: longAgo}
+	if !c.RelayOnly {
+		for _, a := range slices.Concat(node[1:], c.STUN[:min(len(c.STUN), maxMirrors)]) {
+			r.mirrors = append(r.mirrors, mirror{addr: wire.Addr{AddrPort: unmap(a)}, token: r.tokens.Uint64()})
+		}
 	}
 	return r
 }
@@ -160,6 +171,8 @@ func (r *Router) Remove(id wire.ID) {
 	delete(r.byID, id)
 	r.byIndex[l.ours.index] = nil
 	r.links = slices.DeleteFunc(r.links, func(x *link) bool { return x == l })
+	l.closeFan()
+	r.sweep()
 }
 
 // Send sends a payload, or drops it as a network would: if it is longer than
@@ -186,31 +199,34 @@ func (r *Router) Receive(now time.Duration, from wire.Addr, datagram []byte) (De
 		return Delivery{}, false
 	}
 	switch kind := datagram[0]; {
+	case !r.sockets.has(from.Socket): // it has been released, and an answer would open it again
+	case kind == wire.KindSealed && r.relayOnly(): // to act on it would show that we are here
 	case kind == wire.KindSealed:
-		return r.receiveSealed(now, origin{addr: from}, datagram)
-	case kind != wire.KindRelayed && kind != wire.KindStream && kind != wire.KindRelay && !wire.IsSTUN(datagram):
+		return r.receiveSealed(now, origin{way: direct, addr: from}, datagram)
+	case wire.IsSTUN(datagram):
+		r.receiveSTUN(now, from, datagram)
+	case kind != wire.KindRelayed && kind != wire.KindStream && kind != wire.KindRelay:
 		r.dropped.Malformed++
-	case from != r.node.addr:
+	case r.node.rank(from) < 0:
 		r.dropped.Forged++
 	case kind == wire.KindRelayed:
-		return r.receiveRelayed(now, from, datagram)
+		return r.receiveForwarded(now, origin{way: relayed, addr: from}, datagram)
 	case kind == wire.KindStream:
 		return Delivery{From: wire.Node, Payload: datagram[1:]}, true
-	case kind == wire.KindRelay:
-		r.receiveReply(now, datagram)
 	default:
-		r.receiveSTUN(now, datagram)
+		r.receiveReply(now, from, datagram)
 	}
 	return Delivery{}, false
 }
 
 // origin is where a sealed packet came from.
 type origin struct {
-	addr   wire.Addr
-	sender wire.ID // as its forwarder says; wire.Node if it came directly
+	way    way
+	addr   wire.Addr // of the last hop
+	sender wire.ID   // as its forwarder says, if it had one
 }
 
-func (r *Router) receiveRelayed(now time.Duration, from wire.Addr, datagram []byte) (Delivery, bool) {
+func (r *Router) receiveForwarded(now time.Duration, o origin, datagram []byte) (Delivery, bool) {
 	sender, inner, ok := relay.Unwrap(datagram)
 	switch {
 	case !ok:
@@ -219,7 +235,8 @@ func (r *Router) receiveRelayed(now time.Duration, from wire.Addr, datagram []by
 	case inner[0] == wire.KindStream:
 		return Delivery{From: sender, Payload: inner[1:]}, true
 	}
-	return r.receiveSealed(now, origin{from, sender}, inner)
+	o.sender = sender
+	return r.receiveSealed(now, o, inner)
 }
 
 func (r *Router) receiveSealed(now time.Duration, o origin, datagram []byte) (Delivery, bool) {
@@ -228,7 +245,7 @@ func (r *Router) receiveSealed(now time.Duration, o origin, datagram []byte) (De
 		return Delivery{}, false
 	}
 	switch l := r.byIndex[datagram[1]]; {
-	case l == nil || o.sender != wire.Node && o.sender != l.id:
+	case l == nil || o.way != direct && o.sender != l.id:
 		r.dropped.Forged++
 	case l.accepted: // if not, it has merely overtaken its offer
 		return l.receive(now, o, datagram)
@@ -247,22 +264,10 @@ func (r *Router) Tick(now time.Duration) {
 			r.wake(l.tick(now))
 		}
 	}
+	r.sweep()
 }
 
 // Deadline is when Tick should next be called. Any other call may bring it forward.
 func (r *Router) Deadline() time.Duration { return r.deadline }
 
 func (r *Router) wake(at time.Duration) { r.deadline = min(r.deadline, at) }
-
-// SetLocal replaces Config.Local.
-func (r *Router) SetLocal(now time.Duration, local []netip.AddrPort) {
-	r.local = slices.Clone(local[:min(len(local), maxNames)])
-	r.wake(now)
-}
-
-// SetMapped gives the address that our router forwards to the main socket, or
-// zero for none.
-func (r *Router) SetMapped(now time.Duration, mapped netip.AddrPort) {
-	r.mapped = mapped
-	r.wake(now)
-}

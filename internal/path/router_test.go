@@ -174,9 +174,9 @@ func FuzzReceive(f *testing.F) {
 
 // FuzzFrame plays a member, which can seal anything.
 func FuzzFrame(f *testing.F) {
-	names := wire.AppendAddrPort([]byte{opNames}, netip.MustParseAddrPort("192.168.77.2:9"))
+	names := wire.AppendAddrPort([]byte{opNames, 0}, netip.MustParseAddrPort("192.168.77.2:9"))
 	punch := make([]byte, punchSize-1)
-	for _, body := range [][]byte{nil, names, append([]byte{opPunch}, punch...), append([]byte{opPunched}, punch...)} {
+	for _, body := range [][]byte{nil, names, {opSpray}, {opTwin, 1, 9, 9, 0, 50}, append([]byte{opPunch}, punch...), append([]byte{opPunched}, punch...)} {
 		for _, fr := range []frame{{channel: game}, {control: true}, {control: true, hasProbe: true}} {
 			fr.body = body
 			f.Add(fr.append(nil), true)

@@ -1,6 +1,7 @@
 package path
 
 import (
+	"math"
 	"net/netip"
 	"time"
 
@@ -16,7 +17,7 @@ const (
 	Direct                // from one socket to the other
 	Host                  // forwarded by the room's host
 	Relay                 // forwarded by the node, over UDP
-	RelayTCP              // forwarded by the node, over TCP
+	RelayTCP              // forwarded by the node, over TCP on either side
 )
 
 func (r Route) String() string {
@@ -72,6 +73,12 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 	if now-max(s.Heard, l.began) < silence {
 		s.Route = [ways]Route{direct: Direct, relayed: Relay}[l.active]
 	}
+	if s.Route == Relay && (r.node.addr.TCP || l.holes.theirs&isOnTCP != 0) {
+		s.Route = RelayTCP
+	}
+	if s.Route != Direct {
+		s.Reason = l.reason(now)
+	}
 	return s
 }
 
@@ -79,7 +86,7 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 func (r *Router) Node(now time.Duration) NodeStats {
 	s := r.node.stats
 	s.Bound = s.Bound && now-r.node.confirmed < bindDoubt
-	s.RTT = r.node.rtt.Mean()
+	s.RTT, s.TCP = r.node.rtt.Mean(), r.node.addr.TCP
 	return s
 }
 
@@ -118,4 +125,10 @@ func (m *lossMeter) share() float64 {
 		return 0
 	}
 	return 1 - m.received/m.sent
+}
+
+// exceeds reports whether the share is above a limit by more than chance explains.
+func (m *lossMeter) exceeds(limit float64) bool {
+	share := m.share()
+	return share > limit && share-2.5*math.Sqrt(share/m.sent) > limit
 }

@@ -5,17 +5,44 @@ import (
 	"time"
 
 	"github.com/pion/stun/v2"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+const (
+	maxMirrors = 4 // of each sort
+	// A mirror is a luxury, so it gets a few tries and is then left alone.
+	mirrorTries = 5
+	mirrorRetry = 200 * time.Millisecond
 )
 
 // stunClient asks the node for our public address at launch, before there is a
 // ticket. Later the answers to binds, which are signed, keep that up to date.
 //
-// A transaction ID is [8 nonce][4 microseconds at sending], so that the answer
+// A transaction ID is [8 token][4 microseconds at sending], so that the answer
 // to any of several tries gives the round trip.
 type stunClient struct {
 	message stun.Message
 	tries   int
 	next    time.Duration
+}
+
+// mirror is another place to ask: a STUN server, or the node in the other family.
+type mirror struct {
+	addr  wire.Addr
+	token uint64 // never the node's nonce, with which a server could pose as the node
+	seen  netip.AddrPort
+	tries int
+	next  time.Duration
+}
+
+func (r *Router) sendSTUN(now time.Duration, to wire.Addr, token uint64) {
+	var id [stun.TransactionIDSize]byte
+	be.PutUint64(id[:], token)
+	be.PutUint32(id[8:], uint32(now.Microseconds()))
+	if m := &r.node.stun.message; m.Build(stun.NewTransactionIDSetter(id), stun.BindingRequest) == nil {
+		r.out.Send(to, m.Raw)
+	}
 }
 
 func (r *Router) tickSTUN(now time.Duration) time.Duration {
@@ -24,30 +51,64 @@ func (r *Router) tickSTUN(now time.Duration) time.Duration {
 		return never
 	}
 	if now >= c.next {
-		var id [stun.TransactionIDSize]byte
-		be.PutUint64(id[:], n.nonce)
-		be.PutUint32(id[8:], uint32(now.Microseconds()))
-		if c.message.Build(stun.NewTransactionIDSetter(id), stun.BindingRequest) == nil {
-			r.out.Send(n.addr, c.message.Raw)
-		}
+		r.sendSTUN(now, n.addr, n.nonce)
 		c.next = now + retryAfter(c.tries)
 		c.tries++
 	}
 	return c.next
 }
 
-func (r *Router) receiveSTUN(now time.Duration, datagram []byte) {
-	n, m := &r.node, &r.node.stun.message
-	public, ok := mappedAddress(datagram, m)
-	switch {
-	case !ok:
-		r.dropped.Malformed++
-	case be.Uint64(m.TransactionID[:]) != n.nonce:
-		r.dropped.Forged++
-	case !n.stats.Public.IsValid():
-		n.stats.Answered, n.stats.Public = true, public
-		n.rtt.Add(time.Duration(int32(uint32(now.Microseconds())-be.Uint32(m.TransactionID[8:]))) * time.Microsecond)
+func (r *Router) tickMirrors(now time.Duration) time.Duration {
+	next := never
+	for i := range r.mirrors {
+		m := &r.mirrors[i]
+		if m.seen.IsValid() || m.tries == mirrorTries {
+			continue
+		}
+		if now >= m.next {
+			m.tries, m.next = m.tries+1, now+mirrorRetry
+			r.sendSTUN(now, m.addr, m.token)
+		}
+		next = min(next, m.next)
 	}
+	return next
+}
+
+func (r *Router) receiveSTUN(now time.Duration, from wire.Addr, datagram []byte) {
+	n, id := &r.node, &r.node.stun.message.TransactionID
+	public, ok := mappedAddress(datagram, &n.stun.message)
+	if !ok {
+		r.dropped.Malformed++
+		return
+	}
+	token := be.Uint64(id[:])
+	switch {
+	case from.Socket > 0:
+		for _, l := range r.links {
+			l.twinSeen(now, token, public)
+		}
+	case token == n.nonce && n.rank(from) >= 0:
+		if from == n.addr && !n.stats.Public.IsValid() {
+			n.responded()
+			r.seenAt(now, public)
+			n.rtt.Add(time.Duration(int32(uint32(now.Microseconds())-be.Uint32(id[8:]))) * time.Microsecond)
+		}
+	default:
+		r.mirrored(now, from, token, public)
+	}
+}
+
+func (r *Router) mirrored(now time.Duration, from wire.Addr, token uint64, public netip.AddrPort) {
+	for i := range r.mirrors {
+		if m := &r.mirrors[i]; m.addr == from && m.token == token {
+			if !m.seen.IsValid() {
+				m.seen = public
+				r.announce(now)
+			}
+			return
+		}
+	}
+	r.dropped.Forged++
 }
 
 // mappedAddress decodes a successful answer into m.

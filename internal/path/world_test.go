@@ -64,17 +64,31 @@ type peer struct {
 	worstGap time.Duration
 }
 
-func (w *world) add(nat simnet.NAT) *peer {
-	p := &peer{}
-	return w.launch(p, w.Add(nat, p.receive))
+// option changes a peer's machine or configuration before its Router is made.
+type option func(*peer, *Config)
+
+func relayOnly(_ *peer, c *Config) { c.RelayOnly = true }
+func noProbing(_ *peer, c *Config) { c.NoProbing = true }
+func tracking(p *peer, _ *Config)  { p.machine.TrackUnsolicited() }
+func ipv6(p *peer, c *Config)      { c.Local = append(c.Local, p.machine.AddIPv6()) }
+
+func naming(names ...netip.AddrPort) option {
+	return func(_ *peer, c *Config) { c.Local = append(c.Local, names...) }
 }
 
-func (w *world) launch(p *peer, m *simnet.Machine, names ...netip.AddrPort) *peer {
+func (w *world) add(nat simnet.NAT, options ...option) *peer {
+	p := &peer{}
+	return w.launch(p, w.Add(nat, p.receive), options...)
+}
+
+func (w *world) launch(p *peer, m *simnet.Machine, options ...option) *peer {
 	p.w, p.machine, p.got = w, m, make(map[[2]uint32]bool)
 	w.peers = append(w.peers, p)
-	p.Router = New(Config{
-		Self: wire.ID(len(w.peers)), Node: w.node.Local(), Local: append(names, m.Local()), Out: m, Entropy: w.entropy,
-	})
+	c := Config{Self: wire.ID(len(w.peers)), Node: w.node.Local(), Local: []netip.AddrPort{m.Local()}, Out: m, Entropy: w.entropy}
+	for _, o := range options {
+		o(p, &c)
+	}
+	p.Router = New(c)
 	p.timer = w.NewTimer(func() {
 		p.Tick(w.Now())
 		if p.Deadline() <= w.Now() {
@@ -118,7 +132,7 @@ func (p *peer) receive(from wire.Addr, datagram []byte) {
 
 func (p *peer) admit() {
 	var err error
-	if p.ticket, err = p.w.relay.Admit(relay.Grant{Room: 1, ID: p.self, Member: true}); err != nil {
+	if p.ticket, err = p.w.relay.Admit(relay.Grant{Room: 1, ID: p.self, Member: true, Hidden: p.relayOnly()}); err != nil {
 		p.w.t.Fatal(err)
 	}
 	p.SetTicket(p.w.Now(), p.ticket)
@@ -167,11 +181,16 @@ func (w *world) play(every time.Duration) {
 func match(t testing.TB, seed uint64, c emulate.Conditions, natA, natB simnet.NAT) (w *world, a, b *peer) {
 	w = newWorld(t, seed, c)
 	a, b = w.add(natA), w.add(natB)
-	w.connect()
-	w.play(tick)
+	w.start()
 	w.Run(4*time.Second + time.Duration(seed)*37*ms)
 	a.worstGap, b.worstGap = 0, 0
 	return w, a, b
+}
+
+// start connects the peers and has them play.
+func (w *world) start() {
+	w.connect()
+	w.play(tick)
 }
 
 // homes is a match on a direct route.
@@ -185,6 +204,29 @@ func (w *world) await(a, b *peer, want Route, limit time.Duration) {
 	w.t.Helper()
 	if !w.RunUntil(func() bool { return a.route(b) == want && b.route(a) == want }, limit) {
 		w.t.Fatalf("after %v the routes are %v and %v, want %v", limit, a.route(b), b.route(a), want)
+	}
+}
+
+// holds demands that both sides report one route throughout a time.
+func (w *world) holds(a, b *peer, want Route, d time.Duration) {
+	w.t.Helper()
+	if w.RunUntil(func() bool { return a.route(b) != want || b.route(a) != want }, d) {
+		w.t.Fatalf("at %v the routes are %v and %v, want %v", w.Now(), a.route(b), b.route(a), want)
+	}
+}
+
+func (w *world) wantReason(a, b *peer, want Reason) {
+	w.t.Helper()
+	if x, y := a.Link(w.Now(), b.self).Reason, b.Link(w.Now(), a.self).Reason; x != want || y != want {
+		w.t.Errorf("at %v the reasons are %q and %q, want %q", w.Now(), x, y, want)
+	}
+}
+
+// wantFlow demands that both sides have just had a payload.
+func (w *world) wantFlow(a, b *peer) {
+	w.t.Helper()
+	if gap := w.Now() - min(a.lastGot, b.lastGot); gap > 2*tick {
+		w.t.Errorf("at %v nothing has come for %v", w.Now(), gap)
 	}
 }
 

@@ -251,3 +251,13 @@ func FuzzReceive(f *testing.F) {
 		}
 	})
 }
+
+func TestHiddenAddressIsToldToNobody(t *testing.T) {
+	g := newRig(t)
+	host, hidden := g.join(1, 1, true), g.join(1, 2, true)
+	g.sessions[hidden.key.session].Hidden = true
+	host.bind.About = hidden.id
+	if p := g.ask(host, host.request(), OpBound); p.Other.IsValid() || !g.reaches(host, hidden) {
+		t.Errorf("the answer is %+v, or packets are not forwarded", p)
+	}
+}

@@ -1,0 +1,135 @@
+package path
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/clock"
+)
+
+const (
+	// A carrier is lost once so many requests in a row are unanswered, over
+	// carrierPatience and a round trip. One that has worked is given more, so
+	// that 20% loss does not pass for a block.
+	firstAsks       = 3
+	laterAsks       = 6
+	carrierPatience = 300 * time.Millisecond
+	// scoutEvery is how often better carriers than ours are tried.
+	scoutEvery = time.Second
+	// maxStreak is the most answers in a row that a carrier must give to be
+	// taken back. Each fall within forgiveAfter of the last change asks one more.
+	maxStreak    = 15
+	forgiveAfter = time.Minute
+	// checkEvery spaces the requests that links in doubt add to the refreshes.
+	checkEvery = 500 * time.Millisecond
+)
+
+// carriers are the ways to the node: UDP or TCP, in either IP family.
+type carriers struct {
+	all   []wire.Addr // best first
+	taken time.Duration
+
+	unanswered int           // requests on ours since its last answer
+	since      time.Duration // when the first of them left
+
+	nextScout time.Duration
+	scouting  bool // the last hellos on better carriers are unanswered
+	streak    int
+	falls     int
+}
+
+func newCarriers(node []netip.AddrPort) (c carriers) {
+	for _, tcp := range [...]bool{false, true} {
+		for _, a := range node {
+			c.all = append(c.all, wire.Addr{AddrPort: a, TCP: tcp})
+		}
+	}
+	return c
+}
+
+// rank is 0 for the best carrier, and -1 for an address that is not the node's.
+func (c *carriers) rank(a wire.Addr) int { return slices.Index(c.all, a) }
+
+func (n *nodeLink) lost(now time.Duration) bool {
+	asks := firstAsks
+	if n.stats.Answered {
+		asks = laterAsks
+	}
+	return n.unanswered > asks && now-n.since >= carrierPatience+n.rtt.Mean()
+}
+
+// responded notes an answer on our carrier.
+func (n *nodeLink) responded() { n.stats.Answered, n.unanswered, n.early = true, 0, nil }
+
+// awaitAnswer counts a request, and tries the worse carriers if ours is lost.
+func (r *Router) awaitAnswer(now time.Duration) {
+	n := &r.node
+	if n.unanswered++; n.unanswered == 1 {
+		n.since = now
+	}
+	if n.lost(now) {
+		r.greet(n.all[n.rank(n.addr)+1:])
+	}
+}
+
+// tickScout tries the better carriers.
+func (r *Router) tickScout(now time.Duration) time.Duration {
+	n := &r.node
+	better := n.all[:n.rank(n.addr)]
+	if len(better) == 0 {
+		return never
+	}
+	if now >= n.nextScout {
+		if n.scouting {
+			n.streak = 0
+		}
+		n.scouting, n.nextScout = true, now+scoutEvery
+		r.greet(better)
+	}
+	return n.nextScout
+}
+
+func (r *Router) greet(carriers []wire.Addr) {
+	for _, a := range carriers {
+		r.out.Send(a, relay.Hello(r.buf[:], r.node.nonce))
+	}
+}
+
+// greeted takes the answer to a hello on a carrier other than ours.
+func (r *Router) greeted(now time.Duration, on wire.Addr, cookie relay.Cookie) {
+	n := &r.node
+	better := n.rank(on) < n.rank(n.addr)
+	if better && n.scouting {
+		n.scouting = false
+		n.streak++
+	}
+	switch {
+	case better && (n.streak > n.falls || n.lost(now)):
+	case better || !n.lost(now):
+		return
+	case now-n.taken > forgiveAfter:
+		n.falls = 1
+	default:
+		n.falls = min(n.falls+1, maxStreak-1)
+	}
+	n.addr, n.cookie, n.rtt = on, cookie, clock.RTT{}
+	n.taken, n.nextScout, n.scouting, n.streak = now, now+scoutEvery, false, 0
+	n.stats.Bound, n.tries, n.stun.next = false, 0, now
+	for _, datagram := range n.early {
+		r.out.Send(on, datagram)
+	}
+	n.responded()
+	r.ask(now)
+	r.announce(now)
+}
+
+// checkNode finds out, without waiting for a refresh, whether our carrier is why
+// a link has fallen silent.
+func (r *Router) checkNode(now time.Duration) {
+	if n := &r.node; n.unanswered == 0 && now-n.asked >= checkEvery {
+		r.ask(now)
+	}
+}

@@ -1,0 +1,81 @@
+package path
+
+import (
+	"time"
+
+	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+const (
+	// searchAfter, plus two round trips, is when plain punches have had their chance.
+	searchAfter = 300 * time.Millisecond
+	// searchAgain is how long a direct route that has worked may be down before
+	// we suspect the NATs rather than the line.
+	searchAgain = 10 * time.Second
+	// searchLull is longer than any pause within a search.
+	searchLull = time.Second
+)
+
+// shortTTLs has one TTL for each try at opening a hole. The packet must pass all of
+// our NATs and should die before theirs, which might remember it and so lose the
+// port. The first suits most of the internet; the rest suit a near or a deep network.
+var shortTTLs = [...]int{6, 2, 64, 3}
+
+// search looks for a hole with fresh sockets, where plain punches have failed. All
+// that it sends goes to the IP address at which the node sees the member.
+type search struct {
+	since time.Duration // when either side last moved
+	busy  time.Duration // when a try was last under way
+
+	fans    int
+	nextFan time.Duration
+	spray   spray
+	twin    twin
+}
+
+// restart allows a new series of tries.
+func (s *search) restart(now time.Duration) {
+	s.since, s.fans, s.twin.tries = now, 0, 0
+}
+
+// worked reports whether the direct lane has answered since either side moved.
+func (l *link) worked() bool { return l.lanes[direct].answered > l.search.since }
+
+func (l *link) searchable(now time.Duration) bool {
+	ours, theirs := l.r.node.public.Addr(), l.observed().Addr()
+	switch {
+	case l.worked() && now-l.lanes[direct].answered < searchAgain:
+		return false
+	case !l.holes.told || now-l.stats.Heard > directLost || (l.r.facts()|l.holes.theirs)&(isRelayOnly|isOnTCP) != 0:
+		return false
+	}
+	// Ports are a riddle only across IPv4 NATs, and not behind the same one.
+	return ours.Is4() && theirs.Is4() && theirs != ours && !theirs.IsLoopback()
+}
+
+func (l *link) tickSearch(now time.Duration) time.Duration {
+	l.dropStrays(now - strayAfter)
+	if !l.searchable(now) {
+		l.stopSearch()
+		return never
+	}
+	begin := l.search.since + searchAfter + 2*l.lanes[relayed].ping.Mean()
+	next := min(l.tickTwin(now, begin), l.tickFan(now, begin), l.tickSpray(now))
+	if next != never {
+		l.search.busy = now
+	}
+	return next
+}
+
+func (l *link) stopSearch() {
+	l.search.twin.socket, l.search.spray.until = 0, 0
+	l.closeFan()
+}
+
+// open makes our NAT expect packets from an address.
+func (l *link) open(now time.Duration, to wire.Addr, try int) {
+	datagram := l.seal(now, &frame{control: true})[relay.HeaderSize:]
+	l.count(to, datagram)
+	l.r.out.SendShort(to, datagram, shortTTLs[try%len(shortTTLs)])
+}

@@ -1,0 +1,147 @@
+package path
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+const (
+	maxLocal = 8
+	maxNames = 12
+	// announcements of a change are sent, since nothing acknowledges them. A link
+	// that is not direct repeats the news in every round of punching anyway.
+	announcements = 3
+)
+
+// natKind is what a member can tell of its own NAT.
+type natKind byte
+
+const (
+	likelyCone      natKind = iota // the node sees our socket's own port
+	likelySymmetric                // it sees another
+	cone                           // a second server sees the same port as the node
+	symmetric                      // it sees another
+)
+
+// facts are what a member says of itself beside its addresses: three flags, and
+// above them its natKind.
+type facts byte
+
+const (
+	isRelayOnly facts = 1 << iota
+	isNotProbing
+	isOnTCP
+	natShift = iota
+)
+
+func (f facts) nat() natKind { return natKind(f >> natShift & 3) }
+
+func (f facts) seemsSymmetric() bool { return f.nat() == likelySymmetric || f.nat() == symmetric }
+
+func (r *Router) facts() facts {
+	f := r.options | facts(r.nat())<<natShift
+	if r.node.addr.TCP {
+		f |= isOnTCP
+	}
+	return f
+}
+
+func (r *Router) relayOnly() bool { return r.options&isRelayOnly != 0 }
+
+func (r *Router) nat() natKind {
+	public, kind := r.node.public, likelySymmetric
+	if r.relayOnly() || slices.ContainsFunc(r.local, func(a netip.AddrPort) bool { return a.Port() == public.Port() }) {
+		kind = likelyCone
+	}
+	for _, m := range r.mirrors {
+		switch {
+		case !m.seen.IsValid() || m.seen.Addr() != public.Addr(): // not through the same NAT
+		case m.seen != public:
+			return symmetric
+		case m.addr.AddrPort.Addr() != r.node.addr.AddrPort.Addr():
+			kind = cone
+		}
+	}
+	return kind
+}
+
+// SetLocal replaces Config.Local.
+func (r *Router) SetLocal(now time.Duration, local []netip.AddrPort) {
+	if local = local[:min(len(local), maxLocal)]; slices.Equal(local, r.local) {
+		return
+	}
+	r.local = slices.Clone(local)
+	r.moved(now)
+	r.ask(now) // the node may see us elsewhere too
+}
+
+// SetMapped gives the address that our router forwards to the main socket, or
+// zero for none.
+func (r *Router) SetMapped(now time.Duration, mapped netip.AddrPort) {
+	if mapped = unmap(mapped); mapped != r.mapped {
+		r.mapped = mapped
+		r.announce(now)
+	}
+}
+
+// seenAt takes the address at which the node sees our carrier.
+func (r *Router) seenAt(now time.Duration, public netip.AddrPort) {
+	n := &r.node
+	n.stats.Public = public
+	old := n.public
+	if n.addr.TCP || public == old {
+		return
+	}
+	if n.public = public; old.IsValid() {
+		r.moved(now)
+	}
+	r.announce(now)
+}
+
+// moved starts every search afresh, since each hole went with the old address.
+func (r *Router) moved(now time.Duration) {
+	for i, m := range r.mirrors {
+		r.mirrors[i] = mirror{addr: m.addr, token: m.token}
+	}
+	for _, l := range r.links {
+		l.retry(now)
+	}
+	r.announce(now)
+}
+
+// announce has our facts and names sent to every member.
+func (r *Router) announce(now time.Duration) {
+	for _, l := range r.links {
+		l.holes.news = announcements
+	}
+	r.wake(now)
+}
+
+// appendNames appends the addresses at which we may be reached, likeliest first.
+func (r *Router) appendNames(b []byte) []byte {
+	if r.relayOnly() {
+		return b
+	}
+	names := make([]netip.AddrPort, 0, maxNames)
+	add := func(a netip.AddrPort) {
+		if a.IsValid() && len(names) < maxNames && !slices.Contains(names, a) {
+			names, b = append(names, a), wire.AppendAddrPort(b, a)
+		}
+	}
+	add(r.mapped)
+	add(r.node.public) // for a member that cannot ask the node
+	for _, a := range r.local {
+		add(a)
+	}
+	for _, m := range r.mirrors {
+		if m.seen.Addr() != r.node.public.Addr() { // another port there is open to that server alone
+			add(m.seen)
+		}
+	}
+	return b
+}
+
+func unmap(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }
