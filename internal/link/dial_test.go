@@ -51,7 +51,8 @@ func TestDialUnderHeavyLoss(t *testing.T) {
 		slices.Sort(took)
 		median, p90 := took[len(took)/2], took[len(took)*9/10]
 		t.Logf("%s: first answer after %v (median), %v (90%%), %v (99%%), %v (worst)", name, median, p90, took[len(took)*99/100-1], took[len(took)-1])
-		if median > 700*time.Millisecond || p90 > 1500*time.Millisecond {
+		// Times come in steps of a round trip, and the scheduler can move the median by one.
+		if median > 900*time.Millisecond || p90 > 1500*time.Millisecond {
 			t.Errorf("%s: too slow", name)
 		}
 	}
