@@ -92,8 +92,10 @@ func (l *link) observe(now time.Duration, at netip.AddrPort) {
 	if left {
 		l.search.spray.sent = 0
 	}
-	l.stopSearch()
-	l.search.restart(now)
+	if at != l.lanes[direct].addr.AddrPort { // otherwise only the node's word is new
+		l.stopSearch()
+		l.search.restart(now)
+	}
 	if i := l.holes.find(wire.Addr{AddrPort: at}); i >= 0 && i < twinSlot {
 		l.holes.candidates[i] = candidate{}
 	}

@@ -130,5 +130,5 @@ func (m *lossMeter) share() float64 {
 // exceeds reports whether the share is above a limit by more than chance explains.
 func (m *lossMeter) exceeds(limit float64) bool {
 	share := m.share()
-	return share > limit && share-2.5*math.Sqrt(share/m.sent) > limit
+	return share > limit && share-3*math.Sqrt(share/m.sent) > limit
 }

@@ -35,8 +35,8 @@ func (m *Machine) MoveBeside(other *Machine) {
 		r.ports[m.sockets[number].port] = m.sockets[number]
 	}
 	r.ports[m.main.port] = m.main
-	m.net.Shape(m, other, onLAN)
-	m.net.Shape(other, m, onLAN)
+	m.net.Unshape(m, other)
+	m.net.Unshape(other, m)
 }
 
 // BlockUDP stops all UDP through the machine's NAT, or lets it pass again.

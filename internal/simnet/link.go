@@ -30,6 +30,16 @@ func (n *Network) Shape(from, to *Machine, c emulate.Conditions) {
 	l.conditions, l.shaper = c, emulate.NewShaper(c, n.rng)
 }
 
+// Unshape undoes Shape.
+func (n *Network) Unshape(from, to *Machine) { n.Shape(from, to, from.usualTo(to)) }
+
+func (m *Machine) usualTo(to *Machine) emulate.Conditions {
+	if m.router == to.router {
+		return onLAN
+	}
+	return m.net.conditions
+}
+
 // Sent is all that one machine has sent to any address of another, whether or
 // not it arrived.
 func (n *Network) Sent(from, to *Machine) Traffic { return from.linkTo(to).sent }
@@ -39,10 +49,7 @@ func (m *Machine) linkTo(to *Machine) *link {
 		m.links = append(m.links, nil)
 	}
 	if m.links[to.index] == nil {
-		c := m.net.conditions
-		if m.router == to.router {
-			c = onLAN
-		}
+		c := m.usualTo(to)
 		m.links[to.index] = &link{conditions: c, shaper: emulate.NewShaper(c, m.net.rng)}
 	}
 	return m.links[to.index]

@@ -16,17 +16,16 @@ import (
 
 // Network is a simulated internet with one rendezvous node.
 type Network struct {
-	world      *sim.World
-	conditions emulate.Conditions
-	machines   []*simnet.Machine
-	shaped     map[[2]*simnet.Machine]emulate.Conditions
+	world    *sim.World
+	machines []*simnet.Machine
+	shaped   map[[2]*simnet.Machine]emulate.Conditions
 }
 
 // New returns a network on which every link, each way, has these conditions.
 // Like Shape, it panics if they are out of range.
 func New(seed uint64, c p2p.Conditions) *Network {
-	n := &Network{conditions: checked(c), shaped: map[[2]*simnet.Machine]emulate.Conditions{}}
-	n.world = sim.NewWorld(seed, n.conditions)
+	n := &Network{shaped: map[[2]*simnet.Machine]emulate.Conditions{}}
+	n.world = sim.NewWorld(seed, checked(c))
 	n.machines = append(n.machines, n.world.Node)
 	return n
 }
@@ -41,6 +40,14 @@ func checked(c p2p.Conditions) emulate.Conditions {
 // Machine describes the computer of a peer. The zero value is a usual one at home.
 type Machine struct {
 	NAT NAT
+	// Beside puts it on that peer's LAN, behind the same router, in place of NAT.
+	// Routers do not hairpin.
+	Beside *Peer
+	// IPv6 gives it an IPv6 address too, behind a firewall. The node has none.
+	IPv6 bool
+	// Tracking makes its router remember packets that nobody asked for, as some
+	// Linux routers do, which spoils the port for plain hole punching.
+	Tracking bool
 	// ClockRate is 1.01 for a clock that runs 1% fast. The default is 1.
 	ClockRate float64
 }
@@ -55,30 +62,39 @@ const (
 	FullCone
 	AddressRestricted
 	Symmetric
+	UDPBlocked // only TCP leaves the LAN
 )
 
 var nats = map[NAT]simnet.NAT{
 	PortRestricted: simnet.PortRestricted, Public: simnet.Public, FullCone: simnet.FullCone,
-	AddressRestricted: simnet.AddressRestricted, Symmetric: simnet.Symmetric,
+	AddressRestricted: simnet.AddressRestricted, Symmetric: simnet.Symmetric, UDPBlocked: simnet.UDPBlocked,
 }
 
 // Host is p2p.Host on a new machine. Of the options, Rendezvous, Listen and Emulate
-// have no effect.
+// have no effect, any STUN servers stand for one that answers, and every router
+// grants PortMapping.
 func (n *Network) Host(m Machine, options p2p.Options, rules p2p.Rules) (*Peer, error) {
-	return n.enter(m, func(ctx context.Context) (*p2p.Room, error) { return p2p.Host(ctx, options, rules) })
+	return n.enter(m, options, func(ctx context.Context) (*p2p.Room, error) { return p2p.Host(ctx, options, rules) })
 }
 
 // Join is p2p.Join on a new machine.
 func (n *Network) Join(m Machine, options p2p.Options, code string) (*Peer, error) {
-	return n.enter(m, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, code) })
+	return n.enter(m, options, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, code) })
 }
 
-func (n *Network) enter(m Machine, wayIn func(context.Context) (*p2p.Room, error)) (*Peer, error) {
+func (n *Network) enter(m Machine, o p2p.Options, wayIn func(context.Context) (*p2p.Room, error)) (*Peer, error) {
 	nat, known := nats[m.NAT]
 	if rate := cmp.Or(m.ClockRate, 1); !known || !(rate >= 0.5 && rate <= 2) {
 		return nil, fmt.Errorf("%w machine %+v: choose one of the kinds of NAT, and a clock rate from 0.5 to 2", p2p.ErrInvalid, m)
 	}
-	machine := n.world.NewMachine(nat, cmp.Or(m.ClockRate, 1))
+	setup := sim.Setup{
+		NAT: nat, Rate: cmp.Or(m.ClockRate, 1), IPv6: m.IPv6, Tracking: m.Tracking,
+		RelayOnly: o.RelayOnly, NoProbing: o.NoProbing, PortMapping: o.PortMapping, STUN: len(o.STUN) > 0,
+	}
+	if m.Beside != nil {
+		setup.Beside = m.Beside.machine
+	}
+	machine := n.world.NewMachine(setup)
 	n.machines = append(n.machines, machine.Machine)
 	room, err := wayIn(driver.With(context.Background(), machine))
 	if err != nil {
@@ -137,12 +153,23 @@ func (n *Network) Heal() {
 	for _, from := range n.machines {
 		for _, to := range n.machines {
 			c, shaped := n.shaped[[2]*simnet.Machine{from, to}]
-			if !shaped {
-				c = n.conditions
+			if shaped {
+				n.world.Shape(from, to, c)
+			} else {
+				n.world.Unshape(from, to)
 			}
-			n.world.Shape(from, to, c)
 		}
 	}
+}
+
+// DropLarger loses every packet of more than so many bytes, IP and UDP headers
+// included, that goes straight from one peer to another. At 60 a direct path
+// answers probes and drops most inputs. Zero ends it.
+func (n *Network) DropLarger(bytes int) {
+	const headers = 28
+	n.world.Filter(func(from, to *simnet.Machine, datagram []byte) bool {
+		return bytes == 0 || headers+len(datagram) <= bytes || from == n.world.Node || to == n.world.Node
+	})
 }
 
 // Sent counts what one peer has sent straight to another, or to the node if that is

@@ -74,3 +74,16 @@ func (p *Peer) Kill() { p.machine.Kill() }
 
 // ResetStreams breaks the peer's reliable connections, losing what was under way.
 func (p *Peer) ResetStreams() { p.machine.ResetStreams() }
+
+// Renumber gives the peer's LAN a new public address, without telling the peer.
+func (p *Peer) Renumber() { p.machine.Renumber() }
+
+// Rebind makes the peer's router forget its mappings, as a restart does, and
+// choose other ports.
+func (p *Peer) Rebind() { p.machine.Rebind() }
+
+// MoveTo takes the peer's machine to the LAN of another, which must be behind a NAT.
+func (p *Peer) MoveTo(other *Peer) { p.machine.MoveTo(other.machine) }
+
+// BlockUDP makes the peer's router drop all UDP, or pass it again.
+func (p *Peer) BlockUDP(blocked bool) { p.machine.BlockUDP(blocked) }

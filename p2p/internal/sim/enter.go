@@ -71,7 +71,7 @@ func (m *Machine) reachNode(player *match.Player) error {
 }
 
 func (m *Machine) admit(room code.Code, member bool) error {
-	ticket, err := m.world.relay.Admit(relay.Grant{Room: relay.Room(room), ID: m.id, Member: member})
+	ticket, err := m.world.relay.Admit(relay.Grant{Room: relay.Room(room), ID: m.id, Member: member, Hidden: m.hidden})
 	if err != nil {
 		return err
 	}

@@ -35,25 +35,61 @@ type Machine struct {
 	room    code.Code
 	session uint32 // at the relay
 	hosting bool
+	hidden  bool
 
 	timer *simnet.Timer
 	armed time.Duration
 	off   bool
 }
 
-// NewMachine adds a computer whose clock runs at the given rate.
-func (w *World) NewMachine(nat simnet.NAT, rate float64) *Machine {
-	m := &Machine{world: w, rate: rate, armed: never}
+// Setup describes a computer, its network and its player's wishes.
+type Setup struct {
+	NAT    simnet.NAT
+	Beside *Machine // if set, its LAN and NAT are shared
+	Rate   float64  // of its clock
+
+	IPv6, Tracking                          bool
+	RelayOnly, NoProbing, PortMapping, STUN bool
+}
+
+// NewMachine adds a computer.
+func (w *World) NewMachine(s Setup) *Machine {
+	m := &Machine{world: w, rate: s.Rate, hidden: s.RelayOnly, armed: never}
 	for m.id == wire.Node {
 		m.id = wire.ID(w.entropy.Uint64())
 	}
-	m.Machine = w.Add(nat, m.receive)
+	if s.Beside != nil {
+		m.Machine = w.AddBeside(s.Beside.Machine, m.receive)
+	} else {
+		m.Machine = w.Add(s.NAT, m.receive)
+	}
 	m.timer = w.NewTimer(m.tick)
-	m.router = path.New(path.Config{
+	c := path.Config{
 		Self: m.id, Node: w.Node.Local(), Local: []netip.AddrPort{m.Local()}, Out: m.Machine, Entropy: w.entropy,
-	})
+		RelayOnly: s.RelayOnly, NoProbing: s.NoProbing,
+	}
+	if s.IPv6 {
+		c.Local = append(c.Local, m.AddIPv6())
+	}
+	if s.STUN {
+		c.STUN = []netip.AddrPort{w.stunServer().Local()}
+	}
+	if s.Tracking {
+		m.TrackUnsolicited()
+	}
+	m.router = path.New(c)
+	if s.PortMapping && !s.RelayOnly {
+		m.router.SetMapped(m.Now(), m.MapPort())
+	}
 	m.Unlock()
 	return m
+}
+
+// MoveTo takes the machine to another's LAN, and tells the router as a system would.
+func (m *Machine) MoveTo(other *Machine) {
+	defer m.Unlock()
+	m.MoveBeside(other.Machine)
+	m.router.SetLocal(m.Now(), []netip.AddrPort{m.Local()})
 }
 
 // Now is the time by this machine's clock.

@@ -16,6 +16,7 @@ import (
 type World struct {
 	*simnet.Network
 	Node    *simnet.Machine
+	stun    *simnet.Machine // nil until a machine wants one
 	entropy *rand.ChaCha8
 	relay   *relay.Relay
 	rooms   map[code.Code][]*Machine // the members that have registered
@@ -29,6 +30,16 @@ func NewWorld(seed uint64, c emulate.Conditions) *World {
 	w.Node = w.Add(simnet.Public, func(from wire.Addr, datagram []byte) { w.relay.Receive(w.Now(), from, datagram) })
 	w.relay = relay.New(w.entropy, w.Node)
 	return w
+}
+
+// stunServer stands for any STUN server other than the node.
+func (w *World) stunServer() *simnet.Machine {
+	if w.stun == nil {
+		var server *relay.Relay
+		w.stun = w.Add(simnet.Public, func(from wire.Addr, datagram []byte) { server.Receive(w.Now(), from, datagram) })
+		server = relay.New(w.entropy, w.stun)
+	}
+	return w.stun
 }
 
 // host returns the member of a room that the node would send a joiner to.
