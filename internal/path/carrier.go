@@ -94,7 +94,7 @@ func (r *Router) tickScout(now time.Duration) time.Duration {
 
 func (r *Router) greet(carriers []wire.Addr) {
 	for _, a := range carriers {
-		r.out.Send(a, relay.Hello(r.buf[:], r.node.nonce))
+		r.out.Send(a, relay.Hello(r.node.buf[:], r.node.nonce))
 	}
 }
 

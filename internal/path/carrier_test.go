@@ -61,3 +61,13 @@ func TestOtherFamilyComesBeforeTCP(t *testing.T) {
 	w.holds(a, b, Relay, 5*time.Second)
 	w.wantFlow(a, b)
 }
+
+func TestCheckingTheNodeSpoilsNoCopy(t *testing.T) {
+	w, a, b := homes(t, 1, fair)
+	w.shapeBoth(a.machine, b.machine, dead)
+	w.shapeBoth(b.machine, w.node, dead)
+	w.Run(3 * time.Second)
+	if s := w.relay.Stats(); s.Malformed+s.Undeliverable > 0 {
+		t.Errorf("the relay got %+v", s)
+	}
+}

@@ -55,6 +55,7 @@ type nodeLink struct {
 
 	rtt   clock.RTT
 	stats NodeStats
+	buf   [64]byte // for requests, which may be sent between two copies of a link's packet
 }
 
 // SetTicket binds our address with a ticket, in place of any earlier one.
@@ -92,7 +93,7 @@ func (r *Router) ask(now time.Duration) {
 	n.asked, n.next = now, now+wait
 	r.wake(n.next)
 	if n.key == nil {
-		r.out.Send(n.addr, relay.Hello(r.buf[:], n.nonce))
+		r.out.Send(n.addr, relay.Hello(n.buf[:], n.nonce))
 	}
 	r.bind(now, wire.Node)
 	r.awaitAnswer(now)
@@ -105,7 +106,7 @@ func (r *Router) bind(now time.Duration, about wire.ID) {
 		return
 	}
 	n.serial = max(n.serial+1, int64(now))
-	r.out.Send(n.addr, relay.Bind{Nonce: n.nonce, Cookie: n.cookie, Serial: n.serial, About: about}.Build(r.buf[:], n.key))
+	r.out.Send(n.addr, relay.Bind{Nonce: n.nonce, Cookie: n.cookie, Serial: n.serial, About: about}.Build(n.buf[:], n.key))
 }
 
 // sendPiece sends a piece of a libp2p packet without a seal.
