@@ -83,6 +83,7 @@ func (l *Listener) bind(addr netip.AddrPort) (err error) {
 	if l.tcp, err = net.ListenTCP(network, net.TCPAddrFromAddrPort(addr)); err != nil {
 		return errors.Join(explainBind("TCP", addr.Port(), err), l.udp.close())
 	}
+	control(l.tcp, narrowTCP) // its connections inherit it
 	return nil
 }
 

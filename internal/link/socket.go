@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/tandem/tandem/internal/wire"
@@ -141,6 +142,7 @@ func (s *Socket) begin(to netip.AddrPort) *call {
 
 func (s *Socket) converse(ctx context.Context, c *call, to netip.AddrPort) {
 	dialer := net.Dialer{Timeout: connectTimeout, KeepAlive: -1}
+	dialer.Control = func(_, _ string, raw syscall.RawConn) error { return raw.Control(narrowTCP) }
 	var from netip.AddrPort
 	if ip := s.LocalAddr().Addr(); !ip.IsUnspecified() {
 		from = netip.AddrPortFrom(ip, 0)

@@ -12,6 +12,14 @@ func tuneTCP(fd uintptr) {
 	_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(tcpPatience.Milliseconds()))
 }
 
+// narrowTCP keeps a connection's packets within 1,280 bytes, for a path that loses
+// longer ones without a word. The handshake tells the other side, so it must
+// come before that, and then one side that does it is enough.
+func narrowTCP(fd uintptr) {
+	const segment = 1280 - 40 - 20 // less the headers of IPv6 and TCP
+	_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_MAXSEG, segment)
+}
+
 // askForDestinations has each datagram come with the address that it was sent
 // to, and reports whether it will.
 func askForDestinations(conn *net.UDPConn) (granted bool) {

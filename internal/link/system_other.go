@@ -12,3 +12,7 @@ import (
 func askForDestinations(*net.UDPConn) bool { return false }
 func destination([]byte) netip.Addr        { return netip.Addr{} }
 func answerFrom(netip.Addr) []byte         { return nil }
+
+// narrowTCP is left to the other side: elsewhere a program cannot set the size
+// of segments before the handshake.
+func narrowTCP(uintptr) {}
