@@ -136,6 +136,13 @@ func (r *Router) Rebind() {
 	r.loadRules()
 }
 
+// Become changes the kind of NAT. The mappings that exist stay.
+func (r *Router) Become(nat NAT) {
+	r.t.Helper()
+	r.config.NAT = nat
+	r.loadRules()
+}
+
 // A conntrack zone is a table of mappings to itself, so a new zone is an empty
 // table. The ports after a rebind lie below those that Linux gives to sockets.
 var routerRules = template.Must(template.New("").Parse(`

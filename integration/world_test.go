@@ -1,0 +1,217 @@
+//go:build linux && !race
+
+package integration
+
+import (
+	"flag"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/integration/lab"
+)
+
+// The lab's tests are left out under the race detector, which would not watch
+// the programs that they run.
+
+const (
+	// patience bounds each wait, far above what it takes on a busy machine.
+	patience = 30 * time.Second
+	// proof is how many more frames show that a match goes on. It is several
+	// windows, so neither prediction nor packets in flight can supply them.
+	proof    = 45
+	nodePort = 7654
+	game     = "chain/1"
+)
+
+func init() {
+	prepareLab = func() {
+		lab.Privilege()
+		// These tests mostly wait, so more than one a core may run. A flag still wins.
+		testing.Init()
+		_ = flag.Set("test.parallel", "8")
+	}
+}
+
+// world is a lab with a node, in which players meet and play.
+type world struct {
+	*lab.Lab
+	t       *testing.T
+	node    *lab.Host
+	address string // of the node, as new players are told it
+	code    string
+	players []*player // those in the room
+}
+
+type player struct {
+	*sidecar
+	on *lab.Host
+}
+
+// newWorld makes the test parallel. Its node runs with no settings.
+func newWorld(t *testing.T, family lab.Family) *world {
+	t.Helper()
+	t.Parallel()
+	w := &world{Lab: lab.New(t), t: t}
+	w.node = w.Host(family)
+	startNodeOn(t, w.node)
+	w.address = nodeAt(w.node.Addr4)
+	if family == lab.IPv6 {
+		w.address = nodeAt(w.node.Addr6)
+	}
+	return w
+}
+
+func nodeAt(addr netip.Addr) string { return netip.AddrPortFrom(addr, nodePort).String() }
+
+// public stands beside the kinds of NAT, for a host that has none.
+const public lab.NAT = "public"
+
+// behind adds a site with one host.
+func (w *world) behind(nat lab.NAT) *lab.Host {
+	w.t.Helper()
+	if nat == public {
+		return w.Host(lab.IPv4)
+	}
+	return w.Router(lab.Config{NAT: nat}).Host()
+}
+
+func (w *world) start(on *lab.Host, flags ...string) *player {
+	w.t.Helper()
+	if w.address != "" {
+		flags = append([]string{"--rendezvous", w.address}, flags...)
+	}
+	return &player{startSidecarOn(w.t, on, flags...), on}
+}
+
+// host opens a room of two seats. Its timeout outlasts every wait, so that a
+// player leaves only by saying so.
+func (w *world) host(on *lab.Host, flags ...string) *player {
+	w.t.Helper()
+	p := w.start(on, flags...)
+	var room struct{ Code string }
+	if err := p.call("host", params{"game": game, "players": 2, "timeout_ms": 2 * patience.Milliseconds()}, &room); err != nil {
+		w.t.Fatal("host: ", err)
+	}
+	w.code, w.players = room.Code, []*player{p}
+	return p
+}
+
+// join takes the second seat, and waits until the match runs.
+func (w *world) join(on *lab.Host, flags ...string) *player {
+	w.t.Helper()
+	p := w.start(on, flags...)
+	if err := p.call("join", params{"game": game, "code": w.code}, nil); err != nil {
+		w.t.Fatal("join: ", err)
+	}
+	w.players = append(w.players, p)
+	w.until("the match to start", func() bool { return w.confirmed() > 0 })
+	return p
+}
+
+// until runs every player's game until a condition holds.
+func (w *world) until(what string, done func() bool) {
+	w.t.Helper()
+	ticks := time.NewTicker(time.Second / 60)
+	defer ticks.Stop()
+	for deadline := time.Now().Add(patience); !done(); <-ticks.C {
+		if time.Now().After(deadline) {
+			w.t.Fatalf("waited %v for %s%s", patience, what, w.describe())
+		}
+		for _, p := range w.players {
+			if _, err := p.advance(); err != nil {
+				w.t.Fatalf("waiting for %s: %v; the events were %q", what, err, p.events)
+			}
+		}
+	}
+}
+
+func (w *world) describe() string {
+	var text strings.Builder
+	for i, p := range w.players {
+		fmt.Fprintf(&text, "\nplayer %d: confirmed %d, peers %+v, events %q", i, p.confirmed, p.peers(w.t), p.events)
+	}
+	return text.String()
+}
+
+// idle runs the games for a time.
+func (w *world) idle(d time.Duration) {
+	w.t.Helper()
+	end := time.Now().Add(d)
+	w.until("time to pass", func() bool { return time.Now().After(end) })
+}
+
+func (w *world) confirmed() int { return min(w.players[0].confirmed, w.players[1].confirmed) }
+
+// play sees the match go on, and both games agree on every state so far.
+func (w *world) play() {
+	w.t.Helper()
+	a, b := w.players[0], w.players[1]
+	goal := max(a.confirmed, b.confirmed) + proof
+	w.until("more frames to be confirmed", func() bool { return w.confirmed() >= goal })
+	for frame := range goal {
+		if state, ok := a.saved[frame]; !ok || state != b.saved[frame] {
+			w.t.Fatalf("state %d differs, or was never saved%s", frame, w.describe())
+		}
+	}
+}
+
+// path is how a player reaches the other.
+func (w *world) path(p *player) peerStats {
+	w.t.Helper()
+	peers := p.peers(w.t)
+	if len(peers) != 1 {
+		w.t.Fatalf("the other player is gone; the events were %q", p.events)
+	}
+	return peers[0]
+}
+
+// reports waits until a player's statistics give a path and a reason.
+func (w *world) reports(p *player, path, reason string) {
+	w.t.Helper()
+	w.until(fmt.Sprintf("the path %q with the reason %q", path, reason), func() bool {
+		got := w.path(p)
+		return got.Path == path && got.Reason == reason
+	})
+}
+
+func (w *world) awaitDirect() {
+	w.t.Helper()
+	for _, p := range w.players {
+		w.reports(p, "direct", "")
+	}
+}
+
+// playDirect sees the players report a direct path, and proves it: the match
+// goes on while nothing from the node arrives.
+func (w *world) playDirect() {
+	w.t.Helper()
+	w.awaitDirect()
+	for _, site := range slices.Compact([]*lab.Site{w.players[0].on.Site, w.players[1].on.Site}) {
+		heal := w.Cut(w.node.Site, site)
+		defer heal()
+	}
+	w.play()
+}
+
+// playRelayed sees both players give this reason for using the relay, and the match go on.
+func (w *world) playRelayed(reason string) {
+	w.t.Helper()
+	for _, p := range w.players {
+		w.reports(p, "relay", reason)
+	}
+	w.play()
+}
+
+// leave has a player say goodbye, and sees the other hear it.
+func (w *world) leave(p *player) {
+	w.t.Helper()
+	if err := p.call("leave", nil, nil); err != nil {
+		w.t.Fatal("leave: ", err)
+	}
+	w.players = slices.DeleteFunc(w.players, func(other *player) bool { return other == p })
+	w.until("the goodbye", func() bool { return slices.Contains(w.players[0].events, "left quit") })
+}
