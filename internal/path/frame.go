@@ -1,6 +1,7 @@
 package path
 
 import (
+	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/clock"
 )
@@ -21,7 +22,7 @@ const (
 
 // A probe: [1 flags][2 stamp][2 echo][2 payloads sent]. From its low end, flags
 // has two bits of way, probeEchoes, probeIdle, two bits for the ways that the
-// sender shuns, and probeAudit.
+// sender shuns, probeAudit and probeAnswers.
 const (
 	probeSize      = 7
 	probeWayMask   = 3
@@ -30,16 +31,19 @@ const (
 	probeShunShift = 4
 	probeShunMask  = 3
 	probeAudit     = 1 << 6
+	probeAnswers   = 1 << 7
 )
 
 // Control messages. An empty one carries a probe that has nothing to ride on, or
 // opens a hole.
 const (
-	opPunch   byte = iota + 1 // [8 token][2 stamp]
-	opPunched                 // the same, sent back to where the punch came from
-	opNames                   // [1 facts][18 address]..., at most maxNames
-	opSpray                   // the sender's fan is open
-	opTwin                    // [1 number of the try][2 public port][2 milliseconds until the start, or 0]
+	opPunch     byte = iota + 1 // [8 token][2 stamp]
+	opPunched                   // the same, sent back to where the punch came from
+	opNames                     // [1 facts][18 address]..., at most maxNames
+	opSpray                     // the sender's fan is open
+	opTwin                      // [1 number of the try][2 public port][2 milliseconds until the start, or 0]
+	opForward                   // [4 destination][a sealed datagram, or a piece], to the host
+	opForwarded                 // [4 sender][the same], from the host
 
 	punchSize = 1 + 8 + 2
 	twinSize  = 1 + 1 + 2 + 2
@@ -55,14 +59,15 @@ type frame struct {
 }
 
 type probe struct {
-	way    way // the one that it measures; a copy that takes another says nothing of it
-	stamp  clock.Stamp
-	echo   clock.Stamp // the far side's last stamp plus the time that it was held
-	echoes bool
-	idle   bool   // the sender has no steady traffic: expect only probes
-	shuns  byte   // a bit for each way
-	audit  bool   // the sender wants every payload on every lane
-	sent   uint16 // payloads on the link so far, this frame's included
+	way     way // the one that it measures; a copy that takes another says nothing of it
+	stamp   clock.Stamp
+	echo    clock.Stamp // the far side's last stamp plus the time that it was held
+	echoes  bool
+	idle    bool   // the sender has no steady traffic: expect only probes
+	shuns   byte   // a bit for each way
+	audit   bool   // the sender wants every payload on every lane
+	answers bool   // it is sent only because of the far side's, and needs no answer itself
+	sent    uint16 // payloads on the link so far, this frame's included
 }
 
 func (f *frame) append(b []byte) []byte {
@@ -70,7 +75,7 @@ func (f *frame) append(b []byte) []byte {
 	if f.hasProbe {
 		p := &f.probe
 		b = append(b, byte(p.way)|bit(p.echoes, probeEchoes)|bit(p.idle, probeIdle)|
-			p.shuns<<probeShunShift|bit(p.audit, probeAudit))
+			p.shuns<<probeShunShift|bit(p.audit, probeAudit)|bit(p.answers, probeAnswers))
 		b = be.AppendUint16(b, uint16(p.stamp))
 		b = be.AppendUint16(b, uint16(p.echo))
 		b = be.AppendUint16(b, p.sent)
@@ -89,14 +94,15 @@ func (f *frame) parse(b []byte) bool {
 			return false
 		}
 		f.probe = probe{
-			way:    way(b[0] & probeWayMask),
-			echoes: b[0]&probeEchoes != 0,
-			idle:   b[0]&probeIdle != 0,
-			shuns:  b[0] >> probeShunShift & probeShunMask,
-			audit:  b[0]&probeAudit != 0,
-			stamp:  clock.Stamp(be.Uint16(b[1:])),
-			echo:   clock.Stamp(be.Uint16(b[3:])),
-			sent:   be.Uint16(b[5:]),
+			way:     way(b[0] & probeWayMask),
+			echoes:  b[0]&probeEchoes != 0,
+			idle:    b[0]&probeIdle != 0,
+			shuns:   b[0] >> probeShunShift & probeShunMask,
+			audit:   b[0]&probeAudit != 0,
+			answers: b[0]&probeAnswers != 0,
+			stamp:   clock.Stamp(be.Uint16(b[1:])),
+			echo:    clock.Stamp(be.Uint16(b[3:])),
+			sent:    be.Uint16(b[5:]),
 		}
 		b = b[probeSize:]
 	}
@@ -116,6 +122,9 @@ func validControl(b []byte) bool {
 		return len(b) == punchSize
 	case opNames:
 		return len(b)%wire.AddrPortSize == 2 && len(b) <= 2+maxNames*wire.AddrPortSize
+	case opForward, opForwarded:
+		_, _, ok := relay.Unwrap(b)
+		return ok && len(b) <= maxForwarded
 	case opSpray:
 		return len(b) == 1
 	case opTwin:

@@ -8,14 +8,19 @@ import (
 )
 
 // way numbers a link's lanes, the same on both sides, in the order in which they
-// are preferred. The wire has room for three.
+// are preferred. The wire has room for no more.
 type way byte
 
 const (
 	direct way = iota
+	hosted
 	relayed
 	ways
 )
+
+// unmeasured is what a link shuns until it knows better: the host may be far away,
+// or itself be reached through the relay.
+const unmeasured = 1 << hosted
 
 // lane is one route of one link.
 type lane struct {
@@ -38,7 +43,9 @@ type link struct {
 	ours       Offer
 	theirIndex byte
 	accepted   bool
-	began      time.Duration
+	began      time.Duration // or woke
+	quiet      bool
+	used       time.Duration // by a payload in either direction
 
 	tx, rx   box
 	counter  uint64 // of our next packet, whichever lanes it takes
@@ -59,10 +66,11 @@ type link struct {
 func newLink(r *Router, id wire.ID, ours Offer, tx box) *link {
 	return &link{
 		r: r, id: id, ours: ours, tx: tx,
+		used:     longAgo,
 		lastSend: longAgo,
 		lastBeat: longAgo,
-		lanes:    [ways]lane{direct: {heard: longAgo}, relayed: {heard: longAgo}},
-		choice:   choice{active: relayed, pace: newPace()},
+		lanes:    [ways]lane{direct: {heard: longAgo}, hosted: {heard: longAgo}, relayed: {heard: longAgo}},
+		choice:   choice{active: relayed, shuns: unmeasured, pace: newPace()},
 		search:   search{busy: longAgo, spray: spray{cursor: int(r.tokens.Uint64() % portCount)}},
 	}
 }
@@ -71,9 +79,15 @@ func newLink(r *Router, id wire.ID, ours Offer, tx box) *link {
 func (l *link) leads() bool { return l.r.self < l.id }
 
 // usable reports whether a lane has anywhere to send to.
-func (l *link) usable(w way) bool { return w == relayed || l.lanes[w].addr.AddrPort.IsValid() }
+func (l *link) usable(w way) bool {
+	if w == hosted {
+		return l.r.hostFor(l.id) != nil
+	}
+	return w == relayed || l.lanes[w].addr.AddrPort.IsValid()
+}
 
 func (l *link) send(now time.Duration, ch Channel, payload []byte) {
+	l.use(now)
 	l.payloads++
 	l.lastSend = now
 	if ch != Stream {
@@ -98,21 +112,29 @@ func (l *link) spread(now time.Duration, packet []byte) {
 }
 
 // seal builds a packet in the Router's buffer, spare bytes first.
-func (l *link) seal(now time.Duration, f *frame) []byte {
+func (l *link) seal(now time.Duration, f *frame) []byte { return l.sealIn(l.r.buf[:], now, f) }
+
+func (l *link) sealIn(buf []byte, now time.Duration, f *frame) []byte {
 	const spare = relay.HeaderSize
 	f.heard = l.heardOn(now)
-	b := l.tx.seal(f.append(l.r.buf[spare:spare+headerSize]), l.theirIndex, l.counter)
+	b := l.tx.seal(f.append(buf[spare:spare+headerSize]), l.theirIndex, l.counter)
 	l.counter++
-	return l.r.buf[:spare+len(b)]
+	return buf[:spare+len(b)]
 }
 
-func (l *link) transmit(_ time.Duration, w way, packet []byte) {
-	if w == direct {
+func (l *link) transmit(now time.Duration, w way, packet []byte) {
+	switch w {
+	case direct:
 		l.transmitTo(l.lanes[w].addr, packet)
-		return
+	case hosted:
+		if via := l.r.hostFor(l.id); via != nil {
+			l.count(l.r.node.addr, packet)
+			via.carry(now, opForward, l.id, packet)
+		}
+	default:
+		relay.PutHeader(packet, l.id)
+		l.emit(l.r.node.addr, packet)
 	}
-	relay.PutHeader(packet, l.id)
-	l.emit(l.r.node.addr, packet)
 }
 
 // transmitTo sends a packet with no forwarder.
@@ -150,6 +172,7 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 	l.stats.BytesReceived += wireSize(o.addr, len(datagram)+int(bit(o.way != direct, relay.HeaderSize)))
 	deliver := first && !f.control
 	if deliver {
+		l.use(now)
 		l.loss.arrived++
 		l.audit.count(now, &l.audit.total)
 	}
@@ -163,6 +186,9 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 		l.control(now, o, first, f.body)
 	}
 	l.steer(now)
+	if first && f.control && len(f.body) > 0 && f.body[0] == opForwarded {
+		return l.forwarded(now, o, f.body)
+	}
 	if !deliver {
 		return Delivery{}, false
 	}
@@ -180,6 +206,8 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 	case !first:
 	case op == opNames:
 		l.name(now, facts(b[1]), b[2:])
+	case op == opForward:
+		l.forward(now, b)
 	case op == opSpray:
 		l.search.spray.until = now + pleaLasts
 		l.r.wake(now)
@@ -228,6 +256,11 @@ func (l *link) believe(now time.Duration, f *frame) {
 
 // tick returns when it should next be called.
 func (l *link) tick(now time.Duration) time.Duration {
+	if l.resting(now) {
+		l.stopSearch()
+		l.dropStrays(now)
+		return never
+	}
 	// Punching goes first, since a probe can ride on its messages.
 	next := min(l.tickPunching(now), l.tickSearch(now))
 	return min(next, l.tickProbes(now))

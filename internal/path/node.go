@@ -110,7 +110,7 @@ func (r *Router) bind(now time.Duration, about wire.ID) {
 }
 
 // sendPiece sends a piece of a libp2p packet without a seal.
-func (r *Router) sendPiece(to wire.ID, piece []byte) {
+func (r *Router) sendPiece(now time.Duration, to wire.ID, piece []byte) {
 	n := &r.node
 	b := append(append(r.buf[:relay.HeaderSize], wire.KindStream), piece...)
 	if to == wire.Node {
@@ -125,6 +125,9 @@ func (r *Router) sendPiece(to wire.ID, piece []byte) {
 		n.held = append(n.held, bytes.Clone(b))
 	}
 	r.out.Send(n.addr, b)
+	if via := r.hostFor(to); via != nil {
+		via.carry(now, opForward, to, b)
+	}
 }
 
 func (r *Router) receiveReply(now time.Duration, from wire.Addr, datagram []byte) {

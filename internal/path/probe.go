@@ -24,7 +24,7 @@ const (
 
 // probeGap is the time between a lane's probes. A link's standbys share one
 // probe each probeEvery.
-func (l *link) probeGap(w way) time.Duration {
+func (l *link) probeGap(now time.Duration, w way) time.Duration {
 	if w == l.active {
 		return probeEvery
 	}
@@ -35,7 +35,7 @@ func (l *link) probeGap(w way) time.Duration {
 		}
 	}
 	if w != direct {
-		gap = max(gap, standbyEvery*time.Duration(len(l.r.links)))
+		gap = max(gap, standbyEvery*time.Duration(l.r.awake(now)))
 	}
 	if gap > slowProbes {
 		return 2 * gap
@@ -55,7 +55,7 @@ func (l *link) newProbe(now time.Duration, w way) probe {
 // attachProbe makes f the probe of way w.
 func (l *link) attachProbe(now time.Duration, w way, f *frame) {
 	n := &l.lanes[w]
-	n.every = l.probeGap(w)
+	n.every = l.probeGap(now, w)
 	n.nextProbe = now + n.every
 	f.hasProbe, f.probe = true, l.newProbe(now, w)
 	f.probe.echoes = f.probe.echoes && n.every <= slowProbes // without an echo, it asks for one
@@ -69,9 +69,11 @@ func (l *link) probed(now time.Duration, p probe) {
 	if p.echoes {
 		l.sampled(now, p.way, p.echo)
 	}
-	if asked := !p.echoes && n.every > slowProbes; asked && now >= n.nextAnswer && l.usable(p.way) {
+	if asked := !p.echoes && n.every > slowProbes || !p.answers && l.resting(now); asked && now >= n.nextAnswer && l.usable(p.way) {
 		n.nextAnswer = now + probeEvery
-		l.transmit(now, p.way, l.seal(now, &frame{control: true, hasProbe: true, probe: l.newProbe(now, p.way)}))
+		f := frame{control: true, hasProbe: true, probe: l.newProbe(now, p.way)}
+		f.probe.answers = true
+		l.transmit(now, p.way, l.seal(now, &f))
 	}
 }
 

@@ -77,6 +77,7 @@ type Router struct {
 	fan     fan
 
 	node      nodeLink
+	host      wire.ID
 	links     []*link // in the order of their offers
 	byID      map[wire.ID]*link
 	byIndex   [256]*link
@@ -84,9 +85,9 @@ type Router struct {
 	deadline  time.Duration
 	dropped   Dropped
 
-	// A packet is built after relay.HeaderSize spare bytes, so that either route
-	// can take it without a copy.
-	buf [wire.MaxDatagram]byte
+	// A packet is built after relay.HeaderSize spare bytes, so that any route can
+	// take it. The host's seal goes round a copy, in outer.
+	buf, outer [wire.MaxDatagram]byte
 }
 
 // New returns a Router whose first Tick is due at once. If c.Entropy fails,
@@ -179,14 +180,18 @@ func (r *Router) Remove(id wire.ID) {
 // wire.MaxPayload, or if it needs a seal and the link is not accepted.
 //
 // Stream alone can go without a seal, since libp2p protects it: to the node, and
-// through the relay to a member that has not yet shown that it has our key.
+// through the relay and the host to a member that has not yet shown that it has
+// our key.
 func (r *Router) Send(now time.Duration, to wire.ID, ch Channel, payload []byte) {
 	if len(payload) > wire.MaxPayload || ch > channelMask {
 		return
 	}
 	switch l := r.byID[to]; {
 	case ch == Stream && (l == nil || l.stats.PacketsReceived == 0):
-		r.sendPiece(to, payload)
+		if l != nil {
+			l.use(now)
+		}
+		r.sendPiece(now, to, payload)
 	case l != nil && l.accepted:
 		l.send(now, ch, payload)
 	}

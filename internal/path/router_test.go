@@ -176,7 +176,7 @@ func FuzzReceive(f *testing.F) {
 func FuzzFrame(f *testing.F) {
 	names := wire.AppendAddrPort([]byte{opNames, 0}, netip.MustParseAddrPort("192.168.77.2:9"))
 	punch := make([]byte, punchSize-1)
-	for _, body := range [][]byte{nil, names, {opSpray}, {opTwin, 1, 9, 9, 0, 50}, append([]byte{opPunch}, punch...), append([]byte{opPunched}, punch...)} {
+	for _, body := range [][]byte{nil, names, {opSpray}, {opForward, 0, 0, 0, 1, wire.KindStream, 1}, {opForwarded, 0, 0, 0, 3, wire.KindSealed, 0}, {opTwin, 1, 9, 9, 0, 50}, append([]byte{opPunch}, punch...), append([]byte{opPunched}, punch...)} {
 		for _, fr := range []frame{{channel: game}, {control: true}, {control: true, hasProbe: true}} {
 			fr.body = body
 			f.Add(fr.append(nil), true)
@@ -188,6 +188,7 @@ func FuzzFrame(f *testing.F) {
 		a, b := w.add(simnet.Public), w.add(simnet.Public)
 		b.got = nil
 		w.connect()
+		b.SetHost(0, w.peers[len(plain)%2].self)
 		w.Run(60 * ms)
 		l := a.links[0]
 		packet := l.tx.seal(append(make([]byte, headerSize), plain...), l.theirIndex, l.counter)
@@ -198,7 +199,7 @@ func FuzzFrame(f *testing.F) {
 			relay.PutHeader(packet, a.self)
 		}
 		if d, ok := b.Receive(w.Now(), wire.Addr{AddrPort: from}, packet); ok &&
-			(d.From != a.self || len(d.Payload) > wire.MaxPayload || !bytes.HasSuffix(plain, d.Payload)) {
+			(d.Channel != Stream && (d.From != a.self || len(d.Payload) > wire.MaxPayload) || !bytes.HasSuffix(plain, d.Payload)) {
 			t.Errorf("delivered %v", d)
 		}
 		b.arm()

@@ -28,7 +28,8 @@ func (r Route) String() string {
 }
 
 // LinkStats describes the link to one member. Its counters cover sealed packets
-// on all routes, probes and punches too; bytes include IP and UDP headers.
+// on all routes, probes and punches too; bytes include IP and UDP headers. What
+// the host forwards counts on the link to the host as well.
 type LinkStats struct {
 	Route       Route
 	Reason      Reason        // why the route is not Direct
@@ -70,8 +71,8 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 	s := l.stats
 	rtt := &l.lanes[l.active].ping
 	s.RTT, s.Jitter, s.Loss = rtt.Mean(), rtt.Jitter(), l.loss.share()
-	if now-max(s.Heard, l.began) < silence {
-		s.Route = [ways]Route{direct: Direct, relayed: Relay}[l.active]
+	if now-max(s.Heard, l.began) < silence || l.resting(now) {
+		s.Route = [ways]Route{direct: Direct, hosted: Host, relayed: Relay}[l.active]
 	}
 	if s.Route == Relay && (r.node.addr.TCP || l.holes.theirs&isOnTCP != 0) {
 		s.Route = RelayTCP
