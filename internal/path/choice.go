@@ -50,6 +50,7 @@ type choice struct {
 	urgent          int  // probes to send ahead of their time
 
 	sure      time.Duration // when we last sent on a lane that worked
+	grace     time.Duration // a newly proved address stays until then, while the far side proves ours
 	votes     int           // packets in a row that have called for a change
 	firstVote time.Duration // when the first of them came
 }
@@ -128,7 +129,7 @@ func (l *link) steer(now time.Duration) {
 		// Longer than one probe can make a lane seem to work.
 		settle = max(settle, l.patience()*3/2)
 	}
-	if l.votes >= settleVotes && now-l.firstVote >= settle {
+	if now >= l.grace && l.votes >= settleVotes && now-l.firstVote >= settle {
 		l.activate(now, best)
 	}
 }

@@ -166,6 +166,7 @@ func (l *link) prove(now time.Duration, addr wire.Addr, stamp clock.Stamp) {
 		n.addr, n.heard, n.addrHeard, n.gauge = addr, now, now, gauge{}
 		if !l.shunned(direct) {
 			l.activate(now, direct)
+			l.grace = now + trialTime + 2*l.lanes[relayed].ping.Mean()
 		}
 	}
 	l.search.fans, l.search.twin.tries, l.search.spray.sent = 0, 0, 0
