@@ -89,9 +89,6 @@ func (l *link) observe(now time.Duration, at netip.AddrPort) {
 	if n := &l.lanes[direct]; l.active != direct && (n.addr.AddrPort == old || left && n.addr.AddrPort.Addr() == old.Addr()) {
 		n.addr = wire.Addr{} // somebody else may have it now
 	}
-	if left {
-		l.search.spray.sent = 0
-	}
 	if at != l.lanes[direct].addr.AddrPort { // otherwise only the node's word is new
 		l.stopSearch()
 		l.search.restart(now)

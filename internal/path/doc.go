@@ -13,7 +13,10 @@
 // Invariants:
 //   - A sealed payload is delivered at most once, whichever routes it takes.
 //   - Only an authentic packet changes a link. An IP address at which the node has
-//     not seen the member gets a few punches, and nothing more until it answers.
+//     not seen the member gets a few punches when it is named or met, one answer
+//     to each punch that comes from it, and nothing more until it answers.
+//   - Probing of one IP address is capped, wherever the member goes and whatever
+//     the node says (ration.go).
 //   - With Config.RelayOnly, no datagram goes anywhere but to the node, and none
 //     holds an address of ours.
 //   - While the active route works, and no other is on trial, a Send is one datagram.

@@ -19,7 +19,7 @@ const (
 	fanTime    = 3 * time.Second
 	sprayBurst = 5
 	burstEvery = 10 * time.Millisecond
-	// maxSpray is the most that one member's address gets without an answer.
+	// maxSpray is the most that one IP address gets without an answer.
 	maxSpray = len(shortTTLs) * sprayBurst * int(fanTime/burstEvery)
 	// maxSprayers is how many links are sprayed at full speed. More share that.
 	maxSprayers = 2
@@ -47,7 +47,6 @@ type fan struct {
 // spray is the other half.
 type spray struct {
 	until, next time.Duration
-	sent        int
 	cursor      int
 }
 
@@ -81,7 +80,7 @@ func (l *link) tickFan(now, begin time.Duration) time.Duration {
 	if f.owner != l {
 		tries, wait := l.fanPlan()
 		switch due := max(begin+wait, s.nextFan); {
-		case s.fans >= tries:
+		case s.fans >= tries || l.ration().fans >= maxFans:
 			return never
 		case now < due:
 			return due
@@ -90,6 +89,7 @@ func (l *link) tickFan(now, begin time.Duration) time.Duration {
 		}
 		*f = fan{owner: l, end: now + fanTime}
 		s.fans++
+		l.spend(0, 1)
 	}
 	switch {
 	case now < f.next:
@@ -127,7 +127,7 @@ func (r *Router) sprayLimit() int {
 
 func (l *link) tickSpray(now time.Duration) time.Duration {
 	s := &l.search.spray
-	if now >= s.until || s.sent >= l.r.sprayLimit() {
+	if now >= s.until || l.ration().punches >= l.r.sprayLimit() {
 		s.until = 0
 		return never
 	}
@@ -147,7 +147,7 @@ func (l *link) tickSpray(now time.Duration) time.Duration {
 			sprayers++
 		}
 	}
-	s.sent += sprayBurst
+	l.spend(sprayBurst, 0)
 	s.next = now + burstEvery*time.Duration(max(sprayers, maxSprayers))/maxSprayers
 	return s.next
 }

@@ -49,7 +49,6 @@ func (l *link) retry(now time.Duration) {
 	}
 	l.stopSearch()
 	l.search.restart(now)
-	l.search.spray.sent = 0
 }
 
 func (l *link) tickPunching(now time.Duration) time.Duration {
@@ -169,7 +168,8 @@ func (l *link) prove(now time.Duration, addr wire.Addr, stamp clock.Stamp) {
 			l.grace = now + trialTime + 2*l.lanes[relayed].ping.Mean()
 		}
 	}
-	l.search.fans, l.search.twin.tries, l.search.spray.sent = 0, 0, 0
+	l.search.fans, l.search.twin.tries = 0, 0
+	delete(l.r.rations, addr.AddrPort.Addr())
 	l.sampled(now, direct, stamp)
 	l.r.wake(now)
 }

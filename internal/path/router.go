@@ -75,6 +75,7 @@ type Router struct {
 	mirrors []mirror
 	sockets sockets
 	fan     fan
+	rations map[netip.Addr]ration
 
 	node      nodeLink
 	host      wire.ID
@@ -99,6 +100,7 @@ func New(c Config) *Router {
 		options: facts(bit(c.RelayOnly, byte(isRelayOnly)) | bit(c.NoProbing, byte(isNotProbing))),
 		out:     c.Out,
 		entropy: c.Entropy,
+		rations: make(map[netip.Addr]ration),
 		byID:    make(map[wire.ID]*link),
 	}
 	var seed [32]byte

@@ -51,7 +51,7 @@ func (l *link) searchable(now time.Duration) bool {
 		return false
 	}
 	// Ports are a riddle only across IPv4 NATs, and not behind the same one.
-	return ours.Is4() && theirs.Is4() && theirs != ours && !theirs.IsLoopback()
+	return ours.Is4() && theirs.Is4() && theirs != ours && l.r.mayProbe(theirs)
 }
 
 func (l *link) tickSearch(now time.Duration) time.Duration {

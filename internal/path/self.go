@@ -74,6 +74,7 @@ func (r *Router) SetLocal(now time.Duration, local []netip.AddrPort) {
 		return
 	}
 	r.local = slices.Clone(local)
+	clear(r.rations) // only here, as the node's word that we have moved may be false
 	r.moved(now)
 	r.ask(now) // the node may see us elsewhere too
 }
