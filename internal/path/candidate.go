@@ -129,7 +129,8 @@ func (l *link) name(now time.Duration, theirs facts, list []byte) {
 	case !p.told:
 		l.search.restart(now) // only now is the member sure to be punching too
 	case changed:
-		p.restart() // it may have moved, so ask the node
+		// It may have moved, so ask the node, though no faster than steps go.
+		p.round, p.step, p.nextStep = 0, 0, min(p.nextStep, p.stepped+stepEvery)
 	default:
 		return
 	}

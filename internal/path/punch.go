@@ -31,6 +31,7 @@ type puncher struct {
 	lookedUp   int64 // the serial of the node's newest answer about the member
 
 	round, step int
+	stepped     time.Duration // when the last step was taken
 	nextStep    time.Duration
 	news        int // announcements still to send
 	nextNews    time.Duration
@@ -109,7 +110,7 @@ func (l *link) step(now time.Duration) {
 		l.sendNames(now)
 	}
 	p.step++
-	p.nextStep = now + stepEvery
+	p.stepped, p.nextStep = now, now+stepEvery
 	if p.step == steps {
 		p.nextStep += time.Second << min(p.round, pauseDoublings)
 		p.round, p.step = p.round+1, 0

@@ -157,6 +157,22 @@ func TestChangingNamesEarnNoMore(t *testing.T) {
 	}
 }
 
+func TestChangingFactsDoNotFloodTheNode(t *testing.T) {
+	w, a, b := match(t, 1, fair, simnet.Symmetric, simnet.Symmetric)
+	w.Run(20 * time.Second)
+	a.frame.Stop()
+	before := w.Sent(a.machine, w.node).Packets
+	for i := range 1000 {
+		names := []byte{opNames, bit(i%2 == 0, byte(isNotProbing))}
+		packet := b.links[0].seal(w.Now(), &frame{control: true, body: names})
+		a.receive(wire.Addr{AddrPort: b.node.public}, packet[relay.HeaderSize:])
+		w.Run(ms)
+	}
+	if n := w.Sent(a.machine, w.node).Packets - before; n > 40 {
+		t.Errorf("%d packets to the node in a second", n)
+	}
+}
+
 func TestBothSidesSettleOnIPv6(t *testing.T) {
 	for seed := range uint64(20) {
 		nat := []simnet.NAT{simnet.Symmetric, simnet.PortRestricted}[seed%2]
