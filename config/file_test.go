@@ -26,7 +26,7 @@ func TestEveryFormatAndEncoding(t *testing.T) {
 		}
 		return encoded
 	}
-	want := Peer{Listen: ":9", LogLevel: slog.LevelDebug, Demo: Demo{Players: 2, RTT: 100 * ms, Loss: 0.05}}
+	want := Peer{Listen: ":9", LogLevel: slog.LevelDebug, Demo: Demo{Topology: "auto", Players: 2, RTT: 100 * ms, Loss: 0.05}}
 	for name, text := range samples {
 		crlf := strings.ReplaceAll(text, "\n", "\r\n")
 		for _, content := range []string{

@@ -56,7 +56,7 @@ func TestDefaults(t *testing.T) {
 	t.Setenv("TANDEM_BIN", "belongs to no setting")
 	t.Setenv("TANDEM_DEMO_RTT", "")
 	p, err := LoadPeer(parsed(t, ServeFlags))
-	if want := (Peer{Demo: Demo{Players: 2, RTT: 80 * ms}}); !reflect.DeepEqual(p, want) || err != nil {
+	if want := (Peer{Demo: Demo{Topology: "auto", Players: 2, RTT: 80 * ms}}); !reflect.DeepEqual(p, want) || err != nil {
 		t.Errorf("got %+v, %v", p, err)
 	}
 
@@ -75,7 +75,7 @@ func TestFlagsOverVariablesOverFileOverDefaults(t *testing.T) {
 	t.Setenv("TANDEM_DEMO_PLAYERS", "4")
 	t.Setenv("TANDEM_DEMO_JITTER", "4ms")
 	p, err := LoadPeer(parsed(t, DemoFlags, "--players=2"))
-	if want := (Demo{Players: 2, Jitter: 4 * ms, Loss: 0.03, RTT: 80 * ms}); p.Demo != want || err != nil {
+	if want := (Demo{Topology: "auto", Players: 2, Jitter: 4 * ms, Loss: 0.03, RTT: 80 * ms}); p.Demo != want || err != nil {
 		t.Errorf("got %+v, %v", p.Demo, err)
 	}
 }
@@ -103,7 +103,7 @@ func TestPeerLeavesAnExportedPortToItsNode(t *testing.T) {
 }
 
 func TestSpellingsOfValues(t *testing.T) {
-	want := Peer{LogLevel: slog.LevelWarn, Demo: Demo{Players: 10, Seconds: 90, RTT: 1500 * ms, Loss: 0.05}}
+	want := Peer{LogLevel: slog.LevelWarn, Demo: Demo{Topology: "auto", Players: 10, Seconds: 90, RTT: 1500 * ms, Loss: 0.05}}
 	for _, v := range [][5]string{
 		{"warn", "10", "90", "1500ms", "5%"},
 		{"WARN", "010", "1m30s", "1.5s", "0.05"},
@@ -137,7 +137,7 @@ func TestBadValuesAreRefusedWithTheFix(t *testing.T) {
 		"--players=2.5":        "whole number",
 		"--seconds=0":          "above 0",
 		"--seconds=1e30":       "up to",
-		"--log-level=warning":  "nearest level is warn",
+		"--log-level=warning":  "nearest is warn",
 		"--listen=localhost":   "HOST:PORT",
 		"--listen=::1:7654":    "[::1]:7654",
 		"--listen=:65536":      "0 to 65535",

@@ -41,6 +41,7 @@ type Demo struct {
 	Seconds     float64 // 0 if not set
 	RTT, Jitter time.Duration
 	Loss        float64 // 0 to 1
+	Topology    string  // auto, mesh or host
 	Inputs      string  // a file; empty for bots
 }
 
@@ -79,6 +80,8 @@ func (p *Peer) settings() table {
 			"vary each packet's delay by up to this `DURATION`"},
 		{"demo.loss", "loss", demo, "0", into(&p.Demo.Loss, share),
 			"lose this `SHARE` of packets, such as 5% or 0.05"},
+		{"demo.topology", "topology", demo, "auto", into(&p.Demo.Topology, oneOf("auto", "mesh", "host")),
+			"the `WAY` that inputs travel: mesh, host (which then serves) or auto"},
 		{"demo.inputs", "inputs", demo, "", file{&p.Demo.Inputs},
 			"play the recorded inputs in `FILE`, in place of bots"},
 	}

@@ -174,13 +174,21 @@ func share(text string) (float64, error) {
 	return v, nil
 }
 
-func logLevel(text string) (level slog.Level, err error) {
-	names := []string{"debug", "info", "warn", "error"}
-	closest := nearest(text, names)
-	if !strings.EqualFold(text, closest[0]) {
-		return 0, fmt.Errorf("the nearest level is %s; choose from %s", closest[0], strings.Join(names, ", "))
+func oneOf(words ...string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		closest := nearest(text, words)[0]
+		if !strings.EqualFold(text, closest) {
+			return "", fmt.Errorf("the nearest is %s; choose from %s", closest, strings.Join(words, ", "))
+		}
+		return closest, nil
 	}
-	err = level.UnmarshalText([]byte(closest[0]))
+}
+
+func logLevel(text string) (level slog.Level, err error) {
+	name, err := oneOf("debug", "info", "warn", "error")(text)
+	if err == nil {
+		err = level.UnmarshalText([]byte(name))
+	}
 	return level, err
 }
 

@@ -106,10 +106,11 @@ func runOn(t *testing.T, m machine, cmd *exec.Cmd) (stdout, stderr string, exit 
 // startNode runs a node on loopback, and returns the address that it prints.
 func startNode(t *testing.T) string {
 	t.Helper()
-	return startNodeOn(t, thisMachine{}, "--listen", "127.0.0.1:0")
+	address, _ := startNodeOn(t, thisMachine{}, "--listen", "127.0.0.1:0")
+	return address
 }
 
-func startNodeOn(t *testing.T, m machine, args ...string) string {
+func startNodeOn(t *testing.T, m machine, args ...string) (string, *exec.Cmd) {
 	t.Helper()
 	cmd := program(t, "rendezvous", args...)
 	stdout, err := cmd.StdoutPipe()
@@ -124,5 +125,5 @@ func startNodeOn(t *testing.T, m machine, args ...string) string {
 	if !ok {
 		t.Fatalf("the node printed %q: %v", line, err)
 	}
-	return address
+	return address, cmd
 }

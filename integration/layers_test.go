@@ -55,7 +55,7 @@ var house = []layer{
 	{"internal/emulate", true, ""},
 	{"internal/pads", false, ""},
 	{"handoff", true, "authority sync/replica sync/clock internal/wire"},
-	{"authority", true, "sync/clock internal/wire"},
+	{"authority", true, "lockstep sync/clock internal/wire"},
 	{"lockstep", true, "sync/clock internal/wire"},
 	{"sync/replica", true, "sync/clock internal/wire"},
 	{"sync/clock", true, "internal/wire"},

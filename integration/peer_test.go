@@ -111,6 +111,7 @@ func TestPeerExitCodes(t *testing.T) {
 		{[]string{"serve", "--stdio", "--identity", damaged}, 1, "--identity"},
 		{[]string{"serve"}, 2, "--stdio"},
 		{[]string{"dmeo"}, 2, "demo"},
+		{[]string{"demo", "--topology", "hots"}, 2, "the nearest is host"},
 		{[]string{"demo", "--players", "17"}, 2, "16"},
 		{[]string{"demo", "--inputs", damaged}, 2, "line 2"},
 	} {
@@ -132,9 +133,9 @@ func TestDemoReportsInJSON(t *testing.T) {
 	if err := os.WriteFile(inputs, []byte(strings.Repeat("00014f00 00000000\n00000000 0002b000\n", 20)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	stdout, stderr, exit := runToEnd(t, "peer", "demo", "--players", "3", "--inputs", inputs, "--loss", "5%", "--json")
+	stdout, stderr, exit := runToEnd(t, "peer", "demo", "--players", "3", "--inputs", inputs, "--loss", "5%", "--topology", "host", "--json")
 	var report params
-	if err := json.Unmarshal([]byte(stdout), &report); err != nil || exit != 0 || report["frames"] != 40.0 || report["in_sync"] != true {
+	if err := json.Unmarshal([]byte(stdout), &report); err != nil || exit != 0 || report["frames"] != 40.0 || report["in_sync"] != true || report["topology"] != "host" {
 		t.Errorf("exit %d, stdout %q, stderr %q", exit, stdout, stderr)
 	}
 }

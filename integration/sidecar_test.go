@@ -1,15 +1,26 @@
 package integration
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+)
+
+const (
+	// patience bounds each wait, far above what it takes on a busy machine.
+	patience = 30 * time.Second
+	// proof is how many more frames show that a match goes on. It is several
+	// windows, so neither prediction nor packets in flight can supply them.
+	proof = 45
+	game  = "chain/1"
 )
 
 type params = map[string]any
@@ -28,13 +39,16 @@ type sidecar struct {
 	stdin   io.WriteCloser
 	answers *json.Decoder
 
-	state     [sha256.Size]byte
-	saved     map[int][sha256.Size]byte
-	owed      []params
-	input     byte
-	confirmed int
-	rollbacks int
-	events    []string
+	state        [sha256.Size]byte
+	saved        map[int][sha256.Size]byte
+	padding      []byte // follows the hash in a shared state
+	owed, shares []params
+	inputs       [][]byte // of the newest step
+	input        byte
+	confirmed    int
+	rollbacks    int
+	transfers    int
+	events       []string
 }
 
 func startSidecar(t *testing.T, args ...string) *sidecar {
@@ -68,24 +82,37 @@ func (s *sidecar) call(method string, p params, result any) error {
 }
 
 type peerStats struct {
+	Peer         int
+	Present      bool
 	Path, Reason string
 	RTTMS        float64 `json:"rtt_ms"`
 }
 
-func (s *sidecar) peers(t *testing.T) []peerStats {
+type statistics struct {
+	Host     int
+	Topology string
+	Peers    []peerStats
+}
+
+func (s *sidecar) stats(t *testing.T) (stats statistics) {
 	t.Helper()
-	var stats struct{ Peers []peerStats }
 	if err := s.call("stats", nil, &stats); err != nil {
 		t.Fatal(err)
 	}
-	return stats.Peers
+	return stats
 }
 
-// meet has the host open a room of two seats, and the guest take the second.
+func (s *sidecar) peers(t *testing.T) []peerStats {
+	t.Helper()
+	return s.stats(t).Peers
+}
+
+// meet has the host open a room of two seats, and the guest take the second. Its timeout
+// outlasts the test, in case neither game runs.
 func meet(t *testing.T, host, guest *sidecar) (code string) {
 	t.Helper()
 	var room struct{ Code string }
-	if err := host.call("host", params{"game": "chain/1", "players": 2, "input_delay": 0}, &room); err != nil {
+	if err := host.call("host", params{"game": "chain/1", "players": 2, "input_delay": 0, "timeout_ms": processLimit.Milliseconds()}, &room); err != nil {
 		t.Fatal(err)
 	}
 	typed := strings.ToLower(strings.ReplaceAll(room.Code, "-", " "))
@@ -104,14 +131,15 @@ type advanced struct {
 		Do     string
 		Frame  int
 		Inputs [][]byte
+		State  []byte
 	}
 }
 
-// play runs the game until the match ends or so many frames are confirmed.
+// play runs the game until another player quits, the match ends or so many frames are confirmed.
 func (s *sidecar) play(frames int) error {
 	for {
 		tick, err := s.advance()
-		if err != nil || tick.Status == "ended" || tick.Confirmed >= frames {
+		if err != nil || tick.Status == "ended" || tick.Confirmed >= frames || slices.Contains(s.events, "left quit") {
 			return err
 		}
 		time.Sleep(time.Duration(tick.NextUS) * time.Microsecond)
@@ -120,27 +148,39 @@ func (s *sidecar) play(frames int) error {
 
 func (s *sidecar) advance() (tick advanced, err error) {
 	s.input++
-	if err = s.call("advance", params{"inputs": [][]byte{{s.input}}, "checksums": s.owed}, &tick); err == nil {
-		s.carryOut(tick)
+	if err = s.call("advance", params{"inputs": [][]byte{{s.input}}, "checksums": s.owed, "states": s.shares}, &tick); err == nil {
+		err = s.carryOut(tick)
 	}
 	return tick, err
 }
 
-func (s *sidecar) carryOut(tick advanced) {
-	s.owed, s.confirmed = nil, tick.Confirmed
+func (s *sidecar) carryOut(tick advanced) error {
+	s.owed, s.shares, s.confirmed = nil, nil, tick.Confirmed
 	for _, r := range tick.Requests {
 		switch r.Do {
 		case "save":
 			s.saved[r.Frame] = s.state
 			s.owed = append(s.owed, params{"frame": r.Frame, "checksum": fmt.Sprintf("%x", s.state[:8])})
+		case "share":
+			hash := s.saved[r.Frame]
+			s.shares = append(s.shares, params{"frame": r.Frame, "state": append(hash[:], s.padding...)})
 		case "load":
+			if r.State == nil {
+				s.rollbacks++
+			} else if hash, ok := bytes.CutSuffix(r.State, s.padding); ok && len(hash) == sha256.Size {
+				s.saved = map[int][sha256.Size]byte{r.Frame: [sha256.Size]byte(hash)}
+				s.transfers++
+			} else {
+				return fmt.Errorf("a state of %d bytes came damaged", len(r.State))
+			}
 			s.state = s.saved[r.Frame]
-			s.rollbacks++
 		case "step":
+			s.inputs = r.Inputs
 			s.state = sha256.Sum256(fmt.Append(s.state[:], r.Inputs))
 		}
 	}
 	for _, event := range tick.Events {
 		s.events = append(s.events, strings.Join(strings.Fields(event.Type+" "+event.Path+" "+event.Reason), " "))
 	}
+	return nil
 }

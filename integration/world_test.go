@@ -6,8 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"net/netip"
+	"os/exec"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -17,15 +17,7 @@ import (
 // The lab's tests are left out under the race detector, which would not watch
 // the programs that they run.
 
-const (
-	// patience bounds each wait, far above what it takes on a busy machine.
-	patience = 30 * time.Second
-	// proof is how many more frames show that a match goes on. It is several
-	// windows, so neither prediction nor packets in flight can supply them.
-	proof    = 45
-	nodePort = 7654
-	game     = "chain/1"
-)
+const nodePort = 7654
 
 func init() {
 	prepareLab = func() {
@@ -41,7 +33,8 @@ type world struct {
 	*lab.Lab
 	t       *testing.T
 	node    *lab.Host
-	address string // of the node, as new players are told it
+	process *exec.Cmd // of the node
+	address string    // of the node, as new players are told it
 	code    string
 	players []*player // those in the room
 }
@@ -57,7 +50,7 @@ func newWorld(t *testing.T, family lab.Family) *world {
 	t.Parallel()
 	w := &world{Lab: lab.New(t), t: t}
 	w.node = w.Host(family)
-	startNodeOn(t, w.node)
+	_, w.process = startNodeOn(t, w.node)
 	w.address = nodeAt(w.node.Addr4)
 	if family == lab.IPv6 {
 		w.address = nodeAt(w.node.Addr6)
@@ -112,29 +105,17 @@ func (w *world) join(on *lab.Host, flags ...string) *player {
 	return p
 }
 
-// until runs every player's game until a condition holds.
-func (w *world) until(what string, done func() bool) {
-	w.t.Helper()
-	ticks := time.NewTicker(time.Second / 60)
-	defer ticks.Stop()
-	for deadline := time.Now().Add(patience); !done(); <-ticks.C {
-		if time.Now().After(deadline) {
-			w.t.Fatalf("waited %v for %s%s", patience, what, w.describe())
-		}
-		for _, p := range w.players {
-			if _, err := p.advance(); err != nil {
-				w.t.Fatalf("waiting for %s: %v; the events were %q", what, err, p.events)
-			}
-		}
+func (w *world) table() table {
+	tb := table{t: w.t}
+	for _, p := range w.players {
+		tb.players = append(tb.players, p.sidecar)
 	}
+	return tb
 }
 
-func (w *world) describe() string {
-	var text strings.Builder
-	for i, p := range w.players {
-		fmt.Fprintf(&text, "\nplayer %d: confirmed %d, peers %+v, events %q", i, p.confirmed, p.peers(w.t), p.events)
-	}
-	return text.String()
+func (w *world) until(what string, done func() bool) {
+	w.t.Helper()
+	w.table().until(what, done)
 }
 
 // idle runs the games for a time.
@@ -146,17 +127,9 @@ func (w *world) idle(d time.Duration) {
 
 func (w *world) confirmed() int { return min(w.players[0].confirmed, w.players[1].confirmed) }
 
-// play sees the match go on, and both games agree on every state so far.
 func (w *world) play() {
 	w.t.Helper()
-	a, b := w.players[0], w.players[1]
-	goal := max(a.confirmed, b.confirmed) + proof
-	w.until("more frames to be confirmed", func() bool { return w.confirmed() >= goal })
-	for frame := range goal {
-		if state, ok := a.saved[frame]; !ok || state != b.saved[frame] {
-			w.t.Fatalf("state %d differs, or was never saved%s", frame, w.describe())
-		}
-	}
+	w.table().play()
 }
 
 // path is how a player reaches the other.

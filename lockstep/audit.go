@@ -17,10 +17,12 @@ const (
 
 // audit keeps the checksums of our own states.
 type audit struct {
-	sums  [history]uint32 // 0 for a frame that was not saved
-	final int             // the newest checkpoint whose checksums can no longer change
-	owed  []int           // frames that the game was asked to save and has not reported
-	store []int           // backs owed
+	sums   [history]uint32 // 0 for a frame that was not saved
+	since  int             // the first frame that has one
+	final  int             // the newest checkpoint whose checksums can no longer change
+	newest int             // the last frame that has one, final or not
+	owed   []int           // frames that the game was asked to save and has not reported
+	store  []int           // backs owed
 }
 
 // crossCheck compares our checksums with one peer's.
@@ -57,8 +59,8 @@ func (s *Session) Saved(frame int, checksum uint64) error {
 	if frame != a.owed[0] {
 		return fmt.Errorf("%w: got a checksum for frame %d, and the next save is frame %d", ErrUsage, frame, a.owed[0])
 	}
-	a.owed = a.owed[1:]
-	a.sums[slot(frame)] = mix(checksum)
+	a.owed, a.newest = a.owed[1:], max(a.newest, frame)
+	a.sums[frame%history] = mix(checksum)
 	return nil
 }
 
@@ -66,19 +68,24 @@ func (s *Session) Saved(frame int, checksum uint64) error {
 // a plain sum say, still changes the result.
 func mix(x uint64) uint32 { return uint32((x ^ x>>32) * 0x9E3779B97F4A7C15 >> 32) }
 
+func (a *audit) sum(frame int) uint32 { return a.sums[frame&(history-1)] }
+
 // digest covers the states since the checkpoint before this one, both included.
 func (a *audit) digest(frame int) uint32 {
 	var digest uint32
 	for f := frame - checkpoint; f <= frame; f++ {
-		digest = mix(uint64(digest)<<32 | uint64(a.sums[slot(f)]))
+		digest = mix(uint64(digest)<<32 | uint64(a.sum(f)))
 	}
 	return digest
 }
 
 // holds reports whether we have the final checksums of the n frames up to this one.
 func (a *audit) holds(frame, n int) bool {
-	return frame <= a.final && frame-n >= max(-1, a.final+MaxWindow+checkpoint-history)
+	return frame <= a.final && frame-n+1 >= max(a.since, a.newest+1-history)
 }
+
+// vouches reports whether a checkpoint's digest may go in a packet with this base.
+func (a *audit) vouches(frame, base int) bool { return frame <= base && a.holds(frame, checkpoint+1) }
 
 // auditConfirmed takes up what the last Advance confirmed. It runs a call later,
 // when the game has replayed those frames and reported their checksums.
@@ -112,24 +119,21 @@ func (c *crossCheck) writeDigest(w *wire.BitWriter, a *audit, base int) {
 	if c.sent != a.final {
 		c.sent, c.copies = a.final, 0
 	}
-	if w.Bool(c.sent > 0 && c.copies < digestCopies) {
+	if w.Bool(c.copies < digestCopies && a.vouches(c.sent, base)) {
 		c.copies++
 		w.Int(base/checkpoint-c.sent/checkpoint, 1)
 		w.Bits(a.digest(c.sent), 32)
 	}
 }
 
-func (c *crossCheck) readDigest(r *wire.BitReader, a *audit, base int) {
+func (c *crossCheck) readDigest(r *wire.BitReader, a *audit, base int, current bool) {
 	if !r.Bool() {
 		return
 	}
 	frame, digest := (base/checkpoint-r.Int(1))*checkpoint, r.Bits(32)
-	if frame <= 0 || frame > a.final+history {
-		r.Fail()
-	}
 	// An older digest that still waits for us is kept, or a peer that is always
 	// a checkpoint ahead would never be checked.
-	if !r.Failed() && c.theirs == 0 {
+	if !r.Failed() && current && c.theirs == 0 && frame > 0 && frame <= a.final+history {
 		c.theirs, c.digest = frame, digest
 		c.compare(a)
 	}
@@ -143,7 +147,7 @@ func (c *crossCheck) readDigest(r *wire.BitReader, a *audit, base int) {
 //	count       Uint(4)
 //	checksums   32 bits each, oldest first
 func (c *crossCheck) writeDetail(w *wire.BitWriter, a *audit, base int) {
-	count := min(max(c.differs-c.agreed, checkpoint)+1, maxDetail)
+	count := min(max(c.differs-max(c.agreed, a.since), checkpoint)+1, maxDetail)
 	if !w.Bool(c.differs > 0 && (c.asked || !c.reported) && a.holds(c.differs, count)) {
 		return
 	}
@@ -152,12 +156,12 @@ func (c *crossCheck) writeDetail(w *wire.BitWriter, a *audit, base int) {
 	w.Int(base-c.differs, 4)
 	w.Uint(count, 4)
 	for f := c.differs - count + 1; f <= c.differs; f++ {
-		w.Bits(a.sums[slot(f)], 32)
+		w.Bits(a.sum(f), 32)
 	}
 }
 
 // readDetail returns the first frame that differs, the one time that it is news.
-func (c *crossCheck) readDetail(r *wire.BitReader, a *audit, base int) (frame int, found bool) {
+func (c *crossCheck) readDetail(r *wire.BitReader, a *audit, base int, current bool) (frame int, found bool) {
 	if !r.Bool() {
 		return 0, false
 	}
@@ -168,9 +172,9 @@ func (c *crossCheck) readDetail(r *wire.BitReader, a *audit, base int) (frame in
 	}
 	var ours, theirs [maxDetail]uint32
 	for i := range count {
-		ours[i], theirs[i] = a.sums[slot(last-count+1+i)], r.Bits(32)
+		ours[i], theirs[i] = a.sum(last-count+1+i), r.Bits(32)
 	}
-	if r.Failed() || !a.holds(last, count) || slices.Equal(ours[:], theirs[:]) {
+	if r.Failed() || !current || !a.holds(last, count) || slices.Equal(ours[:], theirs[:]) {
 		return 0, false
 	}
 	if c.differs == 0 {

@@ -52,16 +52,27 @@ func (r Rules) Validate() error {
 // not guess alike. Anything beyond MaxInput bytes is cut off.
 type Predictor func(guess []byte, seat int, last []byte, age int) []byte
 
+// A Merger combines an input that reached the host too late for its frame with a
+// later one, and appends the result to merged. For buttons, OR the two: a short press
+// is then not lost. Anything beyond MaxInput bytes is cut off.
+type Merger func(merged []byte, seat int, late, next []byte) []byte
+
 // Config describes one peer's part in a match.
 type Config struct {
 	Rules
 	// Seats holds, for each seat, the number of the peer that plays it. The
 	// peer in seat 0 chooses the moment of the start.
 	Seats []int
+	// View takes the place of Seats in a match whose peers may change.
+	View *View
 	// Self is this peer's number.
 	Self int
 	// Delay is how many frames lie between an input and the step that uses it.
 	Delay int
+	// AutoDelay lets the delay rise above that where the link to a serving host needs it.
+	AutoDelay bool
+	// Merge is used when this peer serves. By default a late input is dropped.
+	Merge Merger
 	// Predict replaces the default guess, which repeats the last input.
 	Predict Predictor
 	// Send is called during Advance with packets of at most MaxPacket bytes. It
@@ -70,11 +81,15 @@ type Config struct {
 }
 
 func (c Config) validate() error {
+	seats := len(c.Seats)
+	if c.View != nil && len(c.View.Eras) > 0 {
+		seats = len(c.View.Eras[0].Seats)
+	}
 	if err := errors.Join(
 		c.Validate(),
-		within("number of seats", len(c.Seats), 1, MaxSeats),
+		within("number of seats", seats, 1, MaxSeats),
 		within("input delay", c.Delay, 0, MaxDelay),
-	); err != nil {
+	); err != nil || c.View != nil {
 		return err
 	}
 	if !slices.Contains(c.Seats, c.Self) {

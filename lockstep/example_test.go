@@ -40,7 +40,7 @@ func Example() {
 		for self, s := range sessions {
 			tick, err := s.Advance(now, []byte{"ab"[self]})
 			if err == nil {
-				err = runners[self].Run(&games[self], tick.Requests, tick.KeepFrom, s.Saved)
+				err = runners[self].Run(&games[self], tick.Requests, tick.KeepFrom, s)
 			}
 			if err != nil {
 				log.Fatal(err)

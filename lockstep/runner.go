@@ -25,35 +25,63 @@ type Runner struct {
 }
 
 type savedState struct {
-	frame int
-	data  []byte
+	frame  int
+	data   []byte
+	shared bool // another holds data, so it must not be reused
 }
 
-// Run carries out requests, and passes each checksum to saved, which is normally
-// Session.Saved. keepFrom comes from the same tick: a load is always first, so
-// older states are free by the time of any save.
-func (r *Runner) Run(game Game, requests []Request, keepFrom int, saved func(frame int, checksum uint64) error) error {
-	for i := range requests {
+// Answers takes what a game has to report. A Session takes checksums itself.
+type Answers interface {
+	Saved(frame int, checksum uint64) error
+}
+
+// Sharer is the Answers of a match in which states are shared. It may keep the state.
+type Sharer interface {
+	Shared(frame int, state []byte) error
+}
+
+// Run carries out requests. keepFrom comes from the same tick: a load is always
+// first, so older states are free by the time of any save.
+func (r *Runner) Run(game Game, requests []Request, keepFrom int, answers Answers) (err error) {
+	for i := 0; i < len(requests) && err == nil; i++ {
 		switch request := &requests[i]; request.Do {
 		case DoStep:
 			game.Step(request.Step)
 		case DoSave:
 			state := r.place(request.Frame, keepFrom)
 			state.data = game.Save(state.data[:0])
-			if err := saved(request.Frame, xxhash.Sum64(state.data)); err != nil {
-				return err
-			}
+			err = answers.Saved(request.Frame, xxhash.Sum64(state.data))
 		case DoLoad:
-			at := r.find(request.Frame)
-			if at < 0 {
-				return fmt.Errorf("%w: frame %d was not saved by this Runner", ErrUsage, request.Frame)
-			}
-			if err := game.Load(r.states[at].data); err != nil {
-				return fmt.Errorf("the game could not load its own state of frame %d: %w", request.Frame, err)
-			}
+			err = r.load(game, request)
+		case DoShare:
+			err = r.share(request.Frame, answers)
 		}
 	}
+	return err
+}
+
+func (r *Runner) load(game Game, request *Request) error {
+	if request.State != nil {
+		r.states = []savedState{{frame: request.Frame, data: request.State}}
+	}
+	at := r.find(request.Frame)
+	if at < 0 {
+		return fmt.Errorf("%w: frame %d was not saved by this Runner", ErrUsage, request.Frame)
+	}
+	if err := game.Load(r.states[at].data); err != nil {
+		return fmt.Errorf("the game could not load the state of frame %d: %w", request.Frame, err)
+	}
 	return nil
+}
+
+func (r *Runner) share(frame int, answers Answers) error {
+	at := r.find(frame)
+	sharer, ok := answers.(Sharer)
+	if at < 0 || !ok {
+		return fmt.Errorf("%w: frame %d cannot be shared", ErrUsage, frame)
+	}
+	r.states[at].shared = true
+	return sharer.Shared(frame, r.states[at].data)
 }
 
 func (r *Runner) find(frame int) int {
@@ -69,6 +97,9 @@ func (r *Runner) place(frame, keepFrom int) *savedState {
 	}
 	if at < 0 {
 		at, r.states = len(r.states), append(r.states, savedState{})
+	}
+	if r.states[at].shared {
+		r.states[at] = savedState{}
 	}
 	r.states[at].frame = frame
 	return &r.states[at]

@@ -6,14 +6,15 @@ import (
 	"github.com/tandem/tandem/sync/clock"
 )
 
-// start agrees on the moment of frame 0. A peer is ready once it has timed its
-// link to every other. When all are, the leader counts down, and each of the
-// others takes half a round trip off the countdown that it hears.
+// start agrees on the moment of frame 0. A peer is ready once it has timed its link
+// to every other that it will talk to. When all are, the host counts down, and each
+// of the others takes half a round trip off the countdown that it hears.
 type start struct {
 	at       time.Duration
 	fixed    bool // at is set
 	begun    bool
 	nextSend time.Duration
+	giveUp   time.Duration // on the guests' links to each other; 0 until ours are timed
 }
 
 const (
@@ -21,11 +22,14 @@ const (
 	countdownCopies = 2
 	// maxCountdown is above half the longest round trip that a stamp can time.
 	maxCountdown = 5 * time.Second
+	// readyPatience lets two guests finish a handshake that lost some packets. If they
+	// cannot, the host's final frames keep them going.
+	readyPatience = 3 * time.Second
 )
 
 func (s *Session) ready() bool {
 	for _, r := range s.remotes {
-		if !r.ping.Known() {
+		if r.present && !r.ping.Known() && (s.hosting() || r == s.host || s.meshed()) {
 			return false
 		}
 	}
@@ -34,42 +38,62 @@ func (s *Session) ready() bool {
 
 // begin reports whether the match has begun, and begins it if it is time.
 func (s *Session) begin(now time.Duration) bool {
-	if !s.start.fixed && s.leader == nil {
+	if !s.start.fixed && s.hosting() && s.ready() {
 		s.countDown(now)
 	}
 	if !s.start.begun && s.start.fixed && now >= s.start.at-s.pacer.Period()/2 {
 		s.start.begun = true
-		s.pacer = clock.NewPacer(s.rules.TickRate, 0, s.start.at)
+		s.restartPacer(0, s.start.at)
 	}
 	return s.start.begun
 }
 
+func (s *Session) restartPacer(frame int, at time.Duration) {
+	s.pacer = clock.NewPacer(s.rules.TickRate, frame, at)
+}
+
 func (s *Session) countDown(now time.Duration) {
+	if s.start.giveUp == 0 {
+		s.start.giveUp = now + readyPatience
+	}
 	var wait time.Duration
 	for _, r := range s.remotes {
-		if !r.ready || !r.ping.Known() {
+		if !r.present {
+			continue
+		}
+		if !r.ready && now < s.start.giveUp {
 			return
 		}
-		wait = max(wait, r.ping.Mean()/2+countdownCopies*s.pacer.Period())
+		trip := r.ping.Mean() / 2
+		if s.served() {
+			trip *= 2 // its first input has to come back, too
+		}
+		wait = max(wait, trip+countdownCopies*s.pacer.Period())
 	}
-	s.start.at, s.start.fixed = now+wait, true
+	s.start.at, s.start.fixed = now+min(wait, maxCountdown), true
 }
 
-// follow adopts a countdown that a peer sent. It is zero once that peer has begun.
-func (s *Session) follow(now time.Duration, r *remote, countdown time.Duration) {
-	if !s.start.fixed {
-		s.start.at, s.start.fixed = now+countdown-r.ping.Mean()/2, true
+// followCountdown adopts a countdown that a peer sent. It is zero once that peer has begun.
+func (s *Session) followCountdown(in *arrival, countdown time.Duration) {
+	if s.start.fixed || !in.from.present {
+		return
 	}
+	link := &in.from.ping.RTT
+	early := link.Mean() / 2
+	if s.served() {
+		early = max(early, time.Duration((s.pursuit.Lead(in.now, link)-float64(s.delay.frames))*float64(s.pacer.Period())))
+	}
+	s.start.at, s.start.fixed = in.now+countdown-early, true
 }
 
-// wait sends a packet a tick until the start, and returns when to call again.
+// wait sends a packet a tick while there is nothing to step, and returns when to call again.
 func (s *Session) wait(now time.Duration) time.Duration {
 	period := s.pacer.Period()
-	if now >= s.start.nextSend || s.start.nextSend == 0 {
+	if !s.Blank() && (now >= s.start.nextSend || s.start.nextSend == 0) {
 		s.start.nextSend = now + period*3/4
 		s.broadcast(now)
 	}
-	if left := s.start.at - now; s.start.fixed && left < period*3/2 {
+	if left := s.start.at - now; s.start.fixed && !s.start.begun && left > 0 && left < period*3/2 {
 		return left
 	}
 	return period

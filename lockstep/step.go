@@ -10,10 +10,14 @@ import (
 // valid until the next Advance.
 type Step struct {
 	Frame int
-	// Inputs has one entry for each seat. An entry is empty, but not nil,
-	// before that player's first input.
+	// Inputs has one entry for each seat: nil if the seat is empty or absent, and
+	// empty but not nil before its player's first input.
 	Inputs [][]byte
-	// Predicted names the seats whose input is a guess. If a guess proves wrong
+	// Changes are the seats that fill, empty, go absent or return in this frame.
+	// Frame 0 fills the seats that the match starts with.
+	Changes []Change
+	// Predicted names the seats whose input is a guess, as even our own is until a
+	// serving host has taken it. If a guess proves wrong
 	// the frame is stepped again; if not, Tick.Confirmed simply passes it.
 	Predicted SeatSet
 	// Replay is set if the game has stepped this frame before.
@@ -22,6 +26,23 @@ type Step struct {
 	// and must not change the state.
 	Replay bool
 }
+
+// Change is what happens to one seat in a step.
+type Change struct {
+	Seat, Peer int
+	Kind       ChangeKind
+}
+
+// ChangeKind tells changes apart.
+type ChangeKind string
+
+// The kinds of Change.
+const (
+	SeatJoined   ChangeKind = "joined"
+	SeatAbsent   ChangeKind = "absent"
+	SeatReturned ChangeKind = "returned"
+	SeatLeft     ChangeKind = "left"
+)
 
 // SeatSet is a set of seat numbers.
 type SeatSet uint16
@@ -50,18 +71,23 @@ const (
 	// DoSave asks it to keep a copy of its state as Frame, and to report the
 	// copy's checksum with Saved.
 	DoSave Action = iota
-	// DoLoad asks it to go back to the copy of Frame.
+	// DoLoad asks it to go back to the copy of Frame. If the request has a State, that
+	// is the copy from now on, and all others can go.
 	DoLoad
 	// DoStep asks it to simulate the Step.
 	DoStep
+	// DoShare asks it for its copy of Frame, which another peer needs.
+	DoShare
 )
 
-func (a Action) String() string { return [...]string{"save", "load", "step"}[a] }
+func (a Action) String() string { return [...]string{"save", "load", "step", "share"}[a] }
 
 // Request is one thing that the game must do. Requests are carried out in order.
 type Request struct {
 	Do Action
 	Step
+	// State is not nil in a DoLoad of another peer's state. The game may keep it.
+	State []byte
 }
 
 // Tick is the outcome of one Advance. It describes the game as it will be once
@@ -72,6 +98,8 @@ type Tick struct {
 	Started bool
 	// Stalled is set while the game waits for inputs with its window full.
 	Stalled bool
+	// CatchingUp is set while this peer is not present, or waits for a state.
+	CatchingUp bool
 	// Frame is the state that the game is in.
 	Frame int
 	// Confirmed is the first frame whose step may still change.
@@ -96,6 +124,7 @@ type Stats struct {
 	Rollbacks      int // caused by a wrong guess
 	ReplayedFrames int
 	Stalls         int // ticks lost to a full window
+	Delay          int // the input delay now
 }
 
 // PeerStats describes the link to one other peer.
@@ -106,4 +135,6 @@ type PeerStats struct {
 	// Heard is when its last packet came. A peer sends only while its game
 	// calls Advance.
 	Heard time.Duration
+	// Lost is set if it is so far behind that we no longer have the frames it needs.
+	Lost bool
 }

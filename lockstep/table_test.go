@@ -110,17 +110,17 @@ func (p *player) turn() {
 	if err == nil && tick.InputFrame >= 0 {
 		p.taken++
 		for i, seat := range p.seats {
-			p.table.referee.Gave(seat, tick.InputFrame, inputs[i])
+			p.game.Gave(seat, tick.InputFrame, inputs[i])
 		}
 	}
 	if err == nil {
-		err = p.runner.Run(p.game, tick.Requests, tick.KeepFrom, p.saved)
+		err = p.runner.Run(p.game, tick.Requests, tick.KeepFrom, p)
 	}
 	if err == nil {
 		err = p.game.Check(tick.Frame, tick.Confirmed, p.config.Window)
 	}
-	if err != nil {
-		p.table.t.Fatalf("peer %d at %v: %v", p.config.Self, p.table.Now(), err)
+	if err != nil || p.game.Missed > 0 {
+		p.table.t.Fatalf("peer %d at %v: %v, %d inputs missed", p.config.Self, p.table.Now(), err, p.game.Missed)
 	}
 	if tick.Started && p.began == 0 {
 		p.began = p.table.Now()
@@ -137,11 +137,11 @@ func (p *player) turn() {
 	p.timer.Reset(p.table.Now() + time.Duration(float64(tick.Next)/p.rate))
 }
 
-func (p *player) saved(frame int, sum uint64) error {
+func (p *player) Saved(frame int, sum uint64) error {
 	if p.checksum != nil {
 		sum = p.checksum(frame, sum)
 	}
-	return p.Saved(frame, sum)
+	return p.Session.Saved(frame, sum)
 }
 
 func (tb *table) corrupted() bool {

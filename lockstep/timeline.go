@@ -2,7 +2,7 @@ package lockstep
 
 import (
 	"bytes"
-	"math"
+	"slices"
 )
 
 // checkpoint is the number of frames between the saves of SaveConfirmedOnly, and
@@ -10,42 +10,32 @@ import (
 const checkpoint = 8
 
 // timeline decides what the game must save, load and step so that its state
-// follows the inputs known so far. It knows nothing of peers or of time.
+// follows the ledger. It knows nothing of peers or of time.
 type timeline struct {
 	rules   Rules
 	predict Predictor
-	seats   SeatSet
-	inputs  []lane // as the players gave them
-	used    []lane // as last stepped; next marks how far they are known to be right
+	ledger  *ledger
+	used    []lane // the inputs as last stepped
 
 	frame     int // the state that the game is in
 	confirmed int
 	saved     int // the newest saved state, or -1
+	suspect   int // the first frame whose era has changed since it was stepped
 	stats     Stats
 
 	requests []Request // of this Advance
-	slices   [][]byte  // that their Inputs point into
+	inputs   [][]byte  // that their steps point into
+	changes  []Change  // likewise
 	guess    [MaxInput]byte
 }
 
-func newTimeline(rules Rules, seats int, predict Predictor) timeline {
-	return timeline{
-		rules: rules, predict: predict, seats: 1<<seats - 1, saved: -1,
-		inputs: make([]lane, seats), used: make([]lane, seats),
+func newTimeline(rules Rules, l *ledger, predict Predictor) timeline {
+	t := timeline{rules: rules, predict: predict, ledger: l, saved: -1, suspect: unreserved}
+	for range l.final {
+		t.used = append(t.used, newLane(history))
 	}
+	return t
 }
-
-// known is the first frame for which one of these seats has no input yet.
-func (t *timeline) known(seats SeatSet) int {
-	frame := math.MaxInt
-	for seat := range seats.All() {
-		frame = min(frame, t.inputs[seat].next)
-	}
-	return frame
-}
-
-// canStep reports whether one more step stays within the window.
-func (t *timeline) canStep() bool { return t.frame < t.known(t.seats)+t.rules.Window }
 
 func (t *timeline) keepFrom() int {
 	if t.rules.SaveConfirmedOnly {
@@ -54,16 +44,39 @@ func (t *timeline) keepFrom() int {
 	return t.confirmed
 }
 
-// repair opens a new list of requests, and replays whatever the inputs that have
-// arrived since the last call prove wrong.
+// open begins a new list of requests.
+func (t *timeline) open() {
+	t.requests, t.inputs, t.changes = t.requests[:0], t.inputs[:0], t.changes[:0]
+}
+
+func (t *timeline) ask(do Action, frame int) *Request {
+	t.requests = append(t.requests, Request{Do: do, Step: Step{Frame: frame}})
+	return &t.requests[len(t.requests)-1]
+}
+
+// reconsider notes the first guessed frame that new eras give other seats.
+func (t *timeline) reconsider(old, eras []Era) {
+	for f := max(t.confirmed, eras[0].From); f < min(t.frame, t.suspect); f++ {
+		if !slices.Equal(eraAt(old, f).Seats, eraAt(eras, f).Seats) {
+			t.suspect = f
+		}
+	}
+}
+
+// adopt puts the game in a state that another peer has sent.
+func (t *timeline) adopt(frame int, state []byte) {
+	t.ask(DoLoad, frame).State = state
+	t.frame, t.confirmed, t.saved, t.suspect = frame, frame, frame, unreserved
+}
+
+// repair replays whatever the news since the last call proves wrong.
 func (t *timeline) repair() {
-	t.requests, t.slices = t.requests[:0], t.slices[:0]
 	present := t.frame
 	from := t.firstWrong()
 	if from < present {
 		t.stats.Rollbacks++
 	}
-	t.confirmed = min(t.known(t.seats), present)
+	t.confirmed = min(t.ledger.settled, present)
 	if t.rules.SaveConfirmedOnly {
 		// A checkpoint that was passed on guesses must be visited again to be saved.
 		next := t.saved + checkpoint
@@ -72,7 +85,7 @@ func (t *timeline) repair() {
 		}
 	}
 	if from < present {
-		t.requests = append(t.requests, Request{Do: DoLoad, Step: Step{Frame: from}})
+		t.ask(DoLoad, from)
 		t.frame, t.saved = from, from
 		t.stats.ReplayedFrames += present - from
 		for t.frame < present {
@@ -86,45 +99,61 @@ func (t *timeline) repair() {
 // firstWrong returns the first frame that was stepped on a guess now known to be
 // wrong, or the present frame.
 func (t *timeline) firstWrong() int {
-	wrong := t.frame
-	for seat := range t.inputs {
-		given, used := &t.inputs[seat], &t.used[seat]
-		end := min(given.next, t.frame)
-		for f := used.next; f < min(end, wrong); f++ {
-			if !bytes.Equal(given.at(f), used.at(f)) {
-				wrong = f
+	end := min(t.frame, t.suspect)
+	t.suspect = unreserved
+	for f := t.confirmed; f < end; f++ {
+		era := t.ledger.era(f)
+		for seat := range era.Seats {
+			if era.Seats[seat].State != Present {
+				continue
+			}
+			if input, age := t.ledger.best(seat, f, era); age == 0 && !bytes.Equal(input, t.used[seat].at(f)) {
+				return f
 			}
 		}
-		used.next = end
 	}
-	return wrong
+	return end
 }
 
 // step simulates a new frame.
 func (t *timeline) step() {
+	if t.confirmed == t.frame && t.frame < t.ledger.settled {
+		t.confirmed++
+	}
 	t.simulate(false)
-	t.confirmed = min(t.known(t.seats), t.frame)
 	t.save()
 }
 
 func (t *timeline) simulate(replay bool) {
-	step := Step{Frame: t.frame, Replay: replay}
-	first := len(t.slices)
-	for seat := range t.inputs {
-		given := &t.inputs[seat]
-		input := given.at(min(t.frame, given.next-1))
-		if t.frame >= given.next {
+	step := &t.ask(DoStep, t.frame).Step
+	step.Replay = replay
+	era, first := t.ledger.era(t.frame), len(t.inputs)
+	for seat := range era.Seats {
+		if era.Seats[seat].State != Present {
+			t.inputs = append(t.inputs, nil)
+			continue
+		}
+		input, age := t.ledger.best(seat, t.frame, era)
+		if age > 0 || era.Served && t.frame >= t.ledger.settled {
 			step.Predicted |= 1 << seat
-			if t.predict != nil {
-				input = t.predict(t.guess[:0], seat, input, t.frame-given.next+1)
-				input = input[:min(len(input), MaxInput)]
-			}
+		}
+		if age > 0 && t.predict != nil {
+			input = t.predict(t.guess[:0], seat, input, age)
+			input = input[:min(len(input), MaxInput)]
 		}
 		t.used[seat].set(t.frame, input)
-		t.slices = append(t.slices, t.used[seat].at(t.frame))
+		t.inputs = append(t.inputs, t.used[seat].at(t.frame))
 	}
-	step.Inputs = t.slices[first:len(t.slices):len(t.slices)]
-	t.requests = append(t.requests, Request{Do: DoStep, Step: step})
+	step.Inputs = slices.Clip(t.inputs[first:])
+	if era.From == t.frame {
+		var before []Seat
+		if t.frame > 0 {
+			before = t.ledger.era(t.frame - 1).Seats
+		}
+		first = len(t.changes)
+		t.changes = changes(t.changes, before, era.Seats)
+		step.Changes = slices.Clip(t.changes[first:])
+	}
 	t.frame++
 }
 
@@ -133,6 +162,6 @@ func (t *timeline) save() {
 	if t.frame == t.saved || t.rules.SaveConfirmedOnly && (t.frame%checkpoint != 0 || t.frame > t.confirmed) {
 		return
 	}
-	t.requests = append(t.requests, Request{Do: DoSave, Step: Step{Frame: t.frame}})
+	t.ask(DoSave, t.frame)
 	t.saved = t.frame
 }

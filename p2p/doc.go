@@ -11,7 +11,7 @@
 // The game is only ever called inside its own call to [Room.Advance], which never
 // waits for the network. The network keeps running while the game does not.
 //
-// Wait, Advance, Plan, Saved and Owed belong to one goroutine at a time. All other
+// Wait, Advance, Plan, Saved, Shared and Owed belong to one goroutine at a time. All other
 // methods may be called from any.
 //
 // Package p2ptest plays the same Rooms on a simulated network, in virtual time.

@@ -74,10 +74,13 @@ func Local(options Options, rules Rules) (*Room, error) {
 	wall := driver.NewWall()
 	m, err := match.Host(wall.Now(), player, resolved, match.Network{})
 	room, err := newRoom(driver.Entered{Driver: wall, Match: m}, err)
-	if err == nil && options.SelfTest {
+	if err != nil {
+		return nil, err
+	}
+	if room.local = true; options.SelfTest {
 		room.selfTest = &lockstep.SelfTest{}
 	}
-	return room, err
+	return room, nil
 }
 
 func (o Options) network(ctx context.Context) driver.Network {

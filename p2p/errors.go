@@ -22,6 +22,11 @@ var (
 	ErrRoomFull = match.ErrRoomFull
 	// ErrMismatch means that the game, or the protocol, has another version there.
 	ErrMismatch = match.ErrMismatch
+	// ErrRefused means that the host will not have this peer: its game said so, or the
+	// identity was removed from the room, or is in use.
+	ErrRefused = match.ErrRefused
+	// ErrNotHost means that only the host may make this call.
+	ErrNotHost = match.ErrNotHost
 	// ErrUnreachable means that the node, or the room's host, does not answer.
 	ErrUnreachable = match.ErrUnreachable
 	// ErrWrongNode means that the node's key is not the one that its address pins.
@@ -32,8 +37,8 @@ var (
 	ErrInvalid = lockstep.ErrInvalid
 	// ErrUsage means that a call came out of order. It has changed nothing.
 	ErrUsage = lockstep.ErrUsage
-	// ErrEnded is what Wait returns once Advance has reported the end of the match.
-	ErrEnded = errors.New("the match has ended")
+	// ErrEnded is what Wait returns once Advance has reported that this peer is out.
+	ErrEnded = errors.New("the match has ended for this peer")
 	// ErrClosed means that the Room has been closed.
 	ErrClosed = errors.New("the room is closed")
 )

@@ -18,6 +18,12 @@ type (
 	//
 	//	func(guess []byte, seat int, last []byte, age int) []byte
 	Predictor = lockstep.Predictor
+	// Merger combines an input that came too late with a later one, and appends that to merged:
+	//
+	//	func(merged []byte, seat int, late, next []byte) []byte
+	Merger = lockstep.Merger
+	// Change says that in a Step a Seat is taken or given up by a Peer, and of what Kind.
+	Change = lockstep.Change
 	// Request is one thing that Room.Plan asks of the game: Do this, with Frame.
 	Request = lockstep.Request
 	// Action is what a Request asks for.
@@ -28,7 +34,26 @@ type (
 
 // The actions of a Request.
 const (
-	DoSave = lockstep.DoSave // keep a copy of the state as Frame, and call Room.Saved
-	DoLoad = lockstep.DoLoad // go back to the copy of Frame
-	DoStep = lockstep.DoStep // simulate the Step
+	DoSave  = lockstep.DoSave  // keep a copy of the state as Frame, and call Room.Saved
+	DoLoad  = lockstep.DoLoad  // go back to the copy of Frame, which is State if that is set
+	DoStep  = lockstep.DoStep  // simulate the Step
+	DoShare = lockstep.DoShare // pass the copy of Frame to Room.Shared
 )
+
+// The kinds of a Change.
+const (
+	SeatJoined   = lockstep.SeatJoined
+	SeatAbsent   = lockstep.SeatAbsent
+	SeatReturned = lockstep.SeatReturned
+	SeatLeft     = lockstep.SeatLeft
+)
+
+// MergeOr is a Merger for inputs that are all buttons: one that was down in either input
+// is down in the result.
+func MergeOr(merged []byte, _ int, late, next []byte) []byte {
+	merged = append(merged, next...)
+	for i := range min(len(late), len(next)) {
+		merged[i] |= late[i]
+	}
+	return merged
+}

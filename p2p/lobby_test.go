@@ -41,7 +41,7 @@ func TestRefusalsAtTheDoor(t *testing.T) {
 
 func TestSeveralSeatsOnOneMachineAndTheHostsRules(t *testing.T) {
 	tb := &table{Network: p2ptest.New(1, lossy), t: t}
-	rules := p2p.Rules{Players: 16, TickRate: 30, Window: p2p.None, InputDelay: 4, Timeout: time.Minute}
+	rules := p2p.Rules{Players: 16, TickRate: 30, Window: p2p.None, InputDelay: 4, Topology: p2p.Mesh, OnSilence: p2p.Wait, AbsentAfter: time.Second, Timeout: time.Minute}
 	a := tb.host(p2ptest.Machine{}, p2p.Options{Game: "test/1", Seats: 14}, rules)
 	b := tb.join(p2ptest.Machine{}, p2p.Options{Game: "test/1", Seats: 2})
 	if !slices.Equal(b.Seats(), []int{14, 15}) || b.Room.Peer() != 1 || b.Rules() != rules {
@@ -78,18 +78,63 @@ func TestLeavingBeforeFrameZero(t *testing.T) {
 	a := tb.host(p2ptest.Machine{}, options, p2p.Rules{})
 	_ = tb.join(p2ptest.Machine{}, options).Close()
 	tb.until("told", time.Second, func() bool { return len(a.saw(p2p.Left)) == 1 })
-	if a.tick.Frame != 0 || a.Err() != nil {
-		t.Errorf("%+v, %v", a.tick, a.Err())
+	if tb.advances(50, time.Second, a); a.game.Last.Inputs[1] != nil || a.Stats().Rollbacks != 0 {
+		t.Errorf("inputs %x, %+v", a.game.Last.Inputs, a.Stats())
 	}
 }
 
-func TestLobbyEndsWithItsHost(t *testing.T) {
+func TestLobbyOutlivesItsHost(t *testing.T) {
+	for players := 3; players <= 4; players++ {
+		tb := &table{Network: p2ptest.New(1, clean), t: t}
+		code := tb.host(p2ptest.Machine{}, options, p2p.Rules{Players: players}).Code()
+		for range players - 2 {
+			tb.join(p2ptest.Machine{}, options)
+		}
+		tb.Run(time.Second)
+		tb.players[0].Kill()
+		tb.until("told", 8*time.Second, func() bool { return len(tb.players[1].saw(p2p.Left)) > 0 })
+		for range 2 {
+			tb.seat(tb.Join(p2ptest.Machine{}, options, code))
+		}
+		tb.untilPlaying(tb.players[1:]...)
+	}
+}
+
+func TestHostLeavesJustAfterAdmittingAGuest(t *testing.T) {
+	for seed := range uint64(20) {
+		tb := &table{Network: p2ptest.New(seed, clean), t: t}
+		host := tb.host(p2ptest.Machine{}, options, p2p.Rules{Players: 4})
+		a := tb.join(p2ptest.Machine{}, options)
+		tb.Run(time.Duration(seed) * 25 * ms)
+		tb.Shape(host.Peer, a.Peer, p2p.Conditions{Delay: 25 * ms, Loss: 0.3})
+		b := tb.join(p2ptest.Machine{}, options)
+		_ = host.Close()
+		tb.Run(10 * time.Second)
+		if a.Epoch() != b.Epoch() || len(a.Stats().Peers) != 1 {
+			t.Errorf("seed %d: the guests have parted", seed)
+		}
+	}
+}
+
+func TestFullRoomRefusesWhileItsGamesAreStopped(t *testing.T) {
+	tb := newTable(t, 1, clean, p2p.Rules{})
+	for _, p := range tb.players {
+		p.Freeze(time.Hour)
+	}
+	tb.Run(10 * time.Second)
+	_, err := tb.Join(p2ptest.Machine{}, options, tb.players[0].Code())
+	wantError(t, err, p2p.ErrRoomFull)
+}
+
+func TestDeadRoomIsReportedSoon(t *testing.T) {
 	tb := &table{Network: p2ptest.New(1, clean), t: t}
-	a := tb.host(p2ptest.Machine{}, options, p2p.Rules{Players: 3})
-	b := tb.join(p2ptest.Machine{}, options)
-	a.Kill()
-	tb.until("ended", 6*time.Second, func() bool { return b.tick.Status == p2p.Ended })
-	wantError(t, b.Wait(t.Context()), p2p.ErrEnded)
+	host := tb.host(p2ptest.Machine{}, options, p2p.Rules{})
+	host.Kill()
+	began := tb.Now()
+	_, err := tb.Join(p2ptest.Machine{}, options, host.Code())
+	if wantError(t, err, p2p.ErrUnreachable, "host"); tb.Now()-began > 5*time.Second {
+		t.Errorf("it took %v", tb.Now()-began)
+	}
 }
 
 func TestBadOptionsAndRules(t *testing.T) {
@@ -107,6 +152,9 @@ func TestBadOptionsAndRules(t *testing.T) {
 		"tick rate 241": {options, p2p.Rules{TickRate: 241}},
 		"window -2":     {options, p2p.Rules{Window: -2}},
 		"delay 61":      {options, p2p.Rules{InputDelay: 61}},
+		"topology":      {options, p2p.Rules{Topology: "ring"}},
+		"silence":       {options, p2p.Rules{OnSilence: "panic"}},
+		"absent":        {options, p2p.Rules{AbsentAfter: time.Minute, Timeout: time.Second}},
 		"timeout 5ns":   {options, p2p.Rules{Timeout: 5}},
 	} {
 		_, err := net.Host(p2ptest.Machine{}, c.options, c.rules)

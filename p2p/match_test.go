@@ -52,7 +52,7 @@ func TestStartsRelayedAndGoesDirectWhereItCan(t *testing.T) {
 		for _, e := range a.saw(p2p.PathChanged) {
 			got = append(got, e.Path)
 		}
-		if stats := a.Stats().Peers[0]; !slices.Equal(got, want) || stats.Path != want[len(want)-1] || stats.RTT < 50*ms || stats.RTT > 101*ms {
+		if stats := a.Stats().Peers[0]; !slices.Equal(slices.Compact(got), want) || stats.Path != want[len(want)-1] || stats.RTT < 50*ms || stats.RTT > 101*ms {
 			t.Errorf("NAT %v: paths %v, want %v; %+v", nat, got, want, stats)
 		}
 	}
@@ -71,18 +71,21 @@ func (g *tally) Step(s p2p.Step) {
 }
 
 func TestSteadyFrameSendsOnePacketAndAllocatesNothing(t *testing.T) {
-	tb := newTable(t, 1, lossy, p2p.Rules{Players: 3})
-	for _, p := range tb.players {
-		p.Play(&tally{}, inputs.Input, nil)
-	}
-	tb.Run(20 * time.Second)
-	a, b := tb.players[0], tb.players[1]
-	before, _ := tb.Sent(a.Peer, b.Peer)
-	if allocs := testing.AllocsPerRun(9, func() { tb.Run(time.Second) }); allocs != 0 {
-		t.Errorf("%v allocations in 180 frames", allocs)
-	}
-	if after, _ := tb.Sent(a.Peer, b.Peer); after-before < 598 || after-before > 602 || a.Err() != nil {
-		t.Errorf("%d packets in 600 frames; %v", after-before, a.Err())
+	for _, rules := range []p2p.Rules{{Players: 2}, {Players: 4}, {Players: 4, Topology: p2p.Served}} {
+		tb := newTable(t, 1, lossy, rules)
+		for _, p := range tb.players {
+			p.Play(&tally{}, inputs.Input, nil)
+		}
+		tb.Run(20 * time.Second)
+		a, b := tb.players[0], tb.players[1]
+		before, _ := tb.Sent(a.Peer, b.Peer)
+		if allocs := testing.AllocsPerRun(9, func() { tb.Run(time.Second) }); allocs != 0 {
+			t.Errorf("%+v: %v allocations a second", rules, allocs)
+		}
+		// With more players the host also forwards the probes of their standby paths.
+		if after, _ := tb.Sent(a.Peer, b.Peer); after-before < 598 || after-before > 602+20*(rules.Players-2) || a.Err() != nil {
+			t.Errorf("%+v: %d packets in 600 frames; %v", rules, after-before, a.Err())
+		}
 	}
 }
 
@@ -115,29 +118,19 @@ func TestOutagePausesAndResumes(t *testing.T) {
 	tb.advances(110, 2*time.Second, a, b)
 }
 
-func TestLosingAPlayerEndsTheMatch(t *testing.T) {
-	for name, c := range map[string]struct {
-		lose   func(*player)
-		reason string
-		after  time.Duration
-	}{
-		"quits":   {func(p *player) { _ = p.Close() }, "quit", 0},
-		"dies":    {func(p *player) { p.Kill() }, "timeout", 5 * time.Second},
-		"freezes": {func(p *player) { p.Freeze(time.Hour) }, "timeout", 5 * time.Second},
-	} {
-		for victim := range 3 {
+func TestSilentPlayerOfTwoHasLeftAtTheTimeout(t *testing.T) {
+	for name, lose := range map[string]func(*player){"dies": (*player).Kill, "freezes": func(p *player) { p.Freeze(time.Hour) }} {
+		for victim := range 2 {
 			t.Run(fmt.Sprint(name, victim), func(t *testing.T) {
-				tb := newTable(t, 1, clean, p2p.Rules{Players: 3})
+				tb := newTable(t, 1, clean, p2p.Rules{})
 				tb.Run(time.Second)
-				lost := tb.Now()
-				c.lose(tb.players[victim])
-				for _, p := range slices.Delete(slices.Clone(tb.players), victim, victim+1) {
-					tb.until("ended", c.after+200*ms, func() bool { return p.tick.Status == p2p.Ended })
-					left := p.saw(p2p.Left)
-					if len(left) != 1 || left[0].Seat != victim || left[0].Reason != c.reason || tb.Now()-lost < c.after-20*ms {
-						t.Errorf("after %v: %+v", tb.Now()-lost, left)
-					}
+				lost, p := tb.Now(), tb.players[1-victim]
+				lose(tb.players[victim])
+				tb.until("told", 5300*ms, func() bool { return len(p.saw(p2p.Left)) > 0 })
+				if left := p.saw(p2p.Left)[0]; left.Seat != victim || left.Reason != "timeout" || tb.Now()-lost < 4900*ms {
+					t.Errorf("after %v: %+v", tb.Now()-lost, left)
 				}
+				tb.advances(55, time.Second, p)
 			})
 		}
 	}

@@ -92,10 +92,12 @@ func TestGoodbyeArrivesAtOnce(t *testing.T) {
 	playUntil(t, func(ticks []p2p.Tick) bool { return ticks[1].Confirmed > 5 }, host, guest)
 	_ = host.Close()
 	var reason string
-	for guest.Wait(t.Context()) == nil {
+	for reason == "" && guest.Wait(t.Context()) == nil {
 		tick, _, _ := guest.Plan(nil)
 		for _, e := range tick.Events {
-			reason += e.Reason
+			if e.Type == p2p.Left {
+				reason = e.Reason
+			}
 		}
 		for len(guest.Owed()) > 0 {
 			_ = guest.Saved(guest.Owed()[0], 0)

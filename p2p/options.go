@@ -43,11 +43,15 @@ type Options struct {
 	STUN []string
 	// Identity is this peer's key; see LoadIdentity. The default is a fresh one.
 	Identity ed25519.PrivateKey
-	// Seats is the number of players at this machine. The default is 1.
+	// Seats is the number of players at this machine. The default is 1. A host with
+	// None is a headless server: it runs the game, and gives no inputs.
 	Seats int
 	// Predict replaces the default guess for a late input, which repeats the last.
 	// The network waits while it runs, and it must not call the Room.
 	Predict Predictor
+	// Merge, while this peer serves, combines an input that missed its frame with the
+	// seat's next. By default it is dropped. The same limits apply as to Predict.
+	Merge Merger
 	// SelfTest, with Local, rolls the game back after every frame and replays it.
 	// Advance then fails with a *NondeterminismError that names the first frame and
 	// byte that came out differently.
@@ -72,41 +76,18 @@ type Conditions struct {
 	Duplicate, Reorder float64
 }
 
-// None turns off Rules.Window or Rules.InputDelay, whose zero values are defaults.
-const None = -1
-
-// Rules are chosen by the host, and bind every peer of the room.
-type Rules struct {
-	// Players is the number of seats, from 1 to 16. The match starts when all are
-	// taken. The default is 2, or with Local, Options.Seats.
-	Players int
-	// TickRate is the number of frames a second, from 10 to 240. The default is 60.
-	TickRate int
-	// Window is how many frames the game may run on guessed inputs, up to 120.
-	// The default is 8. None is plain lockstep, which never rolls back.
-	Window int
-	// InputDelay is how many frames lie between an input and its step, up to 60,
-	// or None. The default leaves it to the library, which takes 2 (with Local, none).
-	InputDelay int
-	// Timeout is how long a silent player is waited for. The default is 5 s.
-	Timeout time.Duration
-	// SaveConfirmedOnly suits a game whose saves cost more than its steps. It then
-	// saves only every eighth frame, and a rollback replays up to eight frames more.
-	SaveConfirmedOnly bool
-}
-
 // LoadIdentity reads a key from a file. If there is none, it creates one.
 func LoadIdentity(file string) (ed25519.PrivateKey, error) { return link.LoadKey(file) }
 
 func (o Options) player() (match.Player, error) {
 	p := match.Player{
-		Game: o.Game, Key: o.Identity, Seats: cmp.Or(o.Seats, 1), Predict: o.Predict,
+		Game: o.Game, Key: o.Identity, Seats: orNone(o.Seats, 1), Predict: o.Predict, Merge: o.Merge,
 		Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
 	switch {
 	case len(o.Game) > match.MaxGameName || !utf8.ValidString(o.Game):
 		return p, fmt.Errorf("%w game name: use at most %d bytes of UTF-8", ErrInvalid, match.MaxGameName)
-	case p.Seats < 1 || p.Seats > lockstep.MaxSeats:
+	case p.Seats < 0 || p.Seats > lockstep.MaxSeats:
 		return p, fmt.Errorf("%w number of local seats %d: choose from 1 to %d", ErrInvalid, p.Seats, lockstep.MaxSeats)
 	case o.Identity != nil && len(o.Identity) != ed25519.PrivateKeySize:
 		return p, fmt.Errorf("%w identity: it has %d bytes, and an Ed25519 private key has %d", ErrInvalid, len(o.Identity), ed25519.PrivateKeySize)
@@ -126,34 +107,4 @@ func (o Options) onlinePlayer() (match.Player, error) {
 		return match.Player{}, fmt.Errorf("%w options: SelfTest runs offline, with Local", ErrInvalid)
 	}
 	return o.player()
-}
-
-func (r Rules) resolve(seats int) (match.Rules, error) {
-	if r.InputDelay < None {
-		return match.Rules{}, fmt.Errorf("%w input delay %d: choose from 1 to %d, or None", ErrInvalid, r.InputDelay, lockstep.MaxDelay)
-	}
-	resolved := match.Rules{
-		Players: cmp.Or(r.Players, 2), TickRate: cmp.Or(r.TickRate, 60),
-		Window: frames(r.Window, 8), InputDelay: frames(r.InputDelay, match.AutoDelay),
-		Timeout: cmp.Or(r.Timeout, 5*time.Second), SaveConfirmedOnly: r.SaveConfirmedOnly,
-	}
-	return resolved, resolved.Validate(seats)
-}
-
-func frames(n, byDefault int) int {
-	if n == None {
-		return 0
-	}
-	return cmp.Or(n, byDefault)
-}
-
-func publicRules(r match.Rules) Rules {
-	delay := cmp.Or(r.InputDelay, None)
-	if r.InputDelay == match.AutoDelay {
-		delay = 0
-	}
-	return Rules{
-		Players: r.Players, TickRate: r.TickRate, Window: cmp.Or(r.Window, None), InputDelay: delay,
-		Timeout: r.Timeout, SaveConfirmedOnly: r.SaveConfirmedOnly,
-	}
 }

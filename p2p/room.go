@@ -15,18 +15,19 @@ import (
 
 // Room is this peer's place among the players. Close it to leave.
 type Room struct {
-	driver     driver.Driver
-	match      *match.Match // under the driver's lock
-	invitation string
-	close      func() error
-	closed     atomic.Bool
+	driver driver.Driver
+	match  *match.Match // under the driver's lock
+	suffix string       // of the invitation
+	local  bool
+	close  func() error
+	closed atomic.Bool
 
 	// These belong to the game's goroutine.
 	runner   lockstep.Runner
 	selfTest *lockstep.SelfTest
 	events   []Event
 	due      time.Duration
-	ended    bool
+	ended    error
 	failure  error // of the game; it cannot go on after one
 }
 
@@ -34,7 +35,7 @@ func newRoom(e driver.Entered, err error) (*Room, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Room{driver: e.Driver, match: e.Match, invitation: e.Invitation}
+	r := &Room{driver: e.Driver, match: e.Match, suffix: e.Suffix}
 	r.close = sync.OnceValue(func() error {
 		r.closed.Store(true)
 		r.driver.Lock()
@@ -47,9 +48,18 @@ func newRoom(e driver.Entered, err error) (*Room, error) {
 
 // Code is what other players give to Join: the room's code, or, if the node runs
 // inside the host's process, an invitation CODE@HOST:PORT. It is empty with Local.
-func (r *Room) Code() string { return r.invitation }
+// It can change; see CodeChanged.
+func (r *Room) Code() string {
+	if r.local {
+		return ""
+	}
+	r.driver.Lock()
+	defer r.driver.Unlock()
+	return r.match.Code().String() + r.suffix
+}
 
-// Peer is this member's number. The host's is 0.
+// Peer is this member's number. Whoever opened the room is 0. A peer that restarts
+// and finds its seats waiting keeps its number.
 func (r *Room) Peer() int {
 	r.driver.Lock()
 	defer r.driver.Unlock()
@@ -65,7 +75,7 @@ func (r *Room) Seats() []int {
 	return slices.Collect(seats.All())
 }
 
-// Rules returns the host's rules, with the defaults filled in.
+// Rules returns the room's rules, with the defaults filled in.
 func (r *Room) Rules() Rules {
 	r.driver.Lock()
 	defer r.driver.Unlock()
@@ -79,8 +89,8 @@ func (r *Room) Wait(ctx context.Context) error {
 	if r.failure != nil {
 		return r.failure
 	}
-	if r.ended {
-		return ErrEnded
+	if r.ended != nil {
+		return r.ended
 	}
 	if err := r.driver.SleepUntil(ctx, r.due); err != nil {
 		return err
@@ -109,7 +119,7 @@ func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
 	if r.selfTest != nil {
 		r.selfTest.Game, game = game, r.selfTest
 	}
-	r.failure = r.runner.Run(game, requests, tick.KeepFrom, r.Saved)
+	r.failure = r.runner.Run(game, requests, tick.KeepFrom, r)
 	if r.failure == nil && r.selfTest != nil {
 		r.failure = r.selfTest.Err()
 	}
@@ -117,8 +127,8 @@ func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
 }
 
 // Plan is Advance for a game that keeps its saved states itself. The game carries
-// out the requests in order, and answers each DoSave with Saved. The requests are
-// valid until the next call. Use either Plan or Advance on a Room, not both.
+// out the requests in order, and answers each DoSave with Saved and each DoShare with
+// Shared. The requests are valid until the next call. Use either Plan or Advance on a Room, not both.
 func (r *Room) Plan(inputs ...[]byte) (Tick, []Request, error) {
 	if r.selfTest != nil {
 		return Tick{}, nil, fmt.Errorf("%w: SelfTest needs the game itself; call Advance", ErrUsage)
@@ -140,7 +150,12 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 	if err != nil {
 		return Tick{}, nil, err
 	}
-	r.due, r.ended = now+tick.Next, tick.Ended
+	if r.due = now + tick.Next; tick.Ended && r.ended == nil {
+		why := r.match.Ended()
+		if r.ended = fmt.Errorf("%w: %q", ErrEnded, why.Reason); why.Text != "" {
+			r.ended = fmt.Errorf("%w: %q", r.ended, why.Text)
+		}
+	}
 	return r.publish(tick), tick.Requests, nil
 }
 
@@ -152,6 +167,14 @@ func (r *Room) Saved(frame int, checksum uint64) error {
 	return r.match.Saved(frame, checksum)
 }
 
+// Shared gives the state that Plan asked to share. The Room keeps it, so it must not
+// change afterwards. Up to 64 MiB can be sent.
+func (r *Room) Shared(frame int, state []byte) error {
+	r.driver.Lock()
+	defer r.driver.Unlock()
+	return r.match.Shared(r.driver.Now(), frame, state)
+}
+
 // Owed lists the frames that Saved must be called with, in order, before the next Plan.
 func (r *Room) Owed() []int {
 	r.driver.Lock()
@@ -159,6 +182,7 @@ func (r *Room) Owed() []int {
 	return r.match.Owed()
 }
 
-// Close leaves the room, tells the others, and frees every socket and goroutine.
+// Close leaves the room, tells the others, hands the host's role on,
+// and frees every socket and goroutine.
 // It may be called more than once.
 func (r *Room) Close() error { return r.close() }

@@ -9,8 +9,10 @@ import (
 type Stats struct {
 	// Host is the host's peer number.
 	Host int
-	// Topology is "mesh": everyone sends inputs to everyone.
-	Topology string
+	// Topology is Mesh or Served: what is in force now.
+	Topology Topology
+	// InputDelay is this peer's, in frames.
+	InputDelay int
 	// Rollbacks counts wrong guesses that were corrected, ReplayedFrames the steps
 	// that were run again, and Stalls the ticks lost waiting for inputs.
 	Rollbacks, ReplayedFrames, Stalls int
@@ -26,7 +28,9 @@ type Dropped struct{ Malformed, Forged, Replayed uint64 }
 type PeerStats struct {
 	Peer  int
 	Seats []int
-	Path  Path
+	// Present is false while it is absent or catching up.
+	Present bool
+	Path    Path
 	// Reason says why Path is a relay, and is empty if it is not. It is "punching"
 	// while the search goes on, and then "relay_only", "udp_blocked",
 	// "symmetric_nats", "probing_off", "no_answer", "direct_failed" or
@@ -48,13 +52,14 @@ func (r *Room) Stats() Stats {
 	r.driver.Unlock()
 
 	stats := Stats{
-		Host: s.Host, Topology: "mesh", Rollbacks: s.Rollbacks, ReplayedFrames: s.ReplayedFrames, Stalls: s.Stalls,
+		Host: s.Host, Topology: Topology(s.Topology), InputDelay: s.Delay,
+		Rollbacks: s.Rollbacks, ReplayedFrames: s.ReplayedFrames, Stalls: s.Stalls,
 		Dropped: Dropped{Malformed: s.Dropped.Malformed, Forged: s.Dropped.Forged, Replayed: s.Dropped.Replayed},
 	}
 	for _, p := range s.Peers {
 		stats.Peers = append(stats.Peers, PeerStats{
 			Peer: p.Peer, Seats: slices.Collect(p.Seats.All()), Path: Path(p.Route.String()), Reason: p.Reason.String(),
-			RTT: p.RTT, Jitter: p.Jitter, Loss: p.Loss, Lead: p.Lead,
+			Present: p.Present, RTT: p.RTT, Jitter: p.Jitter, Loss: p.Loss, Lead: p.Lead,
 			BytesSent: p.BytesSent, BytesReceived: p.BytesReceived,
 			PacketsSent: p.PacketsSent, PacketsReceived: p.PacketsReceived,
 		})

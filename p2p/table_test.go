@@ -26,6 +26,7 @@ type table struct {
 	t       testing.TB
 	referee referee.Referee
 	players []*player
+	padding []byte // of the games' states
 }
 
 type player struct {
@@ -33,6 +34,7 @@ type player struct {
 	game   *referee.Game
 	tick   p2p.Tick
 	events []p2p.Event
+	served bool // now or earlier
 }
 
 // newTable seats so many players at home, and returns once they play.
@@ -63,19 +65,23 @@ func (tb *table) seat(peer *p2ptest.Peer, err error) *player {
 		tb.t.Fatal(err)
 	}
 	p := &player{Peer: peer, game: tb.referee.NewGame()}
+	p.game.Epoch, p.game.Padding = p.Epoch, tb.padding
 	tb.players = append(tb.players, p)
 	seats, window := p.Seats(), max(p.Rules().Window, 0)
 	taken := 0
 	p.Play(p.game, inputs.Input, func(tick p2p.Tick) {
 		if tick.InputFrame >= 0 {
 			for _, seat := range seats {
-				tb.referee.Gave(seat, tick.InputFrame, inputs.Input(seat, taken))
+				p.game.Gave(seat, tick.InputFrame, inputs.Input(seat, taken))
 			}
 			taken++
 		}
 		p.tick, p.events = tick, append(p.events, tick.Events...)
 		if err := p.game.Check(tick.Frame, tick.Confirmed, window); err != nil {
 			tb.t.Fatalf("seats %v at %v: %v", seats, tb.Now(), err)
+		}
+		if p.served = p.served || len(tick.Events) > 0 && (p.Stats().Topology == p2p.Served || len(p.saw(p2p.TopologyChanged)) > 0); !p.served && p.game.Missed > 0 {
+			tb.t.Fatalf("seats %v at %v: an input was changed in a mesh", seats, tb.Now())
 		}
 		if i := slices.IndexFunc(tick.Events, func(e p2p.Event) bool { return e.Type == p2p.Desync }); i >= 0 {
 			tb.t.Fatalf("seats %v at %v: false %+v", seats, tb.Now(), tick.Events[i])

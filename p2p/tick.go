@@ -12,7 +12,8 @@ type Tick struct {
 	// Frame is the state that the game is in.
 	Frame int
 	// Confirmed is the first frame whose step may still change. Every step below it
-	// is final, and the same on all peers.
+	// is final, and the same on all peers that stay present. It falls only when another
+	// peer's state is loaded.
 	Confirmed int
 	// KeepFrom is the oldest saved state that Plan may still ask for.
 	KeepFrom int
@@ -37,45 +38,23 @@ const (
 	Waiting Status = "waiting" // for the other players
 	Playing Status = "playing"
 	Stalled Status = "stalled" // the prediction window is full; inputs are overdue
-	Ended   Status = "ended"
+	// CatchingUp is for a peer that comes into a running match, or back to it. It waits
+	// for a state, and then steps quickly until it can take its seats.
+	CatchingUp Status = "catching_up"
+	Ended      Status = "ended" // for this peer; an event says why
 )
 
 func (s Status) String() string { return string(s) }
-
-// Event is one piece of news. Numbers that do not apply to its Type are -1.
-type Event struct {
-	Type              EventType
-	Peer, Seat, Frame int
-	Path              Path
-	Reason            string
-}
-
-// EventType tells events apart. Later releases add types; ignore unknown ones.
-type EventType string
-
-const (
-	// Joined says that Peer has taken Seat. It comes for our own seats too.
-	Joined EventType = match.Joined
-	// Started comes with the first step of the match.
-	Started EventType = match.Started
-	// Left says that Peer has given up Seat, for the Reason "quit" or "timeout".
-	// In the lobby a guest's seat opens again. Otherwise the match ends.
-	Left EventType = match.Left
-	// Desync says that Peer's game and ours have differed since state Frame.
-	Desync EventType = match.Desync
-	// PathChanged says that packets to Peer now take Path, or that the Reason why
-	// it is not Direct has changed. See PeerStats.Reason.
-	PathChanged EventType = match.PathChanged
-)
 
 // Path is the way that packets take to a peer.
 type Path string
 
 // The paths to a peer.
 const (
-	NoPath Path = "none"
-	Direct Path = "direct"
-	Relay  Path = "relay" // through the node
+	NoPath  Path = "none"
+	Direct  Path = "direct"
+	ViaHost Path = "host"  // forwarded by the host
+	Relay   Path = "relay" // through the node
 	// RelayTCP is through the node too, for a player whose network blocks UDP.
 	RelayTCP Path = "relay-tcp"
 )
@@ -83,16 +62,14 @@ const (
 func (r *Room) publish(t match.Tick) Tick {
 	r.events = r.events[:0]
 	for _, e := range t.Events {
-		event := Event{Type: EventType(e.Type), Peer: e.Peer, Seat: e.Seat, Frame: e.Frame, Reason: e.Reason}
-		if event.Type == PathChanged {
-			event.Path = Path(e.Route.String())
-		}
-		r.events = append(r.events, event)
+		r.events = append(r.events, publicEvent(e))
 	}
 	status := Playing
 	switch {
 	case t.Ended:
 		status = Ended
+	case t.CatchingUp:
+		status = CatchingUp
 	case !t.Started:
 		status = Waiting
 	case t.Stalled:

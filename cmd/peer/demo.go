@@ -17,6 +17,7 @@ import (
 	"github.com/tandem/tandem/cmd/peer/internal/demo"
 	"github.com/tandem/tandem/config"
 	"github.com/tandem/tandem/internal/pads"
+	"github.com/tandem/tandem/p2p"
 )
 
 func demoCommand() *cobra.Command {
@@ -29,7 +30,8 @@ this machine, and they meet through an embedded node. Latency and loss are
 emulated; loss and jitter apply in each direction.
 
 Every confirmed frame is compared among the players. The exit code is 1 if they
-disagree or the match breaks off. Ctrl-C ends it early, with the results so far.
+disagree or one of them leaves; a player may go absent and return. Ctrl-C ends
+the match early, with the results so far.
 
 A file of --inputs has one line a frame and one hex word a player, such as
 "00014f00 000000b0": two bytes of buttons, then the stick's x and y.
@@ -37,6 +39,7 @@ A file of --inputs has one line a frame and one hex word a player, such as
 ` + settingsHelp,
 		Example: `  peer demo
   peer demo --players 4 --rtt 200ms --loss 20% --seconds 30
+  peer demo --players 8 --topology host
   peer demo --inputs match.txt --json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -64,7 +67,7 @@ func runDemo(ctx context.Context, settings config.Peer, asJSON bool, stdout io.W
 	d := settings.Demo
 	match := demo.Config{
 		Players: d.Players, Length: time.Duration(d.Seconds * float64(time.Second)),
-		RTT: d.RTT, Jitter: d.Jitter, Loss: d.Loss, Logger: logger,
+		RTT: d.RTT, Jitter: d.Jitter, Loss: d.Loss, Topology: p2p.Topology(d.Topology), Logger: logger,
 	}
 	if d.Inputs != "" {
 		var err error

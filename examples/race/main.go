@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/tandem/tandem/p2p"
 )
@@ -64,6 +65,10 @@ func play(ctx context.Context, options p2p.Options, code string) (err error) {
 	// Playing on for a second gives the other side time to confirm the finish too.
 	for err == nil && tick.Confirmed < finish+60 && room.Wait(ctx) == nil {
 		tick, err = room.Advance(&game, []byte{byte(rand.IntN(10))})
+		// The match would go on with one runner, but that is no race.
+		if slices.ContainsFunc(tick.Events, func(e p2p.Event) bool { return e.Type == p2p.Left }) {
+			break
+		}
 	}
 	fmt.Println("finished", tick.Confirmed >= finish, "distances", game.Distance)
 	return err

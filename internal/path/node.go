@@ -19,8 +19,9 @@ const (
 	quickTries = 15
 	slowRetry  = time.Second
 	// refreshEvery keeps our NAT's mapping to the node, and is how long a host
-	// alone in its room may take to notice that the node has restarted.
-	refreshEvery = 5 * time.Second
+	// alone in its room may take to notice that the node has restarted. The node
+	// takes a member for dead after 4 s of silence.
+	refreshEvery = 1500 * time.Millisecond
 	// bindDoubt is two refreshes and their retries, all unanswered.
 	bindDoubt = 3 * refreshEvery
 	// rebindGap keeps a run of challenges from causing a run of binds.

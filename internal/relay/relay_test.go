@@ -84,6 +84,21 @@ func (g *rig) reaches(from, to *client) bool {
 	return bytes.Equal(g.feed(from.addr, relayed(to.id, 40)), relayed(from.id, 40)) && g.to == to.addr
 }
 
+func TestHeardFollowsBindsAndPackets(t *testing.T) {
+	g := newRig(t)
+	a, b := g.join(1, 1, true), g.join(1, 2, true)
+	heard := func(c *client) time.Duration {
+		_, session := parseBind(c.bind.Build(nil, c.key))
+		return g.Heard(session)
+	}
+	g.now = time.Second
+	g.ask(b, b.request(), OpBound)
+	g.now = 2 * time.Second
+	if !g.reaches(a, b) || heard(a) != 2*time.Second || heard(b) != time.Second || g.Heard(0) != 0 {
+		t.Errorf("the sender at %v, the receiver at %v", heard(a), heard(b))
+	}
+}
+
 func TestWhoReachesWhom(t *testing.T) {
 	g := newRig(t)
 	host, member, joiner, rival := g.join(1, 1, true), g.join(1, 2, true), g.join(1, 3, false), g.join(1, 4, false)

@@ -24,7 +24,7 @@ var (
 	ErrFull  = errors.New("relay: too many sessions; try again later or use another node")
 )
 
-// Room is a room's code, as a number.
+// Room names the sessions that may reach each other.
 type Room uint64
 
 // Grant is what the node has established about a client.
@@ -84,6 +84,14 @@ func (r *Relay) Promote(session uint32) {
 	if s := r.sessions[session]; s != nil {
 		s.Member = true
 	}
+}
+
+// Heard returns when a session's address last sent a bind or a packet, or 0 if it has not.
+func (r *Relay) Heard(session uint32) time.Duration {
+	if s := r.sessions[session]; s != nil {
+		return s.heard
+	}
+	return 0
 }
 
 // Revoke ends a session, if there is one, and frees its ID.

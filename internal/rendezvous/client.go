@@ -23,10 +23,13 @@ type ClientConfig struct {
 	// OnTicket is given each new ticket, one call at a time, and before the
 	// Register or Knock that earned it returns.
 	OnTicket func(relay.Ticket)
-	Logger   *slog.Logger // nil logs nothing
+	// OnHeld is called when the client has restored its entry by itself, and found
+	// that another lineage holds the code.
+	OnHeld func()
+	Logger *slog.Logger // nil logs nothing
 }
 
-// Door is a room's host, as the room's key vouches for it.
+// Door is a member of a room, as the room's key vouches for it.
 type Door struct {
 	ID       wire.ID
 	Identity link.Identity
@@ -47,8 +50,15 @@ type call struct {
 	request   message
 	abandoned <-chan struct{}
 	done      chan struct{}
-	door      Door
+	grant     grant
 	err       error
+}
+
+// grant is a node's answer, once checked.
+type grant struct {
+	ticket relay.Ticket
+	doors  []Door // for a knock
+	held   bool   // for a registration
 }
 
 // Connect dials the node. The context bounds only that, and if it has no
@@ -85,37 +95,43 @@ func dial(ctx context.Context, c ClientConfig) (*link.Conn, error) {
 }
 
 // Register enters the room as a member, and makes the room if the node has none
-// with this key. After Knock it keeps the ticket. If the context ends before the
-// node has answered, the client goes on trying until Close.
-func (c *Client) Register(ctx context.Context, room ed25519.PrivateKey, host bool) error {
+// with this key. It reports whether another lineage holds the code; only by asking
+// again can ours take it over.
+//
+// After Knock, or a Register in another role or under the room's former key, the
+// ticket stays as a rule. If the context ends before the node has answered, the
+// client goes on trying until Close.
+func (c *Client) Register(ctx context.Context, room ed25519.PrivateKey, role Role) (held bool, err error) {
 	if len(room) != ed25519.PrivateKeySize {
-		return fmt.Errorf("%w: the room's has %d bytes", link.ErrBadKey, len(room))
+		return false, fmt.Errorf("%w: the room's has %d bytes", link.ErrBadKey, len(room))
 	}
-	s := sign(room, claim{Identity: c.config.Identity, ID: c.config.Self, Host: host})
-	_, err := c.ask(ctx, &call{request: register{s, c.config.Hidden}})
-	return err
+	s := sign(room, claim{Identity: c.config.Identity, ID: c.config.Self, Role: role})
+	g, err := c.ask(ctx, &call{request: register{s, c.config.Hidden}})
+	return g.held, err
 }
 
 // Knock enters a room as a joiner, who may talk to its members through the
-// relay and has a minute to become one.
-func (c *Client) Knock(ctx context.Context, room code.Code) (Door, error) {
-	return c.ask(ctx, &call{request: knock{room, c.config.Self, c.config.Hidden}, abandoned: ctx.Done()})
+// relay and has a minute to become one. It returns one to four doors, the
+// likeliest host first.
+func (c *Client) Knock(ctx context.Context, room code.Code) ([]Door, error) {
+	g, err := c.ask(ctx, &call{request: knock{room, c.config.Self, c.config.Hidden}, abandoned: ctx.Done()})
+	return g.doors, err
 }
 
-func (c *Client) ask(ctx context.Context, q *call) (Door, error) {
+func (c *Client) ask(ctx context.Context, q *call) (grant, error) {
 	q.done = make(chan struct{})
 	for calls := c.calls; ; calls = nil {
 		select {
 		case calls <- q:
 		case <-q.done:
-			return q.door, q.err
+			return q.grant, q.err
 		case <-c.done:
-			return Door{}, ErrClosed
+			return grant{}, ErrClosed
 		case <-ctx.Done():
 			if errors.Is(ctx.Err(), context.Canceled) {
-				return Door{}, ctx.Err()
+				return grant{}, ctx.Err()
 			}
-			return Door{}, fmt.Errorf("%w (%w)", ErrUnreachable, ctx.Err())
+			return grant{}, fmt.Errorf("%w (%w)", ErrUnreachable, ctx.Err())
 		}
 	}
 }
@@ -131,7 +147,7 @@ func (c *Client) Renew() {
 }
 
 // Close gives up the entry, and with it the relay. It waits up to a second for
-// the node to hear, and leaves Streams open.
+// the node to hear, and leaves Streams open. It may be called again.
 func (c *Client) Close() {
 	c.stop()
 	<-c.done

@@ -14,8 +14,9 @@ import (
 )
 
 // meet takes a joiner to the host's door, through the relay.
-func meet(t *testing.T, joiner, host *peer, door Door) (a, b *link.Conn) {
+func meet(t *testing.T, joiner, host *peer, doors []Door) (a, b *link.Conn) {
 	t.Helper()
+	door := doors[0]
 	if door != (Door{host.id, link.IdentityOf(host.key)}) {
 		t.Fatalf("the door is %v", door)
 	}
@@ -32,7 +33,7 @@ func TestAJoinerFindsTheHostAndBecomesAMember(t *testing.T) {
 	}
 	a, _ := meet(t, joiner, host, must(joiner.client.Knock(soon(t), codeOf(room))))
 	a.Close()
-	check(t, joiner.client.Register(soon(t), room, false))
+	check(t, joiner.register(t, room, false))
 	if s := n.Stats(); s.Rooms != 1 || s.Members != 2 || s.Joiners != 0 || s.Refusals != 1 || joiner.ticketCount() != 1 {
 		t.Fatalf("%+v, and %d tickets", s, joiner.ticketCount())
 	}
@@ -40,20 +41,15 @@ func TestAJoinerFindsTheHostAndBecomesAMember(t *testing.T) {
 	host.client.Close()
 	eventually(t, "the host's entry ends", func() bool { return n.Stats().Members == 1 })
 	late := connected(t, n, 3)
-	if _, err := late.client.Knock(soon(t), codeOf(room)); !errors.Is(err, ErrNoHost) {
-		t.Fatalf("without a host: %v", err)
-	}
-	check(t, joiner.client.Register(soon(t), room, true))
-	if door := must(late.client.Knock(soon(t), codeOf(room))); door.ID != joiner.id {
-		t.Fatalf("the new host is %v", door.ID)
-	}
+	a, _ = meet(t, late, joiner, must(late.client.Knock(soon(t), codeOf(room))))
+	a.Close()
 
 	joiner.client.Close()
 	eventually(t, "the room ends with its last member", func() bool {
 		s := n.Stats()
 		return s.Rooms+s.Members+s.Joiners+s.Relay.Sessions == 0
 	})
-	if err := joiner.client.Register(soon(t), room, true); !errors.Is(err, ErrClosed) {
+	if err := joiner.register(t, room, true); !errors.Is(err, ErrClosed) {
 		t.Errorf("after Close: %v", err)
 	}
 	check(t, n.Close())
@@ -74,7 +70,7 @@ func TestARoomOutlivesItsNode(t *testing.T) {
 			guest := connected(t, old, 2)
 			a, b := meet(t, guest, host, must(guest.client.Knock(soon(t), codeOf(room))))
 			defer a.Close()
-			check(t, guest.client.Register(soon(t), room, false))
+			check(t, guest.register(t, room, false))
 
 			host.locked(func(time.Duration) { must(host.router.Offer(guest.id)) })
 			guest.locked(func(time.Duration) { must(guest.router.Offer(host.id)) })
@@ -98,6 +94,46 @@ func TestARoomOutlivesItsNode(t *testing.T) {
 	}
 }
 
+func TestTwoLineagesContend(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, NodeConfig{}, defaultLimits)
+	first, room := hostRoom(t, n, 1)
+	second, joiner := connected(t, n, 2), connected(t, n, 3)
+	held := func() bool { return must(second.client.Register(soon(t), room, Role{Lineage: 7, Host: true, Term: 9})) }
+	if !held() {
+		t.Fatal("a living lineage lost its code")
+	}
+	if doors := must(joiner.client.Knock(soon(t), codeOf(room))); len(doors) != 1 || doors[0].ID != first.id {
+		t.Fatalf("the doors are %v", doors)
+	}
+	first.locked(func(time.Duration) { // which freezes it
+		eventually(t, "the code passes on", func() bool { return !held() })
+	})
+	eventually(t, "the first is told", func() (told bool) {
+		first.locked(func(time.Duration) { told = first.held > 0 })
+		return told
+	})
+	a, _ := meet(t, joiner, second, must(joiner.client.Knock(soon(t), codeOf(room))))
+	a.Close()
+}
+
+func TestTheRelayWorksWhileMembersFollowANewKey(t *testing.T) {
+	n := startNode(t, NodeConfig{}, defaultLimits)
+	host, old := hostRoom(t, n, 1)
+	guest, room := connected(t, n, 2), newKey()
+	check(t, guest.register(t, old, false))
+	check(t, host.register(t, room, true))
+	a, _ := meet(t, guest, host, []Door{{host.id, link.IdentityOf(host.key)}})
+	a.Close()
+	check(t, guest.register(t, room, false))
+	if tickets := host.ticketCount() + guest.ticketCount(); tickets != 2 {
+		t.Errorf("%d tickets", tickets)
+	}
+	if _, err := connected(t, n, 3).client.Knock(soon(t), codeOf(old)); !errors.Is(err, ErrNoRoom) {
+		t.Errorf("the old code: %v", err)
+	}
+}
+
 func TestRenewIsPacedAndTheRoomNeverLapses(t *testing.T) {
 	t.Parallel()
 	n := startNode(t, NodeConfig{}, defaultLimits)
@@ -117,7 +153,7 @@ func TestRenewIsPacedAndTheRoomNeverLapses(t *testing.T) {
 
 func TestANodeCannotPoseAsTheHost(t *testing.T) {
 	room, impostor := newKey(), newKey()
-	genuine := claim{Identity: link.IdentityOf(newKey()), ID: 1, Host: true}
+	genuine := claim{Identity: link.IdentityOf(newKey()), ID: 1, Role: Role{Host: true}}
 	altered := func(key []byte, alter func(*claim)) statement {
 		s := sign(key, genuine)
 		alter(&s.Claim)
@@ -131,10 +167,10 @@ func TestANodeCannotPoseAsTheHost(t *testing.T) {
 		"a higher term":         altered(room, func(c *claim) { c.Term++ }),
 		"a room of its own":     sign(impostor, genuine),
 		"its key with the code": rekeyed,
-		"a guest":               sign(room, claim{Identity: genuine.Identity, ID: 1}),
-		"anyone":                sign(room, claim{ID: 1, Host: true}),
+		"another lineage":       altered(room, func(c *claim) { c.Lineage++ }),
+		"anyone":                sign(room, claim{ID: 1, Role: Role{Host: true}}),
 	} {
-		answer := opened{Host: s}
+		answer := opened{Count: 2, Doors: [maxDoors]statement{sign(room, genuine), s}}
 		answer.Ticket.Session = 1
 		p := newPeer(t, fakeNode(t, encode(answer)), 2, newKey()).connect(t)
 		if _, err := p.client.Knock(soon(t), codeOf(room)); !errors.Is(err, ErrForgedHost) || p.ticketCount() != 0 {
@@ -150,7 +186,7 @@ func TestClientExplainsAStrangeAnswer(t *testing.T) {
 		"\x01\x02short":            "malformed",
 	} {
 		p := newPeer(t, fakeNode(t, []byte(answer)), 1, newKey()).connect(t)
-		if err := p.client.Register(soon(t), newKey(), true); err == nil || !strings.Contains(err.Error(), want) {
+		if err := p.register(t, newKey(), true); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", answer, err)
 		}
 	}

@@ -22,7 +22,7 @@ func (e *Error) Is(target error) bool {
 // What a node may refuse a request with.
 var (
 	ErrNoRoom     = &Error{"no_room", "no room has this code: check the code, and that the host is running and uses the same node"}
-	ErrNoHost     = &Error{"no_host", "the room has no host at the node just now: try again in a few seconds"}
+	ErrNoHost     = &Error{"no_host", "the room is passing from one match to another: try again in a few seconds"}
 	ErrRoomFull   = &Error{"room_full", "the node takes no more peers into this room: try again when some have left"}
 	ErrNodeFull   = &Error{"node_full", "the node is full: try again later, or use another node"}
 	ErrTaken      = &Error{"id_taken", "another peer in the room has drawn the same ID: join again"}
@@ -37,7 +37,7 @@ var (
 	ErrBadAddress  = &Error{"bad_address", "not a node's address"}
 	ErrUnreachable = &Error{"node_unreachable", "the node does not answer: check its address, that it is running, and that no firewall blocks its port"}
 	ErrWrongNode   = &Error{"wrong_node", "the node's key is not the one in its address: ask its operator for the current address"}
-	ErrForgedHost  = &Error{"forged_host", "the node named a host that does not hold the room's key: do not trust this node"}
+	ErrForgedHost  = &Error{"forged_host", "the node named a member that does not hold the room's key: do not trust this node"}
 	ErrClosed      = &Error{"closed", "the connection to the node was closed on this side"}
 )
 

@@ -33,6 +33,7 @@ type keeper struct {
 	standing message // the last request granted, which restores the entry
 	since    time.Time
 	ticket   relay.Ticket
+	adopted  time.Time // the ticket
 }
 
 func (k *keeper) run(ctx context.Context) {
@@ -49,14 +50,24 @@ func (k *keeper) run(ctx context.Context) {
 			}
 			log("cannot register with the node; still trying", "reason", Reason(err), "error", err)
 			// The jitter spreads out the clients of a node that has restarted.
-			select {
-			case <-time.After(pause/2 + rand.N(pause/2)):
-			case <-ctx.Done():
-			}
+			k.rest(ctx, pause/2+rand.N(pause/2))
 		}
 	}
 	if k.conn != nil {
 		k.conn.Close()
+	}
+}
+
+// rest pauses between attempts. A new call need not wait for the entry that it replaces.
+func (k *keeper) rest(ctx context.Context, pause time.Duration) {
+	calls := k.calls
+	if k.call != nil {
+		calls = nil
+	}
+	select {
+	case k.call = <-calls:
+	case <-time.After(pause):
+	case <-ctx.Done():
 	}
 }
 
@@ -66,7 +77,7 @@ func (k *keeper) await(ctx context.Context) bool {
 	if k.conn != nil {
 		lost = k.conn.Done()
 	}
-	for settled := time.After(settleTime); ; {
+	for settled := time.After(settleTime - time.Since(k.adopted)); ; {
 		select {
 		case <-settled:
 			renew = k.renew
@@ -107,14 +118,17 @@ func (k *keeper) attempt(ctx context.Context) error {
 	if k.call != nil {
 		request = k.call.request
 	}
-	door, err := k.send(ctx, request)
+	g, err := k.send(ctx, request)
+	if k.call == nil && g.held && k.config.OnHeld != nil {
+		k.config.OnHeld()
+	}
 	if k.call == nil || errors.Is(err, ErrUnreachable) || ctx.Err() != nil {
 		return err
 	}
 	if err == nil {
 		k.standing, k.since = request, time.Now()
 	}
-	k.call.door, k.call.err = door, err
+	k.call.grant, k.call.err = g, err
 	close(k.call.done)
 	k.call = nil
 	if err != nil && k.wanted() {
@@ -126,36 +140,36 @@ func (k *keeper) attempt(ctx context.Context) error {
 // send makes a request, on a new connection if need be. A stale one is kept
 // until the new one has the entry: if the node does still know it, the room
 // must not lapse in between.
-func (k *keeper) send(ctx context.Context, request message) (Door, error) {
+func (k *keeper) send(ctx context.Context, request message) (grant, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	conn := k.conn
 	if conn == nil || k.stale {
 		var err error
 		if conn, err = dial(ctx, k.config); err != nil {
-			return Door{}, err
+			return grant{}, err
 		}
 	}
-	door, ticket, err := exchange(ctx, conn, request)
+	g, err := exchange(ctx, conn, request)
 	if err != nil {
 		if conn != k.conn || errors.Is(err, ErrUnreachable) || errors.Is(err, ErrForgedHost) || endsConnection(err) {
 			k.drop(conn)
 		}
-		return Door{}, err
+		return grant{}, err
 	}
 	if k.conn != nil && k.conn != conn {
 		k.drop(k.conn)
 	}
 	k.conn, k.stale = conn, false
-	if ticket != k.ticket {
-		k.adopt(ticket)
+	if g.ticket != k.ticket {
+		k.adopt(g.ticket)
 	}
-	return door, nil
+	return g, nil
 }
 
 // adopt hands a new ticket over, which answers every Renew so far.
 func (k *keeper) adopt(t relay.Ticket) {
-	k.ticket = t
+	k.ticket, k.adopted = t, time.Now()
 	if k.config.OnTicket != nil {
 		k.config.OnTicket(t)
 	}
@@ -173,41 +187,47 @@ func (k *keeper) drop(conn *link.Conn) {
 }
 
 // exchange sends a request and checks the answer.
-func exchange(ctx context.Context, conn *link.Conn, request message) (Door, relay.Ticket, error) {
+func exchange(ctx context.Context, conn *link.Conn, request message) (grant, error) {
 	defer context.AfterFunc(ctx, conn.Abort)()
 	_ = conn.Write(encode(request)) // a failure ends the connection, which Read reports
 	answer, err := conn.Read()
 	if err != nil {
-		return Door{}, relay.Ticket{}, fmt.Errorf("%w (%w)", ErrUnreachable, err)
+		return grant{}, fmt.Errorf("%w (%w)", ErrUnreachable, err)
 	}
 	return checkAnswer(request, answer)
 }
 
-func checkAnswer(request message, answer []byte) (Door, relay.Ticket, error) {
+func checkAnswer(request message, answer []byte) (grant, error) {
 	reply, err := decode(answer)
 	if err != nil {
-		return Door{}, relay.Ticket{}, err
+		return grant{}, err
 	}
 	k, knocked := request.(knock)
 	switch reply := reply.(type) {
 	case refusal:
-		return Door{}, relay.Ticket{}, refusalFor(string(reply))
+		return grant{}, refusalFor(string(reply))
 	case registered:
 		if !knocked {
-			return Door{}, reply.Ticket, nil
+			return grant{ticket: reply.Ticket, held: reply.Held}, nil
 		}
 	case opened:
-		if !knocked {
-			break
+		if knocked && reply.Count > 0 && reply.Count <= maxDoors {
+			return checkDoors(k, reply)
 		}
-		host := reply.Host.Claim
-		// A zero identity would have Dial accept any key.
-		if host.Code != k.Code || !host.Host || host.Identity == (link.Identity{}) || !reply.Host.valid() {
-			return Door{}, relay.Ticket{}, ErrForgedHost
-		}
-		return Door{host.ID, host.Identity}, reply.Ticket, nil
 	}
-	return Door{}, relay.Ticket{}, ErrBadMessage
+	return grant{}, ErrBadMessage
+}
+
+func checkDoors(k knock, reply opened) (grant, error) {
+	g := grant{ticket: reply.Ticket}
+	for _, s := range reply.Doors[:reply.Count] {
+		// A zero identity would have Dial accept any key.
+		if s.Claim.Code != k.Code || s.Claim.Identity == (link.Identity{}) || !s.valid() {
+			return grant{}, ErrForgedHost
+		}
+		g.doors = append(g.doors, Door{s.Claim.ID, s.Claim.Identity})
+	}
+	return g, nil
 }
 
 func isDone(c <-chan struct{}) bool {

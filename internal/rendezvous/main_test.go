@@ -82,6 +82,7 @@ type peer struct {
 	router  *path.Router
 	client  *Client
 	tickets int
+	held    int // calls of OnHeld
 }
 
 func newPeer(t *testing.T, node netip.AddrPort, id wire.ID, key ed25519.PrivateKey) *peer {
@@ -127,7 +128,7 @@ func (p *peer) locked(f func(now time.Duration)) {
 func (p *peer) config() ClientConfig {
 	return ClientConfig{Streams: p.streams, Self: p.id, Hidden: p.hidden, Identity: link.IdentityOf(p.key), OnTicket: func(t relay.Ticket) {
 		p.locked(func(now time.Duration) { p.tickets++; p.router.SetTicket(now, t) })
-	}}
+	}, OnHeld: func() { p.locked(func(time.Duration) { p.held++ }) }}
 }
 
 func (p *peer) connect(t *testing.T) *peer {
@@ -135,6 +136,11 @@ func (p *peer) connect(t *testing.T) *peer {
 	t.Cleanup(c.Close)
 	p.locked(func(time.Duration) { p.client = c })
 	return p
+}
+
+func (p *peer) register(t *testing.T, room ed25519.PrivateKey, host bool) error {
+	_, err := p.client.Register(soon(t), room, Role{Host: host})
+	return err
 }
 
 func (p *peer) ticketCount() (n int) {
@@ -148,7 +154,7 @@ func connected(t *testing.T, n *Node, id wire.ID) *peer {
 
 func hostRoom(t *testing.T, n *Node, id wire.ID) (*peer, ed25519.PrivateKey) {
 	host, room := connected(t, n, id), newKey()
-	check(t, host.client.Register(soon(t), room, true))
+	check(t, host.register(t, room, true))
 	return host, room
 }
 

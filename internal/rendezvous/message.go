@@ -19,10 +19,13 @@ const version byte = 1
 const (
 	kindRefusal    byte = iota // node: [reason, a word]
 	kindRegister               // client: [statement] [hidden: 1]
-	kindRegistered             // node: [session: 4] [secret: 16]
+	kindRegistered             // node: [session: 4] [secret: 16] [held: 1]
 	kindKnock                  // client: [code: 8] [ID: 4] [hidden: 1]
-	kindOpened                 // node: [session: 4] [secret: 16] [the host's statement]
+	kindOpened                 // node: [session: 4] [secret: 16] [count: 1] [4 statements, zero beyond the count]
 )
+
+// maxDoors is as many as a joiner has the patience to try.
+const maxDoors = 4
 
 type message interface{ kind() byte }
 
@@ -32,15 +35,19 @@ type (
 		Statement statement
 		Hidden    bool
 	}
-	registered struct{ Ticket relay.Ticket }
-	knock      struct {
+	registered struct {
+		Ticket relay.Ticket
+		Held   bool
+	}
+	knock struct {
 		Code   code.Code
 		ID     wire.ID
 		Hidden bool
 	}
 	opened struct {
 		Ticket relay.Ticket
-		Host   statement
+		Count  uint8
+		Doors  [maxDoors]statement
 	}
 )
 

@@ -14,7 +14,7 @@ func TestLayouts(t *testing.T) {
 	if got := hex.EncodeToString(encode(knock{0x0102030405060708, 0x0a0b0c0d, true})); got != "010301020304050607080a0b0c0d01" {
 		t.Errorf("a knock is %s", got)
 	}
-	for m, size := range map[message]int{register{}: 2 + 149 + 1, registered{}: 2 + 20, opened{}: 2 + 20 + 149} {
+	for m, size := range map[message]int{register{}: 2 + 153 + 1, registered{}: 2 + 20 + 1, opened{}: 2 + 20 + 1 + 4*153} {
 		if b := encode(m); len(b) != size || must(decode(b)) != m {
 			t.Errorf("%T has %d bytes", m, len(b))
 		}
@@ -22,14 +22,17 @@ func TestLayouts(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	s := sign(newKey(), claim{Identity: link.Identity{1}, ID: 1, Host: true})
-	for _, m := range []message{refusal("no_room"), register{s, true}, registered{}, knock{1, 2, false}, opened{relay.Ticket{Session: 1}, s}} {
+	s := sign(newKey(), claim{Identity: link.Identity{1}, ID: 1, Role: Role{Host: true}})
+	for _, m := range []message{refusal("no_room"), register{s, true}, registered{}, knock{1, 2, false}, opened{relay.Ticket{Session: 1}, 1, [maxDoors]statement{s}}, opened{Count: maxDoors + 1}} {
 		f.Add(encode(m))
 		f.Add(append(encode(m), 0))
 	}
 	f.Fuzz(func(t *testing.T, b []byte) {
-		if door, _, err := checkAnswer(knock{Code: s.Claim.Code}, b); err == nil && door != (Door{1, s.Claim.Identity}) {
-			t.Fatalf("a forged door: %v", door)
+		g, _ := checkAnswer(knock{Code: s.Claim.Code}, b)
+		for _, door := range g.doors {
+			if door != (Door{1, s.Claim.Identity}) {
+				t.Fatalf("a forged door: %v", door)
+			}
 		}
 		m, err := decode(b)
 		if err != nil {

@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
@@ -59,7 +58,7 @@ type Node struct {
 	workers  sync.WaitGroup
 
 	mu          sync.Mutex
-	directory   directory
+	directory   *directory
 	connections int
 	refusals    uint64
 }
@@ -86,7 +85,7 @@ func listen(c NodeConfig, l limits) (*Node, error) {
 		return nil, err
 	}
 	n.identity = link.IdentityOf(c.Key)
-	n.directory = directory{limits: l, relay: relay.New(rand.Reader, n.socket), rooms: map[code.Code]*room{}}
+	n.directory = newDirectory(l, relay.New(rand.Reader, n.socket))
 	n.serving.Store(true)
 	n.workers.Go(n.accept)
 	return n, nil
@@ -102,8 +101,12 @@ func (n *Node) receive(from wire.Addr, datagram []byte) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.directory.relay.Receive(time.Since(n.started), from, datagram)
+	now := n.now()
+	n.directory.separate(now)
+	n.directory.relay.Receive(now, from, datagram)
 }
+
+func (n *Node) now() time.Duration { return time.Since(n.started) }
 
 var pieces = sync.Pool{New: func() any { return new([1 + wire.MaxPayload]byte) }}
 
@@ -133,7 +136,7 @@ func (n *Node) Identity() link.Identity { return n.identity }
 func (n *Node) Stats() Stats {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	d := &n.directory
+	d := n.directory
 	return Stats{n.connections, len(d.rooms), d.members, d.joiners, n.refusals, d.relay.Stats()}
 }
 

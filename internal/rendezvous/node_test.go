@@ -17,21 +17,21 @@ func TestACodeAloneCannotClaimARoom(t *testing.T) {
 	n := startNode(t, NodeConfig{}, defaultLimits)
 	host, room := hostRoom(t, n, 1)
 	stranger := newPeer(t, n.Addr(), 2, newKey())
-	own := claim{Code: codeOf(room), Identity: link.IdentityOf(stranger.key), ID: 2, Host: true, Term: 1}
+	own := claim{Code: codeOf(room), Identity: link.IdentityOf(stranger.key), ID: 2, Role: Role{Host: true, Term: 1}}
 	signature := [64]byte(ed25519.Sign(stranger.key, own.signedBytes()))
-	hosts := sign(room, claim{Identity: link.IdentityOf(host.key), ID: 1, Host: true})
+	hosts := sign(room, claim{Identity: link.IdentityOf(host.key), ID: 1, Role: Role{Host: true}})
 	for name, s := range map[string]statement{
 		"another key":          {own, link.IdentityOf(stranger.key), signature},
 		"the public key":       {own, hosts.Room, signature},
 		"the host's signature": {own, hosts.Room, hosts.Signature},
 		"the host's statement": hosts,
 	} {
-		if _, _, err := checkAnswer(register{}, rawAnswer(t, stranger, encode(register{Statement: s}))); !errors.Is(err, ErrUnproven) {
+		if _, err := checkAnswer(register{}, rawAnswer(t, stranger, encode(register{Statement: s}))); !errors.Is(err, ErrUnproven) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if door := must(stranger.connect(t).client.Knock(soon(t), codeOf(room))); door.ID != host.id {
-		t.Errorf("the host is %v", door.ID)
+	if door := must(stranger.connect(t).client.Knock(soon(t), codeOf(room))); door[0].ID != host.id {
+		t.Errorf("the doors are %v", door)
 	}
 }
 
@@ -41,7 +41,7 @@ func TestNodeRefusesWhatItCannotRead(t *testing.T) {
 		"\x02anything": ErrVersion, "": ErrBadMessage, "\x01\x03short": ErrBadMessage,
 		string(encode(registered{})): ErrBadMessage, string(encode(knock{ID: wire.Node})): ErrBadMessage,
 	} {
-		if _, _, err := checkAnswer(knock{}, rawAnswer(t, p, []byte(request))); !errors.Is(err, want) {
+		if _, err := checkAnswer(knock{}, rawAnswer(t, p, []byte(request))); !errors.Is(err, want) {
 			t.Errorf("%q: %v", request, err)
 		}
 	}
@@ -52,7 +52,7 @@ func TestGuessingEndsTheConnection(t *testing.T) {
 	conn := must(newPeer(t, n.Addr(), 1, newKey()).streams.Dial(soon(t), wire.Node, n.Identity()))
 	guess := func(want error) {
 		t.Helper()
-		if _, _, err := exchange(soon(t), conn, knock{ID: 1}); !errors.Is(err, want) {
+		if _, err := exchange(soon(t), conn, knock{ID: 1}); !errors.Is(err, want) {
 			t.Fatalf("got %v, want %v", err, want)
 		}
 	}
@@ -71,7 +71,7 @@ func TestOnlyMembersStay(t *testing.T) {
 	host, room := hostRoom(t, n, 1)
 	idle := connected(t, n, 2)
 	joiner := must(newPeer(t, n.Addr(), 3, newKey()).streams.Dial(soon(t), wire.Node, n.Identity()))
-	_, _, err := exchange(soon(t), joiner, knock{Code: codeOf(room), ID: 3})
+	_, err := exchange(soon(t), joiner, knock{Code: codeOf(room), ID: 3})
 	check(t, err)
 	eventually(t, "the others are sent away", func() bool { return n.Stats().Connections == 1 })
 	if s := n.Stats(); s.Members != 1 || s.Joiners != 0 || host.ticketCount() != 1 {
@@ -88,7 +88,7 @@ func TestALANPartyArrivesAtOnce(t *testing.T) {
 		p := newPeer(t, n.Addr(), id+2, newKey())
 		party.Go(func() {
 			_, err := p.connect(t).client.Knock(soon(t), codeOf(room))
-			if err = errors.Join(err, p.client.Register(soon(t), room, false)); err != nil {
+			if err = errors.Join(err, p.register(t, room, false)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -120,9 +120,9 @@ func TestAHiddenPeersAddressIsToldToNobody(t *testing.T) {
 	asker := newPeer(t, n.Addr(), 2, newKey())
 	conn := must(asker.streams.Dial(soon(t), wire.Node, n.Identity()))
 	statement := sign(room, claim{Identity: link.IdentityOf(asker.key), ID: 2})
-	_, ticket, err := exchange(soon(t), conn, register{Statement: statement})
+	g, err := exchange(soon(t), conn, register{Statement: statement})
 	check(t, err)
-	key, q := relay.NewKey(ticket), relay.Bind{}
+	key, q := relay.NewKey(g.ticket), relay.Bind{}
 	told := func(about *peer) bool {
 		eventually(t, "it is bound", func() (bound bool) {
 			about.locked(func(now time.Duration) { bound = about.router.Node(now).Bound })
@@ -145,11 +145,11 @@ func TestAHiddenPeersAddressIsToldToNobody(t *testing.T) {
 				t.Errorf("at the door: %+v", c)
 			}
 		}
-		if check(t, p.client.Register(soon(t), room, false)); told(p) == c.hidden {
+		if check(t, p.register(t, room, false)); told(p) == c.hidden {
 			t.Errorf("as a member: %+v", c)
 		}
 	}
-	if _, _, err := exchange(soon(t), conn, register{statement, true}); !errors.Is(err, ErrBadMessage) {
+	if _, err := exchange(soon(t), conn, register{statement, true}); !errors.Is(err, ErrBadMessage) {
 		t.Errorf("hiding when it is too late: %v", err)
 	}
 }

@@ -1,6 +1,8 @@
 package rendezvous
 
 import (
+	"time"
+
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
@@ -16,14 +18,17 @@ type visitor struct {
 	id        wire.ID
 	hidden    bool // its address is told to nobody
 	ticket    relay.Ticket
-	statement *statement // nil for a joiner
-	order     uint64     // of its registration, among all
+	statement *statement    // nil for a joiner
+	order     uint64        // of its registration, among all
+	spoke     time.Duration // when it last registered
 }
 
 type room struct {
 	code    code.Code
 	entries map[wire.ID]*visitor
 	members int
+	holder  uint32 // the lineage that has the code
+	space   *space
 }
 
 // directory is the node's rooms, and keeps the relay's sessions in step with
@@ -34,6 +39,14 @@ type directory struct {
 	rooms            map[code.Code]*room
 	members, joiners int
 	registrations    uint64
+
+	spaces         relay.Room              // the number of the latest
+	lodgers        map[*room]time.Duration // rooms in another's space, and since when
+	nextSeparation time.Duration
+}
+
+func newDirectory(l limits, r *relay.Relay) *directory {
+	return &directory{limits: l, relay: r, rooms: map[code.Code]*room{}, lodgers: map[*room]time.Duration{}}
 }
 
 // hide notes what a request says of v's address. An entry cannot change its mind,
@@ -47,38 +60,35 @@ func (v *visitor) hide(hidden bool) error {
 }
 
 // register enters v as a member, or updates its statement.
-func (d *directory) register(v *visitor, s statement) (relay.Ticket, error) {
+func (d *directory) register(now time.Duration, v *visitor, s statement) (registered, error) {
 	r := d.rooms[s.Claim.Code]
 	if r == nil {
 		if len(d.rooms) >= d.limits.rooms {
-			return relay.Ticket{}, ErrNodeFull
+			return registered{}, ErrNodeFull
 		}
-		r = &room{code: s.Claim.Code, entries: map[wire.ID]*visitor{}}
+		r = &room{code: s.Claim.Code, entries: map[wire.ID]*visitor{}, holder: s.Claim.Lineage, space: d.spaceFor(v)}
 	}
 	// A joiner gives way to a member. Or else anyone who had the code could
 	// take the host's ID while the host reconnects.
-	old := r.entries[s.Claim.ID]
+	old := r.space.entries[s.Claim.ID]
 	wasMember := old != nil && old.statement != nil
 	if wasMember && old.identity != v.identity {
-		return relay.Ticket{}, ErrTaken
+		return registered{}, ErrTaken
 	}
-	if !wasMember && r.members >= d.limits.members {
-		return relay.Ticket{}, ErrRoomFull
+	if (!wasMember || old.room != r) && r.members >= d.limits.members {
+		return registered{}, ErrRoomFull
+	}
+	if err := d.enter(now, v, r, s.Claim.ID, &s); err != nil {
+		return registered{}, err
 	}
 	d.registrations++
-	v.order = d.registrations
-	if old != v {
-		return d.enter(v, r, s.Claim.ID, &s)
-	}
-	d.count(v, -1)
-	v.statement = &s
-	d.count(v, +1)
-	d.relay.Promote(v.ticket.Session)
-	return v.ticket, nil
+	v.order, v.spoke = d.registrations, now
+	d.contend(now, r, s.Claim.Lineage)
+	return registered{v.ticket, r.holder != s.Claim.Lineage}, nil
 }
 
-// knock enters v as a joiner, and returns the host's statement.
-func (d *directory) knock(v *visitor, k knock) (opened, error) {
+// knock enters v as a joiner, and returns its doors.
+func (d *directory) knock(now time.Duration, v *visitor, k knock) (opened, error) {
 	if v.statement != nil || k.ID == wire.Node {
 		return opened{}, ErrBadMessage
 	}
@@ -86,56 +96,58 @@ func (d *directory) knock(v *visitor, k knock) (opened, error) {
 	if r == nil {
 		return opened{}, ErrNoRoom
 	}
-	host, old := r.host(), r.entries[k.ID]
-	switch {
-	case host == nil:
-		return opened{}, ErrNoHost
-	case old == v:
-		return opened{v.ticket, *host.statement}, nil
+	doors, err := d.doors(now, r, v.identity)
+	if err != nil {
+		return opened{}, err
+	}
+	switch old := r.space.entries[k.ID]; {
 	case old != nil && (old.identity != v.identity || old.statement != nil):
 		return opened{}, ErrTaken
-	case old == nil && len(r.entries)-r.members >= d.limits.joiners:
+	case r.entries[k.ID] == nil && len(r.entries)-r.members >= d.limits.joiners:
 		return opened{}, ErrRoomFull
 	}
-	ticket, err := d.enter(v, r, k.ID, nil)
-	return opened{ticket, *host.statement}, err
-}
-
-// host returns the member that claims the role with the highest term, and of
-// those the latest to say so.
-func (r *room) host() (best *visitor) {
-	for _, v := range r.entries {
-		if v.statement == nil || !v.statement.Claim.Host {
-			continue
-		}
-		if term := v.statement.Claim.Term; best == nil || term > best.statement.Claim.Term ||
-			term == best.statement.Claim.Term && v.order > best.order {
-			best = v
-		}
+	var reply opened
+	for _, door := range doors {
+		reply.Doors[reply.Count] = *door.statement
+		reply.Count++
 	}
-	return best
+	err = d.enter(now, v, r, k.ID, nil)
+	reply.Ticket = v.ticket
+	return reply, err
 }
 
-// enter gives v a new entry, in place of its last and of whoever had the ID.
-// Rooms are swept only afterwards, so one outlives the swap of its only member.
-func (d *directory) enter(v *visitor, r *room, id wire.ID, s *statement) (relay.Ticket, error) {
+// enter gives v an entry, in place of its last and of whoever had the ID. It keeps
+// its relay session if that has the right space and ID. Rooms are swept only
+// afterwards, so one outlives the swap of its only member.
+func (d *directory) enter(now time.Duration, v *visitor, r *room, id wire.ID, s *statement) error {
+	d.open(now, r)
 	defer d.sweep(r)
 	if v.room != nil {
 		defer d.sweep(v.room)
-		d.remove(v)
 	}
-	if old := r.entries[id]; old != nil {
-		d.remove(old)
-		old.evict()
+	if old := r.space.entries[id]; old == v {
+		d.unlist(v)
+	} else {
+		if v.room != nil {
+			d.remove(v)
+		}
+		if old != nil {
+			defer d.sweep(old.room)
+			d.expel(old)
+		}
+		ticket, err := d.relay.Admit(relay.Grant{Room: r.space.number, ID: id, Hidden: v.hidden})
+		if err != nil {
+			return ErrNodeFull
+		}
+		v.ticket = ticket
 	}
-	ticket, err := d.relay.Admit(relay.Grant{Room: relay.Room(r.code), ID: id, Member: s != nil, Hidden: v.hidden})
-	if err != nil {
-		return relay.Ticket{}, ErrNodeFull
+	if s != nil {
+		d.relay.Promote(v.ticket.Session)
 	}
-	v.room, v.id, v.ticket, v.statement = r, id, ticket, s
-	d.rooms[r.code], r.entries[id] = r, v
+	v.room, v.id, v.statement = r, id, s
+	r.entries[id], r.space.entries[id] = v, v
 	d.count(v, +1)
-	return ticket, nil
+	return nil
 }
 
 // leave ends v's entry, if it has one.
@@ -146,22 +158,49 @@ func (d *directory) leave(v *visitor) {
 	}
 }
 
-// sweep ends a room that has no member, and sends its joiners away.
-func (d *directory) sweep(r *room) {
-	if r.members > 0 {
+// open adds a room, unless it is there already.
+func (d *directory) open(now time.Duration, r *room) {
+	if d.rooms[r.code] == r {
 		return
 	}
-	for _, joiner := range r.entries {
-		d.remove(joiner)
-		joiner.evict()
+	d.rooms[r.code] = r
+	if r.space.rooms++; r.space.rooms > 1 {
+		d.lodgers[r] = now
 	}
+}
+
+// sweep ends a room that has no member.
+func (d *directory) sweep(r *room) {
+	if r.members == 0 && d.rooms[r.code] == r {
+		d.dissolve(r)
+	}
+}
+
+// dissolve ends a room, and sends everyone in it away.
+func (d *directory) dissolve(r *room) {
+	for _, v := range r.entries {
+		d.expel(v)
+	}
+	r.space.rooms--
 	delete(d.rooms, r.code)
+	delete(d.lodgers, r)
+}
+
+// expel also ends the connection, by which a client learns to enter again.
+func (d *directory) expel(v *visitor) {
+	d.remove(v)
+	v.evict()
 }
 
 func (d *directory) remove(v *visitor) {
 	d.relay.Revoke(v.ticket.Session)
+	d.unlist(v)
+}
+
+func (d *directory) unlist(v *visitor) {
 	d.count(v, -1)
 	delete(v.room.entries, v.id)
+	delete(v.room.space.entries, v.id)
 	v.room, v.statement = nil, nil
 }
 

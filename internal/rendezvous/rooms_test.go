@@ -5,6 +5,7 @@ import (
 	"errors"
 	mathrand "math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/link"
@@ -12,17 +13,13 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-func newDirectory() *directory {
-	return &directory{
-		limits: limits{rooms: 2, members: 3, joiners: 2},
-		relay:  relay.New(rand.Reader, nil),
-		rooms:  map[code.Code]*room{},
-	}
+func smallDirectory() *directory {
+	return newDirectory(limits{rooms: 2, members: 3, joiners: 2}, relay.New(rand.Reader, nil))
 }
 
 func TestWhoMayHaveAnEntry(t *testing.T) {
 	const joiner, member = -2, -1 // otherwise a host's term
-	d := newDirectory()
+	d := smallDirectory()
 	for i, step := range []struct {
 		who     byte
 		room    code.Code
@@ -59,36 +56,38 @@ func TestWhoMayHaveAnEntry(t *testing.T) {
 		var door opened
 		var err error
 		if step.role == joiner {
-			door, err = d.knock(v, knock{Code: step.room, ID: step.id})
+			door, err = d.knock(0, v, knock{Code: step.room, ID: step.id})
 		} else {
-			_, err = d.register(v, statement{Claim: claim{step.room, v.identity, step.id, step.role >= 0, uint64(step.role)}})
+			_, err = d.register(0, v, statement{Claim: claim{step.room, v.identity, step.id, Role{Host: step.role >= 0, Term: uint64(step.role)}}})
 		}
-		if !errors.Is(err, step.err) || door.Host.Claim.ID != step.host || evicted != step.evicted {
-			t.Fatalf("step %d: %v, host %v, evicted %q", i, err, door.Host.Claim.ID, evicted)
+		if !errors.Is(err, step.err) || door.Doors[0].Claim.ID != step.host || evicted != step.evicted {
+			t.Fatalf("step %d: %v, host %v, evicted %q", i, err, door.Doors[0].Claim.ID, evicted)
 		}
 	}
 }
 
 func TestEntriesAndSessionsStayInStep(t *testing.T) {
-	d, rng := newDirectory(), mathrand.New(mathrand.NewPCG(1, 2))
+	d, rng := smallDirectory(), mathrand.New(mathrand.NewPCG(1, 2))
 	var visitors [12]visitor
 	for i := range visitors {
 		visitors[i] = visitor{identity: link.Identity{byte(i / 2)}, evict: func() {}}
 	}
 	for step := range 20000 {
 		v, c, id := &visitors[rng.IntN(len(visitors))], code.Code(rng.IntN(3)), wire.ID(1+rng.IntN(6))
+		now := time.Duration(step) * time.Second / 2
+		d.separate(now)
 		switch rng.IntN(4) {
 		case 0:
-			_, _ = d.register(v, statement{Claim: claim{Code: c, ID: id, Host: rng.IntN(2) == 0}})
+			_, _ = d.register(now, v, statement{Claim: claim{Code: c, ID: id, Role: Role{Lineage: rng.Uint32N(2)}}})
 		case 1:
 			d.leave(v)
 		default:
-			_, _ = d.knock(v, knock{Code: c, ID: id})
+			_, _ = d.knock(now, v, knock{Code: c, ID: id})
 		}
 		entries, members := 0, 0
 		for i := range visitors {
 			if v := &visitors[i]; v.room != nil {
-				if entries++; d.rooms[v.room.code] != v.room || v.room.entries[v.id] != v {
+				if entries++; d.rooms[v.room.code] != v.room || v.room.entries[v.id] != v || v.room.space.entries[v.id] != v {
 					t.Fatalf("step %d: visitor %d is in no room of the node's", step, i)
 				}
 			}

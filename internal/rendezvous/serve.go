@@ -66,15 +66,14 @@ func (n *Node) answer(v *visitor, request []byte) (message, error) {
 		if err := v.hide(m.Hidden); err != nil {
 			return nil, err
 		}
-		ticket, err := n.directory.register(v, m.Statement)
-		return registered{ticket}, err
+		return n.directory.register(n.now(), v, m.Statement)
 	case knock:
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		if err := v.hide(m.Hidden); err != nil {
 			return nil, err
 		}
-		return n.directory.knock(v, m)
+		return n.directory.knock(n.now(), v, m)
 	}
 	return nil, ErrBadMessage
 }

@@ -12,19 +12,25 @@ import (
 // statementDomain keeps a signature made for any other purpose from passing for a statement's.
 const statementDomain = "tandem rendezvous statement 1\x00"
 
+// Role is a member's place in its match.
+type Role struct {
+	Lineage uint32 // tells apart the matches that have split from one room
+	Host    bool
+	Term    uint64 // of those in a lineage who claim to be host, the highest is
+}
+
 // claim is what a member says of itself.
 type claim struct {
 	Code     code.Code
 	Identity link.Identity
 	ID       wire.ID
-	Host     bool
-	Term     uint64 // of those who claim to be host, the highest is
+	Role
 }
 
 // statement is a claim that the room's key has signed. It is of use only to
 // the holder of Identity, so the node may show it to anyone.
 //
-//	[code: 8] [identity: 32] [ID: 4] [host: 1] [term: 8] [room's key: 32] [signature: 64]
+//	[code: 8] [identity: 32] [ID: 4] [lineage: 4] [host: 1] [term: 8] [room's key: 32] [signature: 64]
 type statement struct {
 	Claim     claim
 	Room      [ed25519.PublicKeySize]byte

@@ -178,3 +178,10 @@ func (n *Network) Sent(from, to *Peer) (packets, bytes int) {
 	t := n.world.Sent(n.machine(from), n.machine(to))
 	return t.Packets, t.Bytes
 }
+
+// KillNode switches the rendezvous node off for good.
+func (n *Network) KillNode() { n.world.Node.Remove() }
+
+// After calls f once so much virtual time has passed. Like a peer's loop, f must not
+// make time pass itself.
+func (n *Network) After(d time.Duration, f func()) { n.world.After(d, f) }

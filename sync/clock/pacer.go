@@ -80,6 +80,9 @@ func (p *Pacer) Take() {
 // Skip records that a tick could not be run. Its time is not made up.
 func (p *Pacer) Skip() { p.due += p.period }
 
+// Seek renumbers the next tick, after ticks were run beyond those that were due.
+func (p *Pacer) Seek(tick int) { p.tick = tick }
+
 // Next is how long from now the next call should come.
 func (p *Pacer) Next(now time.Duration) time.Duration { return max(p.due-now, p.period/2) }
 

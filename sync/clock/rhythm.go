@@ -11,11 +11,11 @@ const (
 // times back to back and then draws; each of those calls brings an input, so
 // the first must leave ticks for the rest.
 type rhythm struct {
-	last time.Duration
-	gaps [8]time.Duration // the latest between bursts, newest first
-	run       int // calls so far in this burst
-	longest   int // of recent bursts
-	age       int // bursts since one was that long
+	last    time.Duration
+	gaps    [8]time.Duration // the latest between bursts, newest first
+	run     int              // calls so far in this burst
+	longest int              // of recent bursts
+	age     int              // bursts since one was that long
 }
 
 // note records a call. It returns how many more may follow at once, and the

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
@@ -27,13 +28,13 @@ type Driver interface {
 type Entered struct {
 	Driver
 	Match *match.Match
-	// Invitation is what others need to join.
-	Invitation string
+	// Suffix is what an invitation needs after the code: "@HOST:PORT", or nothing.
+	Suffix string
 }
 
 // Network makes and finds rooms.
 type Network interface {
-	Host(ctx context.Context, player match.Player, rules match.Rules) (Entered, error)
+	Host(ctx context.Context, player match.Player, rules authority.Rules) (Entered, error)
 	Join(ctx context.Context, player match.Player, room code.Code) (Entered, error)
 }
 

@@ -4,7 +4,8 @@
 // It is pure. A driver, real or simulated, feeds it datagrams, stream messages and
 // the time, calls Tick by Deadline, and keeps any two calls from overlapping.
 //
-// A joiner dials the host and says hello. The host seats or refuses it, and tells
-// everyone the roster. Each guest then dials the guests that came before it, to
-// exchange keys. The match starts when every seat is taken.
+// Every member follows the roster (roster.go), keeps links to the others (members.go)
+// and shows that it lives (pulse.go). The log's leader also governs (govern.go): it
+// admits joiners, seals silent members off and chooses the topology. Members that are
+// left without a leader found a new log (split.go).
 package match

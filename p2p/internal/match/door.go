@@ -1,123 +1,141 @@
 package match
 
 import (
-	"crypto/ed25519"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
-// joinTimeout leaves room for several lost handshakes at a round trip of 400 ms.
-const joinTimeout = 15 * time.Second
+const (
+	// nextDoorAfter is how long one member has to answer before the next is tried too.
+	nextDoorAfter = 600 * time.Millisecond
+	// silentDoors is how long a room may say nothing at all, for an error within 5 s.
+	silentDoors = 4 * time.Second
+	// joinTimeout leaves room for an election, or for the host's game to decide.
+	joinTimeout = 20 * time.Second
+	maxDoors    = authority.MaxMembers
+)
 
-// door is a joiner's state until the host has answered.
+// door is a joiner's state until a host has seated it.
 type door struct {
-	host     wire.ID
-	identity Identity
-	dialer
-	giveUp time.Duration
-	err    error
+	waiting  []Door
+	tried    []*knocker
+	began    time.Duration
+	nextTry  time.Duration
+	answered bool
+	through  wire.ID // whose connection has just brought the welcome
+	err      error
 }
 
-// Join asks a room's host for seats. Seated tells how it went.
-func Join(now time.Duration, player Player, net Network, host wire.ID, identity Identity) *Match {
+type knocker struct {
+	Door
+	dialer
+	connected bool
+	knocked   time.Duration
+}
+
+func (d *door) find(id wire.ID) *knocker {
+	if i := slices.IndexFunc(d.tried, func(k *knocker) bool { return k.ID == id }); i >= 0 {
+		return d.tried[i]
+	}
+	return nil
+}
+
+// Join asks for seats at these members of a room, the likeliest host first. Seated
+// tells how it went.
+func Join(now time.Duration, player Player, net Network, doors []Door) *Match {
 	m := newMatch(now, player, net)
-	m.door = door{host: host, identity: identity, giveUp: now + joinTimeout}
-	m.watchDoor()
+	m.door = door{waiting: doors, began: now, nextTry: now}
+	m.watchDoors()
 	return m
 }
 
 // Seated reports whether we have seats, or why we never will.
 func (m *Match) Seated() (bool, error) { return m.roster != nil, m.door.err }
 
-func (m *Match) watchDoor() {
-	switch d := &m.door; {
-	case m.roster != nil:
-	case m.now >= d.giveUp:
-		m.turnAway(fmt.Errorf("%w from the host in %v, though the room exists; ask the host to open a new one", ErrUnreachable, joinTimeout))
-	case d.due(m.now):
-		m.net.Streams.Dial(d.host, d.identity)
+func (m *Match) watchDoors() {
+	d := &m.door
+	if waited := m.now - d.began; waited >= joinTimeout || !d.answered && waited >= silentDoors {
+		m.turnAway(fmt.Errorf("%w from the room's host in %v; if it has gone, ask for a new code", ErrUnreachable, waited.Round(time.Second)))
+		return
+	}
+	if len(d.waiting) > 0 && m.now >= d.nextTry {
+		m.tryDoor(d.waiting[0])
+		d.waiting, d.nextTry = d.waiting[1:], m.now+nextDoorAfter
+	}
+	for _, k := range d.tried {
+		if k.due(m.now) {
+			m.net.Streams.Dial(k.ID, k.Identity)
+		}
+		// Asking again finds a host that has been elected meanwhile.
+		if k.connected && m.now-k.knocked >= time.Second {
+			m.knock(k)
+		}
 	}
 }
 
-func (m *Match) turnAway(err error) { m.door.err, m.ended = err, true }
-
-func (m *Match) hello() hello {
-	return hello{Protocol: protocol, Game: m.player.Game, Seats: m.player.Seats, Keys: m.offer(m.door.host)}
+func (m *Match) tryDoor(at Door) {
+	if d := &m.door; d.find(at.ID) == nil && len(d.tried) < maxDoors && at.ID != wire.Node && at.ID != m.net.Self && at.Identity != (authority.Identity{}) {
+		d.tried = append(d.tried, &knocker{Door: at})
+	}
 }
 
-// answered handles the host's messages to a joiner.
-func (m *Match) answered(msg message) {
+func (m *Match) knock(k *knocker) {
+	k.connected, k.knocked = true, m.now
+	hello := m.hello()
+	hello.Keys = m.offer(k.ID)
+	m.post(k.ID, message{Hello: &hello})
+}
+
+func (m *Match) hello() hello {
+	return hello{Protocol: protocol, Game: m.player.Game, Seats: m.player.Seats}
+}
+
+func (m *Match) turnAway(err error) {
+	m.door.err, m.ended = err, &authority.Why{}
+}
+
+// answered handles a member's message to a joiner.
+func (m *Match) answered(from wire.ID, msg message) {
+	if m.door.find(from) == nil {
+		return
+	}
+	m.door.answered = true
 	switch {
+	case msg.Redirect != nil:
+		m.tryDoor(*msg.Redirect)
+		m.watchDoors()
 	case msg.Refusal != nil:
-		err := msg.Refusal.explain(m.hello())
-		if err == nil {
-			err = fmt.Errorf("%w: the host refused this peer for a reason that it does not know", ErrMismatch)
-		}
-		m.turnAway(err)
+		m.turnAway(msg.Refusal.explain(m.hello()))
 	case msg.Welcome != nil:
-		if err := m.welcomed(*msg.Welcome); err != nil {
+		if err := m.welcomed(from, *msg.Welcome); err != nil {
 			m.turnAway(fmt.Errorf("%w: %w", ErrMismatch, err))
 		}
 	}
 }
 
-func (m *Match) welcomed(w welcome) error {
-	keys, err := path.ParseOffer(w.Keys)
-	if err == nil {
-		err = w.Rules.Validate(m.player.Seats)
-	}
-	if err == nil {
-		err = w.Roster.validate(w.Rules.Players, m.door.host, m.net.Self)
-	}
+func (m *Match) welcomed(from wire.ID, w welcome) error {
+	book, err := authority.Restore(m.logConfig(), w.Log)
 	if err != nil {
 		return err
 	}
-	if self, _ := w.Roster.find(m.net.Self); self.Seats.Len() != m.player.Seats || len(w.RoomKey) != ed25519.SeedSize {
-		return errBadRoster
+	if r := book.Roster(); r.Member(from) == nil || r.Member(m.net.Self) == nil || r.Member(m.net.Self).Seats.Len() != m.player.Seats {
+		return authority.ErrImpossible
 	}
-	m.rules, m.roomKey = w.Rules, ed25519.NewKeyFromSeed(w.RoomKey)
-	m.net.Router.Accept(m.now, m.door.host, keys)
-	m.adopt(w.Roster)
-	return nil
-}
-
-// admit is the host's answer to a hello. A member whose stream was reset says
-// hello again, and gets the same answer.
-func (m *Match) admit(id wire.ID, identity Identity, h hello) {
-	_, member := m.roster.find(id)
-	free := lockstep.SeatSet(1<<m.rules.Players-1) &^ m.roster.taken()
-	facts := refusal{Protocol: protocol, Game: m.player.Game, Players: m.rules.Players, Free: free.Len()}
-	keys, err := path.ParseOffer(h.Keys)
-	if !member && (facts.explain(h) != nil || err != nil || h.Seats < 1) {
-		m.post(id, message{Refusal: &facts})
-		m.dismiss(id)
-		return
-	}
-	if !member {
-		guest := entry{Peer: m.nextNum, ID: id, Identity: identity}
-		for _, seat := range slices.Collect(free.All())[:h.Seats] {
-			guest.Seats |= 1 << seat
+	for _, k := range m.door.tried {
+		if k.ID != from {
+			m.net.Streams.Hangup(k.ID)
 		}
-		m.nextNum++
-		m.announce(append(slices.Clone(m.roster), guest))
+		if book.Roster().Member(k.ID) == nil {
+			m.net.Router.Remove(k.ID)
+		}
 	}
-	m.post(id, message{Welcome: &welcome{Rules: m.rules, RoomKey: m.roomKey.Seed(), Keys: m.offer(id), Roster: m.roster}})
-	if err == nil {
-		m.net.Router.Accept(m.now, id, keys)
-	}
-}
-
-// offer returns our half of the keys for a link.
-func (m *Match) offer(to wire.ID) []byte {
-	offer, err := m.net.Router.Offer(to)
-	if err != nil {
-		m.log.Warn("cannot begin a link", "error", err)
-		return nil
-	}
-	return offer.Append(nil)
+	m.acceptKeys(from, w.Keys)
+	m.door = door{through: from}
+	m.open(book)
+	m.door = door{}
+	return nil
 }

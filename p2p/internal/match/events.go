@@ -3,31 +3,61 @@ package match
 import (
 	"slices"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
 )
 
 // The types of Event, as package p2p documents them.
 const (
-	Joined      = "joined"
-	Started     = "started"
-	Left        = "left"
-	Desync      = "desync"
-	PathChanged = "path"
+	Knocked         = "knocked"
+	Joined          = "joined"
+	Started         = "started"
+	Absent          = "absent"
+	Returned        = "returned"
+	Left            = "left"
+	HostChanged     = "host_changed"
+	TopologyChanged = "topology"
+	Split           = "split"
+	CodeChanged     = "code_changed"
+	Transfer        = "transfer"
+	TransferFailed  = "transfer_failed"
+	Desync          = "desync"
+	PathChanged     = "path"
+	Ended           = "dismissed"
 )
 
-// Event is news for the screen. Numbers that do not apply are -1.
+// The reasons for Ended, beside those for which any member leaves.
+const (
+	StateTooLarge = "state_too_large"
+	Stranded      = "stranded" // nobody in reach has a state
+	Broken        = "broken"   // the host sent what no Tandem would
+)
+
+// Event is news for the screen.
 type Event struct {
 	Type              string
-	Peer, Seat, Frame int
+	Peer, Seat, Frame int // -1 where they do not apply
 	Route             path.Route
-	Reason            string
+	Reason, Text      string
+	Topology          string
+	Done, Total       int
+	Joiner            int
+	Identity          authority.Identity
+}
+
+func (e Event) about(peer int) Event {
+	e.Peer, e.Seat, e.Frame = peer, -1, -1
+	return e
 }
 
 // maxEvents is only reached by a game that leaves a busy room unattended. The
 // oldest are then dropped.
 const maxEvents = 4096
 
-type eventQueue struct{ waiting, taken []Event }
+type eventQueue struct {
+	waiting, taken []Event
+	absent         []int // the peers that the game takes to be
+}
 
 func (q *eventQueue) add(e Event) {
 	if len(q.waiting) == maxEvents {
@@ -36,10 +66,12 @@ func (q *eventQueue) add(e Event) {
 	q.waiting = append(q.waiting, e)
 }
 
-// seats adds an event for each of a member's seats.
-func (q *eventQueue) seats(e Event, member entry) {
-	for seat := range member.Seats.All() {
-		e.Peer, e.Seat, e.Frame = member.Peer, seat, -1
+// member adds an event for each of a member's seats, or one if it has none.
+func (q *eventQueue) member(e Event, member authority.Member) {
+	if e = e.about(member.Peer); member.Seats == 0 {
+		q.add(e)
+	}
+	for e.Seat = range member.Seats.All() {
 		q.add(e)
 	}
 }

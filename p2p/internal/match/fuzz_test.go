@@ -1,16 +1,18 @@
 package match
 
 import (
+	"bytes"
 	"crypto/ed25519"
-	"encoding/json"
 	"log/slog"
 	"math/rand/v2"
 	"net/netip"
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/lockstep"
 )
 
 // void is a network on which nothing arrives. It keeps what was posted.
@@ -23,51 +25,74 @@ func (*void) Dial(wire.ID, Identity)           {}
 func (*void) Hangup(wire.ID)                   {}
 func (v *void) Post(_ wire.ID, message []byte) { v.posted = append(v.posted, message) }
 
+func identity(id wire.ID) Identity { return Identity(bytes.Repeat([]byte{byte(id)}, 32)) }
+
 func (v *void) network(self wire.ID) (Player, Network) {
 	entropy := rand.NewChaCha8([32]byte{})
 	router := path.New(path.Config{Self: self, Node: netip.MustParseAddrPort("127.0.0.1:1"), Out: v, Entropy: entropy})
-	player := Player{Game: "g", Seats: 1, Key: make(ed25519.PrivateKey, ed25519.PrivateKeySize), Logger: slog.New(slog.DiscardHandler)}
+	player := Player{Game: "g", Seats: 1, Key: bytes.Repeat([]byte{byte(self)}, ed25519.PrivateKeySize), Logger: slog.New(slog.DiscardHandler)}
 	return player, Network{Self: self, Router: router, Streams: v, Entropy: entropy}
 }
 
-// hostAndJoiner returns members 1 and 2 of a room for three, just connected.
-func hostAndJoiner(v *void) (host, joiner *Match) {
+// pair returns members 1 and 2 of a room for two, just connected. If seated, they have
+// also exchanged hello and welcome.
+func pair(v *void, seated bool) (host, joiner *Match) {
+	rules := authority.Rules{
+		Rules: lockstep.Rules{TickRate: 60, Window: 8}, Players: 2, Topology: authority.Auto, AbsentAfter: time.Second, Timeout: time.Second,
+	}
 	player, net := v.network(1)
-	host, _ = Host(0, player, Rules{Players: 3, TickRate: 60, Window: 8, Timeout: time.Second}, net)
+	host, _ = Host(0, player, rules, net)
 	player, net = v.network(2)
-	joiner = Join(0, player, net, 1, Identity{})
-	host.Connected(0, 2, Identity{})
-	joiner.Connected(0, 1, Identity{})
+	joiner = Join(0, player, net, []Door{{ID: 1, Identity: identity(1)}})
+	host.Connected(0, 2, identity(2))
+	joiner.Connected(0, 1, identity(1))
+	if seated {
+		host.Message(0, 2, v.posted[0])
+		joiner.Message(0, 1, v.posted[len(v.posted)-1])
+	}
 	return host, joiner
 }
 
 func FuzzMessage(f *testing.F) {
 	var v void
-	host, _ := hostAndJoiner(&v)
-	hello := v.posted[0]
-	host.Message(0, 2, hello)
-	welcome := v.posted[1]
-	host.Connected(0, 3, Identity{})
-	host.Message(0, 3, hello)
-	v.posted = append(v.posted, []byte(`{"gone":{"peer":1}}`), []byte(`{"refusal":{}}`), []byte(`{"roster":[]}`), []byte(`{"keys":""}`))
-	for _, next := range v.posted {
-		f.Add(hello, next)
-		f.Add(welcome, next)
+	host, joiner := pair(&v, true)
+	if seated, err := joiner.Seated(); !seated {
+		f.Fatal(err)
+	}
+	ballot := authority.Ballot{Term: 2, Attempt: 9}
+	for _, msg := range []message{
+		{Redirect: &Door{ID: 5, Identity: identity(5)}}, {Refusal: &refusal{}}, {Links: &links{1, 1, 1}}, {Want: &want{}},
+		{Offer: &stateOffer{Transfer: 1, Size: 3}}, {Got: &got{}}, {Pulse: &pulse{Ready: true, Lost: true}},
+		{Open: &sealOpening{Ballot: ballot}}, {Report: &sealReport{Ballot: ballot}}, {Bye: true}, {Out: &authority.Why{}},
+	} {
+		v.posted = append(v.posted, host.encode(msg))
+	}
+	chunk := host.envelope(formChunk, encoder().EncodeAll([]byte("abc"), []byte{0, 0, 0, 1}))
+	for _, first := range v.posted {
+		f.Add(first, chunk)
 	}
 	f.Fuzz(func(t *testing.T, first, second []byte) {
-		host, joiner := hostAndJoiner(&void{})
-		for from, m := range map[wire.ID]*Match{2: host, 1: joiner} {
-			for _, encoded := range [][]byte{first, second} {
-				before := m.malformed
-				if m.Message(0, from, encoded); !json.Valid(encoded) && m.malformed == before {
-					t.Errorf("%q was not counted", encoded)
-				}
+		for _, seated := range []bool{false, true} {
+			host, joiner := pair(&void{}, seated)
+			if seated {
+				joiner.unload()
+				joiner.Tick(watchEvery)
 			}
-			m.Tick(time.Second)
-			if seated, _ := m.Seated(); seated {
-				if _, err := m.Advance(time.Second, [][]byte{nil}); err != nil {
-					t.Error(err)
+			for from, m := range map[wire.ID]*Match{2: host, 1: joiner} {
+				for _, b := range [][]byte{first, second} {
+					before := m.malformed
+					if m.Message(watchEvery, from, b); len(b) < envelopeSize && m.malformed == before {
+						t.Errorf("%q was not counted", b)
+					}
 				}
+				m.Tick(time.Second)
+				if seated, _ := m.Seated(); seated {
+					if _, err := m.Advance(time.Second, [][]byte{nil}); err != nil {
+						t.Error(err)
+					}
+					m.Stats(time.Second)
+				}
+				m.Tick(time.Minute)
 			}
 		}
 	})

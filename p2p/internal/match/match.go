@@ -5,19 +5,19 @@ import (
 	"io"
 	"log/slog"
 	"math"
-	"slices"
 	"time"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
 
 const (
-	inputChannel path.Channel = 1
 	// watchEvery is how often timeouts and paths are looked at.
 	watchEvery = 50 * time.Millisecond
 	never      = time.Duration(math.MaxInt64)
+	longAgo    = -never / 2
 )
 
 // Match is one member's view of a room.
@@ -26,18 +26,27 @@ type Match struct {
 	net    Network
 	log    *slog.Logger
 
-	rules   Rules
-	roomKey ed25519.PrivateKey
-	roster  roster // nil until we are seated
-	self    entry
+	door    door
+	book    *authority.Log    // nil until we are seated
+	roster  *authority.Roster // likewise
+	self    authority.Member
 	others  []*other
 	callers []*caller
-	door    door
-	nextNum int // the host's number for the next member
+	knocks  int // so far, to number the joiners for the game
 
-	session   *lockstep.Session // nil in the lobby
-	last      lockstep.Tick
-	ended     bool
+	vitals  vitals
+	office  office
+	promise authority.Ballot // of the newest seal that we have reported to
+	listing listing
+	told    links // to the host
+
+	session  *lockstep.Session // nil in the lobby
+	last     lockstep.Tick
+	inbound  inbound
+	outbound []*outbound
+	shares   []int // the frames whose states the game owes us
+
+	ended     *authority.Why
 	events    eventQueue
 	now       time.Duration // of the call in progress
 	nextWatch time.Duration
@@ -49,49 +58,60 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 }
 
 // Host opens a room. Without a Router in net, nobody else can join it.
-func Host(now time.Duration, player Player, rules Rules, net Network) (*Match, error) {
+func Host(now time.Duration, player Player, rules authority.Rules, net Network) (*Match, error) {
+	key, identity := make([]byte, ed25519.SeedSize), authority.Identity{}
+	if net.Router == nil {
+		net.Self = 1
+	} else if _, err := io.ReadFull(net.Entropy, key); err != nil {
+		return nil, err
+	} else {
+		identity = authority.Identity(player.Key[ed25519.SeedSize:])
+	}
 	m := newMatch(now, player, net)
-	m.rules, m.nextNum = rules, 1
-	if net.Router != nil {
-		seed := make([]byte, ed25519.SeedSize)
-		if _, err := io.ReadFull(net.Entropy, seed); err != nil {
-			return nil, err
-		}
-		m.roomKey = ed25519.NewKeyFromSeed(seed)
+	if err := m.found(authority.NewRoster(rules, key, net.Self, identity, player.Seats)); err != nil {
+		return nil, err
 	}
-	host := entry{ID: net.Self, Seats: 1<<player.Seats - 1}
-	if player.Key != nil {
-		host.Identity = Identity(player.Key[ed25519.SeedSize:])
-	}
-	m.adopt(roster{host})
+	m.govern()
 	return m, nil
 }
 
-// RoomKey is the key from which the room's code derives. It is nil until seated.
-func (m *Match) RoomKey() ed25519.PrivateKey { return m.roomKey }
-
-// Rules are the host's, once seated.
-func (m *Match) Rules() Rules { return m.rules }
+// Rules are the room's, once seated.
+func (m *Match) Rules() authority.Rules { return m.roster.Rules }
 
 // Self returns our peer number and seats.
 func (m *Match) Self() (peer int, seats lockstep.SeatSet) { return m.self.Peer, m.self.Seats }
 
-func (m *Match) hosting() bool { return len(m.roster) > 0 && m.roster[0].ID == m.net.Self }
+func (m *Match) hosting() bool { return m.roster.Host == m.net.Self }
 
 // Deliver takes a payload that the router has opened, on any channel but path.Stream.
 func (m *Match) Deliver(now time.Duration, d path.Delivery) {
-	o := m.other(d.From)
-	if o == nil || m.session == nil || m.ended {
-		return // the sender may simply have heard of the start before us
-	}
-	if d.Channel != inputChannel || m.session.Receive(now, o.Peer, d.Payload) != nil {
+	m.now = now
+	switch o := m.other(d.From); {
+	case o == nil || m.ended != nil:
+	case d.Channel == controlChannel:
+		m.dispatch(d.From, d.Payload, false)
+	case d.Channel != inputChannel:
 		m.malformed++
+	case m.session != nil: // if not, the sender has heard of the start before us
+		if m.session.Receive(now, int(o.ID), d.Payload) != nil {
+			m.malformed++
+			return
+		}
+		if m.sign(o, true); m.office.seal != nil {
+			m.govern()
+		}
 	}
+}
+
+// Message takes what arrived on a connection.
+func (m *Match) Message(now time.Duration, from wire.ID, message []byte) {
+	m.now = now
+	m.dispatch(from, message, true)
 }
 
 // Deadline is when Tick next has work to do.
 func (m *Match) Deadline() time.Duration {
-	if m.ended || m.net.Router == nil {
+	if m.ended != nil || m.net.Router == nil {
 		return never
 	}
 	return m.nextWatch
@@ -103,28 +123,73 @@ func (m *Match) Tick(now time.Duration) {
 		return
 	}
 	m.now, m.nextWatch = now, now+watchEvery
-	m.watchDoor()
-	m.watchCallers()
-	for _, o := range slices.Backward(m.others) { // watch may drop o
-		m.watch(o)
-	}
-}
-
-// Leave tells the others that we are going.
-func (m *Match) Leave(now time.Duration) {
-	m.now = now
-	if m.roster == nil && m.door.host != wire.Node {
-		m.post(m.door.host, message{Gone: &gone{}})
-	}
-	m.end(gone{Peer: m.self.Peer})
-}
-
-func (m *Match) end(cause gone) {
-	if m.ended {
+	if m.roster == nil {
+		m.watchDoors()
 		return
 	}
-	m.ended = true
+	m.watchCallers()
+	m.watchLeader()
+	if m.ended != nil {
+		return
+	}
 	for _, o := range m.others {
-		m.post(o.ID, message{Gone: &cause})
+		m.watchLink(o)
+		m.pulse(o)
+	}
+	m.tellLinks()
+	m.watchListing()
+	m.watchTransfers()
+	m.govern()
+	m.book.Tick(now)
+}
+
+// Leave tells the others that we are going, and passes on the lead if we have it.
+func (m *Match) Leave(now time.Duration) {
+	m.now = now
+	if m.ended != nil {
+		return
+	}
+	for _, d := range m.door.tried {
+		m.post(d.ID, message{Bye: true})
+	}
+	if m.roster != nil && m.book.Leads() {
+		m.handOver()
+	}
+	m.quit(authority.Why{Reason: authority.Quit})
+}
+
+// quit ends the match for us, by our own decision.
+func (m *Match) quit(why authority.Why) {
+	for _, o := range m.others {
+		// A member that is behind may not know the others, and would think itself alone.
+		if bequest := m.book.Bequest(o.ID); bequest != nil && o.connected {
+			m.net.Streams.Post(o.ID, m.envelope(formRaft, bequest))
+			m.post(o.ID, message{Bye: true})
+		} else {
+			m.sendLastWord(o.ID, message{Bye: true})
+		}
+	}
+	m.end(why)
+}
+
+func (m *Match) end(why authority.Why) {
+	if m.ended != nil {
+		return
+	}
+	why.Reason, why.Text = clip(why.Reason), clip(why.Text)
+	m.ended, m.outbound, m.inbound = &why, nil, inbound{}
+	m.listing.revision++
+	m.events.add(Event{Type: Ended, Reason: why.Reason, Text: why.Text}.about(-1))
+	m.log.Info("the match has ended for this peer", "reason", why.Reason)
+}
+
+// Ended returns why the match has ended for us, or nil.
+func (m *Match) Ended() *authority.Why { return m.ended }
+
+func clip(text string) string { return text[:min(len(text), authority.MaxReason)] }
+
+func (m *Match) random(b []byte) {
+	if _, err := io.ReadFull(m.net.Entropy, b); err != nil {
+		m.log.Error("no entropy", "error", err)
 	}
 }

@@ -4,18 +4,38 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/wire"
 )
 
+// hushAfter lets a new link find its direct path before it may fall quiet.
+const hushAfter = 3 * time.Second
+
 // other is another member of the room.
 type other struct {
-	entry
+	authority.Member
 	dialer
-	since time.Duration // silence counts from here at the earliest
-	route path.Route    // as the game was last told
-	why   path.Reason   // likewise
+	connected bool
+	met       time.Duration
+	quiet     bool
+	route     path.Route  // as the game was last told
+	why       path.Reason // likewise
+
+	liveness
+	gone      *authority.Why // it has said goodbye, or we have removed it
+	restarted bool           // its identity has come back as another process
+
+	// These matter on the host.
+	links     links
+	absentAt  time.Duration
+	welcome   bool // it is owed one
+	welcomed  time.Duration
+	confirmed bool // it has spoken in this lineage
 }
+
+// dead reports whether o will never vote again.
+func (o *other) dead() bool { return o.gone != nil || o.restarted }
 
 func (m *Match) other(id wire.ID) *other {
 	for _, o := range m.others {
@@ -26,142 +46,97 @@ func (m *Match) other(id wire.ID) *other {
 	return nil
 }
 
-func (m *Match) byPeer(peer int) *other {
-	for _, o := range m.others {
-		if o.Peer == peer {
-			return o
+// updateOthers brings our links into line with the roster.
+func (m *Match) updateOthers() {
+	m.others = slices.DeleteFunc(slices.Clone(m.others), func(o *other) bool {
+		if member := m.roster.Member(o.ID); member != nil && member.Identity == o.Identity {
+			return false
 		}
-	}
-	return nil
-}
-
-// announce is how the host changes the roster.
-func (m *Match) announce(r roster) {
-	for _, o := range m.others {
-		m.post(o.ID, message{Roster: r})
-	}
-	m.adopt(r)
-}
-
-// adopt makes r our roster, and starts the match if it is complete.
-func (m *Match) adopt(r roster) {
-	for _, o := range slices.Clone(m.others) {
-		if e, _ := r.find(o.ID); e != o.entry {
-			m.drop(o, false)
+		if why := m.roster.WhyGone(o.ID); m.hosting() && why.Reason != authority.Quit && (m.roster.Ballot != authority.Ballot{} || o.dead()) {
+			m.sendLastWord(o.ID, message{Out: &why})
 		}
-	}
-	for _, e := range r {
-		switch {
-		case e.ID == m.net.Self && m.roster == nil:
-			m.self = e
-			m.events.seats(Event{Type: Joined}, e)
-		case e.ID != m.net.Self && m.other(e.ID) == nil:
-			m.meet(e)
+		m.net.Streams.Hangup(o.ID)
+		m.net.Router.Remove(o.ID)
+		return true
+	})
+	for _, member := range m.roster.Members {
+		switch o := m.other(member.ID); {
+		case member.ID == m.net.Self:
+		case o == nil:
+			m.meet(member)
+		default:
+			if member.Stint != o.Stint {
+				o.absentAt = m.now
+			}
+			o.Member = member
 		}
-	}
-	m.roster = r
-	for _, o := range m.others {
-		m.keepConnected(o)
-	}
-	if r.taken().Len() == m.rules.Players {
-		m.start()
 	}
 }
 
-func (m *Match) meet(e entry) {
-	o := &other{entry: e, since: m.now}
+func (m *Match) meet(member authority.Member) {
+	o := &other{Member: member, met: m.now, absentAt: m.now, liveness: newLiveness(m.now)}
 	m.others = append(m.others, o)
-	m.events.seats(Event{Type: Joined}, e)
-	m.log.Info("a peer has joined", "peer", e.Peer)
-	switch c := m.caller(e.ID); {
-	case e.ID == m.door.host:
-		o.dialer = m.door.dialer
+	m.hungUp(o, 0)
+	c := m.caller(o.ID)
+	switch {
+	case o.ID == m.door.through:
+		o.busy, o.connected = true, true
 	case c == nil:
-	case c.identity != e.Identity:
-		m.dismiss(e.ID)
+		m.keepConnected(o)
+	case c.identity != o.Identity:
+		m.dismiss(o.ID)
 	default:
-		m.forgetCaller(e.ID)
-		m.Connected(m.now, e.ID, e.Identity)
+		m.forgetCaller(o.ID)
+		m.connected(o)
 		if c.keys != nil {
-			m.acceptKeys(e.ID, c.keys)
+			m.acceptKeys(o.ID, c.keys)
 		}
+		o.welcome = c.hello != nil
 	}
 }
 
-func (m *Match) drop(o *other, timedOut bool) {
-	m.others = slices.DeleteFunc(m.others, func(x *other) bool { return x == o })
-	m.net.Streams.Hangup(o.ID)
-	m.net.Router.Remove(o.ID)
-	m.reportLeft(o, timedOut)
+// idlePair reports whether we and o are guests with nothing to say to each other, and
+// no need to learn whether a mesh would work.
+func (m *Match) idlePair(o *other) bool {
+	r, leader := m.roster, m.book.Leader()
+	forGood := r.Rules.Topology == authority.Served || m.crowded()
+	return r.Served() && forGood && !m.hosting() && o.ID != r.Host && leader == r.Host && !m.doubts() && m.now-o.met > hushAfter
 }
 
-func (m *Match) reportLeft(o *other, timedOut bool) {
-	reason := "quit"
-	if timedOut {
-		reason = "timeout"
-	}
-	m.events.seats(Event{Type: Left, Reason: reason}, o.entry)
-	m.log.Info("a peer has left", "peer", o.Peer, "reason", reason)
-}
-
-// keepConnected dials a member that came before us.
 func (m *Match) keepConnected(o *other) {
-	if o.Peer < m.self.Peer && o.due(m.now) {
+	if !o.dead() && o.due(m.now) {
 		m.net.Streams.Dial(o.ID, o.Identity)
 	}
 }
 
-func (m *Match) watch(o *other) {
-	if m.ended {
-		return
+// hungUp notes that we have no connection to o. Dialling is up to whichever of us came
+// later. The other waits, but does dial in the end: the first may not know that the
+// connection is gone.
+func (m *Match) hungUp(o *other, wait time.Duration) {
+	if o.Order > m.self.Order {
+		wait = dialBackAfter
 	}
-	m.keepConnected(o)
+	o.dialer, o.connected = dialer{next: m.now + wait}, false
+}
+
+func (m *Match) watchLink(o *other) {
 	link := m.net.Router.Link(m.now, o.ID)
-	if link.Route != o.route || link.Reason != o.why {
-		o.route, o.why = link.Route, link.Reason
-		m.events.add(Event{Type: PathChanged, Peer: o.Peer, Seat: -1, Frame: -1, Route: link.Route, Reason: link.Reason.String()})
+	quiet := m.idlePair(o) && link.PacketsReceived > 0
+	if quiet != o.quiet {
+		o.quiet = quiet
+		m.net.Router.SetQuiet(m.now, o.ID, quiet)
 	}
-
-	heard, patience := link.Heard, max(m.rules.Timeout, minLobbyTimeout)
-	if m.session != nil {
-		heard = m.session.Peer(o.Peer).Heard
-	}
-	if m.last.Started {
-		patience = m.rules.Timeout
-	} else if !m.hosting() && o.ID != m.door.host {
-		// The host's word comes first; this is for two guests who never connect.
-		if patience += joinTimeout; m.session == nil {
-			return
-		}
-	}
-	if m.now-max(heard, o.since) >= patience {
-		m.lose(o, true)
-	}
-}
-
-// minLobbyTimeout is ten of the probes that are all an idle link carries.
-const minLobbyTimeout = 5 * time.Second
-
-// told handles a member's word that someone has gone.
-func (m *Match) told(by *other, g gone) {
-	// Whoever gives up on a peer leaves too, so that is what counts if the peer
-	// is us, or unknown, or the match has not begun.
-	if o := m.byPeer(g.Peer); o != nil && m.session != nil {
-		m.lose(o, g.TimedOut)
-	} else {
-		m.lose(by, g.TimedOut)
-	}
-}
-
-// lose frees a guest's seats in the lobby. Any other loss ends the match.
-func (m *Match) lose(o *other, timedOut bool) {
 	switch {
-	case m.session != nil || o.ID == m.door.host:
-		m.reportLeft(o, timedOut)
-		m.end(gone{Peer: o.Peer, TimedOut: timedOut})
-	case m.hosting():
-		m.post(o.ID, message{Gone: &gone{Peer: o.Peer, TimedOut: timedOut}})
-		m.drop(o, timedOut)
-		m.announce(slices.DeleteFunc(slices.Clone(m.roster), func(e entry) bool { return e.ID == o.ID }))
+	case !quiet:
+		m.keepConnected(o)
+	case o.connected:
+		m.net.Streams.Hangup(o.ID) // or its keep-alives would cost more than our inputs
+		m.hungUp(o, 0)
+	case !o.busy:
+		m.hungUp(o, 0)
+	}
+	if !quiet && (link.Route != o.route || link.Reason != o.why) {
+		o.route, o.why = link.Route, link.Reason
+		m.events.add(Event{Type: PathChanged, Route: link.Route, Reason: link.Reason.String()}.about(o.Peer))
 	}
 }

@@ -1,118 +1,159 @@
 package match
 
 import (
+	"encoding/binary"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
 
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // protocol is the version of everything that members send each other.
 const protocol = 1
 
-// message is the JSON object that travels on a stream. One field is set.
+const (
+	inputChannel   path.Channel = 1 // lockstep's packets
+	controlChannel path.Channel = 2 // messages that are repeated until they have their effect
+)
+
+// On controlChannel and on streams alike, a message is:
+//
+//	[1 form][4 the sender's lineage, or 0 from a joiner][body]
+const (
+	formJSON  byte = iota // a message
+	formRaft              // for authority.Log
+	formChunk             // of a state: [4 transfer][zstd frame]
+
+	envelopeSize = 5
+)
+
+// message has one field set.
 type message struct {
-	Hello   *hello   `json:"hello,omitempty"`
-	Refusal *refusal `json:"refusal,omitempty"`
-	Welcome *welcome `json:"welcome,omitempty"`
-	Roster  roster   `json:"roster,omitempty"`
-	// Keys is a path.Offer, from one guest to another.
-	Keys []byte `json:"keys,omitempty"`
-	// Gone names a peer that has left: the sender, or one that it has lost.
-	Gone *gone `json:"gone,omitempty"`
+	// At the door, on a stream.
+	Hello    *hello   `json:",omitempty"`
+	Wait     bool     `json:",omitzero"`
+	Redirect *Door    `json:",omitempty"`
+	Refusal  *refusal `json:",omitempty"`
+	Welcome  *welcome `json:",omitempty"`
+
+	// Between members, on a stream. Keys is a path.Offer.
+	Keys  []byte      `json:",omitempty"`
+	Links *links      `json:",omitempty"`
+	Want  *want       `json:",omitempty"`
+	Offer *stateOffer `json:",omitempty"`
+	Got   *got        `json:",omitempty"`
+
+	// In datagrams. Bye and Out, which cannot be repeated, take the stream as well.
+	Pulse  *pulse         `json:",omitempty"`
+	Open   *sealOpening   `json:",omitempty"`
+	Report *sealReport    `json:",omitempty"`
+	Bye    bool           `json:",omitzero"`
+	Out    *authority.Why `json:",omitempty"`
 }
 
-type hello struct {
-	Protocol int    `json:"protocol"`
-	Game     string `json:"game"`
-	Seats    int    `json:"seats"`
-	Keys     []byte `json:"keys"`
-}
-
-// refusal carries facts, not prose, so that each side words its own errors.
-type refusal struct {
-	Protocol int    `json:"protocol"`
-	Game     string `json:"game"`
-	Players  int    `json:"players"`
-	Free     int    `json:"free"`
-}
-
-type welcome struct {
-	Rules   Rules  `json:"rules"`
-	RoomKey []byte `json:"room_key"` // its seed
-	Keys    []byte `json:"keys"`
-	Roster  roster `json:"roster"`
-}
-
-type gone struct {
-	Peer     int  `json:"peer"`
-	TimedOut bool `json:"timed_out"`
-}
-
-// explain says why a host with this refusal turns down that hello, or returns nil.
-func (r refusal) explain(h hello) error {
-	switch {
-	case r.Protocol != h.Protocol:
-		return fmt.Errorf("%w: the host speaks Tandem protocol %d and this peer %d; update the older one", ErrMismatch, r.Protocol, h.Protocol)
-	case r.Game != h.Game:
-		return fmt.Errorf("%w: the host plays %.*q and this peer %q; use the same version of the game", ErrMismatch, MaxGameName, r.Game, h.Game)
-	case r.Free <= 0:
-		return fmt.Errorf("%w: all %d seats are taken; ask the host for a room with more players", ErrRoomFull, r.Players)
-	case r.Free < h.Seats:
-		return fmt.Errorf("%w: it has %d of %d seats free, and this peer needs %d", ErrRoomFull, r.Free, r.Players, h.Seats)
+func (m *Match) envelope(form byte, body []byte) []byte {
+	var lineage uint32
+	if m.roster != nil {
+		lineage = m.roster.Lineage
 	}
-	return nil
+	b := append(make([]byte, 0, envelopeSize+len(body)), form)
+	return append(binary.BigEndian.AppendUint32(b, lineage), body...)
 }
 
-func (m *Match) post(to wire.ID, msg message) {
-	encoded, err := json.Marshal(msg)
+func (m *Match) encode(msg message) []byte {
+	body, err := json.Marshal(msg)
 	if err != nil {
 		m.log.Error("cannot encode a message", "error", err)
+	}
+	return m.envelope(formJSON, body)
+}
+
+func (m *Match) post(to wire.ID, msg message) { m.net.Streams.Post(to, m.encode(msg)) }
+
+func (m *Match) send(to wire.ID, msg message) {
+	m.net.Router.Send(m.now, to, controlChannel, m.encode(msg))
+}
+
+// lastWordCopies gets a datagram through at 20% loss 99 times in 100.
+const lastWordCopies = 3
+
+func (m *Match) sendLastWord(to wire.ID, msg message) {
+	for range lastWordCopies {
+		m.send(to, msg)
+	}
+	m.post(to, msg)
+}
+
+func (m *Match) sendRaft(to wire.ID, body []byte) {
+	if m.other(to) == nil {
 		return
 	}
-	m.net.Streams.Post(to, encoded)
-}
-
-// entry is one member's line in the roster.
-type entry struct {
-	Peer     int              `json:"peer"`
-	ID       wire.ID          `json:"id"`
-	Identity Identity         `json:"identity"`
-	Seats    lockstep.SeatSet `json:"seats"`
-}
-
-// roster lists the members in the order of their coming. The first is the host.
-type roster []entry
-
-func (r roster) taken() (seats lockstep.SeatSet) {
-	for _, e := range r {
-		seats |= e.Seats
+	if b := m.envelope(formRaft, body); len(b) <= wire.MaxPayload {
+		m.net.Router.Send(m.now, to, controlChannel, b)
+	} else {
+		m.net.Streams.Post(to, b)
 	}
-	return seats
 }
 
-func (r roster) find(id wire.ID) (entry, bool) {
-	if i := slices.IndexFunc(r, func(e entry) bool { return e.ID == id }); i >= 0 {
-		return r[i], true
+// dispatch takes a message from a stream or from controlChannel.
+func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
+	if len(b) < envelopeSize {
+		m.malformed++
+		return
 	}
-	return entry{}, false
-}
-
-var errBadRoster = errors.New("the host sent an impossible roster")
-
-func (r roster) validate(players int, host, self wire.ID) error {
-	if _, in := r.find(self); !in || r[0].ID != host {
-		return errBadRoster
+	form, lineage, body := b[0], binary.BigEndian.Uint32(b[1:]), b[envelopeSize:]
+	var msg message
+	if form > formChunk || form == formJSON && json.Unmarshal(body, &msg) != nil {
+		m.malformed++
+		return
 	}
-	for i, e := range r {
-		_, twice := r[:i].find(e.ID)
-		if twice || e.ID == wire.Node || e.Peer < 0 || i > 0 && e.Peer <= r[i-1].Peer ||
-			e.Seats == 0 || int(e.Seats) >= 1<<players || e.Seats&r[:i].taken() != 0 {
-			return errBadRoster
+	switch o := m.other(from); {
+	case m.ended != nil:
+	case m.roster == nil:
+		m.answered(from, msg)
+	case o == nil:
+		m.fromCaller(from, msg)
+	case stream && msg.Hello != nil:
+		m.helloAgain(o, *msg.Hello)
+	case stream && msg.Keys != nil:
+		m.acceptKeys(o.ID, msg.Keys)
+	case msg.Bye:
+		o.gone = &authority.Why{Reason: authority.Quit}
+	case lineage != m.roster.Lineage:
+		if stream && msg.Welcome != nil {
+			m.followFounder(o, *msg.Welcome)
 		}
+	case form == formRaft:
+		if m.book.Receive(m.now, o.ID, body, m.doubts()) != nil {
+			m.malformed++
+		}
+		m.sign(o, false)
+	case form == formChunk:
+		m.takeChunk(o, body)
+	default:
+		m.fromMember(o, msg)
 	}
-	return nil
+	m.govern()
+}
+
+func (m *Match) fromMember(o *other, msg message) {
+	switch {
+	case msg.Pulse != nil:
+		m.pulsed(o, *msg.Pulse)
+	case msg.Open != nil:
+		m.sealOpened(o, *msg.Open)
+	case msg.Report != nil:
+		m.sealReported(o, *msg.Report)
+	case msg.Out != nil && (o.ID == m.roster.Host || o.ID == m.book.Leader()):
+		m.end(*msg.Out)
+	case msg.Links != nil:
+		o.links = *msg.Links
+	case msg.Want != nil:
+		m.wanted(o, *msg.Want)
+	case msg.Offer != nil:
+		m.offered(o, *msg.Offer)
+	case msg.Got != nil:
+		m.acknowledged(o, *msg.Got)
+	}
 }

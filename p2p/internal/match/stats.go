@@ -10,33 +10,35 @@ import (
 // Stats is a snapshot of the room.
 type Stats struct {
 	lockstep.Stats
-	Host    int
-	Dropped path.Dropped
-	Peers   []PeerStats
+	Host     int
+	Topology string
+	Dropped  path.Dropped
+	Peers    []PeerStats
 }
 
 // PeerStats describes one other member.
 type PeerStats struct {
 	path.LinkStats
-	Peer  int
-	Seats lockstep.SeatSet
-	Lead  float64
+	Peer    int
+	Seats   lockstep.SeatSet
+	Present bool
+	Lead    float64
 }
 
 // Stats takes a snapshot.
 func (m *Match) Stats(now time.Duration) Stats {
-	stats := Stats{Host: m.roster[0].Peer}
+	stats := Stats{Host: m.roster.Member(m.roster.Host).Peer, Topology: topologyName(m.mustServe())}
 	if m.session != nil {
-		stats.Stats = m.session.Stats()
+		stats.Stats, stats.Topology = m.session.Stats(), topologyName(m.session.Served())
 	}
 	if m.net.Router != nil {
 		stats.Dropped = m.net.Router.Dropped()
 	}
 	stats.Dropped.Malformed += m.malformed
 	for _, o := range m.others {
-		peer := PeerStats{LinkStats: m.net.Router.Link(now, o.ID), Peer: o.Peer, Seats: o.Seats}
+		peer := PeerStats{LinkStats: m.net.Router.Link(now, o.ID), Peer: o.Peer, Seats: o.Seats, Present: o.Present}
 		if m.session != nil {
-			peer.Lead = m.session.Peer(o.Peer).Lead
+			peer.Lead = m.session.Peer(int(o.ID)).Lead
 		}
 		stats.Peers = append(stats.Peers, peer)
 	}

@@ -42,10 +42,7 @@ func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort, moved ch
 		}
 		e.socket.Lose(gone)
 		if !slices.Equal(only4(local), only4(known)) {
-			select {
-			case moved <- struct{}{}:
-			default:
-			}
+			signal(moved)
 		}
 		known = local
 		e.Lock()

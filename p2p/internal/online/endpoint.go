@@ -17,7 +17,13 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
-const never = time.Duration(math.MaxInt64)
+const (
+	never = time.Duration(math.MaxInt64)
+	// reorderLag covers the extra time for which the emulator holds a reordered datagram.
+	reorderLag = 80 * time.Millisecond
+	// maxLinger is how long Close waits for the emulator: beyond any playable link.
+	maxLinger = 2 * time.Second
+)
 
 // endpoint is everything that one room needs of the real world. It is the room's
 // driver.Driver.
@@ -28,28 +34,31 @@ type endpoint struct {
 	ctx    context.Context // ends with Close
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup
+	relist chan struct{} // wakes keepListed
 
 	// These are set while the room is entered, and then stay.
 	address  rendezvous.Address
 	node     *rendezvous.Node // if it runs in this process
 	socket   *link.Socket
 	emulator *link.Emulator
+	lag      time.Duration // the longest that the emulator holds a datagram
 	streams  *link.Streams
 	client   *rendezvous.Client
 
 	// These are under the lock.
-	router  *path.Router
-	match   *match.Match
-	conns   map[wire.ID]*conn
-	timer   *time.Timer
-	armed   time.Duration
-	changed chan struct{} // wakes await, if that is running
-	renew   func()        // of the client, once there is one
-	closed  bool
+	router   *path.Router
+	match    *match.Match
+	conns    map[wire.ID]*conn
+	timer    *time.Timer
+	armed    time.Duration
+	changed  chan struct{} // wakes await, if that is running
+	renew    func()        // of the client, once there is one
+	revision int           // of the listing, as last noticed
+	closed   bool
 }
 
 func newEndpoint(player match.Player) *endpoint {
-	e := &endpoint{Wall: driver.NewWall(), player: player, conns: map[wire.ID]*conn{}, armed: never}
+	e := &endpoint{Wall: driver.NewWall(), player: player, conns: map[wire.ID]*conn{}, armed: never, relist: make(chan struct{}, 1)}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	e.timer = time.AfterFunc(never, e.tick)
 	for e.self == wire.Node {
@@ -68,10 +77,20 @@ func (e *endpoint) network() match.Network {
 	return match.Network{Self: e.self, Router: e.router, Streams: (*connections)(e), Entropy: rand.Reader}
 }
 
-// run, under the lock, starts feeding a match.
+// run, under the lock, starts feeding a match, in place of any that was turned away.
 func (e *endpoint) run(m *match.Match) {
+	if e.match == nil {
+		e.tasks.Go(e.accept)
+	}
+	e.hangUp()
 	e.match = m
-	e.tasks.Go(e.accept)
+}
+
+// hangUp, under the lock, closes every connection to a member.
+func (e *endpoint) hangUp() {
+	for id := range e.conns {
+		(*connections)(e).Hangup(id)
+	}
 }
 
 // Unlock also acts on whatever changed under the lock.
@@ -86,13 +105,21 @@ func (e *endpoint) Unlock() {
 			e.timer.Reset(deadline - e.Now())
 		}
 	}
+	if e.match != nil && e.match.ListingRevision() != e.revision {
+		e.revision = e.match.ListingRevision()
+		signal(e.relist)
+	}
 	if e.changed != nil {
-		select {
-		case e.changed <- struct{}{}:
-		default:
-		}
+		signal(e.changed)
 	}
 	e.Wall.Unlock()
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }
 
 func (e *endpoint) tick() {
@@ -166,11 +193,13 @@ func (e *endpoint) Close() error {
 	errs := []error{e.Wall.Close()}
 	e.Lock()
 	e.cancel()
-	for id := range e.conns {
-		(*connections)(e).Hangup(id)
-	}
+	e.hangUp()
 	e.Unlock()
+	// The emulator drops what it holds when closed, and the relay what comes after
+	// our entry has gone.
+	sent := time.After(min(e.lag, maxLinger))
 	e.tasks.Wait()
+	<-sent
 	if e.client != nil {
 		e.client.Close()
 	}

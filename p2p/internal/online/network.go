@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/rendezvous"
@@ -41,20 +42,23 @@ func (n Network) stunServers() (servers []rendezvous.Address, err error) {
 }
 
 // Host implements driver.Network.
-func (n Network) Host(ctx context.Context, player match.Player, rules match.Rules) (driver.Entered, error) {
+func (n Network) Host(ctx context.Context, player match.Player, rules authority.Rules) (driver.Entered, error) {
 	if n.RelayOnly && n.Rendezvous == "" {
 		return driver.Entered{}, fmt.Errorf("%w options: relay-only needs a rendezvous address; without one the node would run on this machine, and the invitation would give its address away",
 			lockstep.ErrInvalid)
 	}
 	return n.enter(ctx, player, func(e *endpoint) error {
+		e.Lock()
 		m, err := match.Host(e.Now(), e.player, rules, e.network())
+		if err == nil {
+			e.run(m)
+		}
+		e.Unlock()
 		if err != nil {
 			return err
 		}
-		e.Lock()
-		e.run(m)
-		e.Unlock()
-		return e.ask(ctx, func(ctx context.Context) error { return e.client.Register(ctx, m.RoomKey(), true) })
+		_, err = e.list(ctx)
+		return err
 	})
 }
 
@@ -64,25 +68,7 @@ func (n Network) Join(ctx context.Context, player match.Player, room code.Code) 
 		return driver.Entered{}, fmt.Errorf("%w options: there is no node to ask for %v; set the rendezvous address, or give an invitation CODE@HOST:PORT",
 			lockstep.ErrInvalid, room)
 	}
-	return n.enter(ctx, player, func(e *endpoint) error {
-		door, err := e.knock(ctx, room)
-		if err != nil {
-			return err
-		}
-		e.Lock()
-		m := match.Join(e.Now(), e.player, e.network(), door.ID, door.Identity)
-		e.run(m)
-		e.Unlock()
-		if err := e.await(ctx, m.Seated); err != nil {
-			return err
-		}
-		if code.Of(m.RoomKey().Public().(ed25519.PublicKey)) != room {
-			return fmt.Errorf("%w: the host gave a key that is not this room's", match.ErrMismatch)
-		}
-		// The host is in reach already, so the game need not wait for this.
-		e.tasks.Go(func() { e.register(m.RoomKey()) })
-		return nil
-	})
+	return n.enter(ctx, player, func(e *endpoint) error { return e.join(ctx, room) })
 }
 
 // enter connects to the node, runs the way in, and undoes everything if that fails.
@@ -110,9 +96,11 @@ func (n Network) enter(ctx context.Context, player match.Player, wayIn func(*end
 		e.Unlock()
 		return driver.Entered{}, errors.Join(err, e.Close())
 	}
-	invitation := code.Of(e.match.RoomKey().Public().(ed25519.PublicKey)).String()
+	// A joiner has reached the host already, so its game need not wait to be listed.
+	e.tasks.Go(e.keepListed)
+	entered := driver.Entered{Driver: e, Match: e.match}
 	if e.node != nil {
-		invitation += "@" + e.address.String()
+		entered.Suffix = "@" + e.address.String()
 	}
-	return driver.Entered{Driver: e, Match: e.match, Invitation: invitation}, nil
+	return entered, nil
 }

@@ -2,7 +2,6 @@ package online
 
 import (
 	"context"
-	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/path"
@@ -19,7 +17,6 @@ import (
 	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
-	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
@@ -32,10 +29,6 @@ const (
 	silenceLimit = 4 * time.Second
 	// askTimeout bounds a dealing with a node that is known to be there.
 	askTimeout = 15 * time.Second
-	// hostPatience is how long a room may be without its host at the node, as it
-	// is while its members come back one by one after a restart.
-	hostPatience = 2500 * time.Millisecond
-	knockGap     = 250 * time.Millisecond
 )
 
 // open finds or starts the node, and waits for its first word.
@@ -123,7 +116,7 @@ func (e *endpoint) openSocket(n Network, listen netip.AddrPort, nodes, stun []ne
 	var out wire.Sockets = e.socket
 	if n.Emulate != (emulate.Conditions{}) {
 		e.emulator = link.Emulate(out, n.Emulate, random())
-		out = e.emulator
+		out, e.lag = e.emulator, n.Emulate.Delay+n.Emulate.Jitter+reorderLag
 	}
 	if e.streams, err = link.NewStreams(e.player.Key, e.carry); err != nil {
 		return err
@@ -151,7 +144,7 @@ func (e *endpoint) connect(ctx context.Context, hidden bool) error {
 	err := e.ask(ctx, func(ctx context.Context) (err error) {
 		e.client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
 			Streams: e.streams, Self: e.self, Identity: link.IdentityOf(e.player.Key), Pin: e.address.Identity,
-			Hidden: hidden, OnTicket: e.setTicket, Logger: e.player.Logger,
+			Hidden: hidden, OnTicket: e.setTicket, OnHeld: func() { signal(e.relist) }, Logger: e.player.Logger,
 		})
 		return err
 	})
@@ -188,44 +181,5 @@ func (e *endpoint) ask(ctx context.Context, deal func(context.Context) error) er
 		return cause(ctx, fmt.Errorf("%w from the node at %v in %v, though it was there at first; try again", match.ErrUnreachable, e.address, askTimeout))
 	default:
 		return err
-	}
-}
-
-// knock asks the node for a room's host.
-func (e *endpoint) knock(ctx context.Context, room code.Code) (door rendezvous.Door, err error) {
-	for first := time.Now(); ; {
-		err = e.ask(ctx, func(ctx context.Context) (err error) {
-			door, err = e.client.Knock(ctx, room)
-			return err
-		})
-		switch {
-		case errors.Is(err, rendezvous.ErrNoRoom):
-			return door, fmt.Errorf("%w: %v at %v; check the code, and that the host is still there and uses this node", driver.ErrNoRoom, room, e.address)
-		case !errors.Is(err, rendezvous.ErrNoHost):
-			return door, err
-		case time.Since(first) >= hostPatience:
-			return door, fmt.Errorf("%w from the host of %v: the room is open at %v, but its host has lost the node or left; try again in a few seconds",
-				match.ErrUnreachable, room, e.address)
-		}
-		select {
-		case <-time.After(knockGap):
-		case <-ctx.Done():
-			return door, ctx.Err()
-		}
-	}
-}
-
-// register turns a joiner's place at the node into a member's.
-func (e *endpoint) register(roomKey ed25519.PrivateKey) {
-	for {
-		err := e.ask(e.ctx, func(ctx context.Context) error { return e.client.Register(ctx, roomKey, false) })
-		if err == nil || e.ctx.Err() != nil {
-			return
-		}
-		e.player.Logger.Warn("cannot register with the node", "error", err)
-		select {
-		case <-time.After(time.Second):
-		case <-e.ctx.Done():
-		}
 	}
 }

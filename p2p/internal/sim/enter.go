@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/p2p/internal/driver"
@@ -19,14 +20,13 @@ const (
 )
 
 // Host implements driver.Network. Virtual time passes until it is done.
-func (m *Machine) Host(_ context.Context, player match.Player, rules match.Rules) (driver.Entered, error) {
+func (m *Machine) Host(_ context.Context, player match.Player, rules authority.Rules) (driver.Entered, error) {
 	err := m.reachNode(&player)
 	if err == nil {
 		m.match, err = match.Host(m.Now(), player, rules, m.network())
 	}
 	if err == nil {
-		m.hosting = true
-		err = m.admit(code.Of(m.match.RoomKey().Public().(ed25519.PublicKey)), true)
+		err = m.admit(m.match.Code(), true)
 	}
 	return m.entered(err)
 }
@@ -36,13 +36,13 @@ func (m *Machine) Join(_ context.Context, player match.Player, room code.Code) (
 	if err := m.reachNode(&player); err != nil {
 		return m.entered(err)
 	}
-	host := m.world.host(room)
-	if host == nil {
+	doors := m.world.doors(room, m.identity)
+	if len(doors) == 0 {
 		return m.entered(fmt.Errorf("%w: %v", driver.ErrNoRoom, room))
 	}
 	err := m.admit(room, false)
 	if err == nil {
-		m.match = match.Join(m.Now(), player, m.network(), host.id, host.identity)
+		m.match = match.Join(m.Now(), player, m.network(), doors)
 		m.Unlock()
 		m.world.RunUntil(func() (seated bool) {
 			seated, err = m.match.Seated()
@@ -90,7 +90,7 @@ func (m *Machine) entered(err error) (driver.Entered, error) {
 		m.Kill()
 		return driver.Entered{}, err
 	}
-	m.world.rooms[m.room] = append(m.world.rooms[m.room], m)
+	m.relist()
 	m.Unlock()
-	return driver.Entered{Driver: m, Match: m.match, Invitation: m.room.String()}, nil
+	return driver.Entered{Driver: m, Match: m.match}, nil
 }

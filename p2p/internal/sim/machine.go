@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
@@ -34,8 +33,8 @@ type Machine struct {
 
 	room    code.Code
 	session uint32 // at the relay
-	hosting bool
-	hidden  bool
+	entry
+	hidden bool
 
 	timer *simnet.Timer
 	armed time.Duration
@@ -134,7 +133,7 @@ func (m *Machine) Close() error {
 		m.world.relay.Revoke(m.session)
 		m.Kill()
 	})
-	m.world.rooms[m.room] = slices.DeleteFunc(m.world.rooms[m.room], func(x *Machine) bool { return x == m })
+	m.unlist()
 	return nil
 }
 
@@ -155,6 +154,9 @@ func (m *Machine) tick() {
 	m.router.Tick(now)
 	if m.match != nil {
 		m.match.Tick(now)
+		if m.revision != 0 && (m.held || m.revision != m.match.ListingRevision()) && m.alive() {
+			m.relist()
+		}
 	}
 	m.tickStreams(now)
 }
@@ -162,6 +164,9 @@ func (m *Machine) tick() {
 func (m *Machine) receive(from wire.Addr, datagram []byte) {
 	defer m.Unlock()
 	now := m.Now()
+	if from.AddrPort == m.world.Node.Local() {
+		m.heardNode = m.world.Now()
+	}
 	switch d, ok := m.router.Receive(now, from, datagram); {
 	case !ok || m.match == nil:
 	case d.Channel == path.Stream:
@@ -170,3 +175,6 @@ func (m *Machine) receive(from wire.Addr, datagram []byte) {
 		m.match.Deliver(now, d)
 	}
 }
+
+// Epoch is match.Match.Epoch.
+func (m *Machine) Epoch() uint64 { return m.match.Epoch() }

@@ -19,14 +19,14 @@ type World struct {
 	stun    *simnet.Machine // nil until a machine wants one
 	entropy *rand.ChaCha8
 	relay   *relay.Relay
-	rooms   map[code.Code][]*Machine // the members that have registered
+	rooms   map[code.Code]*room
 }
 
 // NewWorld returns a world whose every link has these conditions.
 func NewWorld(seed uint64, c emulate.Conditions) *World {
 	var key [32]byte
 	binary.LittleEndian.PutUint64(key[:], seed)
-	w := &World{Network: simnet.New(seed, c), entropy: rand.NewChaCha8(key), rooms: map[code.Code][]*Machine{}}
+	w := &World{Network: simnet.New(seed, c), entropy: rand.NewChaCha8(key), rooms: map[code.Code]*room{}}
 	w.Node = w.Add(simnet.Public, func(from wire.Addr, datagram []byte) { w.relay.Receive(w.Now(), from, datagram) })
 	w.relay = relay.New(w.entropy, w.Node)
 	return w
@@ -40,16 +40,6 @@ func (w *World) stunServer() *simnet.Machine {
 		server = relay.New(w.entropy, w.stun)
 	}
 	return w.stun
-}
-
-// host returns the member of a room that the node would send a joiner to.
-func (w *World) host(room code.Code) *Machine {
-	for _, m := range w.rooms[room] {
-		if m.hosting {
-			return m
-		}
-	}
-	return nil
 }
 
 // After calls f once d has passed.

@@ -91,6 +91,19 @@ func TestAnEmptySeatIsOffTheFloor(t *testing.T) {
 	}
 }
 
+func TestOnlyAnAbsentPlayerKeepsWhatItEarned(t *testing.T) {
+	for change, score := range map[p2p.Change]int32{{Kind: p2p.SeatAbsent}: 6, {Kind: p2p.SeatLeft}: 0} {
+		g := duel(3 * Unit)
+		g.Fighters[0].Score = 5
+		hold(g, 1, Pad{Buttons: Shove}, Pad{})
+		g.Step(p2p.Step{Inputs: [][]byte{nil, {}}, Changes: []p2p.Change{change}})
+		hold(g, 100, Pad{}, Pad{})
+		if f := g.Fighters[0]; f.Score != score || f.Away != 0 {
+			t.Errorf("%s, and back: %+v", change.Kind, f)
+		}
+	}
+}
+
 func TestBotsScoreAndEveryFrameSurvivesSaveAndLoad(t *testing.T) {
 	for _, players := range []int{2, 5, MaxPlayers} {
 		want, steps := botMatch(players, 30*TickRate)

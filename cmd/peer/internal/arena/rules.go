@@ -4,7 +4,7 @@ import "github.com/tandem/tandem/p2p"
 
 const (
 	// Name is what peers compare at the door. Raise it with any change of rule.
-	Name = "arena/1"
+	Name = "arena/2"
 	// MaxPlayers is the number of starting places.
 	MaxPlayers = 16
 	// TickRate is the frames a second for which the rules are tuned.
@@ -49,8 +49,14 @@ func New(players int) *Game {
 // Radius is that of the floor, which grows with the number of seats.
 func (g *Game) Radius() int64 { return int64(11+len(g.Fighters)/2) * Unit }
 
-// Step simulates one frame. A seat without input is off the floor.
+// Step simulates one frame. A seat without input is off the floor. A player who is
+// only absent keeps its score, and one who has left takes it along.
 func (g *Game) Step(step p2p.Step) {
+	for _, change := range step.Changes {
+		if change.Kind == p2p.SeatLeft {
+			g.vacate(change.Seat)
+		}
+	}
 	var pressed [MaxPlayers]int32
 	for seat := range g.Fighters {
 		f := &g.Fighters[seat]
@@ -73,6 +79,17 @@ func (g *Game) Step(step p2p.Step) {
 	g.collide()
 	for seat := range g.Fighters {
 		g.move(&g.Fighters[seat])
+	}
+}
+
+// vacate leaves nothing to the seat's next player: no score, and no hit that may yet become one.
+func (g *Game) vacate(seat int) {
+	for i := range g.Fighters {
+		if f := &g.Fighters[i]; i == seat {
+			*f = Fighter{Away: 1}
+		} else if int(f.attacker) == seat+1 {
+			f.attacker = 0
+		}
 	}
 }
 

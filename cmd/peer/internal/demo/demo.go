@@ -30,15 +30,17 @@ const (
 // Config describes a demo. Only Players must be set.
 type Config struct {
 	Players  int
-	Length   time.Duration  // of game time; 0 means as long as Inputs, or else 10 s
-	RTT      time.Duration  // between any two players
-	Jitter   time.Duration  // each way
-	Loss     float64        // each way, 0 to 1
+	Length   time.Duration // of game time; 0 means as long as Inputs, or else 10 s
+	RTT      time.Duration // between any two players
+	Jitter   time.Duration // each way
+	Loss     float64       // each way, 0 to 1
+	Topology p2p.Topology
 	Inputs   pads.Recording // with no frames, bots play
 	Progress func(Report)   // called a few times a second
 	Logger   *slog.Logger
 
-	tamper func(seat int, game *arena.Game) p2p.Game // lets a test break a player's game
+	tamper  func(seat int, game *arena.Game) p2p.Game // lets a test break a player's game
+	timeout time.Duration                             // lets a test shorten the room's
 }
 
 func (c Config) frames() int {
@@ -90,7 +92,9 @@ func Run(ctx context.Context, config Config) (Report, error) {
 // gather has the first player host, which runs the node too, and the others
 // join side by side. Whoever fails, now or in play, calls stop.
 func (m *match) gather(ctx context.Context, stop context.CancelCauseFunc) error {
-	host, err := p2p.Host(ctx, m.options(0), p2p.Rules{Players: m.config.Players, TickRate: arena.TickRate})
+	host, err := p2p.Host(ctx, m.options(0), p2p.Rules{
+		Players: m.config.Players, TickRate: arena.TickRate, Topology: m.config.Topology, Timeout: m.config.timeout,
+	})
 	if err != nil {
 		return fmt.Errorf("opening the room: %w", err)
 	}

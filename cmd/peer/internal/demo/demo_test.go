@@ -87,6 +87,52 @@ func TestAFailingPlayerBreaksOffTheMatch(t *testing.T) {
 	}
 }
 
+// freezing makes the last of three players stop once for a time, as a dragged window does.
+func freezing(d time.Duration) func(int, *arena.Game) p2p.Game {
+	return func(seat int, g *arena.Game) p2p.Game {
+		return faulty{Game: g, afterStep: func(step p2p.Step) {
+			if seat == 2 && step.Frame == 20 && !step.Replay {
+				time.Sleep(d)
+			}
+		}}
+	}
+}
+
+func TestAPlayerThatReturnsIsNoDisagreement(t *testing.T) {
+	t.Parallel()
+	for _, topology := range []p2p.Topology{p2p.Mesh, p2p.Served} {
+		t.Run(string(topology), func(t *testing.T) {
+			t.Parallel()
+			r, err := Run(t.Context(), Config{Players: 3, Length: 3 * time.Second, Topology: topology, tamper: freezing(1200 * time.Millisecond)})
+			if err != nil || !r.InSync || r.Frames != 180 || r.Topology != topology || r.Players[2].Checksum != r.Players[0].Checksum {
+				t.Fatalf("got %+v, %v", r, err)
+			}
+		})
+	}
+}
+
+func TestAPlayerThatLeavesBreaksOffTheMatch(t *testing.T) {
+	t.Parallel()
+	r, err := Run(t.Context(), Config{Players: 3, timeout: time.Second, tamper: freezing(2 * time.Second)})
+	if !errors.Is(err, ErrBrokeOff) || !strings.Contains(r.Error, "lost seat 2") || !r.InSync {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+}
+
+func TestALoadedStateExcusesOnlyTheNewestFrames(t *testing.T) {
+	const wrong = 5
+	for after, want := range map[int]error{doubtful - 1: nil, doubtful: ErrDiverged} {
+		r, sealed := newReferee(2, 300), make([]uint64, wrong+1+after)
+		sealed[wrong] = 1
+		err := errors.Join(r.confirm(1, sealed), r.confirm(0, make([]uint64, 10)))
+		r.restart(1, 200)
+		err = errors.Join(err, r.confirm(0, make([]uint64, 290)), r.confirm(1, make([]uint64, 100)))
+		if !errors.Is(err, want) || (r.agreed == 300) != (want == nil) {
+			t.Errorf("with %d frames after the wrong one: %d agreed, %v", after, r.agreed, err)
+		}
+	}
+}
+
 func TestCancellingEndsEarlyWithAReport(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -111,7 +157,7 @@ func TestRefereeWaitsForTheSlowestAndForgets(t *testing.T) {
 			return false
 		}
 	}
-	if err := errors.Join(r.confirm(0, []uint64{1, 2, 3, 4}), r.confirm(1, []uint64{1, 2})); err != nil || over() || len(r.waiting[0]) != 2 {
+	if err := errors.Join(r.confirm(0, []uint64{1, 2, 3, 4}), r.confirm(1, []uint64{1, 2})); err != nil || over() || len(r.records[0].digests) != 2 {
 		t.Fatalf("with a frame to go: %v, %+v", err, r)
 	}
 	if err := r.confirm(0, make([]uint64, maxAhead)); err == nil {

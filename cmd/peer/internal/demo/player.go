@@ -10,6 +10,7 @@ import (
 
 	"github.com/tandem/tandem/cmd/peer/internal/arena"
 	"github.com/tandem/tandem/internal/pads"
+	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -56,6 +57,7 @@ type player struct {
 	room    *p2p.Room
 	seat    int
 	game    witness
+	runner  lockstep.Runner
 	input   func(frame int) []byte
 	referee *referee
 	alarm   error // the library's own report of a desync; read once play has returned
@@ -94,13 +96,29 @@ func (p *player) play(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if tick, err = p.room.Advance(&p.game, p.input(tick.Frame)); err != nil {
+		if tick, err = p.advance(p.input(tick.Frame)); err != nil {
 			return err
 		}
 		if err := p.follow(tick); err != nil {
 			return err
 		}
 	}
+}
+
+// advance is Room.Advance in its two halves. Only the requests tell another peer's
+// state, which may undo confirmed steps, from a rollback, which may not.
+func (p *player) advance(input []byte) (p2p.Tick, error) {
+	tick, requests, err := p.room.Plan(input)
+	if err != nil {
+		return tick, err
+	}
+	for _, r := range requests {
+		if r.State != nil {
+			p.game.confirmed, p.game.digests = r.Frame, nil
+			p.referee.restart(p.seat, r.Frame)
+		}
+	}
+	return tick, p.runner.Run(&p.game, requests, tick.KeepFrom, p.room)
 }
 
 func (p *player) follow(tick p2p.Tick) error {

@@ -3,16 +3,21 @@ package demo
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 	"sync"
 )
 
 // ErrDiverged means that the players disagree on a confirmed frame.
 var ErrDiverged = errors.New("the players are out of sync")
 
-// maxAhead bounds the digests that wait for a slower player's. Confirming a
-// frame takes everyone's input, so a sound match needs only a few dozen.
-const maxAhead = 4096
+const (
+	// maxAhead bounds the digests that wait for a slower player's. It is far more
+	// frames than a player can be absent without having left.
+	maxAhead = 4096
+	// doubtful is how many of a player's newest confirmed frames may be its alone,
+	// because it is being sealed off. It stalls after well under half as many.
+	doubtful = 120
+)
 
 // referee compares the players' digests, a frame at a time, and forgets them.
 type referee struct {
@@ -20,14 +25,24 @@ type referee struct {
 	done   chan struct{} // closed once all agree on all of them
 
 	mu      sync.Mutex
-	agreed  int        // frames so far
-	waiting [][]uint64 // by seat, from frame agreed on
-	last    []uint64   // by seat, of the newest frame compared
+	agreed  int            // frames so far
+	records []record       // by seat
+	last    map[int]uint64 // by seat, of the newest frame compared; none for a seat that skipped it
 	verdict error
 }
 
+// record is what one player has confirmed.
+type record struct {
+	next    int            // the frame that its next digest is of
+	digests map[int]uint64 // by frame, from referee.agreed on; none for those that it skipped
+}
+
 func newReferee(players, frames int) *referee {
-	return &referee{frames: frames, done: make(chan struct{}), waiting: make([][]uint64, players), last: make([]uint64, players)}
+	r := &referee{frames: frames, done: make(chan struct{}), records: make([]record, players), last: map[int]uint64{}}
+	for seat := range r.records {
+		r.records[seat].digests = map[int]uint64{}
+	}
+	return r
 }
 
 // confirm takes a seat's digests of the frames that it has newly confirmed.
@@ -37,12 +52,21 @@ func (r *referee) confirm(seat int, digests []uint64) error {
 	if r.verdict != nil || r.agreed == r.frames {
 		return r.verdict
 	}
-	if len(r.waiting[seat])+len(digests) > maxAhead {
+	record := &r.records[seat]
+	if len(record.digests)+len(digests) > maxAhead {
 		return fmt.Errorf("it confirmed over %d frames that another player has not", maxAhead)
 	}
-	r.waiting[seat] = append(r.waiting[seat], digests...)
-	for r.verdict == nil && r.agreed < r.frames && r.allIn() {
-		r.compare()
+	for _, digest := range digests {
+		if record.next >= r.agreed {
+			record.digests[record.next] = digest
+		}
+		record.next++
+	}
+	for r.agreed < r.frames && r.allIn() && r.compare() {
+		for _, record := range r.records {
+			delete(record.digests, r.agreed)
+		}
+		r.agreed++
 	}
 	if r.agreed == r.frames {
 		close(r.done)
@@ -50,31 +74,53 @@ func (r *referee) confirm(seat int, digests []uint64) error {
 	return r.verdict
 }
 
+// restart notes that a seat has loaded another's state of this frame. That takes back
+// its doubtful digests.
+func (r *referee) restart(seat, frame int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	record := &r.records[seat]
+	from := min(frame, record.next-doubtful)
+	maps.DeleteFunc(record.digests, func(f int, _ uint64) bool { return f >= from })
+	record.next = frame
+}
+
 func (r *referee) allIn() bool {
-	for _, digests := range r.waiting {
-		if len(digests) == 0 {
+	for _, record := range r.records {
+		if record.next <= r.agreed {
 			return false
 		}
 	}
 	return true
 }
 
-func (r *referee) compare() {
-	for seat, digests := range r.waiting {
-		r.last[seat], r.waiting[seat] = digests[0], digests[1:]
-		if r.verdict == nil && r.last[seat] != r.last[0] {
-			r.verdict = fmt.Errorf("%w: seats 0 and %d differ after frame %d", ErrDiverged, seat, r.agreed)
+// compare reports whether the players agree on the next frame. If not, the verdict
+// waits until none of them could still take its digest back.
+func (r *referee) compare() bool {
+	clear(r.last)
+	first, other, firm := -1, -1, true
+	for seat, record := range r.records {
+		digest, ok := record.digests[r.agreed]
+		if !ok {
+			continue
+		}
+		r.last[seat], firm = digest, firm && record.next-doubtful > r.agreed
+		if first < 0 {
+			first = seat
+		} else if other < 0 && digest != r.last[first] {
+			other = seat
 		}
 	}
-	if r.verdict == nil {
-		r.agreed++
+	if other >= 0 && firm {
+		r.verdict = fmt.Errorf("%w: seats %d and %d differ after frame %d", ErrDiverged, first, other, r.agreed)
 	}
+	return other < 0
 }
 
 // standing returns the number of frames agreed, and by seat the digests of the
 // newest frame compared.
-func (r *referee) standing() (frames int, digests []uint64, verdict error) {
+func (r *referee) standing() (frames int, digests map[int]uint64, verdict error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.agreed, slices.Clone(r.last), r.verdict
+	return r.agreed, maps.Clone(r.last), r.verdict
 }

@@ -19,7 +19,8 @@ type Report struct {
 	Frames        int            `json:"frames"` // confirmed by all, and equal
 	PlannedFrames int            `json:"planned_frames"`
 	InSync        bool           `json:"in_sync"`
-	Seconds       float64        `json:"seconds"` // on the clock, since all were seated
+	Topology      p2p.Topology   `json:"topology"` // in force at the first seat
+	Seconds       float64        `json:"seconds"`  // on the clock, since all were seated
 	Players       []PlayerReport `json:"players"`
 	Error         string         `json:"error,omitempty"`
 }
@@ -32,7 +33,7 @@ type PlayerReport struct {
 	Rollbacks      int     `json:"rollbacks"`
 	Stalls         int     `json:"stalls"`
 	BytesPerSecond int     `json:"bytes_per_second"` // sent, to all the others together
-	Checksum       string  `json:"checksum"`         // of the last frame compared
+	Checksum       string  `json:"checksum"`         // of the last frame compared; "none" if it was absent then
 }
 
 func (m *match) report() (_ Report, verdict error) {
@@ -47,7 +48,13 @@ func (m *match) report() (_ Report, verdict error) {
 		row := summarize(stats)
 		// The count falls if a peer has gone.
 		row.BytesPerSecond = int(float64(max(bytesSent(stats), p.sentBefore)-p.sentBefore) / r.Seconds)
-		row.Seat, row.Checksum = p.seat, fmt.Sprintf("%016x", digests[p.seat])
+		row.Seat, row.Checksum = p.seat, "none"
+		if digest, ok := digests[p.seat]; ok {
+			row.Checksum = fmt.Sprintf("%016x", digest)
+		}
+		if p.seat == 0 {
+			r.Topology = stats.Topology
+		}
 		r.Players = append(r.Players, row)
 	}
 	return r, verdict

@@ -12,9 +12,9 @@ import (
 const maxInputBytes = 256
 
 type advanceParams struct {
-	Inputs    []*string         `json:"inputs"` // not [][]byte, whose errors name no field
-	Checksums []checksum        `json:"checksums"`
-	States    []json.RawMessage `json:"states"`
+	Inputs    []*string     `json:"inputs"` // not [][]byte, whose errors name no field
+	Checksums []checksum    `json:"checksums"`
+	States    []sharedState `json:"states"`
 }
 
 type checksum struct {
@@ -22,12 +22,14 @@ type checksum struct {
 	Checksum string `json:"checksum"`
 }
 
+type sharedState struct {
+	Frame *whole          `json:"frame"`
+	State json.RawMessage `json:"state"`
+}
+
 func (s *server) advance(c call) (any, error) {
 	var p advanceParams
-	if err := c.decode(&p); err != nil {
-		return nil, err
-	}
-	st, err := s.seated()
+	st, err := s.seatedFor(c, &p)
 	if err != nil {
 		return nil, err
 	}
@@ -43,8 +45,9 @@ func (s *server) advance(c call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(p.States) > 0 {
-		return nil, refuse(invalidParams, `parameter "states" must be empty: the last answer asked to share none`)
+	states, err := p.states(st.shares, c.states)
+	if err != nil {
+		return nil, err
 	}
 
 	for i, frame := range owed {
@@ -52,13 +55,35 @@ func (s *server) advance(c call) (any, error) {
 			return nil, err
 		}
 	}
+	for i, frame := range st.shares {
+		if err := st.room.Shared(frame, states[i]); err != nil {
+			return nil, err
+		}
+	}
+	st.shares = nil
 	tick, requests, err := st.room.Plan(inputs...)
 	if err != nil {
 		return nil, err
 	}
-	st.ended = tick.Status == p2p.Ended
-	s.result.fill(tick, requests)
+	st.note(tick, requests)
+	s.result.fill(tick, requests, st.room.Code)
 	return &s.result, nil
+}
+
+// note keeps what the next advance must know of this one.
+func (st *stay) note(tick p2p.Tick, requests []p2p.Request) {
+	release(st.spent)
+	st.ended, st.spent = tick.Status == p2p.Ended, 0
+	for _, r := range requests {
+		if r.Do == p2p.DoShare {
+			st.shares = append(st.shares, r.Frame)
+		}
+	}
+	for _, e := range tick.Events {
+		if e.Type == p2p.Transfer && e.Done == e.Total {
+			st.spent += e.Total
+		}
+	}
 }
 
 func (p advanceParams) inputs(seats int) ([][]byte, error) {
@@ -94,4 +119,18 @@ func (p advanceParams) sums(owed []int) ([]uint64, error) {
 		}
 	}
 	return sums, nil
+}
+
+func (p advanceParams) states(owed []int, large cutStates) ([][]byte, error) {
+	if !slices.EqualFunc(p.States, owed, func(s sharedState, frame int) bool { return s.Frame != nil && int(*s.Frame) == frame }) {
+		return nil, refuse(invalidParams, `parameter "states" must have one entry for each share in the last answer, in order: frames %v`, owed)
+	}
+	states := make([][]byte, len(owed))
+	for i, s := range p.States {
+		var err error
+		if states[i], err = large.decode(s.State); err != nil {
+			return nil, refuse(invalidParams, `"states"[%d] has a bad "state": %v; use base64 in the standard alphabet, with padding`, i, err)
+		}
+	}
+	return states, nil
 }

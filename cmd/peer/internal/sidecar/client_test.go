@@ -25,6 +25,8 @@ type client struct {
 	answers chan []byte
 	exit    func() error // closes the calls, and returns what Serve did
 	owed    []string     // checksums for the next advance
+	shares  []string     // states for the next advance
+	state   string       // what it shares, as JSON
 }
 
 type received struct {
@@ -36,14 +38,16 @@ type received struct {
 func start(t *testing.T) *client {
 	in, calls := io.Pipe()
 	answers, out := io.Pipe()
-	c := &client{t: t, calls: calls, answers: make(chan []byte, 4*maxStays)}
+	c := &client{t: t, calls: calls, state: `""`, answers: make(chan []byte, 4*maxStays)}
 	served := make(chan error, 1)
 	go func() {
 		served <- Serve(t.Context(), in, out, Config{Version: "test", Options: p2p.Options{Listen: "127.0.0.1:0"}})
 		out.Close()
 	}()
 	go func() {
-		for lines := bufio.NewScanner(answers); lines.Scan(); {
+		lines := bufio.NewScanner(answers)
+		lines.Buffer(nil, maxLineBytes)
+		for lines.Scan() {
 			c.answers <- []byte(lines.Text())
 		}
 	}()
@@ -107,36 +111,52 @@ func (c *client) host(rules string) (code string) {
 }
 
 func (c *client) advanceParams(inputs string) string {
-	return fmt.Sprintf(`{"inputs":[%s],"checksums":[%s]}`, inputs, strings.Join(c.owed, ","))
+	return fmt.Sprintf(`{"inputs":[%s],"checksums":[%s],"states":[%s]}`, inputs, strings.Join(c.owed, ","), strings.Join(c.shares, ","))
 }
 
-// advanceUntil plays until an answer holds the text, and returns that answer.
-func (c *client) advanceUntil(inputs, text string) string {
+// advance makes one call, and returns its result and the time until the next.
+func (c *client) advance(inputs string) (string, time.Duration) {
 	c.t.Helper()
-	for deadline := time.Now().Add(10 * time.Second); ; {
-		result := c.call("advance", c.advanceParams(inputs))
-		tick := parse[struct {
-			NextUS   int `json:"next_us"`
-			Requests []struct {
-				Do    string
-				Frame int
-			}
-		}](c.t, result)
-		c.owed = nil
-		for _, r := range tick.Requests {
-			if r.Do == "save" {
-				c.owed = append(c.owed, fmt.Sprintf(`{"frame":%d,"checksum":"Ab"}`, r.Frame))
-			}
+	result := c.call("advance", c.advanceParams(inputs))
+	tick := parse[struct {
+		NextUS   int `json:"next_us"`
+		Requests []struct {
+			Do    string
+			Frame int
 		}
+	}](c.t, result)
+	c.owed, c.shares = nil, nil
+	for _, r := range tick.Requests {
+		switch r.Do {
+		case "save":
+			c.owed = append(c.owed, fmt.Sprintf(`{"frame":%d,"checksum":"Ab"}`, r.Frame))
+		case "share":
+			c.shares = append(c.shares, fmt.Sprintf(`{"frame":%d,"state":%s}`, r.Frame, c.state))
+		}
+	}
+	return result, time.Duration(tick.NextUS) * time.Microsecond
+}
+
+// advanceUntil plays until an answer holds the text, and returns that answer. The
+// others play along, with one seat each.
+func (c *client) advanceUntil(inputs, text string, others ...*client) string {
+	c.t.Helper()
+	for deadline := time.Now().Add(20 * time.Second); ; {
+		result, next := c.advance(inputs)
 		if strings.Contains(result, text) {
 			return result
 		}
 		if time.Now().After(deadline) {
-			c.t.Fatalf("no answer had %s; the last was %s", text, result)
+			c.t.Fatalf("no answer had %.200s; the last was %.2000s", text, result)
 		}
-		time.Sleep(time.Duration(tick.NextUS) * time.Microsecond)
+		for _, other := range others {
+			other.advance(`""`)
+		}
+		time.Sleep(next)
 	}
 }
+
+func joinParamsFor(code string) string { return fmt.Sprintf(`{"game":"test/1","code":%q}`, code) }
 
 func parse[T any](t *testing.T, text string) (v T) {
 	t.Helper()

@@ -32,6 +32,8 @@ var causes = []struct {
 	{p2p.ErrNoRoom, "no_room"},
 	{p2p.ErrRoomFull, "room_full"},
 	{p2p.ErrMismatch, "mismatch"},
+	{p2p.ErrRefused, "refused"},
+	{p2p.ErrNotHost, "not_host"},
 	{p2p.ErrWrongNode, "wrong_node"},
 	{p2p.ErrUnreachable, "unreachable"},
 	{p2p.ErrPortInUse, "port_in_use"},

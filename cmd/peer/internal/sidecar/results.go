@@ -18,32 +18,31 @@ type advanced struct {
 	Requests   []request `json:"requests"`
 
 	steps []step // what Requests point to
-}
-
-type event struct {
-	Type   p2p.EventType `json:"type"`
-	Peer   *int          `json:"peer,omitempty"`
-	Seat   *int          `json:"seat,omitempty"`
-	Frame  *int          `json:"frame,omitempty"`
-	Path   p2p.Path      `json:"path,omitempty"`
-	Reason *string       `json:"reason,omitempty"`
+	state []byte // of the load that has one, for writeWithState; a tick has one load of that kind at most
 }
 
 type request struct {
-	Do    string `json:"do"`
-	Frame int    `json:"frame"`
-	*step        // nil in a save or a load
+	Do    string  `json:"do"`
+	Frame int     `json:"frame"`
+	State *string `json:"state,omitempty"` // empty if set: see advanced.state
+	*step         // nil unless it is a step
 }
 
 type step struct {
-	Inputs    [][]byte    `json:"inputs"` // nil becomes null, and empty ""
-	Replay    bool        `json:"replay"`
-	Predicted []int       `json:"predicted"`
-	Changes   [0]struct{} `json:"changes"` // the roster is fixed at the start
+	Inputs    [][]byte `json:"inputs"` // nil becomes null, and empty ""
+	Replay    bool     `json:"replay"`
+	Predicted []int    `json:"predicted"`
+	Changes   []change `json:"changes"`
+}
+
+type change struct {
+	Type string `json:"type"`
+	Seat int    `json:"seat"`
+	Peer int    `json:"peer"`
 }
 
 // fill reuses a's memory, and shares the requests' inputs.
-func (a *advanced) fill(tick p2p.Tick, requests []p2p.Request) {
+func (a *advanced) fill(tick p2p.Tick, requests []p2p.Request, code func() string) {
 	*a = advanced{
 		Status:     tick.Status.String(),
 		InputFrame: optional(tick.InputFrame),
@@ -56,11 +55,7 @@ func (a *advanced) fill(tick p2p.Tick, requests []p2p.Request) {
 		steps:      slices.Grow(a.steps[:0], len(requests))[:len(requests)],
 	}
 	for _, e := range tick.Events {
-		out := event{e.Type, optional(e.Peer), optional(e.Seat), optional(e.Frame), e.Path, nil}
-		if e.Reason != "" || e.Type == p2p.PathChanged {
-			out.Reason = new(e.Reason)
-		}
-		a.Events = append(a.Events, out)
+		a.Events = append(a.Events, newEvent(e, code))
 	}
 	for i, r := range requests {
 		out := request{Do: r.Do.String(), Frame: r.Frame}
@@ -68,12 +63,18 @@ func (a *advanced) fill(tick p2p.Tick, requests []p2p.Request) {
 			a.steps[i].fill(r.Step)
 			out.step = &a.steps[i]
 		}
+		if r.State != nil {
+			out.State, a.state = new(""), r.State
+		}
 		a.Requests = append(a.Requests, out)
 	}
 }
 
 func (s *step) fill(from p2p.Step) {
-	*s = step{Inputs: from.Inputs, Replay: from.Replay, Predicted: list(s.Predicted[:0])}
+	*s = step{Inputs: from.Inputs, Replay: from.Replay, Predicted: list(s.Predicted[:0]), Changes: list(s.Changes[:0])}
+	for _, c := range from.Changes {
+		s.Changes = append(s.Changes, change{Type: string(c.Kind), Seat: c.Seat, Peer: c.Peer})
+	}
 	for seat := range from.Inputs {
 		if from.Predicted.Has(seat) {
 			s.Predicted = append(s.Predicted, seat)
@@ -83,7 +84,9 @@ func (s *step) fill(from p2p.Step) {
 
 type statistics struct {
 	Host           int               `json:"host"`
-	Topology       string            `json:"topology"`
+	Topology       p2p.Topology      `json:"topology"`
+	InputDelay     int               `json:"input_delay"`
+	Code           string            `json:"code"`
 	Rollbacks      int               `json:"rollbacks"`
 	ReplayedFrames int               `json:"replayed_frames"`
 	Stalls         int               `json:"stalls"`
@@ -94,6 +97,7 @@ type statistics struct {
 type peerStatistics struct {
 	Peer            int      `json:"peer"`
 	Seats           []int    `json:"seats"`
+	Present         bool     `json:"present"`
 	Path            p2p.Path `json:"path"`
 	Reason          string   `json:"reason"`
 	RTTMS           float64  `json:"rtt_ms"`
@@ -107,23 +111,20 @@ type peerStatistics struct {
 }
 
 func (s *server) stats(c call) (any, error) {
-	if err := c.decode(&struct{}{}); err != nil {
-		return nil, err
-	}
-	st, err := s.seated()
+	st, err := s.seatedFor(c, &struct{}{})
 	if err != nil {
 		return nil, err
 	}
 	from := st.room.Stats()
 	result := &statistics{
-		Host: from.Host, Topology: from.Topology,
+		Host: from.Host, Topology: from.Topology, InputDelay: from.InputDelay, Code: st.room.Code(),
 		Rollbacks: from.Rollbacks, ReplayedFrames: from.ReplayedFrames, Stalls: from.Stalls,
 		Dropped: map[string]uint64{"malformed": from.Dropped.Malformed, "forged": from.Dropped.Forged, "replayed": from.Dropped.Replayed},
 		Peers:   make([]peerStatistics, len(from.Peers)),
 	}
 	for i, p := range from.Peers {
 		result.Peers[i] = peerStatistics{
-			Peer: p.Peer, Seats: list(p.Seats), Path: p.Path, Reason: p.Reason,
+			Peer: p.Peer, Seats: list(p.Seats), Present: p.Present, Path: p.Path, Reason: p.Reason,
 			RTTMS: milliseconds(p.RTT), JitterMS: milliseconds(p.Jitter), Loss: p.Loss, LeadFrames: p.Lead,
 			BytesSent: p.BytesSent, BytesReceived: p.BytesReceived, PacketsSent: p.PacketsSent, PacketsReceived: p.PacketsReceived,
 		}

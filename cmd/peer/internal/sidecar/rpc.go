@@ -1,15 +1,10 @@
 package sidecar
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 )
-
-// maxLineBytes is a hundred times an advance with 16 of the longest inputs.
-const maxLineBytes = 1 << 20
 
 // call is a JSON-RPC request. Without an ID it is a notification.
 type call struct {
@@ -17,6 +12,8 @@ type call struct {
 	ID      json.RawMessage `json:"id"`
 	Method  string          `json:"method"`
 	Params  json.RawMessage `json:"params"`
+
+	states cutStates // valid as long as the line
 }
 
 // answer is a JSON-RPC response.
@@ -27,40 +24,15 @@ type answer struct {
 	Error   *callError      `json:"error,omitempty"`
 }
 
-var errLineTooLong = refuse(lineTooLong, "the line is longer than %d bytes and was skipped; send one message a line", maxLineBytes)
-
-type lineReader struct{ in *bufio.Reader }
-
-func newLineReader(in io.Reader) lineReader {
-	return lineReader{bufio.NewReaderSize(in, maxLineBytes+len("\n"))}
-}
-
-// next returns a line that is not blank, valid until the next call. After
-// errLineTooLong it carries on with the following line.
-func (r lineReader) next() ([]byte, error) {
-	for {
-		line, err := r.in.ReadSlice('\n')
-		if errors.Is(err, bufio.ErrBufferFull) {
-			for errors.Is(err, bufio.ErrBufferFull) {
-				_, err = r.in.ReadSlice('\n')
-			}
-			return nil, errLineTooLong
-		}
-		// .NET's UTF-8 writers begin with a byte-order mark.
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
-			return line, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-}
-
 // decodeCall reads one line. With an error it still returns the ID, if the line
 // has a usable one.
 func decodeCall(line []byte) (call, error) {
-	var c call
-	err := json.Unmarshal(line, &c)
+	text, states := cut(line)
+	if len(text) > maxTextBytes {
+		return call{}, errLineTooLong
+	}
+	c := call{states: states}
+	err := json.Unmarshal(text, &c)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return call{}, refuse(badJSON, "the line is not JSON: %v, at byte %d; send one whole message a line", syntax, syntax.Offset)
 	}

@@ -21,9 +21,11 @@ type hostParams struct {
 	SaveConfirmedOnly bool             `json:"save_confirmed_only"`
 	Start             string           `json:"start"`
 	MinPlayers        *whole           `json:"min_players"`
-	Topology          string           `json:"topology"`
-	OnSilence         string           `json:"on_silence"`
+	Topology          p2p.Topology     `json:"topology"`
+	OnSilence         p2p.Silence      `json:"on_silence"`
 	AbsentAfterMS     *whole           `json:"absent_after_ms"`
+	Vet               bool             `json:"vet"`
+	Merge             string           `json:"merge"`
 	Password          string           `json:"password"`
 }
 
@@ -31,6 +33,7 @@ type joinParams struct {
 	Game       string `json:"game"`
 	Code       string `json:"code"`
 	LocalSeats *whole `json:"local_seats"`
+	Merge      string `json:"merge"`
 	Password   string `json:"password"`
 	Spectate   bool   `json:"spectate"`
 }
@@ -50,9 +53,9 @@ func (p hostParams) rules() (p2p.Rules, error) {
 		atLeast(1, "absent_after_ms", p.AbsentAfterMS),
 		atLeast(1, "min_players", p.MinPlayers),
 		p.checkMinPlayers(),
-		choice("start", p.Start, "ready", "seated"),
-		choice("topology", p.Topology, "host", "auto", "mesh"),
-		choice("on_silence", p.OnSilence, "continue", "wait"),
+		p.checkStart(),
+		choice("topology", p.Topology, p2p.Auto, p2p.Mesh, p2p.Served),
+		choice("on_silence", p.OnSilence, p2p.Wait, p2p.Continue),
 	)
 	return p2p.Rules{
 		Players:           setting(p.Players),
@@ -61,6 +64,10 @@ func (p hostParams) rules() (p2p.Rules, error) {
 		InputDelay:        setting(delay),
 		Timeout:           time.Duration(setting(p.TimeoutMS)) * time.Millisecond,
 		SaveConfirmedOnly: p.SaveConfirmedOnly,
+		Topology:          p.Topology,
+		OnSilence:         p.OnSilence,
+		AbsentAfter:       time.Duration(setting(p.AbsentAfterMS)) * time.Millisecond,
+		Vet:               p.Vet,
 	}, err
 }
 
@@ -70,6 +77,13 @@ func (p hostParams) inputDelay() (frames *whole, err error) {
 		err = refuse(invalidParams, `parameter "input_delay" must be "auto" or a whole number of frames`)
 	}
 	return frames, err
+}
+
+func (p hostParams) checkStart() error {
+	if p.Start == "ready" {
+		return refuse(unsupported, `"start": "ready" is not supported: a match starts once every seat is taken`)
+	}
+	return choice("start", p.Start, "seated")
 }
 
 func (p hostParams) checkMinPlayers() error {
@@ -83,17 +97,17 @@ func (p hostParams) checkMinPlayers() error {
 }
 
 // memberOptions adds to the side-car's own options what host and join share.
-func memberOptions(options p2p.Options, game string, seats *whole, password string) (p2p.Options, error) {
+func memberOptions(options p2p.Options, game string, seats *whole, password, merge string) (p2p.Options, error) {
 	switch {
 	case game == "":
 		return options, refuse(invalidParams, `parameter "game" is missing: give the game's name and version, such as "pong/1"`)
 	case password != "":
 		return options, refuse(unsupported, `"password" is not supported: leave it out, and share the code only with the players`)
-	case seats != nil && *seats == 0:
-		return options, refuse(unsupported, `"local_seats" of 0 is not supported: every member takes a seat`)
+	case merge == "or":
+		options.Merge = p2p.MergeOr
 	}
 	options.Game, options.Seats = game, setting(seats)
-	return options, atLeast(1, "local_seats", seats)
+	return options, cmp.Or(atLeast(0, "local_seats", seats), choice("merge", merge, "drop", "or"))
 }
 
 // setting spells a number as p2p does, where zero means the default.
@@ -111,13 +125,9 @@ func atLeast(least whole, name string, n *whole) error {
 	return nil
 }
 
-// choice checks a word. The protocol reserves one more than this version has.
-func choice(name, value, reserved string, supported ...string) error {
-	switch {
-	case value == "" || slices.Contains(supported, value):
-		return nil
-	case value == reserved:
-		return refuse(unsupported, "%q: %q is not supported; use one of %q", name, value, supported)
+func choice[Word ~string](name string, value Word, words ...Word) error {
+	if value != "" && !slices.Contains(words, value) {
+		return refuse(invalidParams, "parameter %q is %.40q; use one of %q", name, value, words)
 	}
-	return refuse(invalidParams, "parameter %q is %.40q; use one of %q", name, value, supported)
+	return nil
 }

@@ -16,7 +16,7 @@ import (
 // Config is what the side-car's owner decides; the game decides the rest.
 type Config struct {
 	Version string      // reported by hello
-	Options p2p.Options // for every room; each host or join sets Game and Seats
+	Options p2p.Options // for every room; each host or join sets Game, Seats and Merge
 }
 
 type server struct {
@@ -26,7 +26,8 @@ type server struct {
 	result advanced // reused by each advance, on the reading goroutine
 
 	writing sync.Mutex
-	out     *json.Encoder
+	out     io.Writer
+	encoder *json.Encoder // to out
 
 	mu      sync.Mutex
 	current *stay           // nil when in no room, nor on the way into one
@@ -56,7 +57,7 @@ func newServer(out io.Writer, config Config, stop context.CancelCauseFunc) *serv
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	log := cmp.Or(config.Options.Logger, slog.New(slog.DiscardHandler))
-	return &server{config: config, log: log, stop: stop, out: encoder, vacated: vacated}
+	return &server{config: config, log: log, stop: stop, out: out, encoder: encoder, vacated: vacated}
 }
 
 func (s *server) read(ctx context.Context, in io.Reader) error {
@@ -65,8 +66,10 @@ func (s *server) read(ctx context.Context, in io.Reader) error {
 		switch line, err := lines.next(); {
 		case err == nil:
 			s.handle(ctx, line)
+			release(len(line))
 		case errors.Is(err, errLineTooLong):
 			s.write(nil, nil, err)
+			release(lines.limit)
 		default:
 			return fmt.Errorf("reading from the game: %w", err)
 		}
@@ -99,6 +102,16 @@ func (s *server) dispatch(ctx context.Context, c call) (any, error) {
 		return s.hello(c)
 	case "stats":
 		return s.stats(c)
+	case "hand_over":
+		return s.handOver(c)
+	case "remove":
+		return s.remove(c)
+	case "new_code":
+		return s.order(c, &struct{}{}, (*p2p.Room).NewCode)
+	case "admit":
+		return s.admit(c)
+	case "refuse":
+		return s.turnAway(c)
 	case "cancel":
 		return s.cancel(c)
 	case "host":
@@ -108,14 +121,19 @@ func (s *server) dispatch(ctx context.Context, c call) (any, error) {
 	case "leave":
 		return later{}, s.leave(c)
 	}
-	return nil, refuse(unknownMethod, "unknown method %.40q; there are hello, host, join, advance, stats, leave and cancel", c.Method)
+	return nil, refuse(unknownMethod, "unknown method %.40q; there are hello, host, join, advance, stats, leave, cancel, hand_over, remove, new_code, admit and refuse", c.Method)
+}
+
+var features = []string{
+	"rollback", "local_seats", "cancel",
+	"topology", "on_silence", "state_transfer", "headless", "merge", "vet", "hand_over", "remove", "new_code",
 }
 
 func (s *server) hello(c call) (any, error) {
 	return &struct {
 		Version  string   `json:"version"`
 		Features []string `json:"features"`
-	}{s.config.Version, []string{"rollback", "local_seats", "cancel"}}, c.decode(&struct{}{})
+	}{s.config.Version, features}, c.decode(&struct{}{})
 }
 
 // reply answers a call. JSON-RPC forbids answering a notification, so the log
@@ -135,7 +153,13 @@ func (s *server) write(id json.RawMessage, result any, err error) {
 	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if err := s.out.Encode(&message); err != nil {
+	if tick, ok := message.Result.(*advanced); ok && tick.state != nil {
+		err = writeWithState(s.out, &message, tick.state)
+		tick.state = nil
+	} else {
+		err = s.encoder.Encode(&message)
+	}
+	if err != nil {
 		s.stop(fmt.Errorf("writing to the game: %w", err))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -23,7 +22,7 @@ func TestBadLinesAreRefusedAndServiceGoesOn(t *testing.T) {
 		code      int
 	}{
 		{`{"jsonrpc":"2.0","id":1,`, badJSON, "not JSON", "null", -32700},
-		{strings.Repeat("x", 3*maxLineBytes), lineTooLong, "1048576 bytes", "null", -32600},
+		{strings.Repeat("x", 3*maxTextBytes), lineTooLong, "1 MiB apart from states", "null", -32600},
 		{"[" + message("1", "hello", "{}") + "]", invalidRequest, "batch", "null", -32600},
 		{message("[]", "hello", "{}"), invalidRequest, `"id"`, "null", -32600},
 		{`{"id":"a","method":"hello"}`, invalidRequest, `"jsonrpc"`, `"a"`, -32600},
@@ -70,8 +69,10 @@ func TestBadParametersAreNamed(t *testing.T) {
 		{"host", `"min_players":3`, invalidParams, `"min_players" is 3`},
 		{"host", `"min_players":1`, unsupported, `"min_players"`},
 		{"host", `"start":"ready"`, unsupported, `"start"`},
-		{"host", `"topology":"host"`, unsupported, `"topology"`},
-		{"host", `"on_silence":"continue"`, unsupported, `"on_silence"`},
+		{"host", `"on_silence":"panic"`, invalidParams, `"on_silence" is "panic"`},
+		{"host", `"absent_after_ms":10`, invalidParams, "absent"},
+		{"host", `"local_seats":-1`, invalidParams, `"local_seats" is -1`},
+		{"join", `"merge":"and"`, invalidParams, `"merge" is "and"`},
 		{"host", `"password":"secret"`, unsupported, `"password"`},
 		{"join", `"spectate":true`, unsupported, `"spectate"`},
 		{"join", `"local_seats":0`, unsupported, `"local_seats"`},
@@ -87,17 +88,44 @@ func TestBadParametersAreNamed(t *testing.T) {
 
 func TestRulesReachTheLibrary(t *testing.T) {
 	for params, want := range map[string]p2p.Rules{
-		`{"players":2,"input_delay":"auto","start":"seated","min_players":2,"topology":"mesh","on_silence":"wait"}`: {Players: 2},
+		`{"players":2,"input_delay":"auto","start":"seated","min_players":2,"topology":"mesh","on_silence":"wait"}`: {Players: 2, Topology: p2p.Mesh, OnSilence: p2p.Wait},
+		`{"players":2,"topology":"host","on_silence":"continue","vet":true}`:                                        {Players: 2, Topology: p2p.Served, OnSilence: p2p.Continue, Vet: true},
 
 		`{"players":3.0,"window":0,"input_delay":0}`:        {Players: 3, Window: p2p.None, InputDelay: p2p.None},
 		`{"players":1,"tick_rate":30,"input_delay":null}`:   {Players: 1, TickRate: 30},
 		`{"players":1,"window":4,"input_delay":5}`:          {Players: 1, Window: 4, InputDelay: 5},
 		`{"players":1,"timeout_ms":1500}`:                   {Players: 1, Timeout: 1500 * time.Millisecond},
 		`{"players":1,"save_confirmed_only":true}`:          {Players: 1, SaveConfirmedOnly: true},
-		`{"players":1,"absent_after_ms":500,"window":null}`: {Players: 1},
+		`{"players":1,"absent_after_ms":300,"window":null}`: {Players: 1, AbsentAfter: 300 * time.Millisecond},
 	} {
 		if got, err := parse[hostParams](t, params).rules(); got != want || err != nil {
 			t.Errorf("%s: got %+v, %v", params, got, err)
+		}
+	}
+}
+
+func TestMergeReachesTheLibrary(t *testing.T) {
+	for word, merges := range map[string]bool{"": false, "drop": false, "or": true} {
+		if options, err := memberOptions(p2p.Options{}, "test/1", nil, "", word); err != nil || (options.Merge != nil) != merges {
+			t.Errorf("%q: merging is %v, %v", word, !merges, err)
+		}
+	}
+}
+
+func TestEventsHaveTheFieldsOfTheirType(t *testing.T) {
+	for want, e := range map[string]p2p.Event{
+		`{"type":"knocked","joiner":1,"identity":"AQID"}`:             {Type: p2p.Knocked, Peer: -1, Joiner: 1, Identity: []byte{1, 2, 3}},
+		`{"type":"host_changed","peer":0}`:                            {Type: p2p.HostChanged},
+		`{"type":"topology","topology":"host"}`:                       {Type: p2p.TopologyChanged, Peer: -1, Topology: p2p.Served},
+		`{"type":"split"}`:                                            {Type: p2p.Split, Peer: -1},
+		`{"type":"code_changed","code":"NEW"}`:                        {Type: p2p.CodeChanged, Peer: -1},
+		`{"type":"transfer","peer":0,"done":0,"total":9}`:             {Type: p2p.Transfer, Total: 9},
+		`{"type":"transfer_failed","peer":0,"reason":"r","text":"t"}`: {Type: p2p.TransferFailed, Reason: "r", Text: "t"},
+		`{"type":"dismissed","reason":"timeout","text":""}`:           {Type: p2p.Dismissed, Peer: -1, Reason: "timeout"},
+	} {
+		e.Seat, e.Frame = -1, -1
+		if got, err := json.Marshal(newEvent(e, func() string { return "NEW" })); err != nil || string(got) != want {
+			t.Errorf("got %s, %v; want %s", got, err, want)
 		}
 	}
 }
@@ -110,7 +138,7 @@ func TestAdvanceOnTheWire(t *testing.T) {
 			t.Errorf("got %s, %v", got, err)
 		}
 	}
-	a.fill(p2p.Tick{Status: p2p.Waiting, InputFrame: -1}, nil)
+	a.fill(p2p.Tick{Status: p2p.Waiting, InputFrame: -1}, nil, nil)
 	check(`{"status":"waiting","input_frame":null,"frame":0,"confirmed":0,"keep_from":0,"next_us":0,"events":[],"requests":[]}`)
 
 	a.fill(p2p.Tick{Status: p2p.Playing, Frame: 3, Confirmed: 2, KeepFrom: 1, Next: time.Second / 60, Events: []p2p.Event{
@@ -118,16 +146,18 @@ func TestAdvanceOnTheWire(t *testing.T) {
 		{Type: p2p.PathChanged, Peer: 1, Seat: -1, Frame: -1, Path: p2p.Direct},
 	}}, []p2p.Request{
 		{Do: p2p.DoLoad, Step: p2p.Step{Frame: 1}},
-		{Do: p2p.DoStep, Step: p2p.Step{Frame: 1, Inputs: [][]byte{{0, 1, 2}, {}, nil}, Replay: true}},
+		{Do: p2p.DoStep, Step: p2p.Step{Frame: 1, Inputs: [][]byte{{0, 1, 2}, {}, nil}, Replay: true, Changes: []p2p.Change{{Seat: 2, Peer: 3, Kind: p2p.SeatAbsent}}}},
 		{Do: p2p.DoSave, Step: p2p.Step{Frame: 2}},
 		{Do: p2p.DoStep, Step: p2p.Step{Frame: 2, Inputs: [][]byte{{}, {}, {}}, Predicted: 0b110}},
-	})
+		{Do: p2p.DoShare, Step: p2p.Step{Frame: 1}},
+	}, nil)
 	check(`{"status":"playing","input_frame":0,"frame":3,"confirmed":2,"keep_from":1,"next_us":16667,
-		"events":[{"type":"left","peer":0,"seat":0,"reason":"quit"},{"type":"path","peer":1,"path":"direct","reason":""}],
+		"events":[{"type":"left","peer":0,"seat":0,"reason":"quit","text":""},{"type":"path","peer":1,"path":"direct","reason":""}],
 		"requests":[{"do":"load","frame":1},
-			{"do":"step","frame":1,"inputs":["AAEC","",null],"replay":true,"predicted":[],"changes":[]},
+			{"do":"step","frame":1,"inputs":["AAEC","",null],"replay":true,"predicted":[],"changes":[{"type":"absent","seat":2,"peer":3}]},
 			{"do":"save","frame":2},
-			{"do":"step","frame":2,"inputs":["","",""],"replay":false,"predicted":[1,2],"changes":[]}]}`)
+			{"do":"step","frame":2,"inputs":["","",""],"replay":false,"predicted":[1,2],"changes":[]},
+			{"do":"share","frame":1}]}`)
 }
 
 func TestARefusedAdvanceCanBeSentAgain(t *testing.T) {
@@ -149,7 +179,7 @@ func TestARefusedAdvanceCanBeSentAgain(t *testing.T) {
 		`{"inputs":["",""]}`:                                     "one entry for each save",
 		strings.ReplaceAll(good, `"frame":`, `"frame":9`):        "one entry for each save",
 		good[:lastSum] + "0x" + good[lastSum:]:                   "1 to 16 hex digits",
-		`{"states":[{}],` + good[1:]:                             `"states" must be empty`,
+		strings.Replace(good, `"states":[`, `"states":[{}`, 1):   "one entry for each share",
 	} {
 		c.refused(message("1", "advance", params), invalidParams, words)
 	}
@@ -158,15 +188,14 @@ func TestARefusedAdvanceCanBeSentAgain(t *testing.T) {
 
 func TestOneRoomAfterAnother(t *testing.T) {
 	a, b := start(t), start(t)
-	join := func(code string) string { return fmt.Sprintf(`{"game":"test/1","code":%q}`, code) }
 	code := a.host(`"players":2`)
 	if got := a.call("stats", "{}"); !strings.Contains(got, `"peers":[]`) {
 		t.Errorf("alone, the statistics are %s", got)
 	}
-	if got := b.call("join", join(code)); !strings.Contains(got, `"peer":1,"seats":[1]`) {
+	if got := b.call("join", joinParamsFor(code)); !strings.Contains(got, `"peer":1,"seats":[1]`) {
 		t.Errorf("join gave %s", got)
 	}
-	b.refused(message("1", "join", join(code)), outOfOrder, "call leave first")
+	b.refused(message("1", "join", joinParamsFor(code)), outOfOrder, "call leave first")
 
 	// The next call need not wait for leave's answer.
 	a.send(message(`"leave"`, "leave", "{}"))
@@ -176,9 +205,8 @@ func TestOneRoomAfterAnother(t *testing.T) {
 		t.Fatalf("leave gave %s, %v; host gave %v", left.Result, left.Error, hosted.Error)
 	}
 
-	b.advanceUntil(`""`, `"status":"ended"`)
-	b.advanceUntil(`""`, `"status":"ended"`)
-	b.call("join", join(parse[entered](t, string(hosted.Result)).Code))
+	b.call("leave", "{}")
+	b.call("join", joinParamsFor(parse[entered](t, string(hosted.Result)).Code))
 }
 
 func TestASlowJoinDelaysNothingAndCanBeEnded(t *testing.T) {
@@ -251,6 +279,7 @@ func FuzzLine(f *testing.F) {
 	f.Add(message("1", "host", `{"game":"g","players":2,"input_delay":"auto","min_players":2}`))
 	f.Add(message(`"a"`, "join", `{"game":"g","code":"c"}`) + "\n" + message("2", "cancel", `{"id":"a"}`))
 	f.Add(message("null", "advance", `{"inputs":["AA=="],"checksums":[{"frame":1,"checksum":"ff"}],"states":[]}`))
+	f.Add(message("1", "advance", `{"states":[{"frame":1,"state":"`+strings.Repeat("AAAA", pieceBytes/4)+`"}]}`))
 	f.Fuzz(func(t *testing.T, text string) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
@@ -266,6 +295,7 @@ func FuzzLine(f *testing.F) {
 			if p := (advanceParams{}); c.decode(&p) == nil {
 				_, _ = p.inputs(1)
 				_, _ = p.sums([]int{1})
+				_, _ = p.states([]int{1}, c.states)
 			}
 		}
 		s.awaitStays()
@@ -298,7 +328,7 @@ func BenchmarkAdvanceJSON(b *testing.B) {
 		if err != nil || c.decode(&advanceParams{}) != nil {
 			b.Fatal("refused")
 		}
-		s.result.fill(p2p.Tick{Status: p2p.Playing}, requests)
+		s.result.fill(p2p.Tick{Status: p2p.Playing}, requests, nil)
 		s.reply(c, &s.result, nil)
 	}
 }

@@ -22,7 +22,11 @@ const (
 type stay struct {
 	entry call
 	end   context.CancelFunc
-	ended bool // the game was told that the match is over; the reading goroutine's
+
+	// These belong to the reading goroutine.
+	ended  bool  // the game was told that the match is over
+	shares []int // the frames whose states the next advance must bring
+	spent  int   // bytes of the states whose transfers the last answer finished
 
 	// Guarded by server.mu.
 	room *p2p.Room // nil until entered
@@ -42,7 +46,7 @@ func (s *server) host(ctx context.Context, c call) error {
 	if err := c.decode(&p); err != nil {
 		return err
 	}
-	options, err := memberOptions(s.config.Options, p.Game, p.LocalSeats, p.Password)
+	options, err := memberOptions(s.config.Options, p.Game, p.LocalSeats, p.Password, p.Merge)
 	if err != nil {
 		return err
 	}
@@ -58,14 +62,16 @@ func (s *server) join(ctx context.Context, c call) error {
 	if err := c.decode(&p); err != nil {
 		return err
 	}
-	options, err := memberOptions(s.config.Options, p.Game, p.LocalSeats, p.Password)
+	options, err := memberOptions(s.config.Options, p.Game, p.LocalSeats, p.Password, p.Merge)
 	switch {
 	case err != nil:
 		return err
 	case p.Code == "":
 		return refuse(invalidParams, `parameter "code" is missing: give the code that the host got`)
 	case p.Spectate:
-		return refuse(unsupported, `"spectate" is not supported: every member takes a seat`)
+		return refuse(unsupported, `"spectate" is not supported: every guest takes a seat`)
+	case options.Seats == p2p.None:
+		return refuse(unsupported, `"local_seats" of 0 is only for host: every guest takes a seat`)
 	}
 	return s.begin(ctx, c, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, p.Code) })
 }
@@ -180,8 +186,11 @@ func (s *server) endStay() {
 	s.current = nil
 }
 
-// seated returns the current stay, if it has a room.
-func (s *server) seated() (*stay, error) {
+// seatedFor decodes the parameters of a call that needs a room, and returns the stay in it.
+func (s *server) seatedFor(c call, params any) (*stay, error) {
+	if err := c.decode(params); err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {

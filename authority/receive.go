@@ -1,0 +1,79 @@
+package authority
+
+import (
+	"encoding/binary"
+	"time"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// maxTermLeap is far more elections than a member can miss, and keeps a hostile one
+// from running the terms out.
+const maxTermLeap = 1 << 16
+
+// Receive takes a message from another member. doubt says whether this member has lost
+// faith in the leader; until it has, it refuses to elect another.
+func (l *Log) Receive(now time.Duration, from wire.ID, message []byte, doubt bool) error {
+	applied, n := binary.Uvarint(message)
+	var m pb.Message
+	if n <= 0 || proto.Unmarshal(message[n:], &m) != nil || !l.plausible(from, &m) {
+		return ErrImpossible
+	}
+	voting := m.GetType() == pb.MsgPreVote || m.GetType() == pb.MsgVote
+	switch {
+	case l.roster.Member(from) == nil:
+	case voting:
+		delete(l.known, from) // it has lost sight of the leader, so a leader must speak
+	case m.GetTerm() == l.Term():
+		l.known[from] = applied
+	}
+	term := l.Term()
+	err := l.drive(func() error {
+		if voting && doubt {
+			_ = l.node.ForgetLeader()
+		}
+		if err := l.node.Step(&m); err != raft.ErrStepPeerNotFound { //nolint:errorlint // never wrapped
+			return err
+		}
+		return nil
+	})
+	if l.Term() != term {
+		l.elected = now
+	}
+	return err
+}
+
+// plausible lets through only what another member's Raft could have sent.
+func (l *Log) plausible(from wire.ID, m *pb.Message) bool {
+	if m.GetFrom() != uint64(from) || m.GetTo() != uint64(l.config.Self) || m.GetTerm() == 0 || m.GetTerm() > l.Term()+maxTermLeap {
+		return false
+	}
+	current := m.GetTerm() >= l.Term()
+	switch m.GetType() {
+	case pb.MsgApp:
+		for i, e := range m.GetEntries() {
+			if e.GetIndex() != m.GetIndex()+uint64(i)+1 || e.GetTerm() > m.GetTerm() || e.GetType() == pb.EntryConfChange {
+				return false
+			}
+		}
+		return true
+	case pb.MsgAppResp:
+		return m.GetTerm() != l.Term() || m.GetIndex() <= l.lastIndex()
+	case pb.MsgHeartbeat:
+		return !current || m.GetCommit() <= l.lastIndex()
+	case pb.MsgSnap:
+		_, err := readSnapshot(m.GetSnapshot())
+		return err == nil
+	case pb.MsgTimeoutNow:
+		return !current || from == l.Leader() || l.Leader() == wire.Node
+	case pb.MsgHeartbeatResp:
+		return len(m.GetContext()) == 0
+	case pb.MsgPreVote, pb.MsgPreVoteResp, pb.MsgVote, pb.MsgVoteResp:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,236 @@
+package authority
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"encoding/base64"
+	"errors"
+	"slices"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/lockstep"
+)
+
+const (
+	// MaxMembers is every seat on a machine of its own, and room for others.
+	MaxMembers = lockstep.MaxSeats + 1
+	// MaxReason is the longest reason for a refusal or a removal, in bytes.
+	MaxReason = 200
+	// The roster forgets the oldest departures and bans beyond these numbers.
+	maxDeparted, maxBanned = 64, 256
+	// maxNumber keeps counters and frames clear of overflow, on any platform.
+	maxNumber = 1 << 30
+)
+
+// Identity is the public half of a peer's key.
+type Identity [ed25519.PublicKeySize]byte
+
+// MarshalText implements encoding.TextMarshaler.
+func (i Identity) MarshalText() ([]byte, error) {
+	return base64.RawStdEncoding.AppendEncode(nil, i[:]), nil
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (i *Identity) UnmarshalText(text []byte) error {
+	b, err := base64.RawStdEncoding.AppendDecode(nil, text)
+	if err != nil || len(b) != len(i) {
+		return errors.New("not an identity")
+	}
+	*i = Identity(b)
+	return nil
+}
+
+// Roster is all that the members of a room have agreed on.
+type Roster struct {
+	// Lineage tells this log from those of the matches that it split from.
+	Lineage uint32
+	Rules   Rules
+	// Key is the seed of the room's key, from which its code derives.
+	Key []byte
+
+	Members  []Member // in the order of their coming
+	Departed []Departure
+	Banned   []Identity
+	Joins    int // so far
+
+	// Host leads the log, or did until a new leader closes its seal. Ballot numbers
+	// the last seal. Heirs are the other players, best connected first.
+	Host   wire.ID
+	Ballot Ballot
+	Heirs  []wire.ID
+
+	// Playing is false in the lobby. The rest is as in lockstep.View.
+	Playing                    bool
+	Version, Sealed, SealFrame int
+	Eras                       []lockstep.Era
+
+	// Split is set if this lineage began by giving up on members that may live on.
+	Split bool
+}
+
+// Member is one process in a room. A restarted one is a new member with the old Peer.
+type Member struct {
+	ID       wire.ID
+	Identity Identity
+	Peer     int
+	Order    int // Joins, when it came
+	Seats    lockstep.SeatSet
+	// Present members settle frames and vote. The others follow the host.
+	Present bool
+	// Stint rises each time that it stops being present. Its frames are then void.
+	Stint int
+	// Awaited holds up the match until it is present.
+	Awaited bool
+}
+
+// Departure records why a member is gone, and which seats it would like back.
+type Departure struct {
+	ID       wire.ID
+	Identity Identity
+	Seats    lockstep.SeatSet
+	Why
+}
+
+// Why is the reason for a departure: a word for programs, and the game's own text.
+type Why struct {
+	Reason string
+	Text   string `json:",omitzero"`
+}
+
+// The reasons for a departure.
+const (
+	Quit     = "quit"
+	TimedOut = "timeout"
+	Removed  = "removed"
+)
+
+// Ballot numbers a seal: the leader's term, and its attempt within that.
+type Ballot struct {
+	Term    uint64
+	Attempt int
+}
+
+// Before reports whether b is the older.
+func (b Ballot) Before(other Ballot) bool {
+	return cmp.Or(cmp.Compare(b.Term, other.Term), cmp.Compare(b.Attempt, other.Attempt)) < 0
+}
+
+// NewRoster returns the roster of a room that holds only its host.
+func NewRoster(rules Rules, key []byte, host wire.ID, identity Identity, seats int) *Roster {
+	return &Roster{
+		Lineage: uint32(host), Rules: rules, Key: key, Host: host, Joins: 1,
+		Members: []Member{{ID: host, Identity: identity, Seats: 1<<seats - 1, Present: true}},
+	}
+}
+
+// Member returns a member, or nil.
+func (r *Roster) Member(id wire.ID) *Member {
+	return r.find(func(m *Member) bool { return m.ID == id })
+}
+
+// ByPeer returns a member, or nil.
+func (r *Roster) ByPeer(peer int) *Member {
+	return r.find(func(m *Member) bool { return m.Peer == peer })
+}
+
+// ByIdentity returns a member, or nil.
+func (r *Roster) ByIdentity(identity Identity) *Member {
+	return r.find(func(m *Member) bool { return m.Identity == identity })
+}
+
+func (r *Roster) find(match func(*Member) bool) *Member {
+	for i := range r.Members {
+		if match(&r.Members[i]) {
+			return &r.Members[i]
+		}
+	}
+	return nil
+}
+
+// WhyGone returns the reason for a member's departure.
+func (r *Roster) WhyGone(id wire.ID) Why {
+	if i := slices.IndexFunc(r.Departed, func(d Departure) bool { return d.ID == id }); i >= 0 {
+		return r.Departed[i].Why
+	}
+	return Why{Reason: TimedOut}
+}
+
+// Free returns the seats that no member holds.
+func (r *Roster) Free() lockstep.SeatSet {
+	free := lockstep.SeatSet(1<<r.Rules.Players - 1)
+	for _, m := range r.Members {
+		free &^= m.Seats
+	}
+	return free
+}
+
+// Served reports whether the host serves, or is about to.
+func (r *Roster) Served() bool { return len(r.Eras) > 0 && r.Eras[len(r.Eras)-1].Served }
+
+// AppendSuccession appends to an empty list the present members but the host, the
+// preferred next host first.
+func (r *Roster) AppendSuccession(ids []wire.ID) []wire.ID {
+	for _, m := range r.Members {
+		if m.Present && m.ID != r.Host {
+			ids = append(ids, m.ID)
+		}
+	}
+	rank := func(id wire.ID) uint { return uint(slices.Index(r.Heirs, id)) } // unranked comes last
+	slices.SortStableFunc(ids, func(a, b wire.ID) int { return cmp.Compare(rank(a), rank(b)) })
+	return ids
+}
+
+// View returns the roster as a member's lockstep session needs it.
+func (r *Roster) View(self wire.ID) lockstep.View {
+	v := lockstep.View{Version: r.Version, Sealed: r.Sealed, SealFrame: r.SealFrame, Host: int(r.Host), Eras: r.Eras}
+	for _, m := range r.Members {
+		if m.Present {
+			v.Present = append(v.Present, int(m.ID))
+		} else {
+			v.Followers = append(v.Followers, int(m.ID))
+		}
+		if m.ID == self {
+			v.Own = m.Seats
+		}
+	}
+	return v
+}
+
+// ErrImpossible means that a roster or a command breaks the roster's own rules.
+var ErrImpossible = errors.New("impossible roster")
+
+func counts(numbers ...int) bool {
+	return !slices.ContainsFunc(numbers, func(n int) bool { return n < 0 || n >= maxNumber })
+}
+
+func (r *Roster) validate() error {
+	if err := r.Rules.Validate(); err != nil {
+		return err
+	}
+	sound := len(r.Key) == ed25519.SeedSize && r.Member(r.Host) != nil && len(r.Members) <= MaxMembers &&
+		len(r.Departed) <= maxDeparted && len(r.Banned) <= maxBanned && len(r.Heirs) <= MaxMembers &&
+		counts(r.Joins, r.Version, r.Sealed, r.SealFrame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
+	var taken lockstep.SeatSet
+	for i := range r.Members {
+		m := &r.Members[i]
+		sound = sound && m.ID != wire.Node && r.Member(m.ID) == m && r.ByPeer(m.Peer) == m && r.ByIdentity(m.Identity) == m &&
+			counts(m.Peer, m.Order, m.Stint) && m.Seats&taken == 0 && int(m.Seats) < 1<<r.Rules.Players
+		taken |= m.Seats
+	}
+	for _, d := range r.Departed {
+		sound = sound && len(d.Reason) <= MaxReason && len(d.Text) <= MaxReason
+	}
+	for i, era := range r.Eras {
+		sound = sound && len(era.Seats) == r.Rules.Players && counts(era.From) && (i == 0 || era.From > r.Eras[i-1].From)
+	}
+	if !sound {
+		return ErrImpossible
+	}
+	return nil
+}
+
+func (r *Roster) clone() *Roster {
+	c := *r
+	c.Members, c.Departed, c.Banned, c.Eras = slices.Clone(r.Members), slices.Clone(r.Departed), slices.Clone(r.Banned), slices.Clone(r.Eras)
+	return &c
+}

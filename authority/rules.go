@@ -1,0 +1,62 @@
+package authority
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tandem/tandem/lockstep"
+)
+
+// Limits of the rules.
+const (
+	MinAbsentAfter = 100 * time.Millisecond
+	MinTimeout     = 500 * time.Millisecond
+	MaxTimeout     = 10 * time.Minute
+	// AutoDelay as an input delay leaves the choice to each peer.
+	AutoDelay = -1
+	// MaxMesh is the most players that topology Auto keeps in a mesh.
+	MaxMesh = 8
+)
+
+// The topologies.
+const (
+	Auto   = "auto"
+	Mesh   = "mesh"
+	Served = "host"
+)
+
+// Rules are chosen when a room is opened, and bind every member.
+type Rules struct {
+	lockstep.Rules
+	Players, InputDelay int
+	Topology            string
+	// Wait stalls everyone for a silent player, rather than playing on without it.
+	Wait                 bool
+	AbsentAfter, Timeout time.Duration
+	// Vet lets the host's game admit or refuse each joiner.
+	Vet bool
+}
+
+// Period is the length of a tick.
+func (r Rules) Period() time.Duration { return time.Second / time.Duration(r.TickRate) }
+
+// Validate returns an error that wraps lockstep.ErrInvalid if a rule is out of range.
+func (r Rules) Validate() error {
+	switch {
+	case r.Players < 1 || r.Players > lockstep.MaxSeats:
+		return invalid("number of players %d: choose from 1 to %d", r.Players, lockstep.MaxSeats)
+	case r.InputDelay < AutoDelay || r.InputDelay > lockstep.MaxDelay:
+		return invalid("input delay %d: choose from 0 to %d", r.InputDelay, lockstep.MaxDelay)
+	case r.Topology != Auto && r.Topology != Mesh && r.Topology != Served:
+		return invalid("topology %.20q: choose %s, %s or %s", r.Topology, Auto, Mesh, Served)
+	case r.Timeout < MinTimeout || r.Timeout > MaxTimeout:
+		return invalid("timeout %v: choose from %v to %v", r.Timeout, MinTimeout, MaxTimeout)
+	case r.AbsentAfter < MinAbsentAfter || r.AbsentAfter > r.Timeout:
+		return invalid("time %v until a player is absent: choose from %v to the timeout, %v", r.AbsentAfter, MinAbsentAfter, r.Timeout)
+	}
+	return r.Rules.Validate()
+}
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w "+format, append([]any{lockstep.ErrInvalid}, args...)...)
+}

@@ -1,0 +1,6 @@
+// Package soak plays matches with random rules, networks and faults.
+//
+// A referee checks every confirmed frame as it is stepped. When the faults are over,
+// every peer that is still in a match has to confirm frames again. All that happens
+// follows from the seed.
+package soak

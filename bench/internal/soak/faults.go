@@ -1,0 +1,187 @@
+package soak
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// A fault befalls one player.
+var faults = []struct {
+	name  string
+	cause func(*run, *player)
+}{
+	{"dies", (*run).kill},
+	{"dies, and its last packets reach only some", (*run).fade},
+	{"quits", (*run).quit},
+	{"restarts", (*run).restart},
+	{"freezes", (*run).freeze},
+	{"is cut off", func(r *run, p *player) { r.cutOff([]*player{p}, true, true) }},
+	{"cannot send", func(r *run, p *player) { r.cutOff([]*player{p}, true, false) }},
+	{"cannot receive", func(r *run, p *player) { r.cutOff([]*player{p}, false, true) }},
+	{"is cut off with some others", (*run).partition},
+	{"loses some links", (*run).loseLinks},
+	{"sees the guests lose their direct links", (*run).loseMesh},
+	{"has its streams reset", func(_ *run, p *player) { p.ResetStreams() }},
+	{"moves to another address", func(_ *run, p *player) { p.Renumber() }},
+	{"sees its host give an order", (*run).order},
+}
+
+// scheduleFaults often lets one fault follow hard on another, so that it lands in the
+// seal, the election or the switch that the first has caused.
+func (r *run) scheduleFaults() {
+	at := r.upTo(3 * time.Second)
+	for range 3 + r.rng.IntN(4) {
+		r.later(at, r.strike)
+		at += pick(r, r.upTo(100*ms), 400*ms+r.upTo(600*ms), r.upTo(2*time.Second), r.upTo(6*time.Second))
+	}
+}
+
+func (r *run) later(d time.Duration, f func()) {
+	r.pending++
+	r.After(d, func() {
+		r.pending--
+		f()
+	})
+}
+
+func (r *run) strike() {
+	living := r.living()
+	if len(living) == 0 {
+		return
+	}
+	victim, fault := pick(r, living...), pick(r, faults...)
+	if host := r.hostOf(victim); host != nil && r.rng.IntN(3) == 0 {
+		victim = host
+	}
+	r.say("FAULT: player %d %s", victim.name, fault.name)
+	fault.cause(r, victim)
+}
+
+func (r *run) hostOf(p *player) *player {
+	for _, q := range r.living() {
+		if q.Epoch() == p.Epoch() && q.Room.Peer() == q.Stats().Host {
+			return q
+		}
+	}
+	return nil
+}
+
+// length is often near one of the timeouts.
+func (r *run) length() time.Duration {
+	d := pick(r, r.upTo(1200*ms), r.upTo(3*time.Second), r.upTo(7*time.Second), 4500*ms+r.upTo(time.Second))
+	r.say("for %v", d.Round(ms))
+	return d
+}
+
+func (r *run) kill(p *player) {
+	p.gone = true
+	p.Kill()
+}
+
+func (r *run) fade(p *player) {
+	for _, q := range append(r.living(), nil) {
+		if q != p && (q == nil || r.rng.IntN(2) == 0) {
+			r.cut(p, q, time.Second)
+		}
+	}
+	r.later(20*ms+r.upTo(100*ms), func() { r.kill(p) })
+}
+
+func (r *run) quit(p *player) {
+	p.gone = true
+	p.Loop(nil)
+	r.fail(p, p.Close())
+}
+
+func (r *run) restart(p *player) {
+	code := p.Code()
+	r.kill(p)
+	r.later(r.length(), func() {
+		r.chores = append(r.chores, func() {
+			// It may fairly fail: the room may be out of reach, or gone.
+			if err := r.join(p.options, code); err != nil {
+				r.say("player %d could not come back: %v", p.name, err)
+			}
+		})
+	})
+}
+
+func (r *run) freeze(p *player) {
+	d := r.length()
+	p.Freeze(d)
+	r.later(d, func() {})
+}
+
+// cut takes one direction of a link down for a while. A nil player is the node.
+func (r *run) cut(from, to *player, d time.Duration) {
+	link := [2]*player{from, to}
+	shape := func(change int) {
+		c := r.link
+		if r.cuts[link] += change; r.cuts[link] > 0 {
+			c = p2p.Conditions{Loss: 1}
+		}
+		r.Shape(from.peer(), to.peer(), c)
+	}
+	shape(+1)
+	r.later(d, func() { shape(-1) })
+}
+
+func (r *run) cutOff(side []*player, out, in bool) {
+	d := r.length()
+	for _, q := range append(r.living(), nil) {
+		for _, p := range side {
+			if out && !slices.Contains(side, q) {
+				r.cut(p, q, d)
+			}
+			if in && !slices.Contains(side, q) {
+				r.cut(q, p, d)
+			}
+		}
+	}
+}
+
+func (r *run) partition(p *player) {
+	r.cutOff(slices.DeleteFunc(r.living(), func(q *player) bool { return q != p && r.rng.IntN(2) == 0 }), true, true)
+}
+
+func (r *run) loseLinks(p *player) {
+	d := r.length()
+	for _, q := range append(r.living(), nil) {
+		for _, link := range [][2]*player{{p, q}, {q, p}} {
+			if q != p && r.rng.IntN(2) == 0 {
+				r.cut(link[0], link[1], d)
+			}
+		}
+	}
+}
+
+func (r *run) loseMesh(p *player) {
+	host, d := r.hostOf(p), time.Second+r.length()
+	guests := slices.DeleteFunc(r.living(), func(q *player) bool { return q == host })
+	for _, from := range guests {
+		for _, to := range guests {
+			if from != to {
+				r.cut(from, to, d)
+			}
+		}
+	}
+}
+
+// order may fairly be refused, as when the host has just lost its office.
+func (r *run) order(p *player) {
+	host := r.hostOf(p)
+	if host == nil {
+		return
+	}
+	peer := p.Room.Peer()
+	orders := map[string]func() error{
+		"hand over":       func() error { return host.HandOver(-1) },
+		"hand over to it": func() error { return host.HandOver(peer) },
+		"remove it":       func() error { return host.Remove(peer, "soak") },
+		"change the code": host.NewCode,
+	}
+	name := pick(r, "hand over", "hand over to it", "remove it", "change the code")
+	r.say("player %d is to %s: %v", host.name, name, orders[name]())
+}

@@ -1,0 +1,221 @@
+package soak
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/pads"
+	"github.com/tandem/tandem/internal/referee"
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/p2p/p2ptest"
+)
+
+const (
+	ms = time.Millisecond
+	// leastPlay is how long every match lasts, from its last player's coming.
+	leastPlay = 20 * time.Second
+	// recovery covers a timeout, a founder that has to wait its turn, and a transfer.
+	recovery = 30 * time.Second
+)
+
+var inputs = pads.Generate(1, 4000)
+
+// run is one seed's match, and all that splits from it.
+type run struct {
+	*p2ptest.Network
+	rng     *rand.Rand
+	trace   io.Writer
+	link    p2p.Conditions
+	padding []byte
+	referee referee.Referee
+	players []*player
+	cuts    map[[2]*player]int // how many faults hold each direction down; nil is the node
+	chores  []func()           // that make time pass, so no timer may run them
+	pending int                // faults that have not ended
+	err     error
+}
+
+type player struct {
+	*p2ptest.Peer
+	name    int
+	options p2p.Options
+	game    *referee.Game
+	tick    p2p.Tick
+	gone    bool // killed or closed
+}
+
+// Play plays one seed, and returns the first promise that was broken. It tells what
+// happens to trace, unless that is nil.
+func Play(seed uint64, trace io.Writer) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, cuts: map[[2]*player]int{}}
+	r.link = p2p.Conditions{Delay: pick(r, 0, 10*ms, 25*ms, 25*ms, 50*ms, 100*ms), Loss: pick(r, 0, 0.02, 0.05, 0.15)}
+	r.link.Jitter = pick(r, 0, r.link.Delay/10, r.link.Delay*3/10)
+	r.link.Duplicate, r.link.Reorder, r.link.BurstLoss = pick(r, 0, 0.05), pick(r, 0, 0.05), pick(r, 0, 0, 0.03)
+	r.padding = make([]byte, pick(r, 0, 0, 0, 3000))
+	r.Network = p2ptest.New(seed, r.link)
+	if err := r.open(); err != nil {
+		return err
+	}
+	end := r.Now() + leastPlay
+	r.scheduleFaults()
+	for r.err == nil && r.pending+len(r.chores) > 0 {
+		r.RunUntil(func() bool { return r.err != nil || r.pending == 0 || len(r.chores) > 0 }, time.Hour)
+		if len(r.chores) > 0 {
+			chore := r.chores[0]
+			r.chores = r.chores[1:]
+			chore()
+		}
+	}
+	r.say("healed")
+	r.Run(max(0, end-r.Now()))
+	r.demandProgress()
+	return r.err
+}
+
+func pick[T any](r *run, from ...T) T { return from[r.rng.IntN(len(from))] }
+
+func (r *run) upTo(d time.Duration) time.Duration { return time.Duration(r.rng.Int64N(int64(d))) }
+
+func (r *run) say(format string, args ...any) {
+	if r.trace != nil {
+		_, _ = fmt.Fprintf(r.trace, "%8.3f  %s\n", r.Now().Seconds(), fmt.Sprintf(format, args...))
+	}
+}
+
+func (r *run) fail(p *player, err error) {
+	if r.err == nil && err != nil {
+		r.err = fmt.Errorf("at %v, player %d: %w", r.Now().Round(ms), p.name, err)
+	}
+}
+
+func (r *run) open() error {
+	rules := p2p.Rules{
+		Players: pick(r, 2, 2, 3, 3, 3, 4, 4, 5, 2+r.rng.IntN(7), 2+r.rng.IntN(15)), TickRate: pick(r, 60, 60, 60, 60, 30, 20, 120),
+		Window: pick(r, 0, 0, 0, 0, 3, 20, p2p.None), InputDelay: pick(r, 0, 0, 2, 5, p2p.None), SaveConfirmedOnly: r.rng.IntN(6) == 0,
+		Topology: pick(r, p2p.Auto, p2p.Auto, p2p.Mesh, p2p.Served), OnSilence: pick(r, "", "", p2p.Continue, p2p.Wait),
+		Timeout: pick(r, 0, 0, 2*time.Second),
+	}
+	r.say("%+v on %+v", rules, r.link)
+	options := r.newOptions(pick(r, 1, 1, 1, 1, 1, 1, p2p.None))
+	host, err := r.Host(r.machine(), options, rules)
+	if err != nil {
+		return err
+	}
+	r.play(host, options)
+	for free := rules.Players - len(host.Seats()); free > 0 && err == nil; free -= options.Seats {
+		options = r.newOptions(min(free, pick(r, 1, 1, 1, 1, 1, 1, 1, 2)))
+		// At 15% loss on each hop, one join in some thousands hears nothing in time.
+		if err = r.join(options, host.Code()); errors.Is(err, p2p.ErrUnreachable) {
+			err = r.join(options, host.Code())
+		}
+	}
+	return err
+}
+
+func (r *run) newOptions(seats int) p2p.Options {
+	seed := make([]byte, ed25519.SeedSize)
+	seed[0] = byte(len(r.players))
+	return p2p.Options{Game: "soak/1", Seats: seats, Identity: ed25519.NewKeyFromSeed(seed), Merge: pick(r, nil, p2p.MergeOr)}
+}
+
+func (r *run) machine() p2ptest.Machine {
+	nat := pick(r, p2ptest.PortRestricted, p2ptest.PortRestricted, p2ptest.FullCone, p2ptest.Public, p2ptest.Symmetric)
+	return p2ptest.Machine{NAT: nat, ClockRate: pick(r, 1, 1, 0.995, 1.005)}
+}
+
+func (r *run) join(options p2p.Options, code string) error {
+	options.NoProbing = true // it is slow to simulate, and leaves more links to the relay
+	peer, err := r.Join(r.machine(), options, code)
+	if err == nil {
+		r.play(peer, options)
+	}
+	return err
+}
+
+func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
+	p := &player{Peer: peer, name: len(r.players), options: options, game: r.referee.NewGame()}
+	p.game.Epoch, p.game.Padding = p.Epoch, r.padding
+	r.players = append(r.players, p)
+	r.say("player %d is peer %d, in seats %v", p.name, p.Room.Peer(), p.Seats())
+	window := max(p.Rules().Window, 0)
+	p.Play(p.game, inputs.Input, func(tick p2p.Tick) {
+		if tick.Status != p.tick.Status && tick.Status != p2p.Stalled && p.tick.Status != p2p.Stalled {
+			r.say("player %d is %s at frame %d", p.name, tick.Status, tick.Frame)
+		}
+		p.tick = tick
+		r.fail(p, p.game.Check(tick.Frame, tick.Confirmed, window))
+		for _, e := range tick.Events {
+			r.saw(p, e)
+		}
+	})
+}
+
+func (r *run) saw(p *player, e p2p.Event) {
+	if e.Type == p2p.Desync || e.Type == p2p.Dismissed && e.Reason == "broken" {
+		r.fail(p, fmt.Errorf("%+v", e))
+	}
+	if e.Type != p2p.PathChanged && e.Type != p2p.Joined {
+		r.say("player %d at frame %d: %s peer %d %s%s", p.name, p.tick.Frame, e.Type, e.Peer, e.Reason, e.Topology)
+	}
+}
+
+// living returns the players that are in some match.
+func (r *run) living() []*player {
+	return slices.DeleteFunc(slices.Clone(r.players), func(p *player) bool { return p.gone || p.tick.Status == p2p.Ended })
+}
+
+func (r *run) demandProgress() {
+	const frames = 10
+	var stuck *player
+	for deadline := r.Now() + recovery; r.err == nil && r.Now() < deadline; {
+		before := map[*player]int{}
+		for _, p := range r.living() {
+			before[p] = p.tick.Confirmed
+		}
+		r.Run(3 * time.Second)
+		stuck = nil
+		for _, p := range r.living() {
+			r.fail(p, p.Err())
+			if n := p.Stats().Dropped.Malformed; n > 0 {
+				r.fail(p, fmt.Errorf("%d packets of honest peers were taken for malformed", n))
+			}
+			// A room whose lobby lost a player waits for another, as it should.
+			waiting := p.tick.Status == p2p.Waiting && r.seated(p) < p.Rules().Players
+			if !waiting && (p.tick.Confirmed < before[p]+frames || p.tick.Status == p2p.CatchingUp) {
+				stuck = p
+			}
+		}
+		if stuck == nil {
+			return
+		}
+	}
+	if stuck != nil {
+		r.fail(stuck, errors.New("no progress after the network healed: "+string(stuck.tick.Status)))
+	}
+}
+
+func (r *run) seated(p *player) int {
+	seats := len(p.Seats())
+	for _, other := range p.Stats().Peers {
+		seats += len(other.Seats)
+	}
+	return seats
+}
+
+func (p *player) peer() *p2ptest.Peer {
+	if p == nil {
+		return nil
+	}
+	return p.Peer
+}

@@ -1,0 +1,41 @@
+package sidecar
+
+import "github.com/tandem/tandem/p2p"
+
+// event has the fields of its type, even those that are zero or empty, and no others.
+type event struct {
+	Type     p2p.EventType `json:"type"`
+	Peer     *int          `json:"peer,omitempty"`
+	Seat     *int          `json:"seat,omitempty"`
+	Frame    *int          `json:"frame,omitempty"`
+	Path     p2p.Path      `json:"path,omitempty"`
+	Reason   *string       `json:"reason,omitempty"`
+	Text     *string       `json:"text,omitempty"`
+	Topology p2p.Topology  `json:"topology,omitempty"`
+	Code     string        `json:"code,omitempty"`
+	Done     *int          `json:"done,omitempty"`
+	Total    *int          `json:"total,omitempty"`
+	Joiner   *int          `json:"joiner,omitempty"`
+	Identity []byte        `json:"identity,omitempty"`
+}
+
+func newEvent(e p2p.Event, code func() string) event {
+	out := event{
+		Type: e.Type, Peer: optional(e.Peer), Seat: optional(e.Seat), Frame: optional(e.Frame),
+		Path: e.Path, Topology: e.Topology, Identity: e.Identity,
+	}
+	switch e.Type {
+	case p2p.Left, p2p.Dismissed, p2p.TransferFailed:
+		out.Reason, out.Text = new(e.Reason), new(e.Text)
+	case p2p.PathChanged:
+		out.Reason = new(e.Reason)
+	case p2p.CodeChanged:
+		out.Code = code()
+	case p2p.Transfer:
+		out.Done, out.Total = new(e.Done), new(e.Total)
+	case p2p.Knocked:
+		out.Joiner = new(e.Joiner)
+	default:
+	}
+	return out
+}

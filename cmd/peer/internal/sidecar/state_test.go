@@ -1,0 +1,118 @@
+package sidecar
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+func noise(size int) string {
+	state := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(state)
+	return `"` + base64.StdEncoding.EncodeToString(state) + `"`
+}
+
+// askedToShare returns a host whose last answer asked for the state that the guest needs.
+func askedToShare(t *testing.T, state string) (host, guest *client) {
+	host, guest = start(t), start(t)
+	host.state = state
+	code := host.host(`"players":2,"timeout_ms":60000,"absent_after_ms":60000`)
+	guest.call("join", joinParamsFor(code))
+	host.advanceUntil(`""`, `"do":"step","frame":5`, guest)
+	guest.call("leave", "{}")
+	host.advanceUntil(`""`, `{"type":"left","seat":1,"peer":1}`)
+	guest.owed = nil
+	guest.send(message("1", "join", joinParamsFor(code)))
+	host.advanceUntil(`""`, `"do":"share"`)
+	if e := guest.receive().Error; e != nil {
+		t.Fatal(e)
+	}
+	return host, guest
+}
+
+func TestAStateCrossesBothPipes(t *testing.T) {
+	large := noise(2*maxTextBytes + 1)
+	for name, c := range map[string]struct{ shared, loaded string }{
+		"empty":   {`""`, `""`},
+		"small":   {`"AA\/+"`, `"AA/+"`},
+		"large":   {" " + large, large},
+		"escaped": {strings.NewReplacer("/", `\/`, "+", `\u002B`).Replace(large), large},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			host, guest := askedToShare(t, c.shared)
+			good := host.advanceParams(`""`)
+			with := func(state string) string { return strings.Replace(good, `"state":`+c.shared, `"state":`+state, 1) }
+			for params, words := range map[string]string{
+				good[:strings.Index(good, `,"states"`)] + "}":                           "one entry for each share",
+				strings.Replace(good, `"states":[{"frame":`, `"states":[{"frame":9`, 1): "one entry for each share",
+				with("null"):                           "not a string",
+				with(`"!` + large[1:]):                 "illegal base64",
+				strings.Replace(good, `[""]`, "[]", 1): `"inputs" has 0 entries`,
+			} {
+				host.refused(message("1", "advance", params), invalidParams, words)
+			}
+			guest.advanceUntil(`""`, `"status":"catching_up"`)
+			guest.advanceUntil(`""`, `"state":`+c.loaded+"}", host)
+			guest.advanceUntil(`""`, `"status":"playing"`, host)
+		})
+	}
+}
+
+func TestAStateAboveTheLimitFailsOnlyItsTransfer(t *testing.T) {
+	t.Parallel()
+	host, guest := askedToShare(t, `"`+strings.Repeat("AAAA", 64<<20/3+1)+`"`)
+	host.advanceUntil(`""`, `"type":"transfer_failed","peer":2,"reason":"state_too_large"`)
+	if got := guest.advanceUntil(`""`, `"status":"ended"`, host); !strings.Contains(got, "at most 64 MiB") {
+		t.Errorf("the guest was told %s", got)
+	}
+	host.advanceUntil(`""`, `"status":"playing"`)
+}
+
+func TestALineOverTheLimitIsSkipped(t *testing.T) {
+	const limit = 3 * pieceBytes
+	longest := strings.Repeat("x", limit-1)
+	lines := newLineReader(strings.NewReader(longest + "\n" + longest + "x\n" + longest + longest + "\nlast"))
+	lines.limit = limit
+	for i, want := range []struct {
+		line string
+		err  error
+	}{{longest, nil}, {"", errLineTooLong}, {"", errLineTooLong}, {"last", nil}, {"", io.EOF}} {
+		if line, err := lines.next(); string(line) != want.line || !errors.Is(err, want.err) {
+			t.Errorf("line %d has %d bytes: %v", i, len(line), err)
+		}
+	}
+}
+
+// BenchmarkLargestState is the side-car's own share of passing 64 MiB each way.
+func BenchmarkLargestState(b *testing.B) {
+	const size = 64 << 20
+	b.Run("share", func(b *testing.B) {
+		text := []byte(message("1", "advance", `{"states":[{"frame":1,"state":`+noise(size)+`}]}`))
+		b.ReportAllocs()
+		for b.Loop() {
+			var p advanceParams
+			line, readErr := newLineReader(bytes.NewReader(text)).next()
+			c, callErr := decodeCall(line)
+			paramsErr := c.decode(&p)
+			_, stateErr := p.states([]int{1}, c.states)
+			if err := errors.Join(readErr, callErr, paramsErr, stateErr); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("load", func(b *testing.B) {
+		s, requests := newServer(io.Discard, Config{}, nil), []p2p.Request{{Do: p2p.DoLoad, State: make([]byte, size)}}
+		b.ReportAllocs()
+		for b.Loop() {
+			s.result.fill(p2p.Tick{}, requests, nil)
+			s.write([]byte("1"), &s.result, nil)
+		}
+	})
+}

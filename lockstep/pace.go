@@ -1,0 +1,121 @@
+package lockstep
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// maxCatchUp is the most steps that one tick runs for a peer that is behind.
+	maxCatchUp = 8
+	// A follower keeps up to cushion frames in hand, to ride out jitter.
+	cushion = 6
+	// A guest that is more than jumpAt frames off its mark jumps until it is within
+	// one. Inside deadBand it does not even slew.
+	jumpAt, deadBand = 3, 0.2
+	// maxSteps keeps the inputs of one Advance within the lanes that they point into.
+	maxSteps = history - MaxWindow - 2*checkpoint
+)
+
+// run runs so many ticks, and returns the last frame that got the inputs, or -1.
+func (s *Session) run(now time.Duration, ticks int, inputs [][]byte) (inputFrame int) {
+	inputFrame = -1
+	t := &s.timeline
+	if !s.present {
+		s.follow(ticks)
+		return inputFrame
+	}
+	s.chooseDelay(now)
+	lead, mayJump := s.aim(now)
+	s.jumping = mayJump && (math.Abs(lead) > jumpAt || s.jumping && math.Abs(lead) > 1)
+	for range ticks {
+		if s.jumping && lead > 0 {
+			s.pacer.Skip()
+			continue
+		}
+		frame, stepped := s.tick(inputs)
+		inputFrame = max(inputFrame, frame)
+		if s.stalled = !stepped; s.stalled {
+			t.stats.Stalls++
+			s.pacer.Skip()
+			continue
+		}
+		s.pacer.Steer(lead)
+		s.pacer.Take()
+	}
+	if s.jumping && lead < 0 {
+		for extra := min(int(-lead), (maxCatchUp-1)*ticks, maxSteps-ticks); extra > 0 && s.canStep(); extra-- {
+			frame, _ := s.tick(inputs)
+			inputFrame = max(inputFrame, frame)
+		}
+		s.pacer.Seek(t.frame)
+	}
+	return inputFrame
+}
+
+// follow steps settled frames only, faster while many are waiting.
+func (s *Session) follow(ticks int) {
+	backlog := s.ledger.settled - s.timeline.frame
+	steps := min(ticks, backlog)
+	if backlog > cushion+ticks {
+		steps = min(maxCatchUp*ticks, backlog-cushion/2, maxSteps)
+	}
+	for range steps {
+		s.timeline.step()
+	}
+	for range ticks {
+		s.pacer.Skip()
+	}
+	s.pacer.Seek(s.timeline.frame)
+	s.stalled = false
+}
+
+// served reports whether the host sets the pace: it serves now, or is about to.
+func (s *Session) served() bool { return s.Served() || s.ledger.eras[len(s.ledger.eras)-1].Served }
+
+// joining reports whether we have been given seats whose first frame is still to come.
+func (s *Session) joining() bool {
+	for seat := range s.view.Own.All() {
+		if o := &s.ledger.offers[seat]; s.gives(o) && o.since <= s.timeline.frame {
+			return false
+		}
+	}
+	return s.view.Own != 0
+}
+
+// aim returns how many frames we are ahead of where we should be, and whether to
+// jump if that is many. In a mesh nobody jumps: everyone meets in the middle.
+func (s *Session) aim(now time.Duration) (lead float64, mayJump bool) {
+	served := s.served()
+	if !served && !s.joining() {
+		return s.meanLead(), false
+	}
+	heard, known := s.pursuit.Heard(now)
+	if s.host == nil || !known {
+		return 0, false
+	}
+	link := &s.host.ping.RTT
+	mark := heard + float64(link.Mean())/float64(2*s.pacer.Period())
+	if served {
+		mark = heard + max(0, s.pursuit.Lead(now, link)-float64(s.delay.frames))
+	}
+	lead = s.pacer.Position(now) - mark
+	return lead - max(-deadBand, min(lead, deadBand)), true
+}
+
+func (s *Session) meanLead() float64 {
+	var sum, peers float64
+	for _, r := range s.remotes {
+		if r.present {
+			sum += r.lead.Ticks()
+			peers++
+		}
+	}
+	return sum / max(peers, 1)
+}
+
+// running reports whether others may steer by our position on the schedule.
+func (s *Session) running() bool {
+	return s.start.begun && !s.stalled && s.present && s.Loaded() &&
+		(s.hosting() || !s.served() && !s.joining())
+}

@@ -1,0 +1,210 @@
+package lockstep
+
+import (
+	"math"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/clock"
+)
+
+// arrival is a packet being read.
+type arrival struct {
+	wire.BitReader
+	now     time.Duration
+	from    *remote
+	version int
+	base    int
+}
+
+// Receive takes a packet from another peer. It keeps no reference to it.
+func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
+	in := arrival{BitReader: wire.ReadBits(packet), now: now, from: s.remote(peer)}
+	in.version = in.Uint(2)
+	in.base = s.ledger.settled + int(int16(uint16(in.Bits(16))-uint16(s.ledger.settled)))
+	switch {
+	case in.from == nil || in.Failed():
+		return ErrMalformed
+	case in.version < s.view.Sealed || s.Blank():
+		return nil
+	case in.base < 0:
+		return ErrMalformed
+	}
+	if in.Bool() {
+		s.readHeader(&in)
+	}
+	whole := true
+	for whole && in.Bool() {
+		whole = s.readRun(&in)
+	}
+	s.ledger.tally()
+	if in.Failed() || whole && !in.Done() {
+		return ErrMalformed
+	}
+	in.from.heard = now
+	return nil
+}
+
+// decree reports whether a packet is the host's, under a view that we have.
+func (s *Session) decree(in *arrival) bool {
+	return in.from == s.host && in.version <= s.view.Version && !s.frozen
+}
+
+func (s *Session) readHeader(in *arrival) {
+	r := in.from
+	var bare, lost bool
+	if in.Bool() {
+		bare, lost = in.Bool(), in.Bool()
+	}
+	acks, acked := in.Bool(), 0
+	if acks {
+		acked = in.base + in.Int(0)
+	}
+	if in.Failed() {
+		return
+	}
+	if in.base > r.settled || !r.known {
+		r.advanced = in.now
+	}
+	r.known, r.settled, r.bare = true, in.base, bare
+	if in.version >= s.tenure() {
+		r.acks, r.acked = acks, acked
+		if acks && r == s.host && s.Served() {
+			s.pursuit.Report(in.now, acked < in.base, &r.ping.RTT)
+		}
+	}
+	// Until the host has heard where we follow from, it may speak of where we were.
+	if lost && s.decree(in) && !s.present && in.now-s.transfer.began > 2*r.ping.Mean()+feedFor {
+		s.Unload()
+	}
+
+	s.readSchedule(in)
+	if in.Bool() {
+		if horizon := in.base + in.Int(5); !in.Failed() && s.decree(in) {
+			s.horizon = max(s.horizon, horizon)
+		}
+	}
+	if in.Bool() {
+		r.readTiming(in)
+	}
+	// After a seal that we have yet to hear of, its frames need not be ours.
+	current := in.version <= s.view.Version && s.Loaded()
+	r.check.readDigest(&in.BitReader, &s.audit, in.base, current)
+	if frame, found := r.check.readDetail(&in.BitReader, &s.audit, in.base, current); found {
+		s.desyncs = append(s.desyncs, Desync{Peer: r.peer, Frame: frame})
+	}
+}
+
+// tenure is the version in which we last took a seat.
+func (s *Session) tenure() (version int) {
+	for seat := range s.view.Own.All() {
+		version = max(version, s.ledger.offers[seat].tenure)
+	}
+	return version
+}
+
+func (s *Session) readSchedule(in *arrival) {
+	r := in.from
+	if in.Bool() {
+		offset := float64(in.Int(6)) * positionUnit
+		if in.Failed() || math.Abs(offset) > 2*maxBacklog {
+			in.Fail()
+			return
+		}
+		r.ready = true
+		s.followCountdown(in, 0)
+		s.observe(in, float64(in.base)+offset)
+		return
+	}
+	begun := in.Bool()
+	ready := begun || in.Bool()
+	counting := !begun && in.Bool()
+	var countdown time.Duration
+	if counting {
+		countdown = time.Duration(in.Int(6)) * time.Millisecond
+	}
+	if in.Failed() || countdown.Abs() > maxCountdown {
+		in.Fail()
+		return
+	}
+	if r.ready = r.ready || ready; begun || counting {
+		s.followCountdown(in, countdown)
+	}
+	if r == s.host {
+		s.pursuit.Forget()
+	}
+	if s.served() {
+		r.lead = clock.Lead{}
+	}
+}
+
+// observe takes another peer's position on the schedule.
+func (s *Session) observe(in *arrival, position float64) {
+	if in.from == s.host {
+		s.pursuit.Observe(in.now, position)
+	}
+	switch ours := s.pacer.Position(in.now); {
+	case s.served():
+		in.from.lead = clock.Lead{}
+	// While our own game is held up, the schedule runs on without it.
+	case s.running() && !s.pacer.Overdue(in.now) && math.Abs(ours-position) < history:
+		in.from.lead.Observe(ours, position)
+	}
+}
+
+func (r *remote) readTiming(in *arrival) {
+	if stamp := clock.Stamp(in.Bits(16)); !in.Failed() {
+		r.ping.Heard(in.now, stamp)
+	}
+	if in.Bool() {
+		if echo := clock.Stamp(in.Bits(16)); !in.Failed() {
+			r.ping.Echoed(in.now, echo)
+		}
+	}
+	if in.Bool() {
+		if gap := float64(in.Int(7)) * gapUnit; !in.Failed() && math.Abs(gap) <= history {
+			r.lead.Report(gap)
+		}
+	}
+}
+
+// readRun reads one seat's inputs. It returns false if the rest of the packet
+// cannot be read, as when the packet with the inputs before these was lost.
+func (s *Session) readRun(in *arrival) bool {
+	final, alone := in.Bool(), in.Bool()
+	seat, first, count := in.Uint(0), in.base+in.Int(2), in.Uint(3)
+	if in.Failed() || seat >= len(s.ledger.final) || first < 0 || count > history {
+		in.Fail()
+		return false
+	}
+	l, wanted := s.laneFor(in, final, seat, first+count)
+	if alone && wanted && !final && first > l.next {
+		l.restart(first)
+	}
+	input := s.scratch[:0]
+	if !alone {
+		if !wanted || !l.has(first-1) {
+			return false
+		}
+		input = append(input, l.at(first-1)...)
+	}
+	for f := first; f < first+count; f++ {
+		if input = readDelta(&in.BitReader, input); in.Failed() {
+			return false
+		}
+		if wanted && f == l.next {
+			l.push(input)
+		}
+	}
+	return true
+}
+
+// laneFor returns the lane that a run belongs to, and whether to take it.
+func (s *Session) laneFor(in *arrival, final bool, seat, end int) (l *lane, wanted bool) {
+	if final {
+		trusted := s.decree(in) || s.collecting() && in.from.present && in.version <= s.view.Version
+		return &s.ledger.final[seat], trusted && s.ledger.makeRoom(end, s.keepFrom())
+	}
+	o := &s.ledger.offers[seat]
+	return &o.lane, o.source == in.from.peer && o.tenure >= 0 && in.version >= o.tenure && end <= s.ledger.settled+maxAhead
+}

@@ -1,0 +1,139 @@
+package lockstep
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/sync/clock"
+)
+
+const (
+	// stuckAfter is how long a peer in a mesh may get no further, while the host
+	// does, before the host sends it final frames. Some link of its must be down.
+	stuckAfter = 200 * time.Millisecond
+	// feedFor is how long the host goes on sending to a follower that has gone quiet.
+	feedFor = time.Second
+	// meshAfterglow is how many frames after a mesh its peers still talk, for the sake
+	// of one that is behind.
+	meshAfterglow = 30
+)
+
+// remote is what we know of another peer.
+type remote struct {
+	peer    int
+	present bool
+
+	// These are as its latest packet said.
+	known   bool
+	settled int
+	bare    bool // it lacks the frame before settled
+	acked   int  // the first of our offers that it lacks
+	acks    bool // it has the offer before that
+	ready   bool
+
+	heard, advanced time.Duration // when a packet came, and when settled rose
+	feedTo          int           // it is sent final frames up to here, whatever the era
+	packets         int           // sent to it
+	ping            clock.Ping
+	lead            clock.Lead
+	check           crossCheck
+}
+
+func (s *Session) remote(peer int) *remote {
+	for _, r := range s.remotes {
+		if r.peer == peer {
+			return r
+		}
+	}
+	return nil
+}
+
+// meetRemotes brings the remotes into line with the view.
+func (s *Session) meetRemotes(sealed bool) {
+	var remotes []*remote
+	for i, peer := range slices.Concat(s.view.Present, s.view.Followers) {
+		if peer == s.self {
+			continue
+		}
+		r, present := s.remote(peer), i < len(s.view.Present)
+		switch {
+		case r == nil:
+			r = &remote{peer: peer}
+		case !present && (r.present || sealed):
+			*r = remote{peer: peer, ping: r.ping} // it may start afresh from a state
+		case present && !r.present:
+			r.acks, r.acked = false, 0
+		}
+		if r.present = present; sealed {
+			r.feedTo, r.lead = s.view.SealFrame, clock.Lead{}
+		}
+		remotes = append(remotes, r)
+	}
+	s.remotes = remotes
+	s.host = s.remote(s.view.Host)
+}
+
+// meshed reports whether guests have inputs to send each other.
+func (s *Session) meshed() bool {
+	from, to := s.ledger.meshSpan()
+	return from != unreserved && to > s.ledger.settled-meshAfterglow
+}
+
+func (s *Session) collecting() bool { return s.frozen && s.collector == s.self }
+
+func (s *Session) talksTo(now time.Duration, r *remote) bool {
+	switch {
+	case r == s.host:
+		return true
+	case !r.present:
+		return s.hosting() && r.known && now-r.heard < feedFor
+	}
+	return s.hosting() || s.present && (s.meshed() || s.collecting() || s.frozen && r.peer == s.collector)
+}
+
+// offersFor returns the frames of one of our seats that r is to be sent.
+func (s *Session) offersFor(r *remote, o *offers) (from, to int) {
+	if !r.present || !s.gives(o) {
+		return 0, 0
+	}
+	from, to = max(r.acked, o.from, o.next-maxBehind), o.next
+	if r != s.host {
+		// Unlike the host, which merges, a guest has no use for late offers.
+		meshFrom, meshTo := s.ledger.meshSpan()
+		from, to = max(from, r.settled, meshFrom), min(to, meshTo)
+	}
+	return from, to
+}
+
+// finalsFor returns the frame up to which r is to be sent final frames.
+func (s *Session) finalsFor(now time.Duration, r *remote) int {
+	switch settled := s.ledger.settled; {
+	case !r.known || r.settled >= settled:
+		return 0
+	case s.frozen && r.peer == s.collector:
+		return settled
+	case !s.hosting():
+		return 0
+	case !r.present:
+		return s.Stable()
+	case s.ledger.era(r.settled).Served:
+		return settled
+	case now-r.advanced > stuckAfter+r.ping.Mean() && r.heard > r.advanced:
+		r.feedTo = settled
+	}
+	return min(r.feedTo, s.ledger.settled)
+}
+
+// lost reports whether r needs final frames that we no longer have.
+func (s *Session) lost(r *remote) bool {
+	return r.known && r.settled < s.ledger.settled && !s.ledger.holds(r.settled)
+}
+
+// Peer describes the link to another peer. It is zero for an unknown one.
+func (s *Session) Peer(peer int) PeerStats {
+	r := s.remote(peer)
+	if r == nil {
+		return PeerStats{}
+	}
+	return PeerStats{RTT: r.ping.Mean(), Jitter: r.ping.Jitter(), Lead: r.lead.Ticks(), Heard: r.heard, Lost: s.lost(r)}
+}

@@ -1,0 +1,154 @@
+package lockstep
+
+import (
+	"math"
+	"time"
+
+	"github.com/tandem/tandem/sync/clock"
+)
+
+func (s *Session) broadcast(now time.Duration) {
+	for _, r := range s.remotes {
+		if s.talksTo(now, r) {
+			s.sendTo(now, r)
+		}
+	}
+}
+
+// sendTo sends everything that r has not acknowledged.
+func (s *Session) sendTo(now time.Duration, r *remote) {
+	s.openPacket(true)
+	s.writeHeader(now, r)
+	for seat := range s.view.Own.All() {
+		o := &s.ledger.offers[seat]
+		from, to := s.offersFor(r, o)
+		s.writeRuns(r, false, seat, &o.lane, from, to, !r.acks || from != r.acked)
+	}
+	if to := s.finalsFor(now, r); to > r.settled && !s.lost(r) {
+		size := 1
+		for seat := range s.ledger.final {
+			size += s.ledger.final[seat].stride
+		}
+		to = min(to, r.settled+min(feedBytes/size+checkpoint, history))
+		for seat := range s.ledger.final {
+			s.writeRuns(r, true, seat, &s.ledger.final[seat], r.settled, to, r.bare)
+		}
+	}
+	s.closePacket(r)
+}
+
+func (s *Session) openPacket(header bool) {
+	w := &s.writer
+	w.Reset()
+	w.Uint(s.view.Version, 2)
+	w.Bits(uint32(s.ledger.settled), 16)
+	w.Bool(header)
+}
+
+func (s *Session) closePacket(r *remote) {
+	s.writer.Bool(false)
+	s.send(r.peer, s.writer.Finish())
+}
+
+// writeRuns writes frames of a lane, in as many packets as they need.
+func (s *Session) writeRuns(r *remote, final bool, seat int, l *lane, first, end int, alone bool) {
+	w := &s.writer
+	for first < end {
+		before := empty
+		if alone = alone || !l.has(first-1); !alone {
+			before = l.at(first - 1)
+		}
+		count := fitting(l, before, first, end, MaxPacket*8-w.Len()-runHeader)
+		if count == 0 {
+			s.closePacket(r)
+			s.openPacket(false)
+			continue
+		}
+		w.Bool(true)
+		w.Bool(final)
+		w.Bool(alone)
+		w.Uint(seat, 0)
+		w.Int(first-s.ledger.settled, 2)
+		w.Uint(count, 3)
+		for last := first + count; first < last; first++ {
+			input := l.at(first)
+			writeDelta(w, before, input)
+			before = input
+		}
+		alone = false
+	}
+}
+
+// fitting returns how many inputs from first on are sure to fit in so many bits.
+func fitting(l *lane, before []byte, first, end, room int) int {
+	if (end-first)*worstDelta(l.stride) <= room {
+		return end - first
+	}
+	for f := first; f < end; f++ {
+		if room -= deltaBound(before, l.at(f)); room < 0 {
+			return f - first
+		}
+		before = l.at(f)
+	}
+	return end - first
+}
+
+func (s *Session) writeHeader(now time.Duration, r *remote) {
+	w, base := &s.writer, s.ledger.settled
+	bare, lost := !s.ledger.final[0].has(base-1), s.hosting() && s.lost(r)
+	if w.Bool(bare || lost) {
+		w.Bool(bare)
+		w.Bool(lost)
+	}
+	if next, ok := s.heardFrom(r); w.Bool(ok) {
+		w.Int(next-base, 0)
+	}
+	s.writeSchedule(now)
+
+	occasional := r.packets%timingEvery == 0
+	r.packets++
+	pressing := !r.known || s.horizon-r.settled < s.lookahead()*2/3
+	if w.Bool(s.hosting() && r.present && s.meshed() && (occasional || pressing)) {
+		w.Int(s.horizon-base, 5)
+	}
+	if w.Bool(occasional || !s.start.begun) {
+		w.Bits(uint32(clock.StampAt(now)), 16)
+		if echo, ok := r.ping.Echo(now); w.Bool(ok) {
+			w.Bits(uint32(echo), 16)
+		}
+		if gap, ok := r.lead.Gap(); w.Bool(ok) {
+			w.Int(int(math.Round(gap/gapUnit)), 7)
+		}
+	}
+	r.check.writeDigest(w, &s.audit, base)
+	r.check.writeDetail(w, &s.audit, base)
+}
+
+// heardFrom returns the first of r's offers that we lack, if we have any of them all.
+func (s *Session) heardFrom(r *remote) (next int, ok bool) {
+	next = unreserved
+	for seat, state := range s.ledger.eras[len(s.ledger.eras)-1].Seats {
+		if o := &s.ledger.offers[seat]; state.State == Present && o.source == r.peer {
+			if o.next == o.from {
+				return 0, false
+			}
+			next = min(next, o.next)
+		}
+	}
+	return next, next != unreserved && next > s.ledger.settled-finalHistory
+}
+
+func (s *Session) writeSchedule(now time.Duration) {
+	w := &s.writer
+	if w.Bool(s.running()) {
+		w.Int(int(math.Round((s.pacer.Position(now)-float64(s.ledger.settled))/positionUnit)), 6)
+		return
+	}
+	if w.Bool(s.start.begun) {
+		return
+	}
+	w.Bool(s.ready())
+	if w.Bool(s.start.fixed) {
+		w.Int(int((s.start.at - now).Milliseconds()), 6)
+	}
+}

@@ -1,0 +1,250 @@
+package match
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/lockstep"
+)
+
+const (
+	// maxCallers is several times the number that can honestly be joining at once.
+	maxCallers = 128
+	// vetTimeout is how long the host's game has to decide on a joiner.
+	vetTimeout = 15 * time.Second
+	// twinPatience is how long a member must go on showing life, after another process
+	// has come with its identity, for that one to be refused.
+	twinPatience = time.Second
+)
+
+type hello struct {
+	Protocol int
+	Game     string
+	Seats    int
+	Keys     []byte
+}
+
+type welcome struct{ Log, Keys []byte }
+
+// refusal carries facts, not prose, so that each side words its own errors.
+type refusal struct {
+	Protocol      int
+	Game          string
+	Players, Free int
+	Held          int    `json:",omitzero"` // seats that this identity holds, if another number
+	Twin, Banned  bool   `json:",omitzero"`
+	Text          string `json:",omitzero"` // the host's game's
+}
+
+// mismatch says why this host and that joiner cannot play together, or returns nil.
+func (r refusal) mismatch(h hello) error {
+	switch {
+	case r.Protocol != h.Protocol:
+		return fmt.Errorf("%w: the host speaks Tandem protocol %d and this peer %d; update the older one", ErrMismatch, r.Protocol, h.Protocol)
+	case r.Game != h.Game:
+		return fmt.Errorf("%w: the host plays %.*q and this peer %q; use the same version of the game", ErrMismatch, MaxGameName, r.Game, h.Game)
+	}
+	return nil
+}
+
+func (r refusal) explain(h hello) error {
+	switch err := r.mismatch(h); {
+	case err != nil:
+		return err
+	case r.Banned:
+		return fmt.Errorf("%w: it was removed from this room", ErrRefused)
+	case r.Twin:
+		return fmt.Errorf("%w: another running peer in the room has the same identity; give each its own", ErrRefused)
+	case r.Held != 0:
+		return fmt.Errorf("%w: its identity holds %d seats in this room, and it asks for %d", ErrRefused, r.Held, h.Seats)
+	case r.Text != "":
+		return fmt.Errorf("%w: %.*q", ErrRefused, authority.MaxReason, r.Text)
+	case r.Free <= 0:
+		return fmt.Errorf("%w: all %d seats are taken; ask the host for a room with more players", ErrRoomFull, r.Players)
+	case r.Free < h.Seats:
+		return fmt.Errorf("%w: it has %d of %d seats free, and this peer needs %d", ErrRoomFull, r.Free, r.Players, h.Seats)
+	}
+	return ErrRefused
+}
+
+// caller is someone who has connected and is not in the roster: a joiner, or a new
+// member that has outrun the log.
+type caller struct {
+	id       wire.ID
+	identity authority.Identity
+	arrived  time.Duration
+	keys     []byte
+
+	hello    *hello
+	number   int // by which the game knows it, once asked
+	admitted bool
+	proposed uint64 // the index of its Join
+}
+
+func (m *Match) caller(id wire.ID) *caller {
+	if i := slices.IndexFunc(m.callers, func(c *caller) bool { return c.id == id }); i >= 0 {
+		return m.callers[i]
+	}
+	return nil
+}
+
+func (m *Match) forgetCaller(id wire.ID) {
+	m.callers = slices.DeleteFunc(slices.Clone(m.callers), func(c *caller) bool { return c.id == id })
+}
+
+func (m *Match) dismiss(id wire.ID) {
+	m.forgetCaller(id)
+	m.net.Streams.Hangup(id)
+}
+
+func (m *Match) facts() refusal {
+	return refusal{Protocol: protocol, Game: m.player.Game, Players: m.roster.Rules.Players, Free: m.roster.Free().Len()}
+}
+
+func (m *Match) refuse(c *caller, r refusal) {
+	m.post(c.id, message{Refusal: &r})
+	m.dismiss(c.id)
+}
+
+func (m *Match) fromCaller(id wire.ID, msg message) {
+	switch c := m.caller(id); {
+	case c == nil:
+	case msg.Bye:
+		m.dismiss(id)
+	case len(msg.Keys) == path.OfferSize:
+		c.keys = msg.Keys
+	case msg.Hello == nil:
+	case m.facts().mismatch(*msg.Hello) != nil || len(msg.Hello.Keys) != path.OfferSize:
+		m.refuse(c, m.facts())
+	default:
+		if c.hello == nil {
+			c.hello, c.keys = msg.Hello, msg.Hello.Keys
+		}
+		m.direct(id)
+	}
+}
+
+// direct sends a joiner on to the host, or asks it to wait.
+func (m *Match) direct(joiner wire.ID) {
+	if host := m.other(m.roster.Host); host != nil && !m.doubts() {
+		m.post(joiner, message{Redirect: &Door{ID: host.ID, Identity: host.Identity}})
+	} else {
+		m.post(joiner, message{Wait: true})
+	}
+}
+
+// helloAgain answers a joiner that is in the roster, and has not heard so.
+func (m *Match) helloAgain(o *other, h hello) {
+	m.acceptKeys(o.ID, h.Keys)
+	if o.welcome = m.hosting(); !o.welcome {
+		m.direct(o.ID)
+	}
+}
+
+func (m *Match) watchCallers() {
+	for _, c := range m.callers {
+		old := m.roster.ByIdentity(c.identity)
+		switch waited := m.now - c.arrived; {
+		case waited >= joinTimeout:
+			m.dismiss(c.id)
+		case c.number != 0 && !c.admitted && waited >= vetTimeout:
+			m.refuse(c, m.factsWith(func(r *refusal) { r.Text = "its game did not decide in time" }))
+		case c.hello != nil && old != nil && (m.hosting() || old.ID == m.roster.Host):
+			m.watchTwin(c, m.other(old.ID))
+		}
+	}
+}
+
+func (m *Match) factsWith(add func(*refusal)) refusal {
+	r := m.facts()
+	add(&r)
+	return r
+}
+
+// watchTwin decides whether a joiner with a member's identity is that member, restarted.
+func (m *Match) watchTwin(c *caller, old *other) {
+	switch {
+	case old == nil || old.raw-c.arrived > twinPatience:
+		m.refuse(c, m.factsWith(func(r *refusal) { r.Twin = true }))
+	case old.Seats.Len() != c.hello.Seats:
+		m.refuse(c, m.factsWith(func(r *refusal) { r.Held = old.Seats.Len() }))
+	case m.now-max(old.raw, old.since) >= m.electAfter():
+		old.restarted = true
+	}
+}
+
+// admit, on the host, lets in the joiners that it can. It reports whether it proposed any.
+func (m *Match) admit() (proposed bool) {
+	for _, c := range m.callers {
+		if c.hello == nil || !m.book.Applied(c.proposed) || !m.mayJoin(c) {
+			continue
+		}
+		c.proposed, _ = m.book.Propose(authority.Command{Join: c.join()})
+		proposed = true
+	}
+	return proposed
+}
+
+func (c *caller) join() *authority.Join {
+	return &authority.Join{ID: c.id, Identity: c.identity, Seats: c.hello.Seats}
+}
+
+// mayJoin reports whether to propose a joiner now. If never, it refuses it.
+func (m *Match) mayJoin(c *caller) bool {
+	old := m.roster.ByIdentity(c.identity)
+	if old != nil && (!m.restarting(old.ID) || old.Present && m.roster.Playing) {
+		return false
+	}
+	if _, err := m.roster.Apply(authority.Command{Join: c.join()}); err != nil {
+		m.refuse(c, m.factsWith(func(r *refusal) { r.Banned = slices.Contains(m.roster.Banned, c.identity) }))
+		return false
+	}
+	if old != nil || !m.roster.Rules.Vet {
+		return true
+	}
+	if c.number == 0 {
+		m.knocks++
+		c.number = m.knocks
+		m.events.add(Event{Type: Knocked, Joiner: c.number, Identity: c.identity}.about(-1))
+	}
+	return c.admitted
+}
+
+// Decide gives the game's answer to a Knocked event. An empty refusal admits.
+func (m *Match) Decide(now time.Duration, joiner int, refusalText string) error {
+	m.now = now
+	i := slices.IndexFunc(m.callers, func(c *caller) bool { return c.number == joiner && joiner != 0 && !c.admitted })
+	if i < 0 {
+		return fmt.Errorf("%w joiner %d: nobody by that number is waiting; it may have given up", lockstep.ErrInvalid, joiner)
+	}
+	if refusalText != "" {
+		m.refuse(m.callers[i], m.factsWith(func(r *refusal) { r.Text = refusalText }))
+		return nil
+	}
+	m.callers[i].admitted = true
+	m.govern()
+	return nil
+}
+
+// sendWelcomes gives the log to those who are owed it. The founder of a new lineage
+// repeats that until they answer, since they may not have given up on the old one yet.
+func (m *Match) sendWelcomes() {
+	const repeatAfter = 300 * time.Millisecond
+	for _, o := range m.others {
+		invite := m.office.founder && !o.confirmed && !o.dead() && m.now-o.welcomed >= repeatAfter
+		if !o.connected || !o.welcome && !invite {
+			continue
+		}
+		snapshot, err := m.book.Snapshot()
+		if err != nil {
+			m.log.Error("cannot take a snapshot of the log", "error", err)
+			return
+		}
+		o.welcome, o.welcomed = false, m.now
+		m.post(o.ID, message{Welcome: &welcome{Log: snapshot, Keys: m.offer(o.ID)}})
+	}
+}

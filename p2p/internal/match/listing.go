@@ -1,0 +1,81 @@
+package match
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/code"
+)
+
+// heldPatience outlasts the node's belief that a crashed member is alive. If another
+// match still holds our code after that, it is truly there.
+const heldPatience = 8 * time.Second
+
+// moveAfter lets every member hear of a new key first. The node relays only within a
+// room, so one that was left behind could not be told any more.
+const moveAfter = time.Second
+
+// Listing is what the node should know of us.
+type Listing struct {
+	Key     ed25519.PrivateKey
+	Lineage uint32
+	Host    bool
+	Term    uint64
+}
+
+type listing struct {
+	key       ed25519.PrivateKey
+	revision  int
+	held      bool
+	heldSince time.Duration
+	moveAt    time.Duration // to the roster's new key; 0 if it has none
+}
+
+func (l *listing) lost(now time.Duration) bool {
+	return l.held && l.moveAt == 0 && now-l.heldSince >= heldPatience
+}
+
+// relist follows a change of the roster from old, which is nil for the first.
+func (m *Match) relist(old *authority.Roster) {
+	l, r := &m.listing, m.roster
+	switch {
+	case old == nil:
+		l.key = ed25519.NewKeyFromSeed(r.Key)
+	case !bytes.Equal(old.Key, r.Key):
+		l.moveAt, l.held = m.now+moveAfter, false
+		return
+	case old.Lineage != r.Lineage:
+		l.held = false
+	case (old.Host == m.net.Self) == m.hosting():
+		return
+	}
+	l.revision++
+}
+
+func (m *Match) watchListing() {
+	if l := &m.listing; l.moveAt != 0 && m.now >= l.moveAt {
+		*l = listing{key: ed25519.NewKeyFromSeed(m.roster.Key), revision: l.revision + 1}
+		m.events.add(Event{Type: CodeChanged}.about(-1))
+	}
+}
+
+// ListingRevision changes whenever Listing does. It is 0 until we are seated.
+func (m *Match) ListingRevision() int { return m.listing.revision }
+
+// Listing returns our entry, or false once the match has ended for us.
+func (m *Match) Listing() (Listing, bool) {
+	return Listing{Key: m.listing.key, Lineage: m.roster.Lineage, Host: m.hosting(), Term: m.roster.Ballot.Term}, m.ended == nil
+}
+
+// Listed takes the node's answer to a revision: whether a match of another lineage holds
+// the code. While it does, the driver asks again every second.
+func (m *Match) Listed(now time.Duration, revision int, held bool) {
+	if l := &m.listing; revision == l.revision && held != l.held {
+		l.held, l.heldSince = held, now
+	}
+}
+
+// Code is the room's, once seated.
+func (m *Match) Code() code.Code { return code.Of(m.listing.key.Public().(ed25519.PublicKey)) }

@@ -1,0 +1,114 @@
+package p2p
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/lockstep"
+)
+
+// None stands for zero where a zero value means the default: in Rules.Window,
+// Rules.InputDelay and Options.Seats.
+const None = -1
+
+// Rules are chosen by whoever opens the room, and bind every peer in it.
+type Rules struct {
+	// Players is the number of seats, from 1 to 16. The match starts when all are
+	// taken. The default is 2, or with Local, Options.Seats.
+	Players int
+	// TickRate is the number of frames a second, from 10 to 240. The default is 60.
+	TickRate int
+	// Window is how many frames the game may run on guessed inputs, up to 120.
+	// The default is 8. None is plain lockstep, which never rolls back.
+	Window int
+	// InputDelay is how many frames lie between an input and its step, up to 60, or
+	// None. By default it is 2 (with Local, none), and more for a guest that is further
+	// from a serving host than the window can cover.
+	InputDelay int
+	// SaveConfirmedOnly suits a game whose saves cost more than its steps. It then
+	// saves only every eighth frame, and a rollback replays up to eight frames more.
+	SaveConfirmedOnly bool
+
+	// Topology is how inputs travel. The default is Auto.
+	Topology Topology
+	// OnSilence is what the others do when a player's packets, or its game's calls of
+	// Advance, stop. The default is Wait with two seats, and Continue with more.
+	OnSilence Silence
+	// AbsentAfter is the silence after which a player is absent under Continue, and a
+	// new host is elected under either. The default is 500 ms.
+	AbsentAfter time.Duration
+	// Timeout is the silence after which a player has left. The default is 5 s.
+	Timeout time.Duration
+
+	// Vet makes each joiner wait until the host's game has answered its Knocked event
+	// with Admit or Refuse. A player that comes back to its seat is not asked about.
+	Vet bool
+}
+
+// Topology is how inputs travel.
+type Topology string
+
+const (
+	// Mesh sends every player's inputs straight to all others.
+	Mesh Topology = authority.Mesh
+	// Served sends them to the host, which waits for a late one only until a deadline,
+	// and sends out final frames.
+	Served Topology = authority.Served
+	// Auto is Mesh, except above 8 players, or while half or more of the links between
+	// guests have failed to be direct.
+	Auto Topology = authority.Auto
+)
+
+// Silence is what to do about a silent player.
+type Silence string
+
+const (
+	// Wait stalls everyone until it is back, or has left.
+	Wait Silence = "wait"
+	// Continue plays on without its inputs. It takes its seat again when it is back.
+	Continue Silence = "continue"
+)
+
+func (r Rules) resolve(seats int) (authority.Rules, error) {
+	timeout := cmp.Or(r.Timeout, max(5*time.Second, r.AbsentAfter))
+	resolved := authority.Rules{
+		Rules:   lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly},
+		Players: cmp.Or(r.Players, 2), InputDelay: orNone(r.InputDelay, authority.AutoDelay),
+		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet,
+		AbsentAfter: cmp.Or(r.AbsentAfter, 500*time.Millisecond), Timeout: timeout,
+	}
+	resolved.Wait = r.OnSilence == Wait || r.OnSilence == "" && resolved.Players == 2
+	switch err := resolved.Validate(); {
+	case err != nil:
+		return resolved, err
+	case r.OnSilence != "" && r.OnSilence != Wait && r.OnSilence != Continue:
+		return resolved, fmt.Errorf("%w rule on silence %.20q: choose %s or %s", ErrInvalid, r.OnSilence, Wait, Continue)
+	case seats > resolved.Players:
+		return resolved, fmt.Errorf("%w seats: this peer wants %d in a match of %d players", ErrInvalid, seats, resolved.Players)
+	}
+	return resolved, nil
+}
+
+func orNone(n, byDefault int) int {
+	if n == None {
+		return 0
+	}
+	return cmp.Or(n, byDefault)
+}
+
+func publicRules(r authority.Rules) Rules {
+	public := Rules{
+		Players: r.Players, TickRate: r.TickRate, Window: cmp.Or(r.Window, None), InputDelay: cmp.Or(r.InputDelay, None),
+		SaveConfirmedOnly: r.SaveConfirmedOnly, Topology: Topology(r.Topology), OnSilence: Continue,
+		AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet,
+	}
+	if r.InputDelay == authority.AutoDelay {
+		public.InputDelay = 0
+	}
+	if r.Wait {
+		public.OnSilence = Wait
+	}
+	return public
+}
