@@ -9,22 +9,38 @@ import (
 
 // Command is one change of the roster. One field is set.
 type Command struct {
-	Join  *Join     `json:",omitempty"`
-	Start *Topology `json:",omitempty"`
-	Seat  *Seat     `json:",omitempty"`
-	Drop  *Drop     `json:",omitempty"`
-	Seal  *Seal     `json:",omitempty"`
-	Serve *Topology `json:",omitempty"`
+	Join    *Join    `json:",omitempty"`
+	Update  *Update  `json:",omitempty"`
+	AddSeat *AddSeat `json:",omitempty"`
+	Seat    *Seat    `json:",omitempty"`
+	Drop    *Drop    `json:",omitempty"`
+	Seal    *Seal    `json:",omitempty"`
+
+	Settings *[]byte   `json:",omitempty"`
+	Load     *uint64   `json:",omitempty"` // with this seed
+	Start    *Start    `json:",omitempty"`
+	Serve    *Topology `json:",omitempty"`
+	Verdict  *Verdict  `json:",omitempty"`
+	Hold     *Hold     `json:",omitempty"`
+	End      bool      `json:",omitzero"`
+
 	Heirs []wire.ID `json:",omitempty"`
 	Rekey []byte    `json:",omitempty"`
+}
+
+// Start begins the match. Its Seed counts only if there was no Load.
+type Start struct {
+	Served bool
+	Seed   uint64
 }
 
 // Join adds a member. One with the same identity must not be present in a match,
 // and is replaced.
 type Join struct {
-	ID       wire.ID
-	Identity Identity
-	Seats    int
+	ID        wire.ID
+	Identity  Identity
+	Players   []Profile // one for each seat that it wants
+	Spectator bool      `json:",omitzero"`
 }
 
 // Topology says how inputs travel from a frame on.
@@ -33,7 +49,7 @@ type Topology struct {
 	Served bool
 }
 
-// Seat makes a member that has caught up present.
+// Seat makes a member present: in a match, one that has caught up.
 type Seat struct {
 	ID           wire.ID
 	Stint, Frame int
@@ -59,6 +75,9 @@ type Seal struct {
 	Drop
 	Ballot Ballot
 	Host   wire.ID
+	// It may also pause the match, or finish it at a frame.
+	Hold   *Hold `json:",omitempty"`
+	Finish *int  `json:",omitempty"`
 }
 
 // Apply returns the roster after a command. One that does not fit changes nothing.
@@ -78,20 +97,36 @@ func (r *Roster) apply(c Command) bool {
 	case c.Join != nil:
 		return r.join(*c.Join)
 	case c.Start != nil && !r.Playing:
-		r.start(c.Start.Served)
-	case c.Seat != nil && r.Playing:
+		r.start(*c.Start)
+	case c.Update != nil:
+		return r.update(*c.Update)
+	case c.AddSeat != nil:
+		return r.addSeat(*c.AddSeat)
+	case c.Settings != nil && !r.Loading && !r.Playing:
+		r.Settings = *c.Settings
+	case c.Load != nil && !r.Loading && !r.Playing:
+		r.load(*c.Load)
+	case c.Verdict != nil && r.Playing:
+		r.sentence(*c.Verdict)
+	case c.Hold != nil && r.Playing:
+		return r.hold(*c.Hold)
+	case c.End && (r.Loading || r.Playing):
+		r.end()
+	case c.Seat != nil:
 		m := r.Member(c.Seat.ID)
-		if m == nil || m.Present || m.Stint != c.Seat.Stint || !counts(c.Seat.Frame) {
+		if m == nil || m.Present || m.Spectator || m.Stint != c.Seat.Stint || !counts(c.Seat.Frame) {
 			return false
 		}
 		r.Version++
-		r.seat(m, c.Seat.Frame)
+		r.seat(m, m.Seats, c.Seat.Frame)
 	case c.Drop != nil && counts(c.Drop.Frame):
 		r.drop(*c.Drop)
 	case c.Seal != nil && counts(c.Seal.Frame) && r.Ballot.Before(c.Seal.Ballot):
 		r.Host, r.Ballot = c.Seal.Host, c.Seal.Ballot
-		r.drop(c.Seal.Drop)
-		r.Sealed, r.SealFrame = r.Version, c.Seal.Frame
+		r.seal(c.Seal.Drop)
+		if r.Playing {
+			r.halt(*c.Seal)
+		}
 	case c.Serve != nil && r.Playing && counts(c.Serve.Frame):
 		r.Version++
 		r.rewrite(c.Serve.Frame, func(era *lockstep.Era) { era.Served = c.Serve.Served })
@@ -106,15 +141,22 @@ func (r *Roster) apply(c Command) bool {
 }
 
 func (r *Roster) join(j Join) bool {
-	m := Member{ID: j.ID, Identity: j.Identity, Peer: r.Joins, Order: r.Joins, Present: !r.Playing}
+	m := Member{ID: j.ID, Identity: j.Identity, Peer: r.Joins, Order: r.Joins, Spectator: j.Spectator}
+	m.Present = !r.Playing && !r.Loading && !j.Spectator
 	if old := r.ByIdentity(j.Identity); old != nil {
-		if old.Present && r.Playing || old.Seats.Len() != j.Seats {
+		if old.Present && r.Playing || old.Seats.Len() != len(j.Players) || old.Spectator != j.Spectator {
 			return false
 		}
 		m.Peer, m.Seats, m.Awaited = old.Peer, old.Seats, old.Awaited
-		r.remove(old.ID)
-	} else if m.Seats = r.seatsFor(j.Identity, j.Seats); j.Seats < 1 || m.Seats.Len() != j.Seats || slices.Contains(r.Banned, j.Identity) {
-		return false
+		if r.remove(old.ID); !r.Loading {
+			r.setProfiles(m.Seats, j.Players)
+		}
+	} else {
+		m.Seats = r.seatsFor(j.Identity, len(j.Players))
+		if m.Seats.Len() != len(j.Players) || (m.Seats == 0) != j.Spectator || slices.Contains(r.Banned, j.Identity) {
+			return false
+		}
+		r.setProfiles(m.Seats, j.Players)
 	}
 	r.Joins++
 	r.Members = append(r.Members, m)
@@ -143,19 +185,18 @@ func (r *Roster) seatsFor(identity Identity, n int) (picked lockstep.SeatSet) {
 	return picked
 }
 
-func (r *Roster) start(served bool) {
+func (r *Roster) seal(d Drop) {
 	r.Version++
-	r.Playing, r.Sealed, r.SealFrame = true, r.Version, 0
-	r.Eras = []lockstep.Era{{Served: served, Seats: make([]lockstep.Seat, r.Rules.Players)}}
-	for i := range r.Members {
-		r.seat(&r.Members[i], 0)
-	}
+	r.drop(d)
+	r.vacate(d.Frame)
+	r.Sealed, r.SealFrame = r.Version, d.Frame
 }
 
 func (r *Roster) drop(d Drop) {
+	players := len(d.Absent) > 0 // a spectator's going is nothing to the match
 	for _, id := range d.Absent {
 		if m := r.Member(id); m != nil && m.Present && r.Playing {
-			m.Present, m.Awaited = false, r.Rules.Wait
+			m.Present, m.Awaited, m.Diverged = false, r.Rules.Wait, false
 			m.Stint++
 		}
 	}
@@ -164,14 +205,18 @@ func (r *Roster) drop(d Drop) {
 		if m == nil {
 			continue
 		}
+		players = players || !m.Spectator
+		r.setProfiles(m.Seats, make([]Profile, m.Seats.Len()))
 		r.Departed = last(append(r.Departed, Departure{ID: m.ID, Identity: m.Identity, Seats: m.Seats, Why: leaver.Why}), maxDeparted)
 		if leaver.Reason == Removed {
 			r.Banned = last(append(r.Banned, m.Identity), maxBanned)
 		}
 		r.remove(m.ID)
 	}
-	r.Version++
-	r.vacate(d.Frame)
+	if players {
+		r.Version++
+		r.vacate(d.Frame)
+	}
 }
 
 func (r *Roster) remove(id wire.ID) {
@@ -200,14 +245,16 @@ func (r *Roster) Refound(f Refounding) *Roster {
 	for i := range r.Members {
 		if m := &r.Members[i]; m.ID != f.Founder && r.Playing {
 			m.Awaited = m.Awaited || m.Present
-			m.Present = false
+			m.Present, m.Diverged = false, false
 			m.Stint++
 		}
 	}
-	r.drop(Drop{Frame: f.Frame, Left: f.Left})
-	r.Sealed, r.SealFrame = r.Version, f.Frame
+	r.seal(Drop{Frame: f.Frame, Left: f.Left})
+	if !r.Playing && len(r.Members) > 1 {
+		r.end() // another may have applied a start that we have not
+	}
 	if founder := r.Member(f.Founder); !founder.Present {
-		r.seat(founder, f.Frame)
+		r.seat(founder, founder.Seats, f.Frame)
 	}
 	return r
 }

@@ -29,7 +29,9 @@ func (r *Roster) rewrite(frame int, change func(*lockstep.Era)) {
 		if ends <= frame {
 			continue
 		}
-		era.From, era.Seats = max(era.From, frame), slices.Clone(era.Seats)
+		if era.Seats = slices.Clone(era.Seats); era.From < frame {
+			era.From, era.Arrivals = frame, nil
+		}
 		change(&era)
 		if n := len(eras); n == 0 || eras[n-1].Served != era.Served || !slices.Equal(eras[n-1].Seats, era.Seats) {
 			eras = append(eras, era)
@@ -38,11 +40,14 @@ func (r *Roster) rewrite(frame int, change func(*lockstep.Era)) {
 	r.Eras = eras
 }
 
-// seat makes a member present, giving inputs from a frame on.
-func (r *Roster) seat(m *Member, frame int) {
+// seat makes a member present, giving inputs for these seats from a frame on.
+func (r *Roster) seat(m *Member, seats lockstep.SeatSet, frame int) {
 	m.Present, m.Awaited = true, false
 	r.rewrite(frame, func(era *lockstep.Era) {
-		for seat := range m.Seats.All() {
+		for seat := range seats.All() {
+			if was, p := era.Seats[seat], r.Profiles[seat]; era.From <= frame && (was.State == lockstep.Empty || was.Player != m.Peer) {
+				era.Arrivals = append(slices.Clip(era.Arrivals), lockstep.Arrival{Seat: seat, Name: p.Name, Data: p.Data})
+			}
 			era.Seats[seat] = lockstep.Seat{State: lockstep.Present, Player: m.Peer, Source: int(m.ID), Tenure: r.Version}
 		}
 	})

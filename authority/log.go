@@ -48,6 +48,7 @@ type Log struct {
 
 	known    map[wire.ID]uint64 // on the leader: how far each member has applied
 	nextTick time.Duration
+	ticks    int
 	election
 	status raft.BasicStatus
 }
@@ -148,7 +149,12 @@ func (l *Log) Tick(now time.Duration) {
 		return
 	}
 	l.nextTick = now + tickEvery*9/10
+	if heir := l.status.LeadTransferee; heir != raft.None && l.known[wire.ID(heir)] >= l.lastIndex() {
+		// Raft says this only once, and would wait out the whole hand-over if it were lost.
+		l.send(&pb.Message{Type: pb.MsgTimeoutNow.Enum(), From: new(uint64(l.config.Self)), To: new(heir), Term: new(l.Term())})
+	}
 	if l.reconcile(); l.lagging() {
+		l.ticks++
 		_ = l.drive(func() error {
 			l.node.Tick()
 			return nil
@@ -244,6 +250,12 @@ func (l *Log) encode(m *pb.Message) []byte {
 }
 
 func (l *Log) send(m *pb.Message) {
+	// While one member lags, those that do not are spared all but enough heartbeats to
+	// keep the majority in evidence.
+	to := wire.ID(m.GetTo())
+	if m.GetType() == pb.MsgHeartbeat && l.known[to] >= l.lastIndex() && (!l.Votes(to) || l.ticks%(quorumTicks/6) != 0) {
+		return
+	}
 	b := l.encode(m)
 	switch m.GetType() {
 	case pb.MsgPreVote, pb.MsgVote:
@@ -251,5 +263,5 @@ func (l *Log) send(m *pb.Message) {
 	case pb.MsgSnap:
 		l.node.ReportSnapshot(m.GetTo(), raft.SnapshotFinish) // if not, the next append finds out
 	}
-	l.config.Send(wire.ID(m.GetTo()), b)
+	l.config.Send(to, b)
 }

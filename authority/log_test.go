@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	pb "go.etcd.io/raft/v3/raftpb"
+
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -121,6 +123,27 @@ func TestMemberFarBehindGetsASnapshot(t *testing.T) {
 	c.run(10, false)
 	if first, _ := c.logs[1].storage.FirstIndex(); first < keepEntries || !reflect.DeepEqual(c.logs[3].Roster().Key, c.logs[1].Roster().Key) {
 		t.Errorf("the log begins at %d; keys %x and %x", first, c.logs[3].Roster().Key, c.logs[1].Roster().Key)
+	}
+}
+
+func TestALeaderCannotFillOurMemory(t *testing.T) {
+	c := newCluster(t)
+	l := c.logs[2]
+	appendOne := func(size int) error {
+		last, term := l.lastIndex(), l.Term()
+		return l.Receive(c.now, 1, c.logs[1].encode(&pb.Message{
+			Type: pb.MsgApp.Enum(), From: new(uint64(1)), To: new(uint64(2)), Term: &term, LogTerm: &term, Index: &last,
+			Entries: []*pb.Entry{{Term: &term, Index: new(last + 1), Data: make([]byte, size)}},
+		}), false)
+	}
+	if appendOne(maxEntry+1) == nil {
+		t.Error("took a huge entry")
+	}
+	for range 2 * maxPending {
+		_ = appendOne(maxEntry)
+	}
+	if pending := l.lastIndex() - l.applied; pending != maxPending {
+		t.Errorf("%d entries are pending", pending)
 	}
 }
 

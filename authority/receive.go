@@ -15,6 +15,10 @@ import (
 // from running the terms out.
 const maxTermLeap = 1 << 16
 
+// These bound the memory that a leader can make us spend. The largest honest entry is a
+// member's sixteen profiles, and a leader has one entry a joiner pending at most.
+const maxEntry, maxPending = 16 << 10, 512
+
 // Receive takes a message from another member. doubt says whether this member has lost
 // faith in the leader; until it has, it refuses to elect another.
 func (l *Log) Receive(now time.Duration, from wire.ID, message []byte, doubt bool) error {
@@ -55,8 +59,11 @@ func (l *Log) plausible(from wire.ID, m *pb.Message) bool {
 	current := m.GetTerm() >= l.Term()
 	switch m.GetType() {
 	case pb.MsgApp:
+		if m.GetIndex()+uint64(len(m.GetEntries())) > max(l.applied, min(m.GetCommit(), m.GetIndex()))+maxPending && m.GetIndex() <= l.lastIndex() {
+			return false
+		}
 		for i, e := range m.GetEntries() {
-			if e.GetIndex() != m.GetIndex()+uint64(i)+1 || e.GetTerm() > m.GetTerm() || e.GetType() == pb.EntryConfChange {
+			if len(e.GetData()) > maxEntry || e.GetIndex() != m.GetIndex()+uint64(i)+1 || e.GetTerm() > m.GetTerm() || e.GetType() == pb.EntryConfChange {
 				return false
 			}
 		}

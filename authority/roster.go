@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// MaxMembers is every seat on a machine of its own, and room for others.
-	MaxMembers = lockstep.MaxSeats + 1
+	// MaxSpectators is how many may watch at once.
+	MaxSpectators = 64
+	// MaxMembers is every seat on a machine of its own, a headless host, and the spectators.
+	MaxMembers = lockstep.MaxSeats + 1 + MaxSpectators
 	// MaxReason is the longest reason for a refusal or a removal, in bytes.
 	MaxReason = 200
 	// The roster forgets the oldest departures and bans beyond these numbers.
@@ -59,10 +61,12 @@ type Roster struct {
 	Ballot Ballot
 	Heirs  []wire.ID
 
-	// Playing is false in the lobby. The rest is as in lockstep.View.
-	Playing                    bool
-	Version, Sealed, SealFrame int
-	Eras                       []lockstep.Era
+	Life
+
+	// These are as in lockstep.View. There are eras only while playing.
+	Version, Sealed, SealFrame, Audited int
+	Eras                                []lockstep.Era
+	Verdict                             Verdict
 
 	// Split is set if this lineage began by giving up on members that may live on.
 	Split bool
@@ -81,6 +85,15 @@ type Member struct {
 	Stint int
 	// Awaited holds up the match until it is present.
 	Awaited bool
+	// A Spectator has no seats, and is never present.
+	Spectator bool `json:",omitzero"`
+	// Loaded is one more than the last round that it has loaded.
+	Loaded int `json:",omitzero"`
+	// Reports says that it wants a report if it is outvoted in a desync.
+	Reports bool `json:",omitzero"`
+	// Holds is the number of its last request for a pause, or for its end, that was answered.
+	Holds int `json:",omitzero"`
+	Record
 }
 
 // Departure records why a member is gone, and which seats it would like back.
@@ -116,10 +129,13 @@ func (b Ballot) Before(other Ballot) bool {
 }
 
 // NewRoster returns the roster of a room that holds only its host.
-func NewRoster(rules Rules, key []byte, host wire.ID, identity Identity, seats int) *Roster {
+func NewRoster(rules Rules, key []byte, host wire.ID, identity Identity, players []Profile, settings []byte) *Roster {
+	profiles := make([]Profile, rules.Players)
+	copy(profiles, players)
 	return &Roster{
+		Life:    Life{Profiles: profiles, Settings: settings},
 		Lineage: uint32(host), Rules: rules, Key: key, Host: host, Joins: 1,
-		Members: []Member{{ID: host, Identity: identity, Seats: 1<<seats - 1, Present: true}},
+		Members: []Member{{ID: host, Identity: identity, Seats: 1<<len(players) - 1, Present: true}},
 	}
 }
 
@@ -164,6 +180,16 @@ func (r *Roster) Free() lockstep.SeatSet {
 	return free
 }
 
+// Spectators counts them.
+func (r *Roster) Spectators() (n int) {
+	for _, m := range r.Members {
+		if m.Spectator {
+			n++
+		}
+	}
+	return n
+}
+
 // Served reports whether the host serves, or is about to.
 func (r *Roster) Served() bool { return len(r.Eras) > 0 && r.Eras[len(r.Eras)-1].Served }
 
@@ -183,7 +209,9 @@ func (r *Roster) AppendSuccession(ids []wire.ID) []wire.ID {
 // View returns the roster as a member's lockstep session needs it.
 func (r *Roster) View(self wire.ID) lockstep.View {
 	v := lockstep.View{Version: r.Version, Sealed: r.Sealed, SealFrame: r.SealFrame, Host: int(r.Host), Eras: r.Eras}
+	v.Stop, v.Audited = r.Stop(), r.Audited
 	for _, m := range r.Members {
+		v.Retain = v.Retain || m.Reports
 		if m.Present {
 			v.Present = append(v.Present, int(m.ID))
 		} else {
@@ -209,19 +237,20 @@ func (r *Roster) validate() error {
 	}
 	sound := len(r.Key) == ed25519.SeedSize && r.Member(r.Host) != nil && len(r.Members) <= MaxMembers &&
 		len(r.Departed) <= maxDeparted && len(r.Banned) <= maxBanned && len(r.Heirs) <= MaxMembers &&
-		counts(r.Joins, r.Version, r.Sealed, r.SealFrame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
+		r.sound(r.Rules.Players) && r.Spectators() <= MaxSpectators && len(r.Verdict.Losers) <= MaxMembers &&
+		counts(r.Joins, r.Version, r.Sealed, r.SealFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
 	var taken lockstep.SeatSet
 	for i := range r.Members {
 		m := &r.Members[i]
 		sound = sound && m.ID != wire.Node && r.Member(m.ID) == m && r.ByPeer(m.Peer) == m && r.ByIdentity(m.Identity) == m &&
-			counts(m.Peer, m.Order, m.Stint) && m.Seats&taken == 0 && int(m.Seats) < 1<<r.Rules.Players
+			counts(m.Peer, m.Order, m.Stint) && m.Seats&taken == 0 && int(m.Seats) < 1<<r.Rules.Players && (!m.Spectator || m.Seats == 0 && !m.Present)
 		taken |= m.Seats
 	}
 	for _, d := range r.Departed {
 		sound = sound && len(d.Reason) <= MaxReason && len(d.Text) <= MaxReason
 	}
 	for i, era := range r.Eras {
-		sound = sound && len(era.Seats) == r.Rules.Players && counts(era.From) && (i == 0 || era.From > r.Eras[i-1].From)
+		sound = sound && len(era.Seats) == r.Rules.Players && len(era.Arrivals) <= maxEras && counts(era.From) && (i == 0 || era.From > r.Eras[i-1].From)
 	}
 	if !sound {
 		return ErrImpossible
@@ -232,5 +261,6 @@ func (r *Roster) validate() error {
 func (r *Roster) clone() *Roster {
 	c := *r
 	c.Members, c.Departed, c.Banned, c.Eras = slices.Clone(r.Members), slices.Clone(r.Departed), slices.Clone(r.Banned), slices.Clone(r.Eras)
+	c.Profiles = slices.Clone(r.Profiles)
 	return &c
 }

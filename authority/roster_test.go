@@ -14,11 +14,11 @@ import (
 )
 
 var rules = Rules{
-	Rules: lockstep.Rules{TickRate: 60, Window: 8}, Players: 3, Topology: Auto, AbsentAfter: time.Second, Timeout: time.Second,
+	Rules: lockstep.Rules{TickRate: 60, Window: 8}, Players: 3, MinPlayers: 3, LoadTimeout: time.Second, Topology: Auto, AbsentAfter: time.Second, Timeout: time.Second,
 }
 
 func join(id wire.ID, identity byte) Command {
-	return Command{Join: &Join{ID: id, Identity: Identity{identity}, Seats: 1}}
+	return Command{Join: &Join{ID: id, Identity: Identity{identity}, Players: make([]Profile, 1)}}
 }
 
 func after(t testing.TB, r *Roster, commands ...Command) *Roster {
@@ -32,10 +32,12 @@ func after(t testing.TB, r *Roster, commands ...Command) *Roster {
 	return r
 }
 
-func lobby() *Roster { return NewRoster(rules, make([]byte, 32), 1, Identity{1}, 1) }
+func lobby() *Roster {
+	return NewRoster(rules, make([]byte, 32), 1, Identity{1}, make([]Profile, 1), nil)
+}
 
 func playing(t testing.TB) *Roster {
-	return after(t, lobby(), join(2, 2), join(3, 3), Command{Start: &Topology{}})
+	return after(t, lobby(), join(2, 2), join(3, 3), Command{Start: &Start{}})
 }
 
 // eras writes each era as its frame and a letter a seat: present, absent or empty.
@@ -100,8 +102,8 @@ func TestCommandsThatDoNotFitChangeNothing(t *testing.T) {
 		"banned":         join(4, 3),
 		"twin":           join(4, 2),
 		"ID in use":      join(2, 9),
-		"too many seats": {Join: &Join{ID: 4, Identity: Identity{4}, Seats: 2}},
-		"second start":   {Start: &Topology{}},
+		"too many seats": {Join: &Join{ID: 4, Identity: Identity{4}, Players: make([]Profile, 2)}},
+		"second start":   {Start: &Start{}},
 		"old ballot":     seal(1, 30),
 		"negative frame": seal(3, -1),
 		"host gone":      leave(30, 1, Quit),

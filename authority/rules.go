@@ -28,8 +28,15 @@ const (
 // Rules are chosen when a room is opened, and bind every member.
 type Rules struct {
 	lockstep.Rules
-	Players, InputDelay int
-	Topology            string
+	// A match starts with at least MinPlayers of its seats taken.
+	Players, MinPlayers int
+	// Ready makes it go through a lobby and a loading phase, which lasts LoadTimeout at most.
+	Ready       bool
+	LoadTimeout time.Duration
+	// With AutoDelay, each peer chooses from MinDelay to MaxDelay.
+	InputDelay, MinDelay, MaxDelay int
+	NoRepair                       bool
+	Topology                       string
 	// Wait stalls everyone for a silent player, rather than playing on without it.
 	Wait                 bool
 	AbsentAfter, Timeout time.Duration
@@ -45,6 +52,12 @@ func (r Rules) Validate() error {
 	switch {
 	case r.Players < 1 || r.Players > lockstep.MaxSeats:
 		return invalid("number of players %d: choose from 1 to %d", r.Players, lockstep.MaxSeats)
+	case r.MinPlayers < 1 || r.MinPlayers > r.Players:
+		return invalid("least number of players %d: choose from 1 to the number of players, %d", r.MinPlayers, r.Players)
+	case r.LoadTimeout < time.Second || r.LoadTimeout > MaxTimeout:
+		return invalid("time for loading %v: choose from 1s to %v", r.LoadTimeout, MaxTimeout)
+	case r.MinDelay < 0 || r.MaxDelay < r.MinDelay || r.MaxDelay > lockstep.MaxDelay:
+		return invalid("bounds %d and %d of the input delay: choose from 0 to %d, the lower first", r.MinDelay, r.MaxDelay, lockstep.MaxDelay)
 	case r.InputDelay < AutoDelay || r.InputDelay > lockstep.MaxDelay:
 		return invalid("input delay %d: choose from 0 to %d", r.InputDelay, lockstep.MaxDelay)
 	case r.Topology != Auto && r.Topology != Mesh && r.Topology != Served:

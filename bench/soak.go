@@ -21,7 +21,7 @@ func soakCommand() *cobra.Command {
 		Use:   "soak",
 		Short: "Matches with random faults, checked at every step",
 		Long: `Each seed is a match of 2 to 16 players that lasts at least 20 virtual seconds and
-suffers 3 to 6 faults. Peers that stay together must agree on every confirmed frame, and
+suffers 3 to 8 faults and disturbances. Peers that stay together must agree on every confirmed frame, and
 every match must advance again once the faults are over.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -43,6 +43,7 @@ type Demo struct {
 	Loss        float64 // 0 to 1
 	Topology    string  // auto, mesh or host
 	Inputs      string  // a file; empty for bots
+	Record      string  // a file; empty for none
 }
 
 func (p *Peer) settings() table {
@@ -84,6 +85,8 @@ func (p *Peer) settings() table {
 			"the `WAY` that inputs travel: mesh, host (which then serves) or auto"},
 		{"demo.inputs", "inputs", demo, "", file{&p.Demo.Inputs},
 			"play the recorded inputs in `FILE`, in place of bots"},
+		{"demo.record", "record", demo, "", file{&p.Demo.Record},
+			"write a replay to `FILE`, which must not exist yet"},
 	}
 }
 

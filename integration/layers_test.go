@@ -39,10 +39,12 @@ var house = []layer{
 	{"examples/...", false, "p2p p2p/p2ptest handoff authority lockstep sync/replica sync/clock"},
 	{"p2p/p2ptest", false, everything},
 	{"p2p", false, "p2p/internal/... p2p/internal/match internal/rendezvous internal/link internal/path internal/relay " +
-		"internal/code internal/emulate handoff authority lockstep sync/replica sync/clock internal/wire"},
+		"internal/code internal/emulate internal/replay internal/report handoff authority lockstep sync/replica sync/clock internal/wire"},
 	{"p2p/internal/...", false, everything},
 	{"p2p/internal/match", true, "internal/path internal/relay internal/code " +
 		"handoff authority lockstep sync/replica sync/clock internal/wire"},
+	{"internal/replay", false, "authority lockstep"},
+	{"internal/report", false, "lockstep"},
 	{"internal/referee", true, "lockstep"},
 	{"internal/doctor", false, "internal/rendezvous internal/link internal/relay internal/wire"},
 	{"internal/portmap", false, ""},

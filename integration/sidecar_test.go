@@ -49,6 +49,12 @@ type sidecar struct {
 	rollbacks    int
 	transfers    int
 	events       []string
+	seats        []int
+	status       string
+	setups       []setup             // one for each match
+	names        map[int]string      // by seat, from the steps
+	endings      [][sha256.Size]byte // the last state of each finished match
+	reports      []string
 }
 
 func startSidecar(t *testing.T, args ...string) *sidecar {
@@ -64,7 +70,7 @@ func startSidecarOn(t *testing.T, m machine, args ...string) *sidecar {
 	if err := errors.Join(inErr, outErr, m.Start(cmd)); err != nil {
 		t.Fatal(err)
 	}
-	return &sidecar{cmd: cmd, stdin: stdin, answers: json.NewDecoder(stdout), saved: map[int][sha256.Size]byte{}}
+	return &sidecar{cmd: cmd, stdin: stdin, answers: json.NewDecoder(stdout), saved: map[int][sha256.Size]byte{}, seats: []int{0}, names: map[int]string{}}
 }
 
 func (s *sidecar) call(method string, p params, result any) error {
@@ -81,6 +87,14 @@ func (s *sidecar) call(method string, p params, result any) error {
 	return answer.Error
 }
 
+// must is call for one that has to succeed.
+func (s *sidecar) must(t *testing.T, method string, p params, result any) {
+	t.Helper()
+	if err := s.call(method, p, result); err != nil {
+		t.Fatalf("%s: %v", method, err)
+	}
+}
+
 type peerStats struct {
 	Peer         int
 	Present      bool
@@ -89,16 +103,15 @@ type peerStats struct {
 }
 
 type statistics struct {
-	Host     int
-	Topology string
-	Peers    []peerStats
+	Host       int
+	Topology   string
+	Spectators int
+	Peers      []peerStats
 }
 
 func (s *sidecar) stats(t *testing.T) (stats statistics) {
 	t.Helper()
-	if err := s.call("stats", nil, &stats); err != nil {
-		t.Fatal(err)
-	}
+	s.must(t, "stats", nil, &stats)
 	return stats
 }
 
@@ -122,16 +135,25 @@ func meet(t *testing.T, host, guest *sidecar) (code string) {
 	return room.Code
 }
 
+type setup struct{ Seed, Settings string }
+
 type advanced struct {
+	Seats     []int
+	Setup     *setup
 	Status    string
 	Confirmed int
 	NextUS    int `json:"next_us"`
-	Events    []struct{ Type, Path, Reason string }
+	Events    []struct{ Type, Path, Reason, File string }
 	Requests  []struct {
-		Do     string
-		Frame  int
-		Inputs [][]byte
-		State  []byte
+		Do      string
+		Frame   int
+		Inputs  [][]byte
+		State   []byte
+		Changes []struct {
+			Type, Name string
+			Seat       int
+			Data       []byte
+		}
 	}
 }
 
@@ -148,7 +170,7 @@ func (s *sidecar) play(frames int) error {
 
 func (s *sidecar) advance() (tick advanced, err error) {
 	s.input++
-	if err = s.call("advance", params{"inputs": [][]byte{{s.input}}, "checksums": s.owed, "states": s.shares}, &tick); err == nil {
+	if err = s.call("advance", params{"inputs": slices.Repeat([][]byte{{s.input}}, len(s.seats)), "checksums": s.owed, "states": s.shares}, &tick); err == nil {
 		err = s.carryOut(tick)
 	}
 	return tick, err
@@ -156,6 +178,10 @@ func (s *sidecar) advance() (tick advanced, err error) {
 
 func (s *sidecar) carryOut(tick advanced) error {
 	s.owed, s.shares, s.confirmed = nil, nil, tick.Confirmed
+	s.seats, s.status = tick.Seats, tick.Status
+	if tick.Setup != nil {
+		s.setups = append(s.setups, *tick.Setup)
+	}
 	for _, r := range tick.Requests {
 		switch r.Do {
 		case "save":
@@ -177,10 +203,22 @@ func (s *sidecar) carryOut(tick advanced) error {
 		case "step":
 			s.inputs = r.Inputs
 			s.state = sha256.Sum256(fmt.Append(s.state[:], r.Inputs))
+			for _, change := range r.Changes {
+				if change.Type == "joined" {
+					s.names[change.Seat] = change.Name + string(change.Data)
+				}
+			}
 		}
 	}
 	for _, event := range tick.Events {
 		s.events = append(s.events, strings.Join(strings.Fields(event.Type+" "+event.Path+" "+event.Reason), " "))
+		switch event.Type {
+		case "finished":
+			s.endings, s.state = append(s.endings, s.state), [sha256.Size]byte{}
+			clear(s.saved)
+		case "desync_report":
+			s.reports = append(s.reports, event.File)
+		}
 	}
 	return nil
 }

@@ -36,6 +36,15 @@ func (tb table) untilEach(what string, done func(*sidecar) bool) {
 	tb.until(what, func() bool { return !slices.ContainsFunc(tb.players, func(p *sidecar) bool { return !done(p) }) })
 }
 
+// untilEvent waits for all to get an event, and forgets it so that it can be awaited again.
+func (tb table) untilEvent(event string) {
+	tb.t.Helper()
+	tb.untilEach("the event "+event, func(p *sidecar) bool { return slices.Contains(p.events, event) })
+	for _, p := range tb.players {
+		p.events = slices.DeleteFunc(p.events, func(e string) bool { return e == event })
+	}
+}
+
 func (tb table) describe() string {
 	var text strings.Builder
 	for i, p := range tb.players {
@@ -63,31 +72,42 @@ func (tb table) play() {
 // join seats a player, while the others' games go on.
 func (tb *table) join(p *sidecar, code string) (seats []int) {
 	tb.t.Helper()
+	return tb.joinWith(p, code, params{})
+}
+
+func (tb *table) joinWith(p *sidecar, code string, with params) (seats []int) {
+	tb.t.Helper()
+	with["game"], with["code"] = game, code
 	var room struct{ Seats []int }
 	joined := make(chan error, 1)
-	go func() { joined <- p.call("join", params{"game": game, "code": code}, &room) }()
+	go func() { joined <- p.call("join", with, &room) }()
 	tb.until("the answer to join", func() bool { return len(joined) > 0 })
 	if err := <-joined; err != nil {
 		tb.t.Fatalf("join: %v%s", err, tb.describe())
 	}
-	tb.players = append(tb.players, p)
+	tb.players, p.seats = append(tb.players, p), room.Seats
 	return room.Seats
+}
+
+// open has a player host a room, with these parameters.
+func open(t *testing.T, host *sidecar, with params) (_ *table, code string) {
+	t.Helper()
+	var room struct{ Code string }
+	with["game"] = game
+	host.must(t, "host", with, &room)
+	return &table{t: t, players: []*sidecar{host}}, room.Code
 }
 
 // gather has the first player host under these rules and the others join, and sees them play.
 func gather(t *testing.T, rules params, players ...*sidecar) (_ *table, code string) {
 	t.Helper()
-	var room struct{ Code string }
-	rules["game"], rules["players"] = game, len(players)
-	if err := players[0].call("host", rules, &room); err != nil {
-		t.Fatal("host: ", err)
-	}
-	tb := &table{t: t, players: []*sidecar{players[0]}}
+	rules["players"] = len(players)
+	tb, code := open(t, players[0], rules)
 	for _, p := range players[1:] {
-		tb.join(p, room.Code)
+		tb.join(p, code)
 	}
 	tb.play()
-	return tb, room.Code
+	return tb, code
 }
 
 func (tb *table) kill(seat int) {

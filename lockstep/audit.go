@@ -2,7 +2,6 @@ package lockstep
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -18,6 +17,7 @@ const (
 // audit keeps the checksums of our own states.
 type audit struct {
 	sums   [history]uint32 // 0 for a frame that was not saved
+	muted  bool            // they are known to be wrong
 	since  int             // the first frame that has one
 	final  int             // the newest checkpoint whose checksums can no longer change
 	newest int             // the last frame that has one, final or not
@@ -64,6 +64,17 @@ func (s *Session) Saved(frame int, checksum uint64) error {
 	return nil
 }
 
+// Checksum returns a digest of a confirmed state. If there is none, later says whether
+// there will be.
+func (s *Session) Checksum(frame int) (sum uint32, ok, later bool) {
+	a := &s.audit
+	return a.sum(frame), a.holds(frame, 1) && s.Loaded(), frame > a.final && !a.muted
+}
+
+// Mute stops or resumes the comparing of our checksums with the others'. Loading another
+// peer's state resumes it.
+func (s *Session) Mute(muted bool) { s.audit.muted = muted }
+
 // mix folds 64 bits to 32 by Fibonacci hashing, so that a game's weak checksum,
 // a plain sum say, still changes the result.
 func mix(x uint64) uint32 { return uint32((x ^ x>>32) * 0x9E3779B97F4A7C15 >> 32) }
@@ -81,7 +92,7 @@ func (a *audit) digest(frame int) uint32 {
 
 // holds reports whether we have the final checksums of the n frames up to this one.
 func (a *audit) holds(frame, n int) bool {
-	return frame <= a.final && frame-n+1 >= max(a.since, a.newest+1-history)
+	return !a.muted && frame <= a.final && frame-n+1 >= max(a.since, a.newest+1-history)
 }
 
 // vouches reports whether a checkpoint's digest may go in a packet with this base.
@@ -147,7 +158,7 @@ func (c *crossCheck) readDigest(r *wire.BitReader, a *audit, base int, current b
 //	count       Uint(4)
 //	checksums   32 bits each, oldest first
 func (c *crossCheck) writeDetail(w *wire.BitWriter, a *audit, base int) {
-	count := min(max(c.differs-max(c.agreed, a.since), checkpoint)+1, maxDetail)
+	count := min(max(c.differs-c.agreed, checkpoint)+1, c.differs-a.since+1, maxDetail)
 	if !w.Bool(c.differs > 0 && (c.asked || !c.reported) && a.holds(c.differs, count)) {
 		return
 	}
@@ -170,21 +181,19 @@ func (c *crossCheck) readDetail(r *wire.BitReader, a *audit, base int, current b
 		r.Fail()
 		return 0, false
 	}
-	var ours, theirs [maxDetail]uint32
-	for i := range count {
-		ours[i], theirs[i] = a.sum(last-count+1+i), r.Bits(32)
+	// Either side may have begun from a state, and lack the frames before it.
+	for f := last - count + 1; f <= last; f++ {
+		if theirs := r.Bits(32); !found && a.holds(f, 1) && a.sum(f) != theirs {
+			frame, found = f, true
+		}
 	}
-	if r.Failed() || !current || !a.holds(last, count) || slices.Equal(ours[:], theirs[:]) {
+	if r.Failed() || !current || !found {
 		return 0, false
 	}
-	if c.differs == 0 {
-		c.differs = (last + checkpoint - 1) / checkpoint * checkpoint
-	}
-	first := 0
-	for ours[first] == theirs[first] {
-		first++
+	if c.differs == 0 || ask {
+		c.differs = (frame + checkpoint - 1) / checkpoint * checkpoint
 	}
 	found = !c.reported
 	c.asked, c.reported = ask, true
-	return last - count + 1 + first, found
+	return frame, found
 }

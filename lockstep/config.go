@@ -69,8 +69,14 @@ type Config struct {
 	Self int
 	// Delay is how many frames lie between an input and the step that uses it.
 	Delay int
-	// AutoDelay lets the delay rise above that where the link to a serving host needs it.
-	AutoDelay bool
+	// AutoDelay, if it is above Delay, lets the session choose a delay between the two.
+	AutoDelay int
+	// Seed and Settings are passed on in every Step.
+	Seed     uint64
+	Settings []byte
+	// Spectate marks a follower that wants no seat. It stays Lag frames behind.
+	Spectate bool
+	Lag      int
 	// Merge is used when this peer serves. By default a late input is dropped.
 	Merge Merger
 	// Predict replaces the default guess, which repeats the last input.
@@ -89,6 +95,8 @@ func (c Config) validate() error {
 		c.Validate(),
 		within("number of seats", seats, 1, MaxSeats),
 		within("input delay", c.Delay, 0, MaxDelay),
+		within("greatest input delay", c.AutoDelay, 0, MaxDelay),
+		within("lag", c.Lag, 0, maxBacklog-finalHistory),
 	); err != nil || c.View != nil {
 		return err
 	}

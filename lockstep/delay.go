@@ -1,47 +1,74 @@
 package lockstep
 
 import (
+	"errors"
 	"math"
 	"time"
 )
 
 const (
-	// spareWindow is the part of the window, in frames, kept for final frames that are
-	// lost or late on their way from the host.
+	// spareWindow is the part of the window, in frames, kept for packets that are lost.
 	spareWindow = 3
-	// lowerAfter is how long less delay must have sufficed before it is lowered.
-	lowerAfter = 3 * time.Second
+	// maxComfort is the most delay that is taken merely to shorten rollbacks.
+	maxComfort = 100 * time.Millisecond
+	// A delay stands while the ideal one is within this many frames of its range.
+	delayBand = 0.3
+	// Players feel a change, so one waits for a lasting reason, and for the last to be
+	// forgotten. Only a delay that is so short as to stall the match is raised sooner.
+	delaySettles, delayRests, delayUrgent = 3 * time.Second, 10 * time.Second, 500 * time.Millisecond
 )
 
 // inputDelay is this peer's input delay.
 type inputDelay struct {
-	frames, least int
-	auto          bool
-	neededAt      time.Duration // when all of it was last needed
+	frames, least, most int
+	suited, changed     time.Duration // when it last suited the links, and last changed
 }
 
 // SetDelay fixes this peer's input delay, at any time.
-func (s *Session) SetDelay(frames int) error {
-	if err := within("input delay", frames, 0, MaxDelay); err != nil {
+func (s *Session) SetDelay(frames int) error { return s.SetAutoDelay(frames, frames) }
+
+// SetAutoDelay lets the session choose this peer's input delay, within bounds.
+func (s *Session) SetAutoDelay(least, most int) error {
+	if err := errors.Join(within("input delay", least, 0, MaxDelay), within("greatest input delay", most, least, MaxDelay)); err != nil {
 		return err
 	}
-	s.delay = inputDelay{frames: frames, least: frames}
+	d := &s.delay
+	d.least, d.most, d.frames = least, most, max(least, min(d.frames, most))
 	return nil
 }
 
-// chooseDelay turns into delay whatever lead over the host the window cannot cover.
+// idealDelay returns, in frames, the delay without which the window would overflow, and
+// the one that we would like: that also hides half of a packet's journey.
+func (s *Session) idealDelay(now time.Duration) (needed, liked float64) {
+	frames := func(d time.Duration) float64 { return float64(d) / float64(s.pacer.Period()) }
+	served := s.served()
+	var journey time.Duration
+	for _, r := range s.remotes {
+		if r.present && (!served || r == s.host) {
+			journey = max(journey, r.ping.Mean()/2+r.ping.Jitter())
+		}
+	}
+	switch {
+	case served && s.host != nil:
+		needed = s.pursuit.Lead(now, &s.host.ping.RTT) + frames(s.host.ping.Jitter()) + float64(spareWindow-s.rules.Window)
+	case journey > 0:
+		needed = frames(journey) + float64(spareWindow-s.rules.Window)
+	}
+	return needed, max(needed, frames(min(journey/2, maxComfort)))
+}
+
 func (s *Session) chooseDelay(now time.Duration) {
 	d := &s.delay
-	if !d.auto {
+	if d.least == d.most {
 		return
 	}
-	needed := d.least
-	if s.served() && s.host != nil {
-		link := &s.host.ping.RTT
-		lead := s.pursuit.Lead(now, link) + float64(link.Jitter())/float64(s.pacer.Period())
-		needed = max(needed, min(int(math.Ceil(lead))+spareWindow-s.rules.Window, MaxDelay))
+	round := func(frames float64) int { return max(d.least, min(int(math.Ceil(frames-0.05)), d.most)) }
+	needed, liked := s.idealDelay(now)
+	if round(liked-delayBand) <= d.frames && d.frames <= round(liked+delayBand) {
+		d.suited = now
 	}
-	if needed >= d.frames || now-d.neededAt > lowerAfter {
-		d.frames, d.neededAt = needed, now
+	unsuited, short := now-d.suited, round(needed) > d.frames
+	if !s.start.begun || short && (s.served() || unsuited > delayUrgent) || unsuited > delaySettles && now-d.changed > delayRests {
+		d.frames, d.suited, d.changed = round(liked), now, now
 	}
 }

@@ -8,7 +8,7 @@ import (
 const (
 	// maxCatchUp is the most steps that one tick runs for a peer that is behind.
 	maxCatchUp = 8
-	// A follower keeps up to cushion frames in hand, to ride out jitter.
+	// A follower keeps up to cushion frames and 100 ms in hand, to ride out jitter.
 	cushion = 6
 	// A guest that is more than jumpAt frames off its mark jumps until it is within
 	// one. Inside deadBand it does not even slew.
@@ -26,10 +26,16 @@ func (s *Session) run(now time.Duration, ticks int, inputs [][]byte) (inputFrame
 		return inputFrame
 	}
 	s.chooseDelay(now)
+	// A state that replaces ours is some frames old.
+	for extra := min((maxCatchUp-1)*ticks, maxSteps-ticks); extra > 0 && t.frame < s.pacer.Tick() && s.canStep(); extra-- {
+		t.step()
+	}
 	lead, mayJump := s.aim(now)
+	mayJump = mayJump && t.frame == s.pacer.Tick()
 	s.jumping = mayJump && (math.Abs(lead) > jumpAt || s.jumping && math.Abs(lead) > 1)
 	for range ticks {
-		if s.jumping && lead > 0 {
+		if s.stopped() || s.jumping && lead > 0 {
+			s.stalled = false
 			s.pacer.Skip()
 			continue
 		}
@@ -53,12 +59,28 @@ func (s *Session) run(now time.Duration, ticks int, inputs [][]byte) (inputFrame
 	return inputFrame
 }
 
+// backlog is how many frames a follower is behind where it should be, and how many it
+// may step. A spectator that lags on purpose plays on to a pause, or to the end.
+func (s *Session) backlog() (behind, ready int) {
+	end := s.ledger.settled - s.lag
+	behind = end - s.timeline.frame
+	if stop := s.view.Stop; stop > 0 && s.ledger.settled >= stop {
+		end = stop
+	}
+	return behind, end - s.timeline.frame
+}
+
+func (s *Session) catchingUp() bool {
+	behind, _ := s.backlog()
+	return !s.Loaded() || !s.present && (!s.spectate || behind > cushion+s.rules.TickRate/2)
+}
+
 // follow steps settled frames only, faster while many are waiting.
 func (s *Session) follow(ticks int) {
-	backlog := s.ledger.settled - s.timeline.frame
-	steps := min(ticks, backlog)
-	if backlog > cushion+ticks {
-		steps = min(maxCatchUp*ticks, backlog-cushion/2, maxSteps)
+	behind, ready := s.backlog()
+	steps := min(ticks, ready)
+	if spare := cushion + s.rules.TickRate/10; behind > spare+ticks {
+		steps = min(maxCatchUp*ticks, behind-spare/2, ready, maxSteps)
 	}
 	for range steps {
 		s.timeline.step()
@@ -116,6 +138,6 @@ func (s *Session) meanLead() float64 {
 
 // running reports whether others may steer by our position on the schedule.
 func (s *Session) running() bool {
-	return s.start.begun && !s.stalled && s.present && s.Loaded() &&
+	return s.start.begun && !s.stalled && !s.stopped() && s.present && s.Loaded() &&
 		(s.hosting() || !s.served() && !s.joining())
 }

@@ -113,6 +113,7 @@ func TestUnevenCallsKeepFullSpeed(t *testing.T) {
 		{240, []time.Duration{16 * ms, 16 * ms, 50 * ms}},
 		{120, []time.Duration{0, 40 * ms}},
 		{60, []time.Duration{0, 100 * ms}},
+		{30, []time.Duration{300 * ms}},
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			tb, a, _ := duel(t, lossy, lockstep.Rules{TickRate: c.ticks, Window: 40}, 2)

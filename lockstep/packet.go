@@ -15,6 +15,7 @@ package lockstep
 //	    stamp      16 bits
 //	    echo       1 bit, then 16 bits
 //	    gap        1 bit, then Int(7), in thirty-seconds of a frame
+//	    stable     1 bit, then Uint(3): how far before its base a serving host's Stable is
 //	  digest     see writeDigest
 //	  detail     see writeDetail
 //	runs, each after a 1 bit, and then a 0 bit:

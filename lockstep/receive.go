@@ -85,10 +85,14 @@ func (s *Session) readHeader(in *arrival) {
 		}
 	}
 	if in.Bool() {
-		r.readTiming(in)
+		if r.readTiming(in); in.Bool() {
+			if behind := in.Uint(3); !in.Failed() && s.decree(in) && behind < maxBacklog {
+				s.hostStable = in.base - behind
+			}
+		}
 	}
 	// After a seal that we have yet to hear of, its frames need not be ours.
-	current := in.version <= s.view.Version && s.Loaded()
+	current := in.version <= s.view.Version && in.version >= s.view.Audited && s.Loaded()
 	r.check.readDigest(&in.BitReader, &s.audit, in.base, current)
 	if frame, found := r.check.readDetail(&in.BitReader, &s.audit, in.base, current); found {
 		s.desyncs = append(s.desyncs, Desync{Peer: r.peer, Frame: frame})

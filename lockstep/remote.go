@@ -13,6 +13,9 @@ const (
 	stuckAfter = 200 * time.Millisecond
 	// feedFor is how long the host goes on sending to a follower that has gone quiet.
 	feedFor = time.Second
+	// feedEvery spaces the packets to and from a follower, so that a crowd of spectators
+	// costs the host a third of what as many players would.
+	feedEvery = 45 * time.Millisecond
 	// meshAfterglow is how many frames after a mesh its peers still talk, for the sake
 	// of one that is behind.
 	meshAfterglow = 30
@@ -33,7 +36,8 @@ type remote struct {
 
 	heard, advanced time.Duration // when a packet came, and when settled rose
 	feedTo          int           // it is sent final frames up to here, whatever the era
-	packets         int           // sent to it
+	sent            time.Duration
+	packets         int // sent to it
 	ping            clock.Ping
 	lead            clock.Lead
 	check           crossCheck
@@ -73,6 +77,12 @@ func (s *Session) meetRemotes(sealed bool) {
 	s.host = s.remote(s.view.Host)
 }
 
+func (s *Session) restartChecks() {
+	for _, r := range s.remotes {
+		r.check = crossCheck{}
+	}
+}
+
 // meshed reports whether guests have inputs to send each other.
 func (s *Session) meshed() bool {
 	from, to := s.ledger.meshSpan()
@@ -83,6 +93,8 @@ func (s *Session) collecting() bool { return s.frozen && s.collector == s.self }
 
 func (s *Session) talksTo(now time.Duration, r *remote) bool {
 	switch {
+	case (!r.present || !s.present) && r.packets > 0 && now-r.sent < feedEvery:
+		return false
 	case r == s.host:
 		return true
 	case !r.present:
@@ -135,5 +147,5 @@ func (s *Session) Peer(peer int) PeerStats {
 	if r == nil {
 		return PeerStats{}
 	}
-	return PeerStats{RTT: r.ping.Mean(), Jitter: r.ping.Jitter(), Lead: r.lead.Ticks(), Heard: r.heard, Lost: s.lost(r)}
+	return PeerStats{RTT: r.ping.Mean(), Jitter: r.ping.Jitter(), Lead: r.lead.Ticks(), Heard: r.heard, Lost: s.lost(r), Settled: r.settled}
 }

@@ -17,6 +17,7 @@ func (s *Session) broadcast(now time.Duration) {
 
 // sendTo sends everything that r has not acknowledged.
 func (s *Session) sendTo(now time.Duration, r *remote) {
+	r.sent = now
 	s.openPacket(true)
 	s.writeHeader(now, r)
 	for seat := range s.view.Own.All() {
@@ -119,19 +120,19 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 		if gap, ok := r.lead.Gap(); w.Bool(ok) {
 			w.Int(int(math.Round(gap/gapUnit)), 7)
 		}
+		if w.Bool(s.hosting() && r.present && !s.meshed()) {
+			w.Uint(min(base-s.Stable(), maxBacklog), 3)
+		}
 	}
 	r.check.writeDigest(w, &s.audit, base)
 	r.check.writeDetail(w, &s.audit, base)
 }
 
-// heardFrom returns the first of r's offers that we lack, if we have any of them all.
+// heardFrom returns the first of r's offers that we lack, if it makes any.
 func (s *Session) heardFrom(r *remote) (next int, ok bool) {
 	next = unreserved
 	for seat, state := range s.ledger.eras[len(s.ledger.eras)-1].Seats {
 		if o := &s.ledger.offers[seat]; state.State == Present && o.source == r.peer {
-			if o.next == o.from {
-				return 0, false
-			}
 			next = min(next, o.next)
 		}
 	}

@@ -14,26 +14,31 @@ const unreserved = math.MaxInt
 
 // Session is one peer's side of one match.
 type Session struct {
-	rules   Rules
-	self    int
-	send    func(peer int, packet []byte)
-	view    View
-	present bool
-	remotes []*remote
-	host    *remote // nil if that is us
+	rules    Rules
+	self     int
+	send     func(peer int, packet []byte)
+	view     View
+	present  bool
+	spectate bool
+	lag      int
+	remotes  []*remote
+	host     *remote // nil if that is us
 
-	ledger   ledger
-	timeline timeline
-	audit    audit
-	transfer transfer
+	ledger     ledger
+	timeline   timeline
+	audit      audit
+	transfer   transfer
+	sharing    bool
+	shareFrame int
 
 	// horizon is the first frame that the host has not yet let anyone settle. It
 	// keeps that some way ahead, and every change of the view takes effect beyond it.
-	horizon   int
-	reserved  int
-	held      bool
-	frozen    bool
-	collector int
+	horizon    int
+	reserved   int
+	held       bool
+	frozen     bool
+	collector  int
+	hostStable int // the host's Stable, as it last said
 
 	pacer   clock.Pacer
 	pursuit clock.Pursuit
@@ -58,21 +63,27 @@ func New(c Config) (*Session, error) {
 	}
 	s := &Session{
 		rules: c.Rules, self: c.Self, send: c.Send, reserved: unreserved,
-		ledger: newLedger(len(view.Eras[0].Seats), c.Merge),
-		pacer:  clock.NewPacer(c.TickRate, 0, 0),
-		delay:  inputDelay{frames: c.Delay, least: c.Delay, auto: c.AutoDelay},
+		ledger:   newLedger(len(view.Eras[0].Seats), c.Merge),
+		pacer:    clock.NewPacer(c.TickRate, 0, 0),
+		delay:    inputDelay{frames: c.Delay, least: c.Delay, most: max(c.Delay, c.AutoDelay)},
+		spectate: c.Spectate, lag: c.Lag,
 	}
-	s.timeline = newTimeline(c.Rules, &s.ledger, c.Predict)
+	s.timeline = newTimeline(c, &s.ledger)
 	s.pursuit = clock.NewPursuit(s.pacer.Period())
 	if err := s.SetView(*view); err != nil {
 		return nil, err
 	}
-	for seat := range view.Own.All() {
-		for o := &s.ledger.offers[seat]; s.gives(o) && o.next < c.Delay; {
+	s.prime()
+	return s, nil
+}
+
+// prime gives empty inputs to the frames before our first can take effect.
+func (s *Session) prime() {
+	for seat := range s.view.Own.All() {
+		for o := &s.ledger.offers[seat]; s.gives(o) && o.next < s.delay.frames; {
 			o.push(nil)
 		}
 	}
-	return s, nil
 }
 
 func (s *Session) hosting() bool { return s.view.Host == s.self }
@@ -99,20 +110,22 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 	if s.takeState(now); !s.Loaded() || !s.begin(now) {
 		tick.Next = s.wait(now)
 	} else {
-		s.auditConfirmed()
+		if s.auditConfirmed(); s.owesInputs() {
+			tick.InputFrame = s.give(inputs)
+		}
 		s.settle(t.frame)
 		t.repair()
 		if due := s.pacer.Due(now); due > 0 {
-			tick.InputFrame = s.run(now, due, inputs)
+			tick.InputFrame = max(tick.InputFrame, s.run(now, due, inputs))
 			s.broadcast(now)
 		}
-		s.offerState()
+		s.keepStates()
 		s.audit.expect(t.requests)
 		tick.Next = s.pacer.Next(now)
 	}
 	tick.Requests, tick.Started, tick.Stalled = t.requests, s.start.begun, s.stalled
-	tick.CatchingUp = !s.present || !s.Loaded()
-	tick.Frame, tick.Confirmed, tick.KeepFrom = t.frame, t.confirmed, t.keepFrom()
+	tick.Stopped, tick.CatchingUp = s.stopped(), s.catchingUp()
+	tick.Frame, tick.Confirmed, tick.KeepFrom = t.frame, t.confirmed, t.kept
 	s.told, s.desyncs = s.desyncs, s.told[:0]
 	tick.Desyncs = s.told
 	return tick, nil
@@ -139,7 +152,15 @@ func (s *Session) extendHorizon() {
 }
 
 // canStep reports whether one more step stays within the window.
-func (s *Session) canStep() bool { return s.timeline.frame < s.ledger.settled+s.rules.Window }
+func (s *Session) canStep() bool {
+	t, sure := &s.timeline, s.ledger.settled
+	if t.confirmed < t.frame {
+		sure = t.confirmed // guesses that were settled in this call are checked in the next
+	}
+	return t.frame < sure+s.rules.Window && !s.stopped()
+}
+
+func (s *Session) stopped() bool { return s.view.Stop > 0 && s.timeline.frame >= s.view.Stop }
 
 // tick gives our inputs and steps a frame, if the window allows. It returns the last
 // frame that got the inputs, or -1.
@@ -156,6 +177,16 @@ func (s *Session) tick(inputs [][]byte) (inputFrame int, stepped bool) {
 	}
 	s.timeline.step()
 	return inputFrame, true
+}
+
+// owesInputs reports whether a seat of ours begins in a frame that we have guessed past.
+func (s *Session) owesInputs() bool {
+	for seat := range s.view.Own.All() {
+		if o := &s.ledger.offers[seat]; s.gives(o) && o.next < s.timeline.frame {
+			return true
+		}
+	}
+	return false
 }
 
 // give fills our seats' frames up to the delay. After the delay was raised that

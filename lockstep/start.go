@@ -42,6 +42,8 @@ func (s *Session) begin(now time.Duration) bool {
 		s.countDown(now)
 	}
 	if !s.start.begun && s.start.fixed && now >= s.start.at-s.pacer.Period()/2 {
+		s.chooseDelay(now)
+		s.prime()
 		s.start.begun = true
 		s.restartPacer(0, s.start.at)
 	}
@@ -80,7 +82,8 @@ func (s *Session) followCountdown(in *arrival, countdown time.Duration) {
 	}
 	link := &in.from.ping.RTT
 	early := link.Mean() / 2
-	if s.served() {
+	if s.served() && s.present {
+		s.chooseDelay(in.now)
 		early = max(early, time.Duration((s.pursuit.Lead(in.now, link)-float64(s.delay.frames))*float64(s.pacer.Period())))
 	}
 	s.start.at, s.start.fixed = in.now+countdown-early, true

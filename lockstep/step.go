@@ -16,6 +16,10 @@ type Step struct {
 	// Changes are the seats that fill, empty, go absent or return in this frame.
 	// Frame 0 fills the seats that the match starts with.
 	Changes []Change
+	// Seed and Settings are the same in every step of a match. The seed is random, and
+	// the settings are the host's.
+	Seed     uint64
+	Settings []byte
 	// Predicted names the seats whose input is a guess, as even our own is until a
 	// serving host has taken it. If a guess proves wrong
 	// the frame is stepped again; if not, Tick.Confirmed simply passes it.
@@ -31,6 +35,9 @@ type Step struct {
 type Change struct {
 	Seat, Peer int
 	Kind       ChangeKind
+	// Name and Data are the player's, when it joins.
+	Name string
+	Data []byte
 }
 
 // ChangeKind tells changes apart.
@@ -98,7 +105,9 @@ type Tick struct {
 	Started bool
 	// Stalled is set while the game waits for inputs with its window full.
 	Stalled bool
-	// CatchingUp is set while this peer is not present, or waits for a state.
+	// Stopped is set while the game stands at the view's Stop.
+	Stopped bool
+	// CatchingUp is set while this peer waits for a state, or hurries after the others.
 	CatchingUp bool
 	// Frame is the state that the game is in.
 	Frame int
@@ -135,6 +144,8 @@ type PeerStats struct {
 	// Heard is when its last packet came. A peer sends only while its game
 	// calls Advance.
 	Heard time.Duration
+	// Settled is the first frame that it had not settled then.
+	Settled int
 	// Lost is set if it is so far behind that we no longer have the frames it needs.
 	Lost bool
 }

@@ -12,13 +12,17 @@ const checkpoint = 8
 // timeline decides what the game must save, load and step so that its state
 // follows the ledger. It knows nothing of peers or of time.
 type timeline struct {
-	rules   Rules
-	predict Predictor
-	ledger  *ledger
-	used    []lane // the inputs as last stepped
+	rules    Rules
+	predict  Predictor
+	seed     uint64
+	settings []byte
+	ledger   *ledger
+	used     []lane // the inputs as last stepped
 
 	frame     int // the state that the game is in
 	confirmed int
+	reached   int // the furthest that it has been
+	kept      int // the oldest state that it keeps
 	saved     int // the newest saved state, or -1
 	suspect   int // the first frame whose era has changed since it was stepped
 	stats     Stats
@@ -29,14 +33,15 @@ type timeline struct {
 	guess    [MaxInput]byte
 }
 
-func newTimeline(rules Rules, l *ledger, predict Predictor) timeline {
-	t := timeline{rules: rules, predict: predict, ledger: l, saved: -1, suspect: unreserved}
+func newTimeline(c Config, l *ledger) timeline {
+	t := timeline{rules: c.Rules, predict: c.Predict, seed: c.Seed, settings: slices.Clone(c.Settings), ledger: l, saved: -1, suspect: unreserved}
 	for range l.final {
 		t.used = append(t.used, newLane(history))
 	}
 	return t
 }
 
+// keepFrom is the newest saved state that is confirmed.
 func (t *timeline) keepFrom() int {
 	if t.rules.SaveConfirmedOnly {
 		return max(t.saved, 0)
@@ -66,7 +71,7 @@ func (t *timeline) reconsider(old, eras []Era) {
 // adopt puts the game in a state that another peer has sent.
 func (t *timeline) adopt(frame int, state []byte) {
 	t.ask(DoLoad, frame).State = state
-	t.frame, t.confirmed, t.saved, t.suspect = frame, frame, frame, unreserved
+	t.frame, t.confirmed, t.saved, t.kept, t.suspect = frame, frame, frame, frame, unreserved
 }
 
 // repair replays whatever the news since the last call proves wrong.
@@ -89,7 +94,7 @@ func (t *timeline) repair() {
 		t.frame, t.saved = from, from
 		t.stats.ReplayedFrames += present - from
 		for t.frame < present {
-			t.simulate(true)
+			t.simulate()
 			t.save()
 		}
 	}
@@ -115,18 +120,18 @@ func (t *timeline) firstWrong() int {
 	return end
 }
 
-// step simulates a new frame.
+// step simulates the next frame.
 func (t *timeline) step() {
 	if t.confirmed == t.frame && t.frame < t.ledger.settled {
 		t.confirmed++
 	}
-	t.simulate(false)
+	t.simulate()
 	t.save()
 }
 
-func (t *timeline) simulate(replay bool) {
+func (t *timeline) simulate() {
 	step := &t.ask(DoStep, t.frame).Step
-	step.Replay = replay
+	step.Replay, step.Seed, step.Settings = t.frame < t.reached, t.seed, t.settings
 	era, first := t.ledger.era(t.frame), len(t.inputs)
 	for seat := range era.Seats {
 		if era.Seats[seat].State != Present {
@@ -151,10 +156,11 @@ func (t *timeline) simulate(replay bool) {
 			before = t.ledger.era(t.frame - 1).Seats
 		}
 		first = len(t.changes)
-		t.changes = changes(t.changes, before, era.Seats)
+		t.changes = changes(t.changes, before, era)
 		step.Changes = slices.Clip(t.changes[first:])
 	}
 	t.frame++
+	t.reached = max(t.reached, t.frame)
 }
 
 // save asks for a copy of the present state, if one is wanted and missing.

@@ -15,6 +15,13 @@ type View struct {
 	// present peer had then settled. Packets from before a seal are refused.
 	Sealed, SealFrame int
 	Host              int
+	// Stop, unless it is 0, is a frame that nobody steps.
+	Stop int
+	// Audited is the Version of the last verdict on a desync. Checksums from before it
+	// are ignored, and comparing starts afresh.
+	Audited int
+	// Retain keeps the last seconds' states, so that the first bad one can be shared.
+	Retain bool
 	// Present are the peers that settle frames. Followers only receive them.
 	Present, Followers []int
 	// Own are this peer's seats, whether or not it is present.
@@ -30,6 +37,15 @@ type Era struct {
 	// Otherwise each peer sends its inputs to all.
 	Served bool
 	Seats  []Seat
+	// Arrivals describe the players who join in its first frame.
+	Arrivals []Arrival `json:",omitempty"`
+}
+
+// Arrival is what the game is told of a player who takes a seat.
+type Arrival struct {
+	Seat int
+	Name string `json:",omitzero"`
+	Data []byte `json:",omitempty"`
 }
 
 // Seat is the state of one seat in an era.
@@ -54,8 +70,8 @@ const (
 )
 
 // changes appends what the game must be told in the first step of an era.
-func changes(list []Change, before, after []Seat) []Change {
-	for seat, now := range after {
+func changes(list []Change, before []Seat, era *Era) []Change {
+	for seat, now := range era.Seats {
 		var was Seat
 		if before != nil {
 			was = before[seat]
@@ -64,7 +80,13 @@ func changes(list []Change, before, after []Seat) []Change {
 			list, was = append(list, Change{Seat: seat, Peer: was.Player, Kind: SeatLeft}), Seat{}
 		}
 		if was.State == Empty && now.State != Empty {
-			list, was.State = append(list, Change{Seat: seat, Peer: now.Player, Kind: SeatJoined}), Present
+			joined := Change{Seat: seat, Peer: now.Player, Kind: SeatJoined}
+			for _, a := range era.Arrivals {
+				if a.Seat == seat {
+					joined.Name, joined.Data = a.Name, slices.Clone(a.Data)
+				}
+			}
+			list, was.State = append(list, joined), Present
 		}
 		switch {
 		case was.State == Present && now.State == Absent:
@@ -113,6 +135,9 @@ func (s *Session) SetView(v View) error {
 		s.pursuit.Forget()
 	}
 	sealed := v.Sealed != s.view.Sealed
+	if sealed || v.Audited != s.view.Audited {
+		s.restartChecks()
+	}
 	s.view, s.present = v, slices.Contains(v.Present, s.self)
 	s.timeline.reconsider(s.ledger.eras, v.Eras)
 	s.ledger.adopt(v.Eras, s.keepFrom())
@@ -138,8 +163,14 @@ func (s *Session) Thaw() { s.frozen = false }
 // Settled is the first frame whose inputs are not all final here.
 func (s *Session) Settled() int { return s.ledger.settled }
 
-// Stable is, on the host, the first frame that some present peer has not settled.
+// Stable is the first frame that, as far as we know, some present peer has not settled.
 func (s *Session) Stable() int {
+	switch {
+	case !s.present:
+		return s.ledger.settled // a follower is sent no others
+	case !s.hosting() && !s.meshed():
+		return min(s.ledger.settled, s.hostStable)
+	}
 	stable := s.ledger.settled
 	for _, r := range s.remotes {
 		if r.present {

@@ -3,6 +3,7 @@ package p2p
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"strings"
 
@@ -21,11 +22,11 @@ func Host(ctx context.Context, options Options, rules Rules) (*Room, error) {
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := rules.resolve(player.Seats)
+	resolved, err := rules.resolve(player)
 	if err != nil {
 		return nil, err
 	}
-	return newRoom(options.network(ctx).Host(ctx, player, resolved))
+	return options.newRoom(options.network(ctx).Host(ctx, player, resolved))
 }
 
 // Join enters a room by its code, or by an invitation CODE@HOST:PORT, whose node
@@ -36,6 +37,9 @@ func Join(ctx context.Context, options Options, invitation string) (*Room, error
 	player, err := options.onlinePlayer()
 	if err != nil {
 		return nil, err
+	}
+	if len(player.Players) == 0 && !options.Spectate && options.Identity == nil {
+		return nil, fmt.Errorf("%w seats: to join without one, set Spectate", ErrInvalid)
 	}
 	text, node, named := strings.Cut(invitation, "@")
 	room, err := code.Parse(text)
@@ -52,28 +56,28 @@ func Join(ctx context.Context, options Options, invitation string) (*Room, error
 		}
 		options.Rendezvous = node
 	}
-	return newRoom(options.network(ctx).Join(ctx, player, room))
+	return options.newRoom(options.network(ctx).Join(ctx, player, room))
 }
 
 // Local opens a room with no network, in which this machine plays every seat.
 func Local(options Options, rules Rules) (*Room, error) {
-	options.Seats = cmp.Or(options.Seats, rules.Players, 1)
+	options.Seats = cmp.Or(options.Seats, len(options.Players), rules.Players, 1)
 	rules.Players = cmp.Or(rules.Players, options.Seats)
 	rules.InputDelay = cmp.Or(rules.InputDelay, None)
 	player, err := options.player()
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := rules.resolve(player.Seats)
+	resolved, err := rules.resolve(player)
 	if err != nil {
 		return nil, err
 	}
-	if player.Seats != resolved.Players {
-		return nil, fmt.Errorf("%w seats: nobody can join a local match, so it needs all %d, not %d", ErrInvalid, resolved.Players, player.Seats)
+	if len(player.Players) < resolved.MinPlayers {
+		return nil, fmt.Errorf("%w seats: nobody can join a local match, so it needs %d, not %d", ErrInvalid, resolved.MinPlayers, len(player.Players))
 	}
 	wall := driver.NewWall()
-	m, err := match.Host(wall.Now(), player, resolved, match.Network{})
-	room, err := newRoom(driver.Entered{Driver: wall, Match: m}, err)
+	m, err := match.Host(wall.Now(), player, resolved, match.Network{Entropy: rand.Reader})
+	room, err := options.newRoom(driver.Entered{Driver: wall, Match: m}, err)
 	if err != nil {
 		return nil, err
 	}

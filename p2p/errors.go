@@ -5,6 +5,7 @@ import (
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
@@ -37,6 +38,8 @@ var (
 	ErrInvalid = lockstep.ErrInvalid
 	// ErrUsage means that a call came out of order. It has changed nothing.
 	ErrUsage = lockstep.ErrUsage
+	// ErrBadReplay means that a file is unreadable, damaged, of a newer format, or no replay at all.
+	ErrBadReplay = replay.ErrBad
 	// ErrEnded is what Wait returns once Advance has reported that this peer is out.
 	ErrEnded = errors.New("the match has ended for this peer")
 	// ErrClosed means that the Room has been closed.

@@ -28,10 +28,29 @@ type EventType string
 // The simulation learns of the same changes from Step.Changes, a little later.
 const (
 	// Knocked, under Rules.Vet, says that a Joiner with this Identity waits for the
-	// host's Admit or Refuse. It is refused after 15 s.
+	// host's Admit or Refuse. The Reason is "player", with its name as Text, or
+	// "spectator". It is refused after 15 s.
 	Knocked EventType = match.Knocked
 	// Joined says that Peer has been given Seat. It comes for our own seats too.
 	Joined EventType = match.Joined
+	// SeatRefused says that the room filled before AddPlayer was heard.
+	SeatRefused EventType = match.SeatRefused
+	// SpectatorJoined and SpectatorLeft are Joined and Left for a spectator.
+	SpectatorJoined EventType = match.SpectatorJoined
+	SpectatorLeft   EventType = match.SpectatorLeft
+	// LobbyChanged says that Room.Lobby has other names, data, flags or settings, or that
+	// loading was called off for lack of players.
+	LobbyChanged EventType = match.LobbyChanged
+	// Loading, under WhenReady, asks the game to set up state 0 from Room.Lobby, and then to
+	// call Room.Loaded. It also comes to those who join later.
+	Loading EventType = match.Loading
+	// Held says that Peer has paused the match, at Frame, and Resumed that it goes on.
+	Held    EventType = match.Held
+	Resumed EventType = match.Resumed
+	// Finished says that the match has ended as Room.Finish asked, with that Frame. The
+	// game must be in state 0 again before the next one starts, which under WhenSeated may
+	// be with the next call.
+	Finished EventType = match.Finished
 	// Started comes with this peer's first step, or when it begins to catch up.
 	Started EventType = match.Started
 	// Absent says that the match goes on without Peer's inputs for Seat, and Returned
@@ -56,14 +75,29 @@ const (
 	// TransferFailed, on the host, says that Peer cannot be sent the state, with Reason
 	// "state_too_large" and a Text.
 	TransferFailed EventType = match.TransferFailed
-	// Desync says that Peer's game and ours have differed since state Frame.
+	// Desync says that Peer's game has differed from the majority's, or on a tie from the
+	// host's, since state Frame.
 	Desync EventType = match.Desync
+	// Repaired says that our game has just been given the right state of Frame.
+	Repaired EventType = match.Repaired
+	// RepairFailed says that Peer stays out of sync. The Reason is "diverging" after three
+	// repairs in quick succession, or "state_too_large".
+	RepairFailed EventType = match.RepairFailed
+	// DesyncReport says that a report on the desync of Frame is in the file that Text names.
+	DesyncReport EventType = "desync_report"
+	// ReportFailed says that it could not be written, and Text says why.
+	ReportFailed EventType = "report_failed"
+	// RecordingFailed says that Options.Record gets no more frames, and Text says why. What
+	// the file has can still be played.
+	RecordingFailed EventType = "recording_failed"
 	// PathChanged says that packets to Peer now take Path, or that the Reason why
 	// it is not Direct has changed. See PeerStats.Reason.
 	PathChanged EventType = match.PathChanged
 	// Dismissed says that this peer is out of the room, and the status Ended. The Reason
 	// is "removed" or "timeout" as for Left; "state_too_large"; "stranded" if it lost the
 	// others while it had no state; or "broken" if the host sent what no Tandem would.
+	// A Replay ends with "replay_ended", "replay_cut" if its file was cut short, or "broken"
+	// if the file can no longer be read.
 	Dismissed EventType = match.Ended
 )
 

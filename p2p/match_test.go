@@ -100,7 +100,7 @@ func TestDesyncIsReportedOnBothSides(t *testing.T) {
 		})
 	}
 	net.Run(3 * time.Second)
-	if len(got) != 2 || got[0].Frame != 0 || got[1].Frame != 0 || got[0].Peer == got[1].Peer {
+	if len(got) != 2 || got[0].Frame != 0 || got[1].Frame != 0 || got[0].Peer != 1 || got[1].Peer != 1 {
 		t.Errorf("%+v", got)
 	}
 }

@@ -5,9 +5,11 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 	"unicode/utf8"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/lockstep"
@@ -46,6 +48,24 @@ type Options struct {
 	// Seats is the number of players at this machine. The default is 1. A host with
 	// None is a headless server: it runs the game, and gives no inputs.
 	Seats int
+	// Players describe them, in order. Those that are left out have no name or data.
+	Players []Player
+	// Settings, of up to 4 KiB, are for Host and Local: the map, the score to reach. Every
+	// game gets them before its first step.
+	Settings []byte
+	// Spectate makes Join watch the match without a seat, SpectateDelay behind it. That may
+	// be up to two minutes.
+	Spectate      bool
+	SpectateDelay time.Duration
+	// DesyncReports names a folder. If this peer is outvoted in a desync, it writes there a
+	// report for `peer desync`. Every peer then keeps three seconds of saved states.
+	DesyncReports string
+	// Record names a file, which must not exist yet. Every match of the room is written to it
+	// as it is played, for Replay. If the disk fails, RecordingFailed comes and play goes on.
+	Record string
+	// ReplaySpeed is for Replay: 2 plays twice as fast as the match was. It is from 0.01 to
+	// 1000, and the default is 1.
+	ReplaySpeed float64
 	// Predict replaces the default guess for a late input, which repeats the last.
 	// The network waits while it runs, and it must not call the Room.
 	Predict Predictor
@@ -79,23 +99,50 @@ type Conditions struct {
 // LoadIdentity reads a key from a file. If there is none, it creates one.
 func LoadIdentity(file string) (ed25519.PrivateKey, error) { return link.LoadKey(file) }
 
+const maxSpectateDelay = 2 * time.Minute
+
+func (o Options) seats() int {
+	if o.Spectate {
+		return orNone(o.Seats, len(o.Players))
+	}
+	return orNone(o.Seats, max(len(o.Players), 1))
+}
+
 func (o Options) player() (match.Player, error) {
 	p := match.Player{
-		Game: o.Game, Key: o.Identity, Seats: orNone(o.Seats, 1), Predict: o.Predict, Merge: o.Merge,
+		Game: o.Game, Key: o.Identity, Predict: o.Predict, Merge: o.Merge, Settings: slices.Clone(o.Settings),
+		Spectate: o.Spectate, Lag: o.SpectateDelay, Reports: o.DesyncReports != "",
 		Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
+	seats := o.seats()
 	switch {
 	case len(o.Game) > match.MaxGameName || !utf8.ValidString(o.Game):
 		return p, fmt.Errorf("%w game name: use at most %d bytes of UTF-8", ErrInvalid, match.MaxGameName)
-	case p.Seats < 0 || p.Seats > lockstep.MaxSeats:
-		return p, fmt.Errorf("%w number of local seats %d: choose from 1 to %d", ErrInvalid, p.Seats, lockstep.MaxSeats)
+	case seats < 0 || seats > lockstep.MaxSeats:
+		return p, fmt.Errorf("%w number of local seats %d: choose from 1 to %d", ErrInvalid, seats, lockstep.MaxSeats)
+	case o.Spectate && seats > 0:
+		return p, fmt.Errorf("%w options: a spectator has no seats or players", ErrInvalid)
+	case len(o.Players) > seats:
+		return p, fmt.Errorf("%w options: there are %d players for %d local seats", ErrInvalid, len(o.Players), seats)
+	case o.SpectateDelay < 0 || o.SpectateDelay > maxSpectateDelay || o.SpectateDelay > 0 && !o.Spectate:
+		return p, fmt.Errorf("%w delay %v: it is for a spectator, and at most %v", ErrInvalid, o.SpectateDelay, maxSpectateDelay)
 	case o.Identity != nil && len(o.Identity) != ed25519.PrivateKeySize:
 		return p, fmt.Errorf("%w identity: it has %d bytes, and an Ed25519 private key has %d", ErrInvalid, len(o.Identity), ed25519.PrivateKeySize)
+	}
+	p.Players = make([]authority.Profile, seats)
+	for i, player := range o.Players {
+		var err error
+		if p.Players[i], err = player.profile(); err != nil {
+			return p, err
+		}
+	}
+	if err := authority.CheckSize("settings", o.Settings, authority.MaxSettings); err != nil {
+		return p, err
 	}
 	if err := emulate.Conditions(o.Emulate).Validate(); err != nil {
 		return p, fmt.Errorf("%w emulation: %w", ErrInvalid, err)
 	}
-	return p, nil
+	return p, o.checkFiles()
 }
 
 // onlinePlayer is player, with the checks that Local does without.

@@ -2,12 +2,14 @@ package p2p
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
@@ -16,8 +18,8 @@ import (
 // Room is this peer's place among the players. Close it to leave.
 type Room struct {
 	driver driver.Driver
-	match  *match.Match // under the driver's lock
-	suffix string       // of the invitation
+	match  source // under the driver's lock
+	suffix string // of the invitation
 	local  bool
 	close  func() error
 	closed atomic.Bool
@@ -25,30 +27,76 @@ type Room struct {
 	// These belong to the game's goroutine.
 	runner   lockstep.Runner
 	selfTest *lockstep.SelfTest
+	reporter reporter
 	events   []Event
 	due      time.Duration
 	ended    error
 	failure  error // of the game; it cannot go on after one
 }
 
-func newRoom(e driver.Entered, err error) (*Room, error) {
+// source is where a Room's ticks come from, and its orders go: a *match.Match, which
+// documents the methods, a recording of one, or a playback.
+type source interface {
+	Advance(now time.Duration, inputs [][]byte) (match.Tick, error)
+	Saved(frame int, checksum uint64) error
+	Shared(now time.Duration, frame int, state []byte) error
+	Owed() []int
+	Leave(now time.Duration)
+
+	Code() code.Code
+	Self() (peer int, seats []int)
+	Rules() authority.Rules
+	Roster() *authority.Roster
+	Stats(now time.Duration) match.Stats
+	Ended() *authority.Why
+
+	SetProfile(now time.Duration, seat int, p authority.Profile) error
+	SetReady(now time.Duration, ready bool) error
+	AddPlayer(now time.Duration, p authority.Profile) error
+	Loaded(now time.Duration) error
+	Hold(now time.Duration, hold bool) error
+	Finish(now time.Duration, frame int) error
+	SetDelay(frames int) error
+
+	SetSettings(now time.Duration, settings []byte) error
+	HandOver(now time.Duration, peer int) error
+	Remove(now time.Duration, peer int, text string) error
+	Decide(now time.Duration, joiner int, refusal string) error
+	NewCode(now time.Duration) error
+}
+
+func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	if err != nil {
 		return nil, err
 	}
 	r := &Room{driver: e.Driver, match: e.Match, suffix: e.Suffix}
-	r.close = sync.OnceValue(func() error {
-		r.closed.Store(true)
+	r.reporter = reporter{game: o.Game, folder: o.DesyncReports, busy: make(chan struct{}, maxReports)}
+	closeRecord := func() error { return nil }
+	if o.Record != "" {
+		file, err := createRecord(o.Record)
+		if err != nil {
+			return nil, errors.Join(err, r.leave())
+		}
 		r.driver.Lock()
-		r.match.Leave(r.driver.Now())
+		recording := record(e.Match, o, file)
 		r.driver.Unlock()
-		return r.driver.Close()
-	})
+		r.match, closeRecord = recording, recording.close
+	}
+	r.close = sync.OnceValue(func() error { return errors.Join(r.leave(), closeRecord(), r.reporter.close()) })
 	return r, nil
 }
 
+func (r *Room) leave() error {
+	r.closed.Store(true)
+	r.driver.Lock()
+	r.match.Leave(r.driver.Now())
+	r.driver.Unlock()
+	return r.driver.Close()
+}
+
 // Code is what other players give to Join: the room's code, or, if the node runs
-// inside the host's process, an invitation CODE@HOST:PORT. It is empty with Local.
-// It can change; see CodeChanged.
+// inside the host's process, an invitation CODE@HOST:PORT. It is empty with Local
+// and Replay. It can change; see CodeChanged.
 func (r *Room) Code() string {
 	if r.local {
 		return ""
@@ -72,7 +120,7 @@ func (r *Room) Seats() []int {
 	r.driver.Lock()
 	defer r.driver.Unlock()
 	_, seats := r.match.Self()
-	return slices.Collect(seats.All())
+	return seats
 }
 
 // Rules returns the room's rules, with the defaults filled in.
@@ -143,12 +191,22 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 	if r.failure != nil {
 		return Tick{}, nil, r.failure
 	}
+	tick, err := r.advance(inputs)
+	if err != nil {
+		return Tick{}, nil, err
+	}
+	public := r.publish(tick)
+	public.Events = r.reporter.follow(tick.Report, public.Events)
+	return public, tick.Requests, nil
+}
+
+func (r *Room) advance(inputs [][]byte) (match.Tick, error) {
 	r.driver.Lock()
 	defer r.driver.Unlock()
 	now := r.driver.Now()
 	tick, err := r.match.Advance(now, inputs)
 	if err != nil {
-		return Tick{}, nil, err
+		return tick, err
 	}
 	if r.due = now + tick.Next; tick.Ended && r.ended == nil {
 		why := r.match.Ended()
@@ -156,7 +214,7 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 			r.ended = fmt.Errorf("%w: %q", r.ended, why.Text)
 		}
 	}
-	return r.publish(tick), tick.Requests, nil
+	return tick, nil
 }
 
 // Saved reports the checksum of a state that Plan asked to save. Equal states must
@@ -183,6 +241,6 @@ func (r *Room) Owed() []int {
 }
 
 // Close leaves the room, tells the others, hands the host's role on,
-// and frees every socket and goroutine.
-// It may be called more than once.
+// and frees every socket and goroutine. It completes the file of Options.Record, and
+// fails if that could not be written. It may be called more than once.
 func (r *Room) Close() error { return r.close() }

@@ -2,6 +2,7 @@ package p2p_test
 
 import (
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -274,6 +275,43 @@ func TestHostsOrders(t *testing.T) {
 	_, err = tb.Join(p2ptest.Machine{}, options, code)
 	wantError(t, err, p2p.ErrNoRoom)
 	tb.untilPlaying(tb.join(p2ptest.Machine{}, options))
+}
+
+func TestOrdersOutliveTheHostThatGaveThem(t *testing.T) {
+	eachTopology(t, func(t *testing.T, topology p2p.Topology) {
+		tb := settledTable(t, 1, clean, p2p.Rules{Players: 5, Topology: topology}, nil)
+		host, code := tb.players[0], tb.players[0].Code()
+		wantError(t, errors.Join(host.Remove(1, "bye"), host.NewCode(), host.Close()), nil)
+		tb.Run(3 * time.Second)
+		wantError(t, tb.players[1].Wait(t.Context()), p2p.ErrEnded, "removed")
+		if p := tb.players[2]; p.Code() == code || len(p.Stats().Peers) != 2 {
+			t.Errorf("code %s; %+v", p.Code(), p.saw(p2p.Left))
+		}
+		_, err := tb.Join(p2ptest.Machine{}, identified(1), tb.players[2].Code())
+		wantError(t, err, p2p.ErrRefused)
+	})
+}
+
+func TestAHostsTroubleIsNotHeldAgainstItsGuests(t *testing.T) {
+	for name, trouble := range map[string]func(*table){
+		"goes deaf": func(tb *table) {
+			for _, p := range append(tb.without(0), &player{}) {
+				tb.Shape(p.Peer, tb.players[0].Peer, cut)
+			}
+		},
+		"blinks":     func(tb *table) { tb.Partition(tb.players[0].Peer); tb.After(550*ms, tb.Heal) },
+		"dies":       func(tb *table) { tb.players[0].Kill() },
+		"hands over": func(tb *table) { _ = tb.players[0].HandOver(-1) },
+	} {
+		for seed := range uint64(6) {
+			tb := settledTable(t, seed, p2p.Conditions{Delay: 100 * ms, Loss: 0.1}, p2p.Rules{Players: 4, Topology: p2p.Served}, nil)
+			trouble(tb)
+			tb.Run(4 * time.Second)
+			if absent := tb.players[1].saw(p2p.Absent); slices.ContainsFunc(absent, func(e p2p.Event) bool { return e.Peer != 0 }) {
+				t.Errorf("seed %d, the host %s: %+v", seed, name, absent)
+			}
+		}
+	}
 }
 
 func TestHostsGameVetsJoiners(t *testing.T) {

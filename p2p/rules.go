@@ -7,6 +7,7 @@ import (
 
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/p2p/internal/match"
 )
 
 // None stands for zero where a zero value means the default: in Rules.Window,
@@ -15,18 +16,31 @@ const None = -1
 
 // Rules are chosen by whoever opens the room, and bind every peer in it.
 type Rules struct {
-	// Players is the number of seats, from 1 to 16. The match starts when all are
-	// taken. The default is 2, or with Local, Options.Seats.
+	// Players is the number of seats, from 1 to 16. The default is 2, or with Local,
+	// Options.Seats.
 	Players int
+	// MinPlayers is how many must be taken for a match to start. The default is all. The
+	// rest stay open for players who join late.
+	MinPlayers int
+	// Start is what else a match waits for. The default is WhenSeated.
+	Start Start
+	// LoadTimeout, under WhenReady, is how long a peer may load before it has left. The
+	// default is two minutes.
+	LoadTimeout time.Duration
+
 	// TickRate is the number of frames a second, from 10 to 240. The default is 60.
 	TickRate int
 	// Window is how many frames the game may run on guessed inputs, up to 120.
 	// The default is 8. None is plain lockstep, which never rolls back.
 	Window int
 	// InputDelay is how many frames lie between an input and its step, up to 60, or
-	// None. By default it is 2 (with Local, none), and more for a guest that is further
-	// from a serving host than the window can cover.
+	// None. By default each peer chooses its own from its round trips and jitter, and
+	// changes it rarely. With Local the default is None.
 	InputDelay int
+	// MinInputDelay and MaxInputDelay bound that choice. The defaults are 0 and 60.
+	MinInputDelay, MaxInputDelay int
+	// NoRepair leaves a peer that is outvoted in a desync with its own state.
+	NoRepair bool
 	// SaveConfirmedOnly suits a game whose saves cost more than its steps. It then
 	// saves only every eighth frame, and a rollback replays up to eight frames more.
 	SaveConfirmedOnly bool
@@ -46,6 +60,17 @@ type Rules struct {
 	// with Admit or Refuse. A player that comes back to its seat is not asked about.
 	Vet bool
 }
+
+// Start is when a match starts.
+type Start string
+
+const (
+	// WhenSeated starts it as soon as there are enough players.
+	WhenSeated Start = "seated"
+	// WhenReady waits until they are also all ready. Every game then gets a Loading event,
+	// and frame 0 waits until all have called Loaded.
+	WhenReady Start = "ready"
+)
 
 // Topology is how inputs travel.
 type Topology string
@@ -71,20 +96,28 @@ const (
 	Continue Silence = "continue"
 )
 
-func (r Rules) resolve(seats int) (authority.Rules, error) {
+func (r Rules) resolve(player match.Player) (authority.Rules, error) {
+	seats := len(player.Players)
 	timeout := cmp.Or(r.Timeout, max(5*time.Second, r.AbsentAfter))
 	resolved := authority.Rules{
 		Rules:   lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly},
 		Players: cmp.Or(r.Players, 2), InputDelay: orNone(r.InputDelay, authority.AutoDelay),
 		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet,
 		AbsentAfter: cmp.Or(r.AbsentAfter, 500*time.Millisecond), Timeout: timeout,
+		Ready: r.Start == WhenReady, LoadTimeout: cmp.Or(r.LoadTimeout, 2*time.Minute), NoRepair: r.NoRepair,
+		MinDelay: r.MinInputDelay, MaxDelay: cmp.Or(r.MaxInputDelay, lockstep.MaxDelay),
 	}
+	resolved.MinPlayers = cmp.Or(r.MinPlayers, resolved.Players)
 	resolved.Wait = r.OnSilence == Wait || r.OnSilence == "" && resolved.Players == 2
 	switch err := resolved.Validate(); {
 	case err != nil:
 		return resolved, err
 	case r.OnSilence != "" && r.OnSilence != Wait && r.OnSilence != Continue:
 		return resolved, fmt.Errorf("%w rule on silence %.20q: choose %s or %s", ErrInvalid, r.OnSilence, Wait, Continue)
+	case r.Start != "" && r.Start != WhenSeated && r.Start != WhenReady:
+		return resolved, fmt.Errorf("%w start %.20q: choose %s or %s", ErrInvalid, r.Start, WhenSeated, WhenReady)
+	case player.Spectate:
+		return resolved, fmt.Errorf("%w options: only Join can spectate; a host without a seat has Seats None", ErrInvalid)
 	case seats > resolved.Players:
 		return resolved, fmt.Errorf("%w seats: this peer wants %d in a match of %d players", ErrInvalid, seats, resolved.Players)
 	}
@@ -103,6 +136,11 @@ func publicRules(r authority.Rules) Rules {
 		Players: r.Players, TickRate: r.TickRate, Window: cmp.Or(r.Window, None), InputDelay: cmp.Or(r.InputDelay, None),
 		SaveConfirmedOnly: r.SaveConfirmedOnly, Topology: Topology(r.Topology), OnSilence: Continue,
 		AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet,
+		MinPlayers: r.MinPlayers, Start: WhenSeated, LoadTimeout: r.LoadTimeout, NoRepair: r.NoRepair,
+		MinInputDelay: r.MinDelay, MaxInputDelay: r.MaxDelay,
+	}
+	if r.Ready {
+		public.Start = WhenReady
 	}
 	if r.InputDelay == authority.AutoDelay {
 		public.InputDelay = 0

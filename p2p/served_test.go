@@ -74,7 +74,7 @@ func TestHostSteersEachGuestsLead(t *testing.T) {
 			if far.game.Missed > missed+3 || least < 0 || most > 7 || most-least > 4 {
 				t.Errorf("%d inputs missed; from %d to %d frames early", far.game.Missed-missed, least, most)
 			}
-			if got := far.Stats().InputDelay; near.Stats().InputDelay != 2 || (got > 2) != (delay >= 100*ms) {
+			if got := far.Stats().InputDelay; near.Stats().InputDelay > 2 || (got > 2) != (delay >= 100*ms) {
 				t.Errorf("input delays %d and %d", near.Stats().InputDelay, got)
 			}
 			tb.advances(597, 10*time.Second, tb.players...)

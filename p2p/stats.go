@@ -10,14 +10,15 @@ type Stats struct {
 	// Host is the host's peer number.
 	Host int
 	// Topology is Mesh or Served: what is in force now.
-	Topology Topology
+	Topology   Topology
+	Spectators int
 	// InputDelay is this peer's, in frames.
 	InputDelay int
 	// Rollbacks counts wrong guesses that were corrected, ReplayedFrames the steps
 	// that were run again, and Stalls the ticks lost waiting for inputs.
 	Rollbacks, ReplayedFrames, Stalls int
 	Dropped                           Dropped
-	// Peers describes every other member.
+	// Peers describes every other member but the spectators.
 	Peers []PeerStats
 }
 
@@ -52,7 +53,7 @@ func (r *Room) Stats() Stats {
 	r.driver.Unlock()
 
 	stats := Stats{
-		Host: s.Host, Topology: Topology(s.Topology), InputDelay: s.Delay,
+		Host: s.Host, Topology: Topology(s.Topology), InputDelay: s.Delay, Spectators: s.Spectators,
 		Rollbacks: s.Rollbacks, ReplayedFrames: s.ReplayedFrames, Stalls: s.Stalls,
 		Dropped: Dropped{Malformed: s.Dropped.Malformed, Forged: s.Dropped.Forged, Replayed: s.Dropped.Replayed},
 	}

@@ -23,10 +23,11 @@ var (
 // table is a room on a simulated network, under a referee.
 type table struct {
 	*p2ptest.Network
-	t       testing.TB
-	referee referee.Referee
-	players []*player
-	padding []byte // of the games' states
+	t         testing.TB
+	referee   referee.Referee
+	players   []*player
+	corrupted bool
+	padding   []byte // of the games' states
 }
 
 type player struct {
@@ -34,7 +35,8 @@ type player struct {
 	game   *referee.Game
 	tick   p2p.Tick
 	events []p2p.Event
-	served bool // now or earlier
+	ends   []int // the last state of each match
+	served bool  // now or earlier
 }
 
 // newTable seats so many players at home, and returns once they play.
@@ -77,13 +79,19 @@ func (tb *table) seat(peer *p2ptest.Peer, err error) *player {
 			taken++
 		}
 		p.tick, p.events = tick, append(p.events, tick.Events...)
+		for _, e := range tick.Events {
+			if seats = p.Seats(); e.Type == p2p.Finished {
+				p.ends = append(p.ends, p.game.Frame())
+				p.game.Reset()
+			}
+		}
 		if err := p.game.Check(tick.Frame, tick.Confirmed, window); err != nil {
 			tb.t.Fatalf("seats %v at %v: %v", seats, tb.Now(), err)
 		}
 		if p.served = p.served || len(tick.Events) > 0 && (p.Stats().Topology == p2p.Served || len(p.saw(p2p.TopologyChanged)) > 0); !p.served && p.game.Missed > 0 {
 			tb.t.Fatalf("seats %v at %v: an input was changed in a mesh", seats, tb.Now())
 		}
-		if i := slices.IndexFunc(tick.Events, func(e p2p.Event) bool { return e.Type == p2p.Desync }); i >= 0 {
+		if i := slices.IndexFunc(tick.Events, func(e p2p.Event) bool { return e.Type == p2p.Desync }); i >= 0 && !tb.corrupted {
 			tb.t.Fatalf("seats %v at %v: false %+v", seats, tb.Now(), tick.Events[i])
 		}
 	})

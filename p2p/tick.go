@@ -35,8 +35,9 @@ type Status string
 
 // The statuses of a match.
 const (
-	Waiting Status = "waiting" // for the other players
+	Waiting Status = "waiting" // in the lobby, or while games load
 	Playing Status = "playing"
+	Paused  Status = "paused"  // by Hold
 	Stalled Status = "stalled" // the prediction window is full; inputs are overdue
 	// CatchingUp is for a peer that comes into a running match, or back to it. It waits
 	// for a state, and then steps quickly until it can take its seats.
@@ -72,6 +73,8 @@ func (r *Room) publish(t match.Tick) Tick {
 		status = CatchingUp
 	case !t.Started:
 		status = Waiting
+	case t.Paused:
+		status = Paused
 	case t.Stalled:
 		status = Stalled
 	}

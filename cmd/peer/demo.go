@@ -40,7 +40,8 @@ A file of --inputs has one line a frame and one hex word a player, such as
 		Example: `  peer demo
   peer demo --players 4 --rtt 200ms --loss 20% --seconds 30
   peer demo --players 8 --topology host
-  peer demo --inputs match.txt --json`,
+  peer demo --inputs match.txt --json
+  peer demo --record match.replay && peer replay match.replay`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			settings, err := config.LoadPeer(cmd.Flags())
@@ -67,7 +68,7 @@ func runDemo(ctx context.Context, settings config.Peer, asJSON bool, stdout io.W
 	d := settings.Demo
 	match := demo.Config{
 		Players: d.Players, Length: time.Duration(d.Seconds * float64(time.Second)),
-		RTT: d.RTT, Jitter: d.Jitter, Loss: d.Loss, Topology: p2p.Topology(d.Topology), Logger: logger,
+		RTT: d.RTT, Jitter: d.Jitter, Loss: d.Loss, Topology: p2p.Topology(d.Topology), Record: d.Record, Logger: logger,
 	}
 	if d.Inputs != "" {
 		var err error
@@ -82,6 +83,9 @@ func runDemo(ctx context.Context, settings config.Peer, asJSON bool, stdout io.W
 	report, err := demo.Run(ctx, match)
 	status.show("")
 
+	if errors.Is(err, p2p.ErrInvalid) {
+		err = cli.Usage(err)
+	}
 	switch {
 	case asJSON:
 		return errors.Join(err, json.NewEncoder(stdout).Encode(report))

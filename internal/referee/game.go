@@ -29,6 +29,8 @@ type Game struct {
 	state
 	referee   *Referee
 	buffers   map[*byte]bool // that Save has filled
+	flawAt    int
+	flawBy    uint8
 	reached   int
 	confirmed int
 	offline   state    // after the confirmed steps
@@ -48,9 +50,10 @@ type state struct {
 	frame   int
 	hash    uint64
 	present lockstep.SeatSet
+	flaw    uint8 // changes the checksum, and nothing else
 }
 
-const stateSize = 18
+const stateSize = 19
 
 // result is a step and the hash that it led to.
 type result struct {
@@ -65,7 +68,24 @@ type given struct {
 }
 
 // NewGame returns a game in state 0.
-func (r *Referee) NewGame() *Game { return &Game{referee: r, buffers: map[*byte]bool{}} }
+func (r *Referee) NewGame() *Game { return &Game{referee: r, buffers: map[*byte]bool{}, flawAt: -1} }
+
+// Reset puts the game back in state 0, for another match.
+func (g *Game) Reset() {
+	fresh := g.referee.NewGame()
+	fresh.Padding, fresh.Epoch, fresh.err = g.Padding, g.Epoch, g.err
+	*g = *fresh
+}
+
+// Corrupt makes the game's next new step go wrong, as a bug would. It returns the first
+// state that will differ.
+func (g *Game) Corrupt(by uint8) int {
+	g.flawAt, g.flawBy = max(g.reached, g.frame), by
+	return g.flawAt + 1
+}
+
+// Flaw is the sum of the corruptions that the state has suffered.
+func (g *Game) Flaw() uint8 { return g.flaw }
 
 // Frame is the state that the game is in.
 func (g *Game) Frame() int { return g.frame }
@@ -77,7 +97,8 @@ func (g *Game) Confirmed() int { return g.confirmed }
 func (g *Game) Save(buf []byte) []byte {
 	g.Saves++
 	le := binary.LittleEndian
-	buf = append(le.AppendUint16(le.AppendUint64(le.AppendUint64(buf, uint64(g.frame)), g.hash), uint16(g.present)), g.Padding...)
+	buf = le.AppendUint16(le.AppendUint64(le.AppendUint64(buf, uint64(g.frame)), g.hash), uint16(g.present))
+	buf = append(append(buf, g.flaw), g.Padding...)
 	g.buffers[&buf[0]] = true
 	return buf
 }
@@ -88,11 +109,11 @@ func (g *Game) Load(b []byte) error {
 		return errors.New("not a state of this game")
 	}
 	le := binary.LittleEndian
-	g.state = state{int(le.Uint64(b)), le.Uint64(b[8:]), lockstep.SeatSet(le.Uint16(b[16:]))}
+	g.state = state{int(le.Uint64(b)), le.Uint64(b[8:]), lockstep.SeatSet(le.Uint16(b[16:])), b[18]}
 	if !g.buffers[&b[0]] {
 		g.buffers[&b[0]] = true
 		g.Transfers++
-		g.reached, g.confirmed, g.offline = g.frame, g.frame, g.state
+		g.confirmed, g.offline, g.flawAt = g.frame, g.state, -1
 		g.stepped, g.own, g.given = nil, nil, [lockstep.MaxSeats]given{}
 	}
 	return nil
@@ -104,7 +125,9 @@ func (g *Game) Step(s lockstep.Step) {
 		g.fail("step %d, replay %v, came in state %d after reaching %d", s.Frame, s.Replay, g.frame, g.reached)
 		return
 	}
-	g.step(s)
+	if g.step(s); s.Frame == g.flawAt {
+		g.flaw += g.flawBy
+	}
 	g.reached = max(g.reached, g.frame)
 	for seat, input := range s.Inputs {
 		if (input != nil) != g.present.Has(seat) {
@@ -146,8 +169,12 @@ func clone(s lockstep.Step) lockstep.Step {
 // step hashes a step, by FNV-1a.
 func (st *state) step(s lockstep.Step) {
 	add := func(n int) { st.hash = (st.hash ^ uint64(n)) * 1099511628211 }
+	add(int(s.Seed>>33) + len(s.Settings))
 	for _, c := range s.Changes {
 		add(c.Seat<<16 | c.Peer<<8 | len(c.Kind))
+		for _, b := range append([]byte(c.Name), c.Data...) {
+			add(int(b))
+		}
 		if st.present &^= 1 << c.Seat; c.Kind == lockstep.SeatJoined || c.Kind == lockstep.SeatReturned {
 			st.present |= 1 << c.Seat
 		}

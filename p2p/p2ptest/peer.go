@@ -1,6 +1,7 @@
 package p2ptest
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tandem/tandem/internal/simnet"
@@ -52,6 +53,10 @@ func (p *Peer) Play(game p2p.Game, input func(seat, n int) []byte, draw func(p2p
 		}
 		if tick.InputFrame >= 0 {
 			taken++
+		}
+		if slices.ContainsFunc(tick.Events, func(e p2p.Event) bool { return e.Type == p2p.Joined }) {
+			seats = p.Seats()
+			inputs = make([][]byte, len(seats))
 		}
 		if draw != nil {
 			draw(tick)

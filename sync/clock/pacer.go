@@ -13,6 +13,8 @@ const (
 	// forgetAfter is the backlog beyond which the game counts as frozen. The
 	// others have stalled by then, so racing through it would only stall us.
 	forgetAfter = 250 * time.Millisecond
+	// A game that is always that slow is not frozen, up to this gap between calls.
+	slowestGame = time.Second
 
 	// maxStretch is the most by which a tick is lengthened or shortened.
 	maxStretch = 0.05
@@ -32,7 +34,8 @@ type Pacer struct {
 	due            time.Duration // its time
 	stretch, drift float64
 	calls          rhythm
-	habit          int // ticks that the last call was given
+	usualGap       time.Duration // between them
+	habit          int           // ticks that the last call was given
 }
 
 // NewPacer returns a pacer whose tick number first falls due at the given time.
@@ -50,12 +53,15 @@ func (p *Pacer) late(now time.Duration) float64 { return float64(now-p.due) / fl
 
 // Overdue reports whether the game has been away for so long that the next call
 // will give up the ticks that it missed. Position means nothing until then.
-func (p *Pacer) Overdue(now time.Duration) bool { return now-p.due > max(forgetAfter, 3*p.period) }
+func (p *Pacer) Overdue(now time.Duration) bool {
+	return now-p.due > max(forgetAfter, 3*p.period, min(2*p.usualGap, slowestGame))
+}
 
 // Due returns how many ticks a call that comes now should run: none if it is
 // early, several if the game calls less often than it ticks.
 func (p *Pacer) Due(now time.Duration) int {
-	followers, usualGap := p.calls.note(now, p.period)
+	var followers int
+	followers, p.usualGap = p.calls.note(now, p.period)
 	if p.Overdue(now) {
 		p.due = now
 	}
@@ -66,7 +72,7 @@ func (p *Pacer) Due(now time.Duration) int {
 	most := int(late+slack) + 1
 	least := int(math.Ceil(late-slack)) + 1 - followers
 	// One long gap is a hitch, and is made up over several calls.
-	limit := int(usualGap/p.period) + 2
+	limit := int(min(p.usualGap, slowestGame)/p.period) + 2
 	p.habit = max(1, min(max(p.habit, least), most, limit))
 	return p.habit
 }
@@ -79,6 +85,9 @@ func (p *Pacer) Take() {
 
 // Skip records that a tick could not be run. Its time is not made up.
 func (p *Pacer) Skip() { p.due += p.period }
+
+// Tick is the number of the next tick.
+func (p *Pacer) Tick() int { return p.tick }
 
 // Seek renumbers the next tick, after ticks were run beyond those that were due.
 func (p *Pacer) Seek(tick int) { p.tick = tick }

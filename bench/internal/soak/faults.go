@@ -26,13 +26,32 @@ var faults = []struct {
 	{"has its streams reset", func(_ *run, p *player) { p.ResetStreams() }},
 	{"moves to another address", func(_ *run, p *player) { p.Renumber() }},
 	{"sees its host give an order", (*run).order},
+
+	{"invites a late player", func(r *run, p *player) { r.invite(p, r.newOptions(1)) }},
+	{"invites a spectator", (*run).spectate},
+	{"invites a spectator, and whoever sends it a state dies", func(r *run, p *player) {
+		r.ambush = true
+		r.spectate(p)
+	}},
+	{"freezes, and whoever sends it a state dies", func(r *run, p *player) {
+		r.ambush = true
+		r.freeze(p)
+	}},
+	{"adds a local player", func(r *run, p *player) { r.say("%v", p.AddPlayer(p2p.Player{Name: "second", Ready: true})) }},
+	{"pauses", (*run).pause},
+	{"finishes the match", func(r *run, p *player) { r.say("%v", p.Finish(max(0, p.tick.Frame+pick(r, -30, 0, 5, 60)))) }},
+	{"goes out of sync", func(r *run, p *player) {
+		r.flawed = true
+		p.game.Corrupt(pick[uint8](r, 1, 1, 2))
+	}},
+	{"changes its input delay", func(r *run, p *player) { r.fail(p, p.SetInputDelay(pick(r, p2p.None, 0, 1, 4, 12))) }},
 }
 
 // scheduleFaults often lets one fault follow hard on another, so that it lands in the
 // seal, the election or the switch that the first has caused.
 func (r *run) scheduleFaults() {
 	at := r.upTo(3 * time.Second)
-	for range 3 + r.rng.IntN(4) {
+	for range 3 + r.rng.IntN(6) {
 		r.later(at, r.strike)
 		at += pick(r, r.upTo(100*ms), 400*ms+r.upTo(600*ms), r.upTo(2*time.Second), r.upTo(6*time.Second))
 	}
@@ -98,14 +117,29 @@ func (r *run) quit(p *player) {
 func (r *run) restart(p *player) {
 	code := p.Code()
 	r.kill(p)
-	r.later(r.length(), func() {
-		r.chores = append(r.chores, func() {
-			// It may fairly fail: the room may be out of reach, or gone.
-			if err := r.join(p.options, code); err != nil {
-				r.say("player %d could not come back: %v", p.name, err)
-			}
-		})
+	r.later(r.length(), func() { r.joinSoon(p.options, code) })
+}
+
+func (r *run) joinSoon(options p2p.Options, code string) {
+	r.chores = append(r.chores, func() {
+		// It may fairly fail: the room may be full, out of reach, or gone.
+		if err := r.join(options, code); err != nil {
+			r.say("a join failed: %v", err)
+		}
 	})
+}
+
+func (r *run) invite(p *player, options p2p.Options) { r.joinSoon(options, p.Code()) }
+
+func (r *run) spectate(p *player) {
+	options := r.newOptions(0)
+	options.Spectate, options.SpectateDelay = true, pick(r, 0, 0, 2*time.Second)
+	r.invite(p, options)
+}
+
+func (r *run) pause(p *player) {
+	r.say("%v", p.Hold())
+	r.later(r.length(), func() { _ = p.Resume() }) // if it is gone, another resumes at the end
 }
 
 func (r *run) freeze(p *player) {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tandem/tandem/internal/pads"
@@ -20,25 +21,33 @@ const (
 	ms = time.Millisecond
 	// leastPlay is how long every match lasts, from its last player's coming.
 	leastPlay = 20 * time.Second
-	// recovery covers a timeout, a founder that has to wait its turn, and a transfer.
-	recovery = 30 * time.Second
 )
 
 var inputs = pads.Generate(1, 4000)
 
+// noise makes a state take several round trips to send.
+var noise = sync.OnceValue(func() []byte {
+	b := make([]byte, 140<<10)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(b) // it never fails
+	return b
+})
+
 // run is one seed's match, and all that splits from it.
 type run struct {
 	*p2ptest.Network
-	rng     *rand.Rand
-	trace   io.Writer
-	link    p2p.Conditions
-	padding []byte
-	referee referee.Referee
-	players []*player
-	cuts    map[[2]*player]int // how many faults hold each direction down; nil is the node
-	chores  []func()           // that make time pass, so no timer may run them
-	pending int                // faults that have not ended
-	err     error
+	rng               *rand.Rand
+	trace             io.Writer
+	link              p2p.Conditions
+	padding           []byte
+	referee           referee.Referee
+	players           []*player
+	cuts              map[[2]*player]int // how many faults hold each direction down; nil is the node
+	chores            []func()           // that make time pass, so no timer may run them
+	pending           int                // faults that have not ended
+	identities        byte
+	ambush            bool // the next to send a state dies
+	flawed, incurable bool // a game has been corrupted; and repair is off, or has given up
+	err               error
 }
 
 type player struct {
@@ -62,7 +71,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	r.link = p2p.Conditions{Delay: pick(r, 0, 10*ms, 25*ms, 25*ms, 50*ms, 100*ms), Loss: pick(r, 0, 0.02, 0.05, 0.15)}
 	r.link.Jitter = pick(r, 0, r.link.Delay/10, r.link.Delay*3/10)
 	r.link.Duplicate, r.link.Reorder, r.link.BurstLoss = pick(r, 0, 0.05), pick(r, 0, 0.05), pick(r, 0, 0, 0.03)
-	r.padding = make([]byte, pick(r, 0, 0, 0, 3000))
+	r.padding = noise()[:pick(r, 0, 0, 0, 0, 0, 3000, 3000, len(noise()))]
 	r.Network = p2ptest.New(seed, r.link)
 	if err := r.open(); err != nil {
 		return err
@@ -78,6 +87,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 		}
 	}
 	r.say("healed")
+	r.ambush = false
 	r.Run(max(0, end-r.Now()))
 	r.demandProgress()
 	return r.err
@@ -104,8 +114,11 @@ func (r *run) open() error {
 		Players: pick(r, 2, 2, 3, 3, 3, 4, 4, 5, 2+r.rng.IntN(7), 2+r.rng.IntN(15)), TickRate: pick(r, 60, 60, 60, 60, 30, 20, 120),
 		Window: pick(r, 0, 0, 0, 0, 3, 20, p2p.None), InputDelay: pick(r, 0, 0, 2, 5, p2p.None), SaveConfirmedOnly: r.rng.IntN(6) == 0,
 		Topology: pick(r, p2p.Auto, p2p.Auto, p2p.Mesh, p2p.Served), OnSilence: pick(r, "", "", p2p.Continue, p2p.Wait),
-		Timeout: pick(r, 0, 0, 2*time.Second),
+		Timeout: pick(r, 0, 0, 2*time.Second), Start: pick(r, p2p.WhenSeated, p2p.WhenSeated, p2p.WhenReady), NoRepair: r.rng.IntN(20) == 0,
 	}
+	first := rules.Players // they come before any fault; other seats are left for those who join late
+	rules.Players, rules.MinPlayers = min(first+pick(r, 0, 1, 2), 16), pick(r, first, first, 1)
+	r.incurable = rules.NoRepair
 	r.say("%+v on %+v", rules, r.link)
 	options := r.newOptions(pick(r, 1, 1, 1, 1, 1, 1, p2p.None))
 	host, err := r.Host(r.machine(), options, rules)
@@ -113,7 +126,7 @@ func (r *run) open() error {
 		return err
 	}
 	r.play(host, options)
-	for free := rules.Players - len(host.Seats()); free > 0 && err == nil; free -= options.Seats {
+	for free := first - len(host.Seats()); free > 0 && err == nil; free -= options.Seats {
 		options = r.newOptions(min(free, pick(r, 1, 1, 1, 1, 1, 1, 1, 2)))
 		// At 15% loss on each hop, one join in some thousands hears nothing in time.
 		if err = r.join(options, host.Code()); errors.Is(err, p2p.ErrUnreachable) {
@@ -125,8 +138,15 @@ func (r *run) open() error {
 
 func (r *run) newOptions(seats int) p2p.Options {
 	seed := make([]byte, ed25519.SeedSize)
-	seed[0] = byte(len(r.players))
-	return p2p.Options{Game: "soak/1", Seats: seats, Identity: ed25519.NewKeyFromSeed(seed), Merge: pick(r, nil, p2p.MergeOr)}
+	r.identities++
+	seed[0] = r.identities
+	options := p2p.Options{
+		Game: "soak/1", Seats: seats, Identity: ed25519.NewKeyFromSeed(seed), Merge: pick(r, nil, p2p.MergeOr), Settings: seed[:4],
+	}
+	for range seats {
+		options.Players = append(options.Players, p2p.Player{Name: fmt.Sprint("player ", seed[0]), Data: seed[:2], Ready: true})
+	}
+	return options
 }
 
 func (r *run) machine() p2ptest.Machine {
@@ -154,63 +174,41 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 			r.say("player %d is %s at frame %d", p.name, tick.Status, tick.Frame)
 		}
 		p.tick = tick
-		r.fail(p, p.game.Check(tick.Frame, tick.Confirmed, window))
 		for _, e := range tick.Events {
 			r.saw(p, e)
 		}
+		r.fail(p, p.game.Check(tick.Frame, tick.Confirmed, window))
 	})
 }
 
 func (r *run) saw(p *player, e p2p.Event) {
-	if e.Type == p2p.Desync || e.Type == p2p.Dismissed && e.Reason == "broken" {
-		r.fail(p, fmt.Errorf("%+v", e))
-	}
-	if e.Type != p2p.PathChanged && e.Type != p2p.Joined {
+	if e.Type != p2p.PathChanged && e.Type != p2p.Joined && e.Type != p2p.LobbyChanged {
 		r.say("player %d at frame %d: %s peer %d %s%s", p.name, p.tick.Frame, e.Type, e.Peer, e.Reason, e.Topology)
+	}
+	switch {
+	case e.Type == p2p.Desync && !r.flawed, e.Type == p2p.Dismissed && e.Reason == "broken":
+		r.fail(p, fmt.Errorf("%+v", e))
+	case e.Type == p2p.RepairFailed:
+		r.incurable = true
+	case e.Type == p2p.Transfer && e.Done < e.Total && r.ambush:
+		if host := r.hostOf(p); host != nil {
+			r.say("player %d dies while a state is under way", host.name)
+			r.ambush = false
+			r.kill(host)
+		}
+	case e.Type == p2p.Loading:
+		r.After(pick(r, 0, r.upTo(2*time.Second)), func() { _ = p.Loaded() }) // it may have been called off
+	case e.Type == p2p.Finished:
+		p.game.Reset()
+		fallthrough
+	case e.Type == p2p.LobbyChanged:
+		_ = p.SetReady(true) // the player may be out of the room already
 	}
 }
 
 // living returns the players that are in some match.
 func (r *run) living() []*player {
 	return slices.DeleteFunc(slices.Clone(r.players), func(p *player) bool { return p.gone || p.tick.Status == p2p.Ended })
-}
-
-func (r *run) demandProgress() {
-	const frames = 10
-	var stuck *player
-	for deadline := r.Now() + recovery; r.err == nil && r.Now() < deadline; {
-		before := map[*player]int{}
-		for _, p := range r.living() {
-			before[p] = p.tick.Confirmed
-		}
-		r.Run(3 * time.Second)
-		stuck = nil
-		for _, p := range r.living() {
-			r.fail(p, p.Err())
-			if n := p.Stats().Dropped.Malformed; n > 0 {
-				r.fail(p, fmt.Errorf("%d packets of honest peers were taken for malformed", n))
-			}
-			// A room whose lobby lost a player waits for another, as it should.
-			waiting := p.tick.Status == p2p.Waiting && r.seated(p) < p.Rules().Players
-			if !waiting && (p.tick.Confirmed < before[p]+frames || p.tick.Status == p2p.CatchingUp) {
-				stuck = p
-			}
-		}
-		if stuck == nil {
-			return
-		}
-	}
-	if stuck != nil {
-		r.fail(stuck, errors.New("no progress after the network healed: "+string(stuck.tick.Status)))
-	}
-}
-
-func (r *run) seated(p *player) int {
-	seats := len(p.Seats())
-	for _, other := range p.Stats().Peers {
-		seats += len(other.Seats)
-	}
-	return seats
 }
 
 func (p *player) peer() *p2ptest.Peer {

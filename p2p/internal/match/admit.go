@@ -24,7 +24,8 @@ const (
 type hello struct {
 	Protocol int
 	Game     string
-	Seats    int
+	Players  []authority.Profile
+	Spectate bool `json:",omitzero"`
 	Keys     []byte
 }
 
@@ -32,12 +33,12 @@ type welcome struct{ Log, Keys []byte }
 
 // refusal carries facts, not prose, so that each side words its own errors.
 type refusal struct {
-	Protocol      int
-	Game          string
-	Players, Free int
-	Held          int    `json:",omitzero"` // seats that this identity holds, if another number
-	Twin, Banned  bool   `json:",omitzero"`
-	Text          string `json:",omitzero"` // the host's game's
+	Protocol              int
+	Game                  string
+	Players, Free         int
+	Held                  int    `json:",omitzero"` // seats that this identity holds, if another number
+	Twin, Banned, Crowded bool   `json:",omitzero"`
+	Text                  string `json:",omitzero"` // the host's game's
 }
 
 // mismatch says why this host and that joiner cannot play together, or returns nil.
@@ -60,13 +61,16 @@ func (r refusal) explain(h hello) error {
 	case r.Twin:
 		return fmt.Errorf("%w: another running peer in the room has the same identity; give each its own", ErrRefused)
 	case r.Held != 0:
-		return fmt.Errorf("%w: its identity holds %d seats in this room, and it asks for %d", ErrRefused, r.Held, h.Seats)
+		return fmt.Errorf("%w: its identity holds %d seats in this room, and it asks for %d", ErrRefused, r.Held, len(h.Players))
 	case r.Text != "":
 		return fmt.Errorf("%w: %.*q", ErrRefused, authority.MaxReason, r.Text)
+	case r.Crowded && h.Spectate:
+		return fmt.Errorf("%w: it has %d spectators already", ErrRoomFull, authority.MaxSpectators)
+	case h.Spectate:
 	case r.Free <= 0:
 		return fmt.Errorf("%w: all %d seats are taken; ask the host for a room with more players", ErrRoomFull, r.Players)
-	case r.Free < h.Seats:
-		return fmt.Errorf("%w: it has %d of %d seats free, and this peer needs %d", ErrRoomFull, r.Free, r.Players, h.Seats)
+	case r.Free < len(h.Players):
+		return fmt.Errorf("%w: it has %d of %d seats free, and this peer needs %d", ErrRoomFull, r.Free, r.Players, len(h.Players))
 	}
 	return ErrRefused
 }
@@ -102,7 +106,10 @@ func (m *Match) dismiss(id wire.ID) {
 }
 
 func (m *Match) facts() refusal {
-	return refusal{Protocol: protocol, Game: m.player.Game, Players: m.roster.Rules.Players, Free: m.roster.Free().Len()}
+	return refusal{
+		Protocol: protocol, Game: m.player.Game, Players: m.roster.Rules.Players, Free: m.roster.Free().Len(),
+		Crowded: m.roster.Spectators() >= authority.MaxSpectators,
+	}
 }
 
 func (m *Match) refuse(c *caller, r refusal) {
@@ -170,7 +177,7 @@ func (m *Match) watchTwin(c *caller, old *other) {
 	switch {
 	case old == nil || old.raw-c.arrived > twinPatience:
 		m.refuse(c, m.factsWith(func(r *refusal) { r.Twin = true }))
-	case old.Seats.Len() != c.hello.Seats:
+	case old.Seats.Len() != len(c.hello.Players) || old.Spectator != c.hello.Spectate:
 		m.refuse(c, m.factsWith(func(r *refusal) { r.Held = old.Seats.Len() }))
 	case m.now-max(old.raw, old.since) >= m.electAfter():
 		old.restarted = true
@@ -190,7 +197,7 @@ func (m *Match) admit() (proposed bool) {
 }
 
 func (c *caller) join() *authority.Join {
-	return &authority.Join{ID: c.id, Identity: c.identity, Seats: c.hello.Seats}
+	return &authority.Join{ID: c.id, Identity: c.identity, Players: c.hello.Players, Spectator: c.hello.Spectate}
 }
 
 // mayJoin reports whether to propose a joiner now. If never, it refuses it.
@@ -209,7 +216,11 @@ func (m *Match) mayJoin(c *caller) bool {
 	if c.number == 0 {
 		m.knocks++
 		c.number = m.knocks
-		m.events.add(Event{Type: Knocked, Joiner: c.number, Identity: c.identity}.about(-1))
+		knocked := Event{Type: Knocked, Joiner: c.number, Identity: c.identity, Reason: "spectator"}
+		if !c.hello.Spectate {
+			knocked.Reason, knocked.Text = "player", c.hello.Players[0].Name
+		}
+		m.events.add(knocked.about(-1))
 	}
 	return c.admitted
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"time"
 
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
@@ -26,12 +27,17 @@ const MaxGameName = 128
 
 // Player is what the game brings to a room.
 type Player struct {
-	Game    string
-	Key     ed25519.PrivateKey
-	Seats   int
-	Predict lockstep.Predictor
-	Merge   lockstep.Merger
-	Logger  *slog.Logger
+	Game string
+	Key  ed25519.PrivateKey
+	// Players has one profile for each seat.
+	Players  []authority.Profile
+	Settings []byte
+	Spectate bool
+	Lag      time.Duration // of a spectator
+	Reports  bool
+	Predict  lockstep.Predictor
+	Merge    lockstep.Merger
+	Logger   *slog.Logger
 }
 
 // Identity is the public half of a peer's key.

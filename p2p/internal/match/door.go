@@ -7,6 +7,7 @@ import (
 
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/lockstep"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 	silentDoors = 4 * time.Second
 	// joinTimeout leaves room for an election, or for the host's game to decide.
 	joinTimeout = 20 * time.Second
-	maxDoors    = authority.MaxMembers
+	maxDoors    = 2 * lockstep.MaxSeats
 )
 
 // door is a joiner's state until a host has seated it.
@@ -91,7 +92,7 @@ func (m *Match) knock(k *knocker) {
 }
 
 func (m *Match) hello() hello {
-	return hello{Protocol: protocol, Game: m.player.Game, Seats: m.player.Seats}
+	return hello{Protocol: protocol, Game: m.player.Game, Players: m.player.Players, Spectate: m.player.Spectate}
 }
 
 func (m *Match) turnAway(err error) {
@@ -122,7 +123,7 @@ func (m *Match) welcomed(from wire.ID, w welcome) error {
 	if err != nil {
 		return err
 	}
-	if r := book.Roster(); r.Member(from) == nil || r.Member(m.net.Self) == nil || r.Member(m.net.Self).Seats.Len() != m.player.Seats {
+	if r := book.Roster(); r.Member(from) == nil || r.Member(m.net.Self) == nil || r.Member(m.net.Self).Seats.Len() != len(m.player.Players) {
 		return authority.ErrImpossible
 	}
 	for _, k := range m.door.tried {

@@ -11,6 +11,16 @@ import (
 const (
 	Knocked         = "knocked"
 	Joined          = "joined"
+	SpectatorJoined = "spectator_joined"
+	SpectatorLeft   = "spectator_left"
+	SeatRefused     = "seat_refused"
+	LobbyChanged    = "lobby"
+	Loading         = "loading"
+	Held            = "held"
+	Resumed         = "resumed"
+	Finished        = "finished"
+	Repaired        = "repaired"
+	RepairFailed    = "repair_failed"
 	Started         = "started"
 	Absent          = "absent"
 	Returned        = "returned"
@@ -29,8 +39,9 @@ const (
 // The reasons for Ended, beside those for which any member leaves.
 const (
 	StateTooLarge = "state_too_large"
-	Stranded      = "stranded" // nobody in reach has a state
-	Broken        = "broken"   // the host sent what no Tandem would
+	Diverging     = "diverging" // for RepairFailed
+	Stranded      = "stranded"  // nobody in reach has a state
+	Broken        = "broken"    // the host sent what no Tandem would
 )
 
 // Event is news for the screen.
@@ -47,6 +58,11 @@ type Event struct {
 
 func (e Event) about(peer int) Event {
 	e.Peer, e.Seat, e.Frame = peer, -1, -1
+	return e
+}
+
+func (e Event) at(frame int) Event {
+	e.Frame = frame
 	return e
 }
 
@@ -68,6 +84,9 @@ func (q *eventQueue) add(e Event) {
 
 // member adds an event for each of a member's seats, or one if it has none.
 func (q *eventQueue) member(e Event, member authority.Member) {
+	if member.Spectator {
+		e.Type = map[string]string{Joined: SpectatorJoined, Left: SpectatorLeft}[e.Type]
+	}
 	if e = e.about(member.Peer); member.Seats == 0 {
 		q.add(e)
 	}

@@ -30,7 +30,7 @@ func identity(id wire.ID) Identity { return Identity(bytes.Repeat([]byte{byte(id
 func (v *void) network(self wire.ID) (Player, Network) {
 	entropy := rand.NewChaCha8([32]byte{})
 	router := path.New(path.Config{Self: self, Node: netip.MustParseAddrPort("127.0.0.1:1"), Out: v, Entropy: entropy})
-	player := Player{Game: "g", Seats: 1, Key: bytes.Repeat([]byte{byte(self)}, ed25519.PrivateKeySize), Logger: slog.New(slog.DiscardHandler)}
+	player := Player{Game: "g", Players: make([]authority.Profile, 1), Key: bytes.Repeat([]byte{byte(self)}, ed25519.PrivateKeySize), Logger: slog.New(slog.DiscardHandler)}
 	return player, Network{Self: self, Router: router, Streams: v, Entropy: entropy}
 }
 
@@ -38,7 +38,7 @@ func (v *void) network(self wire.ID) (Player, Network) {
 // also exchanged hello and welcome.
 func pair(v *void, seated bool) (host, joiner *Match) {
 	rules := authority.Rules{
-		Rules: lockstep.Rules{TickRate: 60, Window: 8}, Players: 2, Topology: authority.Auto, AbsentAfter: time.Second, Timeout: time.Second,
+		Rules: lockstep.Rules{TickRate: 60, Window: 8}, Players: 2, MinPlayers: 2, LoadTimeout: time.Minute, Topology: authority.Auto, AbsentAfter: time.Second, Timeout: time.Second,
 	}
 	player, net := v.network(1)
 	host, _ = Host(0, player, rules, net)
@@ -63,7 +63,8 @@ func FuzzMessage(f *testing.F) {
 	for _, msg := range []message{
 		{Redirect: &Door{ID: 5, Identity: identity(5)}}, {Refusal: &refusal{}}, {Links: &links{1, 1, 1}}, {Want: &want{}},
 		{Offer: &stateOffer{Transfer: 1, Size: 3}}, {Got: &got{}}, {Pulse: &pulse{Ready: true, Lost: true}},
-		{Open: &sealOpening{Ballot: ballot}}, {Report: &sealReport{Ballot: ballot}}, {Bye: true}, {Out: &authority.Why{}},
+		{Open: &sealOpening{Ballot: ballot}}, {Report: &sealReport{Ballot: ballot}}, {Bye: true},
+		{Wish: &wishes{Hold: new(true), Holds: 1, Add: make([]authority.Profile, 1)}}, {Wish: &wishes{Finish: new(5)}}, {Poll: &poll{}}, {Vote: &vote{}}, {Out: &authority.Why{}},
 	} {
 		v.posted = append(v.posted, host.encode(msg))
 	}

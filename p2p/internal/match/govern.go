@@ -2,12 +2,10 @@ package match
 
 import (
 	"crypto/ed25519"
-	"fmt"
 	"time"
 
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // maxAwait is how long the match waits for a living member to load a state.
@@ -17,10 +15,12 @@ const maxAwait = 2 * time.Minute
 type office struct {
 	term    uint64
 	founder bool
-	pending uint64 // the index of the command that must be applied before the next
+	since   time.Duration // we have led a majority without a break from here on
+	pending uint64        // the index of the command that must be applied before the next
 	attempt int
 	seal    *sealing
-	rekey   bool
+	poll    *polling
+	life    life
 	topology
 }
 
@@ -30,7 +30,10 @@ func (m *Match) govern() {
 		return
 	}
 	if term := m.book.Term(); term != m.office.term {
-		m.office = office{term: term, founder: m.office.founder}
+		m.office = office{term: term, founder: m.office.founder, since: m.now}
+	}
+	if !m.book.Leads() || !m.leading() {
+		m.office.since = m.now
 	}
 	for more := true; more; {
 		more = m.book.Leads() && m.leading() && m.ended == nil && m.act()
@@ -65,7 +68,8 @@ func (m *Match) act() bool {
 	case !m.active():
 		return m.admit()
 	}
-	return m.dropSilent() || m.admit() || m.start() || m.seatReady() || m.chooseTopology() || m.rank() || m.replaceKey()
+	return m.dropSilent() || m.admit() || m.judge() || m.seatReady() || m.grant() || m.progress() ||
+		m.chooseTopology() || m.rank() || m.replaceKey()
 }
 
 func (m *Match) propose(c authority.Command) bool {
@@ -104,13 +108,29 @@ func (m *Match) verdict() (d authority.Drop) {
 		switch silence := m.silence(o); {
 		case o.gone != nil:
 			d.Left = append(d.Left, authority.Leaver{ID: o.ID, Why: *o.gone})
-		case silence >= m.timeout():
+		case silence >= m.timeout() || m.overdue(&o.Member, o.met):
 			d.Left = append(d.Left, authority.Leaver{ID: o.ID, Why: authority.Why{Reason: authority.TimedOut}})
-		case o.Present && m.roster.Playing && (o.restarted || silence >= m.patience() || m.session.Peer(int(o.ID)).Lost):
+		case o.Present && m.roster.Playing && (o.restarted || m.lapsed(o) || m.session.Peer(int(o.ID)).Lost):
 			d.Absent = append(d.Absent, o.ID)
 		}
 	}
 	return d
+}
+
+// lapsed reports whether a present member has been silent for too long, by no fault of ours.
+func (m *Match) lapsed(o *other) bool {
+	if m.silence(o) < m.patience() {
+		return false
+	}
+	// The others send their inputs to the host, so a new leader knows only of its silence.
+	if o.ID != m.roster.Host && m.now-m.office.since < m.patience() {
+		return false
+	}
+	// If we are going deaf, one member's silence merely ripens first.
+	return m.book.Majority(func(id wire.ID) bool {
+		voter := m.other(id)
+		return id == m.net.Self || voter != nil && m.now-voter.heard < m.electAfter()/2
+	})
 }
 
 func (m *Match) dropSilent() bool {
@@ -118,16 +138,18 @@ func (m *Match) dropSilent() bool {
 	if d.Absent == nil && d.Left == nil {
 		return false
 	}
-	if !m.roster.Playing {
-		return m.propose(authority.Command{Drop: new(d)})
-	}
+	players := false
 	for _, o := range m.others {
-		if o.Present && names(d, o.ID) && !m.servesAll() {
-			m.openSeal()
-			return true
+		if m.roster.Playing && names(d, o.ID) && !o.Spectator {
+			if players = true; o.Present && !m.servesAll() {
+				m.openSeal()
+				return true
+			}
 		}
 	}
-	d.Frame = m.session.Reserve()
+	if players {
+		d.Frame = m.session.Reserve()
+	}
 	return m.propose(authority.Command{Drop: new(d)})
 }
 
@@ -142,104 +164,27 @@ func (m *Match) servesAll() bool {
 	return true
 }
 
-func (m *Match) start() bool {
-	return !m.roster.Playing && m.roster.Free() == 0 && m.propose(authority.Command{Start: &authority.Topology{Served: m.mustServe()}})
-}
-
-// seatReady makes a member present that has caught up.
+// seatReady makes a member present that has caught up or, between matches, is in reach.
 func (m *Match) seatReady() bool {
+	if !m.self.Present && !m.roster.Playing {
+		return m.propose(authority.Command{Seat: &authority.Seat{ID: m.self.ID, Stint: m.self.Stint}})
+	}
 	for _, o := range m.others {
-		if p := m.says(o); p.Ready && !p.Deaf && !o.Present && !o.dead() && p.Stint == o.Stint && p.Sealed == m.roster.Sealed && m.session != nil {
+		switch p := m.says(o); {
+		case o.Present || o.Spectator || o.dead():
+		case !m.roster.Playing && !m.roster.Loading && m.now-o.heard < pulseLife:
+			return m.propose(authority.Command{Seat: &authority.Seat{ID: o.ID, Stint: o.Stint}})
+		case m.roster.Playing && p.Ready && !p.Deaf && p.Stint == o.Stint && p.Sealed == m.roster.Sealed:
 			return m.propose(authority.Command{Seat: &authority.Seat{ID: o.ID, Stint: o.Stint, Frame: m.session.Reserve()}})
 		}
 	}
 	return false
 }
 
-func (m *Match) replaceKey() bool {
-	if !m.office.rekey && !m.listing.lost(m.now) {
-		return false
-	}
-	m.office.rekey = false
+func (m *Match) replaceKey() bool { return m.listing.lost(m.now) && m.propose(m.rekey()) }
+
+func (m *Match) rekey() authority.Command {
 	key := make([]byte, ed25519.SeedSize)
 	m.random(key)
-	return m.propose(authority.Command{Rekey: key})
-}
-
-// handOver passes the lead to the best-connected member that can take it.
-func (m *Match) handOver() bool {
-	for _, id := range m.roster.AppendSuccession(nil) {
-		if m.mayHost(id) {
-			m.book.HandOver(id)
-			return true
-		}
-	}
-	// An unfit leader that never became the host gives the lead back.
-	if m.mayHost(m.roster.Host) {
-		m.book.HandOver(m.roster.Host)
-		return true
-	}
-	return false
-}
-
-func (m *Match) mayHost(id wire.ID) bool {
-	o := m.other(id)
-	if o == nil || !o.Present || !m.book.Votes(id) || !m.reachable(id) {
-		return false
-	}
-	return !m.roster.Playing || m.says(o).Active || m.now-o.playing < m.electAfter()/2
-}
-
-// order checks that we may give a host's order about a peer, unless that is -1.
-func (m *Match) order(now time.Duration, peer int) (*other, error) {
-	m.now = now
-	if m.ended != nil || !m.hosting() || m.net.Router == nil {
-		return nil, fmt.Errorf("%w, and this peer does not host others", ErrNotHost)
-	}
-	if peer == -1 {
-		return nil, nil
-	}
-	if member := m.roster.ByPeer(peer); member != nil && member.ID != m.net.Self {
-		return m.other(member.ID), nil
-	}
-	return nil, fmt.Errorf("%w peer %d: name another member of the room", lockstep.ErrInvalid, peer)
-}
-
-// HandOver makes a peer the host, or with -1 the best-connected.
-func (m *Match) HandOver(now time.Duration, peer int) error {
-	switch o, err := m.order(now, peer); {
-	case err != nil:
-		return err
-	case o == nil && m.handOver():
-	case o != nil && m.mayHost(o.ID):
-		m.book.HandOver(o.ID)
-	default:
-		return fmt.Errorf("%w: no such peer is present and in reach just now; try again in a moment", lockstep.ErrUsage)
-	}
-	m.govern()
-	return nil
-}
-
-// Remove takes a peer out of the room, and keeps its identity out.
-func (m *Match) Remove(now time.Duration, peer int, text string) error {
-	o, err := m.order(now, peer)
-	if err == nil && o == nil {
-		err = fmt.Errorf("%w peer %d: name another member of the room", lockstep.ErrInvalid, peer)
-	}
-	if err != nil {
-		return err
-	}
-	o.gone = &authority.Why{Reason: authority.Removed, Text: text}
-	m.govern()
-	return nil
-}
-
-// NewCode gives the room a new key.
-func (m *Match) NewCode(now time.Duration) error {
-	if _, err := m.order(now, -1); err != nil {
-		return err
-	}
-	m.office.rekey = true
-	m.govern()
-	return nil
+	return authority.Command{Rekey: key}
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/tandem/tandem/authority"
@@ -40,8 +41,14 @@ type Match struct {
 	listing listing
 	told    links // to the host
 
-	session  *lockstep.Session // nil in the lobby
-	last     lockstep.Tick
+	wish  wish
+	shown shown
+
+	session  *lockstep.Session // nil unless the roster is playing
+	running  bool              // it has started
+	delay    *int              // the game's own choice
+	mend     *mending
+	judged   time.Duration // the last verdict
 	inbound  inbound
 	outbound []*outbound
 	shares   []int // the frames whose states the game owes us
@@ -54,7 +61,7 @@ type Match struct {
 }
 
 func newMatch(now time.Duration, player Player, net Network) *Match {
-	return &Match{player: player, net: net, log: player.Logger, now: now, nextWatch: now}
+	return &Match{player: player, net: net, log: player.Logger, now: now, nextWatch: now, judged: longAgo}
 }
 
 // Host opens a room. Without a Router in net, nobody else can join it.
@@ -68,7 +75,7 @@ func Host(now time.Duration, player Player, rules authority.Rules, net Network) 
 		identity = authority.Identity(player.Key[ed25519.SeedSize:])
 	}
 	m := newMatch(now, player, net)
-	if err := m.found(authority.NewRoster(rules, key, net.Self, identity, player.Seats)); err != nil {
+	if err := m.found(authority.NewRoster(rules, key, net.Self, identity, player.Players, player.Settings)); err != nil {
 		return nil, err
 	}
 	m.govern()
@@ -78,8 +85,8 @@ func Host(now time.Duration, player Player, rules authority.Rules, net Network) 
 // Rules are the room's, once seated.
 func (m *Match) Rules() authority.Rules { return m.roster.Rules }
 
-// Self returns our peer number and seats.
-func (m *Match) Self() (peer int, seats lockstep.SeatSet) { return m.self.Peer, m.self.Seats }
+// Self returns our peer number, and our seats in the order of Advance's inputs.
+func (m *Match) Self() (peer int, seats []int) { return m.self.Peer, slices.Clone(m.shown.seats) }
 
 func (m *Match) hosting() bool { return m.roster.Host == m.net.Self }
 
@@ -128,6 +135,7 @@ func (m *Match) Tick(now time.Duration) {
 		return
 	}
 	m.watchCallers()
+	m.watchLoading()
 	m.watchLeader()
 	if m.ended != nil {
 		return
@@ -137,6 +145,7 @@ func (m *Match) Tick(now time.Duration) {
 		m.pulse(o)
 	}
 	m.tellLinks()
+	m.tellWish()
 	m.watchListing()
 	m.watchTransfers()
 	m.govern()

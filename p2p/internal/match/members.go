@@ -28,6 +28,8 @@ type other struct {
 
 	// These matter on the host.
 	links     links
+	wishes    wishes
+	granted   time.Duration
 	absentAt  time.Duration
 	welcome   bool // it is owed one
 	welcomed  time.Duration
@@ -74,7 +76,8 @@ func (m *Match) updateOthers() {
 }
 
 func (m *Match) meet(member authority.Member) {
-	o := &other{Member: member, met: m.now, absentAt: m.now, liveness: newLiveness(m.now)}
+	o := &other{Member: member, met: m.now, absentAt: m.now, granted: longAgo, liveness: newLiveness(m.now)}
+	o.wishes.Round = -1
 	m.others = append(m.others, o)
 	m.hungUp(o, 0)
 	c := m.caller(o.ID)
@@ -82,7 +85,9 @@ func (m *Match) meet(member authority.Member) {
 	case o.ID == m.door.through:
 		o.busy, o.connected = true, true
 	case c == nil:
-		m.keepConnected(o)
+		if m.linked(o) {
+			m.keepConnected(o)
+		}
 	case c.identity != o.Identity:
 		m.dismiss(o.ID)
 	default:
@@ -95,12 +100,19 @@ func (m *Match) meet(member authority.Member) {
 	}
 }
 
+// linked reports whether we and o need a link at all. A spectator has only the host's.
+func (m *Match) linked(o *other) bool {
+	inCharge := func(id wire.ID) bool { return id == m.roster.Host || id == m.book.Leader() }
+	return !m.self.Spectator && !o.Spectator || inCharge(o.ID) || inCharge(m.net.Self)
+}
+
 // idlePair reports whether we and o are guests with nothing to say to each other, and
 // no need to learn whether a mesh would work.
 func (m *Match) idlePair(o *other) bool {
 	r, leader := m.roster, m.book.Leader()
 	forGood := r.Rules.Topology == authority.Served || m.crowded()
-	return r.Served() && forGood && !m.hosting() && o.ID != r.Host && leader == r.Host && !m.doubts() && m.now-o.met > hushAfter
+	mending := m.now-m.judged < transferPatience && (o.ID == r.Verdict.Donor || m.net.Self == r.Verdict.Donor) || m.mend != nil || len(m.outbound) > 0
+	return r.Served() && forGood && !mending && !m.hosting() && o.ID != r.Host && leader == r.Host && !m.doubts() && m.now-o.met > hushAfter
 }
 
 func (m *Match) keepConnected(o *other) {
@@ -121,7 +133,7 @@ func (m *Match) hungUp(o *other, wait time.Duration) {
 
 func (m *Match) watchLink(o *other) {
 	link := m.net.Router.Link(m.now, o.ID)
-	quiet := m.idlePair(o) && link.PacketsReceived > 0
+	quiet := !m.linked(o) || m.idlePair(o) && link.PacketsReceived > 0
 	if quiet != o.quiet {
 		o.quiet = quiet
 		m.net.Router.SetQuiet(m.now, o.ID, quiet)
@@ -129,6 +141,9 @@ func (m *Match) watchLink(o *other) {
 	switch {
 	case !quiet:
 		m.keepConnected(o)
+	case o.Spectator && !o.connected && !o.busy:
+		o.next = m.now // a new host has no time to lose, and the spectator has not heard of it
+	case m.self.Spectator: // a player that calls may be the next host
 	case o.connected:
 		m.net.Streams.Hangup(o.ID) // or its keep-alives would cost more than our inputs
 		m.hungUp(o, 0)

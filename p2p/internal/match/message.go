@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 
@@ -38,16 +39,20 @@ type message struct {
 	Welcome  *welcome `json:",omitempty"`
 
 	// Between members, on a stream. Keys is a path.Offer.
-	Keys  []byte      `json:",omitempty"`
-	Links *links      `json:",omitempty"`
-	Want  *want       `json:",omitempty"`
-	Offer *stateOffer `json:",omitempty"`
-	Got   *got        `json:",omitempty"`
+	Keys   []byte            `json:",omitempty"`
+	Remove *authority.Leaver `json:",omitempty"`
+	Wish   *wishes           `json:",omitempty"`
+	Links  *links            `json:",omitempty"`
+	Want   *want             `json:",omitempty"`
+	Offer  *stateOffer       `json:",omitempty"`
+	Got    *got              `json:",omitempty"`
 
 	// In datagrams. Bye and Out, which cannot be repeated, take the stream as well.
 	Pulse  *pulse         `json:",omitempty"`
 	Open   *sealOpening   `json:",omitempty"`
 	Report *sealReport    `json:",omitempty"`
+	Poll   *poll          `json:",omitempty"`
+	Vote   *vote          `json:",omitempty"`
 	Bye    bool           `json:",omitzero"`
 	Out    *authority.Why `json:",omitempty"`
 }
@@ -119,7 +124,7 @@ func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
 	case stream && msg.Keys != nil:
 		m.acceptKeys(o.ID, msg.Keys)
 	case msg.Bye:
-		o.gone = &authority.Why{Reason: authority.Quit}
+		o.gone = cmp.Or(o.gone, &authority.Why{Reason: authority.Quit})
 	case lineage != m.roster.Lineage:
 		if stream && msg.Welcome != nil {
 			m.followFounder(o, *msg.Welcome)
@@ -147,6 +152,14 @@ func (m *Match) fromMember(o *other, msg message) {
 		m.sealReported(o, *msg.Report)
 	case msg.Out != nil && (o.ID == m.roster.Host || o.ID == m.book.Leader()):
 		m.end(*msg.Out)
+	case msg.Remove != nil && o.ID == m.roster.Host && m.other(msg.Remove.ID) != nil:
+		m.other(msg.Remove.ID).gone = &authority.Why{Reason: authority.Removed, Text: clip(msg.Remove.Text)}
+	case msg.Wish != nil:
+		o.wishes = *msg.Wish
+	case msg.Poll != nil:
+		m.polled(o, *msg.Poll)
+	case msg.Vote != nil:
+		m.voted(o, *msg.Vote)
 	case msg.Links != nil:
 		o.links = *msg.Links
 	case msg.Want != nil:

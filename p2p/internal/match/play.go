@@ -2,76 +2,182 @@ package match
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/lockstep"
 )
 
 // Tick is the outcome of one Advance. Its slices are valid until the next.
 type Tick struct {
 	lockstep.Tick
-	Ended  bool
-	Events []Event
+	// Stable is the first frame that a later seal might still undo, at most Confirmed.
+	Stable int
+	// Paused is Stopped, unless the match is about to finish.
+	Paused, Ended bool
+	Events        []Event
+	Report        *Report
+}
+
+// shown is the room as the game has been told of it, which may be a round behind.
+type shown struct {
+	over    bool // its round is, and the game has yet to hear
+	epoch   uint64
+	loading bool
+	seats   []int
+	tick    lockstep.Tick
+	session *lockstep.Session // that made the tick
+	// A spectator that lags plays a finished match on to stop. finish is -1 if there was none.
+	behind       *lockstep.Session
+	stop, finish int
+	inputs       [][]byte
+	report       *Report
+}
+
+// closeRound lets go of the session of a round that is over.
+func (m *Match) closeRound(old *authority.Roster) {
+	if s := &m.shown; !s.over {
+		s.over = true
+		if s.finish = -1; old.Playing {
+			s.stop, s.finish = old.End, old.Finish
+		}
+		if m.self.Spectator && m.session != nil && m.session.Loaded() && m.session.Settled() >= old.End {
+			s.behind = m.session
+		}
+	}
+	m.session, m.running, m.mend, m.outbound = nil, false, nil, nil
+	m.inbound = inbound{number: m.inbound.number}
+	m.office.poll, m.office.life = nil, life{}
+	for _, o := range m.others {
+		if o.Present {
+			o.since = m.now
+		}
+	}
 }
 
 // Advance is the game's call, once a tick.
 func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	m.now = now
-	if m.session == nil || m.ended != nil {
-		if err := lockstep.CheckInputs(inputs, m.self.Seats.Len()); err != nil {
-			return Tick{}, err
-		}
-		idle := m.last
-		idle.Requests, idle.InputFrame, idle.Next = nil, -1, m.roster.Rules.Period()
-		return Tick{Tick: idle, Ended: m.ended != nil, Events: m.events.take()}, nil
+	if err := lockstep.CheckInputs(inputs, len(m.shown.seats)); err != nil {
+		return Tick{}, err
+	}
+	if owed := m.Owed(); len(owed) > 0 {
+		return Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", lockstep.ErrUsage, owed[0])
 	}
 	if len(m.shares) > 0 {
 		return Tick{}, fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", lockstep.ErrUsage, m.shares[0])
-	}
-	tick, err := m.session.Advance(now, inputs...)
-	if err != nil {
-		return Tick{}, err
 	}
 	if !m.active() {
 		m.vitals.activeSince = now
 	}
 	m.vitals.advanced = now
-	if tick.Started && !m.last.Started {
-		m.vitals.activeSince, m.vitals.led = now, max(m.vitals.led, now)
-		m.events.add(Event{Type: Started}.about(-1))
+	if m.net.Router == nil {
+		m.govern() // with no network there is no Tick
 	}
-	if n := len(tick.Requests); n > 0 && tick.Requests[n-1].Do == lockstep.DoShare {
-		m.shares = append(m.shares, tick.Requests[n-1].Frame)
+
+	s := &m.shown
+	tick := Tick{Tick: s.tick, Ended: m.ended != nil}
+	tick.Requests, tick.InputFrame, tick.Next = nil, -1, m.roster.Rules.Period()
+	var err error
+	switch {
+	case tick.Ended:
+	case s.behind != nil && s.tick.Confirmed < s.stop:
+		s.session = s.behind
+		tick.Tick, err = s.behind.Advance(now)
+	case s.over:
+		if s.finish >= 0 {
+			m.events.add(Event{Type: Finished}.about(-1).at(s.finish))
+		} else {
+			m.events.add(Event{Type: LobbyChanged}.about(-1))
+		}
+		s.over, s.loading, s.behind, s.session = false, false, nil, nil
+		tick.Tick = lockstep.Tick{InputFrame: -1, Next: tick.Next}
+	case m.loading():
+		if !s.loading {
+			s.loading = true
+			m.events.add(Event{Type: Loading}.about(-1))
+		}
+	case m.session != nil:
+		tick.Tick, err = m.play(inputs)
+		tick.Paused = tick.Stopped && tick.Frame != m.roster.End
 	}
-	for _, d := range tick.Desyncs {
-		if o := m.other(wire.ID(d.Peer)); o != nil {
-			e := Event{Type: Desync}.about(o.Peer)
-			e.Frame = d.Frame
-			m.events.add(e)
-			m.log.Warn("desync", "peer", o.Peer, "frame", d.Frame)
+	if err != nil {
+		return Tick{}, err
+	}
+	if s.tick = tick.Tick; s.session != nil && s.session.Loaded() {
+		tick.Stable = min(s.session.Stable(), tick.Confirmed)
+	}
+	m.showSeats()
+	tick.Events, tick.Report, s.report = m.events.take(), s.report, nil
+	return tick, nil
+}
+
+// showSeats gives the game its new seats, after the others, as it is told of them.
+func (m *Match) showSeats() {
+	if s := &m.shown; len(s.seats) < m.self.Seats.Len() {
+		for seat := range m.self.Seats.All() {
+			if !slices.Contains(s.seats, seat) {
+				s.seats = append(s.seats, seat)
+			}
 		}
 	}
-	m.last = tick
-	return Tick{Tick: tick, Events: m.events.take()}, nil
+}
+
+func (m *Match) play(inputs [][]byte) (lockstep.Tick, error) {
+	s := &m.shown
+	s.inputs = s.inputs[:0]
+	for seat := range m.self.Seats.All() {
+		var input []byte
+		if i := slices.Index(s.seats, seat); i >= 0 {
+			input = inputs[i]
+		}
+		s.inputs = append(s.inputs, input)
+	}
+	s.session = m.session
+	tick, err := m.session.Advance(m.now, s.inputs...)
+	if err != nil {
+		return tick, err
+	}
+	if tick.Started && !m.running {
+		m.running, m.vitals.activeSince, m.vitals.led = true, m.now, max(m.vitals.led, m.now)
+		m.events.add(Event{Type: Started}.about(-1))
+	}
+	if n := len(tick.Requests); n > 0 {
+		if tick.Requests[0].State != nil {
+			m.stateLoaded(tick.Requests[0].Frame)
+		}
+		if tick.Requests[n-1].Do == lockstep.DoShare {
+			m.shares = append(m.shares, tick.Requests[n-1].Frame)
+		}
+	}
+	for _, d := range tick.Desyncs {
+		m.differs(d)
+	}
+	return tick, nil
 }
 
 // Saved is lockstep.Session.Saved.
 func (m *Match) Saved(frame int, checksum uint64) error {
-	if m.session == nil {
-		return fmt.Errorf("%w: got a checksum, and the match has not started", lockstep.ErrUsage)
+	if m.shown.session == nil {
+		return fmt.Errorf("%w: got a checksum, and no match is running", lockstep.ErrUsage)
 	}
-	return m.session.Saved(frame, checksum)
+	return m.shown.session.Saved(frame, checksum)
 }
 
 // Owed is lockstep.Session.Owed.
 func (m *Match) Owed() []int {
-	if m.session == nil {
+	if m.shown.session == nil {
 		return nil
 	}
-	return m.session.Owed()
+	return m.shown.session.Owed()
 }
 
 // Epoch names the time between two seals of one log. Members in the same epoch must
 // agree on every frame that they confirm.
-func (m *Match) Epoch() uint64 { return uint64(m.roster.Lineage)<<32 | uint64(m.roster.Sealed) }
+func (m *Match) Epoch() uint64 {
+	if !m.shown.over {
+		m.shown.epoch = uint64(m.roster.Lineage)<<32 | uint64(m.roster.Sealed)
+	}
+	return m.shown.epoch
+}

@@ -17,12 +17,14 @@ type pulse struct {
 	Deposed, Unfit bool `json:",omitzero"`
 	// Lost: we have no host. Able: we could found a match.
 	Lost, Able bool `json:",omitzero"`
+	// Done: we have confirmed the last frame.
+	Done bool `json:",omitzero"`
 	// Ready: we have caught up, as of this Stint and seal, and want our seats.
 	Ready                  bool `json:",omitzero"`
 	Stint, Sealed, Version int  `json:",omitzero"`
 }
 
-func (p pulse) urgent() bool { return p.Deaf || p.Deposed || p.Unfit || p.Lost || p.Ready }
+func (p pulse) urgent() bool { return p.Deaf || p.Deposed || p.Unfit || p.Lost || p.Ready || p.Done }
 
 const (
 	// pulseLife is how long an urgent pulse, which repeats every watch, stands.
@@ -94,7 +96,7 @@ func (m *Match) sign(o *other, inputs bool) {
 }
 
 // started reports whether the games have to keep calling Advance.
-func (m *Match) started() bool { return m.last.Started }
+func (m *Match) started() bool { return m.running }
 
 // electAfter is the silence after which a member counts as out of reach.
 func (m *Match) electAfter() time.Duration {
@@ -133,7 +135,7 @@ func (m *Match) reachable(id wire.ID) bool {
 }
 
 func (m *Match) active() bool {
-	return !m.roster.Playing || m.now-m.vitals.advanced < m.electAfter()
+	return !m.roster.Playing || m.loading() || m.now-m.vitals.advanced < m.electAfter()
 }
 
 // fit reports whether we can do a host's work. A host whose game stops gives way in time
@@ -176,7 +178,7 @@ func (m *Match) pulse(o *other) {
 	leader := m.book.Leader()
 	inCharge := leader == m.net.Self || m.hosting()
 	lost := m.lost()
-	if !inCharge && o.ID != leader && o.ID != m.roster.Host && !lost {
+	if !m.linked(o) || !inCharge && o.ID != leader && o.ID != m.roster.Host && !lost {
 		// Nothing is expected on this link, in either direction.
 		o.since = m.now
 		return
@@ -185,7 +187,7 @@ func (m *Match) pulse(o *other) {
 		Deaf: m.now-max(o.raw, o.since) >= m.electAfter()/2, Active: m.active(),
 		Deposed: inCharge && !m.leading(), Unfit: inCharge && !m.fit(),
 		Lost: lost, Able: lost && m.able(),
-		Ready: m.session != nil && !m.self.Present && m.session.CaughtUp(),
+		Ready: m.running && !m.self.Present && !m.self.Spectator && m.session.CaughtUp(), Done: m.self.Present && m.atTheEnd(),
 		Stint: m.self.Stint, Sealed: m.roster.Sealed, Version: m.roster.Version,
 	}
 	every := lobbyPulse

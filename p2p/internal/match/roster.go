@@ -41,7 +41,7 @@ func (m *Match) adopt(r *authority.Roster) {
 	case self == nil:
 		m.end(r.WhyGone(m.net.Self))
 		return
-	case old != nil && (r.Rules != old.Rules || self.Seats != m.self.Seats || old.Playing && !r.Playing):
+	case old != nil && (r.Rules != old.Rules || m.self.Seats&^self.Seats != 0 || self.Spectator != m.self.Spectator):
 		m.quit(authority.Why{Reason: Broken})
 		return
 	}
@@ -50,14 +50,21 @@ func (m *Match) adopt(r *authority.Roster) {
 	m.announce(old, r)
 	m.updateOthers()
 	if old == nil || old.Host != r.Host {
-		if m.told = (links{}); !m.hosting() {
-			m.outbound = nil
+		if m.told, m.wish.told = (links{}), false; !m.hosting() {
+			m.outbound = slices.DeleteFunc(m.outbound, func(out *outbound) bool { return !out.want.Mend })
 		}
 		if m.net.Router != nil {
 			m.net.Router.SetHost(m.now, r.Host)
 		}
 	}
 	m.relist(old)
+	if old != nil && (old.Round != r.Round || old.Playing && (!r.Playing || old.Seed != r.Seed)) {
+		m.closeRound(old)
+	}
+	if old == nil {
+		m.showSeats()
+	}
+	m.reviewWish(old, was)
 	if r.Playing {
 		m.updateSession(old, was)
 	}
@@ -67,7 +74,7 @@ func (m *Match) updateSession(old *authority.Roster, was authority.Member) {
 	r := m.roster
 	view := r.View(m.net.Self)
 	if m.session == nil {
-		m.startSession(view)
+		m.startSession(view, old != nil && !old.Playing && old.Round == r.Round)
 		return
 	}
 	// Our frames stand only if we had a say in each seal, or are short of it.
@@ -81,16 +88,24 @@ func (m *Match) updateSession(old *authority.Roster, was authority.Member) {
 	if !r.Ballot.Before(m.promise) {
 		m.session.Thaw()
 	}
+	m.followVerdict(old, was)
 }
 
-func (m *Match) startSession(view lockstep.View) {
-	rules := m.roster.Rules
+// startSession joins the match: from frame 0 if we saw it start, and otherwise from a state.
+func (m *Match) startSession(view lockstep.View, sawStart bool) {
+	r := m.roster
 	config := lockstep.Config{
-		Rules: rules.Rules, View: &view, Self: int(m.net.Self), Delay: rules.InputDelay,
-		Predict: m.player.Predict, Merge: m.player.Merge, Send: m.sendInputs,
+		Rules: r.Rules.Rules, View: &view, Self: int(m.net.Self), Seed: r.Seed, Settings: r.Settings,
+		Spectate: m.self.Spectator, Lag: int(m.player.Lag / r.Rules.Period()),
+		Predict: m.player.Predict, Merge: m.player.Merge,
 	}
-	if config.Delay == authority.AutoDelay {
-		config.Delay, config.AutoDelay = 2, true
+	config.Delay, config.AutoDelay = m.delayBounds()
+	var session *lockstep.Session
+	config.Send = func(peer int, packet []byte) {
+		if o := m.other(wire.ID(peer)); o != nil && session == m.session {
+			o.sentAt = m.now
+			m.net.Router.Send(m.now, o.ID, inputChannel, packet)
+		}
 	}
 	session, err := lockstep.New(config)
 	if err != nil {
@@ -99,60 +114,7 @@ func (m *Match) startSession(view lockstep.View) {
 		return
 	}
 	m.session, m.vitals.advanced, m.vitals.activeSince = session, m.now, m.now
-	if !m.self.Present {
+	if !m.self.Present && !sawStart {
 		m.unload()
 	}
-}
-
-func (m *Match) sendInputs(peer int, packet []byte) {
-	if o := m.other(wire.ID(peer)); o != nil {
-		o.sentAt = m.now
-		m.net.Router.Send(m.now, o.ID, inputChannel, packet)
-	}
-}
-
-// announce tells the game how the roster has changed.
-func (m *Match) announce(old, r *authority.Roster) {
-	if old == nil {
-		for _, member := range r.Members {
-			m.events.member(Event{Type: Joined}, member)
-		}
-		return
-	}
-	for _, was := range old.Members {
-		if r.ByPeer(was.Peer) == nil {
-			why := r.WhyGone(was.ID)
-			m.events.member(Event{Type: Left, Reason: why.Reason, Text: why.Text}, was)
-			m.events.absent = slices.DeleteFunc(m.events.absent, func(peer int) bool { return peer == was.Peer })
-			m.log.Info("a peer has left", "peer", was.Peer, "reason", why.Reason)
-		}
-	}
-	for _, member := range r.Members {
-		switch was, at := old.ByPeer(member.Peer), slices.Index(m.events.absent, member.Peer); {
-		case was == nil:
-			m.events.member(Event{Type: Joined}, member)
-			m.log.Info("a peer has joined", "peer", member.Peer)
-		case was.Present && !member.Present && (r.Lineage == old.Lineage || m.restarting(member.ID)):
-			m.events.member(Event{Type: Absent}, member)
-			m.events.absent = append(m.events.absent, member.Peer)
-		case member.Present && at >= 0:
-			m.events.member(Event{Type: Returned}, member)
-			m.events.absent = slices.Delete(m.events.absent, at, at+1)
-		}
-	}
-	if r.Lineage != old.Lineage && r.Split {
-		m.events.add(Event{Type: Split}.about(-1))
-	}
-	if host := r.Member(r.Host).Peer; host != old.Member(old.Host).Peer {
-		m.events.add(Event{Type: HostChanged}.about(host))
-		m.log.Info("the host has changed", "peer", host)
-	}
-	if old.Playing && old.Served() != r.Served() {
-		m.events.add(Event{Type: TopologyChanged, Topology: topologyName(r.Served())}.about(-1))
-	}
-}
-
-func (m *Match) restarting(id wire.ID) bool {
-	o := m.other(id)
-	return o != nil && o.restarted
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// A seal finds the frame from which a match goes on without some members, or under a
-// new host. Everyone else stops settling and reports how far it has got. The leader
+// A seal finds the frame from which a match goes on without some members or under a
+// new host, or after which it can stop. Everyone else stops settling and reports how far it has got. The leader
 // takes the frames that it lacks from whoever is furthest, and the log then fixes the
 // next frame. No survivor has settled that one, so nobody has to take anything back.
 
@@ -28,13 +28,15 @@ type sealReport struct {
 type sealing struct {
 	opened, asked time.Duration
 	reports       map[wire.ID]int
+	hold          *authority.Hold
+	finish        *int
 }
 
 // collectPatience, beyond the patience for silence, is how long the leader waits for a
 // report from a member that is otherwise lively, or for frames that one has reported.
 const collectPatience = 2 * time.Second
 
-func (m *Match) openSeal() {
+func (m *Match) openSeal() *sealing {
 	o := &m.office
 	o.attempt++
 	o.seal = &sealing{opened: m.now, asked: longAgo, reports: map[wire.ID]int{}}
@@ -42,6 +44,7 @@ func (m *Match) openSeal() {
 	if m.session != nil {
 		m.session.Freeze(int(m.net.Self))
 	}
+	return o.seal
 }
 
 func (m *Match) sealOpened(leader *other, open sealOpening) {
@@ -92,7 +95,7 @@ func (m *Match) collect() bool {
 		m.session.Freeze(int(wire.Node)) // frames that came in now would lie beyond the seal
 	}
 	m.office.seal = nil
-	return m.propose(authority.Command{Seal: &authority.Seal{Drop: d, Ballot: m.promise, Host: m.net.Self}})
+	return m.propose(authority.Command{Seal: &authority.Seal{Drop: d, Ballot: m.promise, Host: m.net.Self, Hold: s.hold, Finish: s.finish}})
 }
 
 func names(d authority.Drop, id wire.ID) bool {

@@ -53,7 +53,9 @@ func (m *Match) dead(id wire.ID) bool {
 func (m *Match) turn() time.Duration {
 	turn := minTurn
 	for _, o := range m.others {
-		turn = max(turn, 3*m.net.Router.Link(m.now, o.ID).RTT)
+		if o.Present {
+			turn = max(turn, 3*m.net.Router.Link(m.now, o.ID).RTT)
+		}
 	}
 	return min(turn, electionTime/2)
 }
@@ -64,7 +66,9 @@ func (m *Match) hopeless() bool {
 }
 
 // able reports whether we could found a match.
-func (m *Match) able() bool { return m.active() && (m.session == nil || m.session.Loaded()) }
+func (m *Match) able() bool {
+	return !m.self.Spectator && m.active() && (m.session == nil || m.session.Loaded())
+}
 
 // onOurSide reports whether o is in reach and, like us, without a host.
 func (m *Match) onOurSide(o *other) bool {
@@ -74,7 +78,7 @@ func (m *Match) onOurSide(o *other) bool {
 func (m *Match) considerFounding() {
 	alone, lower := true, 0
 	for _, o := range m.others {
-		alone = alone && o.dead()
+		alone = alone && (o.dead() || o.Spectator)
 		if m.onOurSide(o) && o.latest.Able && o.Peer < m.self.Peer {
 			lower++
 		}
@@ -110,7 +114,7 @@ func (m *Match) refound() {
 		switch {
 		case o.gone != nil:
 			f.Left = append(f.Left, authority.Leaver{ID: o.ID, Why: *o.gone})
-		case o.restarted:
+		case o.restarted || o.Spectator:
 		case m.onOurSide(o) && (o.Peer > m.self.Peer || !o.latest.Able):
 			f.Version = max(f.Version, o.latest.Version)
 		default:
@@ -140,9 +144,9 @@ func (m *Match) followFounder(o *other, w welcome) {
 		m.malformed++
 		return
 	}
-	if r := book.Roster(); r.Host == o.ID && r.Member(m.net.Self) != nil && (r.Playing || !m.roster.Playing) {
-		m.open(book)
-		if m.session != nil {
+	// A founder that is far behind may not know of all our seats.
+	if r := book.Roster(); r.Host == o.ID && r.Member(m.net.Self) != nil && r.Member(m.net.Self).Seats == m.self.Seats {
+		if m.open(book); m.session != nil && !m.self.Present {
 			m.unload()
 		}
 	}

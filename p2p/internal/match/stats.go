@@ -3,6 +3,7 @@ package match
 import (
 	"time"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -10,10 +11,11 @@ import (
 // Stats is a snapshot of the room.
 type Stats struct {
 	lockstep.Stats
-	Host     int
-	Topology string
-	Dropped  path.Dropped
-	Peers    []PeerStats
+	Host       int
+	Topology   string
+	Spectators int
+	Dropped    path.Dropped
+	Peers      []PeerStats
 }
 
 // PeerStats describes one other member.
@@ -35,7 +37,11 @@ func (m *Match) Stats(now time.Duration) Stats {
 		stats.Dropped = m.net.Router.Dropped()
 	}
 	stats.Dropped.Malformed += m.malformed
+	stats.Spectators = m.roster.Spectators()
 	for _, o := range m.others {
+		if o.Spectator {
+			continue
+		}
 		peer := PeerStats{LinkStats: m.net.Router.Link(now, o.ID), Peer: o.Peer, Seats: o.Seats, Present: o.Present}
 		if m.session != nil {
 			peer.Lead = m.session.Peer(int(o.ID)).Lead
@@ -44,3 +50,6 @@ func (m *Match) Stats(now time.Duration) Stats {
 	}
 	return stats
 }
+
+// Roster is the newest that we have. It is never changed in place.
+func (m *Match) Roster() *authority.Roster { return m.roster }

@@ -81,10 +81,10 @@ func (m *Match) Disconnected(now time.Duration, id wire.ID) {
 func (m *Match) streamReplaced(o *other) {
 	m.dropOutbound(o.ID)
 	if o.ID == m.roster.Host {
-		m.told = links{}
-		if m.session != nil && m.inbound.active && !m.inbound.complete {
-			m.unload()
-		}
+		m.told, m.wish.told = links{}, false
+	}
+	if in := &m.inbound; o.ID == in.from && (in.phase == wanted || in.phase == receiving) {
+		m.restartInbound()
 	}
 }
 

@@ -44,12 +44,15 @@ func topologyName(served bool) string {
 // tellLinks keeps the host up to date, where it has a choice to make.
 func (m *Match) tellLinks() {
 	host := m.other(m.roster.Host)
-	if host == nil || !host.connected || len(m.others) < 2 {
+	if host == nil || !host.connected || m.self.Spectator || m.otherPlayers() < 2 {
 		return
 	}
 	var now links
 	var sum time.Duration
 	for _, o := range m.others {
+		if o.Spectator {
+			continue
+		}
 		link := m.net.Router.Link(m.now, o.ID)
 		if sum += link.RTT; o == host || !o.Present {
 			continue
@@ -59,7 +62,7 @@ func (m *Match) tellLinks() {
 			now.Failed++
 		}
 	}
-	mean := sum/time.Duration(len(m.others)) + rttStep
+	mean := sum/time.Duration(m.otherPlayers()) + rttStep
 	// A mean that wanders around a step is no news.
 	if now.RTT = m.told.RTT; now.RTT == 0 || (mean-time.Duration(now.RTT)*rttStep).Abs() > rttStep {
 		now.RTT = int(mean.Round(rttStep) / rttStep)
@@ -69,6 +72,8 @@ func (m *Match) tellLinks() {
 		m.post(host.ID, message{Links: new(now)})
 	}
 }
+
+func (m *Match) otherPlayers() int { return len(m.others) - m.roster.Spectators() }
 
 func (m *Match) crowded() bool {
 	r := m.roster
@@ -83,8 +88,9 @@ func (m *Match) chooseTopology() bool {
 		return false
 	}
 	var guests, failed int
+	several := m.otherPlayers() > 1 // if not, their word is stale
 	for _, o := range m.others {
-		if o.Present && len(m.others) > 1 {
+		if o.Present && several {
 			guests, failed = guests+o.links.Guests, failed+o.links.Failed
 		}
 	}

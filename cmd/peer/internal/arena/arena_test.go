@@ -92,7 +92,7 @@ func TestAnEmptySeatIsOffTheFloor(t *testing.T) {
 }
 
 func TestOnlyAnAbsentPlayerKeepsWhatItEarned(t *testing.T) {
-	for change, score := range map[p2p.Change]int32{{Kind: p2p.SeatAbsent}: 6, {Kind: p2p.SeatLeft}: 0} {
+	for score, change := range map[int32]p2p.Change{6: {Kind: p2p.SeatAbsent}, 0: {Kind: p2p.SeatLeft}} {
 		g := duel(3 * Unit)
 		g.Fighters[0].Score = 5
 		hold(g, 1, Pad{Buttons: Shove}, Pad{})

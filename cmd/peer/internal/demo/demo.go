@@ -36,6 +36,7 @@ type Config struct {
 	Loss     float64       // each way, 0 to 1
 	Topology p2p.Topology
 	Inputs   pads.Recording // with no frames, bots play
+	Record   string         // a new file for the first player's replay
 	Progress func(Report)   // called a few times a second
 	Logger   *slog.Logger
 
@@ -74,7 +75,6 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	stop(nil)
 	m.playing.Wait()
 	m.players = slices.DeleteFunc(m.players, func(p *player) bool { return p == nil })
-	defer m.close()
 
 	if ctx.Err() != nil {
 		err = nil
@@ -83,7 +83,7 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	for _, p := range m.players {
 		verdict = cmp.Or(verdict, p.alarm)
 	}
-	if err = cmp.Or(verdict, err); err != nil {
+	if err = cmp.Or(verdict, err, m.close()); err != nil {
 		report.InSync, report.Error = verdict == nil, err.Error()
 	}
 	return report, err
@@ -94,6 +94,7 @@ func Run(ctx context.Context, config Config) (Report, error) {
 func (m *match) gather(ctx context.Context, stop context.CancelCauseFunc) error {
 	host, err := p2p.Host(ctx, m.options(0), p2p.Rules{
 		Players: m.config.Players, TickRate: arena.TickRate, Topology: m.config.Topology, Timeout: m.config.timeout,
+		NoRepair: true, // the demo is there to show a desync, not to hide it
 	})
 	if err != nil {
 		return fmt.Errorf("opening the room: %w", err)
@@ -137,6 +138,9 @@ func (m *match) options(player int) p2p.Options {
 		Listen:  "127.0.0.1:0",
 		Emulate: p2p.Conditions{Delay: m.config.RTT / 2, Jitter: m.config.Jitter, Loss: m.config.Loss},
 	}
+	if player == 0 {
+		options.Record = m.config.Record
+	}
 	if m.config.Logger != nil {
 		options.Logger = m.config.Logger.With("player", player)
 	}
@@ -167,11 +171,16 @@ func (m *match) watch(ctx context.Context) error {
 	return fmt.Errorf("%w: no frame was confirmed for %v; try less loss or delay", ErrBrokeOff, patience)
 }
 
-func (m *match) close() {
+// close fails only for the replay's sake: the verdict on the match is in.
+func (m *match) close() (err error) {
 	var closing sync.WaitGroup
 	for _, p := range m.players {
-		// The verdict is in, and nothing that Close could say would change it.
-		closing.Go(func() { _ = p.room.Close() })
+		closing.Go(func() {
+			if failure := p.room.Close(); p.seat == 0 && m.config.Record != "" {
+				err = failure
+			}
+		})
 	}
 	closing.Wait()
+	return err
 }

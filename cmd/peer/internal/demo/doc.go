@@ -8,6 +8,8 @@
 // returns with another's state is judged from that state on; one that leaves ends
 // the demo.
 //
+// Verify plays the replay of such a match.
+//
 // Each player runs on a goroutine of its own and shares only the referee. Run
 // calls Config.Progress on its caller's goroutine.
 package demo

@@ -67,6 +67,7 @@ func (s *server) advance(c call) (any, error) {
 	}
 	st.note(tick, requests)
 	s.result.fill(tick, requests, st.room.Code)
+	s.result.Seats, s.result.Setup = list(st.room.Seats()), st.brief(requests)
 	return &s.result, nil
 }
 
@@ -80,10 +81,27 @@ func (st *stay) note(tick p2p.Tick, requests []p2p.Request) {
 		}
 	}
 	for _, e := range tick.Events {
-		if e.Type == p2p.Transfer && e.Done == e.Total {
+		switch {
+		case e.Type == p2p.Transfer && e.Done == e.Total:
 			st.spent += e.Total
+		case e.Type == p2p.Finished:
+			st.briefed = false
 		}
 	}
+}
+
+// brief returns the match's setup along with its first requests, and otherwise nil.
+func (st *stay) brief(requests []p2p.Request) *setup {
+	if st.briefed || len(requests) == 0 {
+		return nil
+	}
+	st.briefed = true
+	// A step is the surer source: the lobby may be a match ahead of a delayed spectator.
+	if i := slices.IndexFunc(requests, func(r p2p.Request) bool { return r.Do == p2p.DoStep }); i >= 0 {
+		return &setup{Seed: hexSeed(requests[i].Seed), Settings: list(requests[i].Settings)}
+	}
+	lobby := st.room.Lobby()
+	return &setup{Seed: hexSeed(lobby.Seed), Settings: list(lobby.Settings)}
 }
 
 func (p advanceParams) inputs(seats int) ([][]byte, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/tandem/tandem/p2p"
 )
@@ -37,6 +38,9 @@ var causes = []struct {
 	{p2p.ErrWrongNode, "wrong_node"},
 	{p2p.ErrUnreachable, "unreachable"},
 	{p2p.ErrPortInUse, "port_in_use"},
+	{fs.ErrNotExist, "no_file"},
+	{fs.ErrExist, "file_exists"},
+	{p2p.ErrBadReplay, "bad_replay"},
 	{p2p.ErrInvalid, invalidParams},
 	{p2p.ErrUsage, outOfOrder},
 	{p2p.ErrClosed, outOfOrder},

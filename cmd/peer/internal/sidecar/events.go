@@ -13,6 +13,7 @@ type event struct {
 	Text     *string       `json:"text,omitempty"`
 	Topology p2p.Topology  `json:"topology,omitempty"`
 	Code     string        `json:"code,omitempty"`
+	File     string        `json:"file,omitempty"`
 	Done     *int          `json:"done,omitempty"`
 	Total    *int          `json:"total,omitempty"`
 	Joiner   *int          `json:"joiner,omitempty"`
@@ -25,16 +26,20 @@ func newEvent(e p2p.Event, code func() string) event {
 		Path: e.Path, Topology: e.Topology, Identity: e.Identity,
 	}
 	switch e.Type {
-	case p2p.Left, p2p.Dismissed, p2p.TransferFailed:
+	case p2p.Left, p2p.SpectatorLeft, p2p.Dismissed, p2p.TransferFailed:
 		out.Reason, out.Text = new(e.Reason), new(e.Text)
-	case p2p.PathChanged:
+	case p2p.PathChanged, p2p.RepairFailed:
 		out.Reason = new(e.Reason)
+	case p2p.DesyncReport:
+		out.File = e.Text
+	case p2p.ReportFailed, p2p.RecordingFailed:
+		out.Text = new(e.Text)
 	case p2p.CodeChanged:
 		out.Code = code()
 	case p2p.Transfer:
 		out.Done, out.Total = new(e.Done), new(e.Total)
 	case p2p.Knocked:
-		out.Joiner = new(e.Joiner)
+		out.Joiner, out.Reason, out.Text = new(e.Joiner), new(e.Reason), new(e.Text)
 	default:
 	}
 	return out

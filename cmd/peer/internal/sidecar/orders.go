@@ -6,8 +6,8 @@ import (
 	"github.com/tandem/tandem/p2p"
 )
 
-// order carries out one of the host's methods. It only sets the change going, so it
-// is answered at once; an event tells the game when it has happened.
+// order carries out a method that changes the room. It only sets the change going, so
+// it is answered at once; an event tells the game when it has happened.
 func (s *server) order(c call, params any, do func(*p2p.Room) error) (any, error) {
 	st, err := s.seatedFor(c, params)
 	if err != nil {

@@ -13,7 +13,8 @@ func TestTheHostsOrders(t *testing.T) {
 	code := a.host(`"players":3,"absent_after_ms":5000`)
 	b.call("join", joinParamsFor(code))
 	c.call("join", joinParamsFor(code))
-	a.advanceUntil(`""`, `"status":"playing"`, b, c)
+	// Beyond the window, so that all three have played a frame that is final.
+	a.advanceUntil(`""`, `"do":"step","frame":10,`, b, c)
 	b.refused(message("1", "remove", `{"peer":0}`), "not_host", "host")
 	a.refused(message("1", "remove", "{}"), invalidParams, `"peer" is missing`)
 	a.refused(message("1", "hand_over", `{"peer":-1}`), invalidParams, `"peer" is -1`)

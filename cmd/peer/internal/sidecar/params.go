@@ -2,12 +2,18 @@ package sidecar
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/tandem/tandem/p2p"
 )
 
 // decode fills the struct that params points to, and refuses what has no place
@@ -27,7 +33,7 @@ func (c call) decode(params any) error {
 		if wrong.Field == "" {
 			return refuse(invalidParams, `"params" must be an object: parameters go by name`)
 		}
-		return refuse(invalidParams, "in parameter %q: expected %s, got %.40s", wrong.Field, describe(wrong.Type), wrong.Value)
+		return refuse(invalidParams, "in parameter %q: expected %s, got %.40s", parameterPath(wrong.Field), describe(wrong.Type), wrong.Value)
 	}
 	// encoding/json has no type for this error.
 	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
@@ -36,10 +42,17 @@ func (c call) decode(params any) error {
 	return refuse(invalidParams, "%v", err)
 }
 
+// parameterPath drops the names of embedded structs, which alone have capitals.
+func parameterPath(field string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(field, "."), func(name string) bool { return name != strings.ToLower(name) }), ".")
+}
+
 func describe(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.Int32:
 		return "a whole number"
+	case reflect.Float64:
+		return "a number"
 	case reflect.Bool:
 		return "true or false"
 	case reflect.Slice:
@@ -53,8 +66,10 @@ func describe(t reflect.Type) string {
 
 func parameterNames(params any) string {
 	var names []string
-	for field := range reflect.TypeOf(params).Elem().Fields() {
-		names = append(names, field.Tag.Get("json"))
+	for _, field := range reflect.VisibleFields(reflect.TypeOf(params).Elem()) {
+		if !field.Anonymous {
+			names = append(names, field.Tag.Get("json"))
+		}
 	}
 	if names == nil {
 		return "none"
@@ -73,4 +88,42 @@ func (w *whole) UnmarshalJSON(text []byte) error {
 	}
 	*w = whole(n)
 	return nil
+}
+
+// setting spells a number as p2p does, where zero means the default.
+func setting(n *whole) int {
+	if n == nil {
+		return 0
+	}
+	return cmp.Or(int(*n), p2p.None)
+}
+
+func atLeast(least whole, name string, n *whole) error {
+	if n != nil && *n < least {
+		return refuse(invalidParams, "parameter %q is %d; it must be at least %d", name, *n, least)
+	}
+	return nil
+}
+
+func choice[Word ~string](name string, value Word, words ...Word) error {
+	if value != "" && !slices.Contains(words, value) {
+		return refuse(invalidParams, "parameter %q is %.40q; use one of %q", name, value, words)
+	}
+	return nil
+}
+
+func duration(ms *whole) time.Duration {
+	if ms == nil {
+		return 0
+	}
+	return time.Duration(*ms) * time.Millisecond
+}
+
+// unbase64 serves in place of a []byte field, whose errors name no parameter.
+func unbase64(name, text string) ([]byte, error) {
+	data, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		return nil, refuse(invalidParams, "parameter %s: %v; use the standard alphabet, with padding", name, err)
+	}
+	return data, nil
 }

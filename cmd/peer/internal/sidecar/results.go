@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -14,12 +15,23 @@ type advanced struct {
 	Confirmed  int       `json:"confirmed"`
 	KeepFrom   int       `json:"keep_from"`
 	NextUS     int64     `json:"next_us"`
+	Seats      []int     `json:"seats"`
+	Setup      *setup    `json:"setup"`
 	Events     []event   `json:"events"`
 	Requests   []request `json:"requests"`
 
 	steps []step // what Requests point to
 	state []byte // of the load that has one, for writeWithState; a tick has one load of that kind at most
 }
+
+// setup is what is the same in every step of a match, and so is sent only once.
+type setup struct {
+	Seed     string `json:"seed"`
+	Settings []byte `json:"settings"`
+}
+
+// hexSeed is text, since many JSON readers keep only 53 bits of a number.
+func hexSeed(seed uint64) string { return fmt.Sprintf("%016x", seed) }
 
 type request struct {
 	Do    string  `json:"do"`
@@ -36,9 +48,19 @@ type step struct {
 }
 
 type change struct {
-	Type string `json:"type"`
-	Seat int    `json:"seat"`
-	Peer int    `json:"peer"`
+	Type string  `json:"type"`
+	Seat int     `json:"seat"`
+	Peer int     `json:"peer"`
+	Name *string `json:"name,omitempty"` // these two only if it has joined
+	Data []byte  `json:"data,omitzero"`
+}
+
+func newChange(c p2p.Change) change {
+	out := change{Type: string(c.Kind), Seat: c.Seat, Peer: c.Peer}
+	if c.Kind == p2p.SeatJoined {
+		out.Name, out.Data = new(c.Name), list(c.Data)
+	}
+	return out
 }
 
 // fill reuses a's memory, and shares the requests' inputs.
@@ -73,7 +95,7 @@ func (a *advanced) fill(tick p2p.Tick, requests []p2p.Request, code func() strin
 func (s *step) fill(from p2p.Step) {
 	*s = step{Inputs: from.Inputs, Replay: from.Replay, Predicted: list(s.Predicted[:0]), Changes: list(s.Changes[:0])}
 	for _, c := range from.Changes {
-		s.Changes = append(s.Changes, change{Type: string(c.Kind), Seat: c.Seat, Peer: c.Peer})
+		s.Changes = append(s.Changes, newChange(c))
 	}
 	for seat := range from.Inputs {
 		if from.Predicted.Has(seat) {
@@ -81,58 +103,6 @@ func (s *step) fill(from p2p.Step) {
 		}
 	}
 }
-
-type statistics struct {
-	Host           int               `json:"host"`
-	Topology       p2p.Topology      `json:"topology"`
-	InputDelay     int               `json:"input_delay"`
-	Code           string            `json:"code"`
-	Rollbacks      int               `json:"rollbacks"`
-	ReplayedFrames int               `json:"replayed_frames"`
-	Stalls         int               `json:"stalls"`
-	Dropped        map[string]uint64 `json:"dropped"`
-	Peers          []peerStatistics  `json:"peers"`
-}
-
-type peerStatistics struct {
-	Peer            int      `json:"peer"`
-	Seats           []int    `json:"seats"`
-	Present         bool     `json:"present"`
-	Path            p2p.Path `json:"path"`
-	Reason          string   `json:"reason"`
-	RTTMS           float64  `json:"rtt_ms"`
-	JitterMS        float64  `json:"jitter_ms"`
-	Loss            float64  `json:"loss"`
-	LeadFrames      float64  `json:"lead_frames"`
-	BytesSent       uint64   `json:"bytes_sent"`
-	BytesReceived   uint64   `json:"bytes_received"`
-	PacketsSent     uint64   `json:"packets_sent"`
-	PacketsReceived uint64   `json:"packets_received"`
-}
-
-func (s *server) stats(c call) (any, error) {
-	st, err := s.seatedFor(c, &struct{}{})
-	if err != nil {
-		return nil, err
-	}
-	from := st.room.Stats()
-	result := &statistics{
-		Host: from.Host, Topology: from.Topology, InputDelay: from.InputDelay, Code: st.room.Code(),
-		Rollbacks: from.Rollbacks, ReplayedFrames: from.ReplayedFrames, Stalls: from.Stalls,
-		Dropped: map[string]uint64{"malformed": from.Dropped.Malformed, "forged": from.Dropped.Forged, "replayed": from.Dropped.Replayed},
-		Peers:   make([]peerStatistics, len(from.Peers)),
-	}
-	for i, p := range from.Peers {
-		result.Peers[i] = peerStatistics{
-			Peer: p.Peer, Seats: list(p.Seats), Present: p.Present, Path: p.Path, Reason: p.Reason,
-			RTTMS: milliseconds(p.RTT), JitterMS: milliseconds(p.Jitter), Loss: p.Loss, LeadFrames: p.Lead,
-			BytesSent: p.BytesSent, BytesReceived: p.BytesReceived, PacketsSent: p.PacketsSent, PacketsReceived: p.PacketsReceived,
-		}
-	}
-	return result, nil
-}
-
-func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 // list keeps an empty slice from being written as null.
 func list[T any](items []T) []T {

@@ -16,7 +16,7 @@ import (
 // Config is what the side-car's owner decides; the game decides the rest.
 type Config struct {
 	Version string      // reported by hello
-	Options p2p.Options // for every room; each host or join sets Game, Seats and Merge
+	Options p2p.Options // for every room; each host or join adds the game's choices
 }
 
 type server struct {
@@ -86,54 +86,6 @@ func (s *server) handle(ctx context.Context, line []byte) {
 	if result, err := s.dispatch(ctx, c); err != nil || result != (later{}) {
 		s.reply(c, result, err)
 	}
-}
-
-// later is the result of a method whose answer will come from a stay.
-type later struct{}
-
-func (s *server) dispatch(ctx context.Context, c call) (any, error) {
-	if c.ID == nil && c.Method != "leave" && c.Method != "cancel" {
-		return nil, refuse(invalidRequest, `its result would be lost; give the call an "id"`)
-	}
-	switch c.Method {
-	case "advance":
-		return s.advance(c)
-	case "hello":
-		return s.hello(c)
-	case "stats":
-		return s.stats(c)
-	case "hand_over":
-		return s.handOver(c)
-	case "remove":
-		return s.remove(c)
-	case "new_code":
-		return s.order(c, &struct{}{}, (*p2p.Room).NewCode)
-	case "admit":
-		return s.admit(c)
-	case "refuse":
-		return s.turnAway(c)
-	case "cancel":
-		return s.cancel(c)
-	case "host":
-		return later{}, s.host(ctx, c)
-	case "join":
-		return later{}, s.join(ctx, c)
-	case "leave":
-		return later{}, s.leave(c)
-	}
-	return nil, refuse(unknownMethod, "unknown method %.40q; there are hello, host, join, advance, stats, leave, cancel, hand_over, remove, new_code, admit and refuse", c.Method)
-}
-
-var features = []string{
-	"rollback", "local_seats", "cancel",
-	"topology", "on_silence", "state_transfer", "headless", "merge", "vet", "hand_over", "remove", "new_code",
-}
-
-func (s *server) hello(c call) (any, error) {
-	return &struct {
-		Version  string   `json:"version"`
-		Features []string `json:"features"`
-	}{s.config.Version, features}, c.decode(&struct{}{})
 }
 
 // reply answers a call. JSON-RPC forbids answering a notification, so the log

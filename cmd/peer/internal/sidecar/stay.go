@@ -17,16 +17,17 @@ const (
 	exitPatience = 3 * time.Second
 )
 
-// stay is the time from a host or join until its room is closed. Stays follow
+// stay is the time from a host, join or replay until its room is closed. Stays follow
 // one another strictly, since each may need the port of the one before.
 type stay struct {
 	entry call
 	end   context.CancelFunc
 
 	// These belong to the reading goroutine.
-	ended  bool  // the game was told that the match is over
-	shares []int // the frames whose states the next advance must bring
-	spent  int   // bytes of the states whose transfers the last answer finished
+	ended   bool  // the game was told that it is out of the room
+	briefed bool  // the game has had the present match's seed and settings
+	shares  []int // the frames whose states the next advance must bring
+	spent   int   // bytes of the states whose transfers the last answer finished
 
 	// Guarded by server.mu.
 	room *p2p.Room // nil until entered
@@ -34,47 +35,6 @@ type stay struct {
 }
 
 type opener func(context.Context) (*p2p.Room, error)
-
-type entered struct {
-	Code  string `json:"code"`
-	Peer  int    `json:"peer"`
-	Seats []int  `json:"seats"`
-}
-
-func (s *server) host(ctx context.Context, c call) error {
-	var p hostParams
-	if err := c.decode(&p); err != nil {
-		return err
-	}
-	options, err := memberOptions(s.config.Options, p.Game, p.LocalSeats, p.Password, p.Merge)
-	if err != nil {
-		return err
-	}
-	rules, err := p.rules()
-	if err != nil {
-		return err
-	}
-	return s.begin(ctx, c, func(ctx context.Context) (*p2p.Room, error) { return p2p.Host(ctx, options, rules) })
-}
-
-func (s *server) join(ctx context.Context, c call) error {
-	var p joinParams
-	if err := c.decode(&p); err != nil {
-		return err
-	}
-	options, err := memberOptions(s.config.Options, p.Game, p.LocalSeats, p.Password, p.Merge)
-	switch {
-	case err != nil:
-		return err
-	case p.Code == "":
-		return refuse(invalidParams, `parameter "code" is missing: give the code that the host got`)
-	case p.Spectate:
-		return refuse(unsupported, `"spectate" is not supported: every guest takes a seat`)
-	case options.Seats == p2p.None:
-		return refuse(unsupported, `"local_seats" of 0 is only for host: every guest takes a seat`)
-	}
-	return s.begin(ctx, c, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, p.Code) })
-}
 
 func (s *server) begin(ctx context.Context, c call, open opener) error {
 	s.mu.Lock()

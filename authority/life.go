@@ -1,0 +1,229 @@
+package authority
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/lockstep"
+)
+
+// Limits, in bytes, of what a game puts in the roster.
+const (
+	MaxName     = 64
+	MaxData     = 256
+	MaxSettings = 4096
+)
+
+// Life is where a room stands in its round of lobby, loading and playing.
+type Life struct {
+	// Round counts the returns to the lobby.
+	Round            int
+	Loading, Playing bool
+	// Profiles are by seat. They, Settings and Seed do not change while loading.
+	Profiles []Profile
+	Settings []byte
+	Seed     uint64
+
+	// Pause is the frame at which the peer PausedBy has held the match. End is the one at which it
+	// ends, since a player asked for Finish. Pause and End are 0 if there is none.
+	Pause, PausedBy, End, Finish int
+}
+
+// Profile is what a player says of itself.
+type Profile struct {
+	Name  string `json:",omitzero"`
+	Data  []byte `json:",omitempty"`
+	Ready bool   `json:",omitzero"`
+}
+
+// Equal reports whether two profiles say the same.
+func (p Profile) Equal(q Profile) bool {
+	return p.Name == q.Name && p.Ready == q.Ready && bytes.Equal(p.Data, q.Data)
+}
+
+// Validate returns an error that wraps lockstep.ErrInvalid if the profile is too large.
+func (p Profile) Validate() error {
+	if len(p.Name) > MaxName || !utf8.ValidString(p.Name) {
+		return invalid("name: use at most %d bytes of UTF-8", MaxName)
+	}
+	return CheckSize("player's data", p.Data, MaxData)
+}
+
+// CheckSize returns an error that wraps lockstep.ErrInvalid if b is over the limit.
+func CheckSize(what string, b []byte, limit int) error {
+	if len(b) > limit {
+		return fmt.Errorf("%w %s: it has %d bytes, and the limit is %d", lockstep.ErrInvalid, what, len(b), limit)
+	}
+	return nil
+}
+
+func (l *Life) sound(seats int) bool {
+	return len(l.Profiles) == seats && len(l.Settings) <= MaxSettings && counts(l.Round, l.Pause, l.PausedBy, l.End, l.Finish) &&
+		(!l.Loading || !l.Playing) && !slices.ContainsFunc(l.Profiles, func(p Profile) bool { return p.Validate() != nil })
+}
+
+// Update is what a member says of itself in one round.
+type Update struct {
+	ID       wire.ID
+	Round    int
+	Profiles []Profile // one for each of its seats, in their order
+	Loaded   bool
+	Reports  bool
+}
+
+// AddSeat gives a member one more seat than the Have that it has. For a present member of
+// a running match, Frame is reserved.
+type AddSeat struct {
+	ID          wire.ID
+	Have, Frame int
+	Profile
+}
+
+// Hold answers a member's request for a pause, or for its end. Requests are numbered, so that each
+// is answered once. Only in a seal can it begin a pause.
+type Hold struct {
+	ID     wire.ID
+	Number int
+	Hold   bool
+}
+
+// Stop is the first frame that nobody may step, or 0.
+func (l *Life) Stop() int {
+	if l.Pause > 0 && l.End > 0 {
+		return min(l.Pause, l.End)
+	}
+	return max(l.Pause, l.End)
+}
+
+// Finishes reports whether the match is already to end by a frame.
+func (l *Life) Finishes(frame int) bool { return l.End > 0 && l.Finish <= frame }
+
+// ProfilesOf returns those of some seats, in their order.
+func (l *Life) ProfilesOf(seats lockstep.SeatSet) (profiles []Profile) {
+	for seat := range seats.All() {
+		profiles = append(profiles, l.Profiles[seat])
+	}
+	return profiles
+}
+
+func (l *Life) setProfiles(seats lockstep.SeatSet, profiles []Profile) {
+	for seat := range seats.All() {
+		l.Profiles[seat], profiles = profiles[0], profiles[1:]
+	}
+}
+
+// HasLoaded reports whether a member may be asked to step this round's match.
+func (r *Roster) HasLoaded(m *Member) bool { return !r.Rules.Ready || m.Loaded == r.Round+1 }
+
+// Quorate reports whether enough seats are taken for a match to start.
+func (r *Roster) Quorate() bool { return r.Rules.Players-r.Free().Len() >= r.Rules.MinPlayers }
+
+// Changes reports whether an update would change the roster.
+func (r *Roster) Changes(u Update) bool {
+	m := r.Member(u.ID)
+	if m == nil || u.Round != r.Round {
+		return false
+	}
+	if u.Reports != m.Reports || u.Loaded && m.Loaded != r.Round+1 && (r.Loading || r.Playing) {
+		return true
+	}
+	if r.Loading || len(u.Profiles) != m.Seats.Len() {
+		return false
+	}
+	i := 0
+	for seat := range m.Seats.All() {
+		if !r.Profiles[seat].Equal(u.Profiles[i]) {
+			return true
+		}
+		i++
+	}
+	return false
+}
+
+func (r *Roster) update(u Update) bool {
+	if !r.Changes(u) {
+		return false
+	}
+	m := r.Member(u.ID)
+	if m.Reports = u.Reports; u.Loaded && (r.Loading || r.Playing) {
+		m.Loaded = r.Round + 1
+	}
+	if !r.Loading && len(u.Profiles) == m.Seats.Len() {
+		r.setProfiles(m.Seats, u.Profiles)
+	}
+	return true
+}
+
+func (r *Roster) addSeat(a AddSeat) bool {
+	m := r.Member(a.ID)
+	if m == nil || m.Spectator || m.Seats.Len() != a.Have || r.Free() == 0 || r.Loading || !counts(a.Frame) {
+		return false
+	}
+	seat := r.seatsFor(m.Identity, 1)
+	m.Seats |= seat
+	r.setProfiles(seat, []Profile{a.Profile})
+	if r.Playing && m.Present {
+		r.Version++
+		r.seat(m, seat, a.Frame)
+	}
+	return true
+}
+
+func (r *Roster) load(seed uint64) {
+	r.Loading, r.Seed = true, seed
+}
+
+func (r *Roster) start(s Start) {
+	if !r.Loading {
+		r.load(s.Seed)
+	}
+	r.Version++
+	r.Loading, r.Playing, r.Sealed, r.SealFrame = false, true, r.Version, 0
+	r.Eras = []lockstep.Era{{Served: s.Served, Seats: make([]lockstep.Seat, r.Rules.Players)}}
+	for i := range r.Members {
+		if m := &r.Members[i]; m.Present {
+			r.seat(m, m.Seats, 0)
+		}
+	}
+}
+
+// halt carries out a seal's pause or finish, at a frame that none of its survivors can have stepped.
+func (r *Roster) halt(s Seal) {
+	safe := max(s.Frame+r.Rules.Window, 1)
+	if stop := r.Stop(); stop > 0 {
+		safe = min(safe, stop)
+	}
+	if s.Hold != nil && r.hold(*s.Hold) && s.Hold.Hold && r.Pause == 0 {
+		r.Pause, r.PausedBy = safe, r.Member(s.Hold.ID).Peer
+	}
+	if s.Finish != nil && !r.Finishes(*s.Finish) {
+		r.Finish, r.End = *s.Finish, max(safe, *s.Finish)
+	}
+}
+
+func (r *Roster) hold(h Hold) bool {
+	m := r.Member(h.ID)
+	if m == nil || h.Number <= m.Holds {
+		return false
+	}
+	if m.Holds = h.Number; !h.Hold {
+		r.Pause = 0
+	}
+	return true
+}
+
+// end goes back to the lobby.
+func (r *Roster) end() {
+	r.Round++
+	r.Loading, r.Playing, r.Eras, r.Pause, r.End = false, false, nil, 0, 0
+	for seat := range r.Profiles {
+		r.Profiles[seat].Ready = false
+	}
+	for i := range r.Members {
+		m := &r.Members[i]
+		m.Awaited, m.Record = false, Record{Repairs: m.Repairs}
+	}
+}

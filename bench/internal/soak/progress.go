@@ -1,0 +1,55 @@
+package soak
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// recovery covers a timeout, a founder that has to wait its turn, and a transfer.
+const recovery = 30 * time.Second
+
+// demandProgress waits for a stretch of time in which all is well with every player.
+func (r *run) demandProgress() {
+	var trouble error
+	var troubled *player
+	for deadline := r.Now() + recovery; r.err == nil && r.Now() < deadline; {
+		before := map[*player]int{}
+		for _, p := range r.living() {
+			if before[p] = p.tick.Confirmed; p.tick.Status == p2p.Paused {
+				_ = p.Resume() // a spectator may not
+			}
+		}
+		r.Run(3 * time.Second)
+		trouble = nil
+		for _, p := range r.living() {
+			r.fail(p, p.Err())
+			if n := p.Stats().Dropped.Malformed; n > 0 {
+				r.fail(p, fmt.Errorf("%d packets of honest peers were taken for malformed", n))
+			}
+			if err := r.trouble(p, before[p]); err != nil {
+				trouble, troubled = err, p
+			}
+		}
+		if trouble == nil {
+			return
+		}
+	}
+	r.fail(troubled, trouble)
+}
+
+func (r *run) trouble(p *player, confirmedBefore int) error {
+	const frames = 10
+	if lobby := p.Lobby(); lobby.Phase == p2p.InLobby && len(lobby.Players) < p.Rules().MinPlayers {
+		return nil // it waits for more players, as it should
+	}
+	if p.tick.Confirmed < confirmedBefore+frames || p.tick.Status == p2p.CatchingUp {
+		return errors.New("no progress after the network healed: " + string(p.tick.Status))
+	}
+	if host := r.hostOf(p); host != nil && host.game.Flaw() != p.game.Flaw() && !r.incurable {
+		return errors.New("a desync was never repaired")
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/tandem/tandem/internal/report"
+)
+
+func desyncCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "desync REPORT",
+		Short: "Show where two peers' states differ",
+		Long: `Show a desync report: the first frame that differed, the bytes in which the
+outvoted peer's state differs from the right one, and the inputs just before.
+Offsets are in hex, and count from the start of what the game saves.
+
+A peer writes reports if its game names a folder for them. The exit code is 1 if
+the file is damaged or of a newer format.`,
+		Example: `  peer desync reports/20260301-181500-peer2-frame431-77310452.desync`,
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := report.Read(args[0])
+			if err != nil {
+				return err
+			}
+			return show(cmd.OutOrStdout(), r.Diff(), asJSON)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the differences as one JSON object")
+	return cmd
+}

@@ -1,0 +1,80 @@
+package sidecar
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// quickMethods are answered at once, in order.
+var quickMethods = map[string]func(*server, call) (any, error){
+	"hello":   (*server).hello,
+	"cancel":  (*server).cancel,
+	"advance": (*server).advance,
+	"stats":   (*server).stats,
+
+	"lobby":           (*server).lobby,
+	"set_player":      (*server).setPlayer,
+	"ready":           (*server).ready,
+	"add_player":      (*server).addPlayer,
+	"loaded":          bare((*p2p.Room).Loaded),
+	"hold":            bare((*p2p.Room).Hold),
+	"resume":          bare((*p2p.Room).Resume),
+	"finish":          (*server).finish,
+	"set_input_delay": (*server).setInputDelay,
+
+	"set_settings": (*server).setSettings,
+	"hand_over":    (*server).handOver,
+	"remove":       (*server).remove,
+	"new_code":     bare((*p2p.Room).NewCode),
+	"admit":        (*server).admit,
+	"refuse":       (*server).turnAway,
+}
+
+// slowMethods are answered by a stay, unless they return an error.
+var slowMethods = map[string]func(*server, context.Context, call) error{
+	"host":   (*server).host,
+	"join":   (*server).join,
+	"replay": (*server).replay,
+	"leave":  func(s *server, _ context.Context, c call) error { return s.leave(c) },
+}
+
+// bare makes a method of an order that has no parameters.
+func bare(do func(*p2p.Room) error) func(*server, call) (any, error) {
+	return func(s *server, c call) (any, error) { return s.order(c, &struct{}{}, do) }
+}
+
+// later is the result of a method whose answer will come from a stay.
+type later struct{}
+
+func (s *server) dispatch(ctx context.Context, c call) (any, error) {
+	if c.ID == nil && c.Method != "leave" && c.Method != "cancel" {
+		return nil, refuse(invalidRequest, `its result would be lost; give the call an "id"`)
+	}
+	if method, ok := quickMethods[c.Method]; ok {
+		return method(s, c)
+	}
+	if method, ok := slowMethods[c.Method]; ok {
+		return later{}, method(s, ctx, c)
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(quickMethods)), maps.Keys(slowMethods))
+	slices.Sort(names)
+	return nil, refuse(unknownMethod, "unknown method %.40q; there are %s", c.Method, strings.Join(names, ", "))
+}
+
+var features = []string{
+	"rollback", "local_seats", "cancel",
+	"topology", "on_silence", "state_transfer", "headless", "merge", "vet", "hand_over", "remove", "new_code",
+	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports",
+	"record", "replay", "auto_input_delay", "set_input_delay",
+}
+
+func (s *server) hello(c call) (any, error) {
+	return &struct {
+		Version  string   `json:"version"`
+		Features []string `json:"features"`
+	}{s.config.Version, features}, c.decode(&struct{}{})
+}

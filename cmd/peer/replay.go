@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tandem/tandem/cmd/peer/internal/arena"
+	"github.com/tandem/tandem/cmd/peer/internal/demo"
+	"github.com/tandem/tandem/internal/replay"
+)
+
+func replayCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "replay FILE",
+		Short: "Describe a replay, and verify one of the demo",
+		Long: `Describe a replay of any game: its rules, matches and players. One that was made
+by "peer demo --record" is also played, and every checksum in it compared.
+
+The exit code is 1 if a checksum differs, or if the file is damaged or of a newer
+format. A file that a crash cut short counts up to the cut.`,
+		Example: `  peer demo --record match.replay
+  peer replay match.replay`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return runReplay(cmd.Context(), args[0], asJSON, cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the description as one JSON object")
+	return cmd
+}
+
+type replayFindings struct {
+	replay.Summary
+	// Verified is nil if there is nothing that this program can play.
+	Verified *bool  `json:"verified"`
+	Error    string `json:"error,omitempty"`
+}
+
+func runReplay(ctx context.Context, file string, asJSON bool, stdout io.Writer) error {
+	reader, err := replay.Open(file)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	found := replayFindings{Summary: reader.Summary}
+	if found.Game == arena.Name && slices.ContainsFunc(found.Matches, func(m replay.Match) bool { return m.Checksums > 0 }) {
+		if err = demo.Verify(ctx, file); errors.Is(err, demo.ErrMismatch) {
+			found.Error = err.Error()
+		} else if err != nil {
+			return err
+		}
+		found.Verified = new(err == nil)
+	}
+	return errors.Join(err, show(stdout, found, asJSON))
+}
+
+// show prints what was found in a file. As in the text, so in JSON no character of the file's
+// reaches the terminal unless it is printable.
+func show(stdout io.Writer, found fmt.Stringer, asJSON bool) error {
+	if !asJSON {
+		_, err := fmt.Fprint(stdout, found)
+		return err
+	}
+	text, err := json.Marshal(found)
+	if err != nil {
+		return err
+	}
+	var b strings.Builder
+	for _, r := range string(text) {
+		if strconv.IsPrint(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	_, err = fmt.Fprintln(stdout, b.String())
+	return err
+}
+
+func (f replayFindings) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Game %.200q, recorded by peer %d at %s, format %d\n", f.Game, f.Peer, f.Recorded.Format(time.RFC3339), f.Version)
+	fmt.Fprintf(&b, "Seats %d, tick rate %d, window %d, topology %s\n\n", f.Rules.Players, f.Rules.TickRate, f.Rules.Window, f.Rules.Topology)
+	checksums := 0
+	for _, m := range f.Matches {
+		describeMatch(&b, m, f.Rules.TickRate)
+		checksums += m.Checksums
+	}
+	if f.Cut {
+		b.WriteString("The file was cut short, or is still being written. It plays up to the cut.\n")
+	}
+	switch {
+	case len(f.Matches) == 0:
+		b.WriteString("No match was recorded.\n")
+	case checksums == 0:
+		b.WriteString("Not verified: it has no checksum.\n")
+	case f.Verified == nil:
+		fmt.Fprintf(&b, "Not verified: this program can play only %q.\n", arena.Name)
+	case *f.Verified:
+		fmt.Fprintf(&b, "Verified: all %d checksums are reproduced.\n", checksums)
+	}
+	return b.String()
+}
+
+func describeMatch(b *strings.Builder, m replay.Match, tickRate int) {
+	length, end := time.Duration(m.Steps)*time.Second/time.Duration(tickRate), "not finished"
+	if m.Finished {
+		end = "finished"
+	}
+	fmt.Fprintf(b, "Match %d: frames %d to %d, %v, %s\n", m.Number, m.First, m.Last, length.Round(100*time.Millisecond), end)
+	fmt.Fprintf(b, "  seed %d, %d bytes of settings, %d checksums\n", m.Seed, len(m.Settings), m.Checksums)
+	if m.Reloads > 0 {
+		fmt.Fprintf(b, "  states taken from other peers on the way: %d\n", m.Reloads)
+	}
+	for _, p := range m.Players {
+		fmt.Fprintf(b, "  seat %d: peer %d", p.Seat, p.Peer)
+		if p.Name != "" {
+			fmt.Fprintf(b, ", %q", p.Name)
+		}
+		b.WriteString("\n")
+	}
+	b.WriteString("\n")
+}

@@ -1,0 +1,192 @@
+package replay
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/lockstep"
+)
+
+var errCut = errors.New("it is cut short")
+
+// Entry is a Start if that is set, the end of a match if Finished is, and otherwise a Step.
+// Its slices are the caller's to keep.
+type Entry struct {
+	Start *Start
+	// Step has only its Frame at the end of a match: the one that it was finished with.
+	Step     lockstep.Step
+	Finished bool
+	// Sum, if Checked, is the checksum of the state after the step.
+	Sum     uint64
+	Checked bool
+}
+
+// decoder yields all that a file holds, overruled or not, and checks that it makes sense.
+type decoder struct {
+	in           *bufio.Reader
+	offset, size int64
+	began        int64 // the record in hand
+	crc          uint32
+
+	version int
+	header  Header
+	start   Start // the last, without its state
+	running bool
+	frame   int
+	steps   fields
+}
+
+func newDecoder(file io.ReaderAt, size int64) (*decoder, error) {
+	d := &decoder{in: bufio.NewReaderSize(io.NewSectionReader(file, 0, size), 64<<10), size: size}
+	err := d.open()
+	if errors.Is(err, errCut) {
+		err = fmt.Errorf("%w after %d bytes, before anything was recorded", err, size)
+	}
+	return d, err
+}
+
+func (d *decoder) open() error {
+	opening, err := d.take(int(min(d.size, int64(len(magic)))))
+	if err != nil {
+		return err
+	}
+	if !strings.HasPrefix(magic, string(opening)) {
+		return errors.New("it is not a Tandem replay")
+	}
+	version, err := d.take(2)
+	if err != nil {
+		return err
+	}
+	if d.version = int(binary.BigEndian.Uint16(version)); d.version > Version {
+		return fmt.Errorf("its format is version %d, and this program reads up to version %d; use a newer one", d.version, Version)
+	}
+	kind, body, err := d.record()
+	switch {
+	case err != nil:
+		return err
+	case d.version == 0 || kind != kindHeader || len(body) > maxJSON || json.Unmarshal(body, &d.header) != nil:
+		return d.damaged("is no header")
+	case d.header.Rules.Room().Validate() != nil:
+		return d.damaged("has rules that no room can have")
+	}
+	return nil
+}
+
+func (d *decoder) damaged(how string) error {
+	return fmt.Errorf("it is damaged: the record at byte %d %s", d.began, how)
+}
+
+// take allocates no more than the file has left.
+func (d *decoder) take(n int) ([]byte, error) {
+	if int64(n) > d.size-d.offset {
+		return nil, errCut
+	}
+	b := make([]byte, n)
+	if _, err := io.ReadFull(d.in, b); errors.Is(err, io.EOF) {
+		return nil, io.ErrUnexpectedEOF // it has shrunk
+	} else if err != nil {
+		return nil, err
+	}
+	d.offset, d.crc = d.offset+int64(n), crc32.Update(d.crc, castagnoli, b)
+	return b, nil
+}
+
+// checked takes n bytes and the check after them.
+func (d *decoder) checked(n int) (b []byte, sound bool, err error) {
+	before := d.crc
+	if b, err = d.take(n + checkSize); err != nil {
+		return nil, false, err
+	}
+	d.crc = crc32.Update(before, castagnoli, b[:n])
+	return b[:n:n], d.crc == binary.BigEndian.Uint32(b[n:]), nil
+}
+
+func (d *decoder) record() (kind byte, body []byte, err error) {
+	d.began = d.offset
+	head, sound, err := d.checked(headSize)
+	switch {
+	case err != nil:
+		return 0, nil, err
+	case !sound && bytes.Count(head, []byte{0}) == headSize && d.onlyZerosLeft():
+		return 0, nil, errCut
+	case !sound:
+		return 0, nil, d.damaged("fails its checksum")
+	}
+	length := binary.BigEndian.Uint32(head[1:])
+	if length > maxBody {
+		return 0, nil, d.damaged("is too long")
+	}
+	if body, sound, err = d.checked(int(length)); err == nil && !sound {
+		err = d.damaged("fails its checksum")
+	}
+	return head[0], body, err
+}
+
+// onlyZerosLeft recognizes a file that had grown, but not been filled, when the power failed.
+func (d *decoder) onlyZerosLeft() bool {
+	for {
+		if b, err := d.in.ReadByte(); err != nil || b != 0 {
+			return errors.Is(err, io.EOF)
+		}
+	}
+}
+
+// next returns io.EOF at the end of a whole file, and errCut at that of another.
+func (d *decoder) next() (Entry, error) {
+	if len(d.steps.rest) > 0 {
+		return d.step()
+	}
+	kind, body, err := d.record()
+	switch {
+	case err != nil:
+		return Entry{}, err
+	case kind == kindStart:
+		return d.begin(body)
+	case kind == kindSteps && d.running:
+		if d.steps = (fields{rest: body}); d.steps.number(maxFrame) == d.frame {
+			return d.step()
+		}
+	case kind == kindFinish && d.running:
+		f := fields{rest: body}
+		if frame := f.number(maxFrame); !f.failed {
+			d.running = false
+			return Entry{Finished: true, Step: lockstep.Step{Frame: frame}}, nil
+		}
+	case kind == kindEnd && d.offset == d.size:
+		return Entry{}, io.EOF
+	case kind == kindEnd:
+		return Entry{}, d.damaged("ends the replay, and more follows")
+	}
+	return Entry{}, d.damaged("does not belong there")
+}
+
+func (d *decoder) step() (Entry, error) {
+	e := Entry{Step: lockstep.Step{Frame: d.frame, Seed: d.start.Seed, Settings: d.start.Settings}}
+	if d.steps.step(&e, d.header.Rules.Players); d.steps.failed || d.frame == maxFrame {
+		return Entry{}, d.damaged("has a step that cannot be read")
+	}
+	d.frame++
+	return e, nil
+}
+
+func (d *decoder) begin(body []byte) (Entry, error) {
+	var s Start
+	text, state, found := bytes.Cut(body, []byte("\n"))
+	if !found || len(text) > maxJSON || json.Unmarshal(text, &s) != nil ||
+		s.Frame < 0 || s.Frame > maxFrame || len(s.Settings) > authority.MaxSettings || len(s.Players) > lockstep.MaxSeats ||
+		slices.ContainsFunc(s.Players, func(p Player) bool { return !p.valid(d.header.Rules.Players) }) {
+		return Entry{}, d.damaged("has a start that cannot be read")
+	}
+	d.start, d.running, d.frame = s, true, s.Frame
+	s.State = state
+	return Entry{Start: &s}, nil
+}

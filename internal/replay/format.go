@@ -1,0 +1,205 @@
+package replay
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/lockstep"
+)
+
+// A file is the magic, the Version in 2 bytes, and records:
+//
+//	kind    1 byte
+//	length  4 bytes, of the body
+//	check   4 bytes
+//	body
+//	check   4 bytes
+//
+// Numbers are big-endian. A check is the CRC-32C of all the file before it, less the other
+// checks. The first tells a damaged length from a file that was cut short.
+const (
+	magic = "TANDEM-REPLAY\n"
+	// Version is that of the format that is written, and the newest that can be read.
+	Version = 1
+
+	headSize, checkSize = 5, 4
+)
+
+// The kinds of record, and their bodies.
+const (
+	kindHeader = 'H' // a Header in JSON, and a line feed
+	kindStart  = 'S' // a Start in JSON, a line feed, and the state
+	kindSteps  = 'F' // the first one's frame as a uvarint, and steps; see appendStep
+	kindFinish = 'D' // the frame that the match was finished with, as a uvarint
+	kindEnd    = 'E' // nothing
+)
+
+const (
+	maxState  = 64 << 20 // as for a state that is sent
+	maxJSON   = 64 << 10
+	maxBody   = maxJSON + maxState
+	maxFrame  = 1 << 30
+	maxStarts = 1 << 16
+	// maxChanges lets every seat be left, taken and go absent in one step.
+	maxChanges = 3 * lockstep.MaxSeats
+)
+
+// ErrBad is the cause of every refusal of a file.
+var ErrBad = errors.New("bad replay")
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Header is what holds for the whole file.
+type Header struct {
+	Game     string    `json:"game"`
+	Recorded time.Time `json:"recorded"`
+	Peer     int       `json:"peer"` // that recorded it
+	Rules    Rules     `json:"rules"`
+}
+
+// Rules are a room's, under names that stay as they are when the room's protocol changes.
+type Rules struct {
+	Players           int           `json:"players"`
+	MinPlayers        int           `json:"min_players"`
+	TickRate          int           `json:"tick_rate"`
+	Window            int           `json:"window"`
+	SaveConfirmedOnly bool          `json:"save_confirmed_only"`
+	Ready             bool          `json:"ready"`
+	LoadTimeout       time.Duration `json:"load_timeout_ns"`
+	InputDelay        int           `json:"input_delay"`
+	MinDelay          int           `json:"min_input_delay"`
+	MaxDelay          int           `json:"max_input_delay"`
+	NoRepair          bool          `json:"no_repair"`
+	Topology          string        `json:"topology"`
+	Wait              bool          `json:"wait"`
+	AbsentAfter       time.Duration `json:"absent_after_ns"`
+	Timeout           time.Duration `json:"timeout_ns"`
+	Vet               bool          `json:"vet"`
+}
+
+// RulesOf converts a room's rules.
+func RulesOf(r authority.Rules) Rules {
+	return Rules{
+		r.Players, r.MinPlayers, r.TickRate, r.Window, r.SaveConfirmedOnly, r.Ready, r.LoadTimeout,
+		r.InputDelay, r.MinDelay, r.MaxDelay, r.NoRepair, r.Topology, r.Wait, r.AbsentAfter, r.Timeout, r.Vet,
+	}
+}
+
+// Room converts them back.
+func (r Rules) Room() authority.Rules {
+	return authority.Rules{
+		Rules:   lockstep.Rules{TickRate: r.TickRate, Window: r.Window, SaveConfirmedOnly: r.SaveConfirmedOnly},
+		Players: r.Players, MinPlayers: r.MinPlayers, Ready: r.Ready, LoadTimeout: r.LoadTimeout,
+		InputDelay: r.InputDelay, MinDelay: r.MinDelay, MaxDelay: r.MaxDelay, NoRepair: r.NoRepair,
+		Topology: r.Topology, Wait: r.Wait, AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet,
+	}
+}
+
+// Start is a state that the steps after it go on from: the first that the peer had of a
+// match, or one that it was given after an absence or a desync.
+type Start struct {
+	Match    int      `json:"match"`
+	Seed     uint64   `json:"seed,string"`
+	Settings []byte   `json:"settings"`
+	Frame    int      `json:"frame"`
+	Players  []Player `json:"players"`
+	// WrongFrom, after a desync, is the first state that the peer had got wrong.
+	WrongFrom *int   `json:"wrong_from,omitempty"`
+	State     []byte `json:"-"`
+}
+
+// Player is the holder of a seat.
+type Player struct {
+	Seat   int    `json:"seat"`
+	Peer   int    `json:"peer"`
+	Name   string `json:"name"`
+	Data   []byte `json:"data,omitempty"`
+	Absent bool   `json:"absent,omitempty"`
+}
+
+func (p Player) valid(seats int) bool {
+	return p.Seat >= 0 && p.Seat < seats && p.Peer >= 0 && len(p.Name) <= authority.MaxName && len(p.Data) <= authority.MaxData
+}
+
+var changeKinds = []lockstep.ChangeKind{lockstep.SeatJoined, lockstep.SeatAbsent, lockstep.SeatReturned, lockstep.SeatLeft}
+
+// appendStep writes, with every number a uvarint:
+//
+//	for each seat    0 for no input, or its length + 1 and its bytes
+//	changes          how many
+//	for each change  seat, peer, index in changeKinds, length and name, length and data
+//
+// appendSum completes it.
+func appendStep(b []byte, step *lockstep.Step) []byte {
+	for _, input := range step.Inputs {
+		if input == nil {
+			b = append(b, 0)
+		} else {
+			b = append(appendNumber(b, len(input)+1), input...)
+		}
+	}
+	b = appendNumber(b, len(step.Changes))
+	for _, c := range step.Changes {
+		b = appendNumber(appendNumber(appendNumber(b, c.Seat), c.Peer), slices.Index(changeKinds, c.Kind))
+		b = append(appendNumber(b, len(c.Name)), c.Name...)
+		b = append(appendNumber(b, len(c.Data)), c.Data...)
+	}
+	return b
+}
+
+// appendSum writes 0, or 1 and in 8 bytes the checksum of the state after the step.
+func appendSum(b []byte, sum uint64, saved bool) []byte {
+	if !saved {
+		return append(b, 0)
+	}
+	return binary.BigEndian.AppendUint64(append(b, 1), sum)
+}
+
+func appendNumber(b []byte, n int) []byte { return binary.AppendUvarint(b, uint64(n)) }
+
+// fields reads a body. Once it has failed, it gives only zeros.
+type fields struct {
+	rest   []byte
+	failed bool
+}
+
+func (f *fields) number(most int) int {
+	n, size := binary.Uvarint(f.rest)
+	if f.failed = f.failed || size <= 0 || n > uint64(most); f.failed {
+		return 0
+	}
+	f.rest = f.rest[size:]
+	return int(n)
+}
+
+func (f *fields) bytes(n int) (b []byte) {
+	if f.failed = f.failed || n > len(f.rest); f.failed {
+		return make([]byte, n)
+	}
+	b, f.rest = f.rest[:n:n], f.rest[n:]
+	return b
+}
+
+func (f *fields) step(e *Entry, seats int) {
+	e.Step.Inputs = make([][]byte, seats)
+	for seat := range seats {
+		if n := f.number(lockstep.MaxInput + 1); n > 0 {
+			e.Step.Inputs[seat] = f.bytes(n - 1)
+		}
+	}
+	for range f.number(maxChanges) {
+		c := lockstep.Change{Seat: f.number(seats - 1), Peer: f.number(maxFrame), Kind: changeKinds[f.number(len(changeKinds)-1)]}
+		c.Name = string(f.bytes(f.number(authority.MaxName)))
+		if n := f.number(authority.MaxData); n > 0 {
+			c.Data = f.bytes(n)
+		}
+		e.Step.Changes = append(e.Step.Changes, c)
+	}
+	if e.Checked = f.number(1) == 1; e.Checked {
+		e.Sum = binary.BigEndian.Uint64(f.bytes(8))
+	}
+}

@@ -1,0 +1,220 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/tandem/tandem/lockstep"
+)
+
+// maxListed bounds the players that a Match names.
+const maxListed = 256
+
+// Summary describes a file.
+type Summary struct {
+	Version int `json:"version"`
+	Header
+	Matches []Match `json:"matches"`
+	// Cut is set if the recorder did not close the file.
+	Cut bool `json:"cut_short"`
+}
+
+// Match describes what a Reader yields of one match.
+type Match struct {
+	Number   int    `json:"match"`
+	Seed     uint64 `json:"seed,string"`
+	Settings []byte `json:"settings"`
+	// It goes from state First to state Last, in Steps that are fewer if the peer was absent.
+	First     int `json:"first_frame"`
+	Last      int `json:"last_frame"`
+	Steps     int `json:"steps"`
+	Checksums int `json:"checksums"`
+	// Reloads counts the states after the first.
+	Reloads  int      `json:"reloads"`
+	Finished bool     `json:"finished"`
+	Players  []Player `json:"players"` // all who had a seat
+}
+
+// span says how much stands of a Start and its steps.
+type span struct {
+	first     bool // of its match
+	from, end int  // nothing stands if end <= from
+	wrongFrom int  // the first state whose checksum is void
+}
+
+// Reader yields what stands of a file, in order.
+type Reader struct {
+	Summary
+	name    string
+	closer  io.Closer
+	decoder *decoder
+	spans   []span
+	at      int // in spans
+}
+
+// Open checks and describes a file. Its errors wrap ErrBad.
+func Open(name string) (*Reader, error) {
+	// Opening a pipe would wait for its other end.
+	info, err := os.Stat(name)
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("it is not a file")
+	}
+	if err != nil {
+		return nil, refusal(name, err)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, refusal(name, err)
+	}
+	r, err := read(file, info.Size())
+	if err != nil {
+		file.Close()
+		return nil, refusal(name, err)
+	}
+	r.name, r.closer = name, file
+	return r, nil
+}
+
+func refusal(name string, err error) error {
+	if path, ok := errors.AsType[*fs.PathError](err); ok {
+		err = path.Err
+	}
+	return fmt.Errorf("%w %q: %w", ErrBad, name, err)
+}
+
+// read goes through the file twice, since what stands of a span depends on the later ones.
+func read(file io.ReaderAt, size int64) (*Reader, error) {
+	r := &Reader{Summary: Summary{Matches: []Match{}}}
+	rewind := func() (err error) {
+		r.decoder, err = newDecoder(file, size)
+		r.Version, r.Header, r.at = r.decoder.version, r.decoder.header, -1
+		return err
+	}
+	for _, stage := range []func() error{rewind, r.survey, rewind, r.summarize, rewind} {
+		if err := stage(); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func (r *Reader) survey() error {
+	var wrong []*int
+	for match, running := 0, false; ; {
+		e, err := r.decoder.next()
+		switch {
+		case errors.Is(err, io.EOF) || errors.Is(err, errCut):
+			r.Cut = errors.Is(err, errCut)
+			r.overrule(wrong)
+			return nil
+		case err != nil:
+			return err
+		case e.Finished:
+			running = false
+		case e.Start != nil && len(r.spans) == maxStarts:
+			return r.decoder.damaged("is one start too many")
+		case e.Start != nil:
+			r.spans = append(r.spans, span{!running || e.Start.Match != match, e.Start.Frame, math.MaxInt, math.MaxInt})
+			match, running, wrong = e.Start.Match, true, append(wrong, e.Start.WrongFrom)
+		}
+	}
+}
+
+// overrule ends each span where a later one of its match begins.
+func (r *Reader) overrule(wrongFrom []*int) {
+	for i := len(r.spans) - 1; i > 0; i-- {
+		later, s := &r.spans[i], &r.spans[i-1]
+		if later.first {
+			continue
+		}
+		s.end, s.wrongFrom = min(later.from, later.end), later.wrongFrom
+		if wrongFrom[i] != nil {
+			s.wrongFrom = min(s.wrongFrom, *wrongFrom[i])
+		}
+	}
+}
+
+func (r *Reader) summarize() error {
+	var m *Match
+	for {
+		e, err := r.next()
+		switch s := e.Start; {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case s != nil:
+			if m == nil || m.Finished || m.Number != s.Match {
+				r.Matches = append(r.Matches, Match{Number: s.Match, Seed: s.Seed, Settings: s.Settings, First: s.Frame, Players: []Player{}})
+				m = &r.Matches[len(r.Matches)-1]
+			} else {
+				m.Reloads++
+			}
+			m.Last = s.Frame
+			for _, p := range s.Players {
+				m.list(p)
+			}
+		case e.Finished:
+			m.Finished = true
+		default:
+			m.count(e)
+		}
+	}
+}
+
+func (m *Match) count(e Entry) {
+	if m.Last, m.Steps = e.Step.Frame+1, m.Steps+1; e.Checked {
+		m.Checksums++
+	}
+	for _, c := range e.Step.Changes {
+		if c.Kind == lockstep.SeatJoined {
+			m.list(Player{Seat: c.Seat, Peer: c.Peer, Name: c.Name, Data: slices.Clone(c.Data)})
+		}
+	}
+}
+
+func (m *Match) list(p Player) {
+	if len(m.Players) < maxListed && !slices.ContainsFunc(m.Players, func(q Player) bool { return q.Seat == p.Seat && q.Peer == p.Peer }) {
+		p.Absent = false
+		m.Players = append(m.Players, p)
+	}
+}
+
+// Next returns the next entry, or io.EOF. The first is a Start. Within a match frames never go
+// back, and skip only at a Start. Any other error means that the file has changed since Open.
+func (r *Reader) Next() (Entry, error) {
+	e, err := r.next()
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = refusal(r.name, err)
+	}
+	return e, err
+}
+
+func (r *Reader) next() (Entry, error) {
+	for {
+		e, err := r.decoder.next()
+		if errors.Is(err, errCut) && r.Cut {
+			err = io.EOF
+		}
+		if err != nil {
+			return Entry{}, err
+		}
+		if e.Start != nil {
+			if r.at++; r.at == len(r.spans) {
+				return Entry{}, r.decoder.damaged("was not there before")
+			}
+		}
+		if s := r.spans[r.at]; s.from < s.end && (e.Start != nil || e.Finished || e.Step.Frame < s.end) {
+			e.Checked = e.Checked && e.Step.Frame+1 < s.wrongFrom
+			return e, nil
+		}
+	}
+}
+
+// Close frees the file.
+func (r *Reader) Close() error { return r.closer.Close() }

@@ -1,0 +1,93 @@
+package report
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// fixture is never made anew.
+const fixture = "testdata/v1.desync"
+
+func TestFormatVersion1IsStillShown(t *testing.T) {
+	r, err := Read(fixture)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = `Game "pong/3": peer 2 differed from peer 0, first in state 431.
+Bytes that differ: 3, in states of 20 and 21.
+
+offset    peer 2 (outvoted)          peer 0 (right)
+00000008  08 09 ff 0b 0c 0d 0e 0f  | 08 09 0a 0b 0c 0d 0e 0f
+                ^^                         ^^
+00000010  10 11 12 00              | 10 11 12 13 14
+                   ^^ ^^                      ^^ ^^
+
+Inputs by seat, up to step 430 (- is none):
+     429  0100  -  (empty)
+     430  0104  -  0200
+`
+	if got := r.Diff().String(); got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestDamageIsRefusedWithItsCause(t *testing.T) {
+	whole, err := os.ReadFile(fixture)
+	if err != nil {
+		t.Fatal(err)
+	}
+	name := filepath.Join(t.TempDir(), "report")
+	refused := func(file []byte, want string) {
+		t.Helper()
+		if err := os.WriteFile(name, file, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Read(name); !errors.Is(err, ErrBad) || !strings.Contains(err.Error(), want) {
+			t.Fatalf("%q: got %v, want %q", file, err, want)
+		}
+	}
+	for i := range whole {
+		refused(whole[:i], "damaged")
+		file := bytes.Clone(whole)
+		switch file[i] ^= 0x10; {
+		case i < len(magic):
+			refused(file, "not a Tandem desync report")
+		case i < len(magic)+2:
+			refused(file, "use a newer one")
+		default:
+			refused(file, "damaged")
+		}
+	}
+}
+
+func TestLargeStatesAreShownInPart(t *testing.T) {
+	d := (&Report{Own: make([]byte, 1<<20), Right: bytes.Repeat([]byte{1}, 1<<20)}).Diff()
+	if text := d.String(); d.Differing != 1<<20 || len(d.Rows)+d.MoreRows != 1<<20/rowSize || len(text) > 8<<10 || !strings.Contains(text, "more rows") {
+		t.Errorf("%d bytes differ, in %d bytes of text", d.Differing, len(text))
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	whole, err := os.ReadFile(fixture)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(whole, 3)
+	f.Fuzz(func(t *testing.T, data []byte, frame int) {
+		// No mutation gets past the check, so the data is also tried as content.
+		var sound bytes.Buffer
+		made := Report{Facts: Facts{Game: string(data), Frame: frame}, Inputs: [][][]byte{bytes.Split(data, []byte{0})}, Own: data, Right: whole}
+		if err := made.encode(&sound); err != nil {
+			t.Fatal(err)
+		}
+		for _, file := range [][]byte{data, sound.Bytes()} {
+			if r, err := decode(bytes.NewReader(file)); err == nil && strings.ContainsAny(r.Diff().String(), "\x1b\r\x00") {
+				t.Errorf("%q", r.Diff())
+			}
+		}
+	})
+}

@@ -1,0 +1,211 @@
+package match
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/lockstep"
+)
+
+// If any two members differ, one of them differs from the host. So the host alone acts: it
+// polls everyone's checksum of the first frame in question, and the log gives the verdict.
+// A member that is outvoted plays on, since its inputs are sound, until a right state comes.
+
+const (
+	// pollPatience is how long a verdict waits for the votes of members that lag.
+	pollPatience = time.Second
+	// maxReloads is how often a follower that differs from the host takes its state again.
+	maxReloads, reloadMemory = 3, 30 * time.Second
+	// reportFrames is how many frames of inputs a report has on either side of the first bad one.
+	reportFrames = 120
+)
+
+type poll struct{ Sealed, Frame int }
+
+type vote struct {
+	poll
+	Sum     uint32
+	Abstain bool `json:",omitzero"`
+}
+
+// polling is the host's side of a poll.
+type polling struct {
+	poll
+	opened, asked time.Duration
+	votes         map[wire.ID]vote
+}
+
+// mending is our own repair.
+type mending struct {
+	frame  int  // the first that was wrong
+	repair bool // if not, the right state is wanted only for a report
+	tooOld bool // we lack the inputs since that frame
+	own    []byte
+}
+
+// Report is what an outvoted member knows of a desync.
+type Report struct {
+	// Frame is the first state that differed. Own and Right are of StateFrame, which is the
+	// same unless one side no longer had it.
+	Frame, StateFrame int
+	Peer, Donor       int
+	Own, Right        []byte
+	// Inputs are by frame, from InputsFrom, and by seat.
+	InputsFrom int
+	Inputs     [][][]byte
+}
+
+// differs takes the session's word that another member's state is not ours.
+func (m *Match) differs(d lockstep.Desync) {
+	switch o := m.other(wire.ID(d.Peer)); {
+	case o == nil:
+	case !m.self.Present:
+		m.events.add(Event{Type: Desync}.about(m.self.Peer).at(d.Frame))
+		if m.now-m.inbound.reloaded > reloadMemory {
+			m.inbound.reloads = 0
+		}
+		m.inbound.reloaded = m.now
+		if m.inbound.reloads++; m.inbound.reloads <= maxReloads && !m.roster.Rules.NoRepair {
+			m.unload()
+			m.inbound.reloading = true
+		} else if m.session.Mute(true); !m.roster.Rules.NoRepair {
+			m.events.add(Event{Type: RepairFailed, Reason: Diverging}.about(m.self.Peer).at(d.Frame))
+		}
+	case m.hosting() && o.Present && (m.office.poll == nil || d.Frame < m.office.poll.Frame):
+		m.office.poll = &polling{poll: poll{m.roster.Sealed, d.Frame}, opened: m.now, asked: longAgo, votes: map[wire.ID]vote{}}
+	}
+}
+
+func (m *Match) ownVote(p poll) (v vote, ready bool) {
+	sum, ok, later := m.session.Checksum(p.Frame)
+	return vote{poll: p, Sum: sum, Abstain: !ok}, !later
+}
+
+func (m *Match) polled(o *other, p poll) {
+	if o.ID == m.roster.Host && m.session != nil && p.Sealed == m.roster.Sealed {
+		if v, ready := m.ownVote(p); ready {
+			m.send(o.ID, message{Vote: &v})
+		}
+	}
+}
+
+func (m *Match) voted(o *other, v vote) {
+	if p := m.office.poll; p != nil && v.poll == p.poll {
+		p.votes[o.ID] = v
+	}
+}
+
+// judge closes the poll if it can, and reports whether it did.
+func (m *Match) judge() bool {
+	p := m.office.poll
+	if p == nil || p.Sealed != m.roster.Sealed {
+		m.office.poll = nil // after a seal, comparing starts afresh
+		return false
+	}
+	var votes []authority.Vote
+	if own, _ := m.ownVote(p.poll); !own.Abstain {
+		votes = append(votes, authority.Vote{ID: m.net.Self, Sum: own.Sum})
+	}
+	ask, complete := m.now-p.asked >= watchEvery*9/10, true
+	for _, o := range m.others {
+		switch v, voted := p.votes[o.ID]; {
+		case !o.Present || voted && v.Abstain:
+		case voted:
+			votes = append(votes, authority.Vote{ID: o.ID, Sum: v.Sum})
+		case m.now-p.opened < pollPatience:
+			if complete = false; ask {
+				p.asked = m.now
+				m.send(o.ID, message{Poll: new(p.poll)})
+			}
+		}
+	}
+	if !complete {
+		return false
+	}
+	m.office.poll = nil
+	return m.propose(authority.Command{Verdict: new(authority.Judge(p.Frame, votes))})
+}
+
+// followVerdict tells the game of a new verdict, and carries out our part in it.
+func (m *Match) followVerdict(old *authority.Roster, was authority.Member) {
+	r := m.roster
+	if m.mend != nil && old.Sealed != r.Sealed {
+		m.restartInbound() // its donor's frames may not have survived
+	}
+	if old.Audited == r.Audited {
+		return
+	}
+	m.judged = m.now
+	for _, id := range r.Verdict.Losers {
+		if loser := r.Member(id); loser != nil {
+			m.events.add(Event{Type: Desync}.about(loser.Peer).at(r.Verdict.Frame))
+			m.log.Warn("desync", "peer", loser.Peer, "frame", r.Verdict.Frame)
+			if loser.Diverged && !r.Rules.NoRepair {
+				m.events.add(Event{Type: RepairFailed, Reason: Diverging}.about(loser.Peer).at(r.Verdict.Frame))
+			}
+		}
+	}
+	if repair := m.self.Repairs != was.Repairs; m.session.Loaded() && (repair || m.self.Diverged && !was.Diverged) {
+		m.session.Mute(true)
+		if repair || m.player.Reports {
+			m.mend = &mending{frame: r.Verdict.Frame, repair: repair}
+			m.restartInbound()
+		}
+	}
+}
+
+// donor returns who is to give us a state, or nil.
+func (m *Match) donor() *other {
+	r := m.roster
+	if m.mend == nil {
+		return m.other(r.Host)
+	}
+	sound := func(o *other) bool {
+		return o != nil && o.Present && !o.dead() && !slices.Contains(r.Verdict.Losers, o.ID)
+	}
+	if o := m.other(r.Verdict.Donor); sound(o) {
+		return o
+	}
+	if !m.hosting() {
+		return m.other(r.Host) // if it was outvoted too, it makes us wait for its own repair
+	}
+	if i := slices.IndexFunc(m.others, sound); i >= 0 {
+		return m.others[i]
+	}
+	// Everyone who was right has gone. Of those who remain, the host is right by default.
+	m.session.Mute(m.self.Diverged)
+	m.mend = nil
+	return nil
+}
+
+// mended finishes a repair once the right state is here and, for a report, ours too.
+func (m *Match) mended() {
+	in, mend := &m.inbound, m.mend
+	if mend == nil || in.phase != whole || m.player.Reports && mend.own == nil {
+		return
+	}
+	if donor := m.other(in.from); m.player.Reports && donor != nil && in.ownFrame == in.frame {
+		report := &Report{
+			Frame: mend.frame, StateFrame: in.frame, Peer: m.self.Peer, Donor: donor.Peer, Own: mend.own, Right: slices.Clone(in.state),
+		}
+		report.InputsFrom, report.Inputs = m.session.Inputs(max(0, mend.frame-reportFrames), in.frame+reportFrames)
+		m.shown.report = report
+	}
+	if mend.repair {
+		m.session.Load(in.state)
+	} else {
+		m.mend = nil
+	}
+	in.phase, in.state = delivered, nil
+}
+
+// stateLoaded follows the game's load of another peer's state.
+func (m *Match) stateLoaded(frame int) {
+	if m.mend != nil || m.inbound.reloading {
+		m.events.add(Event{Type: Repaired}.about(m.self.Peer).at(frame))
+	}
+	m.mend, m.inbound.reloading = nil, false
+	m.restartInbound()
+}

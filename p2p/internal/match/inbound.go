@@ -1,0 +1,139 @@
+package match
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// inbound is the state that we are getting.
+type inbound struct {
+	number   uint32
+	phase    inboundPhase
+	from     wire.ID
+	frame    int
+	state    []byte // its capacity is the size
+	progress time.Duration
+
+	ownFrame  int // of our own state, for a report; -1 until the game is asked
+	reloads   int // after a desync, as a follower
+	reloaded  time.Duration
+	reloading bool
+}
+
+type inboundPhase uint8
+
+const (
+	idle inboundPhase = iota
+	wanted
+	receiving
+	whole
+	delivered // to the session
+)
+
+// unload gives up our frames. watchInbound then asks for a state.
+func (m *Match) unload() {
+	m.session.Unload()
+	m.mend = nil
+	m.restartInbound()
+}
+
+// restartInbound forgets a transfer, so that it is asked for anew if it is still needed.
+func (m *Match) restartInbound() {
+	if m.session.Loaded() {
+		m.session.Mend(-1)
+	} else {
+		m.session.Unload()
+	}
+	if m.mend != nil {
+		m.mend.own = nil
+	}
+	m.dropOutbound(m.net.Self)
+	m.inbound.phase, m.inbound.state = idle, nil
+}
+
+func (m *Match) watchInbound() {
+	in := &m.inbound
+	switch underWay := in.phase == wanted || in.phase == receiving; {
+	case underWay && (m.now-in.progress > transferPatience || m.other(in.from) == nil):
+		m.restartInbound()
+	case in.phase > wanted && m.session.Blank(): // it gives up by itself if it falls too far behind
+		m.restartInbound()
+	case in.phase > wanted && m.mend != nil && m.player.Reports && in.ownFrame < 0 && m.shown.tick.Confirmed >= in.frame:
+		in.ownFrame = in.frame
+		m.outbound = append(m.outbound, &outbound{to: m.net.Self, want: want{Mend: true, Frame: in.frame}, progress: m.now})
+	}
+	if in.phase != idle || m.mend == nil && !m.session.Blank() || m.loading() {
+		return
+	}
+	if donor := m.donor(); donor != nil && donor.connected {
+		in.number++
+		in.phase, in.from, in.progress, in.ownFrame = wanted, donor.ID, m.now, -1
+		w := want{Transfer: in.number, Frame: -1}
+		if w.Mend = m.mend != nil; w.Mend && !m.mend.tooOld {
+			w.Frame = m.mend.frame
+		}
+		m.post(donor.ID, message{Want: &w})
+	}
+}
+
+func (m *Match) offered(o *other, offer stateOffer) {
+	in := &m.inbound
+	switch {
+	case in.phase != wanted || o.ID != in.from || offer.Transfer != in.number:
+	case offer.Size < 0 || offer.Frame < 0 || offer.Frame >= 1<<30:
+		m.malformed++
+	case offer.Size > MaxState && m.mend != nil:
+		m.events.add(Event{Type: RepairFailed, Reason: StateTooLarge, Text: tooLarge(offer.Size)}.about(m.self.Peer).at(m.mend.frame))
+		m.mend = nil
+		m.restartInbound()
+	case offer.Size > MaxState:
+		m.quit(authority.Why{Reason: StateTooLarge, Text: tooLarge(offer.Size)})
+	case m.mend != nil && m.mend.repair && !m.session.Mend(offer.Frame):
+		m.mend.tooOld = true
+		m.restartInbound()
+	default:
+		if m.mend == nil {
+			m.session.Follow(m.now, offer.Frame)
+		}
+		in.phase, in.frame, in.state = receiving, offer.Frame, make([]byte, 0, offer.Size)
+		m.received(o, offer.Size == 0)
+	}
+}
+
+func (m *Match) takeChunk(o *other, body []byte) {
+	in := &m.inbound
+	if in.phase != receiving || o.ID != in.from || len(body) < 4 || binary.BigEndian.Uint32(body) != in.number {
+		return
+	}
+	have := len(in.state)
+	room := in.state[have:have:min(have+chunkSize, cap(in.state))]
+	chunk, err := decoder().DecodeAll(body[4:], room)
+	if err != nil || len(chunk) != cap(room) {
+		m.malformed++
+		m.restartInbound()
+		return
+	}
+	in.state = append(in.state, chunk...)
+	m.received(o, true)
+}
+
+func (m *Match) received(donor *other, acknowledge bool) {
+	in := &m.inbound
+	in.progress = m.now
+	m.events.add(Event{Type: Transfer, Done: len(in.state), Total: cap(in.state)}.about(m.self.Peer))
+	if acknowledge {
+		m.post(donor.ID, message{Got: &got{Transfer: in.number, Bytes: len(in.state)}})
+	}
+	switch {
+	case len(in.state) < cap(in.state):
+	case m.mend != nil:
+		in.phase = whole
+		m.mended()
+	default:
+		m.session.Load(in.state)
+		in.phase, in.state = delivered, nil
+	}
+}

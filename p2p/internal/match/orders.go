@@ -1,0 +1,97 @@
+package match
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/lockstep"
+)
+
+// handOver passes the lead to the best-connected member that can take it.
+func (m *Match) handOver() bool {
+	for _, id := range m.roster.AppendSuccession(nil) {
+		if m.mayHost(id) {
+			m.book.HandOver(id)
+			return true
+		}
+	}
+	// An unfit leader that never became the host gives the lead back.
+	if m.mayHost(m.roster.Host) {
+		m.book.HandOver(m.roster.Host)
+		return true
+	}
+	return false
+}
+
+func (m *Match) mayHost(id wire.ID) bool {
+	o := m.other(id)
+	if o == nil || !o.Present || !m.book.Votes(id) || !m.reachable(id) {
+		return false
+	}
+	return !m.roster.Playing || m.says(o).Active || m.now-o.playing < m.electAfter()/2
+}
+
+// order checks that we may give a host's order about a peer, unless that is -1.
+func (m *Match) order(now time.Duration, peer int) (*other, error) {
+	m.now = now
+	if m.ended != nil || !m.hosting() || m.net.Router == nil {
+		return nil, fmt.Errorf("%w, and this peer does not host others", ErrNotHost)
+	}
+	if peer == -1 {
+		return nil, nil
+	}
+	if member := m.roster.ByPeer(peer); member != nil && member.ID != m.net.Self {
+		return m.other(member.ID), nil
+	}
+	return nil, fmt.Errorf("%w peer %d: name another member of the room", lockstep.ErrInvalid, peer)
+}
+
+// HandOver makes a peer the host, or with -1 the best-connected.
+func (m *Match) HandOver(now time.Duration, peer int) error {
+	switch o, err := m.order(now, peer); {
+	case err != nil:
+		return err
+	case o == nil && m.handOver():
+	case o != nil && m.mayHost(o.ID):
+		m.book.HandOver(o.ID)
+	default:
+		return fmt.Errorf("%w: no such peer is present and in reach just now; try again in a moment", lockstep.ErrUsage)
+	}
+	m.govern()
+	return nil
+}
+
+// Remove takes a peer out of the room, and keeps its identity out.
+func (m *Match) Remove(now time.Duration, peer int, text string) error {
+	o, err := m.order(now, peer)
+	if err == nil && o == nil {
+		err = fmt.Errorf("%w peer %d: name another member of the room", lockstep.ErrInvalid, peer)
+	}
+	if err != nil {
+		return err
+	}
+	// Everyone is told at once, so that a next host finishes what we may not.
+	why := authority.Why{Reason: authority.Removed, Text: text}
+	for _, member := range m.others {
+		if member != o && !member.Spectator {
+			m.post(member.ID, message{Remove: &authority.Leaver{ID: o.ID, Why: why}})
+		}
+	}
+	m.sendLastWord(o.ID, message{Out: &why})
+	o.gone = &why
+	m.govern()
+	return nil
+}
+
+// NewCode gives the room a new key.
+func (m *Match) NewCode(now time.Duration) error {
+	if _, err := m.order(now, -1); err != nil {
+		return err
+	}
+	if _, err := m.book.Propose(m.rekey()); err != nil {
+		return fmt.Errorf("%w, and its role is just passing to another", ErrNotHost)
+	}
+	return nil
+}

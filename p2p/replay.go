@@ -1,0 +1,45 @@
+package p2p
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/p2p/internal/driver"
+)
+
+const minReplaySpeed, maxReplaySpeed = 0.01, 1000
+
+// Replay opens a file that Options.Record wrote, for the same loop as a live match. Of the
+// options it uses Game, which must be the file's, ReplaySpeed and SelfTest. A file that is
+// damaged fails here, with ErrBadReplay; one that was cut short plays up to the cut.
+//
+// The game is a spectator whose Peer is -1: it has no seats, and any inputs are ignored. It is
+// given each match's first state by Load, and gets a Desync event if a state does not come out
+// as recorded. Under WhenReady it must answer Loading with Loaded. Hold and Resume pause it.
+// SetReady, SetPlayer, SetInputDelay and Finish do nothing, and the other orders fail with ErrUsage.
+func Replay(file string, options Options) (*Room, error) {
+	speed := cmp.Or(options.ReplaySpeed, 1)
+	if inRange := speed >= minReplaySpeed && speed <= maxReplaySpeed; !inRange {
+		return nil, fmt.Errorf("%w replay speed %v: choose from %v to %v", ErrInvalid, speed, minReplaySpeed, maxReplaySpeed)
+	}
+	reader, err := replay.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	if reader.Game != options.Game {
+		reader.Close()
+		return nil, fmt.Errorf("%w: the replay is of %.200q, and this game is %.200q", ErrMismatch, reader.Game, options.Game)
+	}
+	p := newPlayback(reader, time.Duration(float64(reader.Rules.Room().Period())/speed))
+	r := &Room{driver: driver.NewWall(), match: p, local: true}
+	if options.SelfTest {
+		r.selfTest = &lockstep.SelfTest{}
+	}
+	r.close = sync.OnceValue(func() error { return errors.Join(r.leave(), reader.Close()) })
+	return r, nil
+}

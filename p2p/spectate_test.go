@@ -1,0 +1,76 @@
+package p2p_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/p2p/p2ptest"
+)
+
+func (tb *table) spectate(delay time.Duration) *player {
+	tb.t.Helper()
+	return tb.join(p2ptest.Machine{}, p2p.Options{Game: options.Game, Spectate: true, SpectateDelay: delay})
+}
+
+func TestSixtyFourSpectatorsCostThePlayersNothing(t *testing.T) {
+	tb := settledTable(t, 1, clean, p2p.Rules{Players: 2, InputDelay: 2}, nil)
+	players := tb.players
+	for range 64 {
+		tb.spectate(0)
+	}
+	_, err := tb.Join(p2ptest.Machine{}, p2p.Options{Game: options.Game, Spectate: true}, players[0].Code())
+	wantError(t, err, p2p.ErrRoomFull, "64 spectators")
+	crowd := tb.players[2:]
+	tb.untilPlaying(crowd...)
+	wantError(t, crowd[0].Hold(), p2p.ErrUsage)
+
+	crowd[0].Kill()
+	crowd[1].Freeze(time.Hour)
+	tb.shape(crowd[2], players[0], p2p.Conditions{Delay: 400 * ms, Loss: 0.4})
+	_ = crowd[3].Close()
+	tb.advances(595, 10*time.Second, crowd[4:]...)
+	for _, p := range players {
+		if s := p.Stats(); s.Stalls > 0 || len(s.Peers) != 1 || s.Spectators != 61 || len(p.saw(p2p.SpectatorLeft)) != 3 {
+			t.Errorf("%+v", s)
+		}
+	}
+	if packets, _ := tb.Sent(players[1].Peer, crowd[5].Peer); packets > 0 || crowd[5].tick.Frame != crowd[5].tick.Confirmed {
+		t.Errorf("%d packets from a guest; %+v", packets, crowd[5].tick)
+	}
+}
+
+func TestSpectatorsSurviveAChangeOfHost(t *testing.T) {
+	for _, players := range []int{2, 3} {
+		for name, lose := range map[string]func(*player){"dies": (*player).Kill, "quits": func(p *player) { _ = p.Close() }} {
+			tb := settledTable(t, 1, lossy, p2p.Rules{Players: players}, nil)
+			watchers := []*player{tb.spectate(0), tb.spectate(time.Second)}
+			tb.Run(3 * time.Second)
+			lose(tb.players[0])
+			tb.Run(9 * time.Second)
+			tb.advances(110, 2*time.Second, watchers...)
+			if w := watchers[1]; w.Stats().Host == 0 || players == 3 && w.game.Transfers != 1 {
+				t.Errorf("the host of %d %s: host %d after %d transfers", players, name, w.Stats().Host, w.game.Transfers)
+			}
+		}
+	}
+}
+
+func TestDelayedSpectatorSeesEveryFrameOfEveryMatch(t *testing.T) {
+	tb := &table{Network: p2ptest.New(1, lossy), t: t}
+	a := tb.host(p2ptest.Machine{}, options, p2p.Rules{})
+	watcher := tb.spectate(5 * time.Second)
+	tb.join(p2ptest.Machine{}, options)
+	for match := 1; match <= 2; match++ {
+		tb.Run(20 * time.Second)
+		if lag := a.tick.Frame - watcher.tick.Frame; lag < 300 || lag > 340 || watcher.tick.Status != p2p.Playing || len(watcher.arrivals()) != 2 {
+			t.Fatalf("match %d: %v, %d frames behind, and saw %q", match, watcher.tick.Status, lag, watcher.arrivals())
+		}
+		wantError(t, a.Finish(0), nil)
+		tb.Run(4 * time.Second)
+		tb.untilAllSaw(p2p.Finished, match, watcher)
+		if watcher.ends[match-1] != a.ends[match-1] {
+			t.Errorf("it stopped at %v, and the players at %v", watcher.ends, a.ends)
+		}
+	}
+}
