@@ -193,6 +193,9 @@ func (r *Roster) start(s Start) {
 // halt carries out a seal's pause or finish, at a frame that none of its survivors can have stepped.
 func (r *Roster) halt(s Seal) {
 	safe := max(s.Frame+r.Rules.Window, 1)
+	if r.Rules.Free { // nobody has stopped for the seal, so they need time to hear of it
+		safe = s.Frame + r.Rules.TickRate/2
+	}
 	if stop := r.Stop(); stop > 0 {
 		safe = min(safe, stop)
 	}

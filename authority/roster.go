@@ -15,7 +15,7 @@ const (
 	// MaxSpectators is how many may watch at once.
 	MaxSpectators = 64
 	// MaxMembers is every seat on a machine of its own, a headless host, and the spectators.
-	MaxMembers = lockstep.MaxSeats + 1 + MaxSpectators
+	MaxMembers = lockstep.MaxFreeSeats + 1 + MaxSpectators
 	// MaxReason is the longest reason for a refusal or a removal, in bytes.
 	MaxReason = 200
 	// The roster forgets the oldest departures and bans beyond these numbers.
@@ -173,7 +173,7 @@ func (r *Roster) WhyGone(id wire.ID) Why {
 
 // Free returns the seats that no member holds.
 func (r *Roster) Free() lockstep.SeatSet {
-	free := lockstep.SeatSet(1<<r.Rules.Players - 1)
+	free := lockstep.SeatSet(1)<<r.Rules.Players - 1
 	for _, m := range r.Members {
 		free &^= m.Seats
 	}
@@ -243,7 +243,7 @@ func (r *Roster) validate() error {
 	for i := range r.Members {
 		m := &r.Members[i]
 		sound = sound && m.ID != wire.Node && r.Member(m.ID) == m && r.ByPeer(m.Peer) == m && r.ByIdentity(m.Identity) == m &&
-			counts(m.Peer, m.Order, m.Stint) && m.Seats&taken == 0 && int(m.Seats) < 1<<r.Rules.Players && (!m.Spectator || m.Seats == 0 && !m.Present)
+			counts(m.Peer, m.Order, m.Stint) && m.Seats&taken == 0 && m.Seats < 1<<r.Rules.Players && (!m.Spectator || m.Seats == 0 && !m.Present)
 		taken |= m.Seats
 	}
 	for _, d := range r.Departed {

@@ -50,8 +50,8 @@ func (r Rules) Period() time.Duration { return time.Second / time.Duration(r.Tic
 // Validate returns an error that wraps lockstep.ErrInvalid if a rule is out of range.
 func (r Rules) Validate() error {
 	switch {
-	case r.Players < 1 || r.Players > lockstep.MaxSeats:
-		return invalid("number of players %d: choose from 1 to %d", r.Players, lockstep.MaxSeats)
+	case r.Players < 1 || r.Players > r.Seats():
+		return invalid("number of players %d: choose from 1 to %d", r.Players, r.Seats())
 	case r.MinPlayers < 1 || r.MinPlayers > r.Players:
 		return invalid("least number of players %d: choose from 1 to the number of players, %d", r.MinPlayers, r.Players)
 	case r.LoadTimeout < time.Second || r.LoadTimeout > MaxTimeout:

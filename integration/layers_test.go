@@ -59,7 +59,9 @@ var house = []layer{
 	{"handoff", true, "authority sync/replica sync/clock internal/wire"},
 	{"authority", true, "lockstep sync/clock internal/wire"},
 	{"lockstep", true, "sync/clock internal/wire"},
-	{"sync/replica", true, "sync/clock internal/wire"},
+	{"sync/replica", true, "sync/replica/internal/codec sync/replica/internal/conduit sync/clock internal/wire"},
+	{"sync/replica/internal/codec", true, "internal/wire"},
+	{"sync/replica/internal/conduit", true, "sync/clock internal/wire"},
 	{"sync/clock", true, "internal/wire"},
 	{"internal/wire", true, ""},
 }

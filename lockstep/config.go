@@ -8,13 +8,14 @@ import (
 
 // Limits of a match.
 const (
-	MaxSeats    = 16
-	MaxInput    = 256 // bytes, for one seat and frame
-	MinTickRate = 10
-	MaxTickRate = 240
-	MaxWindow   = 120 // frames
-	MaxDelay    = 60  // frames
-	MaxPacket   = 1100
+	MaxSeats     = 16
+	MaxFreeSeats = 32  // under Rules.Free
+	MaxInput     = 256 // bytes, for one seat and frame
+	MinTickRate  = 10
+	MaxTickRate  = 240
+	MaxWindow    = 120 // frames
+	MaxDelay     = 60  // frames
+	MaxPacket    = 1100
 )
 
 var (
@@ -37,6 +38,9 @@ type Rules struct {
 	// then asked to save only every eighth frame, once that is confirmed, and a
 	// rollback replays up to eight frames more.
 	SaveConfirmedOnly bool
+	// Free keeps only the tick, by the host's clock. It takes no inputs, asks nothing of the
+	// game, and never stalls.
+	Free bool `json:",omitzero"`
 }
 
 // Validate returns an error that wraps ErrInvalid if a rule is out of range.
@@ -45,6 +49,14 @@ func (r Rules) Validate() error {
 		within("tick rate", r.TickRate, MinTickRate, MaxTickRate),
 		within("prediction window", r.Window, 0, MaxWindow),
 	)
+}
+
+// Seats is the most that a match under these rules can have.
+func (r Rules) Seats() int {
+	if r.Free {
+		return MaxFreeSeats
+	}
+	return MaxSeats
 }
 
 // A Predictor guesses an input that has not arrived, and appends it to guess.
@@ -93,7 +105,7 @@ func (c Config) validate() error {
 	}
 	if err := errors.Join(
 		c.Validate(),
-		within("number of seats", seats, 1, MaxSeats),
+		within("number of seats", seats, 1, c.Rules.Seats()),
 		within("input delay", c.Delay, 0, MaxDelay),
 		within("greatest input delay", c.AutoDelay, 0, MaxDelay),
 		within("lag", c.Lag, 0, maxBacklog-finalHistory),

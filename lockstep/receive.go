@@ -27,6 +27,8 @@ func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
 		return ErrMalformed
 	case in.version < s.view.Sealed || s.Blank():
 		return nil
+	case s.rules.Free:
+		return s.receiveFree(&in)
 	case in.base < 0:
 		return ErrMalformed
 	}

@@ -138,7 +138,7 @@ func (s *Session) finalsFor(now time.Duration, r *remote) int {
 
 // lost reports whether r needs final frames that we no longer have.
 func (s *Session) lost(r *remote) bool {
-	return r.known && r.settled < s.ledger.settled && !s.ledger.holds(r.settled)
+	return !s.rules.Free && r.known && r.settled < s.ledger.settled && !s.ledger.holds(r.settled)
 }
 
 // Peer describes the link to another peer. It is zero for an unknown one.

@@ -98,6 +98,9 @@ func (s *Session) gives(o *offers) bool { return s.present && o.source == s.self
 // is dropped. A game that must not lose a short press keeps it in its input
 // until Tick.InputFrame says that it was taken.
 func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
+	if s.rules.Free {
+		return s.advanceFree(now), nil
+	}
 	if err := CheckInputs(inputs, s.view.Own.Len()); err != nil {
 		return Tick{}, err
 	}

@@ -52,19 +52,19 @@ const (
 )
 
 // SeatSet is a set of seat numbers.
-type SeatSet uint16
+type SeatSet uint64
 
 // Has reports whether the set holds the seat.
 func (s SeatSet) Has(seat int) bool { return s>>uint(seat)&1 != 0 }
 
 // Len is the number of seats in the set.
-func (s SeatSet) Len() int { return bits.OnesCount16(uint16(s)) }
+func (s SeatSet) Len() int { return bits.OnesCount64(uint64(s)) }
 
 // All yields the seats in ascending order.
 func (s SeatSet) All() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for rest := uint16(s); rest != 0; rest &= rest - 1 {
-			if !yield(bits.TrailingZeros16(rest)) {
+		for rest := uint64(s); rest != 0; rest &= rest - 1 {
+			if !yield(bits.TrailingZeros64(rest)) {
 				return
 			}
 		}

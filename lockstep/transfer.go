@@ -24,7 +24,11 @@ const (
 
 // Unload gives up this peer's frames, because they may not be the others'. The game
 // stands still until Follow and Load have brought a state.
-func (s *Session) Unload() { s.transfer = transfer{phase: blank} }
+func (s *Session) Unload() {
+	if !s.rules.Free {
+		s.transfer = transfer{phase: blank}
+	}
+}
 
 // Follow begins to collect the host's frames from this one on, so that they are
 // there when its state is. It undoes any earlier Follow.
@@ -67,6 +71,9 @@ func (s *Session) Loaded() bool { return s.transfer.phase <= mending }
 
 // CaughtUp reports whether a follower is near enough to the host to take a seat.
 func (s *Session) CaughtUp() bool {
+	if s.rules.Free {
+		return s.start.begun
+	}
 	_, ready := s.backlog()
 	return s.Loaded() && s.host != nil && s.host.known &&
 		ready <= 2*cushion+s.rules.TickRate/5 && s.host.settled-s.ledger.settled <= 2*s.rules.TickRate

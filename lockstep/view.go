@@ -114,7 +114,7 @@ func fixedView(seats []int, self int) *View {
 }
 
 func (v *View) validate(seats int) error {
-	ordered := len(v.Eras) > 0 && int(v.Own) < 1<<seats
+	ordered := len(v.Eras) > 0 && v.Own < 1<<seats
 	for i, era := range v.Eras {
 		ordered = ordered && len(era.Seats) == seats && (i == 0 || era.From > v.Eras[i-1].From)
 	}
@@ -153,6 +153,9 @@ func (s *Session) SetView(v View) error {
 // that it has not settled. It then sends its settled frames to the collector, which
 // accepts them from every present peer until it has the most.
 func (s *Session) Freeze(collector int) int {
+	if s.rules.Free {
+		return 0 // there is nothing to agree on
+	}
 	s.frozen, s.collector = true, collector
 	return s.ledger.settled
 }

@@ -1,4 +1,4 @@
-// Package p2p puts a deterministic game online, peer to peer, with rollback.
+// Package p2p puts a game online, peer to peer: a deterministic one with rollback.
 //
 // One player calls [Host] and passes on the room's code; the others call [Join].
 // [Local] is the same without a network. Then each runs this loop:
@@ -11,7 +11,9 @@
 // The game is only ever called inside its own call to [Room.Advance], which never
 // waits for the network. The network keeps running while the game does not.
 //
-// Wait, Advance, Plan, Saved, Shared and Owed belong to one goroutine at a time. All other
+// A game that is not deterministic replicates entities instead, through [Room.World].
+//
+// Wait, Advance, Plan, Saved, Shared, Owed, World and Flush belong to one goroutine at a time. All other
 // methods may be called from any.
 //
 // Package p2ptest plays the same Rooms on a simulated network, in virtual time.

@@ -14,6 +14,7 @@ import (
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 // Options are one peer's own settings. Only Game is required.
@@ -66,6 +67,10 @@ type Options struct {
 	// ReplaySpeed is for Replay: 2 plays twice as fast as the match was. It is from 0.01 to
 	// 1000, and the default is 1.
 	ReplaySpeed float64
+	// Schema lists the components of the entities that the game replicates, if it has any. It must
+	// be the same on every peer. Replication tunes what this peer sends of them. See Room.World.
+	Schema      *replica.Schema
+	Replication replica.Options
 	// Predict replaces the default guess for a late input, which repeats the last.
 	// The network waits while it runs, and it must not call the Room.
 	Predict Predictor
@@ -111,7 +116,7 @@ func (o Options) seats() int {
 func (o Options) player() (match.Player, error) {
 	p := match.Player{
 		Game: o.Game, Key: o.Identity, Predict: o.Predict, Merge: o.Merge, Settings: slices.Clone(o.Settings),
-		Spectate: o.Spectate, Lag: o.SpectateDelay, Reports: o.DesyncReports != "",
+		Schema: o.Schema.Fingerprint(), Spectate: o.Spectate, Lag: o.SpectateDelay, Reports: o.DesyncReports != "",
 		Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
 	seats := o.seats()
@@ -138,6 +143,9 @@ func (o Options) player() (match.Player, error) {
 	}
 	if err := authority.CheckSize("settings", o.Settings, authority.MaxSettings); err != nil {
 		return p, err
+	}
+	if err := o.Replication.Validate(); err != nil {
+		return p, fmt.Errorf("%w replication: %w", ErrInvalid, err)
 	}
 	if err := emulate.Conditions(o.Emulate).Validate(); err != nil {
 		return p, fmt.Errorf("%w emulation: %w", ErrInvalid, err)

@@ -37,6 +37,7 @@ func Replay(file string, options Options) (*Room, error) {
 	}
 	p := newPlayback(reader, time.Duration(float64(reader.Rules.Room().Period())/speed))
 	r := &Room{driver: driver.NewWall(), match: p, local: true}
+	r.entities = entities{room: r, schema: options.Schema}
 	if options.SelfTest {
 		r.selfTest = &lockstep.SelfTest{}
 	}

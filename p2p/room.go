@@ -28,6 +28,7 @@ type Room struct {
 	runner   lockstep.Runner
 	selfTest *lockstep.SelfTest
 	reporter reporter
+	entities entities
 	events   []Event
 	due      time.Duration
 	ended    error
@@ -71,6 +72,10 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	}
 	r := &Room{driver: e.Driver, match: e.Match, suffix: e.Suffix}
 	r.reporter = reporter{game: o.Game, folder: o.DesyncReports, busy: make(chan struct{}, maxReports)}
+	r.entities = entities{room: r, match: e.Match, schema: o.Schema, options: o.Replication}
+	if o.Record != "" && r.Rules().NoRollback {
+		return nil, errors.Join(fmt.Errorf("%w options: a match without rollback has no inputs to record", ErrInvalid), r.leave())
+	}
 	closeRecord := func() error { return nil }
 	if o.Record != "" {
 		file, err := createRecord(o.Record)
@@ -140,6 +145,7 @@ func (r *Room) Wait(ctx context.Context) error {
 	if r.ended != nil {
 		return r.ended
 	}
+	r.Flush()
 	if err := r.driver.SleepUntil(ctx, r.due); err != nil {
 		return err
 	}
@@ -157,8 +163,8 @@ func (r *Room) Wait(ctx context.Context) error {
 // that draws slower than it ticks gets several steps a call. To the others, a game
 // that stops calling is as silent as one that lost its network.
 func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
-	if game == nil {
-		return Tick{}, fmt.Errorf("%w game: it is nil", ErrInvalid)
+	if game == nil && !r.Rules().NoRollback {
+		return Tick{}, fmt.Errorf("%w game: it is nil, and the rules do not say NoRollback", ErrInvalid)
 	}
 	tick, requests, err := r.plan(inputs)
 	if err != nil {
@@ -196,6 +202,7 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 		return Tick{}, nil, err
 	}
 	public := r.publish(tick)
+	public.Ticks = r.entities.follow(public)
 	public.Events = r.reporter.follow(tick.Report, public.Events)
 	return public, tick.Requests, nil
 }
@@ -208,6 +215,7 @@ func (r *Room) advance(inputs [][]byte) (match.Tick, error) {
 	if err != nil {
 		return tick, err
 	}
+	r.entities.collect(now)
 	if r.due = now + tick.Next; tick.Ended && r.ended == nil {
 		why := r.match.Ended()
 		if r.ended = fmt.Errorf("%w: %q", ErrEnded, why.Reason); why.Text != "" {

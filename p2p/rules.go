@@ -19,6 +19,9 @@ type Rules struct {
 	// Players is the number of seats, from 1 to 16. The default is 2, or with Local,
 	// Options.Seats.
 	Players int
+	// NoRollback is for a game that only replicates entities. It may have 32 players. Its Advance
+	// takes a nil game and no inputs, and it never stalls.
+	NoRollback bool
 	// MinPlayers is how many must be taken for a match to start. The default is all. The
 	// rest stay open for players who join late.
 	MinPlayers int
@@ -100,7 +103,7 @@ func (r Rules) resolve(player match.Player) (authority.Rules, error) {
 	seats := len(player.Players)
 	timeout := cmp.Or(r.Timeout, max(5*time.Second, r.AbsentAfter))
 	resolved := authority.Rules{
-		Rules:   lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly},
+		Rules:   lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly, Free: r.NoRollback},
 		Players: cmp.Or(r.Players, 2), InputDelay: orNone(r.InputDelay, authority.AutoDelay),
 		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet,
 		AbsentAfter: cmp.Or(r.AbsentAfter, 500*time.Millisecond), Timeout: timeout,
@@ -108,7 +111,7 @@ func (r Rules) resolve(player match.Player) (authority.Rules, error) {
 		MinDelay: r.MinInputDelay, MaxDelay: cmp.Or(r.MaxInputDelay, lockstep.MaxDelay),
 	}
 	resolved.MinPlayers = cmp.Or(r.MinPlayers, resolved.Players)
-	resolved.Wait = r.OnSilence == Wait || r.OnSilence == "" && resolved.Players == 2
+	resolved.Wait = r.OnSilence == Wait || r.OnSilence == "" && resolved.Players == 2 && !r.NoRollback
 	switch err := resolved.Validate(); {
 	case err != nil:
 		return resolved, err
@@ -137,7 +140,7 @@ func publicRules(r authority.Rules) Rules {
 		SaveConfirmedOnly: r.SaveConfirmedOnly, Topology: Topology(r.Topology), OnSilence: Continue,
 		AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet,
 		MinPlayers: r.MinPlayers, Start: WhenSeated, LoadTimeout: r.LoadTimeout, NoRepair: r.NoRepair,
-		MinInputDelay: r.MinDelay, MaxInputDelay: r.MaxDelay,
+		NoRollback: r.Free, MinInputDelay: r.MinDelay, MaxInputDelay: r.MaxDelay,
 	}
 	if r.Ready {
 		public.Start = WhenReady

@@ -11,6 +11,9 @@ type Tick struct {
 	Status Status
 	// Frame is the state that the game is in.
 	Frame int
+	// Ticks is how many ticks of the match this call has run: how often a game that replicates
+	// entities should simulate now.
+	Ticks int
 	// Confirmed is the first frame whose step may still change. Every step below it
 	// is final, and the same on all peers that stay present. It falls only when another
 	// peer's state is loaded.

@@ -47,6 +47,7 @@ type choice struct {
 	theyHear byte // the ways that the far side has lately heard us on
 
 	shuns, theyShun byte // the ways that either side has measured to be clearly worse
+	viaHost         bool // the host comes first, whatever has been measured
 	urgent          int  // probes to send ahead of their time
 
 	sure      time.Duration // when we last sent on a lane that worked
@@ -94,7 +95,12 @@ func (l *link) shunned(w way) bool { return (l.shuns|l.theyShun)&(1<<w) != 0 }
 
 // rank is lowest for the way to prefer. Both sides know what either shuns, and so
 // they agree, as they must: a lane works only while both use it.
-func (l *link) rank(w way) way { return w + way(bit(l.shunned(w), byte(ways))) }
+func (l *link) rank(w way) way {
+	if w == hosted && l.viaHost {
+		return 0
+	}
+	return 1 + w + way(bit(l.shunned(w), byte(ways)))
+}
 
 // try starts or extends the trial of a lane that we would rather use. An answered
 // probe does not show that a route carries data, so it must earn its place.

@@ -164,7 +164,7 @@ func (l *link) prove(now time.Duration, addr wire.Addr, stamp clock.Stamp) {
 			return
 		}
 		n.addr, n.heard, n.addrHeard, n.gauge = addr, now, now, gauge{}
-		if !l.shunned(direct) {
+		if !l.shunned(direct) && !l.keptOnHost() {
 			l.activate(now, direct)
 			l.grace = now + trialTime + 2*l.lanes[relayed].ping.Mean()
 		}

@@ -7,7 +7,7 @@ type Reason byte
 
 // The reasons. Each holds if it is true of either side.
 const (
-	NoReason      Reason = iota // the link is direct, or there is none
+	NoReason      Reason = iota // the link is direct, or goes by the host as asked, or there is none
 	Punching                    // the search is still going on
 	RelayOnly                   // Config.RelayOnly is set
 	UDPBlocked                  // the node is reached by TCP
@@ -31,6 +31,8 @@ func (r Reason) String() string {
 func (l *link) reason(now time.Duration) Reason {
 	ours, theirs := l.r.facts(), l.holes.theirs
 	switch either := ours | theirs; {
+	case l.keptOnHost():
+		return NoReason
 	case either&isRelayOnly != 0:
 		return RelayOnly
 	case l.outrun(now):

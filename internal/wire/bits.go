@@ -51,6 +51,22 @@ func (w *BitWriter) Uint(v int, k uint) {
 // Int writes v, of magnitude below 2²⁹, as the Uint 0, 1, 2, 3… for 0, -1, 1, -2…
 func (w *BitWriter) Int(v int, k uint) { w.Uint(int(int32(v)<<1^int32(v)>>31), k) }
 
+// Append writes the first n bits of b, which another BitWriter finished.
+func (w *BitWriter) Append(b []byte, n int) {
+	buf, pending, width := w.buf, w.pending, w.width
+	for ; n >= 32; n, b = n-32, b[4:] {
+		pending |= uint64(binary.LittleEndian.Uint32(b)) << width
+		buf = binary.LittleEndian.AppendUint32(buf, uint32(pending))
+		pending >>= 32
+	}
+	w.buf, w.pending = buf, pending
+	var rest uint32
+	for i, c := range b[:(n+7)/8] {
+		rest |= uint32(c) << (8 * i)
+	}
+	w.Bits(rest, uint(n))
+}
+
 // Finish pads the last byte with zeros. The result is valid until Reset.
 func (w *BitWriter) Finish() []byte {
 	for ; w.width > 0; w.width -= min(w.width, 8) {
@@ -105,6 +121,16 @@ func (r *BitReader) Bits(n uint) uint32 {
 	r.pending >>= n
 	r.width -= n
 	return v
+}
+
+// Peek returns the next 64 bits without reading them, and zeros past the end.
+func (r *BitReader) Peek() uint64 {
+	if len(r.buf) >= 8 {
+		return r.pending | binary.LittleEndian.Uint64(r.buf)<<r.width
+	}
+	var rest [8]byte
+	copy(rest[:], r.buf)
+	return r.pending | binary.LittleEndian.Uint64(rest[:])<<r.width
 }
 
 // Bool reads one bit.

@@ -57,3 +57,30 @@ func FuzzBitReader(f *testing.F) {
 		}
 	})
 }
+
+func TestAppendAndPeekAtEveryAlignment(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for lead := range uint(33) {
+		for n := range 140 {
+			var record, w BitWriter
+			want := make([]bool, n+64)
+			for i := range n {
+				want[i] = record.Bool(rng.IntN(2) == 1)
+			}
+			record.Bits(0xff, 8)
+			w.Bits(rng.Uint32(), lead)
+			w.Append(record.Finish(), n)
+			if w.Len() != int(lead)+n {
+				t.Fatalf("%d bits after %d make %d", n, lead, w.Len())
+			}
+			r := ReadBits(w.Finish())
+			r.Bits(lead)
+			for i := range n {
+				ahead := r.Peek()
+				if r.Bool() != want[i] || (ahead&1 == 1) != want[i] || (ahead>>63 == 1) != want[i+63] {
+					t.Fatalf("bit %d of %d after %d is wrong", i, n, lead)
+				}
+			}
+		}
+	}
+}

@@ -38,9 +38,14 @@ func (p *Peer) turn() {
 
 // Play runs the usual loop until the match ends or Advance fails. Before each
 // Advance it asks input for each of the peer's seats, with the number of times that
-// inputs have been taken so far. After it, it calls draw, unless that is nil.
+// inputs have been taken so far. After it, it calls draw, unless that is nil, and Flush.
+// Under Rules.NoRollback, game and input may be nil.
 func (p *Peer) Play(game p2p.Game, input func(seat, n int) []byte, draw func(p2p.Tick)) {
-	seats := p.Seats()
+	var seats []int
+	rollback := !p.Rules().NoRollback
+	if rollback {
+		seats = p.Seats()
+	}
 	inputs := make([][]byte, len(seats))
 	taken := 0
 	p.Loop(func() time.Duration {
@@ -54,14 +59,14 @@ func (p *Peer) Play(game p2p.Game, input func(seat, n int) []byte, draw func(p2p
 		if tick.InputFrame >= 0 {
 			taken++
 		}
-		if slices.ContainsFunc(tick.Events, func(e p2p.Event) bool { return e.Type == p2p.Joined }) {
+		if rollback && slices.ContainsFunc(tick.Events, func(e p2p.Event) bool { return e.Type == p2p.Joined }) {
 			seats = p.Seats()
 			inputs = make([][]byte, len(seats))
 		}
 		if draw != nil {
 			draw(tick)
 		}
-		if tick.Status == p2p.Ended {
+		if p.Flush(); tick.Status == p2p.Ended {
 			return -1
 		}
 		return tick.Next

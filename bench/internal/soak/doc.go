@@ -1,6 +1,7 @@
 // Package soak plays matches with random rules, networks and faults.
 //
 // A referee checks every confirmed frame as it is stepped. When the faults are over,
-// every peer that is still in a match has to confirm frames again. All that happens
+// every peer that is still in a match has to confirm frames again. Some games also replicate
+// entities and send messages. All that happens
 // follows from the seed.
 package soak

@@ -26,7 +26,7 @@ func (r *run) demandProgress() {
 		trouble = nil
 		for _, p := range r.living() {
 			r.fail(p, p.Err())
-			if n := p.Stats().Dropped.Malformed; n > 0 {
+			if n := p.Stats().Dropped.Malformed + p.World().Stats().Malformed; n > 0 {
 				r.fail(p, fmt.Errorf("%d packets of honest peers were taken for malformed", n))
 			}
 			if err := r.trouble(p, before[p]); err != nil {
@@ -47,6 +47,11 @@ func (r *run) trouble(p *player, confirmedBefore int) error {
 	}
 	if p.tick.Confirmed < confirmedBefore+frames || p.tick.Status == p2p.CatchingUp {
 		return errors.New("no progress after the network healed: " + string(p.tick.Status))
+	}
+	if r.entities {
+		if err := p.beacon.check(p); err != nil {
+			return err
+		}
 	}
 	if host := r.hostOf(p); host != nil && host.game.Flaw() != p.game.Flaw() && !r.incurable {
 		return errors.New("a desync was never repaired")

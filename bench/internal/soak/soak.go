@@ -44,6 +44,7 @@ type run struct {
 	cuts              map[[2]*player]int // how many faults hold each direction down; nil is the node
 	chores            []func()           // that make time pass, so no timer may run them
 	pending           int                // faults that have not ended
+	entities          bool               // the games replicate some
 	identities        byte
 	ambush            bool // the next to send a state dies
 	flawed, incurable bool // a game has been corrupted; and repair is off, or has given up
@@ -56,6 +57,7 @@ type player struct {
 	options p2p.Options
 	game    *referee.Game
 	tick    p2p.Tick
+	beacon  beaconGame
 	gone    bool // killed or closed
 }
 
@@ -119,6 +121,9 @@ func (r *run) open() error {
 	first := rules.Players // they come before any fault; other seats are left for those who join late
 	rules.Players, rules.MinPlayers = min(first+pick(r, 0, 1, 2), 16), pick(r, first, first, 1)
 	r.incurable = rules.NoRepair
+	if r.entities = r.rng.IntN(5) == 0 && rules.Players <= 6; r.entities {
+		rules.NoRollback = r.rng.IntN(2) == 0
+	}
 	r.say("%+v on %+v", rules, r.link)
 	options := r.newOptions(pick(r, 1, 1, 1, 1, 1, 1, p2p.None))
 	host, err := r.Host(r.machine(), options, rules)
@@ -142,6 +147,9 @@ func (r *run) newOptions(seats int) p2p.Options {
 	seed[0] = r.identities
 	options := p2p.Options{
 		Game: "soak/1", Seats: seats, Identity: ed25519.NewKeyFromSeed(seed), Merge: pick(r, nil, p2p.MergeOr), Settings: seed[:4],
+	}
+	if r.entities {
+		options.Schema = schema
 	}
 	for range seats {
 		options.Players = append(options.Players, p2p.Player{Name: fmt.Sprint("player ", seed[0]), Data: seed[:2], Ready: true})
@@ -168,7 +176,7 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 	p.game.Epoch, p.game.Padding = p.Epoch, r.padding
 	r.players = append(r.players, p)
 	r.say("player %d is peer %d, in seats %v", p.name, p.Room.Peer(), p.Seats())
-	window := max(p.Rules().Window, 0)
+	window, rollback := max(p.Rules().Window, 0), !p.Rules().NoRollback
 	p.Play(p.game, inputs.Input, func(tick p2p.Tick) {
 		if tick.Status != p.tick.Status && tick.Status != p2p.Stalled && p.tick.Status != p2p.Stalled {
 			r.say("player %d is %s at frame %d", p.name, tick.Status, tick.Frame)
@@ -177,7 +185,12 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 		for _, e := range tick.Events {
 			r.saw(p, e)
 		}
-		r.fail(p, p.game.Check(tick.Frame, tick.Confirmed, window))
+		if rollback {
+			r.fail(p, p.game.Check(tick.Frame, tick.Confirmed, window))
+		}
+		if r.entities {
+			r.fail(p, p.beacon.play(p))
+		}
 	})
 }
 

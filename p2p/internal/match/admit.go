@@ -9,6 +9,7 @@ import (
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 const (
@@ -24,6 +25,7 @@ const (
 type hello struct {
 	Protocol int
 	Game     string
+	Schema   replica.Fingerprint `json:",omitempty"`
 	Players  []authority.Profile
 	Spectate bool `json:",omitzero"`
 	Keys     []byte
@@ -35,6 +37,7 @@ type welcome struct{ Log, Keys []byte }
 type refusal struct {
 	Protocol              int
 	Game                  string
+	Schema                replica.Fingerprint `json:",omitempty"`
 	Players, Free         int
 	Held                  int    `json:",omitzero"` // seats that this identity holds, if another number
 	Twin, Banned, Crowded bool   `json:",omitzero"`
@@ -48,6 +51,9 @@ func (r refusal) mismatch(h hello) error {
 		return fmt.Errorf("%w: the host speaks Tandem protocol %d and this peer %d; update the older one", ErrMismatch, r.Protocol, h.Protocol)
 	case r.Game != h.Game:
 		return fmt.Errorf("%w: the host plays %.*q and this peer %q; use the same version of the game", ErrMismatch, MaxGameName, r.Game, h.Game)
+	}
+	if err := h.Schema.Compare(r.Schema); err != nil {
+		return fmt.Errorf("%w: %w; use the same version of the game as the host", ErrMismatch, err)
 	}
 	return nil
 }
@@ -107,7 +113,7 @@ func (m *Match) dismiss(id wire.ID) {
 
 func (m *Match) facts() refusal {
 	return refusal{
-		Protocol: protocol, Game: m.player.Game, Players: m.roster.Rules.Players, Free: m.roster.Free().Len(),
+		Protocol: protocol, Game: m.player.Game, Schema: m.player.Schema, Players: m.roster.Rules.Players, Free: m.roster.Free().Len(),
 		Crowded: m.roster.Spectators() >= authority.MaxSpectators,
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 // The reasons for which a join, or a host's order, fails.
@@ -34,6 +35,7 @@ type Player struct {
 	Settings []byte
 	Spectate bool
 	Lag      time.Duration // of a spectator
+	Schema   replica.Fingerprint
 	Reports  bool
 	Predict  lockstep.Predictor
 	Merge    lockstep.Merger

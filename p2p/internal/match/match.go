@@ -41,6 +41,7 @@ type Match struct {
 	listing listing
 	told    links // to the host
 
+	mail  mail
 	wish  wish
 	shown shown
 
@@ -97,6 +98,8 @@ func (m *Match) Deliver(now time.Duration, d path.Delivery) {
 	case o == nil || m.ended != nil:
 	case d.Channel == controlChannel:
 		m.dispatch(d.From, d.Payload, false)
+	case d.Channel == worldChannel:
+		m.mail.add(now, o, d.Payload)
 	case d.Channel != inputChannel:
 		m.malformed++
 	case m.session != nil: // if not, the sender has heard of the start before us

@@ -16,11 +16,13 @@ const hushAfter = 3 * time.Second
 type other struct {
 	authority.Member
 	dialer
-	connected bool
-	met       time.Duration
-	quiet     bool
-	route     path.Route  // as the game was last told
-	why       path.Reason // likewise
+	connected      bool
+	met            time.Duration
+	quiet, viaHost bool
+	inWorld        bool
+	mailed         int         // bytes waiting
+	route          path.Route  // as the game was last told
+	why            path.Reason // likewise
 
 	liveness
 	gone      *authority.Why // it has said goodbye, or we have removed it
@@ -100,10 +102,10 @@ func (m *Match) meet(member authority.Member) {
 	}
 }
 
-// linked reports whether we and o need a link at all. A spectator has only the host's.
+// linked reports whether we and o need a link at all. Without entities, a spectator has only the host's.
 func (m *Match) linked(o *other) bool {
 	inCharge := func(id wire.ID) bool { return id == m.roster.Host || id == m.book.Leader() }
-	return !m.self.Spectator && !o.Spectator || inCharge(o.ID) || inCharge(m.net.Self)
+	return m.replicates() || !m.self.Spectator && !o.Spectator || inCharge(o.ID) || inCharge(m.net.Self)
 }
 
 // idlePair reports whether we and o are guests with nothing to say to each other, and
@@ -112,7 +114,7 @@ func (m *Match) idlePair(o *other) bool {
 	r, leader := m.roster, m.book.Leader()
 	forGood := r.Rules.Topology == authority.Served || m.crowded()
 	mending := m.now-m.judged < transferPatience && (o.ID == r.Verdict.Donor || m.net.Self == r.Verdict.Donor) || m.mend != nil || len(m.outbound) > 0
-	return r.Served() && forGood && !mending && !m.hosting() && o.ID != r.Host && leader == r.Host && !m.doubts() && m.now-o.met > hushAfter
+	return r.Served() && forGood && !m.replicates() && !mending && !m.hosting() && o.ID != r.Host && leader == r.Host && !m.doubts() && m.now-o.met > hushAfter
 }
 
 func (m *Match) keepConnected(o *other) {
@@ -134,6 +136,10 @@ func (m *Match) hungUp(o *other, wait time.Duration) {
 func (m *Match) watchLink(o *other) {
 	link := m.net.Router.Link(m.now, o.ID)
 	quiet := !m.linked(o) || m.idlePair(o) && link.PacketsReceived > 0
+	if via := m.replicates() && m.roster.Rules.Topology == authority.Served && link.PacketsReceived > 0; via != o.viaHost {
+		o.viaHost = via
+		m.net.Router.SetViaHost(m.now, o.ID, via)
+	}
 	if quiet != o.quiet {
 		o.quiet = quiet
 		m.net.Router.SetQuiet(m.now, o.ID, quiet)

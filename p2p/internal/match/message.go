@@ -15,6 +15,7 @@ const protocol = 1
 
 const (
 	inputChannel   path.Channel = 1 // lockstep's packets
+	worldChannel   path.Channel = 3 // replica's packets
 	controlChannel path.Channel = 2 // messages that are repeated until they have their effect
 )
 

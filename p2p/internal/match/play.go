@@ -42,7 +42,7 @@ func (m *Match) closeRound(old *authority.Roster) {
 		if s.finish = -1; old.Playing {
 			s.stop, s.finish = old.End, old.Finish
 		}
-		if m.self.Spectator && m.session != nil && m.session.Loaded() && m.session.Settled() >= old.End {
+		if m.self.Spectator && !old.Rules.Free && m.session != nil && m.session.Loaded() && m.session.Settled() >= old.End {
 			s.behind = m.session
 		}
 	}
@@ -59,7 +59,7 @@ func (m *Match) closeRound(old *authority.Roster) {
 // Advance is the game's call, once a tick.
 func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	m.now = now
-	if err := lockstep.CheckInputs(inputs, len(m.shown.seats)); err != nil {
+	if err := lockstep.CheckInputs(inputs, m.inputCount()); err != nil {
 		return Tick{}, err
 	}
 	if owed := m.Owed(); len(owed) > 0 {
@@ -100,7 +100,7 @@ func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 		}
 	case m.session != nil:
 		tick.Tick, err = m.play(inputs)
-		tick.Paused = tick.Stopped && tick.Frame != m.roster.End
+		tick.Paused = tick.Stopped && (m.roster.End == 0 || tick.Frame < m.roster.End)
 	}
 	if err != nil {
 		return Tick{}, err
@@ -111,6 +111,13 @@ func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	m.showSeats()
 	tick.Events, tick.Report, s.report = m.events.take(), s.report, nil
 	return tick, nil
+}
+
+func (m *Match) inputCount() int {
+	if m.roster.Rules.Free {
+		return 0
+	}
+	return len(m.shown.seats)
 }
 
 // showSeats gives the game its new seats, after the others, as it is told of them.
@@ -129,7 +136,7 @@ func (m *Match) play(inputs [][]byte) (lockstep.Tick, error) {
 	s.inputs = s.inputs[:0]
 	for seat := range m.self.Seats.All() {
 		var input []byte
-		if i := slices.Index(s.seats, seat); i >= 0 {
+		if i := slices.Index(s.seats, seat); i >= 0 && i < len(inputs) {
 			input = inputs[i]
 		}
 		s.inputs = append(s.inputs, input)

@@ -33,6 +33,9 @@ func (m *Match) Stats(now time.Duration) Stats {
 	if m.session != nil {
 		stats.Stats, stats.Topology = m.session.Stats(), topologyName(m.session.Served())
 	}
+	if rules := m.roster.Rules; rules.Free {
+		stats.Topology = topologyName(rules.Topology == authority.Served)
+	}
 	if m.net.Router != nil {
 		stats.Dropped = m.net.Router.Dropped()
 	}

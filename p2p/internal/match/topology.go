@@ -80,11 +80,15 @@ func (m *Match) crowded() bool {
 	return r.Rules.Topology == authority.Auto && r.Rules.Players-r.Free().Len() > authority.MaxMesh
 }
 
-func (m *Match) mustServe() bool { return m.roster.Rules.Topology == authority.Served || m.crowded() }
+// mustServe reports whether the host serves whatever the links are like. A match without rollback has
+// no inputs to route, and its host only keeps the time.
+func (m *Match) mustServe() bool {
+	return m.roster.Rules.Topology == authority.Served || m.crowded() || m.roster.Rules.Free
+}
 
 func (m *Match) chooseTopology() bool {
 	r, t := m.roster, &m.office.topology
-	if !r.Playing || r.Rules.Topology != authority.Auto {
+	if !r.Playing || r.Rules.Topology != authority.Auto || r.Rules.Free {
 		return false
 	}
 	var guests, failed int

@@ -1,0 +1,35 @@
+package main
+
+import "testing"
+
+func TestACrowdStaysCurrent(t *testing.T) {
+	cost, err := measureCrowd(50, 450, 60)
+	if err != nil || cost.records < 50*crowdReceivers {
+		t.Errorf("%+v, %v", cost, err)
+	}
+}
+
+func TestASceneArrivesExactly(t *testing.T) {
+	figures, err := cubes(generateScene(120))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range figures {
+		if f.key == "wrong_values" && f.value != 0 || f.key == "changes_seen_percent" && f.value < 80 {
+			t.Errorf("%s is %v", f.key, f.value)
+		}
+	}
+}
+
+func BenchmarkCrowd(b *testing.B) {
+	for b.Loop() {
+		cost, err := measureCrowd(1000, 9000, 300)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(cost.ms, "ms/tick")
+		b.ReportMetric(cost.coldMs, "cold-ms/tick")
+		b.ReportMetric(cost.allocs, "allocs/tick")
+		b.ReportMetric(cost.encodings, "encodings/tick")
+	}
+}

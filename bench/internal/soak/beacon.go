@@ -1,0 +1,81 @@
+package soak
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+// beacon is an entity that counts its owner's calls. Check would show a wrong baseline.
+type beacon struct {
+	Owner, Check int32
+	Count        int32 `replica:"smooth"`
+}
+
+var (
+	schema     = &replica.Schema{}
+	beacons, _ = replica.Register[beacon](schema, "beacon") // if that failed, nothing would play
+)
+
+// beaconGame keeps one beacon alight, and sends the others numbered messages.
+type beaconGame struct {
+	own         replica.Entity
+	count, sent int32
+	seen        map[replica.Entity]int32
+	heard       map[uint32]int32 // by the sender's name
+}
+
+func (g *beaconGame) play(p *player) error {
+	w := p.World()
+	if g.seen == nil {
+		g.seen, g.heard = map[replica.Entity]int32{}, map[uint32]int32{}
+	}
+	for e, b := range beacons.All(w) {
+		if b.Check != b.Count*b.Count%1009 || b.Count < g.seen[e] {
+			return fmt.Errorf("entity %x is %+v, after count %d", e, b, g.seen[e])
+		}
+		g.seen[e] = b.Count
+	}
+	for _, m := range w.Messages() {
+		name, number := binary.BigEndian.Uint32(m.Data), int32(binary.BigEndian.Uint32(m.Data[4:]))
+		if last, ok := g.heard[name]; ok && number != last+1 {
+			return fmt.Errorf("message %d of player %d follows %d", number, name, last)
+		}
+		g.heard[name] = number
+	}
+	if p.tick.Status == p2p.Ended {
+		return nil
+	}
+
+	var err error
+	if g.count++; g.count%10 == 0 {
+		g.sent++
+		data := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(p.name)), uint32(g.sent))
+		err = w.Send(replica.ToOthers(), replica.Message{Data: data})
+	}
+	if _, ok := w.Info(g.own); !ok && err == nil {
+		g.own, err = w.Spawn(replica.Spawn{})
+	}
+	if err != nil {
+		return err
+	}
+	return beacons.Set(w, g.own, beacon{Owner: int32(p.name), Count: g.count, Check: g.count * g.count % 1009})
+}
+
+// check demands a beacon for each member of the room, and none of anyone who has gone.
+func (g *beaconGame) check(p *player) error {
+	stats, seen := p.Stats(), 0
+	members := len(stats.Peers) + stats.Spectators
+	if !p.options.Spectate {
+		members++
+	}
+	for range beacons.All(p.World()) {
+		seen++
+	}
+	if seen != members {
+		return fmt.Errorf("it sees %d beacons in a room of %d", seen, members)
+	}
+	return nil
+}

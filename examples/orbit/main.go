@@ -1,0 +1,130 @@
+// Orbit is the smallest game without rollback. Each player flies a ship of its own round a
+// planet, and tells the host of each lap. The host keeps the count, and four laps end the game.
+//
+//	go run ./examples/orbit             # hosts, and prints an invitation
+//	go run ./examples/orbit INVITATION  # joins
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+const (
+	lapTicks = 90
+	goal     = 4 // laps, by both players together
+)
+
+type ship struct {
+	Position replica.Vec2 `replica:"min=-100,max=100,precision=0.01,smooth"`
+}
+
+type score struct{ Laps uint8 }
+
+type orbit struct {
+	schema replica.Schema
+	ships  *replica.Component[ship]
+	scores *replica.Component[score]
+
+	own   replica.Entity
+	flown int          // ticks
+	other replica.Vec2 // where the other ship is drawn
+	laps  uint8
+}
+
+func newOrbit() (*orbit, error) {
+	var o orbit
+	var err1, err2 error
+	o.ships, err1 = replica.Register[ship](&o.schema, "ship")
+	o.scores, err2 = replica.Register[score](&o.schema, "score")
+	return &o, errors.Join(err1, err2)
+}
+
+// update follows each Advance.
+func (o *orbit) update(room *p2p.Room, tick p2p.Tick) error {
+	world := room.World()
+	for range tick.Ticks {
+		if err := o.fly(world, float64(10*(room.Peer()+1))); err != nil {
+			return err
+		}
+	}
+	// Only the host is sent messages, and each is a lap.
+	total, _ := o.scores.Singleton(world)
+	for range world.Messages() {
+		total.Laps = min(total.Laps+1, goal)
+		if err := o.scores.SetSingleton(world, total); err != nil {
+			return err
+		}
+	}
+	o.laps = total.Laps
+	for id := range world.Entities() {
+		if s, ok := o.ships.Draw(world, id); ok && id != o.own {
+			o.other = s.Position
+		}
+	}
+	return nil
+}
+
+func (o *orbit) fly(world *replica.World, radius float64) (err error) {
+	if o.own == 0 {
+		if o.own, err = world.Spawn(replica.Spawn{}); err != nil {
+			return err
+		}
+	}
+	o.flown++
+	sin, cos := math.Sincos(2 * math.Pi * float64(o.flown) / lapTicks)
+	if err := o.ships.Set(world, o.own, ship{replica.Vec2{X: radius * cos, Y: radius * sin}}); err != nil || o.flown%lapTicks != 0 {
+		return err
+	}
+	return world.Send(replica.ToHost(), replica.Message{Data: []byte("lap")})
+}
+
+func main() {
+	options := p2p.Options{Game: "orbit/1"}
+	flag.StringVar(&options.Rendezvous, "rendezvous", "", "the node's HOST:PORT (default: run one here, for the LAN)")
+	flag.StringVar(&options.Listen, "listen", "", "the local IP:PORT")
+	flag.Parse()
+	if err := play(context.Background(), options, flag.Arg(0)); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func play(ctx context.Context, options p2p.Options, code string) error {
+	game, err := newOrbit()
+	if err != nil {
+		return err
+	}
+	var room *p2p.Room
+	if options.Schema = &game.schema; code == "" {
+		room, err = p2p.Host(ctx, options, p2p.Rules{Players: 2, NoRollback: true})
+	} else {
+		room, err = p2p.Join(ctx, options, code)
+	}
+	if err != nil {
+		return err
+	}
+	defer room.Close()
+	fmt.Println("room", room.Code())
+	// Playing on for half a second gives the last score time to arrive.
+	for after := 0; after < 30 && room.Wait(ctx) == nil; {
+		tick, err := room.Advance(nil)
+		if err == nil {
+			err = game.update(room, tick)
+		}
+		if err != nil {
+			return err
+		}
+		if game.laps == goal {
+			after++
+		}
+	}
+	fmt.Printf("%d laps; the other ship flew at a height of %.0f\n", game.laps, math.Hypot(game.other.X, game.other.Y))
+	return nil
+}

@@ -1,0 +1,108 @@
+package lockstep
+
+import (
+	"math"
+	"time"
+
+	"github.com/tandem/tandem/sync/clock"
+)
+
+// Under Rules.Free the host and each guest exchange a few packets a second. After the version and
+// base of any packet, they hold:
+//
+//	frame     Uint(8)
+//	running   1 bit, then Int(5): the position beyond that frame, in sixteenths
+//	stamp     16 bits
+//	echo      1 bit, then 16 bits
+
+func (s *Session) advanceFree(now time.Duration) Tick {
+	t := &s.timeline
+	lead, known := s.freeLead(now)
+	if !s.start.begun && (s.hosting() || known) || known && lead < -jumpAt {
+		if known {
+			t.frame = max(t.frame, int(s.pacer.Position(now)-lead))
+		}
+		if s.view.Stop > 0 {
+			t.frame = min(t.frame, max(s.view.Stop, t.confirmed))
+		}
+		s.start.begun, lead = true, 0
+		s.restartPacer(t.frame, now)
+	}
+	next := s.pacer.Period()
+	if s.start.begun {
+		for range s.pacer.Due(now) {
+			if s.stopped() || lead > jumpAt {
+				s.pacer.Skip()
+				continue
+			}
+			t.frame++
+			s.pacer.Steer(lead)
+			s.pacer.Take()
+		}
+		next = s.pacer.Next(now)
+	}
+	t.confirmed, s.ledger.settled = t.frame, t.frame
+	for _, r := range s.remotes {
+		if (s.hosting() || r == s.host) && (r.packets == 0 || now-r.sent >= feedEvery) {
+			s.sendFree(now, r)
+		}
+	}
+	return Tick{
+		Started: s.start.begun, Stopped: s.stopped(), Frame: t.frame, Confirmed: t.frame, KeepFrom: t.frame, InputFrame: -1, Next: next,
+	}
+}
+
+// freeLead is how far we run ahead of the host.
+func (s *Session) freeLead(now time.Duration) (lead float64, known bool) {
+	heard, known := s.pursuit.Heard(now)
+	if !known || s.host == nil || !s.host.ping.Known() {
+		return 0, false
+	}
+	return s.pacer.Position(now) - heard - float64(s.host.ping.Mean())/float64(2*s.pacer.Period()), true
+}
+
+func (s *Session) sendFree(now time.Duration, r *remote) {
+	r.sent = now
+	r.packets++
+	w := &s.writer
+	w.Reset()
+	w.Uint(s.view.Version, 2)
+	w.Bits(uint32(s.timeline.frame), 16)
+	w.Uint(s.timeline.frame, 8)
+	if w.Bool(s.start.begun && !s.stopped()) {
+		w.Int(int(math.Round((s.pacer.Position(now)-float64(s.timeline.frame))/positionUnit)), 5)
+	}
+	w.Bits(uint32(clock.StampAt(now)), 16)
+	if echo, ok := r.ping.Echo(now); w.Bool(ok) {
+		w.Bits(uint32(echo), 16)
+	}
+	s.send(r.peer, w.Finish())
+}
+
+func (s *Session) receiveFree(in *arrival) error {
+	r, frame := in.from, in.Uint(8)
+	position, running := float64(frame), in.Bool()
+	if running {
+		position += float64(in.Int(5)) * positionUnit
+	}
+	stamp, echoes := clock.Stamp(in.Bits(16)), in.Bool()
+	var echo clock.Stamp
+	if echoes {
+		echo = clock.Stamp(in.Bits(16))
+	}
+	if in.Failed() || !in.Done() || frame >= 1<<29 || math.Abs(position-float64(frame)) > history {
+		return ErrMalformed
+	}
+	r.known, r.settled, r.heard = true, frame, in.now
+	if r.ping.Heard(in.now, stamp); echoes {
+		r.ping.Echoed(in.now, echo)
+	}
+	switch {
+	case r != s.host:
+	case running || !s.start.begun: // a joiner needs the frame of a pause too
+		s.pursuit.Observe(in.now, position)
+	default:
+		s.pursuit.Forget()
+	}
+	return nil
+}

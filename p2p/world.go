@@ -1,0 +1,154 @@
+package p2p
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+// World returns the room's entities and messages. Messages work in every phase and every kind of
+// match. Entities need Options.Schema, and those that this peer owns are despawned when a match
+// finishes.
+//
+// The world belongs to the goroutine that calls Advance. Each Advance brings it up to date, so call
+// only its methods for the game, not AddPeer, RemovePeer, SetHost, Receive, Begin or Flush.
+func (r *Room) World() *replica.World {
+	if e := &r.entities; e.world == nil {
+		r.driver.Lock()
+		e.open(r.driver.Now())
+		r.driver.Unlock()
+		e.deliver()
+	}
+	return r.entities.world
+}
+
+// Flush sends what the game has done to the World since the last Advance. Wait does that too, and
+// failing both, the next Advance does, a tick late. Close does not, and waits for no message to arrive.
+func (r *Room) Flush() {
+	if r.entities.world != nil && !r.closed.Load() {
+		r.entities.flush(r.driver.Now())
+	}
+}
+
+// entities drives a room's world. That is made when first needed, so a game that has no use for it
+// pays nothing.
+type entities struct {
+	room    *Room
+	match   *match.Match // nil in a replay
+	schema  *replica.Schema
+	options replica.Options
+
+	world  *replica.World
+	peers  []replica.Peer
+	mail   *match.Mail
+	period time.Duration
+	now    time.Duration
+	frame  int
+	ticked time.Duration // when the world last did
+	// The world's time must not fall, so a packet counts as having come after its last flush.
+	flushed time.Duration
+	sent    int // the tick of that
+}
+
+// open, under the driver's lock, makes the world.
+func (e *entities) open(now time.Duration) {
+	rules := e.room.match.Rules()
+	config := replica.Config{Options: e.options, Schema: e.schema, Self: replica.Peer{Space: 1}, TickRate: rules.TickRate, Send: e.send}
+	if e.match != nil {
+		e.mail = e.match.TakeMail()
+		config.Self = e.mail.Self
+	}
+	e.world, _ = replica.NewWorld(config) // the options and the rules have been checked
+	e.period, e.ticked = rules.Period(), now
+}
+
+func (e *entities) flush(now time.Duration) {
+	if e.sent != e.world.Tick() {
+		e.sent, e.flushed = e.world.Tick(), now
+		e.world.Flush(now)
+	}
+}
+
+func (e *entities) send(number int, packet []byte) {
+	to := e.peers[slices.IndexFunc(e.peers, func(p replica.Peer) bool { return p.Number == number })]
+	e.room.driver.Lock()
+	defer e.room.driver.Unlock()
+	e.match.SendMail(e.room.driver.Now(), to, packet)
+}
+
+// collect, under the driver's lock, takes what the match has for the world.
+func (e *entities) collect(now time.Duration) {
+	switch e.now = now; {
+	case e.match == nil:
+	case e.world != nil:
+		e.mail = e.match.TakeMail()
+	case e.match.HasMail():
+		e.open(now)
+	}
+}
+
+func (e *entities) deliver() {
+	mail := e.mail
+	if e.mail = nil; mail == nil {
+		return
+	}
+	for _, p := range mail.Peers {
+		if !slices.Contains(e.peers, p) {
+			e.world.AddPeer(p)
+		}
+	}
+	for _, p := range mail.Packets {
+		if slices.Contains(mail.Peers, p.From) || mail.Peers == nil && slices.Contains(e.peers, p.From) {
+			e.world.Receive(max(p.At, e.flushed), p.From.Number, mail.Data(p))
+		}
+	}
+	e.world.SetHost(mail.Host)
+	if mail.Peers == nil {
+		return
+	}
+	for _, p := range e.peers {
+		if slices.ContainsFunc(mail.Peers, func(q replica.Peer) bool { return q.Number == p.Number }) {
+			continue
+		}
+		// Its last words count.
+		for _, packet := range mail.Packets {
+			if packet.From == p {
+				e.world.Receive(e.now, p.Number, mail.Data(packet))
+			}
+		}
+		e.world.RemovePeer(p.Number)
+	}
+	e.peers = mail.Peers
+}
+
+// follow brings the world up to a tick, and returns how many ticks of the match that has run.
+func (e *entities) follow(tick Tick) int {
+	// Whoever joins late, or loads a state, leaps over frames that it has not played.
+	const maxTicks = 32
+	ticks := min(max(0, tick.Frame-e.frame), maxTicks)
+	if e.frame = tick.Frame; tick.Status == CatchingUp {
+		ticks = 0
+	}
+	if slices.ContainsFunc(tick.Events, func(event Event) bool { return event.Type == Started }) {
+		ticks = min(ticks, 1)
+	}
+	if e.world == nil {
+		return ticks
+	}
+	e.flush(e.now)
+	e.deliver()
+	if slices.ContainsFunc(tick.Events, func(event Event) bool { return event.Type == Finished }) {
+		e.world.Clear()
+	}
+	// The world goes on by the clock while the match stands still, or has lost time.
+	steps := ticks
+	if byClock := int((e.now - e.ticked + e.period/4) / e.period); byClock > ticks+1 || tick.Status != Playing && byClock > ticks {
+		steps, e.ticked = byClock, e.ticked+time.Duration(byClock)*e.period
+	} else if steps > 0 {
+		e.ticked = e.now
+	}
+	e.world.Begin(e.now, steps)
+	return ticks
+}

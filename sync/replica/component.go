@@ -1,0 +1,196 @@
+package replica
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// Component reads and writes one kind of component, in any World of its schema. Values come
+// back quantised, on the owner as on everyone else.
+type Component[T any] struct {
+	schema *Schema
+	index  int
+	layout *codec.Layout
+	binder *codec.Binder[T]
+}
+
+// hook may change next, which starts as a copy of its input, and reports whether to take it.
+type hook func(e Entity, current, next codec.Value) bool
+
+// Name is the one that it was registered under.
+func (c *Component[T]) Name() string { return c.schema.specs[c.index].Name }
+
+func (c *Component[T]) in(w *World, e *entity) bool {
+	return e != nil && w.schema == c.schema && e.shape.has(c.index)
+}
+
+func (c *Component[T]) check(w *World) error {
+	if w.schema != c.schema {
+		return fmt.Errorf("%w: the component %q is not of this world's", ErrSchema, c.Name())
+	}
+	return nil
+}
+
+// Set gives one of our entities this value, and the component if it lacks it. Call it as often
+// as is convenient: only what has changed is sent. On an entity that we control and another
+// owns, it sets just the fields that flow to the owner.
+func (c *Component[T]) Set(w *World, id Entity, value T) error {
+	e, err := w.known(id)
+	if err != nil {
+		return err
+	}
+	return c.set(w, e, &value)
+}
+
+func (c *Component[T]) set(w *World, e *entity, value *T) error {
+	if err := c.check(w); err != nil {
+		return err
+	}
+	flows := codec.Public | codec.Private
+	switch has := e.shape.has(c.index); {
+	case e.from != nil && (!has || e.controller != w.self.Number || c.layout.Flows()&codec.ToOwner == 0):
+		_, err := w.owned(e.id)
+		return fmt.Errorf("%w; a controller may set only fields that flow to it", err)
+	case e.from != nil:
+		flows = codec.ToOwner
+	case !has || e.controller < 0 || e.controller == w.self.Number:
+		flows |= codec.ToOwner
+	}
+	var current codec.Value
+	if e.shape.has(c.index) {
+		current = e.shape.part(e.value, c.index)
+	} else {
+		current = codec.Value{Ints: make([]int32, c.layout.Ints()), Blobs: make([]string, c.layout.Blobs())}
+		c.layout.Zero(current)
+	}
+	// A hook may call Set itself, so the scratch value is out of the world meanwhile.
+	next := w.scratch
+	w.scratch = codec.Value{}
+	assign(&next, current)
+	err := c.binder.Store(next, value, flows)
+	if hook := w.onSend[c.index]; err == nil && (hook == nil || hook(e.id, current, next)) && (e.singleton || w.byID[e.id] == e) {
+		err = w.store(e, c.index, next, flows)
+	}
+	w.scratch = next
+	return err
+}
+
+func (w *World) store(e *entity, component int, next codec.Value, flows codec.Flow) error {
+	if err := e.roomFor(component, next); err != nil {
+		return err
+	}
+	if !e.shape.has(component) {
+		w.reshape(e, e.shape.components|1<<component)
+		w.redefine(e)
+	}
+	layout, part := w.schema.layouts[component], e.shape.part(e.value, component)
+	changed := layout.Differ(part, next) & flows
+	if changed == 0 && !e.unsure.has(component) {
+		return nil
+	}
+	layout.Copy(part, next, flows)
+	if e.from == nil {
+		w.touch(e, changed)
+		return nil
+	}
+	if e.written == 0 {
+		w.written = append(w.written, e)
+	}
+	e.written, e.unsure = e.written|1<<component, e.unsure&^(1<<component)
+	return nil
+}
+
+// roomFor refuses a value that would make the entity's group too large to send.
+func (e *entity) roomFor(component int, next codec.Value) error {
+	has := e.shape.has(component)
+	if e.from != nil || has && len(next.Blobs) == 0 {
+		return nil
+	}
+	total := size(next)
+	if has {
+		if total -= size(e.shape.part(e.value, component)); total <= 0 {
+			return nil
+		}
+	}
+	for _, m := range e.group.members {
+		total += size(m.value)
+	}
+	if total > MaxGroupBytes {
+		return fmt.Errorf("%w: with it the entity's group would hold %d bytes, and the limit is %d", ErrValue, total, MaxGroupBytes)
+	}
+	return nil
+}
+
+// Get returns an entity's newest value, if it has this component.
+func (c *Component[T]) Get(w *World, id Entity) (value T, ok bool) { return c.get(w, w.byID[id]) }
+
+func (c *Component[T]) get(w *World, e *entity) (value T, ok bool) {
+	if ok = c.in(w, e); ok {
+		c.binder.Load(&value, e.shape.part(e.value, c.index))
+	}
+	return value, ok
+}
+
+// Draw returns the value to show: for another peer's entity, that of a moment ago, blended from
+// the values around it. A new entity has none until two have come, or it is clear that it rests.
+func (c *Component[T]) Draw(w *World, id Entity) (value T, ok bool) {
+	e := w.byID[id]
+	if !c.in(w, e) || e.from == nil {
+		return c.get(w, e)
+	}
+	from, to, t, ok := w.between(e)
+	if ok {
+		c.binder.Blend(&value, e.shape.part(from, c.index), e.shape.part(to, c.index), t)
+	}
+	return value, ok
+}
+
+// Remove takes this component from one of our entities.
+func (c *Component[T]) Remove(w *World, id Entity) error {
+	e, err := w.owned(id)
+	if err == nil && c.in(w, e) {
+		w.reshape(e, e.shape.components&^(1<<c.index))
+		w.redefine(e)
+	}
+	return err
+}
+
+// All yields the entities that have this component, as World.Entities does.
+func (c *Component[T]) All(w *World) iter.Seq2[Entity, T] {
+	return func(yield func(Entity, T) bool) {
+		for id := range w.Entities() {
+			if value, ok := c.Get(w, id); ok && !yield(id, value) {
+				return
+			}
+		}
+	}
+}
+
+// OnSend sets a function that sees each value given to Set, beside the current one. It may
+// change it, or return false to leave things as they are, say when the change is too small.
+func (c *Component[T]) OnSend(w *World, f func(e Entity, current T, next *T) bool) {
+	w.onSend[c.index] = c.hook(f)
+}
+
+// OnReceive sets a function that sees each value that arrives, beside the current one. It may
+// change it, or return false to keep the current one. It must not change the World.
+func (c *Component[T]) OnReceive(w *World, f func(e Entity, current T, next *T) bool) {
+	if w.onArrive[c.index], w.hooked = c.hook(f), w.hooked|1<<c.index; f == nil {
+		w.hooked &^= 1 << c.index
+	}
+}
+
+func (c *Component[T]) hook(f func(Entity, T, *T) bool) hook {
+	if f == nil {
+		return nil
+	}
+	return func(e Entity, current, next codec.Value) bool {
+		var was, now T
+		c.binder.Load(&was, current)
+		c.binder.Load(&now, next)
+		// A hook that leaves a value out of range has refused it.
+		return f(e, was, &now) && c.binder.Store(next, &now, codec.Public|codec.Private|codec.ToOwner) == nil
+	}
+}

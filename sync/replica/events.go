@@ -1,0 +1,67 @@
+package replica
+
+import (
+	"fmt"
+
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// Event is one item of another peer's event ring.
+type Event struct {
+	Entity           Entity
+	Component, Field string
+	Data             []byte
+	// Missed counts the items before it that the ring had dropped before they could arrive.
+	Missed int
+}
+
+// Emit adds an item of up to 256 bytes to an Events field of one of our entities. Each peer
+// that sees the entity gets it once, unless it is pushed out of the ring first. A peer that
+// comes later, or sees the entity anew after it was hidden, gets those that are still there.
+// Removing the component ends the ring; add it again no sooner than the next tick.
+func (c *Component[T]) Emit(w *World, id Entity, field string, item []byte) error {
+	e, err := w.owned(id)
+	if err != nil {
+		return err
+	}
+	blob, ok := c.layout.Ring(field)
+	if !ok || !c.in(w, e) {
+		return fmt.Errorf("%w field %q: the entity has no component %q with such a ring", ErrInvalid, field, c.Name())
+	}
+	part := e.shape.part(e.value, c.index)
+	assign(&w.scratch, part)
+	if err := c.layout.Push(w.scratch, blob, item); err != nil {
+		return err
+	}
+	return w.store(e, c.index, w.scratch, codec.Public|codec.Private)
+}
+
+// Events lists, in order, the items that arrived before the last Begin.
+func (w *World) Events() []Event { return w.told.events }
+
+// noteEvents tells the game of the items that next has beyond e's current value.
+func (w *World) noteEvents(e *entity, next codec.Value) {
+	for _, r := range e.shape.rings {
+		was, now := e.shape.part(e.value, r.component).Blobs[r.blob], e.shape.part(next, r.component).Blobs[r.blob]
+		if was == now {
+			continue
+		}
+		seen, begun := -1, false
+		for number := range codec.Items(was) {
+			seen, begun = number, true
+		}
+		for number, item := range codec.Items(now) {
+			if number <= seen {
+				continue
+			}
+			event := Event{Entity: e.id, Component: w.schema.specs[r.component].Name, Field: r.field, Data: []byte(item)}
+			if begun {
+				event.Missed = number - seen - 1
+			} else if e.tick != 0 {
+				event.Missed = number - 1
+			}
+			seen, begun = number, true
+			w.news.events = append(w.news.events, event)
+		}
+	}
+}

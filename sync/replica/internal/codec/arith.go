@@ -1,0 +1,115 @@
+package codec
+
+import (
+	"math/bits"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// Probabilities are counted in parts of certain.
+const (
+	certainBits = 24
+	certain     = 1 << certainBits
+)
+
+// coder is an arithmetic coder. It writes to w or reads from r, so that one
+// piece of code can describe a model for both directions.
+//
+// It narrows a 63-bit interval, and when that is too narrow for another symbol
+// it closes the block and starts afresh. That wastes about a bit for every 40,
+// but needs no carries, and most records are a single block.
+type coder struct {
+	w          *wire.BitWriter
+	r          *wire.BitReader
+	low, width uint64 // width is 0 between blocks
+	point      uint64 // what the reader holds, less low
+}
+
+func (c *coder) reading() bool { return c.w == nil }
+
+// ready makes room for a symbol.
+func (c *coder) ready() {
+	if c.width < certain {
+		c.restart()
+	}
+}
+
+func (c *coder) restart() {
+	c.close()
+	c.low, c.width = 0, 1<<63
+	if c.reading() {
+		c.point = bits.Reverse64(c.r.Peek()) >> 1
+	}
+}
+
+func (c *coder) share(parts uint32) uint64 {
+	high, _ := bits.Mul64(c.width, uint64(parts)<<(64-certainBits))
+	return high + c.width*uint64(parts>>certainBits)
+}
+
+// below reports whether the symbol being read lies under the given bound.
+func (c *coder) below(parts uint32) bool { return c.point < c.share(parts) }
+
+// take narrows the interval to a symbol's.
+func (c *coder) take(from, to uint32) {
+	start := c.share(from)
+	c.width = c.share(to) - start
+	c.low += start
+	c.point -= start
+}
+
+// close ends a block with the fewest bits that stay in the interval whatever
+// follows them.
+func (c *coder) close() {
+	if c.width == 0 {
+		return
+	}
+	free := uint(bits.Len64(c.width)) - 1
+	if roundUp(c.low, free)+1<<free > c.low+c.width {
+		free--
+	}
+	n := 63 - free
+	if c.width = 0; c.reading() {
+		c.r.Bits(min(n, 32))
+		c.r.Bits(max(n, 32) - 32)
+		return
+	}
+	code := bits.Reverse64(roundUp(c.low, free) << 1)
+	c.w.Bits(uint32(code), min(n, 32))
+	c.w.Bits(uint32(code>>32), max(n, 32)-32)
+}
+
+func roundUp(n uint64, zeros uint) uint64 { return (n + 1<<zeros - 1) >> zeros << zeros }
+
+// flag codes a bool that is true with the given odds, and returns it.
+func (c *coder) flag(v bool, odds uint32) bool {
+	if c.ready(); c.reading() {
+		v = c.below(odds)
+	}
+	if v {
+		c.take(0, odds)
+	} else {
+		c.take(odds, certain)
+	}
+	return v
+}
+
+// pick codes an index, where index i lies from bounds[i] to bounds[i+1].
+func (c *coder) pick(i int32, bounds []uint32) int32 {
+	if c.ready(); c.reading() {
+		for i = 0; !c.below(bounds[i+1]); {
+			i++
+		}
+	}
+	c.take(bounds[i], bounds[i+1])
+	return i
+}
+
+// raw codes n bits as they are.
+func (c *coder) raw(v uint32, n uint) uint32 {
+	if c.close(); c.reading() {
+		return c.r.Bits(n)
+	}
+	c.w.Bits(v, n)
+	return v
+}

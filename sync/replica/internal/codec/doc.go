@@ -1,0 +1,49 @@
+// Package codec says what a replicated value is, and how it is coded.
+//
+// A Spec describes a component, and comes from a struct's tags or from data.
+// Its Layout places each field in a Value: quantised numbers, and immutable
+// strings for whatever varies in length. A Binder moves between a Value and the
+// game's type, and is the only place where anything is lost to rounding. A Shape
+// codes the components of one entity, exactly, against samples that the
+// receiver is known to have.
+//
+// The package is pure. Layouts, Binders and Shapes never change once made, so
+// any goroutine may use them; a Value belongs to its caller. Every Value passed
+// in must be sized for its layout and have been filled by Zero, Store, Push or a
+// Decode that did not fail. Decode yields only values in range, whatever it reads.
+//
+// # Records
+//
+// A record is a run of bits that ends by itself and depends on nothing but the
+// shape, the flows and the past samples. With no samples it holds each field
+// whole, smooth ones first. Otherwise it is:
+//
+//	arithmetic coded, if a smooth field is in the flows:
+//		for each smooth field: whether it differs from the newest sample,
+//			and if so its numbers (for a rotation, first which part is largest)
+//		whether any plain field differs, if there are any
+//	plain bits, unless none differs:
+//		for each plain field: a bit if it differs, and then how (plain.go)
+//
+// A shape's only plain field goes without its bit if the first part told.
+//
+// # Smooth fields
+//
+// Both ends fit a parabola to as many as four samples, about 0, 1, 3 and 7 ticks
+// before the newest, leaving out the older ones if they do not lie on it
+// (motion.go). Rotations are fitted in the tangent space of the sphere. That
+// gives a drift from velocity, a bend from acceleration, and the error to expect
+// from the samples' rounding.
+//
+// Much can happen in a round trip, so a number is forecast by a mixture of three
+// stories: the field carried on, was slowed, or was struck (belief.go). Each is
+// a heavy-tailed curve (forecast.go). No choice among them is sent: every number
+// coded reweighs the stories and rescales their spreads for the rest of the
+// record, so a collision is paid for once and not on each axis. A number far
+// from any forecast follows an escape symbol, whole.
+//
+// Both ends must compute the same forecast to the last bit. It uses only the
+// operations that IEEE 754 rounds exactly (+, -, ×, ÷, √), and a product that
+// meets a sum is wrapped in float64(), which forbids a fused multiply-add. Any
+// change to that arithmetic or its constants changes the wire format.
+package codec

@@ -1,0 +1,117 @@
+package codec
+
+import "math"
+
+// Prediction uses everything here but slerp, so each product that meets a sum
+// is rounded by a conversion: Go may otherwise fuse the two on some processors.
+
+func (q Quat) dot(p Quat) float64 {
+	return float64(q.X*p.X) + float64(q.Y*p.Y) + float64(q.Z*p.Z) + float64(q.W*p.W)
+}
+
+func (q Quat) times(k float64) Quat {
+	return Quat{float64(q.X * k), float64(q.Y * k), float64(q.Z * k), float64(q.W * k)}
+}
+
+func (q Quat) plus(p Quat) Quat { return Quat{q.X + p.X, q.Y + p.Y, q.Z + p.Z, q.W + p.W} }
+
+func (q Quat) unit() Quat {
+	square := q.dot(q)
+	if square == 0 {
+		return Quat{W: 1}
+	}
+	return q.times(1 / math.Sqrt(square))
+}
+
+// others lists the parts that are kept when each is the largest.
+var others = [4][3]uint8{{1, 2, 3}, {0, 2, 3}, {0, 1, 3}, {0, 1, 2}}
+
+func (q Quat) parts() [4]float64 { return [4]float64{q.X, q.Y, q.Z, q.W} }
+
+func (q Quat) largest() (index int32) {
+	parts := q.parts()
+	for i := range int32(4) {
+		if math.Abs(parts[i]) > math.Abs(parts[index]) {
+			index = i
+		}
+	}
+	return index
+}
+
+// project returns the parts of q that are kept beside the given one, in steps.
+func (f *field) project(q Quat, largest int32) (steps [3]float64) {
+	parts, middle := q.parts(), float64(float64(f.hi)/2)
+	scale := math.Copysign(middle*math.Sqrt2, parts[largest])
+	for i, part := range others[largest] {
+		steps[i] = float64(parts[part]*scale) + middle
+	}
+	return steps
+}
+
+func (f *field) pack(dst []int32, q Quat) {
+	dst[0] = q.largest()
+	for i, steps := range f.project(q, dst[0]) {
+		dst[1+i] = int32(min(max(int64(steps+0.5), 0), f.hi))
+	}
+}
+
+// unpack returns a quaternion of length 1, or up to √1.5 if no rotation packs to src.
+func (f *field) unpack(src []int32) Quat {
+	scale := math.Sqrt2 / 2 / float64(f.hi)
+	a := float64(float64(2*int64(src[1])-f.hi) * scale)
+	b := float64(float64(2*int64(src[2])-f.hi) * scale)
+	c := float64(float64(2*int64(src[3])-f.hi) * scale)
+	rest := math.Sqrt(max(0, 1-float64(a*a)-float64(b*b)-float64(c*c)))
+	switch src[0] {
+	case 0:
+		return Quat{rest, a, b, c}
+	case 1:
+		return Quat{a, rest, b, c}
+	case 2:
+		return Quat{a, b, rest, c}
+	}
+	return Quat{a, b, c, rest}
+}
+
+func slerp(from, to Quat, t float64) Quat {
+	if from.dot(to) < 0 {
+		to = to.times(-1)
+	}
+	angle := math.Acos(min(from.dot(to), 1))
+	if angle < 1e-6 {
+		return to
+	}
+	return from.times(math.Sin((1 - t) * angle)).plus(to.times(math.Sin(t * angle))).unit()
+}
+
+func (q Quat) inverse() Quat { return Quat{-q.X, -q.Y, -q.Z, q.W} }
+
+func (q Quat) mul(p Quat) Quat {
+	return Quat{
+		float64(q.W*p.X) + float64(q.X*p.W) + float64(q.Y*p.Z) - float64(q.Z*p.Y),
+		float64(q.W*p.Y) + float64(q.Y*p.W) + float64(q.Z*p.X) - float64(q.X*p.Z),
+		float64(q.W*p.Z) + float64(q.Z*p.W) + float64(q.X*p.Y) - float64(q.Y*p.X),
+		float64(q.W*p.W) - float64(q.X*p.X) - float64(q.Y*p.Y) - float64(q.Z*p.Z),
+	}
+}
+
+// log returns q's axis times half its angle, times scale. The arc comes from a
+// rational function, since math.Acos differs between platforms.
+func (q Quat) log(scale float64) vector {
+	w := math.Abs(q.W)
+	k := math.Copysign(scale*(14+w)/(9+float64(6*w)), q.W)
+	return vector{float64(q.X * k), float64(q.Y * k), float64(q.Z * k)}
+}
+
+// exp undoes log, for v times scale.
+func exp(v vector, scale float64) Quat {
+	q := Quat{v[0], v[1], v[2], 0}.times(scale)
+	square := q.dot(q)
+	// Half the arc has about this tangent, for each unit of its length.
+	tangent := (60 - square) / (120 - float64(12*min(square, 9)))
+	t2 := float64(tangent * tangent * square)
+	per := 1 / (1 + t2)
+	q = q.times(2 * tangent * per)
+	q.W = float64((1 - t2) * per)
+	return q
+}

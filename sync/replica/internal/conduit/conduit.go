@@ -1,0 +1,118 @@
+package conduit
+
+import (
+	"errors"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/clock"
+)
+
+// Lane is a promise about how messages arrive.
+type Lane uint8
+
+// The lanes. What is lost on one does not hold up another.
+const (
+	Structure  Lane = iota // once each, in order
+	Ordered                // once each, in order
+	Reliable               // once each, in any order
+	Unreliable             // at most once, and whole
+	lanes
+)
+
+// Limits, in bytes.
+const (
+	MaxPacket  = 1100
+	MaxMessage = 4 << 20
+)
+
+const (
+	defaultBudget = 128 << 10
+	// maxOpen is how many packets may await a verdict. Neither chunks nor tails
+	// may fill more than maxShare of them, so that the other can always move.
+	maxOpen  = 1024
+	maxShare = maxOpen * 7 / 8
+	// trimAfter is longer than any pause in a stream that would want its buffers back.
+	trimAfter = 2 * time.Second
+)
+
+// Errors of Queue and Receive.
+var (
+	ErrTooLarge  = errors.New("message is too large")
+	ErrFull      = errors.New("the receiver is behind; send again later")
+	ErrMalformed = errors.New("malformed packet")
+)
+
+// Config is what a Conduit needs. The zero value works.
+type Config struct {
+	// Budget is the most bytes to send a second; 0 means 128 KiB. Packets with
+	// neither message nor tail, about one a tick, are not held to it.
+	Budget int
+	// Outcome is called inside Receive, once for each packet that had a tail, in
+	// order. It must not call Receive, Begin or Finish.
+	Outcome func(seq uint32, kept bool)
+}
+
+// Stats counts since New.
+type Stats struct {
+	PacketsSent, PacketsReceived uint64
+	BytesSent, BytesReceived     uint64
+	PacketsLost                  uint64 // of ours, as the far end reported
+	ChunksRepeated               uint64
+	Malformed                    uint64
+	Rate                         int // bytes a second that congestion allows now
+}
+
+// Conduit is one end of a link.
+type Conduit struct {
+	outcome func(seq uint32, kept bool)
+	out     outbox
+	in      inbox
+	flight  flight
+	log     verdictLog
+	budget  budget
+	control control
+	rtt     clock.RTT
+	stats   Stats
+
+	draft  draft
+	busy   time.Duration // when a packet last came or went
+	bits   wire.BitWriter
+	buffer [MaxPacket]byte
+}
+
+// New returns a Conduit whose far end must be new too.
+func New(c Config) *Conduit {
+	if c.Budget <= 0 {
+		c.Budget = defaultBudget
+	}
+	if c.Outcome == nil {
+		c.Outcome = func(uint32, bool) {}
+	}
+	return &Conduit{outcome: c.Outcome, control: newControl(float64(c.Budget))}
+}
+
+// RTT is the round trip, less the time from the far end's Receive to its answer.
+func (c *Conduit) RTT() *clock.RTT { return &c.rtt }
+
+// Stats returns the counters.
+func (c *Conduit) Stats() Stats {
+	s := c.stats
+	s.Rate = int(c.control.rate)
+	return s
+}
+
+// trim frees the buffers that a burst has left empty.
+func (c *Conduit) trim() {
+	c.flight.packets.trim()
+	c.flight.chunks.trim()
+	c.log.slots.trim()
+	for lane := range lanes {
+		c.out.lanes[lane].messages.trim()
+		c.out.lanes[lane].again.trim()
+		in := &c.in.lanes[lane]
+		if in.ready.trim(); len(in.messages) == 0 {
+			in.messages = nil
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package conduit
+
+import "slices"
+
+// maxPartial is how many unreliable messages may await pieces. They are sent one
+// after another, so only reordering keeps more than one alive.
+const maxPartial = 4
+
+type incoming struct {
+	number       uint64
+	size, stored int
+	missing      int // pieces
+	have         []bool
+	data         []byte
+	spent        bool // popped, or found corrupt
+}
+
+func newIncoming(k *chunk) *incoming {
+	n := pieces(k.stored)
+	return &incoming{number: k.number, size: k.size, stored: k.stored, missing: n, have: make([]bool, n), data: make([]byte, k.stored)}
+}
+
+// add reports whether a piece was the last one missing. If there is an error as
+// well, the message is spent.
+func (m *incoming) add(k *chunk) (whole bool, err error) {
+	if k.size != m.size || k.stored != m.stored {
+		return false, errPiece
+	}
+	if m.have[k.index] {
+		return false, nil
+	}
+	m.have[k.index] = true
+	copy(m.data[k.index*pieceSize:], k.piece)
+	if m.missing--; m.missing == 0 && m.stored < m.size {
+		m.data, err = inflate(m.data, m.size)
+		m.spent = err != nil
+	}
+	return m.missing == 0, err
+}
+
+type inLane struct {
+	taken      uint64               // every message up to here is spent
+	messages   map[uint64]*incoming // those after it
+	offered    uint64               // on an ordered lane, the last to have been made ready
+	ready      deque[*incoming]
+	receiptDue bool
+}
+
+// inbox holds messages from their first piece until Pop.
+type inbox struct {
+	lanes   [lanes]inLane
+	partial []*incoming // on Unreliable, oldest first
+	held    ledger
+}
+
+// Peek returns a lane's next message, whose bytes the caller may keep.
+func (c *Conduit) Peek(lane Lane) ([]byte, bool) {
+	if ready := &c.in.lanes[lane].ready; ready.len > 0 {
+		return (*ready.at(0)).data, true
+	}
+	return nil, false
+}
+
+// Pop discards the message that Peek returns, and makes room for the sender.
+func (c *Conduit) Pop(lane Lane) { c.in.pop(lane) }
+
+func (b *inbox) pop(lane Lane) {
+	l := &b.lanes[lane]
+	if l.ready.len == 0 {
+		return
+	}
+	m := l.ready.pop()
+	m.data, m.spent = nil, true
+	if lane == Unreliable {
+		b.held.refund(lane, m.size)
+	} else {
+		b.sweep(lane)
+	}
+}
+
+func (b *inbox) sweep(lane Lane) {
+	l := &b.lanes[lane]
+	for m := l.messages[l.taken+1]; m != nil && m.spent; m = l.messages[l.taken+1] {
+		delete(l.messages, m.number)
+		b.held.refund(lane, m.size)
+		l.taken, l.receiptDue = m.number, true
+	}
+}
+
+func (b *inbox) takeReliable(k *chunk) error {
+	l := &b.lanes[k.lane]
+	if k.number <= l.taken {
+		return nil
+	}
+	m := l.messages[k.number]
+	if m == nil {
+		// The sender has forgotten its unreliable messages, so they must give way.
+		for !b.held.admits(k.lane, k.size) {
+			if k.lane == Structure || !b.evict() {
+				return errOverrun
+			}
+		}
+		if l.messages == nil {
+			l.messages = make(map[uint64]*incoming)
+		}
+		m = newIncoming(k)
+		l.messages[k.number] = m
+		b.held.charge(k.lane, k.size)
+	}
+	whole, err := m.add(k)
+	if !whole {
+		return err
+	}
+	if k.lane == Reliable {
+		l.offer(m)
+	} else {
+		for m = l.messages[l.offered+1]; m != nil && m.missing == 0; m = l.messages[l.offered+1] {
+			l.offered++
+			l.offer(m)
+		}
+	}
+	b.sweep(k.lane)
+	return err
+}
+
+func (l *inLane) offer(m *incoming) {
+	if !m.spent {
+		l.ready.push(m)
+	}
+}
+
+func (b *inbox) takeUnreliable(k *chunk) error {
+	i := slices.IndexFunc(b.partial, func(m *incoming) bool { return m.number == k.number })
+	if i < 0 {
+		for len(b.partial) > 0 && (len(b.partial) == maxPartial || !b.held.admits(Unreliable, k.size)) {
+			b.evict()
+		}
+		if !b.held.admits(Unreliable, k.size) {
+			return nil
+		}
+		i, b.partial = len(b.partial), append(b.partial, newIncoming(k))
+		b.held.charge(Unreliable, k.size)
+	}
+	m := b.partial[i]
+	whole, err := m.add(k)
+	if whole {
+		b.partial = slices.Delete(b.partial, i, i+1)
+		if b.lanes[Unreliable].offer(m); m.spent {
+			b.held.refund(Unreliable, m.size)
+		}
+	}
+	return err
+}
+
+// evict drops an unreliable message, incomplete ones first, if there is any.
+func (b *inbox) evict() bool {
+	switch {
+	case len(b.partial) > 0:
+		b.held.refund(Unreliable, b.partial[0].size)
+		b.partial = slices.Delete(b.partial, 0, 1)
+	case b.lanes[Unreliable].ready.len > 0:
+		b.pop(Unreliable)
+	default:
+		return false
+	}
+	return true
+}

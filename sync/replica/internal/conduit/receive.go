@@ -1,0 +1,87 @@
+package conduit
+
+import (
+	"fmt"
+	"time"
+)
+
+// Arrival is what a packet holds for the caller. It is zero unless there is a Tail.
+type Arrival struct {
+	Seq     uint32
+	Horizon uint32 // the sender had had every Outcome up to here when it began the packet
+	Tail    []byte // points into the packet; nil if none, a copy, or too late to be kept
+}
+
+var (
+	errSyntax  = fmt.Errorf("%w: it cannot be parsed", ErrMalformed)
+	errHistory = fmt.Errorf("%w: it speaks of what was never sent", ErrMalformed)
+	errOverrun = fmt.Errorf("%w: the sender ignores back-pressure", ErrMalformed)
+	errPiece   = fmt.Errorf("%w: the pieces of a message disagree on its size", ErrMalformed)
+	errInflate = fmt.Errorf("%w: a message does not decompress to its declared size", ErrMalformed)
+)
+
+// Receive takes a packet from the far end. Tails may come out of order.
+func (c *Conduit) Receive(now time.Duration, packet []byte) (Arrival, error) {
+	c.busy, c.log.keeping = now, 0
+	c.stats.PacketsReceived++
+	c.stats.BytesReceived += uint64(len(packet))
+	a, err := c.receive(now, packet)
+	if err != nil {
+		c.stats.Malformed++
+	}
+	return a, err
+}
+
+func (c *Conduit) receive(now time.Duration, packet []byte) (Arrival, error) {
+	l := &c.log
+	p, ok := parse(packet, l.closed)
+	if !ok {
+		return Arrival{}, errSyntax
+	}
+	sent, numbered := p.seq-1, len(p.chunks)+len(p.tail) > 0
+	if numbered {
+		sent++
+	}
+	if p.horizon > l.closed || sent-p.horizon > maxOpen {
+		return Arrival{}, errHistory
+	}
+	if p.flags&hasReport != 0 {
+		r, ok := readReport(p.report, c.flight.horizon, c.flight.next()-1)
+		if !ok {
+			return Arrival{}, errHistory
+		}
+		c.settle(now, r)
+	}
+	l.advance(now, p.horizon, sent)
+	l.owed = l.owed || p.flags&isProd != 0
+	fresh := numbered && l.arrive(now, p.seq)
+	if err := c.takeChunks(p.chunks, fresh); err != nil || !fresh || len(p.tail) == 0 {
+		return Arrival{}, err
+	}
+	l.keeping = p.seq
+	return Arrival{Seq: uint32(p.seq), Horizon: uint32(p.horizon), Tail: p.tail}, nil
+}
+
+// takeChunks uses even a late packet, except on Unreliable, whose only guard
+// against copies is that a packet is fresh once.
+func (c *Conduit) takeChunks(chunks []byte, fresh bool) (err error) {
+	for r := (reader{rest: chunks}); len(r.rest) > 0 && err == nil; {
+		switch k, _ := r.chunk(); {
+		case k.receipt:
+			err = c.out.release(k.lane, k.number)
+		case k.lane != Unreliable:
+			err = c.in.takeReliable(&k)
+		case fresh:
+			err = c.in.takeUnreliable(&k)
+		}
+	}
+	return err
+}
+
+// Keep says that the tail just received was usable. After another Receive or a
+// Begin it does nothing, and the sender is told that the tail was lost.
+func (c *Conduit) Keep(seq uint32) {
+	if l := &c.log; l.keeping != 0 && uint32(l.keeping) == seq {
+		l.slot(l.keeping).verdict = kept
+	}
+}

@@ -1,0 +1,149 @@
+package conduit
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// draft is the packet between Begin and Finish.
+type draft struct {
+	size       int // before the tail
+	chunks     int
+	chunkBytes int
+	lastChunk  int // where it starts
+}
+
+// Allowance is how many bytes tails may use now. A tail may overdraw it while it
+// is above 0; the debt is paid from the ticks that follow.
+func (c *Conduit) Allowance(now time.Duration) int {
+	c.budget.refill(now, c.control.rate)
+	if !c.flight.hasRoom(c.flight.withTail) {
+		return 0
+	}
+	return int(max(c.budget.tails, 0))
+}
+
+// Begin starts a packet, to which the caller may append a tail up to its capacity.
+// The next Begin reuses the bytes. Chunks go first, and may leave too little room:
+// then Finish the packet as it is, and Begin another. With wantTail, the packet
+// is likely to go in any case, and so may repeat an acknowledgement.
+func (c *Conduit) Begin(now time.Duration, wantTail bool) (packet []byte, seq uint32) {
+	c.abandon()
+	c.budget.refill(now, c.control.rate)
+	f, l := &c.flight, &c.log
+	if now-c.busy > trimAfter {
+		c.busy = now
+		c.trim()
+	}
+	packet = appendHeader(c.buffer[:0], f.next(), f.horizon)
+	if l.close(now); l.owed || wantTail && l.closed > l.horizon && now-l.reported > c.budget.tick/2 {
+		report := l.write(now, &c.bits)
+		packet[0] |= hasReport
+		packet = append(binary.AppendUvarint(packet, uint64(len(report))), report...)
+	}
+	if f.prodDue(now) {
+		packet[0] |= isProd
+		if f.prods < eagerProds {
+			c.repeatNewest()
+		}
+	}
+	if f.hasRoom(f.withChunks) {
+		packet = c.appendMessages(c.appendReceipts(packet))
+	}
+	c.draft.size = len(packet)
+	return packet, uint32(f.next())
+}
+
+// abandon takes back the chunks of a packet that was never finished.
+func (c *Conduit) abandon() {
+	chunks := &c.flight.chunks
+	for ; c.draft.chunks > 0; c.draft.chunks-- {
+		chunks.len--
+		c.repeat(*chunks.at(chunks.len))
+	}
+	c.draft = draft{}
+}
+
+func (c *Conduit) appendReceipts(packet []byte) []byte {
+	for lane := range Unreliable {
+		if in := &c.in.lanes[lane]; in.receiptDue {
+			packet, _ = c.appendChunk(packet, &chunk{lane: lane, receipt: true, number: in.taken})
+			in.receiptDue = false
+		}
+	}
+	return packet
+}
+
+// appendMessages gives the lanes a chunk each in turn.
+func (c *Conduit) appendMessages(packet []byte) []byte {
+	o := &c.out
+	for idle := Lane(0); idle < lanes && c.draft.chunks < maxChunks && c.budget.chunks > float64(c.draft.chunkBytes); {
+		if k, ok := o.peek(o.turn); !ok {
+			idle++
+		} else if packet, ok = c.appendChunk(packet, &k); ok {
+			o.advance(o.turn)
+			idle = 0
+		} else {
+			break // it opens the next packet, so small chunks cannot starve large ones
+		}
+		o.turn = (o.turn + 1) % lanes
+	}
+	return packet
+}
+
+func (c *Conduit) appendChunk(packet []byte, k *chunk) (_ []byte, fits bool) {
+	var space [32]byte
+	head := k.appendHead(space[:0])
+	size := len(head) + len(k.piece)
+	if len(packet)+size > MaxPacket {
+		return packet, false
+	}
+	d := &c.draft
+	if packet[0] |= hasChunks; d.chunks > 0 {
+		packet[d.lastChunk] |= hasNext
+	}
+	d.lastChunk = len(packet)
+	d.chunks++
+	d.chunkBytes += size
+	r := ref{number: k.number, index: uint16(k.index), size: uint16(len(k.piece)), lane: k.lane, receipt: k.receipt}
+	if k.lane == Unreliable {
+		r = ref{}
+	}
+	c.flight.chunks.push(r)
+	return append(append(packet, head...), k.piece...), true
+}
+
+// Finish takes what Begin returned, with any tail, and reports whether to send it.
+// Only a packet that is sent with chunks or a tail uses up its seq. A tail added
+// when Allowance was 0 may be refused: Finish is then false, and no Outcome follows.
+func (c *Conduit) Finish(now time.Duration, packet []byte) (send bool) {
+	d, f := c.draft, &c.flight
+	if d.size == 0 || len(packet) < d.size || len(packet) > MaxPacket {
+		return false
+	}
+	c.draft = draft{}
+	p := sentPacket{at: now, size: int32(len(packet)), chunks: int32(d.chunks), tail: len(packet) > d.size}
+	prod, report := packet[0]&isProd != 0, packet[0]&hasReport != 0
+	switch {
+	case p.tail && f.packets.len == maxOpen:
+		return false
+	case p.tail || p.chunks > 0:
+		f.packets.push(p)
+		f.count(p, 1)
+		f.last = now
+		c.budget.spend(len(packet), d.chunkBytes, p.tail)
+	case !prod && !c.log.owed:
+		return false
+	}
+	if prod {
+		f.prods++
+		f.last = now
+	}
+	if report {
+		c.log.owed, c.log.reported = false, now
+	}
+	c.busy = now
+	c.stats.PacketsSent++
+	c.stats.BytesSent += uint64(len(packet))
+	return true
+}

@@ -1,0 +1,128 @@
+package replica
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tandem/tandem/sync/replica/internal/conduit"
+)
+
+const (
+	// maxCounter is the most that the bit coder takes.
+	maxCounter = 1<<30 - 1
+	longAgo    = math.MinInt32
+	// sweepSize is how many resting entities a tick are shown to the game's visibility rule.
+	sweepSize = 1024
+)
+
+// link is our dealings with one other peer.
+type link struct {
+	Peer
+	*conduit.Conduit
+
+	// What it has of our entities.
+	views     []view // by slot
+	dirty     bitset // slots whose values it may lack
+	reviews   queue[int32]
+	reviewing bitset // slots in reviews, whose structure it may lack
+	queued    uint32 // structure messages so far
+	open      queue[openPacket]
+	openSlots queue[int32]
+	keptTick  int  // of the newest packet that it is known to have kept
+	limited   bool // the budget ran out last time
+
+	// What we have of its entities.
+	copies         []*entity // by its slots
+	taken          int       // bytes of structure in this tick
+	applied        uint32    // structure messages so far
+	tick, interval int       // its newest, and between its sends
+	floor          horizonFloor
+	timeline       timeline
+	waiting        [lanes]waiting
+}
+
+// view is what one receiver has of the entity in one of our slots.
+type view struct {
+	id      Entity // 0 if nothing
+	layout  uint32
+	defined uint32 // the number of the structure message
+	// It has the values of tick acked, and for bit i of have those of i ticks before.
+	acked, sent, tried int32 // sent has not been lost so far; tried may have
+	have               uint32
+}
+
+// openPacket is one whose fate is unknown. Its slots are in openSlots.
+type openPacket struct {
+	tick, slots int
+	queued      uint32
+}
+
+// review notes that a slot's structure, or who may see it, may have changed.
+func (l *link) review(slot int) {
+	for slot >= len(l.views) {
+		l.views = append(l.views, view{})
+	}
+	if !l.reviewing.has(slot) {
+		l.reviewing.add(slot)
+		l.reviews.push(int32(slot))
+	}
+}
+
+// outcome takes the conduit's word on the oldest open packet.
+func (l *link) outcome(_ uint32, kept bool) {
+	p := l.open.pop()
+	if kept {
+		l.keptTick = p.tick
+	}
+	for range p.slots {
+		slot := int(l.openSlots.pop())
+		switch v := &l.views[slot]; {
+		case v.id == 0 || v.defined > p.queued:
+		case kept:
+			v.have, v.acked = v.have<<uint(p.tick-int(v.acked))|1, int32(p.tick)
+		case int(v.sent) == p.tick:
+			v.sent = v.acked
+			l.dirty.add(slot)
+		}
+	}
+}
+
+// SetVisibility sets the game's own rule for who sees our entities, beside their lists. A group
+// is judged by its first member. The rule is asked before anything is sent, and otherwise about
+// 1,024 entities a tick, in turn. It must not change the World.
+func (w *World) SetVisibility(visible func(e Entity, peer int) bool) {
+	w.visible = visible
+	for _, e := range w.own {
+		if e != nil {
+			w.reviewAll(e)
+		}
+	}
+}
+
+func (w *World) sees(l *link, g *group) bool {
+	if g.Allow != nil && !slices.Contains(g.Allow, l.Number) || slices.Contains(g.Deny, l.Number) {
+		return false
+	}
+	return w.visible == nil || g.members[0].singleton || w.visible(g.members[0].id, l.Number)
+}
+
+// sweep looks for entities that the rule has shown or hidden while they rest.
+func (w *World) sweep() {
+	if w.visible == nil {
+		return
+	}
+	for range min(sweepSize, len(w.own)) {
+		w.swept = (w.swept + 1) % len(w.own)
+		if e := w.own[w.swept]; e != nil {
+			w.reviewSight(e)
+		}
+	}
+}
+
+func (w *World) reviewSight(e *entity) {
+	for _, l := range w.links {
+		if (l.views[e.slot].id == e.id) != w.sees(l, e.group) {
+			l.review(e.slot)
+		}
+	}
+}

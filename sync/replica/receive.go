@@ -1,0 +1,195 @@
+package replica
+
+import (
+	"math/bits"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+	"github.com/tandem/tandem/sync/replica/internal/conduit"
+)
+
+// staged is a record that has been read. None is applied until all of its packet's can be.
+type staged struct {
+	e     *entity
+	early bool
+	codec.Sample
+}
+
+// horizonFloor trails the sender's horizon, so that we know which baselines a packet that was
+// overtaken may still need. One from further back is refused.
+type horizonFloor struct {
+	floor, next uint32
+	since       int // the sender's tick
+}
+
+// floorLag is how many ticks a packet may be overtaken by, at least.
+const floorLag = 4
+
+func (f *horizonFloor) note(tick int, horizon uint32) {
+	if tick-f.since >= floorLag && horizon >= f.next {
+		f.floor, f.next, f.since = f.next, horizon, tick
+	}
+}
+
+// Receive takes a packet from a peer. It keeps no reference to it.
+func (w *World) Receive(now time.Duration, peer int, packet []byte) {
+	l := w.link(peer)
+	if l == nil {
+		return
+	}
+	arrival, err := l.Receive(now, packet)
+	if err != nil {
+		w.stats.Malformed++
+		return
+	}
+	w.arrived = now
+	w.takeStructure(l)
+	if arrival.Tail != nil && arrival.Horizon >= l.floor.floor && w.takeValues(l, arrival) {
+		l.Keep(arrival.Seq)
+	}
+}
+
+// nearest returns the number nearest to around that has these low bits.
+func nearest(low uint32, around int) int {
+	return around + int(int32(low-uint32(around))<<(32-lowBits)>>(32-lowBits))
+}
+
+// takeValues applies a packet's records, all or none, and reports which.
+func (w *World) takeValues(l *link, a conduit.Arrival) bool {
+	in := wire.ReadBits(a.Tail)
+	var tick int
+	if in.Bool() {
+		tick = nearest(in.Bits(lowBits), l.tick)
+	} else {
+		tick = int(int32(in.Bits(32)))
+	}
+	queued := uint32(nearest(in.Bits(lowBits), int(l.applied)))
+	w.staged = w.staged[:0]
+	usable := tick > 0
+	if usable { // even if it is refused: that may be for lack of the room that this makes
+		l.floor.note(tick, a.Horizon)
+	}
+	for slot := -1; usable && !in.Failed() && !in.Done(); {
+		kind := uint32(kindDelta)
+		switch skipped := in.Uint(0); {
+		case skipped == escape:
+			kind, slot = in.Bits(2), in.Uint(8)
+		case skipped < escape:
+			slot += skipped + 1
+		default:
+			slot += skipped
+		}
+		if kind > kindEarly || slot >= MaxEntities {
+			in.Fail()
+		} else {
+			usable = w.stage(l, &in, kind, slot, tick, queued, a.Horizon)
+		}
+	}
+	if in.Failed() || tick <= 0 {
+		w.stats.Malformed++
+		return false
+	}
+	if !usable {
+		return false
+	}
+	if tick > l.tick || !l.timeline.known {
+		l.tick = max(l.tick, tick)
+		l.timeline.observe(w, tick)
+	}
+	for i := range w.staged {
+		s := &w.staged[i]
+		if !s.early {
+			s.e.past.add(tick, a.Seq, s.Value)
+		}
+		if tick > s.e.tick {
+			w.apply(s.e, s.Sample)
+		}
+	}
+	return true
+}
+
+// stage reads one record. It returns false if the packet speaks of things as they no longer are.
+func (w *World) stage(l *link, in *wire.BitReader, kind uint32, slot, tick int, queued, horizon uint32) bool {
+	var e *entity
+	if slot < len(l.copies) {
+		e = l.copies[slot]
+	}
+	if kind == kindEarly {
+		if defined, size := queued-uint32(in.Uint(0)), in.Uint(6); e == nil || e.defined != defined {
+			for ; size > 0 && !in.Failed(); size -= 32 {
+				in.Bits(uint(min(size, 32)))
+			}
+			return true
+		}
+	}
+	if e == nil || e.defined > queued {
+		return false
+	}
+	w.past = w.past[:0]
+	if kind != kindEarly {
+		if e.forgetBefore(l.floor.floor); e.past.count >= maxPast || kind == kindDelta && !w.baselines(e, tick, horizon) {
+			return false
+		}
+	}
+	if n := len(w.staged); n < cap(w.staged) {
+		w.staged = w.staged[:n+1] // with the memory that it had
+	} else {
+		w.staged = append(w.staged, staged{})
+	}
+	s := &w.staged[len(w.staged)-1]
+	s.e, s.early, s.Tick = e, kind == kindEarly, tick
+	assign(&s.Value, e.value)
+	e.shape.Decode(in, e.flows, &s.Sample, w.past)
+	return true
+}
+
+// newestBy returns the index of the newest sample that came by a horizon, or -1.
+func (e *entity) newestBy(horizon uint32) int {
+	i := e.past.count - 1
+	for i >= 0 && e.past.at(i).seq > horizon {
+		i--
+	}
+	return i
+}
+
+func (e *entity) forgetBefore(horizon uint32) {
+	if i := e.newestBy(horizon); i >= 0 {
+		for oldest := e.past.at(i).Tick - codec.Span; e.past.at(0).Tick < oldest; {
+			e.past.dropOldest()
+		}
+	}
+}
+
+// baselines puts in w.past the samples that the sender has coded a record against.
+func (w *World) baselines(e *entity, tick int, horizon uint32) bool {
+	at := e.newestBy(horizon)
+	if at < 0 || e.past.at(at).Tick >= tick {
+		return false
+	}
+	newest, have := e.past.at(at).Tick, uint32(0)
+	for i := at; i >= 0 && newest-e.past.at(i).Tick <= codec.Span; i-- {
+		have |= 1 << (newest - e.past.at(i).Tick)
+	}
+	for rest := e.shape.Choose(have); rest != 0; rest &= rest - 1 {
+		for newest-e.past.at(at).Tick < bits.TrailingZeros32(rest) {
+			at--
+		}
+		w.past = append(w.past, e.past.at(at).Sample)
+	}
+	return true
+}
+
+// apply makes next, which it may change, an entity's current value.
+func (w *World) apply(e *entity, next codec.Sample) {
+	for i := range (w.hooked & e.shape.components).all() {
+		if current, part := e.shape.part(e.value, i), e.shape.part(next.Value, i); !w.onArrive[i](e.id, current, part) {
+			assign(&part, current)
+		}
+	}
+	w.noteEvents(e, next.Value)
+	resting := e.shown.count == 0 || equal(e.value, next.Value)
+	assign(&e.value, next.Value)
+	e.tick = next.Tick
+	w.show(e, resting)
+}

@@ -1,0 +1,96 @@
+package replica
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// maxShapes bounds the cache, which another peer could otherwise fill with combinations.
+const maxShapes = 4096
+
+// components is a set of them, by index in the schema.
+type components uint64
+
+func (c components) has(index int) bool { return c>>uint(index)&1 != 0 }
+
+func (c components) all() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for rest := uint64(c); rest != 0; rest &= rest - 1 {
+			if !yield(bits.TrailingZeros64(rest)) {
+				return
+			}
+		}
+	}
+}
+
+// shape is how the values of a set of components lie end to end.
+type shape struct {
+	*codec.Shape
+	components
+	rings []ring
+}
+
+// ring is where an Events field lies.
+type ring struct {
+	component, blob int
+	field           string
+}
+
+func (s *shape) part(v codec.Value, component int) codec.Value {
+	return s.Part(v, bits.OnesCount64(uint64(s.components)&(1<<uint(component)-1)))
+}
+
+func (w *World) shapeOf(set components) *shape {
+	if s := w.shapes[set]; s != nil {
+		return s
+	}
+	s := &shape{components: set}
+	var layouts []*codec.Layout
+	for i := range set.all() {
+		layouts = append(layouts, w.schema.layouts[i])
+		for _, field := range w.schema.specs[i].Fields {
+			if blob, ok := w.schema.layouts[i].Ring(field.Name); ok {
+				s.rings = append(s.rings, ring{i, blob, field.Name})
+			}
+		}
+	}
+	if s.Shape = codec.NewShape(layouts); len(w.shapes) < maxShapes {
+		w.shapes[set] = s
+	}
+	return s
+}
+
+// reshape gives an entity other components. Those that it keeps keep their values.
+func (w *World) reshape(e *entity, set components) {
+	s := w.shapeOf(set)
+	value := codec.Value{Ints: make([]int32, s.Ints()), Blobs: make([]string, s.Blobs())}
+	for i := range set.all() {
+		if e.shape != nil && e.shape.has(i) {
+			part := s.part(value, i)
+			assign(&part, e.shape.part(e.value, i))
+		} else {
+			w.schema.layouts[i].Zero(s.part(value, i))
+		}
+	}
+	e.shape, e.value = s, value
+}
+
+// assign copies a value, into dst's own memory if that is large enough.
+func assign(dst *codec.Value, src codec.Value) {
+	dst.Ints, dst.Blobs = append(dst.Ints[:0], src.Ints...), append(dst.Blobs[:0], src.Blobs...)
+}
+
+func size(v codec.Value) int {
+	bytes := 4 * len(v.Ints)
+	for _, blob := range v.Blobs {
+		bytes += len(blob)
+	}
+	return bytes
+}
+
+func equal(a, b codec.Value) bool {
+	return slices.Equal(a.Ints, b.Ints) && slices.Equal(a.Blobs, b.Blobs)
+}

@@ -1,0 +1,224 @@
+package replica
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+	"github.com/tandem/tandem/sync/replica/internal/conduit"
+)
+
+const (
+	// MaxPacket is the size of the largest packet that a World sends.
+	MaxPacket = conduit.MaxPacket
+	// MaxEntities is the most that one peer owns at a time.
+	MaxEntities = 1 << 18
+)
+
+// ErrInvalid means that a setting or an argument is out of range.
+var ErrInvalid = errors.New("invalid")
+
+// Options tune what one peer sends. The zero value gives the defaults.
+type Options struct {
+	// SendRate is how many times a second values are sent. The default is every tick.
+	SendRate int
+	// Budget is the most bytes a second to each peer, from 1 KiB to 64 MiB. It is lowered
+	// while the link is congested. The default is 128 KiB.
+	Budget int
+	// Extrapolate is how far Draw runs on beyond the newest value of a smooth entity. The
+	// default is 100 ms; a negative one is none.
+	Extrapolate time.Duration
+}
+
+// Validate returns an error that wraps ErrInvalid if an option is out of range.
+func (o Options) Validate() error {
+	switch {
+	case o.SendRate < 0 || o.SendRate > 1000:
+		return fmt.Errorf("%w send rate %d: choose from 1 a second to the tick rate", ErrInvalid, o.SendRate)
+	case o.Budget != 0 && (o.Budget < 1<<10 || o.Budget > 64<<20):
+		return fmt.Errorf("%w budget %d: choose from 1,024 bytes a second to 64 MiB", ErrInvalid, o.Budget)
+	}
+	return nil
+}
+
+// Peer is one process that has a World.
+type Peer struct {
+	// Number is what the game calls it.
+	Number int
+	// Space is in the names of the entities that it spawns. It must be above 0, and never
+	// be used for another process, not even this one restarted.
+	Space uint32
+}
+
+// Config describes one peer's World.
+type Config struct {
+	Options
+	Schema   *Schema
+	Self     Peer
+	TickRate int
+	// Send is called during Flush. It must neither keep the packet nor call the World.
+	Send func(peer int, packet []byte)
+}
+
+// World holds the entities that one peer owns, and its copies of the others'.
+type World struct {
+	schema   *Schema
+	options  Options
+	self     Peer
+	host     int
+	send     func(peer int, packet []byte)
+	period   time.Duration
+	interval int // ticks between sends
+
+	now, arrived              time.Duration // of the last Begin, and the last Receive
+	tick, flushed, lastValues int
+	links                     []*link
+	shapes                    map[components]*shape
+
+	byID     map[Entity]*entity
+	all      []*entity
+	own      []*entity // by slot
+	free     []int     // slots
+	spawned  uint32
+	touched  []*entity // ours, changed since the last flush
+	written  []*entity // others', whose fields that flow to the owner have
+	single   *entity   // holds the singletons
+	visible  func(Entity, int) bool
+	gone     graveyard
+	swept    int
+	onSend   [MaxComponents]hook
+	onArrive [MaxComponents]hook
+	hooked   components // those with an onArrive
+
+	news, told news
+	stats      Stats
+
+	sender  sender
+	staged  []staged
+	writer  wire.BitWriter
+	scratch codec.Value
+	past    []codec.Sample
+}
+
+// news is what has come since the last Begin.
+type news struct {
+	changes  []Change
+	events   []Event
+	messages []Message
+}
+
+// Stats counts from the making of a World.
+type Stats struct {
+	// Bytes and Packets have been sent, without the transport's headers.
+	Bytes, Packets uint64
+	// Records are the values that were sent, and Encodings how many of them had to be coded
+	// rather than copied from another receiver's.
+	Records, Encodings uint64
+	// Malformed counts what no World would send, and Unauthorised the values from a peer that
+	// may not set them. Both are dropped.
+	Malformed, Unauthorised uint64
+}
+
+// NewWorld returns an empty world, for a caller with a transport of its own. That checks the
+// peers' fingerprints, calls AddPeer for each, and then once a tick: Receive for what has
+// arrived, Begin, the game's own work, and Flush.
+func NewWorld(c Config) (*World, error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	if c.TickRate < 1 || c.TickRate > 1000 || c.Self.Space == 0 {
+		return nil, fmt.Errorf("%w config: it needs a tick rate from 1 to 1,000, and a space above 0", ErrInvalid)
+	}
+	c.Budget, c.Extrapolate = cmp.Or(c.Budget, 128<<10), cmp.Or(c.Extrapolate, 100*time.Millisecond)
+	rate := cmp.Or(c.SendRate, c.TickRate)
+	return &World{
+		schema: cmp.Or(c.Schema, &Schema{}), options: c.Options, self: c.Self, send: c.Send, host: -1,
+		period: time.Second / time.Duration(c.TickRate), interval: max(1, (c.TickRate+rate/2)/rate),
+		tick: 1, shapes: map[components]*shape{}, byID: map[Entity]*entity{},
+	}, nil
+}
+
+// AddPeer begins to exchange with a peer, which is sent all that it may see. It takes the
+// place of any other with the same number.
+func (w *World) AddPeer(p Peer) {
+	w.RemovePeer(p.Number)
+	l := &link{Peer: p, interval: 1, keptTick: longAgo}
+	l.Conduit = conduit.New(conduit.Config{Budget: w.options.Budget, Outcome: l.outcome})
+	w.links = append(w.links, l)
+	for slot, e := range w.own {
+		if e != nil {
+			l.review(slot)
+		}
+	}
+}
+
+// RemovePeer despawns a peer's entities, after taking the last of its messages.
+func (w *World) RemovePeer(number int) {
+	l := w.link(number)
+	if l == nil {
+		return
+	}
+	w.takeMessages(l, true)
+	for slot := range l.copies {
+		w.dropCopy(l, slot)
+	}
+	w.links = slices.DeleteFunc(w.links, func(x *link) bool { return x == l })
+}
+
+func (w *World) link(number int) *link {
+	for _, l := range w.links {
+		if l.Number == number {
+			return l
+		}
+	}
+	return nil
+}
+
+// Begin moves the world on by so many ticks, which may be none, and makes what has arrived
+// available from Changes, Events and Messages.
+func (w *World) Begin(now time.Duration, ticks int) {
+	elapsed := now - w.now
+	w.now, w.tick = now, w.tick+max(ticks, 0)
+	for _, l := range w.links {
+		w.takeStructure(l)
+		l.taken = 0
+	}
+	for _, l := range w.links {
+		w.takeMessages(l, false)
+		l.timeline.advance(w, l.interval, elapsed)
+	}
+	w.gone.forget(now)
+	clear(w.told.events)
+	clear(w.told.messages)
+	w.told, w.news = w.news, news{w.told.changes[:0], w.told.events[:0], w.told.messages[:0]}
+}
+
+// Flush sends this tick's work. What is set after it goes with the next tick.
+func (w *World) Flush(now time.Duration) {
+	if w.flushed == w.tick {
+		return
+	}
+	w.flushed = w.tick
+	w.record()
+	w.sweep()
+	values := w.tick-w.lastValues >= w.interval
+	if values {
+		w.lastValues = w.tick
+	}
+	w.sender.reset()
+	for _, l := range w.links {
+		w.sendStructure(l)
+		w.sendPackets(now, l, values)
+	}
+	w.written = slices.DeleteFunc(w.written, func(e *entity) bool { return e.written == 0 })
+}
+
+// Tick counts this world's own ticks.
+func (w *World) Tick() int { return w.tick }
+
+// Stats returns the counters.
+func (w *World) Stats() Stats { return w.stats }
