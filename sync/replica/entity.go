@@ -112,20 +112,28 @@ type group struct {
 // Spawn makes an entity that this peer owns. Give it components with Set; all that is done in
 // one tick reaches the others together.
 func (w *World) Spawn(s Spawn) (Entity, error) {
-	g := &group{}
+	// One allocation keeps together all that is read when the entity changes.
+	block := &struct {
+		entity
+		group   group
+		members [1]*entity
+		ints    [12]int32
+	}{}
+	e, g := &block.entity, &block.group
+	g.members = block.members[:0]
 	if kin := cmp.Or(s.Parent, s.With); kin == 0 {
 		if err := w.configure(g, s.Settings); err != nil {
 			return 0, err
 		}
 	} else {
-		e, err := w.owned(kin)
+		relative, err := w.owned(kin)
 		if err != nil {
 			return 0, err
 		}
 		if s.Priority != 0 || s.Every != 0 || s.ResendAfterLoss || s.Allow != nil || s.Deny != nil {
 			return 0, fmt.Errorf("%w spawn: a child or a member has its group's settings, and can have none of its own", ErrInvalid)
 		}
-		if g = e.group; s.Parent != 0 && s.With != 0 || len(g.members) == MaxGroup {
+		if g = relative.group; s.Parent != 0 && s.With != 0 || len(g.members) == MaxGroup {
 			return 0, fmt.Errorf("%w spawn: give a Parent or a With, whose group has fewer than %d members", ErrInvalid, MaxGroup)
 		}
 	}
@@ -133,12 +141,14 @@ func (w *World) Spawn(s Spawn) (Entity, error) {
 		return 0, fmt.Errorf("%w spawn: a peer can own %d entities at a time, and spawn %d in a room", ErrInvalid, MaxEntities, maxCounter)
 	}
 	w.spawned++
-	e := &entity{id: Entity(w.self.Space)<<32 | Entity(w.spawned), parent: s.Parent, controller: -1, group: g, slot: len(w.own)}
+	*e = entity{id: Entity(w.self.Space)<<32 | Entity(w.spawned), parent: s.Parent, controller: -1, group: g, slot: len(w.own)}
+	e.value.Ints = block.ints[:0]
 	if n := len(w.free); n > 0 {
 		e.slot, w.free = w.free[n-1], w.free[:n-1]
 		w.own[e.slot] = e
 	} else {
 		w.own = append(w.own, e)
+		w.views.addRow()
 	}
 	g.members = append(g.members, e)
 	w.reshape(e, 0)

@@ -21,7 +21,8 @@ type link struct {
 	*conduit.Conduit
 
 	// What it has of our entities.
-	views     []view // by slot
+	views     *viewTable
+	column    int
 	dirty     bitset // slots whose values it may lack
 	reviews   queue[int32]
 	reviewing bitset // slots in reviews, whose structure it may lack
@@ -41,16 +42,6 @@ type link struct {
 	waiting        [lanes]waiting
 }
 
-// view is what one receiver has of the entity in one of our slots.
-type view struct {
-	id      Entity // 0 if nothing
-	layout  uint32
-	defined uint32 // the number of the structure message
-	// It has the values of tick acked, and for bit i of have those of i ticks before.
-	acked, sent, tried int32 // sent has not been lost so far; tried may have
-	have               uint32
-}
-
 // openPacket is one whose fate is unknown. Its slots are in openSlots.
 type openPacket struct {
 	tick, slots int
@@ -59,9 +50,6 @@ type openPacket struct {
 
 // review notes that a slot's structure, or who may see it, may have changed.
 func (l *link) review(slot int) {
-	for slot >= len(l.views) {
-		l.views = append(l.views, view{})
-	}
 	if !l.reviewing.has(slot) {
 		l.reviewing.add(slot)
 		l.reviews.push(int32(slot))
@@ -76,7 +64,7 @@ func (l *link) outcome(_ uint32, kept bool) {
 	}
 	for range p.slots {
 		slot := int(l.openSlots.pop())
-		switch v := &l.views[slot]; {
+		switch v := l.view(slot); {
 		case v.id == 0 || v.defined > p.queued:
 		case kept:
 			v.have, v.acked = v.have<<uint(p.tick-int(v.acked))|1, int32(p.tick)
@@ -121,7 +109,7 @@ func (w *World) sweep() {
 
 func (w *World) reviewSight(e *entity) {
 	for _, l := range w.links {
-		if (l.views[e.slot].id == e.id) != w.sees(l, e.group) {
+		if (l.view(e.slot).id == e.id) != w.sees(l, e.group) {
 			l.review(e.slot)
 		}
 	}

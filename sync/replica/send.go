@@ -82,7 +82,7 @@ func (w *World) record() {
 		}
 		oldest := w.tick
 		for _, l := range w.links {
-			if v := &l.views[e.slot]; v.id == e.id {
+			if v := l.view(e.slot); v.id == e.id {
 				l.dirty.add(e.slot)
 				oldest = min(oldest, int(v.acked))
 			}
@@ -121,7 +121,7 @@ func (w *World) gather(l *link) []candidate {
 	for i, word := range l.dirty {
 		for ; word != 0; word &= word - 1 {
 			slot := i<<6 + bits.TrailingZeros64(word)
-			e, v := w.own[slot], &l.views[slot]
+			e, v := w.own[slot], l.view(slot)
 			if e == nil || v.id != e.id {
 				l.dirty.remove(slot)
 				continue
@@ -175,7 +175,7 @@ func (w *World) prepare(l *link, e *entity, delivered uint32) (size int) {
 	s.records = s.records[:0]
 	members := e.group.members
 	for _, m := range members {
-		v := &l.views[m.slot]
+		v := l.view(m.slot)
 		early := v.defined > delivered
 		if len(members) > 1 && (early || l.reviewing.has(m.slot)) || early && l.Backlog(conduit.Structure) > earlyBacklog {
 			return 0
@@ -190,7 +190,7 @@ func (w *World) prepare(l *link, e *entity, delivered uint32) (size int) {
 	}
 	for _, r := range s.records {
 		if r.kind != kindEarly {
-			l.views[r.e.slot].layout = 0
+			l.view(r.e.slot).layout = 0
 			l.review(r.e.slot)
 		}
 	}
@@ -268,7 +268,7 @@ func (w *World) makeRoom(now time.Duration, l *link, size int) bool {
 func (w *World) write(l *link) {
 	s := &w.sender
 	for _, r := range s.records {
-		slot, v := r.e.slot, &l.views[r.e.slot]
+		slot, v := r.e.slot, l.view(r.e.slot)
 		switch skipped := slot - s.previous - 1; {
 		case r.kind != kindDelta || skipped < 0:
 			s.tail.Uint(escape, 0)

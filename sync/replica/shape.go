@@ -75,6 +75,9 @@ func (w *World) reshape(e *entity, set components) {
 			w.schema.layouts[i].Zero(s.part(value, i))
 		}
 	}
+	if e.from == nil && len(value.Ints) <= cap(e.value.Ints) {
+		value.Ints = append(e.value.Ints[:0], value.Ints...) // where Spawn put them
+	}
 	e.shape, e.value = s, value
 }
 

@@ -75,7 +75,7 @@ func (w *World) reconcile(l *link, slot int) {
 	// A definition carries values, and a group's values arrive together.
 	whole := false
 	for _, m := range e.group.members {
-		v := &l.views[m.slot]
+		v := l.view(m.slot)
 		whole = whole || v.id != m.id || v.layout != m.layout
 	}
 	for _, m := range e.group.members {
@@ -83,7 +83,7 @@ func (w *World) reconcile(l *link, slot int) {
 			w.reconcileSlot(l, m.slot, nil)
 			continue
 		}
-		if v := &l.views[m.slot]; whole && int(v.acked) < m.changedFor(l) {
+		if v := l.view(m.slot); whole && int(v.acked) < m.changedFor(l) {
 			v.layout = 0
 		}
 		w.reconcileSlot(l, m.slot, m)
@@ -91,7 +91,7 @@ func (w *World) reconcile(l *link, slot int) {
 }
 
 func (w *World) reconcileSlot(l *link, slot int, e *entity) {
-	out, v := &w.writer, &l.views[slot]
+	out, v := &w.writer, l.view(slot)
 	l.reviewing.remove(slot)
 	if v.id != 0 && (e == nil || e.id != v.id) {
 		out.Uint(opDrop, 0)

@@ -83,6 +83,7 @@ type World struct {
 	all      []*entity
 	own      []*entity // by slot
 	free     []int     // slots
+	views    viewTable
 	spawned  uint32
 	touched  []*entity // ours, changed since the last flush
 	written  []*entity // others', whose fields that flow to the owner have
@@ -146,7 +147,7 @@ func NewWorld(c Config) (*World, error) {
 // place of any other with the same number.
 func (w *World) AddPeer(p Peer) {
 	w.RemovePeer(p.Number)
-	l := &link{Peer: p, interval: 1, keptTick: longAgo}
+	l := &link{Peer: p, interval: 1, keptTick: longAgo, views: &w.views, column: w.views.takeColumn()}
 	l.Conduit = conduit.New(conduit.Config{Budget: w.options.Budget, Outcome: l.outcome})
 	w.links = append(w.links, l)
 	for slot, e := range w.own {
@@ -163,6 +164,7 @@ func (w *World) RemovePeer(number int) {
 		return
 	}
 	w.takeMessages(l, true)
+	w.views.taken[l.column] = false
 	for slot := range l.copies {
 		w.dropCopy(l, slot)
 	}
