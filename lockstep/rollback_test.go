@@ -285,3 +285,24 @@ func FuzzReceive(f *testing.F) {
 		}
 	})
 }
+
+func FuzzReceiveFree(f *testing.F) {
+	rules := lockstep.Rules{TickRate: 60, Free: true}
+	host, _ := lockstep.New(lockstep.Config{Rules: rules, Seats: []int{0, 1}, Send: func(_ int, packet []byte) { f.Add(bytes.Clone(packet)) }})
+	for i := range 10 {
+		_, _ = host.Advance(time.Duration(i) * frame)
+	}
+	f.Fuzz(func(t *testing.T, packet []byte) {
+		guest, _ := lockstep.New(lockstep.Config{Rules: rules, Seats: []int{0, 1}, Self: 1, Send: func(int, []byte) {}})
+		was := 0
+		for i := range 10 {
+			now := time.Duration(i) * frame
+			_ = guest.Receive(now, 0, packet)
+			tick, err := guest.Advance(now)
+			if err != nil || tick.Frame < was || len(tick.Requests) > 0 || tick.Next <= 0 || tick.Next > time.Second {
+				t.Fatalf("%+v, %v", tick, err)
+			}
+			was = tick.Frame
+		}
+	})
+}
