@@ -1,6 +1,7 @@
 package p2p_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -104,6 +105,26 @@ func TestLoadingHasALimit(t *testing.T) {
 			t.Errorf("%+v; the slow one is %v", lobby, tb.players[slow].tick.Status)
 		}
 	}
+}
+
+func TestLateJoinerMayLoadWithoutAdvancing(t *testing.T) {
+	tb := &table{Network: p2ptest.New(1, clean), t: t}
+	a := tb.host(p2ptest.Machine{}, options, p2p.Rules{Players: 3, MinPlayers: 2, Start: p2p.WhenReady})
+	b := tb.join(p2ptest.Machine{}, options)
+	wantError(t, errors.Join(a.SetReady(true), b.SetReady(true)), nil)
+	tb.untilAllSaw(p2p.Loading, 1, a, b)
+	wantError(t, errors.Join(a.Loaded(), b.Loaded()), nil)
+	tb.untilPlaying(a, b)
+
+	late := tb.join(p2ptest.Machine{}, options)
+	tb.untilAllSaw(p2p.Loading, 1, late)
+	late.Freeze(20 * time.Second)
+	tb.advances(1190, 20*time.Second, a, b)
+	if left := a.saw(p2p.Left); len(left) > 0 {
+		t.Fatalf("dismissed while it loaded: %+v", left)
+	}
+	wantError(t, late.Loaded(), nil)
+	tb.untilPlaying(late)
 }
 
 func TestFinishAtAFrameAlreadyPassed(t *testing.T) {

@@ -117,6 +117,26 @@ func TestHostLeavesJustAfterAdmittingAGuest(t *testing.T) {
 	}
 }
 
+func TestLeavingHostTellsAGuestWhatItMissed(t *testing.T) {
+	tb := &table{Network: p2ptest.New(1, clean), t: t}
+	host := tb.host(p2ptest.Machine{}, options, p2p.Rules{Players: 4})
+	a, b := tb.join(p2ptest.Machine{}, options), tb.join(p2ptest.Machine{}, options)
+	tb.Run(3 * time.Second)
+	tb.Shape(host.Peer, a.Peer, p2p.Conditions{Loss: 1})
+	tb.Shape(b.Peer, a.Peer, p2p.Conditions{Loss: 1})
+	wantError(t, host.SetSettings([]byte("map")), nil)
+	tb.Run(400 * ms)
+	tb.Shape(host.Peer, a.Peer, clean)
+	if len(a.Lobby().Settings) > 0 {
+		t.Fatal("the guest has missed nothing")
+	}
+	_ = host.Close()
+	tb.Run(300 * ms)
+	if got := a.Lobby().Settings; string(got) != "map" {
+		t.Errorf("the settings are %q", got)
+	}
+}
+
 func TestFullRoomRefusesWhileItsGamesAreStopped(t *testing.T) {
 	tb := newTable(t, 1, clean, p2p.Rules{})
 	for _, p := range tb.players {
