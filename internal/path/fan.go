@@ -41,6 +41,7 @@ type fan struct {
 	owner     *link
 	sockets   [fanSize]uint16
 	opened    int
+	ttl       int
 	next, end time.Duration
 }
 
@@ -87,7 +88,7 @@ func (l *link) tickFan(now, begin time.Duration) time.Duration {
 		case f.owner != nil:
 			return now + stepEvery
 		}
-		*f = fan{owner: l, end: now + fanTime}
+		*f = fan{owner: l, ttl: shortTTL(s.fans), end: now + fanTime}
 		s.fans++
 		l.spend(0, 1)
 	}
@@ -96,7 +97,7 @@ func (l *link) tickFan(now, begin time.Duration) time.Duration {
 	case f.opened < fanSize:
 		for i := f.opened; i < f.opened+fanBurst; i++ {
 			if f.sockets[i] = l.r.sockets.take(); f.sockets[i] > 0 {
-				l.open(now, wire.Addr{AddrPort: l.observed(), Socket: f.sockets[i]}, s.fans-1)
+				l.open(now, wire.Addr{AddrPort: l.observed(), Socket: f.sockets[i]}, f.ttl)
 			}
 		}
 		f.opened, f.next = f.opened+fanBurst, now+burstEvery

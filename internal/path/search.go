@@ -22,6 +22,8 @@ const (
 // port. The first suits most of the internet; the rest suit a near or a deep network.
 var shortTTLs = [...]int{6, 2, 64, 3}
 
+func shortTTL(try int) int { return shortTTLs[try%len(shortTTLs)] }
+
 // search looks for a hole with fresh sockets, where plain punches have failed. All
 // that it sends goes to the IP address at which the node sees the member.
 type search struct {
@@ -74,8 +76,8 @@ func (l *link) stopSearch() {
 }
 
 // open makes our NAT expect packets from an address.
-func (l *link) open(now time.Duration, to wire.Addr, try int) {
+func (l *link) open(now time.Duration, to wire.Addr, ttl int) {
 	datagram := l.seal(now, &frame{control: true})[relay.HeaderSize:]
 	l.count(to, datagram)
-	l.r.out.SendShort(to, datagram, shortTTLs[try%len(shortTTLs)])
+	l.r.out.SendShort(to, datagram, ttl)
 }

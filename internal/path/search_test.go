@@ -175,6 +175,27 @@ func TestRoutersThatTrackEarlyPunches(t *testing.T) {
 	}
 }
 
+func TestSearchRestartsAtAnyMoment(t *testing.T) {
+	for _, nat := range []simnet.NAT{simnet.Symmetric, simnet.PortRestricted} {
+		t.Run(fmt.Sprint(nat), func(t *testing.T) {
+			for at := 300 * ms; at < 1200*ms; at += 30 * ms {
+				w := newWorld(t, 1, fair)
+				w.SetHops(1)
+				a, b := w.add(nat, tracking), w.add(simnet.PortRestricted, tracking)
+				w.Run(200 * ms)
+				a.machine.Send(wire.Addr{AddrPort: b.node.public}, []byte("too early"))
+				w.Run(100 * ms)
+				w.start()
+				w.Run(at)
+				for _, l := range a.links {
+					l.search.restart(w.Now())
+				}
+				w.await(a, b, Direct, 15*time.Second)
+			}
+		})
+	}
+}
+
 func TestRoamingFindsANewHole(t *testing.T) {
 	for name, move := range map[string]func(m *simnet.Machine){
 		"renumbered": (*simnet.Machine).Renumber, "rebound": (*simnet.Machine).Rebind,

@@ -21,7 +21,8 @@ const (
 //
 // The side that leads the link numbers the tries and sets the moment.
 type twin struct {
-	tries  int
+	tries  int // since either side moved
+	ttl    int
 	number byte
 	socket uint16 // 0 between tries
 	token  uint64 // of the STUN request
@@ -37,7 +38,8 @@ func (l *link) twinAllowed() bool {
 
 func (l *link) beginTwin(now time.Duration, number byte) {
 	l.search.twin = twin{
-		tries: l.search.twin.tries + 1, number: number, socket: l.r.sockets.take(), token: l.r.tokens.Uint64(),
+		tries: l.search.twin.tries + 1, ttl: shortTTL(l.search.twin.tries),
+		number: number, socket: l.r.sockets.take(), token: l.r.tokens.Uint64(),
 		start: never, end: now + twinPatience + 2*l.lanes[relayed].ping.Mean(),
 	}
 }
@@ -77,7 +79,7 @@ func (l *link) openTwin(now time.Duration) {
 	t.opened, t.end = true, now+(fewPunches+1)*stepEvery+l.lanes[relayed].ping.Mean()
 	to := wire.Addr{AddrPort: netip.AddrPortFrom(l.observed().Addr(), t.theirs), Socket: t.socket}
 	if l.r.punchable(to.AddrPort) {
-		l.open(now, to, t.tries-1)
+		l.open(now, to, t.ttl)
 		c := l.place(now, twinSlot, to)
 		c.left, c.next = fewPunches, now+stepEvery
 	}
