@@ -39,7 +39,7 @@ type Start struct {
 type Join struct {
 	ID        wire.ID
 	Identity  Identity
-	Players   []Profile // one for each seat that it wants
+	Players   []Profile // one for each seat that it wants; none if it is headless
 	Spectator bool      `json:",omitzero"`
 }
 
@@ -153,7 +153,7 @@ func (r *Roster) join(j Join) bool {
 		}
 	} else {
 		m.Seats = r.seatsFor(j.Identity, len(j.Players))
-		if m.Seats.Len() != len(j.Players) || (m.Seats == 0) != j.Spectator || slices.Contains(r.Banned, j.Identity) {
+		if m.Seats.Len() != len(j.Players) || j.Spectator && m.Seats != 0 || slices.Contains(r.Banned, j.Identity) {
 			return false
 		}
 		r.setProfiles(m.Seats, j.Players)

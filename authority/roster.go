@@ -14,8 +14,9 @@ import (
 const (
 	// MaxSpectators is how many may watch at once.
 	MaxSpectators = 64
-	// MaxMembers is every seat on a machine of its own, a headless host, and the spectators.
-	MaxMembers = lockstep.MaxFreeSeats + 1 + MaxSpectators
+	// MaxMembers is every seat on a machine of its own, a headless opener, the headless joiners
+	// and the spectators.
+	MaxMembers = lockstep.MaxFreeSeats + 1 + MaxHeadless + MaxSpectators
 	// MaxReason is the longest reason for a refusal or a removal, in bytes.
 	MaxReason = 200
 	// The roster forgets the oldest departures and bans beyond these numbers.
@@ -190,6 +191,17 @@ func (r *Roster) Spectators() (n int) {
 	return n
 }
 
+// Headless counts the members that Rules.Headless limits: those that neither hold a seat nor
+// spectate. Peer 0 is exempt, since it opened the room and chose the rules.
+func (r *Roster) Headless() (n int) {
+	for _, m := range r.Members {
+		if m.Seats == 0 && !m.Spectator && m.Peer != 0 {
+			n++
+		}
+	}
+	return n
+}
+
 // Served reports whether the host serves, or is about to.
 func (r *Roster) Served() bool { return len(r.Eras) > 0 && r.Eras[len(r.Eras)-1].Served }
 
@@ -237,7 +249,7 @@ func (r *Roster) validate() error {
 	}
 	sound := len(r.Key) == ed25519.SeedSize && r.Member(r.Host) != nil && len(r.Members) <= MaxMembers &&
 		len(r.Departed) <= maxDeparted && len(r.Banned) <= maxBanned && len(r.Heirs) <= MaxMembers &&
-		r.sound(r.Rules.Players) && r.Spectators() <= MaxSpectators && len(r.Verdict.Losers) <= MaxMembers &&
+		r.sound(r.Rules.Players) && r.Spectators() <= MaxSpectators && r.Headless() <= r.Rules.Headless && len(r.Verdict.Losers) <= MaxMembers &&
 		counts(r.Joins, r.Version, r.Sealed, r.SealFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
 	var taken lockstep.SeatSet
 	for i := range r.Members {

@@ -16,6 +16,8 @@ const (
 	AutoDelay = -1
 	// MaxMesh is the most players that topology Auto keeps in a mesh.
 	MaxMesh = 8
+	// MaxHeadless is the most headless joiners that a room may take.
+	MaxHeadless = 16
 )
 
 // The topologies.
@@ -30,6 +32,8 @@ type Rules struct {
 	lockstep.Rules
 	// A match starts with at least MinPlayers of its seats taken.
 	Players, MinPlayers int
+	// Headless is how many may join with no seat, and yet be present.
+	Headless int `json:",omitzero"`
 	// Ready makes it go through a lobby and a loading phase, which lasts LoadTimeout at most.
 	Ready       bool
 	LoadTimeout time.Duration
@@ -54,6 +58,8 @@ func (r Rules) Validate() error {
 		return invalid("number of players %d: choose from 1 to %d", r.Players, r.Seats())
 	case r.MinPlayers < 1 || r.MinPlayers > r.Players:
 		return invalid("least number of players %d: choose from 1 to the number of players, %d", r.MinPlayers, r.Players)
+	case r.Headless < 0 || r.Headless > MaxHeadless:
+		return invalid("number of headless joiners %d: choose from 0 to %d", r.Headless, MaxHeadless)
 	case r.LoadTimeout < time.Second || r.LoadTimeout > MaxTimeout:
 		return invalid("time for loading %v: choose from 1s to %v", r.LoadTimeout, MaxTimeout)
 	case r.MinDelay < 0 || r.MaxDelay < r.MinDelay || r.MaxDelay > lockstep.MaxDelay:

@@ -31,15 +31,12 @@ func Host(ctx context.Context, options Options, rules Rules) (*Room, error) {
 
 // Join enters a room by its code, or by an invitation CODE@HOST:PORT, whose node
 // then takes the place of Options.Rendezvous. The code is read as people type it.
-// Join returns once this peer is seated, and does not wait for the match to start.
+// Join returns once this peer is in the room, and does not wait for the match to start.
 // The context bounds only this call.
 func Join(ctx context.Context, options Options, invitation string) (*Room, error) {
 	player, err := options.onlinePlayer()
 	if err != nil {
 		return nil, err
-	}
-	if len(player.Players) == 0 && !options.Spectate && options.Identity == nil {
-		return nil, fmt.Errorf("%w seats: to join without one, set Spectate", ErrInvalid)
 	}
 	text, node, named := strings.Cut(invitation, "@")
 	room, err := code.Parse(text)

@@ -19,7 +19,8 @@ var (
 	ErrBadCode = code.ErrSyntax
 	// ErrNoRoom means that the node knows no room by that code.
 	ErrNoRoom = driver.ErrNoRoom
-	// ErrRoomFull means that the room has too few free seats.
+	// ErrRoomFull means that the room has too few free seats, or takes no more spectators or
+	// headless members.
 	ErrRoomFull = match.ErrRoomFull
 	// ErrMismatch means that the game, or the protocol, has another version there.
 	ErrMismatch = match.ErrMismatch

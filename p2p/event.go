@@ -28,8 +28,8 @@ type EventType string
 // The simulation learns of the same changes from Step.Changes, a little later.
 const (
 	// Knocked, under Rules.Vet, says that a Joiner with this Identity waits for the
-	// host's Admit or Refuse. The Reason is "player", with its name as Text, or
-	// "spectator". It is refused after 15 s.
+	// host's Admit or Refuse. The Reason is "player", with its name as Text,
+	// "headless" or "spectator". It is refused after 15 s.
 	Knocked EventType = match.Knocked
 	// Joined says that Peer has been given Seat. It comes for our own seats too.
 	Joined EventType = match.Joined

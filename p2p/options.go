@@ -46,8 +46,9 @@ type Options struct {
 	STUN []string
 	// Identity is this peer's key; see LoadIdentity. The default is a fresh one.
 	Identity ed25519.PrivateKey
-	// Seats is the number of players at this machine. The default is 1. A host with
-	// None is a headless server: it runs the game, and gives no inputs.
+	// Seats is the number of players at this machine. The default is 1. With None this peer
+	// is headless: it runs the game, votes and may host, but gives no inputs. Join then needs a
+	// room whose Rules.Headless allows it.
 	Seats int
 	// Players describe them, in order. Those that are left out have no name or data.
 	Players []Player

@@ -25,6 +25,9 @@ type Rules struct {
 	// MinPlayers is how many must be taken for a match to start. The default is all. The
 	// rest stay open for players who join late.
 	MinPlayers int
+	// Headless is how many peers may join with Options.Seats None, up to 16, beside whoever opens
+	// the room. The default is 0, since each gets a vote without taking a seat.
+	Headless int
 	// Start is what else a match waits for. The default is WhenSeated.
 	Start Start
 	// LoadTimeout, under WhenReady, is how long a peer may load before it has left. The
@@ -105,7 +108,7 @@ func (r Rules) resolve(player match.Player) (authority.Rules, error) {
 	resolved := authority.Rules{
 		Rules:   lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly, Free: r.NoRollback},
 		Players: cmp.Or(r.Players, 2), InputDelay: orNone(r.InputDelay, authority.AutoDelay),
-		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet,
+		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet, Headless: r.Headless,
 		AbsentAfter: cmp.Or(r.AbsentAfter, 500*time.Millisecond), Timeout: timeout,
 		Ready: r.Start == WhenReady, LoadTimeout: cmp.Or(r.LoadTimeout, 2*time.Minute), NoRepair: r.NoRepair,
 		MinDelay: r.MinInputDelay, MaxDelay: cmp.Or(r.MaxInputDelay, lockstep.MaxDelay),
@@ -138,7 +141,7 @@ func publicRules(r authority.Rules) Rules {
 	public := Rules{
 		Players: r.Players, TickRate: r.TickRate, Window: cmp.Or(r.Window, None), InputDelay: cmp.Or(r.InputDelay, None),
 		SaveConfirmedOnly: r.SaveConfirmedOnly, Topology: Topology(r.Topology), OnSilence: Continue,
-		AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet,
+		AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet, Headless: r.Headless,
 		MinPlayers: r.MinPlayers, Start: WhenSeated, LoadTimeout: r.LoadTimeout, NoRepair: r.NoRepair,
 		NoRollback: r.Free, MinInputDelay: r.MinDelay, MaxInputDelay: r.MaxDelay,
 	}

@@ -79,13 +79,14 @@ type Rules struct {
 	AbsentAfter       time.Duration `json:"absent_after_ns"`
 	Timeout           time.Duration `json:"timeout_ns"`
 	Vet               bool          `json:"vet"`
+	Headless          int           `json:"headless,omitzero"`
 }
 
 // RulesOf converts a room's rules.
 func RulesOf(r authority.Rules) Rules {
 	return Rules{
 		r.Players, r.MinPlayers, r.TickRate, r.Window, r.SaveConfirmedOnly, r.Ready, r.LoadTimeout,
-		r.InputDelay, r.MinDelay, r.MaxDelay, r.NoRepair, r.Topology, r.Wait, r.AbsentAfter, r.Timeout, r.Vet,
+		r.InputDelay, r.MinDelay, r.MaxDelay, r.NoRepair, r.Topology, r.Wait, r.AbsentAfter, r.Timeout, r.Vet, r.Headless,
 	}
 }
 
@@ -95,7 +96,7 @@ func (r Rules) Room() authority.Rules {
 		Rules:   lockstep.Rules{TickRate: r.TickRate, Window: r.Window, SaveConfirmedOnly: r.SaveConfirmedOnly},
 		Players: r.Players, MinPlayers: r.MinPlayers, Ready: r.Ready, LoadTimeout: r.LoadTimeout,
 		InputDelay: r.InputDelay, MinDelay: r.MinDelay, MaxDelay: r.MaxDelay, NoRepair: r.NoRepair,
-		Topology: r.Topology, Wait: r.Wait, AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet,
+		Topology: r.Topology, Wait: r.Wait, AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet, Headless: r.Headless,
 	}
 }
 

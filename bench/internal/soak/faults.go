@@ -28,6 +28,7 @@ var faults = []struct {
 	{"sees its host give an order", (*run).order},
 
 	{"invites a late player", func(r *run, p *player) { r.invite(p, r.newOptions(1)) }},
+	{"invites a headless member", func(r *run, p *player) { r.invite(p, r.newOptions(p2p.None)) }},
 	{"invites a spectator", (*run).spectate},
 	{"invites a spectator, and whoever sends it a state dies", func(r *run, p *player) {
 		r.ambush = true

@@ -31,6 +31,8 @@ type hello struct {
 	Keys     []byte
 }
 
+func (h hello) headless() bool { return len(h.Players) == 0 && !h.Spectate }
+
 type welcome struct{ Log, Keys []byte }
 
 // refusal carries facts, not prose, so that each side words its own errors.
@@ -40,6 +42,8 @@ type refusal struct {
 	Schema                replica.Fingerprint `json:",omitempty"`
 	Players, Free         int
 	Held                  int    `json:",omitzero"` // seats that this identity holds, if another number
+	Seatless              bool   `json:",omitzero"` // this identity holds none, and asks for another role
+	Headless, Vacancies   int    `json:",omitzero"` // the rule, and how many more it allows
 	Twin, Banned, Crowded bool   `json:",omitzero"`
 	Text                  string `json:",omitzero"` // the host's game's
 }
@@ -68,11 +72,15 @@ func (r refusal) explain(h hello) error {
 		return fmt.Errorf("%w: another running peer in the room has the same identity; give each its own", ErrRefused)
 	case r.Held != 0:
 		return fmt.Errorf("%w: its identity holds %d seats in this room, and it asks for %d", ErrRefused, r.Held, len(h.Players))
+	case r.Seatless:
+		return fmt.Errorf("%w: its identity is in this room without a seat, and can only come back as it was: headless, or a spectator", ErrRefused)
 	case r.Text != "":
 		return fmt.Errorf("%w: %.*q", ErrRefused, authority.MaxReason, r.Text)
 	case r.Crowded && h.Spectate:
 		return fmt.Errorf("%w: it has %d spectators already", ErrRoomFull, authority.MaxSpectators)
-	case h.Spectate:
+	case h.headless() && r.Vacancies <= 0:
+		return fmt.Errorf("%w: its rule Headless allows %d joiners without a seat; ask the host for a room that allows more, or spectate", ErrRoomFull, r.Headless)
+	case h.Spectate || h.headless():
 	case r.Free <= 0:
 		return fmt.Errorf("%w: all %d seats are taken; ask the host for a room with more players", ErrRoomFull, r.Players)
 	case r.Free < len(h.Players):
@@ -114,7 +122,8 @@ func (m *Match) dismiss(id wire.ID) {
 func (m *Match) facts() refusal {
 	return refusal{
 		Protocol: protocol, Game: m.player.Game, Schema: m.player.Schema, Players: m.roster.Rules.Players, Free: m.roster.Free().Len(),
-		Crowded: m.roster.Spectators() >= authority.MaxSpectators,
+		Crowded:  m.roster.Spectators() >= authority.MaxSpectators,
+		Headless: m.roster.Rules.Headless, Vacancies: m.roster.Rules.Headless - m.roster.Headless(),
 	}
 }
 
@@ -184,7 +193,7 @@ func (m *Match) watchTwin(c *caller, old *other) {
 	case old == nil || old.raw-c.arrived > twinPatience:
 		m.refuse(c, m.factsWith(func(r *refusal) { r.Twin = true }))
 	case old.Seats.Len() != len(c.hello.Players) || old.Spectator != c.hello.Spectate:
-		m.refuse(c, m.factsWith(func(r *refusal) { r.Held = old.Seats.Len() }))
+		m.refuse(c, m.factsWith(func(r *refusal) { r.Held, r.Seatless = old.Seats.Len(), old.Seats == 0 }))
 	case m.now-max(old.raw, old.since) >= m.electAfter():
 		old.restarted = true
 	}
@@ -223,7 +232,9 @@ func (m *Match) mayJoin(c *caller) bool {
 		m.knocks++
 		c.number = m.knocks
 		knocked := Event{Type: Knocked, Joiner: c.number, Identity: c.identity, Reason: "spectator"}
-		if !c.hello.Spectate {
+		if c.hello.headless() {
+			knocked.Reason = "headless"
+		} else if !c.hello.Spectate {
 			knocked.Reason, knocked.Text = "player", c.hello.Players[0].Name
 		}
 		m.events.add(knocked.about(-1))

@@ -47,9 +47,6 @@ func (p joinParams) options(options p2p.Options) (p2p.Options, error) {
 		return options, err
 	case p.Code == "":
 		return options, refuse(invalidParams, `parameter "code" is missing: give the code that the host got`)
-	case options.Seats == p2p.None && !p.Spectate && options.Identity == nil:
-		// With an identity it may be a headless host on its way back.
-		return options, refuse(invalidParams, `parameter "local_seats" is 0; to join without a seat, set "spectate"`)
 	}
 	options.Spectate, options.SpectateDelay = p.Spectate, duration(p.SpectateDelayMS)
 	return options, atLeast(0, "spectate_delay_ms", p.SpectateDelayMS)

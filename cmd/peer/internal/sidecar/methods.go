@@ -69,7 +69,7 @@ var features = []string{
 	"rollback", "local_seats", "cancel",
 	"topology", "on_silence", "state_transfer", "headless", "merge", "vet", "hand_over", "remove", "new_code",
 	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports",
-	"record", "replay", "auto_input_delay", "set_input_delay",
+	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
 }
 
 func (s *server) hello(c call) (any, error) {

@@ -71,3 +71,16 @@ func TestAHeadlessHostVetsAndServes(t *testing.T) {
 		t.Errorf("the statistics are %+v", stats)
 	}
 }
+
+func TestAHeadlessMemberJoins(t *testing.T) {
+	t.Parallel()
+	host, simulator := start(t), start(t)
+	join := fmt.Sprintf(`{"game":"test/1","code":%q,"local_seats":0}`, host.host(`"players":2,"headless":1`))
+	if room := parse[entered](t, simulator.call("join", join)); room.Seats == nil || len(room.Seats) > 0 {
+		t.Errorf("its seats are %#v", room.Seats)
+	}
+	if stats := parse[statistics](t, host.call("stats", "{}")); len(stats.Peers) != 1 || !stats.Peers[0].Present {
+		t.Errorf("the statistics are %+v", stats)
+	}
+	start(t).refused(message("1", "join", join), "room_full", "rule Headless allows 1")
+}

@@ -14,6 +14,7 @@ type hostParams struct {
 	Settings          string           `json:"settings"`
 	Start             p2p.Start        `json:"start"`
 	MinPlayers        *whole           `json:"min_players"`
+	Headless          whole            `json:"headless"`
 	LoadTimeoutMS     *whole           `json:"load_timeout_ms"`
 	TickRate          *whole           `json:"tick_rate"`
 	Window            *whole           `json:"window"`
@@ -38,6 +39,7 @@ func (p hostParams) rules() (p2p.Rules, error) {
 	err = cmp.Or(err,
 		atLeast(1, "players", p.Players),
 		atLeast(1, "min_players", p.MinPlayers),
+		atLeast(0, "headless", &p.Headless),
 		atLeast(1, "load_timeout_ms", p.LoadTimeoutMS),
 		atLeast(1, "tick_rate", p.TickRate),
 		atLeast(0, "window", p.Window),
@@ -52,6 +54,7 @@ func (p hostParams) rules() (p2p.Rules, error) {
 	return p2p.Rules{
 		Players:           setting(p.Players),
 		MinPlayers:        setting(p.MinPlayers),
+		Headless:          int(p.Headless),
 		Start:             p.Start,
 		LoadTimeout:       duration(p.LoadTimeoutMS),
 		TickRate:          setting(p.TickRate),
