@@ -56,13 +56,14 @@ var house = []layer{
 	{"internal/simnet", true, "internal/emulate internal/wire"},
 	{"internal/emulate", true, ""},
 	{"internal/pads", false, ""},
-	{"handoff", true, "authority sync/replica sync/clock internal/wire"},
-	{"authority", true, "lockstep sync/clock internal/wire"},
+	{"handoff", true, "authority sync/replica sync/clock internal/custody internal/wire"},
+	{"authority", true, "lockstep sync/clock internal/custody internal/wire"},
 	{"lockstep", true, "sync/clock internal/wire"},
-	{"sync/replica", true, "sync/replica/internal/codec sync/replica/internal/conduit sync/clock internal/wire"},
+	{"sync/replica", true, "sync/replica/internal/codec sync/replica/internal/conduit sync/clock internal/custody internal/wire"},
 	{"sync/replica/internal/codec", true, "internal/wire"},
 	{"sync/replica/internal/conduit", true, "sync/clock internal/wire"},
 	{"sync/clock", true, "internal/wire"},
+	{"internal/custody", true, "internal/wire"},
 	{"internal/wire", true, ""},
 }
 

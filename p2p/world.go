@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/handoff"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -13,7 +14,7 @@ import (
 // finishes.
 //
 // The world belongs to the goroutine that calls Advance. Each Advance brings it up to date, so call
-// only its methods for the game, not AddPeer, RemovePeer, SetHost, Receive, Begin or Flush.
+// only its methods for the game, not AddPeer, RemovePeer, SetHost, Receive, Skip, Begin or Flush.
 func (r *Room) World() *replica.World {
 	if e := &r.entities; e.world == nil {
 		r.driver.Lock()
@@ -22,6 +23,13 @@ func (r *Room) World() *replica.World {
 		e.deliver()
 	}
 	return r.entities.world
+}
+
+// Owners returns the broker through which the World's entities change hands. It belongs to the same
+// goroutine, and the room calls its SetView and Finish.
+func (r *Room) Owners() *handoff.Broker {
+	r.World()
+	return r.entities.owners
 }
 
 // Flush sends what the game has done to the World since the last Advance. Wait does that too, and
@@ -41,6 +49,7 @@ type entities struct {
 	options replica.Options
 
 	world  *replica.World
+	owners *handoff.Broker
 	peers  []replica.Peer
 	mail   *match.Mail
 	period time.Duration
@@ -61,6 +70,7 @@ func (e *entities) open(now time.Duration) {
 		config.Self = e.mail.Self
 	}
 	e.world, _ = replica.NewWorld(config) // the options and the rules have been checked
+	e.owners = handoff.New(e.world)
 	e.period, e.ticked = rules.Period(), now
 }
 
@@ -121,6 +131,7 @@ func (e *entities) deliver() {
 		e.world.RemovePeer(p.Number)
 	}
 	e.peers = mail.Peers
+	e.owners.SetView(mail.View)
 }
 
 // follow brings the world up to a tick, and returns how many ticks of the match that has run.
@@ -140,7 +151,7 @@ func (e *entities) follow(tick Tick) int {
 	e.flush(e.now)
 	e.deliver()
 	if slices.ContainsFunc(tick.Events, func(event Event) bool { return event.Type == Finished }) {
-		e.world.Clear()
+		e.owners.Finish()
 	}
 	// The world goes on by the clock while the match stands still, or has lost time.
 	steps := ticks
@@ -149,6 +160,7 @@ func (e *entities) follow(tick Tick) int {
 	} else if steps > 0 {
 		e.ticked = e.now
 	}
-	e.world.Begin(e.now, steps)
+	e.world.Skip(steps - ticks)
+	e.world.Begin(e.now, ticks)
 	return ticks
 }

@@ -41,19 +41,22 @@ func (c *Component[T]) Set(w *World, id Entity, value T) error {
 	if err != nil {
 		return err
 	}
-	return c.set(w, e, &value)
+	return c.set(w, e.current(), &value)
 }
 
 func (c *Component[T]) set(w *World, e *entity, value *T) error {
 	if err := c.check(w); err != nil {
 		return err
 	}
-	flows := codec.Public | codec.Private
+	flows := codec.Every &^ codec.ToOwner
 	switch has := e.shape.has(c.index); {
-	case e.from != nil && (!has || e.controller != w.self.Number || c.layout.Flows()&codec.ToOwner == 0):
+	case !has && e.group.draft():
+		_, err := w.owned(e.id)
+		return fmt.Errorf("%w; a component can be added once the entity has been granted", err)
+	case !e.ours() && (!has || e.controller != w.self.Number || c.layout.Flows()&codec.ToOwner == 0):
 		_, err := w.owned(e.id)
 		return fmt.Errorf("%w; a controller may set only fields that flow to it", err)
-	case e.from != nil:
+	case !e.ours():
 		flows = codec.ToOwner
 	case !has || e.controller < 0 || e.controller == w.self.Number:
 		flows |= codec.ToOwner
@@ -70,7 +73,7 @@ func (c *Component[T]) set(w *World, e *entity, value *T) error {
 	w.scratch = codec.Value{}
 	assign(&next, current)
 	err := c.binder.Store(next, value, flows)
-	if hook := w.onSend[c.index]; err == nil && (hook == nil || hook(e.id, current, next)) && (e.singleton || w.byID[e.id] == e) {
+	if hook := w.onSend[c.index]; err == nil && (hook == nil || hook(e.id, current, next)) && (e.singleton || w.byID[e.id].current() == e) {
 		err = w.store(e, c.index, next, flows)
 	}
 	w.scratch = next
@@ -91,21 +94,26 @@ func (w *World) store(e *entity, component int, next codec.Value, flows codec.Fl
 		return nil
 	}
 	layout.Copy(part, next, flows)
-	if e.from == nil {
+	if e.ours() {
 		w.touch(e, changed)
-		return nil
+	} else {
+		w.owe(e, component)
 	}
+	return nil
+}
+
+// owe notes that a copy's owner lacks the fields of a component that flow to it.
+func (w *World) owe(e *entity, component int) {
 	if e.written == 0 {
 		w.written = append(w.written, e)
 	}
 	e.written, e.unsure = e.written|1<<component, e.unsure&^(1<<component)
-	return nil
 }
 
 // roomFor refuses a value that would make the entity's group too large to send.
 func (e *entity) roomFor(component int, next codec.Value) error {
 	has := e.shape.has(component)
-	if e.from != nil || has && len(next.Blobs) == 0 {
+	if !e.ours() || has && len(next.Blobs) == 0 {
 		return nil
 	}
 	total := size(next)
@@ -124,7 +132,9 @@ func (e *entity) roomFor(component int, next codec.Value) error {
 }
 
 // Get returns an entity's newest value, if it has this component.
-func (c *Component[T]) Get(w *World, id Entity) (value T, ok bool) { return c.get(w, w.byID[id]) }
+func (c *Component[T]) Get(w *World, id Entity) (value T, ok bool) {
+	return c.get(w, w.byID[id].current())
+}
 
 func (c *Component[T]) get(w *World, e *entity) (value T, ok bool) {
 	if ok = c.in(w, e); ok {
@@ -137,12 +147,12 @@ func (c *Component[T]) get(w *World, e *entity) (value T, ok bool) {
 // the values around it. A new entity has none until two have come, or it is clear that it rests.
 func (c *Component[T]) Draw(w *World, id Entity) (value T, ok bool) {
 	e := w.byID[id]
-	if !c.in(w, e) || e.from == nil {
-		return c.get(w, e)
+	if !c.in(w, e.current()) {
+		return value, false
 	}
-	from, to, t, ok := w.between(e)
-	if ok {
-		c.binder.Blend(&value, e.shape.part(from, c.index), e.shape.part(to, c.index), t)
+	from, to, t, ok := w.picture(e)
+	if s := e.current().shape; ok {
+		c.binder.Blend(&value, s.part(from, c.index), s.part(to, c.index), t)
 	}
 	return value, ok
 }
@@ -191,6 +201,6 @@ func (c *Component[T]) hook(f func(Entity, T, *T) bool) hook {
 		c.binder.Load(&was, current)
 		c.binder.Load(&now, next)
 		// A hook that leaves a value out of range has refused it.
-		return f(e, was, &now) && c.binder.Store(next, &now, codec.Public|codec.Private|codec.ToOwner) == nil
+		return f(e, was, &now) && c.binder.Store(next, &now, codec.Every) == nil
 	}
 }

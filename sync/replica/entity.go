@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
 
@@ -38,6 +39,18 @@ type Settings struct {
 	ResendAfterLoss bool
 	// Allow, unless it is nil, lists the only peers that see it. Deny lists some that do not.
 	Allow, Deny []int
+}
+
+func (s *Settings) check() error {
+	if !(s.Priority >= 0 && s.Priority <= math.MaxFloat32) || s.Every < 0 || s.Every > time.Minute {
+		return fmt.Errorf("%w settings: the priority %v must not be negative, and the time %v between sends is a minute at most", ErrInvalid, s.Priority, s.Every)
+	}
+	for _, peers := range [...][]int{s.Allow, s.Deny} {
+		if len(peers) > maxListed || slices.ContainsFunc(peers, func(peer int) bool { return peer < 0 || peer >= maxCounter }) {
+			return fmt.Errorf("%w settings: a list holds the numbers of up to %d peers", ErrInvalid, maxListed)
+		}
+	}
+	return nil
 }
 
 // Spawn describes a new entity.
@@ -72,42 +85,56 @@ const (
 
 type entity struct {
 	id         Entity
-	index      int   // in World.all
-	slot       int   // its owner's short name for it
-	from       *link // nil if it is ours
+	index      int // in World.all
+	slot       int // our short name for it, or none unless we write it
+	group      *group
 	parent     Entity
 	controller int // -1 for none
 	singleton  bool
 	shape      *shape
 	value      codec.Value
-	// past has our own values by the tick of each change, or another's as they came.
-	past history
 
-	// These are for our own.
-	group   *group
-	layout  uint32     // rises when receivers need a new definition
+	// These are for those that we write.
+	past    history    // by the tick of each change
+	layout  uint32     // changes when receivers need a new definition
 	touched codec.Flow // since the last flush
 	listed  bool       // in World.touched
 	changed [2]int     // the tick of the last change that others, and that its controller, see
 	coded   coded
+	played  int // World.played, when the game last simulated it
 
-	// These are for others'.
-	tick, every int
-	defined     uint32 // the number of the structure message
-	flows       codec.Flow
-	unsure      components // the owner may hold another controller's values of these
-	written     components
-	appeared    bool    // it has been drawn
-	shown       history // after the hooks, for drawing
+	// These are for copies.
+	from     *stream // nil while the owner sends us nothing
+	tick     int
+	unsure   components // the owner may hold another controller's values of these
+	written  components
+	appeared bool    // it has been drawn
+	shown    history // after the hooks, for drawing
+
+	*change // nil until it first changes hands, or is about to
 }
 
-// group is the entities that travel together. Most have one member.
+const none = -1
+
+func (e *entity) ours() bool { return e.slot != none }
+
+// group is the entities that travel together, and have one owner. Most have one member.
 type group struct {
 	Settings
 	every   int // ticks
 	members []*entity
 	visited uint64
+	stirred int // the tick of the last change to ours
+
+	name Entity
+	custody.Title
+	claim   *claim // for a copy that we hope to own, and for our draft of it
+	link    *link  // to the owner of a copy, if we have one
+	cadence int    // the ticks between that owner's sends
+	glide   glide
 }
+
+func (g *group) draft() bool { return g.claim != nil && g.claim.draft == g }
 
 // Spawn makes an entity that this peer owns. Give it components with Set; all that is done in
 // one tick reaches the others together.
@@ -137,24 +164,45 @@ func (w *World) Spawn(s Spawn) (Entity, error) {
 			return 0, fmt.Errorf("%w spawn: give a Parent or a With, whose group has fewer than %d members", ErrInvalid, MaxGroup)
 		}
 	}
-	if len(w.own)-len(w.free) == MaxEntities || w.spawned == maxCounter {
+	if !w.hasSlots(1) || w.spawned == maxCounter {
 		return 0, fmt.Errorf("%w spawn: a peer can own %d entities at a time, and spawn %d in a room", ErrInvalid, MaxEntities, maxCounter)
 	}
 	w.spawned++
-	*e = entity{id: Entity(w.self.Space)<<32 | Entity(w.spawned), parent: s.Parent, controller: -1, group: g, slot: len(w.own)}
-	e.value.Ints = block.ints[:0]
+	*e = entity{id: Entity(w.self.Space)<<32 | Entity(w.spawned), parent: s.Parent, controller: -1, group: g, played: w.played}
+	if e.value.Ints = block.ints[:0]; g.name == 0 {
+		g.name, g.Role, g.Owner = e.id, custody.Owner, custody.Holder{Peer: w.self.Number, Space: w.self.Space}
+		w.groups[g.name] = g
+	}
+	g.members = append(g.members, e)
+	w.takeSlot(e)
+	w.reshape(e, 0)
+	w.list(e)
+	return e.id, nil
+}
+
+func (w *World) hasSlots(n int) bool { return len(w.own)-len(w.free)+n <= MaxEntities }
+
+// takeSlot begins to send an entity.
+func (w *World) takeSlot(e *entity) {
 	if n := len(w.free); n > 0 {
 		e.slot, w.free = w.free[n-1], w.free[:n-1]
 		w.own[e.slot] = e
 	} else {
-		w.own = append(w.own, e)
+		e.slot, w.own = len(w.own), append(w.own, e)
 		w.views.addRow()
 	}
-	g.members = append(g.members, e)
-	w.reshape(e, 0)
-	w.list(e)
 	w.redefine(e)
-	return e.id, nil
+}
+
+// freeSlot ends that, and leaves each receiver's view with the reason.
+func (w *World) freeSlot(e *entity, why uint32) {
+	for _, l := range w.links {
+		if v := l.view(e.slot); v.id == e.id {
+			v.layout = why
+		}
+	}
+	w.reviewAll(e)
+	w.own[e.slot], w.free, e.slot = nil, append(w.free, e.slot), none
 }
 
 // Despawn ends one of our entities, and its children.
@@ -169,10 +217,10 @@ func (w *World) Despawn(id Entity) error {
 			return false
 		}
 		w.unlist(m)
-		w.own[m.slot], w.free = nil, append(w.free, m.slot)
-		w.reviewAll(m)
+		w.freeSlot(m, viewEnded)
 		return true
 	})
+	w.retire(e.group, true)
 	return nil
 }
 
@@ -181,6 +229,8 @@ func (w *World) Clear() {
 	for slot := range w.own {
 		switch e := w.own[slot]; {
 		case e == nil:
+		case e.group.draft():
+			w.abandon(e.group.claim.copy)
 		case e.singleton: // were it despawned, the others would keep its values for a next host
 			w.reshape(e, 0)
 			w.redefine(e)
@@ -201,7 +251,8 @@ func (w *World) Configure(id Entity, s Settings) error {
 		return err
 	}
 	for _, m := range e.group.members {
-		if w.reviewAll(m); every != e.group.every {
+		// Whoever may have to adopt the group needs its settings.
+		if w.reviewAll(m); every != e.group.every || e.group.Terms != 0 {
 			w.redefine(m)
 		}
 	}
@@ -209,8 +260,8 @@ func (w *World) Configure(id Entity, s Settings) error {
 }
 
 func (w *World) configure(g *group, s Settings) error {
-	if !(s.Priority >= 0 && s.Priority <= math.MaxFloat32) || s.Every < 0 || s.Every > time.Minute {
-		return fmt.Errorf("%w settings: the priority %v must not be negative, and the time %v between sends is a minute at most", ErrInvalid, s.Priority, s.Every)
+	if err := s.check(); err != nil {
+		return err
 	}
 	s.Priority, s.Allow, s.Deny = cmp.Or(s.Priority, 1), slices.Clone(s.Allow), slices.Clone(s.Deny)
 	g.Settings, g.every = s, int((s.Every+w.period/2)/w.period)
@@ -236,20 +287,36 @@ type Info struct {
 	Owner      int
 	Controller int // -1 for none
 	Parent     Entity
-	// Tick is the owner's World.Tick of the values that we have.
+	// Tick is the World.Tick at which an owner wrote the values that we have.
 	Tick int
 }
 
 // Info describes an entity, if we know it.
 func (w *World) Info(id Entity) (Info, bool) {
 	e := w.byID[id]
-	switch {
-	case e == nil:
+	if e == nil {
 		return Info{}, false
-	case e.from == nil:
-		return Info{Owner: w.self.Number, Controller: e.controller, Parent: e.parent, Tick: w.tick}, true
 	}
-	return Info{Owner: e.from.Number, Controller: e.controller, Parent: e.parent, Tick: e.tick}, true
+	info := Info{Owner: e.group.Owner.Peer, Controller: e.controller, Parent: e.parent, Tick: e.tick}
+	if e.ours() {
+		info.Tick = w.tick
+	}
+	return info, true
+}
+
+// Due returns how many ticks the game should simulate an entity now, and counts them as done.
+// That is none for another peer's, or a frozen one. For one that we have just taken, it
+// includes those that its values spent on the way here. It is never more than a second's worth.
+func (w *World) Due(id Entity) int {
+	e := w.byID[id].current()
+	if e == nil || !e.ours() {
+		return 0
+	}
+	due := min(w.played-e.played, w.rate)
+	if e.played = w.played; e.group.Frozen {
+		return 0
+	}
+	return due
 }
 
 // Entities yields all that we know, in no particular order. The loop may despawn the one that
@@ -276,8 +343,8 @@ func (w *World) known(id Entity) (*entity, error) {
 
 func (w *World) owned(id Entity) (*entity, error) {
 	e, err := w.known(id)
-	if err == nil && e.from != nil {
-		return nil, fmt.Errorf("%w of %#x: peer %d is", ErrNotOwner, uint64(id), e.from.Number)
+	if err == nil && !e.ours() {
+		return nil, fmt.Errorf("%w of %#x: peer %d is", ErrNotOwner, uint64(id), e.group.Owner.Peer)
 	}
 	return e, err
 }
@@ -303,8 +370,8 @@ func (w *World) touch(e *entity, flows codec.Flow) {
 
 // redefine notes a change that receivers must be told of reliably.
 func (w *World) redefine(e *entity) {
-	e.layout++
-	e.past.count = 0
+	w.layouts = w.layouts%(viewPassed-1) + 1
+	e.layout, e.past.count = w.layouts, 0
 	w.touch(e, 0)
 	w.reviewAll(e)
 }

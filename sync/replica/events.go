@@ -2,6 +2,7 @@ package replica
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -21,7 +22,9 @@ type Event struct {
 // Removing the component ends the ring; add it again no sooner than the next tick.
 func (c *Component[T]) Emit(w *World, id Entity, field string, item []byte) error {
 	e, err := w.owned(id)
-	if err != nil {
+	if draft := w.byID[id].current(); draft != nil && draft.ours() {
+		e = draft
+	} else if err != nil {
 		return err
 	}
 	blob, ok := c.layout.Ring(field)
@@ -33,7 +36,10 @@ func (c *Component[T]) Emit(w *World, id Entity, field string, item []byte) erro
 	if err := c.layout.Push(w.scratch, blob, item); err != nil {
 		return err
 	}
-	return w.store(e, c.index, w.scratch, codec.Public|codec.Private)
+	if e.group.draft() {
+		return e.group.claim.hold(emission{id, c.index, blob, slices.Clone(item)})
+	}
+	return w.store(e, c.index, w.scratch, codec.Every&^codec.ToOwner)
 }
 
 // Events lists, in order, the items that arrived before the last Begin.

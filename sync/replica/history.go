@@ -11,8 +11,7 @@ type history struct {
 
 type sample struct {
 	codec.Sample
-	seq     uint32 // of the packet that brought it; 0 for a definition
-	resting bool   // it equals the one before
+	seq uint32 // of the packet that brought it; 0 for a definition
 }
 
 func (h *history) at(i int) *sample { return &h.ring[(h.head+i)&(len(h.ring)-1)] }
@@ -39,7 +38,7 @@ func (h *history) add(tick int, seq uint32, v codec.Value) {
 		*h.at(j), *h.at(j - 1) = *h.at(j - 1), *h.at(j)
 	}
 	s := h.at(i)
-	s.Tick, s.seq, s.resting = tick, seq, false
+	s.Tick, s.seq = tick, seq
 	assign(&s.Value, v)
 }
 
@@ -51,6 +50,9 @@ func (h *history) before(tick int) int {
 	}
 	return i
 }
+
+// dropFrom drops the samples of this tick and later.
+func (h *history) dropFrom(tick int) { h.count = h.before(tick-1) + 1 }
 
 // keepFrom drops the samples that a later one has replaced by this tick.
 func (h *history) keepFrom(tick int) {

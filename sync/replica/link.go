@@ -3,6 +3,7 @@ package replica
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
@@ -31,12 +32,16 @@ type link struct {
 	openSlots queue[int32]
 	keptTick  int  // of the newest packet that it is known to have kept
 	limited   bool // the budget ran out last time
+	notes     notes
+	hurry     int // ticks for which structure is repeated unasked
 
 	// What we have of its entities.
-	copies         []*entity // by its slots
-	taken          int       // bytes of structure in this tick
-	applied        uint32    // structure messages so far
-	tick, interval int       // its newest, and between its sends
+	streams        []*stream     // by its slots
+	load           int           // how many of those there are
+	taken          int           // bytes of structure in this tick
+	applied        uint32        // structure messages so far
+	tick, interval int           // its newest, and between its sends
+	heard          time.Duration // when that tick came
 	floor          horizonFloor
 	timeline       timeline
 	waiting        [lanes]waiting
@@ -67,7 +72,8 @@ func (l *link) outcome(_ uint32, kept bool) {
 		switch v := l.view(slot); {
 		case v.id == 0 || v.defined > p.queued:
 		case kept:
-			v.have, v.acked = v.have<<uint(p.tick-int(v.acked))|1, int32(p.tick)
+			gap := uint(p.tick - int(v.acked))
+			v.have, v.gap, v.acked = v.have<<gap|1, uint16(min(gap, math.MaxUint16)), int32(p.tick)
 		case int(v.sent) == p.tick:
 			v.sent = v.acked
 			l.dirty.add(slot)

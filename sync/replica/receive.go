@@ -11,7 +11,7 @@ import (
 
 // staged is a record that has been read. None is applied until all of its packet's can be.
 type staged struct {
-	e     *entity
+	from  *stream
 	early bool
 	codec.Sample
 }
@@ -94,16 +94,22 @@ func (w *World) takeValues(l *link, a conduit.Arrival) bool {
 		return false
 	}
 	if tick > l.tick || !l.timeline.known {
-		l.tick = max(l.tick, tick)
 		l.timeline.observe(w, tick)
 	}
+	w.hear(l, tick)
 	for i := range w.staged {
 		s := &w.staged[i]
 		if !s.early {
-			s.e.past.add(tick, a.Seq, s.Value)
+			s.from.past.add(tick, a.Seq, s.Value)
 		}
-		if tick > s.e.tick {
-			w.apply(s.e, s.Sample)
+		switch e := s.from.e; {
+		case s.from.bid:
+			w.takeBid(s.from, s.Sample)
+		case e == nil: // its sender is not, or no longer, the owner
+		case tick > e.tick:
+			w.apply(e, s.Sample)
+		case w.hooked&e.shape.components == 0: // it was overtaken, and may yet be drawn
+			w.show(e, s.Sample)
 		}
 	}
 	return true
@@ -111,24 +117,21 @@ func (w *World) takeValues(l *link, a conduit.Arrival) bool {
 
 // stage reads one record. It returns false if the packet speaks of things as they no longer are.
 func (w *World) stage(l *link, in *wire.BitReader, kind uint32, slot, tick int, queued, horizon uint32) bool {
-	var e *entity
-	if slot < len(l.copies) {
-		e = l.copies[slot]
-	}
+	from := l.stream(slot)
 	if kind == kindEarly {
-		if defined, size := queued-uint32(in.Uint(0)), in.Uint(6); e == nil || e.defined != defined {
+		if defined, size := queued-uint32(in.Uint(0)), in.Uint(6); from == nil || from.defined != defined {
 			for ; size > 0 && !in.Failed(); size -= 32 {
 				in.Bits(uint(min(size, 32)))
 			}
 			return true
 		}
 	}
-	if e == nil || e.defined > queued {
+	if from == nil || from.defined > queued {
 		return false
 	}
 	w.past = w.past[:0]
 	if kind != kindEarly {
-		if e.forgetBefore(l.floor.floor); e.past.count >= maxPast || kind == kindDelta && !w.baselines(e, tick, horizon) {
+		if from.forgetBefore(l.floor.floor); from.past.count >= maxPast || kind == kindDelta && !w.baselines(from, tick, horizon) {
 			return false
 		}
 	}
@@ -138,44 +141,44 @@ func (w *World) stage(l *link, in *wire.BitReader, kind uint32, slot, tick int, 
 		w.staged = append(w.staged, staged{})
 	}
 	s := &w.staged[len(w.staged)-1]
-	s.e, s.early, s.Tick = e, kind == kindEarly, tick
-	assign(&s.Value, e.value)
-	e.shape.Decode(in, e.flows, &s.Sample, w.past)
+	s.from, s.early, s.Tick = from, kind == kindEarly, tick
+	assign(&s.Value, from.rest())
+	from.shape.Decode(in, from.flows, &s.Sample, w.past)
 	return true
 }
 
 // newestBy returns the index of the newest sample that came by a horizon, or -1.
-func (e *entity) newestBy(horizon uint32) int {
-	i := e.past.count - 1
-	for i >= 0 && e.past.at(i).seq > horizon {
+func (s *stream) newestBy(horizon uint32) int {
+	i := s.past.count - 1
+	for i >= 0 && s.past.at(i).seq > horizon {
 		i--
 	}
 	return i
 }
 
-func (e *entity) forgetBefore(horizon uint32) {
-	if i := e.newestBy(horizon); i >= 0 {
-		for oldest := e.past.at(i).Tick - codec.Span; e.past.at(0).Tick < oldest; {
-			e.past.dropOldest()
+func (s *stream) forgetBefore(horizon uint32) {
+	if i := s.newestBy(horizon); i >= 0 {
+		for oldest := s.past.at(i).Tick - codec.Span; s.past.at(0).Tick < oldest; {
+			s.past.dropOldest()
 		}
 	}
 }
 
 // baselines puts in w.past the samples that the sender has coded a record against.
-func (w *World) baselines(e *entity, tick int, horizon uint32) bool {
-	at := e.newestBy(horizon)
-	if at < 0 || e.past.at(at).Tick >= tick {
+func (w *World) baselines(from *stream, tick int, horizon uint32) bool {
+	at := from.newestBy(horizon)
+	if at < 0 || from.past.at(at).Tick >= tick {
 		return false
 	}
-	newest, have := e.past.at(at).Tick, uint32(0)
-	for i := at; i >= 0 && newest-e.past.at(i).Tick <= codec.Span; i-- {
-		have |= 1 << (newest - e.past.at(i).Tick)
+	newest, have := from.past.at(at).Tick, uint32(0)
+	for i := at; i >= 0 && newest-from.past.at(i).Tick <= codec.Span; i-- {
+		have |= 1 << (newest - from.past.at(i).Tick)
 	}
-	for rest := e.shape.Choose(have); rest != 0; rest &= rest - 1 {
-		for newest-e.past.at(at).Tick < bits.TrailingZeros32(rest) {
+	for rest := from.shape.Choose(have); rest != 0; rest &= rest - 1 {
+		for newest-from.past.at(at).Tick < bits.TrailingZeros32(rest) {
 			at--
 		}
-		w.past = append(w.past, e.past.at(at).Sample)
+		w.past = append(w.past, from.past.at(at).Sample)
 	}
 	return true
 }
@@ -188,8 +191,7 @@ func (w *World) apply(e *entity, next codec.Sample) {
 		}
 	}
 	w.noteEvents(e, next.Value)
-	resting := e.shown.count == 0 || equal(e.value, next.Value)
 	assign(&e.value, next.Value)
 	e.tick = next.Tick
-	w.show(e, resting)
+	w.show(e, next)
 }

@@ -67,7 +67,7 @@ func (s *sender) reset() {
 func (w *World) record() {
 	for _, e := range w.touched {
 		flows := e.touched
-		if e.touched, e.listed = 0, false; w.own[e.slot] != e {
+		if e.touched, e.listed = 0, false; !e.ours() {
 			continue
 		}
 		switch {
@@ -80,6 +80,7 @@ func (w *World) record() {
 		default:
 			continue
 		}
+		e.group.stirred = w.tick
 		oldest := w.tick
 		for _, l := range w.links {
 			if v := l.view(e.slot); v.id == e.id {
@@ -106,11 +107,17 @@ func (e *entity) changedFor(l *link) int {
 	return e.changed[0]
 }
 
-// owed reports whether a receiver that has an entity's values of a tick needs newer ones. A smooth
-// entity's go once more after its last change, so that the receiver knows that it rests.
-func (e *entity) owed(l *link, has int32) bool {
+// owed reports whether a receiver needs newer values of an entity. It needs a smooth entity's last
+// value twice, to know that it rests.
+func (e *entity) owed(l *link, v *view) bool {
 	changed := e.changedFor(l)
-	return int(has) < changed || int(has) == changed && e.shape.Smooth()
+	return int(v.acked) < changed || int(v.acked)-int(v.gap) < changed && e.shape.Smooth()
+}
+
+// underWay reports whether all that is owed has been sent, and may yet arrive.
+func (e *entity) underWay(l *link, v *view) bool {
+	changed := e.changedFor(l)
+	return v.sent > v.acked && (int(v.sent) > changed || int(v.sent) == changed && !e.shape.Smooth())
 }
 
 // gather lists the entities, or for a group one of them, whose values are due.
@@ -128,8 +135,9 @@ func (w *World) gather(l *link) []candidate {
 			}
 			g, waited := e.group, w.tick-int(v.tried)
 			switch {
-			case !e.owed(l, v.acked) || g.ResendAfterLoss && !e.owed(l, v.sent):
+			case !e.owed(l, v):
 				l.dirty.remove(slot)
+			case g.ResendAfterLoss && e.underWay(l, v):
 			case waited < max(g.every, 1) || g.visited == s.visit || l.reviewing.has(slot):
 			case w.visible != nil && !w.sees(l, g):
 				l.review(slot)
@@ -180,7 +188,7 @@ func (w *World) prepare(l *link, e *entity, delivered uint32) (size int) {
 		if len(members) > 1 && (early || l.reviewing.has(m.slot)) || early && l.Backlog(conduit.Structure) > earlyBacklog {
 			return 0
 		}
-		if m == e || m.owed(l, v.acked) {
+		if m == e || m.owed(l, v) {
 			r := w.encode(l, m, v, early)
 			s.records, size = append(s.records, r), size+r.bits+maxAddress
 		}
@@ -190,7 +198,7 @@ func (w *World) prepare(l *link, e *entity, delivered uint32) (size int) {
 	}
 	for _, r := range s.records {
 		if r.kind != kindEarly {
-			l.view(r.e.slot).layout = 0
+			l.view(r.e.slot).layout = viewStale
 			l.review(r.e.slot)
 		}
 	}
@@ -201,7 +209,7 @@ func (w *World) prepare(l *link, e *entity, delivered uint32) (size int) {
 func (w *World) encode(l *link, e *entity, v *view, early bool) record {
 	s := &w.sender
 	r := record{e: e, kind: kindDelta}
-	key := encoding{flows: e.flowsTo(l.Number), acked: v.acked, chosen: e.shape.Choose(v.have & (2<<codec.Span - 1))}
+	key := encoding{flows: flowsTo(e.controller, l.Number), acked: v.acked, chosen: e.shape.Choose(uint32(v.have) & (2<<codec.Span - 1))}
 	if early {
 		r.kind = kindEarly
 	} else if int(v.acked)-(bits.Len32(key.chosen)-1) < e.past.at(0).Tick {

@@ -63,19 +63,33 @@ func (w *World) shapeOf(set components) *shape {
 	return s
 }
 
+// zero returns a value of a shape's defaults.
+func (w *World) zero(s *shape) codec.Value {
+	value := codec.Value{Ints: make([]int32, s.Ints()), Blobs: make([]string, s.Blobs())}
+	for i := range s.all() {
+		w.schema.layouts[i].Zero(s.part(value, i))
+	}
+	return value
+}
+
+// convert returns a value in another shape. Components that it lacks are taken from rest.
+func convert(v codec.Value, from, to *shape, rest codec.Value) (value codec.Value) {
+	assign(&value, rest)
+	for kept := range (from.components & to.components).all() {
+		part := to.part(value, kept)
+		assign(&part, from.part(v, kept))
+	}
+	return value
+}
+
 // reshape gives an entity other components. Those that it keeps keep their values.
 func (w *World) reshape(e *entity, set components) {
 	s := w.shapeOf(set)
-	value := codec.Value{Ints: make([]int32, s.Ints()), Blobs: make([]string, s.Blobs())}
-	for i := range set.all() {
-		if e.shape != nil && e.shape.has(i) {
-			part := s.part(value, i)
-			assign(&part, e.shape.part(e.value, i))
-		} else {
-			w.schema.layouts[i].Zero(s.part(value, i))
-		}
+	value := w.zero(s)
+	if e.shape != nil {
+		value = convert(e.value, e.shape, s, value)
 	}
-	if e.from == nil && len(value.Ints) <= cap(e.value.Ints) {
+	if len(value.Ints) <= cap(e.value.Ints) {
 		value.Ints = append(e.value.Ints[:0], value.Ints...) // where Spawn put them
 	}
 	e.shape, e.value = s, value

@@ -19,13 +19,13 @@ func (w *World) SetHost(peer int) {
 			w.reshape(e, old.shape.components)
 			assign(&e.value, old.value)
 		}
-	case old != nil && old.from == nil:
+	case old != nil && old.ours():
 		_ = w.Despawn(old.id) // its values stand here until the new host's come
 	}
 	if l := w.link(peer); l != nil {
-		for _, e := range l.copies {
-			if e != nil && e.singleton {
-				w.single = e
+		for _, s := range l.streams {
+			if s != nil && s.e != nil && s.e.singleton {
+				w.single = s.e
 			}
 		}
 	}

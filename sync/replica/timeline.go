@@ -2,9 +2,10 @@ package replica
 
 import (
 	"math"
+	"slices"
 	"time"
 
-	"github.com/tandem/tandem/sync/replica/internal/codec"
+	"github.com/tandem/tandem/internal/custody"
 )
 
 const (
@@ -14,9 +15,6 @@ const (
 	// It follows a change of that by running up to this much faster or slower, unless it is out
 	// by more than snapAt.
 	maxSlew, snapAt = 0.1, 250 * time.Millisecond
-	// restAfter is the number of sends without news after which an entity is taken to have rested.
-	restAfter = 8
-	maxShown  = 256
 )
 
 // timeline is the moment, in another peer's ticks, at which its entities are drawn.
@@ -31,8 +29,9 @@ func (w *World) ticks(d time.Duration) float64 { return float64(d) / float64(w.p
 
 func (t *timeline) observe(w *World, tick int) {
 	offset := w.ticks(w.arrived) - float64(tick)
-	// After a silence the old estimate may be stale: the other game may have stood still.
-	if miss := offset - t.offset; !t.known || w.arrived-t.observed > snapAt && math.Abs(miss) > w.ticks(snapAt)/4 {
+	// After a silence the old estimate may be stale: the other game may have stood still. And its
+	// tick may leap at any time.
+	if miss := offset - t.offset; !t.known || miss < -2*w.ticks(snapAt) || w.arrived-t.observed > snapAt && math.Abs(miss) > w.ticks(snapAt)/4 {
 		t.offset = offset
 	} else {
 		t.offset += miss / 16
@@ -60,56 +59,47 @@ func (t *timeline) advance(w *World, interval int, elapsed time.Duration) {
 	}
 }
 
-// drawnAt is an entity's moment. One that is sent more slowly is drawn further back.
-func (e *entity) drawnAt() float64 {
-	return e.from.timeline.at - 2*float64(max(0, e.every-e.from.interval))
+// glide is the moment at which a group is drawn while it passes from one timeline to another.
+type glide struct {
+	on bool
+	at float64
 }
 
-// show keeps e's current value for drawing.
-func (w *World) show(e *entity, resting bool) {
-	h := &e.shown
-	for at := e.drawnAt(); h.count > 2 && float64(h.at(1).Tick) <= at || h.count == maxShown; {
-		h.dropOldest()
+// drawnAt is a copy's moment.
+func (g *group) drawnAt() float64 {
+	if g.glide.on {
+		return g.glide.at
 	}
-	h.add(e.tick, 0, e.value)
-	h.newest().resting = resting
+	return g.mark()
 }
 
-// reshapeShown gives the values that are kept for drawing another shape. Components that are new
-// have their first value all the way back.
-func (e *entity) reshapeShown(to *shape, first codec.Value) {
-	for i := range e.shown.count {
-		var value codec.Value
-		assign(&value, first)
-		for kept := range (e.shape.components & to.components).all() {
-			part := to.part(value, kept)
-			assign(&part, e.shape.part(e.shown.at(i).Value, kept))
+// mark is a copy's place on its owner's timeline. One that is sent more slowly is drawn further back.
+func (g *group) mark() float64 {
+	return g.link.timeline.at - 2*float64(max(0, g.every-g.link.interval))
+}
+
+// relink makes a group follow another timeline, or none, from the moment at which it is drawn.
+func (w *World) relink(g *group, l *link, at float64) {
+	if g.link = l; !g.glide.on {
+		w.gliding = append(w.gliding, g)
+	}
+	g.glide = glide{on: true, at: at}
+}
+
+// glideOn runs each gliding group at from half to twice the speed, until it meets its mark.
+func (w *World) glideOn(elapsed time.Duration) {
+	step := w.ticks(elapsed)
+	w.gliding = slices.DeleteFunc(w.gliding, func(g *group) bool {
+		switch {
+		case g.Role == custody.Owner || g.Role == custody.Unknown:
+			g.glide.on = false
+		case g.link == nil || !g.link.timeline.known:
+			g.glide.at += step
+		default:
+			miss := g.mark() - g.glide.at - step
+			g.glide.at += step * (1 + max(-0.5, min(miss/8, 1)))
+			g.glide.on = math.Abs(miss) > 0.05 && miss < 2*w.ticks(snapAt) && miss > -w.ticks(time.Second)
 		}
-		e.shown.at(i).Value = value
-	}
-}
-
-// between returns the two values to blend for drawing e, and how far from the first.
-func (w *World) between(e *entity) (from, to codec.Value, t float64, ok bool) {
-	h, at := &e.shown, e.drawnAt()
-	gap := float64(max(e.every, e.from.interval))
-	if h.count == 1 {
-		only := h.at(0)
-		e.appeared = e.appeared || at >= float64(only.Tick)+gap
-		return only.Value, only.Value, 0, e.appeared
-	}
-	e.appeared = true
-	i := max(0, min(h.before(int(math.Floor(max(at, 0)))), h.count-2))
-	a, b := h.at(i), h.at(i+1)
-	begin, end := float64(a.Tick), float64(b.Tick)
-	// Nothing is sent of an entity at rest, so it set off only just before b.
-	if a.resting && e.shape.Smooth() || end-begin > restAfter*gap {
-		begin = max(begin, end-gap)
-	}
-	if e.shape.Smooth() {
-		at = min(at, end+w.ticks(max(0, w.options.Extrapolate)))
-	} else {
-		at = min(at, end)
-	}
-	return a.Value, b.Value, max(0, (at-begin)/(end-begin)), true
+		return !g.glide.on
+	})
 }

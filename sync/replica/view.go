@@ -1,6 +1,16 @@
 package replica
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
+
+// In place of a layout, a view may say why its entity has left the slot.
+const (
+	viewStale  = 0
+	viewPassed = math.MaxUint32 - 1
+	viewEnded  = math.MaxUint32
+)
 
 // view is what one receiver has of the entity in one of our slots.
 type view struct {
@@ -9,7 +19,8 @@ type view struct {
 	defined uint32 // the number of the structure message
 	// It has the values of tick acked, and for bit i of have those of i ticks before.
 	acked, sent, tried int32 // sent has not been lost so far; tried may have
-	have               uint32
+	have               uint16
+	gap                uint16 // the ticks from the one before acked
 }
 
 // viewTable has a row for each slot and a column for each link. In a large world few entities

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 	"github.com/tandem/tandem/sync/replica/internal/conduit"
@@ -32,6 +33,9 @@ type Options struct {
 	// Extrapolate is how far Draw runs on beyond the newest value of a smooth entity. The
 	// default is 100 ms; a negative one is none.
 	Extrapolate time.Duration
+	// Smoothing is how long Draw takes to blend a jump away, as when an entity is taken, or a
+	// request for it refused. The default is 200 ms; a negative one is none.
+	Smoothing time.Duration
 }
 
 // Validate returns an error that wraps ErrInvalid if an option is out of range.
@@ -72,19 +76,24 @@ type World struct {
 	host     int
 	send     func(peer int, packet []byte)
 	period   time.Duration
+	rate     int // ticks a second
 	interval int // ticks between sends
 
 	now, arrived              time.Duration // of the last Begin, and the last Receive
 	tick, flushed, lastValues int
+	played                    int  // the ticks that the game was to simulate
+	idle                      bool // the last ticks were not among them
 	links                     []*link
 	shapes                    map[components]*shape
 
 	byID     map[Entity]*entity
 	all      []*entity
+	groups   map[Entity]*group
 	own      []*entity // by slot
 	free     []int     // slots
 	views    viewTable
 	spawned  uint32
+	layouts  uint32    // so far
 	touched  []*entity // ours, changed since the last flush
 	written  []*entity // others', whose fields that flow to the owner have
 	single   *entity   // holds the singletons
@@ -95,6 +104,7 @@ type World struct {
 	onArrive [MaxComponents]hook
 	hooked   components // those with an onArrive
 
+	dealings
 	news, told news
 	stats      Stats
 
@@ -102,6 +112,7 @@ type World struct {
 	staged  []staged
 	writer  wire.BitWriter
 	scratch codec.Value
+	canvas  [2]codec.Value // for Draw
 	past    []codec.Sample
 }
 
@@ -135,11 +146,12 @@ func NewWorld(c Config) (*World, error) {
 		return nil, fmt.Errorf("%w config: it needs a tick rate from 1 to 1,000, and a space above 0", ErrInvalid)
 	}
 	c.Budget, c.Extrapolate = cmp.Or(c.Budget, 128<<10), cmp.Or(c.Extrapolate, 100*time.Millisecond)
+	c.Smoothing = cmp.Or(c.Smoothing, 200*time.Millisecond)
 	rate := cmp.Or(c.SendRate, c.TickRate)
 	return &World{
 		schema: cmp.Or(c.Schema, &Schema{}), options: c.Options, self: c.Self, send: c.Send, host: -1,
 		period: time.Second / time.Duration(c.TickRate), interval: max(1, (c.TickRate+rate/2)/rate),
-		tick: 1, shapes: map[components]*shape{}, byID: map[Entity]*entity{},
+		rate: c.TickRate, tick: 1, shapes: map[components]*shape{}, byID: map[Entity]*entity{}, groups: map[Entity]*group{},
 	}, nil
 }
 
@@ -157,7 +169,8 @@ func (w *World) AddPeer(p Peer) {
 	}
 }
 
-// RemovePeer despawns a peer's entities, after taking the last of its messages.
+// RemovePeer takes the last of a peer's messages, and despawns its entities, but for those that
+// can change hands.
 func (w *World) RemovePeer(number int) {
 	l := w.link(number)
 	if l == nil {
@@ -165,10 +178,8 @@ func (w *World) RemovePeer(number int) {
 	}
 	w.takeMessages(l, true)
 	w.views.taken[l.column] = false
-	for slot := range l.copies {
-		w.dropCopy(l, slot)
-	}
 	w.links = slices.DeleteFunc(w.links, func(x *link) bool { return x == l })
+	w.loseStreams(l)
 }
 
 func (w *World) link(number int) *link {
@@ -184,20 +195,51 @@ func (w *World) link(number int) *link {
 // available from Changes, Events and Messages.
 func (w *World) Begin(now time.Duration, ticks int) {
 	elapsed := now - w.now
-	w.now, w.tick = now, w.tick+max(ticks, 0)
+	w.now, w.tick, w.played, w.idle = now, w.tick+max(ticks, 0), w.played+max(ticks, 0), w.idle && ticks <= 0
 	for _, l := range w.links {
 		w.takeStructure(l)
 		l.taken = 0
 	}
+	w.keepUp()
+	w.consultAgent()
 	for _, l := range w.links {
 		w.takeMessages(l, false)
 		l.timeline.advance(w, l.interval, elapsed)
 	}
+	w.glideOn(elapsed)
 	w.gone.forget(now)
 	clear(w.told.events)
 	clear(w.told.messages)
 	w.told, w.news = w.news, news{w.told.changes[:0], w.told.events[:0], w.told.messages[:0]}
 }
+
+// Skip, before Begin, lets ticks pass that the game does not simulate, as in a pause.
+func (w *World) Skip(ticks int) {
+	if ticks > 0 {
+		w.tick, w.idle = w.tick+ticks, true
+	}
+}
+
+// hear notes the tick of a packet.
+func (w *World) hear(l *link, tick int) {
+	if tick > l.tick {
+		l.tick, l.heard = tick, w.arrived
+	}
+}
+
+// keepUp leaps to the tick of any peer that is ahead. So all worlds count alike, and nothing that
+// we hold is from our future. The slack of a tick keeps two from leaping over each other in turn.
+func (w *World) keepUp() {
+	for _, l := range w.links {
+		theirs := l.tick
+		if age := w.now - l.heard; age < time.Second {
+			theirs += max(0, int(w.ticks(age+l.RTT().Min()/2)-0.75))
+		}
+		w.reach(theirs)
+	}
+}
+
+func (w *World) reach(tick int) { w.tick = max(w.tick, min(tick, custody.MaxTick)) }
 
 // Flush sends this tick's work. What is set after it goes with the next tick.
 func (w *World) Flush(now time.Duration) {
@@ -205,6 +247,9 @@ func (w *World) Flush(now time.Duration) {
 		return
 	}
 	w.flushed = w.tick
+	if w.agent != nil {
+		w.agent.Flush()
+	}
 	w.record()
 	w.sweep()
 	values := w.tick-w.lastValues >= w.interval
@@ -217,9 +262,10 @@ func (w *World) Flush(now time.Duration) {
 		w.sendPackets(now, l, values)
 	}
 	w.written = slices.DeleteFunc(w.written, func(e *entity) bool { return e.written == 0 })
+	w.letGo()
 }
 
-// Tick counts this world's own ticks.
+// Tick is about the same on all peers that exchange anything. It never falls, and may leap.
 func (w *World) Tick() int { return w.tick }
 
 // Stats returns the counters.

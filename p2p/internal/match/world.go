@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/handoff"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -19,6 +20,7 @@ type Mail struct {
 	Self    replica.Peer
 	Host    int
 	Peers   []replica.Peer // nil if they are as they were
+	View    handoff.View   // comes with Peers
 	Packets []Packet
 	data    []byte
 }
@@ -42,6 +44,21 @@ func worldPeer(member *authority.Member) replica.Peer {
 	return replica.Peer{Number: member.Peer, Space: uint32(member.Order) + 1}
 }
 
+func worldView(r *authority.Roster) handoff.View {
+	// The version rises when anyone goes or the host changes, but not when one comes.
+	v := handoff.View{Number: r.Version + r.Joins, Round: r.Round, Host: r.Member(r.Host).Peer}
+	for _, member := range r.Members {
+		standing := handoff.Away
+		if member.Present {
+			standing = handoff.Present
+		} else if member.Spectator {
+			standing = handoff.Watching
+		}
+		v.Members = append(v.Members, handoff.Member{Peer: worldPeer(&member), Standing: standing, Stint: member.Stint})
+	}
+	return v
+}
+
 func (b *mail) add(now time.Duration, o *other, packet []byte) {
 	if w := &b.waiting; o.mailed+len(packet) <= maxMail && len(packet) > 0 && len(w.Packets) < maxMail/16 {
 		o.mailed += len(packet)
@@ -60,7 +77,7 @@ func (m *Match) TakeMail() *Mail {
 	b.taken.Self, b.taken.Host = worldPeer(&m.self), m.roster.Member(m.roster.Host).Peer
 	changed := b.roster != m.roster
 	if b.roster = m.roster; changed {
-		b.taken.Peers = []replica.Peer{}
+		b.taken.Peers, b.taken.View = []replica.Peer{}, worldView(m.roster)
 	}
 	for _, o := range m.others {
 		// A link stays once it is made, since both ends would have to start afresh together.

@@ -47,6 +47,10 @@ func compileField(spec Field) (field, error) {
 	switch {
 	case f.Private && f.ToOwner:
 		return f, errors.New("it is both private and to the owner; a field flows one way")
+	case f.Hidden && (f.Private || f.ToOwner):
+		return f, errors.New("it is hidden, and also private or to the owner; a field flows one way")
+	case f.Hidden:
+		f.flow = Hidden
 	case f.Private:
 		f.flow = Private
 	case f.ToOwner:
@@ -91,7 +95,7 @@ func compileField(spec Field) (field, error) {
 
 // relevant returns f without the options that mean nothing for its kind.
 func (f Field) relevant() Field {
-	kept := Field{Name: f.Name, Kind: f.Kind, Private: f.Private, ToOwner: f.ToOwner}
+	kept := Field{Name: f.Name, Kind: f.Kind, Private: f.Private, ToOwner: f.ToOwner, Hidden: f.Hidden}
 	switch f.Kind {
 	case KindBool, KindEntity:
 	case KindInt:
@@ -157,7 +161,7 @@ func (f *field) compileItem() error {
 		return errors.New(`a list needs "of", to describe its items`)
 	case of.Kind == KindList || of.Kind == KindEvents:
 		return fmt.Errorf("a list cannot hold items of kind %q", of.Kind)
-	case of.Smooth || of.Private || of.ToOwner:
+	case of.Smooth || of.Private || of.ToOwner || of.Hidden:
 		return errors.New("a list's items cannot be smooth, or flow otherwise than the list")
 	}
 	item, err := compileField(*f.Of)

@@ -74,6 +74,8 @@ type Field struct {
 	Private bool `json:"private,omitempty"`
 	// ToOwner sends the field to the owner instead of from it.
 	ToOwner bool `json:"to_owner,omitempty"`
+	// Hidden sends the field to nobody but the next owner.
+	Hidden bool `json:"hidden,omitempty"`
 	// Of describes the items of a list.
 	Of *Field `json:"of,omitempty"`
 }
@@ -92,7 +94,11 @@ const (
 	Public  Flow = 1 << iota // from the owner to all
 	Private                  // from the owner to one peer
 	ToOwner
+	Hidden // from one owner to the next
 )
+
+// Every flow together.
+const Every = Public | Private | ToOwner | Hidden
 
 // Value is a quantised component, or the components of a Shape end to end.
 type Value struct {

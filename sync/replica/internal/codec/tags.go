@@ -101,7 +101,7 @@ type options struct {
 func (o *options) parse(tag string) error {
 	for option := range strings.FieldsFuncSeq(tag, func(r rune) bool { return r == ',' || r == ' ' }) {
 		if err := errors.Join(o.set(&o.Field, option), o.set(&o.own, option)); err != nil {
-			return fmt.Errorf("cannot read %q in its tag; use min=, max=, precision=, bits=, maxlen=, itemlen=, smooth, private or toowner", option)
+			return fmt.Errorf("cannot read %q in its tag; use min=, max=, precision=, bits=, maxlen=, itemlen=, smooth, private, toowner or hidden", option)
 		}
 	}
 	return nil
@@ -115,6 +115,8 @@ func (o *options) set(f *Field, option string) (err error) {
 		f.Private = true
 	case option == "toowner":
 		f.ToOwner = true
+	case option == "hidden":
+		f.Hidden = true
 	case key == "min":
 		f.Min, err = strconv.ParseFloat(value, 64)
 		o.hasMin = true
@@ -177,7 +179,7 @@ func describe(t reflect.Type, o options) (Field, slot, error) {
 			return Field{}, s, errors.New("a list cannot hold lists")
 		}
 		each := o
-		each.MaxLen, each.Private, each.ToOwner, each.Smooth = o.itemLen, false, false, false
+		each.MaxLen, each.Private, each.ToOwner, each.Hidden, each.Smooth = o.itemLen, false, false, false, false
 		each.own.MaxLen = o.itemLen
 		item, itemSlot, err := describe(t.Elem(), each)
 		if err != nil {

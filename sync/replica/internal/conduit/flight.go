@@ -65,6 +65,14 @@ func (f *flight) prodDue(now time.Duration) bool {
 	return f.packets.len > 0 && now-f.last >= wait
 }
 
+// Hurry sends the newest chunks once more, without waiting to hear that they were lost. It does
+// nothing while so many are under way that this would hold up the rest.
+func (c *Conduit) Hurry(lane Lane) {
+	if backlog := c.Backlog(lane); backlog > 0 && backlog <= 2*pieceSize {
+		c.repeatNewest()
+	}
+}
+
 // repeatNewest sends again what no later packet can show to be lost, which saves
 // the round trip of asking first. The old packets cease to answer for those chunks.
 func (c *Conduit) repeatNewest() {

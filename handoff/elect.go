@@ -1,0 +1,100 @@
+package handoff
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+// sweepEvery is how often an owner looks for a better one.
+const sweepEvery = 100 * time.Millisecond
+
+// Election is how the game would have owners chosen. Every peer should set the same.
+type Election struct {
+	// Score says how well a peer would do as the owner of an entity, or of its group: the higher the
+	// better, so negate a distance. Round trip and load break ties. It must not change the World.
+	Score func(e replica.Entity, peer int) float64
+	// A living owner gives way once another has outscored it by more than Margin, for the time
+	// Dwell. The default Dwell is 250 ms.
+	Margin float64
+	Dwell  time.Duration
+}
+
+// SetElection sets how orphans are adopted, and where entities with Terms.Elect go.
+func (b *Broker) SetElection(e Election) error {
+	if !(e.Margin >= 0) || e.Dwell < 0 {
+		return fmt.Errorf("%w election: the margin %v and the dwell %v must not be negative", replica.ErrInvalid, e.Margin, e.Dwell)
+	}
+	e.Dwell = cmp.Or(e.Dwell, 250*time.Millisecond)
+	b.election = e
+	return nil
+}
+
+func (b *Broker) candidate(g custody.Name, peer int) authority.Candidate {
+	c := authority.Candidate{Peer: peer}
+	c.RTT, c.Load = b.keeper.Link(peer)
+	c.Load += b.awarded[peer]
+	for e := range b.keeper.Members(g) {
+		if b.election.Score != nil {
+			c.Score = b.election.Score(replica.Entity(e), peer)
+		}
+		break
+	}
+	return c
+}
+
+// sweep offers each of our groups to whoever should have it by its terms.
+func (b *Broker) sweep() {
+	now := b.keeper.Now()
+	if now-b.swept < sweepEvery {
+		return
+	}
+	b.swept = now
+	maps.DeleteFunc(b.shunned, func(_ custody.Name, until time.Duration) bool { return now >= until })
+	for g := range b.keeper.Owned() {
+		title := b.keeper.Title(g)
+		if t := b.tenures[g]; title.Locked || title.Frozen || t != nil && t.promise != none {
+			continue
+		}
+		if taker, ok := b.holder(b.successor(g, title)); ok && taker.Peer != b.self.Peer {
+			b.offer(g, proposed, taker)
+		}
+	}
+}
+
+// successor returns the peer that should own one of our groups.
+func (b *Broker) successor(g custody.Name, title custody.Title) int {
+	switch terms, _ := authority.Unpack(title.Terms); {
+	case terms.Elect && b.election.Score != nil:
+		return b.elect(g)
+	case terms.Rest > 0 && b.keeper.Rested(g) >= terms.Rest, terms.Orphan == Inherit && b.tenure(g).hosted:
+		return b.view.Host
+	}
+	return b.self.Peer
+}
+
+// keeps reports whether a group that we proposed to return to the host has stirred since.
+func (b *Broker) keeps(g custody.Name, title custody.Title) bool {
+	terms, _ := authority.Unpack(title.Terms)
+	return !terms.Elect && b.successor(g, title) == b.self.Peer
+}
+
+func (b *Broker) elect(g custody.Name) int {
+	own := b.candidate(g, b.self.Peer)
+	var room [8]authority.Candidate
+	candidates := append(room[:0], own)
+	for _, m := range b.view.Members {
+		if m.Standing == Present && m.Number != b.self.Peer {
+			candidates = append(candidates, b.candidate(g, m.Number))
+		}
+	}
+	if best := authority.Elect(candidates); b.tenure(g).challenge.Won(b.keeper.Now(), own.Score, best.Score, b.election.Margin, b.election.Dwell) {
+		return best.Peer
+	}
+	return b.self.Peer
+}

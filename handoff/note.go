@@ -1,0 +1,133 @@
+package handoff
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+type kind uint8
+
+// The kinds of note, and the fields that each uses.
+const (
+	kindOffer    kind = iota // owner to taker: title
+	kindRequest              // taker to owner: title's epoch and, as owner, the taker; number is the push; flag if invited
+	kindRefusal              // number is why
+	kindGrant                // title, snapshot
+	kindStray                // to the host: we have no owner for this
+	kindQuestion             // host to all: the title and, as tick, the age of its own values
+	kindAnswer               // number is the view; title, tick, and a snapshot if the host may need it
+	kindVerdict              // host to those who asked: title, and as number the finding
+	kindAward                // host to the new owner: number is the view; title, snapshot, controllers
+	kinds
+)
+
+// note is what one broker says to another, of one group. On the wire it is the length in a byte of:
+//
+//	kind 4 bits, flag 1 bit, number Uint(2), token
+//	1 bit if there follow: the terms in 64 bits, the role in 2, ended, frozen, and the tick in 31
+//	the group's name
+//
+// and then snapshots, each after two uvarints: 0, or its controller + 1; and its length.
+type note struct {
+	kind         kind
+	flag         bool
+	number, tick int
+	group        custody.Name
+	title        custody.Title
+	snapshot     []byte
+	controllers  map[int][]byte
+}
+
+func (b *Broker) post(to int, n note) bool { return b.keeper.Post(to, n.encode()) }
+
+func (n *note) encode() []byte {
+	var w wire.BitWriter
+	w.Bits(uint32(n.kind), 4)
+	w.Bool(n.flag)
+	w.Uint(n.number, 2)
+	n.title.Write(&w, custody.Token{})
+	if t := &n.title; w.Bool(t.Terms != 0) {
+		w.Bits(uint32(t.Terms), 32)
+		w.Bits(uint32(t.Terms>>32), 32)
+		w.Bits(uint32(t.Role), 2)
+		w.Bool(t.Ended)
+		w.Bool(t.Frozen)
+		w.Bits(uint32(n.tick), 31)
+	}
+	custody.WriteName(&w, n.group)
+	head := w.Finish()
+	b := append([]byte{byte(len(head))}, head...)
+	add := func(number int, snapshot []byte) {
+		b = append(binary.AppendUvarint(binary.AppendUvarint(b, uint64(number)), uint64(len(snapshot))), snapshot...)
+	}
+	if len(n.snapshot) > 0 {
+		add(0, n.snapshot)
+	}
+	for _, peer := range slices.Sorted(maps.Keys(n.controllers)) {
+		add(peer+1, n.controllers[peer])
+	}
+	return b
+}
+
+func decode(b []byte) (n note, ok bool) {
+	if len(b) == 0 || int(b[0]) >= len(b) {
+		return n, false
+	}
+	r, b := wire.ReadBits(b[1:][:b[0]]), b[1+int(b[0]):]
+	n.kind, n.flag, n.number, n.title.Token = kind(r.Bits(4)), r.Bool(), r.Uint(2), custody.ReadToken(&r, custody.Token{})
+	if t := &n.title; r.Bool() {
+		t.Terms = custody.Terms(r.Bits(32)) | custody.Terms(r.Bits(32))<<32
+		t.Role, t.Ended, t.Frozen, n.tick = custody.Role(r.Bits(2)), r.Bool(), r.Bool(), int(r.Bits(31))
+	}
+	n.group = custody.ReadName(&r)
+	for len(b) > 0 {
+		number, i := binary.Uvarint(b)
+		size, j := binary.Uvarint(b[max(i, 0):])
+		if i <= 0 || j <= 0 || size > uint64(len(b)-i-j) || number > 1<<30 || len(n.controllers) == authority.MaxMembers {
+			return n, false
+		}
+		snapshot := b[i+j:][:size]
+		if b = b[i+j+int(size):]; number == 0 {
+			n.snapshot = snapshot
+		} else if n.controllers == nil {
+			n.controllers = map[int][]byte{int(number - 1): snapshot}
+		} else {
+			n.controllers[int(number-1)] = snapshot
+		}
+	}
+	return n, !r.Failed() && r.Done() && n.kind < kinds && n.group != 0
+}
+
+// Note implements custody.Agent.
+func (a agent) Note(from int, data []byte) bool {
+	n, ok := decode(data)
+	if !ok {
+		return false
+	}
+	switch n.kind {
+	case kindOffer:
+		a.offered(from, n)
+	case kindRequest:
+		a.requested(from, n)
+	case kindRefusal:
+		return a.refused(from, n)
+	case kindGrant:
+		return a.granted(from, n)
+	case kindStray:
+		a.openInquest(from, n.group)
+	case kindQuestion:
+		a.testify(from, n)
+	case kindAnswer:
+		a.hear(from, n)
+	case kindVerdict:
+		a.followVerdict(from, n)
+	case kindAward:
+		return a.adopt(from, n)
+	}
+	return true
+}

@@ -1,0 +1,186 @@
+package handoff
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+// A peer that has a copy and no owner for it tells the host. That asks every present member what it
+// knows, and waits until all have answered under its own view. By then each has shut the void owners
+// out, so if none holds the token and no grant is under way between two of them, none ever will.
+
+// strayPatience is how long a new owner may take to be heard, and the host to settle a report.
+const strayPatience = 500 * time.Millisecond
+
+// stray is a group of which we have a copy, and no stream from its owner.
+type stray struct{ due time.Duration }
+
+func (b *Broker) newStray(title custody.Title) *stray {
+	s := &stray{due: b.keeper.Now()}
+	if !b.void(title.Owner, title.Terms) && (title.Giver == custody.Holder{} || !b.void(title.Giver, title.Terms)) {
+		s.due += strayPatience
+	}
+	return s
+}
+
+func (b *Broker) reportStrays() {
+	if b.standing(b.self.Peer) == Away {
+		return // our copy may be the only one, and we are no witness yet
+	}
+	for g, s := range inOrder(b.strays) {
+		if now := b.keeper.Now(); now >= s.due {
+			s.due = now + strayPatience
+			b.post(b.view.Host, note{kind: kindStray, group: g})
+		}
+	}
+}
+
+// inquest is the host's inquiry into one group.
+type inquest struct {
+	askers      []int
+	waiting     []int
+	heard       []authority.Testimony
+	freshest    authority.Testimony
+	snapshot    []byte // the freshest's
+	controllers map[int][]byte
+}
+
+func (b *Broker) openInquest(asker int, g custody.Name) {
+	q := b.inquests[g]
+	if b.view.Host != b.self.Peer || q == nil && len(b.inquests) >= replica.MaxEntities {
+		return
+	}
+	if q == nil {
+		q = &inquest{controllers: map[int][]byte{}}
+		b.inquests[g] = q
+		for _, m := range b.view.Members {
+			if m.Standing == Present {
+				q.waiting = append(q.waiting, m.Number)
+				b.question(m.Number, g)
+			}
+		}
+	}
+	if !slices.Contains(q.askers, asker) {
+		q.askers = append(q.askers, asker)
+	}
+}
+
+func (b *Broker) question(peer int, g custody.Name) {
+	n := note{kind: kindQuestion, group: g}
+	if peer != b.self.Peer { // what is no fresher than ours need not travel
+		n.title, n.tick = b.keeper.Title(g), b.keeper.Newest(g)
+	}
+	if !b.post(peer, n) {
+		delete(b.inquests, g) // the stray will be reported again
+	}
+}
+
+func (b *Broker) testify(host int, question note) {
+	g := question.group
+	n := note{kind: kindAnswer, group: g, number: b.view.Number, title: b.keeper.Title(g), tick: b.keeper.Newest(g)}
+	n.flag = b.keeper.Controlled(g, b.self.Peer)
+	wanted := n.flag || n.testimony(b.self.Peer).Fresher(question.testimony(host))
+	// Whoever asks, it learns nothing that a host would not.
+	if wanted && n.title.Terms != 0 && n.title.Role != custody.Owner && host == b.view.Host {
+		n.snapshot = b.keeper.Snapshot(g)
+	}
+	b.post(host, n)
+}
+
+func (n *note) testimony(peer int) authority.Testimony {
+	return authority.Testimony{Peer: peer, Title: n.title, Tick: n.tick}
+}
+
+func (b *Broker) hear(from int, n note) {
+	q := b.inquests[n.group]
+	if q == nil || !slices.Contains(q.waiting, from) {
+		return
+	}
+	if n.number != b.view.Number { // one of us has yet to catch up
+		b.question(from, n.group)
+		return
+	}
+	t := n.testimony(from)
+	q.waiting, q.heard = slices.DeleteFunc(q.waiting, func(peer int) bool { return peer == from }), append(q.heard, t)
+	if n.snapshot != nil && t.Fresher(q.freshest) {
+		q.freshest, q.snapshot = t, n.snapshot
+	}
+	if n.snapshot != nil && n.flag {
+		q.controllers[from] = n.snapshot
+	}
+	if len(q.waiting) == 0 {
+		delete(b.inquests, n.group)
+		b.conclude(n.group, q)
+	}
+}
+
+func (b *Broker) conclude(g custody.Name, q *inquest) {
+	title, finding := authority.Inquire(q.heard, b.void)
+	terms, _ := authority.Unpack(title.Terms)
+	if finding == authority.Orphaned && (q.snapshot == nil || terms.Orphan == Despawn && b.void(title.Owner, title.Terms)) {
+		finding = authority.Ended
+	}
+	if finding != authority.Orphaned {
+		for _, peer := range q.askers {
+			b.post(peer, note{kind: kindVerdict, group: g, number: int(finding), title: title})
+		}
+		return
+	}
+	// A taker whose grant was lost with its giver may have been drawn already.
+	owner, ok := b.holder(title.Owner.Peer)
+	if ok = ok && !b.void(title.Owner, title.Terms); !ok {
+		owner, _ = b.holder(b.heir(g, terms, q.heard))
+	}
+	b.awarded[owner.Peer]++
+	// Our tick has kept up with every witness's, and so with all that it has accepted.
+	token := custody.Token{Epoch: custody.Epoch{Era: max(b.view.Number, title.Era+1)}, Owner: owner, First: b.world.Tick() + 1}
+	title = custody.Title{Token: token, Terms: title.Terms, Marks: custody.Marks{Frozen: !ok && terms.Orphan == Freeze}}
+	b.post(owner.Peer, note{kind: kindAward, group: g, number: b.view.Number, title: title, snapshot: q.snapshot, controllers: q.controllers})
+}
+
+// heir elects an orphan's owner from those who have seen it.
+func (b *Broker) heir(g custody.Name, terms Terms, heard []authority.Testimony) int {
+	var candidates []authority.Candidate
+	for _, t := range heard {
+		if t.Role != custody.Unknown && terms.Orphan == Adopt {
+			candidates = append(candidates, b.candidate(g, t.Peer))
+		}
+	}
+	if candidates == nil {
+		return b.self.Peer
+	}
+	return authority.Elect(candidates).Peer
+}
+
+// adopt takes an award, unless we have testified under a later view, or may have.
+func (b *Broker) adopt(host int, n note) bool {
+	known := b.keeper.Title(n.group)
+	switch {
+	case host != b.view.Host || n.number != b.view.Number || !known.Before(n.title.Epoch) || known.Role == custody.Owner:
+		return true
+	case n.title.Owner != b.self || n.title.Giver != custody.Holder{} || n.title.Terms == 0:
+		return false
+	}
+	return b.assume(n)
+}
+
+func (b *Broker) followVerdict(host int, n note) {
+	known := b.keeper.Title(n.group)
+	if host != b.view.Host || known.Role != custody.Adrift || n.title.Terms != 0 && n.title.Before(known.Epoch) {
+		return
+	}
+	switch finding := authority.Finding(min(n.number, 0xff)); {
+	case finding == authority.Ended:
+		b.keeper.Learn(n.group, n.title.Token)
+		b.keeper.Forget(n.group, n.title.Terms != 0)
+	case n.title.Epoch != known.Epoch:
+		b.keeper.Learn(n.group, n.title.Token)
+	case finding == authority.Held && !b.void(known.Owner, known.Terms):
+		// Its owner has had time to send it, and so hides it from us.
+		b.keeper.Forget(n.group, false)
+	}
+}

@@ -1,0 +1,100 @@
+package handoff
+
+import (
+	"slices"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+// View is who is in the room. All peers must be given the same views in the same order, though one
+// may be behind another, and may skip some.
+type View struct {
+	// Number rises with each change.
+	Number int
+	// Round rises with each match in the room.
+	Round   int
+	Host    int
+	Members []Member // ourselves among them
+}
+
+// Member is one peer of a View. Later ones have higher spaces.
+type Member struct {
+	replica.Peer
+	Standing Standing
+	// Stint rises each time that the match goes on without it.
+	Stint int
+}
+
+// Standing is a member's part in ownership.
+type Standing uint8
+
+// The standings.
+const (
+	Present  Standing = iota // it can take entities, and is heard before an orphan is awarded
+	Away                     // it is absent, or catching up
+	Watching                 // it is a spectator
+)
+
+// SetView is for the caller that drives the world, after AddPeer and RemovePeer. It keeps v.
+func (b *Broker) SetView(v View) {
+	if b.view.Members != nil && b.view.Host == b.self.Peer && v.Host != b.self.Peer {
+		for g := range b.keeper.Owned() {
+			b.tenure(g).hosted = true
+		}
+	}
+	b.view = v
+	for _, m := range v.Members {
+		if b.newest = max(b.newest, m.Space); m.Space == b.self.Space {
+			b.self.Stint = m.Stint
+		}
+	}
+	b.keeper.Fence()
+	clear(b.inquests)
+	for g, s := range b.strays {
+		*s = *b.newStray(b.keeper.Title(g))
+	}
+}
+
+// Finish is for the same caller, when a match has finished. It despawns all that we own, and what
+// is granted to us later if it was spawned before the view's round.
+func (b *Broker) Finish() {
+	b.closed = b.view.Round
+	clear(b.asks)
+	b.world.Clear()
+}
+
+func (b *Broker) member(peer int) *Member {
+	if i := slices.IndexFunc(b.view.Members, func(m Member) bool { return m.Number == peer }); i >= 0 {
+		return &b.view.Members[i]
+	}
+	return nil
+}
+
+func (b *Broker) standing(peer int) Standing {
+	if m := b.member(peer); m != nil {
+		return m.Standing
+	}
+	return Away
+}
+
+// holder returns a member that can take a token now.
+func (b *Broker) holder(peer int) (custody.Holder, bool) {
+	if m := b.member(peer); m != nil && m.Standing == Present {
+		return custody.Holder{Peer: peer, Space: m.Space, Stint: m.Stint}, true
+	}
+	return custody.Holder{}, false
+}
+
+// Void implements custody.Agent.
+func (a agent) Void(h custody.Holder, packed custody.Terms) bool { return a.void(h, packed) }
+
+func (b *Broker) void(h custody.Holder, packed custody.Terms) bool {
+	m := b.member(h.Peer)
+	if m == nil || m.Space != h.Space {
+		return h.Space <= b.newest // or else we have yet to hear of it
+	}
+	terms, _ := authority.Unpack(packed)
+	return m.Stint > h.Stint && (terms.Orphan == Adopt || terms.Orphan == Inherit)
+}

@@ -1,0 +1,99 @@
+package custody
+
+import (
+	"iter"
+	"time"
+)
+
+// Terms are a group's rules of ownership, packed by package authority. They never change.
+// A group with none, 0, stays with the peer that spawned it.
+type Terms uint64
+
+// Role is what one peer does with a group.
+type Role uint8
+
+// The roles.
+const (
+	Unknown Role = iota // it has at most a memory of the token
+	Adrift              // it has a copy, and no stream from the token's owner
+	Copy                // it follows the owner's stream
+	Owner
+)
+
+// Marks are what an owner says of a group. The next owner starts without them.
+type Marks struct{ Locked, Frozen bool }
+
+// Title is what one peer knows of a group's ownership.
+type Title struct {
+	Token
+	Marks
+	Terms Terms
+	Role  Role
+	// Ended, for an Unknown group, says that it has been despawned.
+	Ended bool
+}
+
+// Keeper is a replica.World, as package handoff works it. Its methods take the names of groups,
+// and do nothing with one that is in no role for them.
+type Keeper interface {
+	// SetAgent names the one agent. Without one, a world has no dealings in tokens.
+	SetAgent(Agent)
+	Self() (peer int, space uint32)
+	Now() time.Duration
+	Period() time.Duration
+	// Link describes our dealings with a peer, which may be ourselves.
+	Link(peer int) (rtt time.Duration, load int)
+
+	// Found gives terms to a group that we have spawned in this tick.
+	Found(g Name, terms Terms, self Holder)
+	// GroupOf returns an entity's group, or 0.
+	GroupOf(entity Name) Name
+	Members(g Name) iter.Seq[Name]
+	// Owned yields our groups that have terms.
+	Owned() iter.Seq[Name]
+	Title(g Name) Title
+	// Newest is the tick of the group's values, as some owner wrote them.
+	Newest(g Name) int
+	// Rested is how long one of our groups has been unchanged.
+	Rested(g Name) time.Duration
+	// Controlled reports whether any member has a controller; or that one, unless it is -1.
+	Controlled(g Name, peer int) bool
+	Mark(g Name, m Marks)
+
+	// Claim lets the game write a draft of a copy, and streams that to the others, in the hope
+	// of the next token. Only if the draft is the game's own act does any of it outlast the claim.
+	Claim(g Name, self Holder, act bool) bool
+	// Abandon discards the draft.
+	Abandon(g Name)
+	// Snapshot is all that we hold of a group, hidden state included.
+	Snapshot(g Name) []byte
+	// Pass, during the agent's Flush, makes one of our groups a copy once this tick is sent.
+	Pass(g Name, t Token)
+	// Assume makes us the owner, from a snapshot. Further snapshots, by peer, give the fields
+	// that only a controller holds. It fails if the first is malformed, or we have no room.
+	Assume(g Name, t Token, snapshot []byte, controllers map[int][]byte) bool
+	// Learn takes note of a token that is newer than a copy's.
+	Learn(g Name, t Token)
+	// Forget despawns a copy.
+	Forget(g Name, ended bool)
+	// Fence cuts every group off from an owner that the agent now finds void, even if that is us.
+	Fence()
+
+	// Post sends a peer's agent a note, reliably and in order, unless it is too far behind.
+	Post(peer int, note []byte) bool
+}
+
+// Agent is package handoff, as a replica.World calls it.
+type Agent interface {
+	// Void reports whether a holder has lost its say over groups with these terms.
+	Void(h Holder, t Terms) bool
+	// Changed says that a group's token or role has changed, by another peer's doing. It must
+	// not change the Keeper.
+	Changed(g Name, was Title)
+	// Note is called in Begin, for each that has come. It reports whether the note was well formed.
+	Note(from int, note []byte) bool
+	// As a tick begins, Begin is called before its notes and Begun after. Flush comes before it is sent.
+	Begin()
+	Begun()
+	Flush()
+}

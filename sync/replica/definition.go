@@ -1,0 +1,189 @@
+package replica
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// A definition is all that a peer needs of one entity:
+//
+//	name, parent; its group's name, or 0 if that is the same
+//	controller+1 Uint(0), singleton 1 bit
+//	heading, unless a bit says that it equals the last in the message
+//	token, if the heading has terms
+//	the number of components Uint(0), each one's index 6 bits, and their values, whole
+//
+// A heading is the ticks between sends Uint(0), and a bit if there are terms. With terms come their
+// 64 bits, 4 flags, and the settings, which whoever adopts the group will need.
+
+// maxListed is the longest list of peers in a group's settings.
+const maxListed = 1024
+
+type definition struct {
+	id, parent, group Entity
+	controller        int
+	singleton         bool
+	heading
+	token custody.Token
+	shape *shape
+	value codec.Value
+}
+
+// heading is what the members of a group have in common.
+type heading struct {
+	every int
+	terms custody.Terms
+	marks custody.Marks
+	bid   bool // it is a claimant's draft
+	Settings
+}
+
+func (g *group) heading() heading {
+	if g.Terms == 0 {
+		return heading{every: g.every}
+	}
+	return heading{g.every, g.Terms, g.Marks, g.draft(), g.Settings}
+}
+
+func (h *heading) equal(o *heading) bool {
+	return h.every == o.every && h.terms == o.terms && h.marks == o.marks && h.bid == o.bid && h.Priority == o.Priority &&
+		h.ResendAfterLoss == o.ResendAfterLoss && (h.Allow == nil) == (o.Allow == nil) && slices.Equal(h.Allow, o.Allow) && slices.Equal(h.Deny, o.Deny)
+}
+
+// recital is the last heading and token in a message.
+type recital struct {
+	heading
+	token custody.Token
+}
+
+func (r *recital) writeToken(out *wire.BitWriter, t custody.Token) {
+	t.Write(out, r.token)
+	r.token = t
+}
+
+func (r *recital) readToken(in *wire.BitReader) custody.Token {
+	r.token = custody.ReadToken(in, r.token)
+	return r.token
+}
+
+func (r *recital) write(out *wire.BitWriter, e *entity, flows codec.Flow) {
+	g := e.group
+	custody.WriteName(out, custody.Name(e.id))
+	custody.WriteName(out, custody.Name(e.parent))
+	if g.name == e.id {
+		custody.WriteName(out, 0)
+	} else {
+		custody.WriteName(out, custody.Name(g.name))
+	}
+	out.Uint(e.controller+1, 0)
+	out.Bool(e.singleton)
+	if h := g.heading(); !out.Bool(h.equal(&r.heading)) {
+		r.heading = h
+		h.write(out)
+	}
+	if g.Terms != 0 {
+		r.writeToken(out, g.Token)
+	}
+	out.Uint(bits.OnesCount64(uint64(e.shape.components)), 0)
+	for i := range e.shape.all() {
+		out.Bits(uint32(i), 6)
+	}
+	e.shape.Encode(out, flows, codec.Sample{Value: e.value}, nil)
+}
+
+// read takes the flows that a controller gets, and those for anyone else.
+func (r *recital) read(w *World, in *wire.BitReader, controller, others codec.Flow) (d definition) {
+	d.id, d.parent, d.group = Entity(custody.ReadName(in)), Entity(custody.ReadName(in)), Entity(custody.ReadName(in))
+	if d.group == 0 {
+		d.group = d.id
+	}
+	d.controller, d.singleton = in.Uint(0)-1, in.Bool()
+	if !in.Bool() {
+		r.heading = w.readHeading(in)
+	}
+	if d.heading = r.heading; d.terms != 0 {
+		d.token = r.readToken(in)
+	}
+	var set components
+	for n := in.Uint(0); n > 0 && !in.Failed(); n-- {
+		set |= 1 << w.readComponent(in)
+	}
+	if d.id == 0 || d.controller >= maxCounter || d.singleton && d.terms != 0 || d.bid && d.terms == 0 {
+		in.Fail()
+	}
+	if in.Failed() {
+		return d
+	}
+	if d.controller != w.self.Number {
+		controller = others
+	}
+	d.shape = w.shapeOf(set)
+	s := codec.Sample{Value: w.zero(d.shape)}
+	d.shape.Decode(in, controller, &s, nil)
+	d.value = s.Value
+	return d
+}
+
+func (w *World) readComponent(in *wire.BitReader) int {
+	i := int(in.Bits(6))
+	if i >= len(w.schema.layouts) {
+		in.Fail()
+		return 0
+	}
+	return i
+}
+
+func (h *heading) write(out *wire.BitWriter) {
+	if out.Uint(h.every, 0); !out.Bool(h.terms != 0) {
+		return
+	}
+	out.Bits(uint32(h.terms), 32)
+	out.Bits(uint32(h.terms>>32), 32)
+	out.Bool(h.marks.Locked)
+	out.Bool(h.marks.Frozen)
+	out.Bool(h.bid)
+	out.Bool(h.ResendAfterLoss)
+	if out.Bool(h.Priority != 1) {
+		out.Bits(math.Float32bits(float32(h.Priority)), 32)
+	}
+	for _, peers := range [...][]int{h.Allow, h.Deny} {
+		if out.Bool(peers != nil) {
+			out.Uint(len(peers), 1)
+			for _, peer := range peers {
+				out.Uint(peer, 3)
+			}
+		}
+	}
+}
+
+func (w *World) readHeading(in *wire.BitReader) (h heading) {
+	if h.every = in.Uint(0); h.every > 61*w.rate {
+		in.Fail()
+	}
+	if !in.Bool() {
+		return h
+	}
+	h.terms = custody.Terms(in.Bits(32)) | custody.Terms(in.Bits(32))<<32
+	h.marks.Locked, h.marks.Frozen, h.bid, h.ResendAfterLoss = in.Bool(), in.Bool(), in.Bool(), in.Bool()
+	if h.Priority, h.Every = 1, min(time.Duration(h.every)*w.period, time.Minute); in.Bool() {
+		h.Priority = float64(math.Float32frombits(in.Bits(32)))
+	}
+	for _, peers := range [...]*[]int{&h.Allow, &h.Deny} {
+		if in.Bool() {
+			*peers = []int{}
+			for n := in.Uint(1); n > 0 && len(*peers) <= maxListed && !in.Failed(); n-- {
+				*peers = append(*peers, in.Uint(3))
+			}
+		}
+	}
+	if h.check() != nil {
+		in.Fail()
+	}
+	return h
+}

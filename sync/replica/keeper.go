@@ -1,0 +1,133 @@
+package replica
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/custody"
+)
+
+// keeper implements custody.Keeper, which documents the methods.
+type keeper struct{ *World }
+
+// Keeper is for package handoff. A game has no use for it.
+func (w *World) Keeper() custody.Keeper { return keeper{w} }
+
+func (k keeper) SetAgent(a custody.Agent) { k.agent = a }
+
+func (k keeper) Self() (peer int, space uint32) { return k.self.Number, k.self.Space }
+
+func (k keeper) Now() time.Duration { return k.now }
+
+func (k keeper) Period() time.Duration { return k.period }
+
+func (k keeper) Link(peer int) (rtt time.Duration, load int) {
+	if l := k.link(peer); l != nil {
+		return l.RTT().Mean(), l.load
+	}
+	return 0, len(k.own) - len(k.free)
+}
+
+func (k keeper) Found(name custody.Name, terms custody.Terms, self custody.Holder) {
+	g := k.groups[Entity(name)]
+	g.Token, g.Terms, g.stirred = custody.Token{Owner: self, First: k.tick}, terms, k.tick
+}
+
+func (k keeper) GroupOf(id custody.Name) custody.Name {
+	if e := k.byID[Entity(id)]; e != nil {
+		return custody.Name(e.group.name)
+	}
+	return 0
+}
+
+func (k keeper) members(name custody.Name) []*entity {
+	if g := k.groups[Entity(name)]; g != nil {
+		return g.members
+	}
+	return nil
+}
+
+func (k keeper) Members(name custody.Name) iter.Seq[custody.Name] {
+	return func(yield func(custody.Name) bool) {
+		for _, e := range k.members(name) {
+			if !yield(custody.Name(e.id)) {
+				return
+			}
+		}
+	}
+}
+
+func (k keeper) Owned() iter.Seq[custody.Name] {
+	return func(yield func(custody.Name) bool) {
+		for _, e := range k.own {
+			if e != nil && e.group.Terms != 0 && e.group.Role == custody.Owner && e.group.members[0] == e && !yield(custody.Name(e.group.name)) {
+				return
+			}
+		}
+	}
+}
+
+func (k keeper) Title(name custody.Name) custody.Title { return k.title(Entity(name)) }
+
+func (k keeper) Newest(name custody.Name) (tick int) {
+	for _, e := range k.members(name) {
+		if tick = max(tick, e.tick); e.ours() {
+			return k.tick
+		}
+	}
+	return tick
+}
+
+func (k keeper) Rested(name custody.Name) time.Duration {
+	g := k.groups[Entity(name)]
+	if g == nil || slices.ContainsFunc(g.members, func(e *entity) bool { return e.touched != 0 }) {
+		return 0
+	}
+	return time.Duration(k.tick-g.stirred) * k.period
+}
+
+func (k keeper) Controlled(name custody.Name, peer int) bool {
+	return slices.ContainsFunc(k.members(name), func(e *entity) bool { return e.controller >= 0 && (peer < 0 || e.controller == peer) })
+}
+
+func (k keeper) Mark(name custody.Name, m custody.Marks) {
+	if g := k.groups[Entity(name)]; g != nil && g.Role == custody.Owner && g.Marks != m {
+		g.Marks = m
+		for _, e := range g.members {
+			k.redefine(e)
+		}
+	}
+}
+
+func (k keeper) Abandon(name custody.Name) {
+	if g := k.groups[Entity(name)]; g != nil {
+		k.abandon(g)
+	}
+}
+
+func (k keeper) Pass(name custody.Name, t custody.Token) {
+	k.leaving = append(k.leaving, passing{k.groups[Entity(name)], t})
+}
+
+func (k keeper) Learn(name custody.Name, t custody.Token) {
+	if g := k.groups[Entity(name)]; g != nil && g.Terms != 0 && g.Role != custody.Owner {
+		k.learn(g, t)
+	}
+}
+
+func (k keeper) Forget(name custody.Name, ended bool) {
+	if g := k.groups[Entity(name)]; g != nil && g.Role != custody.Owner {
+		k.removeCopies(g, ended, func(*entity) bool { return true })
+	}
+}
+
+func (k keeper) Fence() {
+	for _, e := range k.all {
+		if g := e.group; g.members[0] == e && k.void(g.Owner, g.Terms) {
+			k.castAdrift(g)
+		} else if e.from != nil && k.void(e.from.token.Owner, g.Terms) {
+			e.detach()
+		}
+	}
+}

@@ -1,0 +1,229 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// stream is what one peer sends of one entity, under one token. Several may come at once: the
+// owner's, an earlier owner's, and claimants'. All are decoded, since their packets are shared
+// with other entities, but only the owner's has a copy to write to.
+type stream struct {
+	e       *entity // nil unless the copy follows it
+	defined uint32  // the number of the structure message
+	shape   *shape
+	flows   codec.Flow
+	past    history // as they came
+
+	id    Entity
+	link  *link
+	slot  int
+	token custody.Token
+	bid   bool        // it is a claimant's draft
+	first codec.Value // the definition's
+}
+
+func (l *link) stream(slot int) *stream {
+	if slot < len(l.streams) {
+		return l.streams[slot]
+	}
+	return nil
+}
+
+// rest is a value with the fields that the stream does not carry.
+func (s *stream) rest() codec.Value {
+	if s.e != nil {
+		return s.e.value
+	}
+	return s.first
+}
+
+func (e *entity) detach() {
+	if e.from != nil {
+		e.from.e, e.from = nil, nil
+	}
+}
+
+// takeDefinition begins a stream, and reports whether a World could have sent it.
+func (w *World) takeDefinition(l *link, slot int, d *definition, tick int) bool {
+	if d.terms == 0 {
+		d.token.Owner = custody.Holder{Peer: l.Number, Space: l.Space}
+	}
+	old := l.stream(slot)
+	if old != nil && (old.id != d.id || d.bid) {
+		w.dropStream(old, false)
+		old = nil
+	}
+	if !w.mayDefine(l, d) {
+		return false
+	}
+	s := &stream{
+		id: d.id, link: l, slot: slot, defined: l.applied, token: d.token, bid: d.bid,
+		shape: d.shape, flows: flowsTo(d.controller, w.self.Number), first: d.value,
+	}
+	for slot >= len(l.streams) {
+		l.streams = append(l.streams, nil)
+	}
+	if l.streams[slot] = s; old == nil {
+		l.load++
+	}
+	s.past.add(tick, 0, d.value)
+	switch known := w.title(d.group); {
+	case d.bid:
+		w.takeBid(s, codec.Sample{Tick: tick, Value: d.value})
+	case d.token.Before(known.Epoch) || w.void(d.token.Owner, d.terms):
+	case d.token.Epoch != known.Epoch || known.Role == custody.Unknown && !known.Ended || known.Role != custody.Unknown && known.Owner == d.token.Owner:
+		w.follow(s, d, tick)
+	}
+	if old != nil && old.e != nil {
+		old.e.detach()
+		w.thinned = append(w.thinned, w.byID[d.id].group)
+	}
+	return true
+}
+
+// mayDefine refuses to let a peer speak for another, or to change what never changes.
+func (w *World) mayDefine(l *link, d *definition) bool {
+	own := func(id Entity) bool { return uint32(id>>32) == l.Space }
+	g, e := w.groups[d.group], w.byID[d.id]
+	switch {
+	case d.token.Owner.Peer != l.Number || d.token.Owner.Space != l.Space:
+	case d.token.Epoch == (custody.Epoch{}) && (!own(d.id) || !own(d.group) || d.bid):
+	case g != nil && g.Terms != d.terms, e != nil && (e.group != g || e.singleton != d.singleton):
+	default:
+		return e != nil || g == nil || len(g.members) < 2*MaxGroup // a new owner's may come before the old one's go
+	}
+	w.stats.Unauthorised++
+	return false
+}
+
+// follow makes a stream the source of its entity's copy.
+func (w *World) follow(s *stream, d *definition, tick int) {
+	was, g := w.title(d.group), w.groups[d.group]
+	if g == nil {
+		g = &group{name: d.group, link: s.link, Title: custody.Title{Token: d.token, Terms: d.terms, Role: custody.Adrift}}
+		w.groups[g.name] = g
+		w.adrift++
+	}
+	w.learn(g, d.token)
+	if g.Role == custody.Adrift {
+		w.thinned = append(w.thinned, g)
+		if w.setRole(g, custody.Copy); g.link != s.link {
+			w.relink(g, s.link, g.drawnAt())
+		}
+	}
+	g.Settings, g.every, g.Marks, g.cadence = d.Settings, d.every, d.marks, s.link.interval
+
+	e := w.enrol(g, d)
+	if e.singleton && s.link.Number == w.host {
+		w.single = e
+	}
+	next := codec.Sample{Tick: tick}
+	assign(&next.Value, d.value)
+	if d.controller == w.self.Number {
+		e.shape.Copy(next.Value, e.value, codec.ToOwner)
+	}
+	succeeds := e.tick != 0 && (e.from == nil || e.from.token.Epoch != s.token.Epoch)
+	if succeeds && d.token.Giver == (custody.Holder{}) && e.current() == e {
+		w.startFade(e) // it has been drawn running on beyond its lost owner's last value
+	}
+	e.detach()
+	e.from, s.e, e.unsure = s, e, e.shape.components
+	if succeeds && d.controller == w.self.Number {
+		for i := range e.shape.all() { // what we last told the old owner may have come too late
+			if w.schema.layouts[i].Flows()&codec.ToOwner != 0 {
+				w.owe(e, i)
+			}
+		}
+	}
+	e.shown.dropFrom(tick)
+	w.apply(e, next)
+	if was.Role != custody.Copy || was.Epoch != g.Epoch {
+		w.report(g.name, was)
+	}
+}
+
+// enrol finds or makes a definition's entity in a group of copies, and gives it its structure.
+func (w *World) enrol(g *group, d *definition) *entity {
+	e := w.byID[d.id]
+	if e == nil {
+		e = &entity{id: d.id, slot: none, group: g, singleton: d.singleton}
+		w.reshape(e, d.shape.components)
+		w.list(e)
+		if g.members = append(g.members, e); !e.singleton {
+			w.news.changes = append(w.news.changes, Change{Kind: Spawned, Entity: e.id})
+		}
+	}
+	w.reshapeCopy(e, d.shape, d.value)
+	e.parent, e.controller = d.parent, d.controller
+	return e
+}
+
+// prune despawns the members that a new owner has not named. It names all in one message.
+func (w *World) prune() {
+	for _, g := range w.thinned {
+		if g.Role == custody.Copy {
+			w.removeCopies(g, false, func(e *entity) bool { return e.from == nil || e.from.token.Epoch != g.Epoch })
+		}
+	}
+	clear(w.thinned)
+	w.thinned = w.thinned[:0]
+}
+
+// dropStream ends a stream, and its copy too unless the group has been passed on.
+func (w *World) dropStream(s *stream, ended bool) {
+	s.link.streams[s.slot] = nil
+	s.link.load--
+	e := s.e
+	if s.bid && ended { // the claimant was granted the entity, and despawned it at once
+		e = w.byID[s.id]
+	}
+	switch {
+	case e == nil:
+	case e.ours() || s.token.Epoch != e.group.Epoch && !(s.bid && s.token.Epoch == e.group.Next()):
+		if s.e != nil {
+			e.detach()
+		}
+	default:
+		w.removeCopies(e.group, ended, func(m *entity) bool { return m == e })
+	}
+}
+
+// loseStreams ends those of a peer that has gone. What can change hands is left adrift.
+func (w *World) loseStreams(l *link) {
+	for _, s := range l.streams {
+		switch {
+		case s == nil || s.e == nil:
+		case s.e.group.Terms != 0 && w.agent != nil:
+			w.castAdrift(s.e.group)
+		default:
+			w.dropStream(s, false)
+		}
+	}
+}
+
+func (w *World) removeCopies(g *group, ended bool, goes func(*entity) bool) {
+	g.members = slices.DeleteFunc(g.members, func(e *entity) bool {
+		if !goes(e) {
+			return false
+		}
+		e.detach()
+		e.written = 0
+		w.unlist(e)
+		if w.gone.bury(w.now, e.id); !e.singleton {
+			w.news.changes = append(w.news.changes, Change{Kind: Despawned, Entity: e.id})
+		}
+		return true
+	})
+	w.retire(g, ended)
+}
+
+func (w *World) noteComponents(e *entity, kind ChangeKind, set components) {
+	for i := range set.all() {
+		if !e.singleton {
+			w.news.changes = append(w.news.changes, Change{Kind: kind, Entity: e.id, Component: w.schema.specs[i].Name})
+		}
+	}
+}

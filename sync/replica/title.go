@@ -1,0 +1,226 @@
+package replica
+
+import (
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// maxRemembered is how many tokens of groups that have gone are kept, at least. They keep an old
+// owner's late word from bringing one back.
+const maxRemembered = 1 << 15
+
+// dealings is what a World needs for groups that change hands.
+type dealings struct {
+	agent         custody.Agent
+	inbox         []note
+	recent, older map[Entity]custody.Title // of groups that have gone
+	adrift        int
+	leaving       []passing
+	gliding       []*group
+	thinned       []*group // a new owner's definitions of them are coming in
+}
+
+type passing struct {
+	g     *group
+	token custody.Token
+}
+
+// change is what an entity needs when it changes hands.
+type change struct {
+	draft *entity // ours of it, while we claim it
+	bids  []bid   // others'
+	fade  fade
+}
+
+func (e *entity) changing() *change {
+	if e.change == nil {
+		e.change = &change{}
+	}
+	return e.change
+}
+
+// current is the version of an entity, which may be nil, that the game reads and writes.
+func (e *entity) current() *entity {
+	if e != nil && e.change != nil && e.draft != nil {
+		return e.draft
+	}
+	return e
+}
+
+func (w *World) title(name Entity) custody.Title {
+	if g := w.groups[name]; g != nil {
+		return g.Title
+	}
+	if title, ok := w.recent[name]; ok {
+		return title
+	}
+	return w.older[name]
+}
+
+func (w *World) remember(name Entity, title custody.Title) {
+	if w.recent == nil || len(w.recent) == maxRemembered {
+		w.recent, w.older = map[Entity]custody.Title{}, w.recent
+	}
+	w.recent[name] = title
+}
+
+func (w *World) void(h custody.Holder, terms custody.Terms) bool {
+	return terms != 0 && w.agent != nil && w.agent.Void(h, terms)
+}
+
+func (w *World) report(name Entity, was custody.Title) {
+	if w.agent != nil && w.title(name).Terms != 0 {
+		w.agent.Changed(custody.Name(name), was)
+	}
+}
+
+func (w *World) setRole(g *group, role custody.Role) {
+	if g.Role == custody.Adrift {
+		w.adrift--
+	}
+	if g.Role = role; role == custody.Adrift {
+		w.adrift++
+	}
+}
+
+// retire lets go of a group, if it has no members left.
+func (w *World) retire(g *group, ended bool) {
+	if len(g.members) > 0 || g.Role == custody.Unknown {
+		return
+	}
+	was := g.Title
+	w.abandon(g)
+	w.setRole(g, custody.Unknown)
+	delete(w.groups, g.name)
+	if g.Ended = ended; g.Terms != 0 {
+		w.remember(g.name, g.Title)
+		w.report(g.name, was)
+	}
+}
+
+// learn takes a token for a group, if it is newer. The old owner's stream still counts, for the
+// ticks before the cutover, unless the token was taken from it.
+func (w *World) learn(g *group, t custody.Token) {
+	if !g.Before(t.Epoch) {
+		return
+	}
+	was := g.Title
+	if g.Role == custody.Owner {
+		w.demote(g)
+	}
+	if t.Owner.Space != w.self.Space {
+		w.abandon(g)
+	}
+	w.relink(g, w.link(t.Owner.Peer), g.drawnAt())
+	w.setRole(g, custody.Adrift)
+	g.Token, g.Marks = t, custody.Marks{}
+	for _, e := range g.members {
+		if t.Epoch != was.Next() {
+			e.detach()
+		}
+		if e.shown.at(0).Tick < t.First {
+			e.shown.dropFrom(t.First)
+		}
+		w.drawBids(e)
+	}
+	w.report(g.name, was)
+}
+
+// castAdrift cuts a group off from an owner that is lost.
+func (w *World) castAdrift(g *group) {
+	was := g.Title
+	if g.Role == custody.Owner {
+		w.demote(g)
+	}
+	w.relink(g, nil, g.drawnAt())
+	w.setRole(g, custody.Adrift)
+	for _, e := range g.members {
+		e.detach()
+	}
+	w.report(g.name, was)
+}
+
+// demote makes one of our groups a copy, to be drawn on from this tick.
+func (w *World) demote(g *group) {
+	for _, e := range g.members {
+		e.shown.count = 0
+		// past holds only changes, and the two ticks before this one show how it was moving.
+		for tick := w.flushed - 2; tick < w.flushed; tick++ {
+			if i := e.past.before(tick); i >= 0 {
+				e.shown.add(tick, 0, e.past.at(i).Value)
+			}
+		}
+		e.shown.add(w.flushed, 0, e.value)
+		e.tick, e.appeared, e.past.count = w.flushed, true, 0
+		w.freeSlot(e, viewPassed)
+	}
+	g.cadence = w.interval
+	w.relink(g, nil, float64(w.flushed))
+	w.setRole(g, custody.Adrift)
+}
+
+// letGo follows the sending of a tick, which was the last for the groups that were passed on in it.
+func (w *World) letGo() {
+	for _, p := range w.leaving {
+		w.learn(p.g, p.token)
+	}
+	clear(w.leaving)
+	w.leaving = w.leaving[:0]
+}
+
+// bid is a claimant's draft of an entity, as it comes in. It is drawn only once the claimant has
+// the token, and only from the token's first tick.
+type bid struct {
+	token  custody.Token
+	shape  *shape
+	values history
+}
+
+// maxBid is the most ticks of one that are kept. The cutover is at most a round trip back.
+const maxBid = 64
+
+func (w *World) takeBid(s *stream, value codec.Sample) {
+	e := w.byID[s.id]
+	if e == nil || e.ours() || s.token.Before(e.group.Epoch) {
+		return
+	}
+	c := e.changing()
+	i := 0
+	for i < len(c.bids) && c.bids[i].token.Owner.Peer != s.link.Number {
+		i++
+	}
+	if i == len(c.bids) {
+		c.bids = append(c.bids, bid{})
+	}
+	b := &c.bids[i]
+	if b.token != s.token || b.shape != s.shape {
+		b.token, b.shape, b.values.count = s.token, s.shape, 0
+	}
+	if b.values.count == maxBid {
+		b.values.dropOldest()
+	}
+	b.values.add(value.Tick, 0, value.Value)
+	w.drawBids(e)
+}
+
+// drawBids shows the motion of the claimant that has won. Its other fields are guesses until the
+// giver's last state has reached it, so they wait for its definition.
+func (w *World) drawBids(e *entity) {
+	g := e.group
+	if e.change == nil || w.void(g.Owner, g.Terms) {
+		return
+	}
+	for i := range e.bids {
+		b := &e.bids[i]
+		if b.token.Epoch != g.Epoch || b.token.Owner != g.Owner {
+			continue
+		}
+		for ; b.values.count > 0; b.values.dropOldest() {
+			if s := b.values.at(0); s.Tick >= g.First && b.shape.components == e.shape.components {
+				assign(&w.canvas[0], e.shown.at(max(0, e.shown.before(s.Tick))).Value)
+				e.shape.CopyMotion(w.canvas[0], s.Value)
+				w.show(e, codec.Sample{Tick: s.Tick, Value: w.canvas[0]})
+			}
+		}
+	}
+}
