@@ -6,13 +6,12 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"log"
 	"math"
 
+	"github.com/tandem/tandem/examples/internal/launch"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -87,44 +86,20 @@ func (o *orbit) fly(world *replica.World, radius float64) (err error) {
 }
 
 func main() {
-	options := p2p.Options{Game: "orbit/1"}
-	flag.StringVar(&options.Rendezvous, "rendezvous", "", "the node's HOST:PORT (default: run one here, for the LAN)")
-	flag.StringVar(&options.Listen, "listen", "", "the local IP:PORT")
-	flag.Parse()
-	if err := play(context.Background(), options, flag.Arg(0)); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func play(ctx context.Context, options p2p.Options, code string) error {
 	game, err := newOrbit()
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
-	var room *p2p.Room
-	if options.Schema = &game.schema; code == "" {
-		room, err = p2p.Host(ctx, options, p2p.Rules{Players: 2, NoRollback: true})
-	} else {
-		room, err = p2p.Join(ctx, options, code)
-	}
-	if err != nil {
-		return err
-	}
-	defer room.Close()
-	fmt.Println("room", room.Code())
-	// Playing on for half a second gives the last score time to arrive.
-	for after := 0; after < 30 && room.Wait(ctx) == nil; {
-		tick, err := room.Advance(nil)
-		if err == nil {
-			err = game.update(room, tick)
-		}
-		if err != nil {
-			return err
-		}
+	after := 0
+	err = launch.Play(p2p.Options{Game: "orbit/1", Schema: &game.schema}, 2, func(room *p2p.Room, tick p2p.Tick) (bool, error) {
+		// Playing on for half a second gives the last score time to arrive.
 		if game.laps == goal {
 			after++
 		}
+		return after == 30, game.update(room, tick)
+	})
+	if err != nil {
+		log.Fatal(err)
 	}
 	fmt.Printf("%d laps; the other ship flew at a height of %.0f\n", game.laps, math.Hypot(game.other.X, game.other.Y))
-	return nil
 }

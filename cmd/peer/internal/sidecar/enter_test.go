@@ -16,6 +16,7 @@ func TestARecordingIsPlayedAndNeverOverwritten(t *testing.T) {
 		c.state = state
 		c.host(record)
 		c.advanceUntil(`"Bw=="`, `"do":"step","frame":20,`)
+		c.advance(`"Bw=="`) // a frame is recorded once its checksum is in, and one call may have run them all
 		c.call("leave", "{}")
 		c.owed = nil
 		c.refused(message("1", "host", `{"game":"test/1",`+record+"}"), "file_exists", "match")
