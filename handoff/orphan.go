@@ -170,13 +170,17 @@ func (b *Broker) adopt(host int, n note) bool {
 
 func (b *Broker) followVerdict(host int, n note) {
 	known := b.keeper.Title(n.group)
-	if host != b.view.Host || known.Role != custody.Adrift || n.title.Terms != 0 && n.title.Before(known.Epoch) {
+	if host != b.view.Host || known.Role != custody.Adrift || n.title.Terms != 0 && n.title.Era < known.Era {
 		return
 	}
+	// A spectator is no witness, and may alone have heard of a grant that was lost with its giver.
+	behind := n.title.Before(known.Epoch)
 	switch finding := authority.Finding(min(n.number, 0xff)); {
 	case finding == authority.Ended:
+		// Unless it was despawned, an owner that is away may yet bring it back.
 		b.keeper.Learn(n.group, n.title.Token)
-		b.keeper.Forget(n.group, n.title.Terms != 0)
+		b.keeper.Forget(n.group, n.title.Ended && !behind)
+	case behind:
 	case n.title.Epoch != known.Epoch:
 		b.keeper.Learn(n.group, n.title.Token)
 	case finding == authority.Held && !b.void(known.Owner, known.Terms):
