@@ -120,11 +120,11 @@ type Status struct {
 func (b *Broker) Status(e replica.Entity) (Status, bool) {
 	g := b.keeper.GroupOf(custody.Name(e))
 	title := b.keeper.Title(g)
-	s := Status{Owner: title.Owner.Peer, Since: title.First, Writable: title.Role == custody.Owner, Locked: title.Locked, Frozen: title.Frozen}
+	s := Status{Owner: title.Owner.Peer, Since: title.First, Writable: b.keeper.Writes(custody.Name(e)), Locked: title.Locked, Frozen: title.Frozen}
 	s.Terms, _ = authority.Unpack(title.Terms)
 	switch a, t := b.asks[g], b.tenures[g]; {
 	case a != nil:
-		s.State, s.Writable, s.Locked = Requested, a.drafted, a.lock
+		s.State, s.Locked = Requested, a.lock
 	case t != nil && t.promise != none:
 		s.State = Requested
 	case title.Role == custody.Adrift:

@@ -25,7 +25,6 @@ type ask struct {
 	since   time.Duration
 	members []custody.Name // to tell of, should they vanish
 	push    int
-	drafted bool
 	lock    bool // once it is ours
 }
 
@@ -53,7 +52,7 @@ func (b *Broker) Request(entities ...replica.Entity) error {
 
 func (b *Broker) request(g custody.Name, title custody.Title, push int) {
 	if a := b.asks[g]; a != nil {
-		a.drafted = b.keeper.Claim(g, b.self, true)
+		b.keeper.Claim(g, b.self, true)
 		return
 	}
 	a := b.newAsk(g, title, push)
@@ -84,7 +83,7 @@ func (b *Broker) send(g custody.Name, a *ask, invited bool) bool {
 	if a.owner.Space != b.self.Space && !b.post(a.owner.Peer, n) {
 		return false
 	}
-	a.drafted = b.keeper.Claim(g, b.self, !invited)
+	b.keeper.Claim(g, b.self, !invited)
 	return true
 }
 

@@ -48,6 +48,8 @@ type Keeper interface {
 	Found(g Name, terms Terms, self Holder)
 	// GroupOf returns an entity's group, or 0.
 	GroupOf(entity Name) Name
+	// Writes reports whether an entity is ours, or in our draft. One that came after the claim is not.
+	Writes(entity Name) bool
 	Members(g Name) iter.Seq[Name]
 	// Owned yields our groups that have terms.
 	Owned() iter.Seq[Name]

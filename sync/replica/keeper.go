@@ -41,6 +41,11 @@ func (k keeper) GroupOf(id custody.Name) custody.Name {
 	return 0
 }
 
+func (k keeper) Writes(id custody.Name) bool {
+	e := k.byID[Entity(id)].current()
+	return e != nil && e.ours()
+}
+
 func (k keeper) members(name custody.Name) []*entity {
 	if g := k.groups[Entity(name)]; g != nil {
 		return g.members
