@@ -57,6 +57,9 @@ func (b *Broker) SetView(v View) {
 	}
 }
 
+// View returns the last one that was set. Its members must not be changed.
+func (b *Broker) View() View { return b.view }
+
 // Finish is for the same caller, when a match has finished. It despawns all that we own, and what
 // is granted to us later if it was spawned before the view's round.
 func (b *Broker) Finish() {
