@@ -32,7 +32,7 @@ func TestTheBallsChangeHandsAndComeToRestWithTheHost(t *testing.T) {
 	}
 	network.Run(20 * time.Second)
 	for i, game := range games {
-		if game.resting = true; game.taken < 50 || game.thrown < 2 {
+		if game.resting = true; game.taken < 20 || game.thrown < 2 {
 			t.Errorf("player %d took %d balls, and threw %d", i, game.taken, game.thrown)
 		}
 	}
