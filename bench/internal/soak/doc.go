@@ -2,6 +2,6 @@
 //
 // A referee checks every confirmed frame as it is stepped. When the faults are over,
 // every peer that is still in a match has to confirm frames again. Some games also replicate
-// entities and send messages. All that happens
-// follows from the seed.
+// entities, pass them from owner to owner and send messages; a ledger checks what each peer
+// accepts of them. All that happens follows from the seed.
 package soak

@@ -8,10 +8,12 @@ import (
 )
 
 // A fault befalls one player.
-var faults = []struct {
+type fault struct {
 	name  string
 	cause func(*run, *player)
-}{
+}
+
+var faults = []fault{
 	{"dies", (*run).kill},
 	{"dies, and its last packets reach only some", (*run).fade},
 	{"quits", (*run).quit},
@@ -74,6 +76,10 @@ func (r *run) strike() {
 	victim, fault := pick(r, living...), pick(r, faults...)
 	if host := r.hostOf(victim); host != nil && r.rng.IntN(3) == 0 {
 		victim = host
+	}
+	if r.entities && r.rng.IntN(2) == 0 {
+		r.setTrap(victim)
+		return
 	}
 	r.say("FAULT: player %d %s", victim.name, fault.name)
 	fault.cause(r, victim)

@@ -52,6 +52,9 @@ func (r *run) trouble(p *player, confirmedBefore int) error {
 		if err := p.beacon.check(p); err != nil {
 			return err
 		}
+		if err := r.checkTokens(p); err != nil {
+			return err
+		}
 	}
 	if host := r.hostOf(p); host != nil && host.game.Flaw() != p.game.Flaw() && !r.incurable {
 		return errors.New("a desync was never repaired")

@@ -15,6 +15,7 @@ import (
 	"github.com/tandem/tandem/internal/referee"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 const (
@@ -45,6 +46,10 @@ type run struct {
 	chores            []func()           // that make time pass, so no timer may run them
 	pending           int                // faults that have not ended
 	entities          bool               // the games replicate some
+	ledger            ledger
+	trap              *trap
+	prey              replica.Entity // of the trap that has sprung
+	calm              bool           // the games leave their tokens be
 	identities        byte
 	ambush            bool // the next to send a state dies
 	flawed, incurable bool // a game has been corrupted; and repair is off, or has given up
@@ -58,6 +63,10 @@ type player struct {
 	game    *referee.Game
 	tick    p2p.Tick
 	beacon  beaconGame
+	sights  map[replica.Entity]*sight
+	twins   []*player // have been given the same space, by the other half of a match that has split
+	mute    bool      // it came after a twin, whose entities have the names that its own would
+	space   uint32
 	gone    bool // killed or closed
 }
 
@@ -91,6 +100,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	r.say("healed")
 	r.ambush = false
 	r.Run(max(0, end-r.Now()))
+	r.calm = true
 	r.demandProgress()
 	return r.err
 }
@@ -122,7 +132,7 @@ func (r *run) open() error {
 	first := rules.Players // they come before any fault; other seats are left for those who join late
 	rules.Players, rules.MinPlayers = min(first+pick(r, 0, 1, 2), 16), pick(r, first, first, 1)
 	r.incurable = rules.NoRepair
-	if r.entities = r.rng.IntN(5) == 0 && rules.Players <= 6; r.entities {
+	if r.entities = r.rng.IntN(5) < 2 && rules.Players <= 6; r.entities {
 		rules.NoRollback = r.rng.IntN(2) == 0
 	}
 	r.say("%+v on %+v", rules, r.link)
@@ -138,6 +148,12 @@ func (r *run) open() error {
 		if err = r.join(options, host.Code()); errors.Is(err, p2p.ErrUnreachable) {
 			err = r.join(options, host.Code())
 		}
+	}
+	if r.entities && err == nil && r.rng.IntN(2) == 0 {
+		r.invite(r.players[0], r.newOptions(p2p.None))
+	}
+	if r.entities && err == nil && r.rng.IntN(3) == 0 {
+		r.spectate(r.players[0])
 	}
 	return err
 }
@@ -177,6 +193,9 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 	p.game.Epoch, p.game.Padding = p.Epoch, r.padding
 	r.players = append(r.players, p)
 	r.say("player %d is peer %d, in seats %v", p.name, p.Room.Peer(), p.Seats())
+	if r.entities {
+		r.enrol(p)
+	}
 	window, rollback := max(p.Rules().Window, 0), !p.Rules().NoRollback
 	p.Play(p.game, inputs.Input, func(tick p2p.Tick) {
 		if tick.Status != p.tick.Status && tick.Status != p2p.Stalled && p.tick.Status != p2p.Stalled {
@@ -191,6 +210,9 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 		}
 		if r.entities {
 			r.fail(p, p.beacon.play(p))
+		}
+		if r.entities && tick.Status != p2p.Ended {
+			r.playTokens(p)
 		}
 	})
 }

@@ -1,0 +1,249 @@
+package soak
+
+import (
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tandem/tandem/handoff"
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+// ledger is what all the players have done with tokens, and seen of them.
+type ledger struct {
+	groups  map[replica.Entity]*group // by the root
+	roots   []replica.Entity
+	writers map[moment][]witness
+	events  uint32 // so far
+	fashion int
+}
+
+type group struct {
+	terms     handoff.Terms
+	settings  replica.Settings
+	round     int
+	despawned bool
+	denied    []int // peers, at any time
+	seenBy    map[*player]bool
+	// last is how each token's owner has left the members. Two halves of a match may use one epoch.
+	last map[reign]map[replica.Entity]cargo
+}
+
+type reign struct {
+	custody.Epoch
+	space uint32
+}
+
+type moment struct {
+	entity replica.Entity
+	tick   int
+}
+
+// witness is a player that has accepted a writer, in one of its stints.
+type witness struct {
+	*player
+	stint int
+	stamp
+}
+
+// sight is what one player last saw of an entity.
+type sight struct {
+	stamp
+	tick    int
+	stint   int // the player's own, when it first saw the era
+	visible bool
+	owned   custody.Token
+	emitted int32 // the number of the last event
+	missed  int   // since that
+	events  map[uint32]bool
+}
+
+func (l *ledger) found(root replica.Entity, g *group) {
+	if l.groups == nil {
+		l.groups, l.writers = map[replica.Entity]*group{}, map[moment][]witness{}
+	}
+	g.seenBy, g.last = map[*player]bool{}, map[reign]map[replica.Entity]cargo{}
+	l.groups[root], l.roots = g, append(l.roots, root)
+}
+
+// watch checks what has reached a player, before its game changes anything.
+func (r *run) watch(p *player, known []replica.Entity) {
+	w := p.World()
+	for _, c := range w.Changes() {
+		if s := p.sights[c.Entity]; s != nil && c.Kind == replica.Spawned {
+			s.visible, s.events = false, map[uint32]bool{} // it gets the ring anew
+		}
+	}
+	for _, e := range known {
+		if p.sights[e] == nil {
+			p.sights[e] = &sight{events: map[uint32]bool{}}
+		}
+	}
+	for _, event := range w.Events() {
+		r.failOver(p, event.Entity, p.hearEvent(event))
+	}
+	for _, e := range known {
+		r.failOver(p, e, r.inspect(p, e))
+	}
+	if stats := w.Stats(); stats.Malformed+stats.Unauthorised > 0 {
+		r.fail(p, fmt.Errorf("of what honest peers sent, %d were taken for malformed and %d for unauthorised", stats.Malformed, stats.Unauthorised))
+	}
+}
+
+func (r *run) failOver(p *player, e replica.Entity, err error) {
+	if err != nil {
+		r.fail(p, fmt.Errorf("entity %x: %w; its title is %+v", e, err, p.title(e)))
+	}
+}
+
+// steady reports whether an entity has been in sight with no owner lost. Events go with a lost owner.
+func (s *sight) steady(title custody.Title) bool { return s.visible && int(s.Era) == title.Era }
+
+func (p *player) hearEvent(event replica.Event) error {
+	s, title := p.sights[event.Entity], p.title(event.Entity)
+	if s == nil || title.Role == custody.Unknown {
+		return nil
+	}
+	id, number := binary.BigEndian.Uint32(event.Data), int32(binary.BigEndian.Uint32(event.Data[4:]))
+	if s.events[id] {
+		return fmt.Errorf("event %d has come twice", number)
+	}
+	if s.events[id], s.missed = true, s.missed+event.Missed; number == 0 {
+		return nil
+	}
+	if s.steady(title) && (number <= s.emitted || int(number-s.emitted-1) > s.missed) {
+		return fmt.Errorf("event %d follows %d, with %d missed", number, s.emitted, s.missed)
+	}
+	s.emitted, s.missed = number, 0
+	return nil
+}
+
+func (r *run) inspect(p *player, e replica.Entity) error {
+	w, s, title := p.World(), p.sights[e], p.title(e)
+	info, _ := w.Info(e)
+	if parent, ok := w.Info(info.Parent); info.Parent != 0 && (!ok || parent.Owner != info.Owner) {
+		return fmt.Errorf("it is peer %d's, and its parent is %+v", info.Owner, parent)
+	}
+	r.ledger.groups[p.root(e)].seenBy[p] = true
+	if status, _ := p.Owners().Status(e); status.Writable && title.Role != custody.Owner {
+		s.visible = s.steady(title)
+		return nil // the draft hides the copy
+	}
+	t, _ := tokens.Get(w, e)
+	if s.steady(title) && int(t.Cargo.Emitted-s.emitted) > s.missed {
+		return fmt.Errorf("it has had %d events of %d", s.emitted, t.Cargo.Emitted)
+	}
+	if title.Role == custody.Owner {
+		return r.checkDelivery(p, e, title)
+	}
+	if title.Role == custody.Copy && int(t.Cargo.Denied)-1 == p.Room.Peer() {
+		return fmt.Errorf("it is hidden, and yet was sent: %+v", t)
+	}
+	return r.accept(p, e, t, info.Tick)
+}
+
+// checkDelivery compares what a taker has just got with what its giver last had.
+func (r *run) checkDelivery(p *player, e replica.Entity, title custody.Title) error {
+	if p.sights[e].owned == title.Token || title.Giver == (custody.Holder{}) {
+		return nil
+	}
+	root, got := p.root(e), map[replica.Entity]cargo{}
+	for member, t := range tokens.All(p.World()) {
+		if p.root(member) == root {
+			got[member] = t.Cargo
+		}
+	}
+	before := custody.Epoch{Era: title.Era, Handoffs: title.Handoffs - 1}
+	if given := r.ledger.groups[root].last[reign{before, title.Giver.Space}]; !maps.Equal(got, given) {
+		return fmt.Errorf("the giver had %+v, and the taker has %+v", given, got)
+	}
+	return nil
+}
+
+// record notes what a player's game has written.
+func (r *run) record(p *player) {
+	written := map[replica.Entity]map[replica.Entity]cargo{}
+	for e, t := range tokens.All(p.World()) {
+		title, root := p.title(e), p.root(e)
+		if title.Role != custody.Owner {
+			continue
+		}
+		if written[root] == nil {
+			written[root] = map[replica.Entity]cargo{}
+			r.ledger.groups[root].last[reign{title.Epoch, title.Owner.Space}] = written[root]
+			r.ledger.groups[root].seenBy[p] = true
+		}
+		if p.sights[e] == nil {
+			p.sights[e] = &sight{events: map[uint32]bool{}}
+		}
+		written[root][e], p.sights[e].owned, p.sights[e].emitted = t.Cargo, title.Token, t.Cargo.Emitted
+		r.failOver(p, e, r.accept(p, e, t, p.World().Tick()))
+	}
+}
+
+// accept checks a value against those that its player has had, and the others for the same tick.
+func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
+	s, self := p.sights[e], p.member(p)
+	was := *s
+	if !s.visible || s.Era != t.Stamp.Era {
+		s.emitted = t.Cargo.Emitted
+	}
+	if s.tick == 0 || s.Era != t.Stamp.Era {
+		s.stint = self.Stint
+	}
+	s.stamp, s.tick, s.visible = t.Stamp, tick, true
+	// One that was shut out has counted on under an era that is over.
+	// It may hear from the new owner before it learns of that.
+	returned := func() bool {
+		return was.Era < s.Era && !(witness{player: p, stint: was.stint}).stays(p, r.players[s.Writer])
+	}
+	switch {
+	case t.Stamp.Writer == drafter:
+		return fmt.Errorf("a draft has been accepted: %+v", t)
+	case s.epoch().Before(was.epoch()):
+		return fmt.Errorf("an old owner's values %+v have replaced %+v", s.stamp, was.stamp)
+	case tick < was.tick && !returned():
+		return fmt.Errorf("tick %d of %+v has replaced tick %d of %+v", tick, s.stamp, was.tick, was.stamp)
+	case tick == was.tick && s.stamp == was.stamp:
+		return nil
+	}
+	now, at := witness{p, self.Stint, s.stamp}, moment{e, tick}
+	for _, other := range r.ledger.writers[at] {
+		if other.Writer == now.Writer {
+			continue
+		}
+		heir := r.players[now.Writer]
+		if now.epoch().Before(other.epoch()) {
+			heir = r.players[other.Writer]
+		}
+		if other.stays(p, heir) && now.stays(other.player, heir) {
+			return fmt.Errorf("player %d wrote tick %d, but for player %d it was player %d", now.Writer, tick, other.name, other.Writer)
+		}
+	}
+	r.ledger.writers[at] = append(r.ledger.writers[at], now)
+	return nil
+}
+
+// stays reports whether, for all that some players know, the match has not gone on without a witness.
+func (w witness) stays(judges ...*player) bool {
+	return !slices.ContainsFunc(judges, func(p *player) bool {
+		m := p.member(w.player)
+		return m.Space == 0 || m.Stint != w.stint || m.Standing == handoff.Away
+	})
+}
+
+func (p *player) lineage() uint64 { return p.Epoch() >> 32 }
+
+// member returns q as p's view has it, if it does.
+func (p *player) member(q *player) handoff.Member {
+	if slices.ContainsFunc(q.twins, func(twin *player) bool { return twin.lineage() == p.lineage() && q.lineage() != p.lineage() }) {
+		return handoff.Member{}
+	}
+	members := p.Owners().View().Members
+	if i := slices.IndexFunc(members, func(m handoff.Member) bool { return m.Space == q.space }); i >= 0 {
+		return members[i]
+	}
+	return handoff.Member{}
+}
