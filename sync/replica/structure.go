@@ -232,7 +232,11 @@ func (w *World) takeDrop(l *link, said *recital, in *wire.BitReader) {
 		return
 	}
 	if why == dropPassed && s.e != nil && s.e.group.Terms != 0 && w.agent != nil && w.adrift < MaxEntities {
-		w.learn(s.e.group, next)
+		if g := s.e.group; next.Epoch == g.Epoch && s.token.Epoch == g.Epoch {
+			w.castAdrift(g) // its owner has learnt before us that it is void, and the copy may be needed
+		} else {
+			w.learn(g, next)
+		}
 	}
 	w.dropStream(s, why == dropEnded)
 }
