@@ -86,7 +86,10 @@ func Inquire(heard []Testimony, void func(custody.Holder, custody.Terms) bool) (
 			newest, held = t.Title, false
 		}
 		if known = known || t.Role != custody.Unknown; t.Epoch == newest.Epoch {
-			held, newest.Ended = held || t.Role == custody.Owner, newest.Ended || t.Ended
+			if t.Role == custody.Owner { // the halves of a match that has split may each have used the epoch
+				newest.Token, held = t.Token, true
+			}
+			newest.Ended = newest.Ended || t.Ended
 		}
 	}
 	switch {
@@ -98,6 +101,9 @@ func Inquire(heard []Testimony, void func(custody.Holder, custody.Terms) bool) (
 		return newest, Passing
 	case newest.Terms != 0 && newest.Epoch == custody.Epoch{} && !void(newest.Owner, newest.Terms):
 		return newest, Held // by the peer that spawned it, which is away and so no witness
+	case newest.Terms != 0 && newest.Giver == custody.Holder{} && !void(newest.Owner, newest.Terms) &&
+		slices.ContainsFunc(heard, func(t Testimony) bool { return t.Peer == newest.Owner.Peer && t.Before(newest.Epoch) }):
+		return newest, Held // by a witness that has renewed it since it testified
 	case !known:
 		return newest, Ended
 	}

@@ -21,8 +21,9 @@ const (
 	kindStray                // to the host: we have no owner for this
 	kindQuestion             // host to all: the title and, as tick, the age of its own values
 	kindAnswer               // number is the view; title, tick, and a snapshot if the host may need it
-	kindVerdict              // host to those who asked: title, and as number the finding
+	kindVerdict              // host to those who asked: title; number is the finding, and tick the view
 	kindAward                // host to the new owner: number is the view; title, snapshot, controllers
+	kindMissed               // to the owner: we have turned its stream down, and know this token
 	kinds
 )
 
@@ -126,6 +127,8 @@ func (a agent) Note(from int, data []byte) bool {
 		a.hear(from, n)
 	case kindVerdict:
 		a.followVerdict(from, n)
+	case kindMissed:
+		a.repeat(n.group, n.title.Token)
 	case kindAward:
 		return a.adopt(from, n)
 	}

@@ -126,7 +126,7 @@ func (b *Broker) conclude(g custody.Name, q *inquest) {
 	}
 	if finding != authority.Orphaned {
 		for _, peer := range q.askers {
-			b.post(peer, note{kind: kindVerdict, group: g, number: int(finding), title: title})
+			b.post(peer, note{kind: kindVerdict, group: g, number: int(finding), title: title, tick: b.view.Number})
 		}
 		return
 	}
@@ -170,11 +170,12 @@ func (b *Broker) adopt(host int, n note) bool {
 
 func (b *Broker) followVerdict(host int, n note) {
 	known := b.keeper.Title(n.group)
-	if host != b.view.Host || known.Role != custody.Adrift || n.title.Terms != 0 && n.title.Era < known.Era {
+	// Whoever is no witness may alone have heard of a token: of a grant that was lost with its giver,
+	// or of an award in the other half of a match that has split.
+	behind, foreign := n.title.Before(known.Epoch), n.tick == b.view.Number && b.void(known.Owner, known.Terms)
+	if host != b.view.Host || known.Role != custody.Adrift || n.title.Terms != 0 && n.title.Era < known.Era && !foreign {
 		return
 	}
-	// A spectator is no witness, and may alone have heard of a grant that was lost with its giver.
-	behind := n.title.Before(known.Epoch)
 	switch finding := authority.Finding(min(n.number, 0xff)); {
 	case finding == authority.Ended:
 		// Unless it was despawned, an owner that is away may yet bring it back.

@@ -74,6 +74,8 @@ type Keeper interface {
 	// Assume makes us the owner, from a snapshot. Further snapshots, by peer, give the fields
 	// that only a controller holds. It fails if the first is malformed, or we have no room.
 	Assume(g Name, t Token, snapshot []byte, controllers map[int][]byte) bool
+	// Renew defines one of our groups again, under its token or a later one of ours.
+	Renew(g Name, t Token)
 	// Learn takes note of a token that is newer than a copy's.
 	Learn(g Name, t Token)
 	// Forget despawns a copy.
@@ -92,6 +94,11 @@ type Agent interface {
 	// Changed says that a group's token or role has changed, by another peer's doing. It must
 	// not change the Keeper.
 	Changed(g Name, was Title)
+	// Premature reports whether a token's owner could not have come by it, as far as the agent knows.
+	Premature(t Token, known Title) bool
+	// Missed says that an owner's stream has been turned down, and should be followed after all.
+	// It may only Post.
+	Missed(g Name, owner int)
 	// Note is called in Begin, for each that has come. It reports whether the note was well formed.
 	Note(from int, note []byte) bool
 	// As a tick begins, Begin is called before its notes and Begun after. Flush comes before it is sent.

@@ -115,6 +115,15 @@ func (k keeper) Pass(name custody.Name, t custody.Token) {
 	k.leaving = append(k.leaving, passing{k.groups[Entity(name)], t})
 }
 
+func (k keeper) Renew(name custody.Name, t custody.Token) {
+	if g := k.groups[Entity(name)]; g != nil && g.Role == custody.Owner {
+		g.Token = t
+		for _, e := range g.members {
+			k.redefine(e)
+		}
+	}
+}
+
 func (k keeper) Learn(name custody.Name, t custody.Token) {
 	if g := k.groups[Entity(name)]; g != nil && g.Terms != 0 && g.Role != custody.Owner {
 		k.learn(g, t)
@@ -133,6 +142,11 @@ func (k keeper) Fence() {
 			k.castAdrift(g)
 		} else if e.from != nil && k.void(e.from.token.Owner, g.Terms) {
 			e.detach()
+		}
+	}
+	for _, l := range k.links {
+		for _, s := range l.streams {
+			k.miss(s)
 		}
 	}
 }

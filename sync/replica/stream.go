@@ -18,6 +18,8 @@ type stream struct {
 	past    history // as they came
 
 	id    Entity
+	group Entity
+	terms custody.Terms
 	link  *link
 	slot  int
 	token custody.Token
@@ -60,7 +62,7 @@ func (w *World) takeDefinition(l *link, slot int, d *definition, tick int) bool 
 		return false
 	}
 	s := &stream{
-		id: d.id, link: l, slot: slot, defined: l.applied, token: d.token, bid: d.bid,
+		id: d.id, group: d.group, terms: d.terms, link: l, slot: slot, defined: l.applied, token: d.token, bid: d.bid,
 		shape: d.shape, flows: flowsTo(d.controller, w.self.Number), first: d.value,
 	}
 	for slot >= len(l.streams) {
@@ -73,15 +75,32 @@ func (w *World) takeDefinition(l *link, slot int, d *definition, tick int) bool 
 	switch known := w.title(d.group); {
 	case d.bid:
 		w.takeBid(s, codec.Sample{Tick: tick, Value: d.value})
-	case d.token.Before(known.Epoch) || w.void(d.token.Owner, d.terms):
+	case d.token.Before(known.Epoch) || !w.heeds(s):
 	case d.token.Epoch != known.Epoch || known.Role == custody.Unknown && !known.Ended || known.Role != custody.Unknown && known.Owner == d.token.Owner:
 		w.follow(s, d, tick)
 	}
+	w.miss(s)
 	if old != nil && old.e != nil {
 		old.e.detach()
 		w.thinned = append(w.thinned, w.byID[d.id].group)
 	}
 	return true
+}
+
+// heeds reports whether a stream's sender has a say over its group.
+func (w *World) heeds(s *stream) bool {
+	return s.terms == 0 || w.agent == nil || !w.agent.Void(s.token.Owner, s.terms) && !w.agent.Premature(s.token, w.title(s.group))
+}
+
+// miss tells the agent of a stream that we do not follow, though no living owner's token outranks it.
+func (w *World) miss(s *stream) {
+	if s == nil || s.e != nil || s.bid || s.terms == 0 || w.agent == nil || !w.heeds(s) {
+		return
+	}
+	known := w.title(s.group)
+	if known.Terms == 0 || known.Before(s.token.Epoch) || known.Token == s.token && !known.Ended || w.void(known.Owner, known.Terms) {
+		w.agent.Missed(custody.Name(s.group), s.link.Number)
+	}
 }
 
 // mayDefine refuses to let a peer speak for another, or to change what never changes.
