@@ -45,6 +45,7 @@ type moment struct {
 type witness struct {
 	*player
 	stint int
+	view int // the number of the one that it had before
 	stamp
 }
 
@@ -53,6 +54,7 @@ type sight struct {
 	stamp
 	tick    int
 	stint   int // the player's own, when it first saw the era
+	view int
 	visible bool
 	owned   custody.Token
 	emitted int32 // the number of the last event
@@ -193,11 +195,15 @@ func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 	if s.tick == 0 || s.Era != t.Stamp.Era {
 		s.stint = self.Stint
 	}
+	if s.tick != tick {
+s.view = p.view
+}
 	s.stamp, s.tick, s.visible = t.Stamp, tick, true
 	// One that was shut out has counted on under an era that is over.
 	// It may hear from the new owner before it learns of that.
 	returned := func() bool {
-		return was.Era < s.Era && !(witness{player: p, stint: was.stint}).stays(p, r.players[s.Writer])
+		then := witness{p, was.stint, was.view, was.stamp}
+		return was.Era < s.Era && (!then.stays(p, r.players[s.Writer]) || then.lags(s.Era))
 	}
 	switch {
 	case t.Stamp.Writer == drafter:
@@ -209,9 +215,9 @@ func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 	case tick == was.tick && s.stamp == was.stamp:
 		return nil
 	}
-	now, at := witness{p, self.Stint, s.stamp}, moment{e, tick}
+	now, at := witness{p, self.Stint, p.view, s.stamp}, moment{e, tick}
 	for _, other := range r.ledger.writers[at] {
-		if other.Writer == now.Writer {
+		if era := max(other.Era, now.Era); other.Writer == now.Writer || other.lags(era) || now.lags(era) {
 			continue
 		}
 		heir := r.players[now.Writer]
@@ -225,6 +231,10 @@ func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 	r.ledger.writers[at] = append(r.ledger.writers[at], now)
 	return nil
 }
+
+// lags reports whether a witness is a spectator that had yet to hear of the seal before an era.
+// No seal waits for spectators, so until then one believes an owner that has been shut out.
+func (w witness) lags(era int32) bool { return w.options.Spectate && w.view < int(era) }
 
 // stays reports whether, for all that some players know, the match has not gone on without a witness.
 func (w witness) stays(judges ...*player) bool {

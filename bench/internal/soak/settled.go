@@ -37,7 +37,7 @@ func checkOwner(e replica.Entity, match []*player) error {
 		t, _ := tokens.Get(q.World(), e)
 		switch {
 		case sees != (q == owner || int(truth.Cargo.Denied)-1 != q.Room.Peer()):
-			return fmt.Errorf("player %d has %+v; that player %d sees it is %v", owner.name, truth.Cargo, q.name, sees)
+			return fmt.Errorf("player %d has %+v; that player %d sees it is %v, under %+v", owner.name, truth.Cargo, q.name, sees, q.World().Keeper().Title(custody.Name(owner.root(e))))
 		case sees && (status.Owner != owner.Room.Peer() || status.State != "" || t.Stamp != truth.Stamp):
 			return fmt.Errorf("it is player %d's, and player %d has %+v, from %+v", owner.name, q.name, status, t.Stamp)
 		}

@@ -69,6 +69,7 @@ func (r *run) playTokens(p *player) {
 		r.meddle(p, known)
 	}
 	r.record(p)
+	p.view = owners.View().Number
 }
 
 func (r *run) noticed(p *player, n handoff.Notice) {
