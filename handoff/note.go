@@ -24,6 +24,8 @@ const (
 	kindVerdict              // host to those who asked: title; number is the finding, and tick the view
 	kindAward                // host to the new owner: number is the view; title, snapshot, controllers
 	kindMissed               // to the owner: we have turned its stream down, and know this token
+	kindDoubt                // to the owner: we have a copy, and no stream
+	kindHidden               // in answer, if none will come: title
 	kinds
 )
 
@@ -127,6 +129,10 @@ func (a agent) Note(from int, data []byte) bool {
 		a.hear(from, n)
 	case kindVerdict:
 		a.followVerdict(from, n)
+	case kindDoubt:
+		a.doubted(from, n.group)
+	case kindHidden:
+		a.hidden(from, n)
 	case kindMissed:
 		a.repeat(n.group, n.title.Token)
 	case kindAward:

@@ -185,7 +185,19 @@ func (b *Broker) followVerdict(host int, n note) {
 	case n.title.Epoch != known.Epoch:
 		b.keeper.Learn(n.group, n.title.Token)
 	case finding == authority.Held && !b.void(known.Owner, known.Terms):
-		// Its owner has had time to send it, and so hides it from us.
+		// Only its owner can tell hiding from a slow link, over which our copy may yet be the last.
+		b.post(known.Owner.Peer, note{kind: kindDoubt, group: n.group})
+	}
+}
+
+func (b *Broker) doubted(from int, g custody.Name) {
+	if title := b.keeper.Title(g); title.Role == custody.Owner && !b.keeper.Shows(g, from) {
+		b.post(from, note{kind: kindHidden, group: g, title: custody.Title{Token: title.Token}})
+	}
+}
+
+func (b *Broker) hidden(from int, n note) {
+	if known := b.keeper.Title(n.group); known.Role == custody.Adrift && known.Token == n.title.Token && known.Owner.Peer == from && !b.void(known.Owner, known.Terms) {
 		b.keeper.Forget(n.group, false)
 	}
 }

@@ -60,6 +60,8 @@ type Keeper interface {
 	Rested(g Name) time.Duration
 	// Controlled reports whether any member has a controller; or that one, unless it is -1.
 	Controlled(g Name, peer int) bool
+	// Shows reports whether a peer may see one of our groups.
+	Shows(g Name, peer int) bool
 	Mark(g Name, m Marks)
 
 	// Claim lets the game write a draft of a copy, and streams that to the others, in the hope

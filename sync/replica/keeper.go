@@ -96,6 +96,11 @@ func (k keeper) Controlled(name custody.Name, peer int) bool {
 	return slices.ContainsFunc(k.members(name), func(e *entity) bool { return e.controller >= 0 && (peer < 0 || e.controller == peer) })
 }
 
+func (k keeper) Shows(name custody.Name, peer int) bool {
+	g, l := k.groups[Entity(name)], k.link(peer)
+	return g != nil && l != nil && k.sees(l, g)
+}
+
 func (k keeper) Mark(name custody.Name, m custody.Marks) {
 	if g := k.groups[Entity(name)]; g != nil && g.Role == custody.Owner && g.Marks != m {
 		g.Marks = m

@@ -201,7 +201,7 @@ func (w *World) dropStream(s *stream, ended bool) {
 	}
 	switch {
 	case e == nil:
-	case e.ours() || s.token.Epoch != e.group.Epoch && !(s.bid && s.token.Epoch == e.group.Next()):
+	case e.ours() || s.token.Epoch != e.group.Epoch && (!s.bid || s.token.Epoch != e.group.Next()):
 		if s.e != nil {
 			e.detach()
 		}
