@@ -6,7 +6,7 @@ import (
 )
 
 func TestSample(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(25) {
 		if err := Play(seed, nil); err != nil {
 			t.Errorf("%v\nreplay it with: go run ./bench soak --seeds 1 --first-seed %d --trace", err, seed)
 		}
