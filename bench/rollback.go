@@ -26,28 +26,31 @@ var (
 )
 
 func rollbackCommand() *cobra.Command {
-	var file string
-	cmd := &cobra.Command{
+	return withInputs(&cobra.Command{
 		Use:   "rollback",
 		Short: "Traffic, CPU and stalls of a rollback match",
 		Long: `Two players at 60 Hz, with 1 KiB of state, input delay 2 and a window of 8, 50 ms
 apart each way with 5% loss. Each figure is the mean of 10 seeds of 60 virtual seconds.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			inputs := pads.Generate(1, 12_000)
-			if file != "" {
-				if inputs, err = pads.Read(file); err != nil {
-					return err
-				}
-			}
-			figures, err := rollback(inputs)
-			if err != nil {
+	}, rollback)
+}
+
+// withInputs makes a command report what is measured on a recording of gamepads.
+func withInputs(cmd *cobra.Command, measure func(pads.Recording) ([]figure, error)) *cobra.Command {
+	file := cmd.Flags().String("inputs", "", "recorded inputs, one line a frame (default: generated ones)")
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		inputs := pads.Generate(1, 12_000)
+		if *file != "" {
+			if inputs, err = pads.Read(*file); err != nil {
 				return err
 			}
-			return report(cmd, figures)
-		},
+		}
+		figures, err := measure(inputs)
+		if err != nil {
+			return err
+		}
+		return report(cmd, figures)
 	}
-	cmd.Flags().StringVar(&file, "inputs", "", "recorded inputs, one line a frame (default: generated ones)")
 	return cmd
 }
 

@@ -58,12 +58,13 @@ var house = []layer{
 	{"internal/pads", false, ""},
 	{"handoff", true, "authority sync/replica sync/clock internal/custody internal/wire"},
 	{"authority", true, "lockstep sync/clock internal/custody internal/wire"},
-	{"lockstep", true, "sync/clock internal/wire"},
-	{"sync/replica", true, "sync/replica/internal/codec sync/replica/internal/conduit sync/clock internal/custody internal/wire"},
+	{"lockstep", true, "sync/clock internal/delta internal/wire"},
+	{"sync/replica", true, "sync/replica/internal/codec sync/replica/internal/conduit sync/clock internal/custody internal/delta internal/wire"},
 	{"sync/replica/internal/codec", true, "internal/wire"},
 	{"sync/replica/internal/conduit", true, "sync/clock internal/wire"},
 	{"sync/clock", true, "internal/wire"},
 	{"internal/custody", true, "internal/wire"},
+	{"internal/delta", true, "internal/wire"},
 	{"internal/wire", true, ""},
 }
 

@@ -4,13 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/tandem/tandem/internal/delta"
 )
 
 // Limits of a match.
 const (
 	MaxSeats     = 16
-	MaxFreeSeats = 32  // under Rules.Free
-	MaxInput     = 256 // bytes, for one seat and frame
+	MaxFreeSeats = 32             // under Rules.Free
+	MaxInput     = delta.MaxInput // 256 bytes, for one seat and frame
 	MinTickRate  = 10
 	MaxTickRate  = 240
 	MaxWindow    = 120 // frames

@@ -24,7 +24,7 @@ package lockstep
 //	  seat       Uint(0)
 //	  first      Int(2)
 //	  count      Uint(3)
-//	  inputs     see writeDelta
+//	  inputs     see delta.Write
 //
 // bare says that the sender lacks the final frame before its base. lost says that
 // it no longer has the final frames that the receiver needs.

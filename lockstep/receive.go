@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/tandem/tandem/internal/delta"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/clock"
 )
@@ -195,7 +196,7 @@ func (s *Session) readRun(in *arrival) bool {
 		input = append(input, l.at(first-1)...)
 	}
 	for f := first; f < first+count; f++ {
-		if input = readDelta(&in.BitReader, input); in.Failed() {
+		if input = delta.Read(&in.BitReader, input); in.Failed() {
 			return false
 		}
 		if wanted && f == l.next {

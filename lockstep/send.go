@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/tandem/tandem/internal/delta"
 	"github.com/tandem/tandem/sync/clock"
 )
 
@@ -73,7 +74,7 @@ func (s *Session) writeRuns(r *remote, final bool, seat int, l *lane, first, end
 		w.Uint(count, 3)
 		for last := first + count; first < last; first++ {
 			input := l.at(first)
-			writeDelta(w, before, input)
+			delta.Write(w, before, input)
 			before = input
 		}
 		alone = false
@@ -82,11 +83,11 @@ func (s *Session) writeRuns(r *remote, final bool, seat int, l *lane, first, end
 
 // fitting returns how many inputs from first on are sure to fit in so many bits.
 func fitting(l *lane, before []byte, first, end, room int) int {
-	if (end-first)*worstDelta(l.stride) <= room {
+	if (end-first)*delta.Worst(l.stride) <= room {
 		return end - first
 	}
 	for f := first; f < end; f++ {
-		if room -= deltaBound(before, l.at(f)); room < 0 {
+		if room -= delta.Bound(before, l.at(f)); room < 0 {
 			return f - first
 		}
 		before = l.at(f)

@@ -72,7 +72,7 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	}
 	r := &Room{driver: e.Driver, match: e.Match, suffix: e.Suffix}
 	r.reporter = reporter{game: o.Game, folder: o.DesyncReports, busy: make(chan struct{}, maxReports)}
-	r.entities = entities{room: r, match: e.Match, schema: o.Schema, options: o.Replication}
+	r.entities = entities{room: r, match: e.Match, schema: o.Schema, options: o.Replication, merge: o.Merge, noRollback: r.Rules().NoRollback}
 	if o.Record != "" && r.Rules().NoRollback {
 		return nil, errors.Join(fmt.Errorf("%w options: a match without rollback has no inputs to record", ErrInvalid), r.leave())
 	}
@@ -158,6 +158,9 @@ func (r *Room) Wait(ctx context.Context) error {
 // Advance takes one input of 0 to 256 bytes for each of this peer's seats, and
 // brings the game up to date by calling its Save, Load and Step.
 //
+// Under Rules.NoRollback the game is nil, and the inputs, which may be left out, drive the entities
+// that this peer controls; see replica.World.Steps.
+//
 // Call it once a tick or once a drawn frame, from the moment that the room is
 // entered. It follows the clock: a call that comes early steps nothing, and a game
 // that draws slower than it ticks gets several steps a call. To the others, a game
@@ -197,12 +200,20 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 	if r.failure != nil {
 		return Tick{}, nil, r.failure
 	}
+	steers := len(inputs) > 0 && r.entities.noRollback
+	if steers {
+		if err := r.World().SetInputs(inputs...); err != nil {
+			return Tick{}, nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+		}
+	}
 	tick, err := r.advance(inputs)
 	if err != nil {
 		return Tick{}, nil, err
 	}
 	public := r.publish(tick)
-	public.Ticks = r.entities.follow(public)
+	if public.Ticks = r.entities.follow(public); steers && public.Ticks > 0 {
+		public.InputFrame = public.Frame - 1
+	}
 	public.Events = r.reporter.follow(tick.Report, public.Events)
 	return public, tick.Requests, nil
 }

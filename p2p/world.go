@@ -14,7 +14,7 @@ import (
 // finishes.
 //
 // The world belongs to the goroutine that calls Advance. Each Advance brings it up to date, so call
-// only its methods for the game, not AddPeer, RemovePeer, SetHost, Receive, Skip, Begin or Flush.
+// only its methods for the game, not AddPeer, RemovePeer, SetHost, SetInputs, Receive, Skip, Begin or Flush.
 func (r *Room) World() *replica.World {
 	if e := &r.entities; e.world == nil {
 		r.driver.Lock()
@@ -47,6 +47,9 @@ type entities struct {
 	match   *match.Match // nil in a replay
 	schema  *replica.Schema
 	options replica.Options
+	merge   Merger
+
+	noRollback bool
 
 	world  *replica.World
 	owners *handoff.Broker
@@ -64,7 +67,7 @@ type entities struct {
 // open, under the driver's lock, makes the world.
 func (e *entities) open(now time.Duration) {
 	rules := e.room.match.Rules()
-	config := replica.Config{Options: e.options, Schema: e.schema, Self: replica.Peer{Space: 1}, TickRate: rules.TickRate, Send: e.send}
+	config := replica.Config{Options: e.options, Schema: e.schema, Self: replica.Peer{Space: 1}, TickRate: rules.TickRate, Merge: e.merge, Send: e.send}
 	if e.match != nil {
 		e.mail = e.match.TakeMail()
 		config.Self = e.mail.Self

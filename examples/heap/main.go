@@ -18,7 +18,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	err = launch.Play(p2p.Options{Game: "heap/1", Schema: &game.schema}, players, func(room *p2p.Room, tick p2p.Tick) (bool, error) {
+	err = launch.Play(p2p.Options{Game: "heap/1", Schema: &game.schema}, players, nil, func(room *p2p.Room, tick p2p.Tick) (bool, error) {
 		return tick.Frame >= 600, game.update(room, tick)
 	})
 	if err != nil {

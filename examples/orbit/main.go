@@ -91,7 +91,7 @@ func main() {
 		log.Fatal(err)
 	}
 	after := 0
-	err = launch.Play(p2p.Options{Game: "orbit/1", Schema: &game.schema}, 2, func(room *p2p.Room, tick p2p.Tick) (bool, error) {
+	err = launch.Play(p2p.Options{Game: "orbit/1", Schema: &game.schema}, 2, nil, func(room *p2p.Room, tick p2p.Tick) (bool, error) {
 		// Playing on for half a second gives the last score time to arrive.
 		if game.laps == goal {
 			after++

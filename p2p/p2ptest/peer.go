@@ -42,8 +42,8 @@ func (p *Peer) turn() {
 // Under Rules.NoRollback, game and input may be nil.
 func (p *Peer) Play(game p2p.Game, input func(seat, n int) []byte, draw func(p2p.Tick)) {
 	var seats []int
-	rollback := !p.Rules().NoRollback
-	if rollback {
+	gives := input != nil || !p.Rules().NoRollback
+	if gives {
 		seats = p.Seats()
 	}
 	inputs := make([][]byte, len(seats))
@@ -59,7 +59,7 @@ func (p *Peer) Play(game p2p.Game, input func(seat, n int) []byte, draw func(p2p
 		if tick.InputFrame >= 0 {
 			taken++
 		}
-		if rollback && slices.ContainsFunc(tick.Events, func(e p2p.Event) bool { return e.Type == p2p.Joined }) {
+		if gives && slices.ContainsFunc(tick.Events, func(e p2p.Event) bool { return e.Type == p2p.Joined }) {
 			seats = p.Seats()
 			inputs = make([][]byte, len(seats))
 		}

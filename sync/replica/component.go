@@ -3,6 +3,7 @@ package replica
 import (
 	"fmt"
 	"iter"
+	"math"
 
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -50,6 +51,8 @@ func (c *Component[T]) set(w *World, e *entity, value *T) error {
 	}
 	flows := codec.Every &^ codec.ToOwner
 	switch has := e.shape.has(c.index); {
+	case e.group.guess:
+		return c.setGuess(w, e, value)
 	case !has && e.group.draft():
 		_, err := w.owned(e.id)
 		return fmt.Errorf("%w; a component can be added once the entity has been granted", err)
@@ -78,6 +81,26 @@ func (c *Component[T]) set(w *World, e *entity, value *T) error {
 	}
 	w.scratch = next
 	return err
+}
+
+// setGuess writes a prediction, and passes on the fields that flow to the owner.
+func (c *Component[T]) setGuess(w *World, guess *entity, value *T) error {
+	e := w.byID[guess.id]
+	if !guess.shape.has(c.index) && !e.invented() {
+		return fmt.Errorf("%w of %#x, and so cannot add a component to it", ErrNotOwner, uint64(e.id))
+	} else if !guess.shape.has(c.index) {
+		w.reshape(guess, guess.shape.components|1<<c.index)
+		w.reshape(e, guess.shape.components)
+	}
+	part := guess.shape.part(guess.value, c.index)
+	assign(&w.scratch, part)
+	if err := c.binder.Store(w.scratch, value, codec.Every); err != nil {
+		return err
+	}
+	if c.layout.Copy(part, w.scratch, codec.Every); e.controller == w.self.Number && e.shape.has(c.index) && c.layout.Flows()&codec.ToOwner != 0 {
+		return w.store(e, c.index, w.scratch, codec.ToOwner)
+	}
+	return nil
 }
 
 func (w *World) store(e *entity, component int, next codec.Value, flows codec.Flow) error {
@@ -153,6 +176,29 @@ func (c *Component[T]) Draw(w *World, id Entity) (value T, ok bool) {
 	from, to, t, ok := w.picture(e)
 	if s := e.current().shape; ok {
 		c.binder.Blend(&value, s.part(from, c.index), s.part(to, c.index), t)
+	}
+	return value, ok
+}
+
+// At returns an entity's value as it was at a tick, such as Step.Seen, blended as Draw would. It
+// reaches back as far as Options.Lookback, on a peer that calls Steps. A predicted entity has only
+// its present value.
+func (c *Component[T]) At(w *World, id Entity, tick float64) (value T, ok bool) {
+	e := w.byID[id].current()
+	if !c.in(w, e) || e.group.guess || e.group.draft() || math.IsNaN(tick) {
+		return c.get(w, e)
+	}
+	tick = max(0, min(tick, float64(w.tick)))
+	var from, to codec.Value
+	var t float64
+	if e.ours() {
+		from, to, t = e.recalled(tick, w.tick)
+		ok = e.shown.count == 0 || tick >= float64(e.shown.at(0).Tick) || e.life == nil
+	} else {
+		from, to, t, ok = w.between(e, tick)
+	}
+	if ok {
+		c.binder.Blend(&value, e.shape.part(from, c.index), e.shape.part(to, c.index), t)
 	}
 	return value, ok
 }

@@ -376,6 +376,7 @@ func FuzzReceive(f *testing.F) {
 	var own []replica.Entity
 	n.run(30, func(tick int) {
 		own = n.meddle(rng, n.peers[1], own)
+		n.ok(n.peers[1].SetInputs([]byte{byte(tick)}))
 		_ = sheets.Set(n.peers[1].World, e, sheet{Aim: int16(tick)})
 		n.ok(n.peers[1].Send(replica.ToHost(), replica.Message{Channel: replica.Channel(tick % 3), About: e}))
 	})
@@ -390,7 +391,11 @@ func FuzzReceive(f *testing.F) {
 			p.Flush(now)
 			p.Receive(now, 1, packet)
 			p.Begin(now, 1)
+			for step := range p.Steps() {
+				sheets.At(p.World, e, step.Seen(e))
+			}
 			for other := range p.Entities() {
+				_ = p.SetMode(other, replica.Predicted)
 				bodies.Draw(p.World, other)
 			}
 		}

@@ -15,6 +15,7 @@ import (
 //
 //	name, parent; its group's name, or 0 if that is the same
 //	controller+1 Uint(0), singleton 1 bit
+//	1 bit if a Step has spawned it; then the name of the entity that did, and its key in 32 bits
 //	heading, unless a bit says that it equals the last in the message
 //	token, if the heading has terms
 //	the number of components Uint(0), each one's index 6 bits, and their values, whole
@@ -29,6 +30,7 @@ type definition struct {
 	id, parent, group Entity
 	controller        int
 	singleton         bool
+	origin            origin
 	heading
 	token custody.Token
 	shape *shape
@@ -83,6 +85,10 @@ func (r *recital) write(out *wire.BitWriter, e *entity, flows codec.Flow) {
 	}
 	out.Uint(e.controller+1, 0)
 	out.Bool(e.singleton)
+	if out.Bool(e.life != nil && e.life.by != 0) {
+		custody.WriteName(out, custody.Name(e.life.by))
+		out.Bits(e.life.key, 32)
+	}
 	if h := g.heading(); !out.Bool(h.equal(&r.heading)) {
 		r.heading = h
 		h.write(out)
@@ -104,6 +110,9 @@ func (r *recital) read(w *World, in *wire.BitReader, controller, others codec.Fl
 		d.group = d.id
 	}
 	d.controller, d.singleton = in.Uint(0)-1, in.Bool()
+	if in.Bool() {
+		d.origin = origin{Entity(custody.ReadName(in)), in.Bits(32)}
+	}
 	if !in.Bool() {
 		r.heading = w.readHeading(in)
 	}

@@ -10,14 +10,18 @@ import (
 const (
 	// restAfter is the number of sends without news after which an entity is taken to have rested.
 	restAfter = 8
-	maxShown  = 256
+	maxShown  = 512
 )
 
 // show keeps a value of a copy for drawing.
 func (w *World) show(e *entity, s codec.Sample) {
 	h := &e.shown
 	// Two lie behind the moment, to tell whether the entity rested then.
-	for at := e.group.drawnAt(); h.count > 3 && float64(h.at(2).Tick) <= at || h.count == maxShown; {
+	at := e.group.drawnAt()
+	if w.inUse {
+		at = min(at, float64(w.tick-w.memory()))
+	}
+	for h.count > 3 && float64(h.at(2).Tick) <= at || h.count == maxShown {
 		h.dropOldest()
 	}
 	if h.count == 0 || s.Tick > h.at(0).Tick {
@@ -28,23 +32,19 @@ func (w *World) show(e *entity, s codec.Sample) {
 // resting reports whether a sample is the first, or equals the one before.
 func (h *history) resting(i int) bool { return i == 0 || equal(h.at(i-1).Value, h.at(i).Value) }
 
-// reshapeCopy gives a copy other components, and tells the game. For drawing, those that are new
-// have their first value all the way back.
+// reshapeCopy gives a copy other components, and tells the game.
 func (w *World) reshapeCopy(e *entity, to *shape, first codec.Value) {
 	if e.shape.components == to.components {
 		return
 	}
 	w.noteComponents(e, Removed, e.shape.components&^to.components)
 	w.noteComponents(e, Added, to.components&^e.shape.components)
-	for i := range e.shown.count {
-		e.shown.at(i).Value = convert(e.shown.at(i).Value, e.shape, to, first)
-	}
-	w.reshape(e, to.components)
+	e.refit(to, first)
 }
 
 // between returns the two values to blend for drawing a copy, and how far from the first.
-func (w *World) between(e *entity) (from, to codec.Value, t float64, ok bool) {
-	h, at := &e.shown, e.group.drawnAt()
+func (w *World) between(e *entity, at float64) (from, to codec.Value, t float64, ok bool) {
+	h := &e.shown
 	gap := float64(max(e.group.every, e.group.cadence))
 	if h.count == 1 {
 		only := h.at(0)
@@ -67,6 +67,29 @@ func (w *World) between(e *entity) (from, to codec.Value, t float64, ok bool) {
 	return a.Value, b.Value, max(0, (at-begin)/(end-begin)), true
 }
 
+// recalled is between, for an entity that we step and that has been stepped up to newest.
+func (e *entity) recalled(at float64, newest int) (from, to codec.Value, t float64) {
+	tick := min(int(math.Floor(at)), newest-1)
+	if from, to = e.valueAt(tick), e.value; tick+1 < newest {
+		to = e.valueAt(tick + 1)
+	}
+	return from, to, at - float64(tick)
+}
+
+// present is the moment to draw what we step, in ticks from the newest.
+func (w *World) present() float64 { return w.phase - w.ticks(w.options.DrawOffset) }
+
+// keepPhase follows how far the time is beyond the last tick. A game that draws faster than it ticks
+// gets each tick a little late, by a varying amount, so the least delay counts as none.
+func (w *World) keepPhase(elapsed time.Duration, ticks int) {
+	if w.phase += w.ticks(elapsed) - float64(ticks); ticks > 0 {
+		w.phase -= w.phase / 32
+	}
+	if w.phase = max(0, min(w.phase, 1.5)); w.idle {
+		w.phase = 0
+	}
+}
+
 // fade hides a jump. What is drawn is offset by the way from is to was, which shrinks to nothing.
 type fade struct {
 	shape   *shape // nil for none
@@ -86,8 +109,16 @@ func (f *fade) left(w *World, s *shape) float64 {
 // picture is between, for any entity, and with its fade. The values are valid until the next call.
 func (w *World) picture(e *entity) (from, to codec.Value, t float64, ok bool) {
 	shown := e.current()
-	if from, to, ok = shown.value, shown.value, true; !shown.ours() {
-		from, to, t, ok = w.between(e)
+	if shown == nil {
+		return from, to, 0, false
+	}
+	switch from, to, ok = shown.value, shown.value, true; {
+	case shown.group.guess:
+		from, to, t = shown.recalled(float64(shown.played)+w.present(), shown.played)
+	case shown.ours() && w.inUse:
+		from, to, t = shown.recalled(float64(w.stepped)+w.present(), w.stepped)
+	case !shown.ours() && (e.change == nil || e.mode != Raw):
+		from, to, t, ok = w.between(e, e.group.drawnAt())
 	}
 	if !ok || e.change == nil {
 		return from, to, t, ok

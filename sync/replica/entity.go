@@ -69,6 +69,8 @@ type Change struct {
 	Entity Entity
 	// Component is the name of the one that was added or removed.
 	Component string
+	// Was is the predicted entity that a Matched one replaces.
+	Was Entity
 }
 
 // ChangeKind tells changes apart.
@@ -81,6 +83,8 @@ const (
 	Despawned ChangeKind = "despawned"
 	Added     ChangeKind = "added"
 	Removed   ChangeKind = "removed"
+	// Matched takes the place of Spawned for an entity that we have predicted under another name.
+	Matched ChangeKind = "matched"
 )
 
 type entity struct {
@@ -111,7 +115,8 @@ type entity struct {
 	appeared bool    // it has been drawn
 	shown    history // after the hooks, for drawing
 
-	*change // nil until it first changes hands, or is about to
+	*change       // nil until it first changes hands, or is about to
+	life    *life // nil unless a Step has spawned or despawned it
 }
 
 const none = -1
@@ -132,6 +137,8 @@ type group struct {
 	link    *link  // to the owner of a copy, if we have one
 	cadence int    // the ticks between that owner's sends
 	glide   glide
+	guess   bool // it holds predictions
+	checked int  // the tick up to which our predictions of a copy have been
 }
 
 func (g *group) draft() bool { return g.claim != nil && g.claim.draft == g }
@@ -168,7 +175,7 @@ func (w *World) Spawn(s Spawn) (Entity, error) {
 		return 0, fmt.Errorf("%w spawn: a peer can own %d entities at a time, and spawn %d in a room", ErrInvalid, MaxEntities, maxCounter)
 	}
 	w.spawned++
-	*e = entity{id: Entity(w.self.Space)<<32 | Entity(w.spawned), parent: s.Parent, controller: -1, group: g, played: w.played}
+	*e = entity{id: Entity(w.self.Space)<<32 | Entity(w.spawned), parent: s.Parent, controller: -1, group: g, played: w.played - w.unstepped}
 	if e.value.Ints = block.ints[:0]; g.name == 0 {
 		g.name, g.Role, g.Owner = e.id, custody.Owner, custody.Holder{Peer: w.self.Number, Space: w.self.Space}
 		w.groups[g.name] = g
@@ -208,9 +215,13 @@ func (w *World) freeSlot(e *entity, why uint32) {
 // Despawn ends one of our entities, and its children.
 func (w *World) Despawn(id Entity) error {
 	e, err := w.owned(id)
-	if err != nil {
-		return err
+	if err == nil {
+		w.despawn(e)
 	}
+	return err
+}
+
+func (w *World) despawn(e *entity) {
 	// Parents come before their children.
 	e.group.members = slices.DeleteFunc(e.group.members, func(m *entity) bool {
 		if m != e && (m.parent == 0 || w.byID[m.parent] != nil) {
@@ -221,7 +232,6 @@ func (w *World) Despawn(id Entity) error {
 		return true
 	})
 	w.retire(e.group, true)
-	return nil
 }
 
 // Clear despawns all our entities, the singletons too.
@@ -235,7 +245,7 @@ func (w *World) Clear() {
 			w.reshape(e, 0)
 			w.redefine(e)
 		default:
-			_ = w.Despawn(e.id) // it is ours
+			w.despawn(e)
 		}
 	}
 }
@@ -294,7 +304,7 @@ type Info struct {
 // Info describes an entity, if we know it.
 func (w *World) Info(id Entity) (Info, bool) {
 	e := w.byID[id]
-	if e == nil {
+	if e.current() == nil {
 		return Info{}, false
 	}
 	info := Info{Owner: e.group.Owner.Peer, Controller: e.controller, Parent: e.parent, Tick: e.tick}
@@ -324,7 +334,7 @@ func (w *World) Due(id Entity) int {
 func (w *World) Entities() iter.Seq[Entity] {
 	return func(yield func(Entity) bool) {
 		for i := len(w.all) - 1; i >= 0; i = min(i, len(w.all)) - 1 {
-			if e := w.all[i]; !e.singleton && !yield(e.id) {
+			if e := w.all[i]; !e.singleton && e.current() != nil && !yield(e.id) {
 				return
 			}
 		}
@@ -335,7 +345,7 @@ func (w *World) Entities() iter.Seq[Entity] {
 func (w *World) Changes() []Change { return w.told.changes }
 
 func (w *World) known(id Entity) (*entity, error) {
-	if e := w.byID[id]; e != nil {
+	if e := w.byID[id]; e.current() != nil {
 		return e, nil
 	}
 	return nil, fmt.Errorf("%w: %#x", ErrNoEntity, uint64(id))

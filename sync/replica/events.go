@@ -22,6 +22,9 @@ type Event struct {
 // Removing the component ends the ring; add it again no sooner than the next tick.
 func (c *Component[T]) Emit(w *World, id Entity, field string, item []byte) error {
 	e, err := w.owned(id)
+	if guess := w.byID[id].current(); guess != nil && guess.group.guess {
+		return nil // its owner's will come
+	}
 	if draft := w.byID[id].current(); draft != nil && draft.ours() {
 		e = draft
 	} else if err != nil {

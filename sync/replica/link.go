@@ -45,6 +45,8 @@ type link struct {
 	floor          horizonFloor
 	timeline       timeline
 	waiting        [lanes]waiting
+
+	exchange
 }
 
 // openPacket is one whose fate is unknown. Its slots are in openSlots.

@@ -17,7 +17,7 @@ const (
 )
 
 type body struct {
-	At replica.Vec2 `replica:"min=-4096,max=4096,precision=0.015625,smooth"`
+	At replica.Vec2 `replica:"min=-4096,max=4096,precision=0.015625,tolerance=0.25,smooth"`
 }
 
 type sheet struct {
@@ -44,6 +44,8 @@ var (
 	bodies = must(replica.Register[body](schema, "body"))
 	sheets = must(replica.Register[sheet](schema, "sheet"))
 	guns   = must(replica.Register[gun](schema, "gun"))
+
+	mergeInputs func(merged []byte, seat int, late, next []byte) []byte // for the next worlds
 
 	clean = emulate.Conditions{Delay: 50 * ms}
 	cut   = emulate.Conditions{Loss: 1}
@@ -82,7 +84,7 @@ func (n *net) add() *peer {
 			p.Receive(n.Now(), slices.IndexFunc(n.peers, func(q *peer) bool { return q.machine.Local() == from.AddrPort }), packet)
 		}
 	})
-	p.World = must(replica.NewWorld(replica.Config{Options: n.options, Schema: schema, Self: self, TickRate: 60, Send: func(to int, packet []byte) {
+	p.World = must(replica.NewWorld(replica.Config{Options: n.options, Schema: schema, Self: self, TickRate: 60, Merge: mergeInputs, Send: func(to int, packet []byte) {
 		p.machine.Send(wire.Addr{AddrPort: n.peers[to].machine.Local()}, packet)
 	}}))
 	p.SetHost(0)

@@ -38,12 +38,16 @@ func (w *World) Receive(now time.Duration, peer int, packet []byte) {
 	if l == nil {
 		return
 	}
+	w.arrived = now
+	packet, ok := w.receiveInputs(l, packet)
+	if len(packet) == 0 && ok {
+		return
+	}
 	arrival, err := l.Receive(now, packet)
 	if err != nil {
 		w.stats.Malformed++
 		return
 	}
-	w.arrived = now
 	w.takeStructure(l)
 	if arrival.Tail != nil && arrival.Horizon >= l.floor.floor && w.takeValues(l, arrival) {
 		l.Keep(arrival.Seq)

@@ -70,6 +70,9 @@ func (w *World) record() {
 		if e.touched, e.listed = 0, false; !e.ours() {
 			continue
 		}
+		if w.inUse {
+			w.note(e, w.tick)
+		}
 		switch {
 		case e.past.count == 0: // its definition has the values
 			e.changed = [2]int{}
@@ -320,8 +323,6 @@ func (w *World) finish(now time.Duration, l *link, packet []byte) bool {
 	if !l.Finish(now, packet) {
 		return false
 	}
-	w.stats.Packets++
-	w.stats.Bytes += uint64(len(packet))
-	w.send(l.Number, packet)
+	w.transmit(l, packet)
 	return true
 }

@@ -85,8 +85,15 @@ func convert(v codec.Value, from, to *shape, rest codec.Value) (value codec.Valu
 // reshape gives an entity other components. Those that it keeps keep their values.
 func (w *World) reshape(e *entity, set components) {
 	s := w.shapeOf(set)
-	value := w.zero(s)
+	e.refit(s, w.zero(s))
+}
+
+// refit is reshape, with the values of the new components. They have those all the way back.
+func (e *entity) refit(s *shape, value codec.Value) {
 	if e.shape != nil {
+		for i := range e.shown.count {
+			e.shown.at(i).Value = convert(e.shown.at(i).Value, e.shape, s, value)
+		}
 		value = convert(e.value, e.shape, s, value)
 	}
 	if len(value.Ints) <= cap(e.value.Ints) {

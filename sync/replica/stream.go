@@ -170,7 +170,9 @@ func (w *World) enrol(g *group, d *definition) *entity {
 	if e == nil {
 		e = &entity{id: d.id, slot: none, group: g, singleton: d.singleton}
 		w.reshape(e, d.shape.components)
-		w.list(e)
+		if w.list(e); d.origin.by != 0 {
+			e.life = &life{origin: d.origin}
+		}
 		if g.members = append(g.members, e); !e.singleton {
 			w.news.changes = append(w.news.changes, Change{Kind: Spawned, Entity: e.id})
 		}

@@ -49,7 +49,7 @@ func (t *timeline) advance(w *World, interval int, elapsed time.Duration) {
 	if !t.known {
 		return
 	}
-	target := w.ticks(w.now) - t.offset - 2*float64(interval) - jitterMargin*t.jitter
+	target := w.ticks(w.now) - t.offset - 2*float64(interval) - jitterMargin*t.jitter - w.ticks(w.options.DrawOffset)
 	step := w.ticks(elapsed)
 	switch miss := target - t.at - step; {
 	case miss > w.ticks(snapAt) || miss < -w.ticks(time.Second):

@@ -30,6 +30,9 @@ type change struct {
 	draft *entity // ours of it, while we claim it
 	bids  []bid   // others'
 	fade  fade
+
+	mode  Mode
+	guess *entity // our prediction of it
 }
 
 func (e *entity) changing() *change {
@@ -41,8 +44,15 @@ func (e *entity) changing() *change {
 
 // current is the version of an entity, which may be nil, that the game reads and writes.
 func (e *entity) current() *entity {
-	if e != nil && e.change != nil && e.draft != nil {
+	switch {
+	case e == nil || e.change == nil:
+	case e.draft != nil:
 		return e.draft
+	case e.guess != nil && !e.ours():
+		e = e.guess
+	}
+	if e != nil && e.life != nil && e.life.absent {
+		return nil
 	}
 	return e
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/clock"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
@@ -36,6 +37,23 @@ type Options struct {
 	// Smoothing is how long Draw takes to blend a jump away, as when an entity is taken, or a
 	// request for it refused. The default is 200 ms; a negative one is none.
 	Smoothing time.Duration
+	// DrawOffset, of up to a second, makes Draw show everything that much earlier. With none, what
+	// this peer steps is drawn at the present, running on between ticks. With a tick's length it is
+	// only ever interpolated.
+	DrawOffset time.Duration
+
+	// MaxReplay is how far a prediction is stepped again to correct it. One that is further ahead of
+	// its owner snaps back. The default is a second, which is also the most.
+	MaxReplay time.Duration
+	// ShareInputs sends our inputs to every peer, so that they can predict what we control. By
+	// default only the host and its owners get them.
+	ShareInputs bool
+	// Rewind, of up to a second, is how late an input may be for us to go back and step our entities
+	// again with it. By default the one before it takes its place.
+	Rewind time.Duration
+	// Lookback is the furthest into the past that Step.Seen lets a controller aim, whatever it claims.
+	// The default is 500 ms, and the most a second.
+	Lookback time.Duration
 }
 
 // Validate returns an error that wraps ErrInvalid if an option is out of range.
@@ -45,6 +63,11 @@ func (o Options) Validate() error {
 		return fmt.Errorf("%w send rate %d: choose from 1 a second to the tick rate", ErrInvalid, o.SendRate)
 	case o.Budget != 0 && (o.Budget < 1<<10 || o.Budget > 64<<20):
 		return fmt.Errorf("%w budget %d: choose from 1,024 bytes a second to 64 MiB", ErrInvalid, o.Budget)
+	}
+	for _, d := range [...]time.Duration{o.DrawOffset, o.MaxReplay, o.Rewind, o.Lookback} {
+		if d < 0 || d > time.Second {
+			return fmt.Errorf("%w time %v: the draw offset, replay, rewind and lookback are each from 0 to a second", ErrInvalid, d)
+		}
 	}
 	return nil
 }
@@ -64,6 +87,9 @@ type Config struct {
 	Schema   *Schema
 	Self     Peer
 	TickRate int
+	// Merge, if it is set, combines an input that came too late with the seat's next, and appends
+	// that to merged.
+	Merge func(merged []byte, seat int, late, next []byte) []byte
 	// Send is called during Flush. It must neither keep the packet nor call the World.
 	Send func(peer int, packet []byte)
 }
@@ -105,6 +131,8 @@ type World struct {
 	hooked   components // those with an onArrive
 
 	dealings
+	controls
+	stepping
 	news, told news
 	stats      Stats
 
@@ -133,6 +161,11 @@ type Stats struct {
 	// Malformed counts what no World would send, and Unauthorised the values from a peer that
 	// may not set them. Both are dropped.
 	Malformed, Unauthorised uint64
+	// Corrections counts the times that a predicted group was wrong, and Snaps those of them that
+	// were beyond MaxReplay. Replayed counts the ticks stepped again, for that or for a late input.
+	Corrections, Snaps, Replayed uint64
+	// LateInputs counts those that came after we had stepped their tick with another.
+	LateInputs uint64
 }
 
 // NewWorld returns an empty world, for a caller with a transport of its own. That checks the
@@ -147,11 +180,13 @@ func NewWorld(c Config) (*World, error) {
 	}
 	c.Budget, c.Extrapolate = cmp.Or(c.Budget, 128<<10), cmp.Or(c.Extrapolate, 100*time.Millisecond)
 	c.Smoothing = cmp.Or(c.Smoothing, 200*time.Millisecond)
+	c.MaxReplay, c.Lookback = cmp.Or(c.MaxReplay, time.Second), cmp.Or(c.Lookback, 500*time.Millisecond)
 	rate := cmp.Or(c.SendRate, c.TickRate)
 	return &World{
 		schema: cmp.Or(c.Schema, &Schema{}), options: c.Options, self: c.Self, send: c.Send, host: -1,
 		period: time.Second / time.Duration(c.TickRate), interval: max(1, (c.TickRate+rate/2)/rate),
 		rate: c.TickRate, tick: 1, shapes: map[components]*shape{}, byID: map[Entity]*entity{}, groups: map[Entity]*group{},
+		controls: controls{merge: c.Merge}, stepping: stepping{origins: map[origin]birth{}, guessGroup: group{guess: true}},
 	}, nil
 }
 
@@ -160,6 +195,7 @@ func NewWorld(c Config) (*World, error) {
 func (w *World) AddPeer(p Peer) {
 	w.RemovePeer(p.Number)
 	l := &link{Peer: p, interval: 1, keptTick: longAgo, views: &w.views, column: w.views.takeColumn()}
+	l.pursuit = clock.NewPursuit(w.period)
 	l.Conduit = conduit.New(conduit.Config{Budget: w.options.Budget, Outcome: l.outcome})
 	w.links = append(w.links, l)
 	for slot, e := range w.own {
@@ -202,6 +238,9 @@ func (w *World) Begin(now time.Duration, ticks int) {
 	}
 	w.keepUp()
 	w.consultAgent()
+	w.takeInputs(max(ticks, 0)) // before the timelines move on from what the player saw
+	w.keepPhase(elapsed, ticks)
+	w.matchSpawns()
 	for _, l := range w.links {
 		w.takeMessages(l, false)
 		l.timeline.advance(w, l.interval, elapsed)
@@ -228,14 +267,19 @@ func (w *World) hear(l *link, tick int) {
 }
 
 // keepUp leaps to the tick of any peer that is ahead. So all worlds count alike, and nothing that
-// we hold is from our future. The slack of a tick keeps two from leaping over each other in turn.
+// we hold is from our future. A leap costs predictors a correction, so one tick is not worth it.
 func (w *World) keepUp() {
 	for _, l := range w.links {
-		theirs := l.tick
-		if age := w.now - l.heard; age < time.Second {
-			theirs += max(0, int(w.ticks(age+l.RTT().Min()/2)-0.75))
+		w.reach(l.tick)
+		trip := l.RTT().Min()
+		if l.ping.Known() { // the conduit's may date from a slower path, if only inputs have passed since
+			trip = min(trip, l.ping.Min())
 		}
-		w.reach(theirs)
+		if age := w.now - l.heard; age < time.Second {
+			if theirs := l.tick + int(w.ticks(age+trip/2)); theirs > w.tick+1 {
+				w.reach(theirs)
+			}
+		}
 	}
 }
 
@@ -259,7 +303,9 @@ func (w *World) Flush(now time.Duration) {
 	w.sender.reset()
 	for _, l := range w.links {
 		w.sendStructure(l)
+		w.draftInputs(now, l)
 		w.sendPackets(now, l, values)
+		w.transmit(l, nil)
 	}
 	w.written = slices.DeleteFunc(w.written, func(e *entity) bool { return e.written == 0 })
 	w.letGo()

@@ -11,8 +11,8 @@ import (
 )
 
 // Play hosts a room, or joins the one that the command line names. It calls update after each
-// Advance, until that is done.
-func Play(options p2p.Options, players int, update func(*p2p.Room, p2p.Tick) (done bool, err error)) error {
+// Advance, until that is done. A game without inputs has no pad.
+func Play(options p2p.Options, players int, pad func() []byte, update func(*p2p.Room, p2p.Tick) (done bool, err error)) error {
 	flag.StringVar(&options.Rendezvous, "rendezvous", "", "the node's HOST:PORT (default: run one here, for the LAN)")
 	flag.StringVar(&options.Listen, "listen", "", "the local IP:PORT")
 	flag.Parse()
@@ -31,8 +31,10 @@ func Play(options p2p.Options, players int, update func(*p2p.Room, p2p.Tick) (do
 	fmt.Println("room", room.Code())
 	for done := false; !done && err == nil; {
 		var tick p2p.Tick
-		if err = room.Wait(ctx); err == nil {
+		if err = room.Wait(ctx); err == nil && pad == nil {
 			tick, err = room.Advance(nil)
+		} else if err == nil {
+			tick, err = room.Advance(nil, pad())
 		}
 		if err == nil {
 			done, err = update(room, tick)

@@ -59,7 +59,7 @@ func (m *Match) closeRound(old *authority.Roster) {
 // Advance is the game's call, once a tick.
 func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	m.now = now
-	if err := lockstep.CheckInputs(inputs, m.inputCount()); err != nil {
+	if err := lockstep.CheckInputs(inputs, m.inputCount(inputs)); err != nil {
 		return Tick{}, err
 	}
 	if owed := m.Owed(); len(owed) > 0 {
@@ -113,8 +113,9 @@ func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	return tick, nil
 }
 
-func (m *Match) inputCount() int {
-	if m.roster.Rules.Free {
+// inputCount lets a match without rollback go without inputs.
+func (m *Match) inputCount(inputs [][]byte) int {
+	if m.roster.Rules.Free && len(inputs) == 0 {
 		return 0
 	}
 	return len(m.shown.seats)

@@ -56,6 +56,9 @@ func compileField(spec Field) (field, error) {
 	case f.ToOwner:
 		f.flow = ToOwner
 	}
+	if !(f.Tolerance >= 0 && f.Tolerance <= maxExact) {
+		return f, fmt.Errorf("its tolerance is %v; give 0 or more", f.Tolerance)
+	}
 	if spec != spec.relevant() {
 		if math.IsNaN(f.Min + f.Max + f.Precision) {
 			return f, errors.New("min, max and precision must be finite")
@@ -99,11 +102,11 @@ func (f Field) relevant() Field {
 	switch f.Kind {
 	case KindBool, KindEntity:
 	case KindInt:
-		kept.Min, kept.Max, kept.Smooth = f.Min, f.Max, f.Smooth
+		kept.Min, kept.Max, kept.Smooth, kept.Tolerance = f.Min, f.Max, f.Smooth, f.Tolerance
 	case KindFloat, KindVec2, KindVec3:
-		kept.Min, kept.Max, kept.Smooth, kept.Precision = f.Min, f.Max, f.Smooth, f.Precision
+		kept.Min, kept.Max, kept.Smooth, kept.Precision, kept.Tolerance = f.Min, f.Max, f.Smooth, f.Precision, f.Tolerance
 	case KindRotation:
-		kept.Bits, kept.Smooth = f.Bits, f.Smooth
+		kept.Bits, kept.Smooth, kept.Tolerance = f.Bits, f.Smooth, f.Tolerance
 	case KindString, KindBytes, KindEvents:
 		kept.MaxLen = f.MaxLen
 	case KindList:

@@ -46,3 +46,40 @@ func (l *Layout) Merge(dst, base, guess, mine Value) {
 		}
 	}
 }
+
+// Restore copies what a simulation writes of the given flows, which is all but the event rings.
+func (s *Shape) Restore(dst, src Value, flows Flow) {
+	s.each(flows, func(f *field) {
+		if f.form != ring {
+			f.copy(dst, src)
+		}
+	})
+}
+
+// Agree reports whether those fields of two values are within their tolerances.
+func (s *Shape) Agree(a, b Value, flows Flow) bool {
+	agree := true
+	s.each(flows, func(f *field) { agree = agree && (f.form == ring || f.same(a, b) || f.near(a, b)) })
+	return agree
+}
+
+func (f *field) near(a, b Value) bool {
+	switch f.form {
+	case rotation:
+		return f.Tolerance > 0 && math.Abs(f.unpack(f.ints(a)).unit().dot(f.unpack(f.ints(b)).unit())) >= math.Cos(min(f.Tolerance, math.Pi)/2)
+	case wide:
+		return f.Tolerance > 0 && math.Abs(float64(join(f.ints(a)))-float64(join(f.ints(b)))) <= f.Tolerance
+	case numbers:
+		steps := f.Tolerance
+		if f.continuous() {
+			steps = steps*f.scale + 1e-6
+		}
+		for i := f.at; i < f.at+f.size; i++ {
+			if math.Abs(float64(a.Ints[i])-float64(b.Ints[i])) > steps {
+				return false
+			}
+		}
+		return true
+	}
+	return false
+}

@@ -62,6 +62,9 @@ type Field struct {
 	Max float64 `json:"max,omitempty"`
 	// Precision is the step to whose multiples a float or a vector is rounded.
 	Precision float64 `json:"precision,omitempty"`
+	// Tolerance is how far a prediction may be out before it is corrected: in each part of a
+	// number or a vector, or in radians.
+	Tolerance float64 `json:"tolerance,omitempty"`
 	// Bits is the width of each of a rotation's three parts: 4 to 16, default 10.
 	Bits int `json:"bits,omitempty"`
 	// MaxLen bounds the bytes of a string or of bytes (default 256), or the

@@ -101,7 +101,7 @@ type options struct {
 func (o *options) parse(tag string) error {
 	for option := range strings.FieldsFuncSeq(tag, func(r rune) bool { return r == ',' || r == ' ' }) {
 		if err := errors.Join(o.set(&o.Field, option), o.set(&o.own, option)); err != nil {
-			return fmt.Errorf("cannot read %q in its tag; use min=, max=, precision=, bits=, maxlen=, itemlen=, smooth, private, toowner or hidden", option)
+			return fmt.Errorf("cannot read %q in its tag; use min=, max=, precision=, tolerance=, bits=, maxlen=, itemlen=, smooth, private, toowner or hidden", option)
 		}
 	}
 	return nil
@@ -125,6 +125,8 @@ func (o *options) set(f *Field, option string) (err error) {
 		o.hasMax = true
 	case key == "precision":
 		f.Precision, err = strconv.ParseFloat(value, 64)
+	case key == "tolerance":
+		f.Tolerance, err = strconv.ParseFloat(value, 64)
 	case key == "bits":
 		f.Bits, err = strconv.Atoi(value)
 	case key == "maxlen":

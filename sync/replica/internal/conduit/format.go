@@ -13,7 +13,7 @@ import (
 //	[tail]
 //
 // One with neither chunks nor tail leaves its seq to the next, and so shows how
-// many went before it.
+// many went before it. The fourth byte is never 0, so the caller can mark packets of its own.
 const (
 	hasReport = 1 << iota
 	hasChunks

@@ -1,4 +1,4 @@
-package lockstep
+package delta
 
 import (
 	"bytes"
@@ -16,11 +16,14 @@ import (
 //	    bytes     those that the mask names
 const group = 8
 
-// worstDelta is the most bits that an input of this size can take.
-func worstDelta(size int) int { return 20 + size*9 + size/group }
+// MaxInput is the size of the largest input.
+const MaxInput = 256
 
-// deltaBound is the most bits that this input can take after that one.
-func deltaBound(old, input []byte) int {
+// Worst is the most bits that an input of this size can take.
+func Worst(size int) int { return 20 + size*9 + size/group }
+
+// Bound is the most bits that this input can take after that one.
+func Bound(old, input []byte) int {
 	if bytes.Equal(old, input) {
 		return 1
 	}
@@ -40,7 +43,8 @@ func byteAt(b []byte, i int) byte {
 	return 0
 }
 
-func writeDelta(w *wire.BitWriter, old, input []byte) {
+// Write writes an input that follows old.
+func Write(w *wire.BitWriter, old, input []byte) {
 	if !w.Bool(!bytes.Equal(old, input)) {
 		return
 	}
@@ -67,8 +71,8 @@ func writeDelta(w *wire.BitWriter, old, input []byte) {
 	}
 }
 
-// readDelta turns input into its successor, in place. It needs a capacity of MaxInput.
-func readDelta(r *wire.BitReader, input []byte) []byte {
+// Read turns input into its successor, in place. It needs a capacity of MaxInput.
+func Read(r *wire.BitReader, input []byte) []byte {
 	if !r.Bool() {
 		return input
 	}

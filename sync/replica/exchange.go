@@ -1,0 +1,219 @@
+package replica
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"time"
+
+	"github.com/tandem/tandem/internal/delta"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/clock"
+)
+
+// Inputs travel in a preface, before the tick's first packet or alone, and under no budget. It has
+// its length in 3 bytes, a 0 where no conduit's packet has one, and then in bits:
+//
+//	tick 31, stamp 16, 1 if an echo of 16 follows
+//	1 if we are getting the receiver's inputs: the newest Int(4) from tick, 1 if any has come late,
+//	    and Uint(3) back from tick: up to there, the receiver has every change to our entities
+//	1 if ours follow: the first Int(4) from tick, how many Uint(2), and for each:
+//	    the change of lag Int(1), 1 if a new number of seats Uint(0) follows, and each seat's delta
+const (
+	prefaceHeader = 4
+	maxInputBits  = (MaxPacket - 60) * 8
+	// maxRun is the most ticks in one preface. Older ones are of no use to the owner by then.
+	maxRun = 128
+)
+
+// exchange is our trade in inputs with one peer.
+type exchange struct {
+	inputs    inputs
+	listening time.Duration // until when we answer them
+	late      bool
+	ping      clock.Ping
+	pursuit   clock.Pursuit
+	acked     int // of ours
+	settled   int // we have every change to its entities up to here
+	steers    bool
+	counted   uint32 // link.applied, when steers was found
+}
+
+// draftInputs makes this tick's preface for a peer, if there is call for one.
+func (w *World) draftInputs(now time.Duration, l *link) {
+	sends := w.given.newest > max(l.acked, w.ahead-maxRun) && (w.options.ShareInputs || l.Number == w.host || l.steered())
+	answers := now < l.listening
+	if !sends && !answers {
+		return
+	}
+	out := &w.writer
+	out.Reset()
+	out.Bits(uint32(w.tick), 31)
+	out.Bits(uint32(clock.StampAt(now)), 16)
+	if echo, ok := l.ping.Echo(now); out.Bool(ok) {
+		out.Bits(uint32(echo), 16)
+	}
+	if out.Bool(answers) {
+		out.Int(max(l.inputs.newest-w.tick, -inputHistory), 4)
+		out.Bool(l.late)
+		out.Uint(min(w.tick-w.settledFor(l), inputHistory), 3)
+		l.late = false
+	}
+	if out.Bool(sends) {
+		w.writeRun(out, l.acked)
+	}
+	body := out.Finish()
+	w.preface = append(binary.LittleEndian.AppendUint32(w.preface[:0], uint32(len(body))), body...)
+}
+
+// writeRun writes as many of our newest inputs as are unacknowledged, and fit.
+func (w *World) writeRun(out *wire.BitWriter, acked int) {
+	h := &w.given
+	first, size := h.newest, 0
+	for first > max(acked+1, h.newest-maxRun+1) && h.slot(first-1).tick == first-1 {
+		size += inputBits(h.slot(first-1), h.slot(first))
+		if size+inputBits(&input{}, h.slot(first-1)) > maxInputBits {
+			break
+		}
+		first--
+	}
+	out.Int(max(first-w.tick, -inputHistory), 4)
+	out.Uint(h.newest-first, 2)
+	for tick, before := first, (&input{}); tick <= h.newest; tick++ {
+		in := h.slot(tick)
+		if out.Int(in.lag-before.lag, 1); out.Bool(len(in.seats) != len(before.seats)) {
+			out.Uint(len(in.seats), 0)
+		}
+		for i, seat := range in.seats {
+			delta.Write(out, before.seat(i), seat)
+		}
+		before = in
+	}
+}
+
+func (in *input) seat(i int) []byte {
+	if i < len(in.seats) {
+		return in.seats[i]
+	}
+	return nil
+}
+
+func inputBits(before, in *input) int {
+	size := 48
+	for i, seat := range in.seats {
+		size += delta.Bound(before.seat(i), seat)
+	}
+	return size
+}
+
+// settledFor is the newest tick up to which a peer has acknowledged every change to our entities. It
+// tells a predictor that an entity of which nothing comes is at rest.
+func (w *World) settledFor(l *link) int {
+	settled := w.tick
+	for i, word := range l.dirty {
+		for ; word != 0; word &= word - 1 {
+			slot := i<<6 + bits.TrailingZeros64(word)
+			if e, v := w.own[slot], l.view(slot); e != nil && v.id == e.id && int(v.acked) < e.changedFor(l) {
+				if had := e.past.before(int(v.acked)); had >= 0 && had+1 < e.past.count {
+					settled = min(settled, e.past.at(had+1).Tick-1)
+				} else {
+					settled = min(settled, int(v.acked))
+				}
+			}
+		}
+	}
+	return settled
+}
+
+// transmit sends a packet, which may be none, and the preface if that is still waiting.
+func (w *World) transmit(l *link, packet []byte) {
+	if len(w.preface) > 0 && len(w.preface)+len(packet) <= MaxPacket {
+		w.preface, packet = append(w.preface, packet...), nil
+	}
+	for _, p := range [...][]byte{w.preface, packet} {
+		if len(p) > 0 {
+			w.stats.Packets++
+			w.stats.Bytes += uint64(len(p))
+			w.send(l.Number, p)
+		}
+	}
+	w.preface = w.preface[:0]
+}
+
+// receiveInputs takes a packet's preface, if it has one, and returns the rest.
+func (w *World) receiveInputs(l *link, packet []byte) (rest []byte, ok bool) {
+	if len(packet) < prefaceHeader || packet[prefaceHeader-1] != 0 {
+		return packet, len(packet) > 0
+	}
+	size, packet := int(binary.LittleEndian.Uint32(packet)), packet[prefaceHeader:]
+	if size > len(packet) || !w.takePreface(l, wire.ReadBits(packet[:size])) {
+		return nil, false
+	}
+	return packet[size:], true
+}
+
+func (w *World) takePreface(l *link, in wire.BitReader) bool {
+	now, tick, stamp := w.arrived, int(in.Bits(31)), clock.Stamp(in.Bits(16))
+	echoes, echo := in.Bool(), clock.Stamp(0)
+	if echoes {
+		echo = clock.Stamp(in.Bits(16))
+	}
+	answers, acked, late, unsettled := in.Bool(), 0, false, 0
+	if answers {
+		acked, late, unsettled = tick+in.Int(4), in.Bool(), in.Uint(3)
+	}
+	if in.Failed() || tick == 0 {
+		return false
+	}
+	if tick > l.tick {
+		l.timeline.observe(w, tick)
+	}
+	w.hear(l, tick)
+	if l.ping.Heard(now, stamp); echoes {
+		l.ping.Echoed(now, echo)
+	}
+	if l.pursuit.Observe(now, float64(tick)); answers {
+		l.pursuit.Report(now, late, &l.ping.RTT)
+		if l.acked = max(l.acked, min(acked, w.given.newest)); unsettled < inputHistory {
+			l.settled = max(l.settled, tick-unsettled)
+		}
+	}
+	if in.Bool() {
+		w.readRun(l, &in, tick)
+	}
+	return !in.Failed() && in.Done()
+}
+
+func (w *World) readRun(l *link, in *wire.BitReader, tick int) {
+	first, count := tick+in.Int(4), in.Uint(2)+1
+	if l.listening = w.arrived + time.Second; count > maxRun {
+		in.Fail()
+	}
+	seats, lag := w.reading[:0], 0
+	for t := first; t < first+count && !in.Failed(); t++ {
+		if lag += in.Int(1); in.Bool() {
+			n := in.Uint(0)
+			if n > maxSeats {
+				in.Fail()
+				return
+			}
+			for i := len(seats); i < n; i++ {
+				if seats = seats[:i+1]; seats[i] == nil {
+					seats[i] = make([]byte, delta.MaxInput)
+				}
+				seats[i] = seats[i][:0]
+			}
+			seats = seats[:n]
+		}
+		total := 0
+		for i := range seats {
+			seats[i] = delta.Read(in, seats[i])
+			total += len(seats[i])
+		}
+		if total > MaxInputs {
+			in.Fail()
+		}
+		if !in.Failed() {
+			l.late = w.takeInput(&l.inputs, t, lag, seats) || l.late
+		}
+	}
+}
