@@ -51,7 +51,8 @@ type inquest struct {
 
 func (b *Broker) openInquest(asker int, g custody.Name) {
 	q := b.inquests[g]
-	if b.view.Host != b.self.Peer || q == nil && len(b.inquests) >= replica.MaxEntities {
+	// An asker that is away is no witness, and a verdict without it could cost the only copy.
+	if b.view.Host != b.self.Peer || b.standing(asker) == Away || q == nil && len(b.inquests) >= replica.MaxEntities {
 		return
 	}
 	if q == nil {
