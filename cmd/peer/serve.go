@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -14,12 +16,15 @@ import (
 
 func serveCommand() *cobra.Command {
 	var stdio bool
+	var tcp string
 	cmd := &cobra.Command{
-		Use:   "serve --stdio",
+		Use:   "serve --stdio | --tcp IP:PORT",
 		Short: "Run beside a game, which hosts, joins and plays by JSON-RPC",
 		Long: `Run beside a game in any language. The game writes JSON-RPC 2.0 calls to stdin,
-one a line, and reads the answers from stdout; logs go to stderr. When stdin
-closes, the peer leaves its room and exits. docs/sidecar.md describes the calls.
+one a line, and reads the answers from stdout; logs go to stderr. With --tcp it
+connects to the address, and shows the token, that the peer prints. When the
+game closes its end or dies, the peer leaves its room and exits. docs/sidecar.md
+describes the calls.
 
 ` + settingsHelp,
 		Example: `  echo '{"jsonrpc": "2.0", "id": 1, "method": "hello"}' | peer serve --stdio
@@ -30,18 +35,19 @@ closes, the peer leaves its room and exits. docs/sidecar.md describes the calls.
 			if err != nil {
 				return err
 			}
-			if !stdio {
-				return cli.Usage(errors.New("say how the game will talk to the peer: add --stdio"))
+			if stdio == (tcp != "") {
+				return cli.Usage(errors.New("say how the game will talk to the peer: add either --stdio or --tcp 127.0.0.1:0"))
 			}
-			return serve(cmd, settings)
+			return serve(cmd, settings, tcp)
 		},
 	}
 	cmd.Flags().BoolVar(&stdio, "stdio", false, "talk to the game over stdin and stdout")
+	cmd.Flags().StringVar(&tcp, "tcp", "", "talk to it over TCP, at this loopback `IP:PORT`; port 0 takes any")
 	config.ServeFlags(cmd.Flags())
 	return cmd
 }
 
-func serve(cmd *cobra.Command, settings config.Peer) error {
+func serve(cmd *cobra.Command, settings config.Peer, tcp string) error {
 	logger, flush := cli.Logger(settings.LogLevel)
 	defer flush()
 
@@ -62,5 +68,21 @@ func serve(cmd *cobra.Command, settings config.Peer) error {
 			return fmt.Errorf("%w (--identity chooses the file)", err)
 		}
 	}
-	return sidecar.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), sidecar.Config{Version: cli.Version(), Options: options})
+	// The game's end of a pipe or a socket may live on in another of its children.
+	ctx, orphaned := context.WithCancel(cmd.Context())
+	defer orphaned()
+	parent := os.Getppid()
+	go func() {
+		awaitParent(parent)
+		orphaned()
+	}()
+	config := sidecar.Config{Version: cli.Version(), Options: options}
+	if tcp == "" {
+		return sidecar.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout(), config)
+	}
+	err := sidecar.ServeTCP(ctx, tcp, cmd.OutOrStdout(), config)
+	if errors.Is(err, sidecar.ErrNotLoopback) {
+		return cli.Usage(err)
+	}
+	return err
 }

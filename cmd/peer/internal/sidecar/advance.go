@@ -36,7 +36,7 @@ func (s *server) advance(c call) (any, error) {
 
 	// All is checked before the room hears of any of it, so that a refused call
 	// can be sent again.
-	inputs, err := p.inputs(len(st.room.Seats()))
+	inputs, err := p.inputs(st.inputCount(len(p.Inputs)))
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,38 @@ func (s *server) advance(c call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.plan(st, inputs, owed, sums, states)
+}
 
+// advancePlainly answers a line if it is a plain advance, and one that will not be refused.
+func (s *server) advancePlainly(line []byte) bool {
+	p := &s.plain
+	if !p.read(line) {
+		return false
+	}
+	st, err := s.seated()
+	if err != nil || len(st.shares) > 0 || len(p.inputs) != st.inputCount(len(p.inputs)) || !slices.Equal(p.frames, st.room.Owed()) {
+		return false
+	}
+	if tick, err := s.plan(st, p.inputs, p.frames, p.sums, nil); err == nil && tick.plain() {
+		s.writePlainly(p.id, tick)
+	} else {
+		s.write(p.id, tick, err)
+	}
+	return true
+}
+
+// inputCount is how many inputs an advance must have. A match without rollback can do without.
+func (st *stay) inputCount(given int) int {
+	if given == 0 && st.room.Rules().NoRollback {
+		return 0
+	}
+	return len(st.room.Seats())
+}
+
+func (s *server) plan(st *stay, inputs [][]byte, owed []int, sums []uint64, states [][]byte) (*advanced, error) {
+	w := st.open()
+	w.endSteps()
 	for i, frame := range owed {
 		if err := st.room.Saved(frame, sums[i]); err != nil {
 			return nil, err
@@ -67,7 +98,7 @@ func (s *server) advance(c call) (any, error) {
 	}
 	st.note(tick, requests)
 	s.result.fill(tick, requests, st.room.Code)
-	s.result.Seats, s.result.Setup = list(st.room.Seats()), st.brief(requests)
+	s.result.Seats, s.result.Setup, s.result.World = list(st.room.Seats()), st.brief(requests), w.news()
 	return &s.result, nil
 }
 

@@ -92,6 +92,7 @@ func (c *client) call(method, params string) string {
 	if r.Error != nil || string(r.ID) != "1" {
 		c.t.Fatalf("%s: id %s, error %v", method, r.ID, r.Error)
 	}
+	conform(c.t, method, r.Result)
 	return string(r.Result)
 }
 

@@ -30,7 +30,11 @@ func (s *server) host(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	return s.begin(ctx, c, func(ctx context.Context) (*p2p.Room, error) { return p2p.Host(ctx, options, rules) })
+	components, err := p.define(&options)
+	if err != nil {
+		return err
+	}
+	return s.begin(ctx, c, components, func(ctx context.Context) (*p2p.Room, error) { return s.config.Host(ctx, options, rules) })
 }
 
 type joinParams struct {
@@ -61,7 +65,11 @@ func (s *server) join(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	return s.begin(ctx, c, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, p.Code) })
+	components, err := p.define(&options)
+	if err != nil {
+		return err
+	}
+	return s.begin(ctx, c, components, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, p.Code) })
 }
 
 func (s *server) replay(ctx context.Context, c call) error {
@@ -83,5 +91,5 @@ func (s *server) replay(ctx context.Context, c call) error {
 		return refuse(invalidParams, `parameter "speed" is %v; it must be above 0`, speed)
 	}
 	options := p2p.Options{Game: p.Game, ReplaySpeed: speed, Logger: s.config.Options.Logger}
-	return s.begin(ctx, c, func(context.Context) (*p2p.Room, error) { return p2p.Replay(p.File, options) })
+	return s.begin(ctx, c, nil, func(context.Context) (*p2p.Room, error) { return p2p.Replay(p.File, options) })
 }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/tandem/tandem/handoff"
 	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 // reason is an error's data.reason. Clients switch on it, so none may change.
@@ -22,6 +24,7 @@ const (
 	outOfOrder     reason = "out_of_order"
 	busy           reason = "busy"
 	cancelled      reason = "cancelled"
+	badToken       reason = "bad_token"
 	failed         reason = "failed"
 )
 
@@ -44,6 +47,15 @@ var causes = []struct {
 	{p2p.ErrInvalid, invalidParams},
 	{p2p.ErrUsage, outOfOrder},
 	{p2p.ErrClosed, outOfOrder},
+	{replica.ErrNoEntity, "no_entity"},
+	{replica.ErrNotOwner, "not_owner"},
+	{replica.ErrValue, "bad_value"},
+	{replica.ErrBusy, busy},
+	{replica.ErrSchema, invalidParams},
+	{replica.ErrInvalid, invalidParams},
+	{replica.ErrTooLarge, invalidParams},
+	{handoff.ErrNoTerms, "no_terms"},
+	{handoff.ErrSpectator, outOfOrder},
 	{context.Canceled, cancelled},
 }
 

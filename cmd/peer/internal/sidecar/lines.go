@@ -11,9 +11,9 @@ const (
 	// maxLineBytes holds a state of three times the largest that can be sent, so that
 	// p2p gets to refuse one that is too large, and tells both games why.
 	maxLineBytes = 256 << 20
-	// maxTextBytes is for all of a line but its states: a hundred times an advance
-	// with 16 of the longest inputs.
-	maxTextBytes = 1 << 20
+	// maxTextBytes is for all of a line but its states: the longest message in base64, or
+	// the values of some thousands of entities.
+	maxTextBytes = 2 << 20
 	// pieceBytes is what a pipe holds, and all the memory kept from line to line.
 	pieceBytes = 64 << 10
 )
@@ -39,8 +39,7 @@ func (r lineReader) next() ([]byte, error) {
 		if errors.Is(err, bufio.ErrBufferFull) {
 			line, err = r.finish(line)
 		}
-		// .NET's UTF-8 writers begin with a byte-order mark.
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+		if line = trimLine(line); len(line) > 0 {
 			return line, nil
 		}
 		if err != nil {
@@ -48,6 +47,9 @@ func (r lineReader) next() ([]byte, error) {
 		}
 	}
 }
+
+// trimLine also drops the byte-order mark with which .NET's UTF-8 writers begin.
+func trimLine(line []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))) }
 
 // finish reads the rest of a line that began with a full piece.
 func (r lineReader) finish(piece []byte) ([]byte, error) {

@@ -17,6 +17,7 @@ type memberParams struct {
 	Password      string         `json:"password"`
 	Record        string         `json:"record"`
 	DesyncReports string         `json:"desync_reports"`
+	worldParams
 }
 
 type playerParams struct {

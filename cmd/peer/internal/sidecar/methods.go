@@ -2,6 +2,8 @@ package sidecar
 
 import (
 	"context"
+	_ "embed"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -11,10 +13,11 @@ import (
 
 // quickMethods are answered at once, in order.
 var quickMethods = map[string]func(*server, call) (any, error){
-	"hello":   (*server).hello,
-	"cancel":  (*server).cancel,
-	"advance": (*server).advance,
-	"stats":   (*server).stats,
+	"hello":        (*server).hello,
+	"rpc.discover": (*server).discover,
+	"cancel":       (*server).cancel,
+	"advance":      (*server).advance,
+	"stats":        (*server).stats,
 
 	"lobby":           (*server).lobby,
 	"set_player":      (*server).setPlayer,
@@ -32,6 +35,31 @@ var quickMethods = map[string]func(*server, call) (any, error){
 	"new_code":     bare((*p2p.Room).NewCode),
 	"admit":        (*server).admit,
 	"refuse":       (*server).turnAway,
+
+	"send":           inWorld((*world).send),
+	"flush":          inWorld((*world).flush),
+	"spawn":          inWorld((*world).spawn),
+	"despawn":        inWorld((*world).despawn),
+	"get":            inWorld((*world).get),
+	"due":            inWorld((*world).due),
+	"set":            inWorld((*world).set),
+	"unset":          inWorld((*world).unset),
+	"emit":           inWorld((*world).emit),
+	"set_singleton":  inWorld((*world).setSingleton),
+	"configure":      inWorld((*world).configure),
+	"set_controller": inWorld((*world).setController),
+
+	"request":      inWorld((*world).request),
+	"give":         inWorld((*world).give),
+	"release":      inWorld((*world).release),
+	"grant":        inWorld((*world).grant),
+	"decline":      inWorld((*world).decline),
+	"lock":         inWorld((*world).lock),
+	"touch":        inWorld((*world).touch),
+	"set_election": inWorld((*world).setElection),
+
+	"set_mode": inWorld((*world).setMode),
+	"step":     inWorld((*world).nextStep),
 }
 
 // slowMethods are answered by a stay, unless they return an error.
@@ -70,11 +98,26 @@ var features = []string{
 	"topology", "on_silence", "state_transfer", "headless", "merge", "vet", "hand_over", "remove", "new_code",
 	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports",
 	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
+	"messages", "entities", "ownership", "prediction", "discover",
+}
+
+type helloParams struct {
+	Token string `json:"token"` // over TCP, it has been checked before the first line gets here
+}
+
+type greeting struct {
+	Version  string   `json:"version"`
+	Features []string `json:"features"`
+	Web      string   `json:"web"`
 }
 
 func (s *server) hello(c call) (any, error) {
-	return &struct {
-		Version  string   `json:"version"`
-		Features []string `json:"features"`
-	}{s.config.Version, features}, c.decode(&struct{}{})
+	return &greeting{s.config.Version, features, s.config.Page}, c.decode(&helloParams{})
+}
+
+//go:embed openrpc.json
+var openRPC []byte
+
+func (s *server) discover(c call) (any, error) {
+	return json.RawMessage(openRPC), c.decode(&struct{}{})
 }

@@ -19,6 +19,9 @@ import (
 // decode fills the struct that params points to, and refuses what has no place
 // in it. A null counts as left out.
 func (c call) decode(params any) error {
+	if c.decoded != nil {
+		c.decoded(params)
+	}
 	// Lua cannot tell an empty object from an empty list.
 	if len(c.Params) == 0 || string(c.Params) == "[]" {
 		return nil
@@ -51,6 +54,10 @@ func describe(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.Int32:
 		return "a whole number"
+	case reflect.Int:
+		return "a whole number, written without a point"
+	case reflect.Uint64:
+		return "an entity's number"
 	case reflect.Float64:
 		return "a number"
 	case reflect.Bool:

@@ -12,11 +12,13 @@ type advanced struct {
 	Status     string    `json:"status"`
 	InputFrame *int      `json:"input_frame"`
 	Frame      int       `json:"frame"`
+	Ticks      int       `json:"ticks"`
 	Confirmed  int       `json:"confirmed"`
 	KeepFrom   int       `json:"keep_from"`
 	NextUS     int64     `json:"next_us"`
 	Seats      []int     `json:"seats"`
 	Setup      *setup    `json:"setup"`
+	World      *news     `json:"world"`
 	Events     []event   `json:"events"`
 	Requests   []request `json:"requests"`
 
@@ -69,6 +71,7 @@ func (a *advanced) fill(tick p2p.Tick, requests []p2p.Request, code func() strin
 		Status:     tick.Status.String(),
 		InputFrame: optional(tick.InputFrame),
 		Frame:      tick.Frame,
+		Ticks:      tick.Ticks,
 		Confirmed:  tick.Confirmed,
 		KeepFrom:   tick.KeepFrom,
 		NextUS:     tick.Next.Round(time.Microsecond).Microseconds(),

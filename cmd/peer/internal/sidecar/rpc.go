@@ -13,7 +13,8 @@ type call struct {
 	Method  string          `json:"method"`
 	Params  json.RawMessage `json:"params"`
 
-	states cutStates // valid as long as the line
+	states  cutStates        // valid as long as the line
+	decoded func(params any) // lets a test see what a method takes
 }
 
 // answer is a JSON-RPC response.

@@ -28,6 +28,7 @@ type hostParams struct {
 	AbsentAfterMS     *whole           `json:"absent_after_ms"`
 	TimeoutMS         *whole           `json:"timeout_ms"`
 	Vet               bool             `json:"vet"`
+	Rollback          *bool            `json:"rollback"`
 }
 
 // rules refuses what p2p.Rules cannot express, and leaves the ranges to p2p.
@@ -69,6 +70,7 @@ func (p hostParams) rules() (p2p.Rules, error) {
 		AbsentAfter:       duration(p.AbsentAfterMS),
 		Timeout:           duration(p.TimeoutMS),
 		Vet:               p.Vet,
+		NoRollback:        p.Rollback != nil && !*p.Rollback,
 	}, err
 }
 

@@ -17,17 +17,28 @@ import (
 type Config struct {
 	Version string      // reported by hello
 	Options p2p.Options // for every room; each host or join adds the game's choices
+	// Page is the address of a page of plots, for hello to report.
+	Page string
+	// Watch, if it is set, is called with each room as it is entered, and with nil as it is left.
+	Watch func(*p2p.Room)
+	// Host, if it is set, stands in for p2p.Host.
+	Host func(context.Context, p2p.Options, p2p.Rules) (*p2p.Room, error)
 }
 
 type server struct {
 	config Config
 	log    *slog.Logger
 	stop   context.CancelCauseFunc
-	result advanced // reused by each advance, on the reading goroutine
+
+	// These belong to the reading goroutine.
+	plain    plainAdvance
+	result   advanced
+	stepping *world // the last in which the game asked for a step
 
 	writing sync.Mutex
 	out     io.Writer
 	encoder *json.Encoder // to out
+	line    []byte
 
 	mu      sync.Mutex
 	current *stay           // nil when in no room, nor on the way into one
@@ -56,11 +67,18 @@ func newServer(out io.Writer, config Config, stop context.CancelCauseFunc) *serv
 	close(vacated)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
+	if config.Watch == nil {
+		config.Watch = func(*p2p.Room) {}
+	}
+	if config.Host == nil {
+		config.Host = p2p.Host
+	}
 	log := cmp.Or(config.Options.Logger, slog.New(slog.DiscardHandler))
 	return &server{config: config, log: log, stop: stop, out: out, encoder: encoder, vacated: vacated}
 }
 
 func (s *server) read(ctx context.Context, in io.Reader) error {
+	defer s.stepIn(nil)
 	lines := newLineReader(in)
 	for ctx.Err() == nil {
 		switch line, err := lines.next(); {
@@ -78,6 +96,9 @@ func (s *server) read(ctx context.Context, in io.Reader) error {
 }
 
 func (s *server) handle(ctx context.Context, line []byte) {
+	if s.advancePlainly(line) {
+		return
+	}
 	c, err := decodeCall(line)
 	if err != nil {
 		s.write(c.ID, nil, err)
@@ -106,11 +127,23 @@ func (s *server) write(id json.RawMessage, result any, err error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if tick, ok := message.Result.(*advanced); ok && tick.state != nil {
-		err = writeWithState(s.out, &message, tick.state)
+		s.wrote(writeWithState(s.out, &message, tick.state))
 		tick.state = nil
 	} else {
-		err = s.encoder.Encode(&message)
+		s.wrote(s.encoder.Encode(&message))
 	}
+}
+
+func (s *server) writePlainly(id []byte, tick *advanced) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.line = append(append(append(s.line[:0], `{"jsonrpc":"2.0","id":`...), id...), `,"result":`...)
+	s.line = append(tick.appendTo(s.line), "}\n"...)
+	_, err := s.out.Write(s.line)
+	s.wrote(err)
+}
+
+func (s *server) wrote(err error) {
 	if err != nil {
 		s.stop(fmt.Errorf("writing to the game: %w", err))
 	}

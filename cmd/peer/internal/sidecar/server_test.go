@@ -20,7 +20,7 @@ func TestBadLinesAreRefusedAndServiceGoesOn(t *testing.T) {
 		code      int
 	}{
 		{`{"jsonrpc":"2.0","id":1,`, badJSON, "not JSON", "null", -32700},
-		{strings.Repeat("x", 3*maxTextBytes), lineTooLong, "1 MiB apart from states", "null", -32600},
+		{strings.Repeat("x", 3*maxTextBytes), lineTooLong, "2 MiB apart from states", "null", -32600},
 		{"[" + message("1", "hello", "{}") + "]", invalidRequest, "batch", "null", -32600},
 		{message("[]", "hello", "{}"), invalidRequest, `"id"`, "null", -32600},
 		{`{"id":"a","method":"hello"}`, invalidRequest, `"jsonrpc"`, `"a"`, -32600},

@@ -17,6 +17,19 @@ type statistics struct {
 	Stalls         int               `json:"stalls"`
 	Dropped        map[string]uint64 `json:"dropped"`
 	Peers          []peerStatistics  `json:"peers"`
+	World          worldStatistics   `json:"world"`
+}
+
+type worldStatistics struct {
+	Bytes        uint64 `json:"bytes"`
+	Packets      uint64 `json:"packets"`
+	Records      uint64 `json:"records"`
+	Malformed    uint64 `json:"malformed"`
+	Unauthorised uint64 `json:"unauthorised"`
+	Corrections  uint64 `json:"corrections"`
+	Snaps        uint64 `json:"snaps"`
+	Replayed     uint64 `json:"replayed"`
+	LateInputs   uint64 `json:"late_inputs"`
 }
 
 type peerStatistics struct {
@@ -40,12 +53,13 @@ func (s *server) stats(c call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	from := st.room.Stats()
+	from, w := st.room.Stats(), st.open().Stats()
 	result := &statistics{
 		Host: from.Host, Topology: from.Topology, Spectators: from.Spectators, InputDelay: from.InputDelay, Code: st.room.Code(),
 		Rollbacks: from.Rollbacks, ReplayedFrames: from.ReplayedFrames, Stalls: from.Stalls,
 		Dropped: map[string]uint64{"malformed": from.Dropped.Malformed, "forged": from.Dropped.Forged, "replayed": from.Dropped.Replayed},
 		Peers:   make([]peerStatistics, len(from.Peers)),
+		World:   worldStatistics{w.Bytes, w.Packets, w.Records, w.Malformed, w.Unauthorised, w.Corrections, w.Snaps, w.Replayed, w.LateInputs},
 	}
 	for i, p := range from.Peers {
 		result.Peers[i] = peerStatistics{

@@ -20,14 +20,16 @@ const (
 // stay is the time from a host, join or replay until its room is closed. Stays follow
 // one another strictly, since each may need the port of the one before.
 type stay struct {
-	entry call
-	end   context.CancelFunc
+	entry      call
+	end        context.CancelFunc
+	components []*component
 
 	// These belong to the reading goroutine.
-	ended   bool  // the game was told that it is out of the room
-	briefed bool  // the game has had the present match's seed and settings
-	shares  []int // the frames whose states the next advance must bring
-	spent   int   // bytes of the states whose transfers the last answer finished
+	world   *world // nil until it is needed
+	ended   bool   // the game was told that it is out of the room
+	briefed bool   // the game has had the present match's seed and settings
+	shares  []int  // the frames whose states the next advance must bring
+	spent   int    // bytes of the states whose transfers the last answer finished
 
 	// Guarded by server.mu.
 	room *p2p.Room // nil until entered
@@ -36,7 +38,7 @@ type stay struct {
 
 type opener func(context.Context) (*p2p.Room, error)
 
-func (s *server) begin(ctx context.Context, c call, open opener) error {
+func (s *server) begin(ctx context.Context, c call, components []*component, open opener) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch old := s.current; {
@@ -52,7 +54,7 @@ func (s *server) begin(ctx context.Context, c call, open opener) error {
 	}
 
 	ctx, end := context.WithCancel(ctx)
-	st, previous, vacated := &stay{entry: c, end: end}, s.vacated, make(chan struct{})
+	st, previous, vacated := &stay{entry: c, end: end, components: components}, s.vacated, make(chan struct{})
 	s.current, s.vacated = st, vacated
 	s.stays++
 	go func() {
@@ -69,8 +71,10 @@ func (s *server) run(ctx context.Context, st *stay, open opener) {
 	defer st.end()
 	room, err := s.enter(ctx, st, open)
 	if err == nil {
+		s.config.Watch(room)
 		s.reply(st.entry, entered{Code: room.Code(), Peer: room.Peer(), Seats: list(room.Seats())}, nil)
 		<-ctx.Done()
+		s.config.Watch(nil)
 	}
 	if room != nil {
 		if err := room.Close(); err != nil {
@@ -121,6 +125,10 @@ func (s *server) leave(c call) error {
 	return nil
 }
 
+type cancellation struct {
+	Cancelled bool `json:"cancelled"`
+}
+
 func (s *server) cancel(c call) (any, error) {
 	var p struct {
 		ID json.RawMessage `json:"id"`
@@ -137,7 +145,7 @@ func (s *server) cancel(c call) (any, error) {
 	if pending {
 		s.endStay()
 	}
-	return map[string]bool{"cancelled": pending}, nil
+	return cancellation{pending}, nil
 }
 
 // endStay makes way for the next stay at once. The caller holds s.mu.
@@ -151,6 +159,10 @@ func (s *server) seatedFor(c call, params any) (*stay, error) {
 	if err := c.decode(params); err != nil {
 		return nil, err
 	}
+	return s.seated()
+}
+
+func (s *server) seated() (*stay, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {

@@ -1,0 +1,93 @@
+package sidecar
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/tandem/tandem/sync/replica"
+)
+
+type spawnParams struct {
+	Components values `json:"components"`
+	Parent     name   `json:"parent"`
+	With       name   `json:"with"`
+	settingsParams
+	Terms      *termsParams `json:"terms"`
+	Controller *whole       `json:"controller"`
+	By         name         `json:"by"`
+	Key        *whole       `json:"key"`
+}
+
+func (w *world) spawn(p *spawnParams) (any, error) {
+	e, err := w.create(p)
+	if err != nil {
+		return nil, err
+	}
+	err = w.write([]update{{entityParam{name(e)}, p.Components}})
+	if err == nil && p.Controller != nil && (w.step == nil || !w.step.Predicted) {
+		err = w.SetController(e, int(*p.Controller))
+	}
+	if err != nil {
+		_ = w.end(e) // we have just made it
+	}
+	return &entityParam{name(e)}, err
+}
+
+func (w *world) create(p *spawnParams) (replica.Entity, error) {
+	s := replica.Spawn{Settings: p.settings(), Parent: p.Parent.entity(), With: p.With.entity()}
+	plain := p.Terms == nil && cmp.Or(s.Parent, s.With) == 0 && s.Priority == 0 && s.Every == 0 && !s.ResendAfterLoss && s.Allow == nil && s.Deny == nil
+	switch {
+	case p.By == 0 && p.Key == nil && p.Terms == nil:
+		return w.Spawn(s)
+	case p.By == 0 && p.Key == nil:
+		terms, err := p.Terms.terms()
+		if err != nil {
+			return 0, err
+		}
+		return w.owners.Spawn(s, terms)
+	case p.By == 0 || p.Key == nil || !plain:
+		return 0, refuse(invalidParams, `"by" and "key" go together, and with no terms, settings, "parent" or "with": the entity has those of "by"`)
+	case w.step == nil:
+		return 0, refuse(outOfOrder, `a spawn "by" an entity belongs in a step; call step first`)
+	}
+	return w.step.Spawn(p.By.entity(), uint32(*p.Key))
+}
+
+// end despawns an entity, within the open step if there is one.
+func (w *world) end(e replica.Entity) error {
+	if w.step != nil {
+		return w.step.Despawn(e)
+	}
+	return w.Despawn(e)
+}
+
+func (w *world) despawn(p *entityParam) (any, error) { return nil, w.end(p.Entity.entity()) }
+
+type configureParams struct {
+	entityParam
+	settingsParams
+}
+
+func (w *world) configure(p *configureParams) (any, error) {
+	return nil, w.Configure(p.Entity.entity(), p.settings())
+}
+
+type controllerParams struct {
+	entityParam
+	Peer *whole `json:"peer"`
+}
+
+func (w *world) setController(p *controllerParams) (any, error) {
+	if err := atLeast(0, "peer", p.Peer); err != nil {
+		return nil, err
+	}
+	const nobody whole = -1
+	return nil, w.SetController(p.Entity.entity(), int(*cmp.Or(p.Peer, new(nobody))))
+}
+
+func (w *world) known(e replica.Entity) error {
+	if _, ok := w.Info(e); !ok {
+		return fmt.Errorf("%w: %d", replica.ErrNoEntity, e)
+	}
+	return nil
+}

@@ -1,0 +1,15 @@
+//go:build !windows
+
+package main
+
+import (
+	"os"
+	"time"
+)
+
+// awaitParent returns once the process that started this one has ended, which shows as adoption.
+func awaitParent(parent int) {
+	for os.Getppid() == parent {
+		time.Sleep(250 * time.Millisecond)
+	}
+}

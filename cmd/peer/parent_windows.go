@@ -1,0 +1,17 @@
+package main
+
+import (
+	"golang.org/x/sys/windows"
+)
+
+// awaitParent returns once the process that started this one has ended. If we may not watch that,
+// it never does, and the end of the game's connection has to serve.
+func awaitParent(parent int) {
+	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(parent))
+	if err == nil {
+		_, err = windows.WaitForSingleObject(process, windows.INFINITE)
+	}
+	if err != nil {
+		select {}
+	}
+}
