@@ -1,0 +1,177 @@
+"""Starts Tandem's side-car, and runs a game's rollback loop through it.
+
+docs/sdk.md is the guide, and docs/sidecar.md lists the methods. One thread at a time may use a Peer.
+"""
+
+from __future__ import annotations
+
+import abc
+import base64
+import contextlib
+import json
+import subprocess
+import time
+import weakref
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+# Time enough for the side-car to tell the others that it leaves.
+_EXIT_SECONDS = 5
+
+
+class Error(Exception):
+    """A failed call. The reason is the side-car's data.reason, or else no_sidecar."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Step:
+    frame: int
+    inputs: list[bytes | None]  # None for a seat that is empty or absent
+    replay: bool
+    predicted: list[int]
+    changes: list[dict[str, Any]]
+
+
+class Game(abc.ABC):
+    """What Peer.advance drives. These methods must not call the Peer."""
+
+    @abc.abstractmethod
+    def save(self) -> bytes:
+        """Returns the whole state."""
+
+    @abc.abstractmethod
+    def load(self, state: bytes) -> None:
+        """Returns to a state that save gave, here or on another machine."""
+
+    @abc.abstractmethod
+    def step(self, step: Step) -> None:
+        """Simulates one frame."""
+
+    @abc.abstractmethod
+    def finished(self, frame: int) -> None:
+        """Takes the match's result from the state, and returns to state 0."""
+
+    def setup(self, seed: int, settings: bytes) -> None:
+        """Comes before a match's first save, load or step."""
+
+    def checksum(self, state: bytes) -> int:
+        """Override this if equal states may have different bytes. It has up to 64 bits."""
+        return zlib.crc32(state)
+
+
+class Peer:
+    """A running side-car. Close it, or use it in a with statement."""
+
+    def __init__(self, flags: Sequence[str] = (), program: str = "peer") -> None:
+        try:
+            # stderr is inherited, so that there is no pipe for us to drain.
+            self._child = subprocess.Popen(
+                [program, "serve", "--stdio", *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            )
+        except OSError as error:
+            raise Error("no_sidecar", f"cannot start {program}: {error}") from error
+        self._stop = weakref.finalize(self, _stop, self._child)
+        self._id = 0
+        self._saved: dict[int, bytes] = {}
+        self._checksums: list[dict[str, Any]] = []  # these two are owed to the next advance
+        self._states: list[dict[str, Any]] = []
+        self._due = time.monotonic()
+
+    def __enter__(self) -> Peer:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Leaves the room, and waits for the side-car to exit."""
+        self._stop()
+
+    def call(self, method: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Waits for a method's result. Parameters that are bytes go as base64."""
+        self._id += 1
+        request = {"jsonrpc": "2.0", "id": self._id, "method": method, "params": dict(params or {})}
+        answer = self._exchange(json.dumps(request, default=_base64, allow_nan=False).encode() + b"\n")
+        if "error" in answer:
+            raise Error(answer["error"]["data"]["reason"], answer["error"]["message"])
+        if method in ("host", "join", "replay"):
+            self._saved, self._checksums, self._states = {}, [], []
+        result: dict[str, Any] = answer["result"]
+        return result
+
+    def advance(self, game: Game | None = None, inputs: Sequence[bytes] = ()) -> dict[str, Any]:
+        """Takes an input for each local seat, carries out the requests, and returns the answer.
+
+        A room without rollback needs no game.
+        """
+        began = time.monotonic()
+        tick = self.call("advance", {"inputs": list(inputs), "checksums": self._checksums, "states": self._states})
+        self._checksums, self._states = [], []
+        self._due = began + tick["next_us"] / 1e6
+        if game is None:
+            return tick
+        if setup := tick["setup"]:
+            game.setup(int(setup["seed"], 16), base64.b64decode(setup["settings"]))
+        for request in tick["requests"]:
+            self._carry_out(game, request)
+        self._saved = {frame: state for frame, state in self._saved.items() if frame >= tick["keep_from"]}
+        for event in tick["events"]:
+            if event["type"] == "finished":
+                self._saved = {}
+                game.finished(event["frame"])
+        return tick
+
+    def wait(self) -> None:
+        """Sleeps until the next advance is due."""
+        time.sleep(max(0.0, self._due - time.monotonic()))
+
+    def _carry_out(self, game: Game, request: dict[str, Any]) -> None:
+        do, frame = request["do"], request["frame"]
+        if do == "save":
+            state = self._saved[frame] = bytes(game.save())
+            self._checksums.append({"frame": frame, "checksum": f"{game.checksum(state):x}"})
+        elif do == "load":
+            if "state" in request:
+                self._saved = {frame: base64.b64decode(request["state"])}
+            game.load(self._saved[frame])
+        elif do == "share":
+            self._states.append({"frame": frame, "state": self._saved[frame]})
+        elif do == "step":
+            inputs = [None if text is None else base64.b64decode(text) for text in request["inputs"]]
+            game.step(Step(frame, inputs, request["replay"], request["predicted"], request["changes"]))
+
+    def _exchange(self, request: bytes) -> dict[str, Any]:
+        stdin, stdout = self._child.stdin, self._child.stdout
+        assert stdin and stdout
+        with contextlib.suppress(OSError, ValueError):  # a broken pipe, or a closed one
+            stdin.write(request)
+            stdin.flush()
+            for line in stdout:
+                answer: dict[str, Any] = json.loads(line)
+                # A line that the side-car could not read is answered with a null id. Any
+                # other id is that of a call which an exception interrupted.
+                if answer.get("id", 0) in (self._id, None):
+                    return answer
+        raise Error("no_sidecar", "the side-car has exited; its log is on stderr")
+
+
+def _base64(value: bytes) -> str:
+    return base64.b64encode(value).decode()
+
+
+def _stop(child: subprocess.Popen[bytes]) -> None:
+    with child:  # closes the pipes, and reaps it
+        try:
+            child.communicate(timeout=_EXIT_SECONDS)  # closes stdin, which tells it to leave
+        except subprocess.TimeoutExpired:
+            child.kill()
