@@ -182,3 +182,16 @@ func TestBadOptionsAndRules(t *testing.T) {
 		wantError(t, err, p2p.ErrInvalid, want)
 	}
 }
+
+// The host has proposed the joiner to a log that can commit nothing more.
+func TestAJoinerWaitsOutTheLossOfAMajority(t *testing.T) {
+	tb := &table{Network: p2ptest.New(1, clean), t: t}
+	tb.host(p2ptest.Machine{}, options, p2p.Rules{Players: 4})
+	for range 3 {
+		guest := tb.join(p2ptest.Machine{}, options)
+		tb.Run(time.Second)
+		guest.Kill()
+		tb.join(p2ptest.Machine{}, options).Close()
+		tb.Run(time.Second)
+	}
+}

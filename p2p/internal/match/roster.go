@@ -28,6 +28,9 @@ func (m *Match) open(book *authority.Log) {
 	for _, o := range m.others {
 		o.pulsedAt, o.confirmed = longAgo, false
 	}
+	for _, c := range m.callers {
+		c.proposed = 0 // an index of the old log, which this one may never reach
+	}
 	m.adopt(book.Roster())
 }
 
