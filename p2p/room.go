@@ -23,6 +23,7 @@ type Room struct {
 	local  bool
 	close  func() error
 	closed atomic.Bool
+	inbox  inbox
 
 	// These belong to the game's goroutine.
 	runner   lockstep.Runner
@@ -76,6 +77,11 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	if o.Record != "" && r.Rules().NoRollback {
 		return nil, errors.Join(fmt.Errorf("%w options: a match without rollback has no inputs to record", ErrInvalid), r.leave())
 	}
+	if e.Match != nil {
+		r.driver.Lock()
+		e.Match.OnDatagram(r.inbox.add)
+		r.driver.Unlock()
+	}
 	closeRecord := func() error { return nil }
 	if o.Record != "" {
 		file, err := createRecord(o.Record)
@@ -93,6 +99,7 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 
 func (r *Room) leave() error {
 	r.closed.Store(true)
+	r.inbox.close()
 	r.driver.Lock()
 	r.match.Leave(r.driver.Now())
 	r.driver.Unlock()

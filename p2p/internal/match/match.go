@@ -45,6 +45,8 @@ type Match struct {
 	wish  wish
 	shown shown
 
+	takeDatagram func(peer int, payload []byte)
+
 	session  *lockstep.Session // nil unless the roster is playing
 	running  bool              // it has started
 	delay    *int              // the game's own choice
@@ -100,6 +102,8 @@ func (m *Match) Deliver(now time.Duration, d path.Delivery) {
 		m.dispatch(d.From, d.Payload, false)
 	case d.Channel == worldChannel:
 		m.mail.add(now, o, d.Payload)
+	case d.Channel == datagramChannel:
+		m.deliverDatagram(o, d)
 	case d.Channel != inputChannel:
 		m.malformed++
 	case m.session != nil: // if not, the sender has heard of the start before us

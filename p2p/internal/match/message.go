@@ -17,6 +17,8 @@ const (
 	inputChannel   path.Channel = 1 // lockstep's packets
 	worldChannel   path.Channel = 3 // replica's packets
 	controlChannel path.Channel = 2 // messages that are repeated until they have their effect
+
+	datagramChannel path.Channel = 4 // the game's own bytes
 )
 
 // On controlChannel and on streams alike, a message is:
