@@ -79,6 +79,13 @@ func (h *Host) ServeSTUN() netip.AddrPort {
 	return netip.AddrPortFrom(h.Addr4, port)
 }
 
+// ServeEcho runs socat, which sends back whatever comes to a UDP port of the host's loopback. It
+// forks for each source, and those processes end by themselves when that falls silent.
+func (h *Host) ServeEcho(port uint16) {
+	h.t.Helper()
+	h.daemon(port, "socat", "-b", "65536", "-T", "3", fmt.Sprintf("UDP4-LISTEN:%d,bind=127.0.0.1,fork", port), "PIPE")
+}
+
 // daemon runs a server until the test ends, and waits for it to open a UDP port.
 func (n *namespace) daemon(port uint16, tool string, args ...string) {
 	n.t.Helper()
