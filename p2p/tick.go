@@ -12,7 +12,7 @@ type Tick struct {
 	// Frame is the state that the game is in.
 	Frame int
 	// Ticks is how many ticks of the match this call has run: how often a game that replicates
-	// entities should simulate now.
+	// entities should simulate now. After a hitch under NoRollback, it runs ahead of Frame for a moment.
 	Ticks int
 	// Confirmed is the first frame whose step may still change. Every step below it
 	// is final, and the same on all peers that stay present. It falls only when another

@@ -62,6 +62,10 @@ type entities struct {
 	// The world's time must not fall, so a packet counts as having come after its last flush.
 	flushed time.Duration
 	sent    int // the tick of that
+	// After a hitch the match makes up its frames a call later than the clock. The world has played
+	// them by then. Counting them again would put its tick ahead, and make every other peer's leap.
+	lent   int
+	lentAt time.Duration
 }
 
 // open, under the driver's lock, makes the world.
@@ -145,7 +149,8 @@ func (e *entities) follow(tick Tick) int {
 	if e.frame = tick.Frame; tick.Status == CatchingUp {
 		ticks = 0
 	}
-	if slices.ContainsFunc(tick.Events, func(event Event) bool { return event.Type == Started }) {
+	started := slices.ContainsFunc(tick.Events, func(event Event) bool { return event.Type == Started })
+	if started {
 		ticks = min(ticks, 1)
 	}
 	if e.world == nil {
@@ -157,13 +162,26 @@ func (e *entities) follow(tick Tick) int {
 		e.owners.Finish()
 	}
 	// The world goes on by the clock while the match stands still, or has lost time.
-	steps := ticks
-	if byClock := int((e.now - e.ticked + e.period/4) / e.period); byClock > ticks+1 || tick.Status != Playing && byClock > ticks {
-		steps, e.ticked = byClock, e.ticked+time.Duration(byClock)*e.period
+	steps, byClock := ticks, int((e.now-e.ticked+e.period/4)/e.period)
+	lends := e.noRollback && tick.Status == Playing && !started
+	if byClock > ticks+1 || tick.Status != Playing && byClock > ticks {
+		if steps, e.ticked = byClock, e.ticked+time.Duration(byClock)*e.period; lends {
+			e.lent, e.lentAt, ticks = e.owed()+steps-ticks, e.now, min(steps, maxTicks)
+		}
 	} else if steps > 0 {
-		e.ticked = e.now
+		repaid := max(0, min(e.owed(), ticks-max(1, byClock)))
+		e.ticked, e.lent, ticks, steps = e.now, e.lent-repaid, ticks-repaid, steps-repaid
 	}
 	e.world.Skip(steps - ticks)
 	e.world.Begin(e.now, ticks)
 	return ticks
+}
+
+// owed is the ticks that the world has run ahead of the match. What that has not made up within a
+// second, it has given up.
+func (e *entities) owed() int {
+	if e.now-e.lentAt > time.Second {
+		return 0
+	}
+	return e.lent
 }
