@@ -147,7 +147,7 @@ func (k keeper) Assume(name custody.Name, t custody.Token, snapshot []byte, cont
 	}
 	c := g.claim
 	for _, e := range g.members {
-		if e.current() == e {
+		if e.change == nil || e.draft == nil { // a draft is blended as it is merged
 			w.startFade(e)
 		}
 	}

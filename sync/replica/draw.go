@@ -40,6 +40,9 @@ func (w *World) reshapeCopy(e *entity, to *shape, first codec.Value) {
 	w.noteComponents(e, Removed, e.shape.components&^to.components)
 	w.noteComponents(e, Added, to.components&^e.shape.components)
 	e.refit(to, first)
+	if e.change != nil && e.guess != nil {
+		e.guess.refit(to, first)
+	}
 }
 
 // between returns the two values to blend for drawing a copy, and how far from the first.

@@ -16,6 +16,7 @@ import (
 //	tick 31, stamp 16, 1 if an echo of 16 follows
 //	1 if we are getting the receiver's inputs: the newest Int(4) from tick, 1 if any has come late,
 //	    and Uint(3) back from tick: up to there, the receiver has every change to our entities
+//	1 if we want such answers though we give it no inputs
 //	1 if ours follow: the first Int(4) from tick, how many Uint(2), and for each:
 //	    the change of lag Int(1), 1 if a new number of seats Uint(0) follows, and each seat's delta
 const (
@@ -23,12 +24,16 @@ const (
 	maxInputBits  = (MaxPacket - 60) * 8
 	// maxRun is the most ticks in one preface. Older ones are of no use to the owner by then.
 	maxRun = 128
+	// An owner answers a peer for answerFor after its inputs. A predictor that sends it none asks.
+	answerFor, askEvery = time.Second, 100 * time.Millisecond
 )
 
 // exchange is our trade in inputs with one peer.
 type exchange struct {
 	inputs    inputs
 	listening time.Duration // until when we answer them
+	predicted bool          // we have predicted one of its entities since we last asked
+	asked     time.Duration
 	late      bool
 	ping      clock.Ping
 	pursuit   clock.Pursuit
@@ -41,8 +46,8 @@ type exchange struct {
 // draftInputs makes this tick's preface for a peer, if there is call for one.
 func (w *World) draftInputs(now time.Duration, l *link) {
 	sends := w.given.newest > max(l.acked, w.ahead-maxRun) && (w.options.ShareInputs || l.Number == w.host || l.steered())
-	answers := now < l.listening
-	if !sends && !answers {
+	answers, asks := now < l.listening, l.predicted && !sends && now-l.asked >= askEvery
+	if !sends && !answers && !asks {
 		return
 	}
 	out := &w.writer
@@ -57,6 +62,9 @@ func (w *World) draftInputs(now time.Duration, l *link) {
 		out.Bool(l.late)
 		out.Uint(min(w.tick-w.settledFor(l), inputHistory), 3)
 		l.late = false
+	}
+	if out.Bool(asks) {
+		l.predicted, l.asked = false, now
 	}
 	if out.Bool(sends) {
 		w.writeRun(out, l.acked)
@@ -177,7 +185,11 @@ func (w *World) takePreface(l *link, in wire.BitReader) bool {
 			l.settled = max(l.settled, tick-unsettled)
 		}
 	}
-	if in.Bool() {
+	asks, sends := in.Bool(), in.Bool()
+	if asks || sends {
+		l.listening = now + answerFor
+	}
+	if sends {
 		w.readRun(l, &in, tick)
 	}
 	return !in.Failed() && in.Done()
@@ -185,7 +197,7 @@ func (w *World) takePreface(l *link, in wire.BitReader) bool {
 
 func (w *World) readRun(l *link, in *wire.BitReader, tick int) {
 	first, count := tick+in.Int(4), in.Uint(2)+1
-	if l.listening = w.arrived + time.Second; count > maxRun {
+	if count > maxRun {
 		in.Fail()
 	}
 	seats, lag := w.reading[:0], 0

@@ -22,6 +22,7 @@ type origin struct {
 }
 
 type birth struct {
+	origin
 	id   Entity
 	tick int // ours, when we learnt of it
 }
@@ -121,9 +122,9 @@ func (s *Step) stepped(id Entity) (*entity, error) {
 }
 
 func (w *World) register(o origin, id Entity) {
-	if len(w.origins) < maxOrigins {
-		w.origins[o] = birth{id, w.tick}
-		w.births.push(o)
+	if w.births.len() < maxOrigins {
+		w.origins[o] = birth{o, id, w.tick}
+		w.births.push(w.origins[o])
 	}
 }
 
@@ -190,12 +191,10 @@ func (w *World) reapGuesses() {
 
 // matchSpawns lets each entity that has just come take the place of our prediction of it.
 func (w *World) matchSpawns() {
-	for w.births.len() > 0 {
-		o := w.births.items[w.births.head]
-		if b, ok := w.origins[o]; ok && w.tick-b.tick < int(w.ticks(keyLife)) {
-			break
+	for w.births.len() > 0 && w.tick-w.births.items[w.births.head].tick >= int(w.ticks(keyLife)) {
+		if b := w.births.pop(); w.origins[b.origin] == b { // the key may have been used again
+			delete(w.origins, b.origin)
 		}
-		delete(w.origins, w.births.pop())
 	}
 	for i, change := range w.news.changes {
 		e := w.byID[change.Entity]
@@ -204,6 +203,7 @@ func (w *World) matchSpawns() {
 		}
 		if ours := w.byID[w.origins[e.life.origin].id]; ours != nil && ours.invented() && ours.group.Owner.Peer == e.group.Owner.Peer {
 			w.unlist(ours)
+			ours.guess.refit(e.shape, e.value) // the owner's game may have given it other components
 			e.changing().mode, e.guess, ours.guess.id, ours.guess.controller = Predicted, ours.guess, e.id, e.controller
 			w.predicted[slices.Index(w.predicted, ours)] = e
 			w.news.changes[i] = Change{Kind: Matched, Entity: e.id, Was: ours.id}

@@ -11,7 +11,7 @@ import (
 type Mode uint8
 
 const (
-	// Interpolated, the default, draws it a moment in the past, between the values that have come.
+	// Interpolated draws it a moment in the past, between the values that have come. It is the default.
 	Interpolated Mode = iota
 	// Predicted has Steps run it on from its owner's newest value to the tick of our inputs. Get, Set
 	// and Draw then work on the prediction.
@@ -32,6 +32,9 @@ func (w *World) SetMode(id Entity, m Mode) error {
 		return nil
 	}
 	w.startFade(e)
+	if i := slices.Index(w.guesses, e.guess); i >= 0 {
+		w.guesses[i] = nil // Steps may be running, and has more ticks to offer
+	}
 	if e.mode, e.guess = m, nil; m == Predicted && !slices.Contains(w.predicted, e) {
 		w.predicted = append(w.predicted, e)
 	}
@@ -40,8 +43,9 @@ func (w *World) SetMode(id Entity, m Mode) error {
 
 // correction is a prediction that is being stepped again, as it was before.
 type correction struct {
-	e   *entity
-	was codec.Value
+	e    *entity
+	was  codec.Value
+	tick int // whose new value takes the place of was
 }
 
 func (w *World) newGuess(e *entity, tick int) {
@@ -63,7 +67,7 @@ func (g *group) confirmed() (tick int) {
 // planGuesses holds each predicted group against its owner's word, and takes back those that are wrong.
 func (w *World) planGuesses() course {
 	w.predicted = slices.DeleteFunc(w.predicted, func(e *entity) bool {
-		if e.ours() || e.draft != nil || e.guess != nil && e.guess.shape != e.shape {
+		if e.ours() || e.draft != nil {
 			e.guess = nil
 		}
 		return w.byID[e.id] != e || e.mode != Predicted
@@ -100,6 +104,9 @@ func (w *World) review(g *group) {
 	for _, e := range g.members {
 		if !e.predicted() {
 			continue
+		}
+		if e.from != nil {
+			e.from.link.predicted = true
 		}
 		if begun = begun && e.guess != nil; e.guess != nil && tick > g.checked {
 			wrong = wrong || w.mistaken(e, tick)
@@ -155,7 +162,9 @@ func (w *World) takeBack(e *entity, tick int, truth, snaps bool) {
 	if !snaps {
 		w.corrections = slices.Grow(w.corrections, 1)[:len(w.corrections)+1]
 		c := &w.corrections[len(w.corrections)-1]
-		c.e = e
+		if c.e, c.tick = e, w.guessed; tick > w.guessed { // after a pause, the owner's word has overtaken us
+			c.tick = max(tick, w.ahead-1)
+		}
 		assign(&c.was, guess.value)
 	}
 	if w.recall(guess, tick); truth {
@@ -170,11 +179,11 @@ func (w *World) takeBack(e *entity, tick int, truth, snaps bool) {
 	w.note(guess, tick)
 }
 
-// smoothCorrections follows the last replayed tick, whose values were last drawn otherwise.
+// smoothCorrections follows the steps, which have changed ticks that were drawn already.
 func (w *World) smoothCorrections() {
 	for _, c := range w.corrections {
 		if guess := c.e.guess; guess != nil && guess.shape == c.e.shape && len(c.was.Ints) == len(guess.value.Ints) {
-			w.nudge(c.e, c.was, guess.valueAt(w.guessed))
+			w.nudge(c.e, c.was, guess.valueAt(c.tick))
 		}
 	}
 }

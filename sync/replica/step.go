@@ -31,7 +31,7 @@ type stepping struct {
 	guesses          []*entity
 	guessGroup       group // stands in for the group of each
 	origins          map[origin]birth
-	births           queue[origin] // in the order of their ticks, roughly
+	births           queue[birth] // in the order of their ticks
 	corrections      []correction
 	steady           steadyRun
 	step             Step
@@ -46,8 +46,8 @@ type course struct {
 }
 
 // Steps yields the ticks to simulate now: first those of our own entities, if we have any or are the
-// host, and then those of the ones that we predict. The same code serves for both: Get each entity, apply its Input, and Set it. Call it
-// after every Begin, in place of Due, and run the loop to its end.
+// host, and then those of the ones that we predict. The same code serves for both: Get each entity,
+// apply its Input, and Set it. Call it after every Begin, in place of Due, and run the loop to its end.
 func (w *World) Steps() iter.Seq[*Step] {
 	return func(yield func(*Step) bool) {
 		if w.step.w != nil {
@@ -61,6 +61,7 @@ func (w *World) Steps() iter.Seq[*Step] {
 		w.stepped, w.steppedPlayed, w.unstepped = w.tick, w.played, 0
 		w.reapOwn()
 		w.run(w.planGuesses(), offer)
+		w.smoothCorrections()
 		w.guessed = w.ahead
 		w.reapGuesses()
 		for _, l := range w.links {
@@ -138,9 +139,6 @@ func (w *World) run(c course, offer func(*Step)) {
 				e.played = tick - c.offset
 				w.note(e, tick)
 			}
-		}
-		if c.predicted && tick == c.fresh-1 {
-			w.smoothCorrections()
 		}
 	}
 	for _, e := range *c.cast {

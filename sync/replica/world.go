@@ -252,7 +252,7 @@ func (w *World) Begin(now time.Duration, ticks int) {
 	w.told, w.news = w.news, news{w.told.changes[:0], w.told.events[:0], w.told.messages[:0]}
 }
 
-// Skip, before Begin, lets ticks pass that the game does not simulate, as in a pause.
+// Skip lets ticks pass that the game does not simulate, as in a pause. Call it before Begin.
 func (w *World) Skip(ticks int) {
 	if ticks > 0 {
 		w.tick, w.idle = w.tick+ticks, true
