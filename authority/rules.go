@@ -12,6 +12,7 @@ const (
 	MinAbsentAfter = 100 * time.Millisecond
 	MinTimeout     = 500 * time.Millisecond
 	MaxTimeout     = 10 * time.Minute
+	maxAdvert      = 512
 	// AutoDelay as an input delay leaves the choice to each peer.
 	AutoDelay = -1
 	// MaxMesh is the most players that topology Auto keeps in a mesh.
@@ -46,6 +47,11 @@ type Rules struct {
 	AbsentAfter, Timeout time.Duration
 	// Vet lets the host's game admit or refuse each joiner.
 	Vet bool
+	// Locked says that the room has a password, which is no part of the roster.
+	Locked bool `json:",omitzero"`
+	// A Public room is in the node's list, under its Title and Tags, which are parted by spaces.
+	Public      bool   `json:",omitzero"`
+	Title, Tags string `json:",omitzero"`
 }
 
 // Period is the length of a tick.
@@ -66,6 +72,8 @@ func (r Rules) Validate() error {
 		return invalid("bounds %d and %d of the input delay: choose from 0 to %d, the lower first", r.MinDelay, r.MaxDelay, lockstep.MaxDelay)
 	case r.InputDelay < AutoDelay || r.InputDelay > lockstep.MaxDelay:
 		return invalid("input delay %d: choose from 0 to %d", r.InputDelay, lockstep.MaxDelay)
+	case len(r.Title)+len(r.Tags) > maxAdvert:
+		return invalid("title and tags: they have over %d bytes", maxAdvert)
 	case r.Topology != Auto && r.Topology != Mesh && r.Topology != Served:
 		return invalid("topology %.20q: choose %s, %s or %s", r.Topology, Auto, Mesh, Served)
 	case r.Timeout < MinTimeout || r.Timeout > MaxTimeout:

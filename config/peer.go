@@ -17,7 +17,8 @@ import (
 // Peer is the configuration of the peer command. One file can serve all its
 // subcommands.
 type Peer struct {
-	Rendezvous  string   // HOST[:PORT][/PEERID]; empty for none
+	Rendezvous  string // HOST[:PORT][/PEERID], or several parted by commas; empty for none
+	Credential  string
 	Listen      string   // HOST:PORT; empty for any free port
 	Identity    string   // a key file; empty for a fresh key
 	STUN        []string // each HOST:PORT
@@ -48,8 +49,10 @@ type Demo struct {
 
 func (p *Peer) settings() table {
 	return table{
-		{"rendezvous", "rendezvous", serve | doctor, "", into(&p.Rendezvous, optional(nodeAddress)),
-			"the node to meet through, as `HOST[:PORT][/PEERID]`; without one, a host runs its own"},
+		{"rendezvous", "rendezvous", serve | doctor | rooms, "", into(&p.Rendezvous, optional(nodeAddress)),
+			"the node to meet through, as `HOST[:PORT][/PEERID]`, or several parted by commas; without one, a host runs its own"},
+		{"credential", "credential", serve | rooms, "", into(&p.Credential, func(text string) (string, error) { return text, nil }),
+			"the access key or `TOKEN` that the node asks for; other users can see a flag, so prefer the variable"},
 		{"listen", "listen", serve, "", into(&p.Listen, optional(listenAddress)),
 			"the local `HOST:PORT` to listen on; without one, any free port"},
 		{"identity", "identity", serve, "", file{&p.Identity},
@@ -98,6 +101,9 @@ func DemoFlags(flags *pflag.FlagSet) { new(Peer).settings().addFlags(flags, demo
 
 // DoctorFlags adds the flags of peer doctor.
 func DoctorFlags(flags *pflag.FlagSet) { new(Peer).settings().addFlags(flags, doctor) }
+
+// RoomsFlags adds the flags of peer rooms.
+func RoomsFlags(flags *pflag.FlagSet) { new(Peer).settings().addFlags(flags, rooms) }
 
 // LoadPeer reads a peer's settings, given the flags of one of its commands, once
 // they have been parsed. Its errors wrap ErrInvalid.

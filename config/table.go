@@ -21,6 +21,7 @@ const (
 	serve command = 1 << iota
 	demo
 	doctor
+	rooms
 	node
 )
 

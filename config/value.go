@@ -214,6 +214,6 @@ func stunAddress(text string) error {
 }
 
 func nodeAddress(text string) (string, error) {
-	_, err := rendezvous.ParseAddress(text)
+	_, err := rendezvous.ParseAddresses(text)
 	return text, err
 }

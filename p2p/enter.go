@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tandem/tandem/internal/code"
@@ -47,11 +48,14 @@ func Join(ctx context.Context, options Options, invitation string) (*Room, error
 		if node = strings.TrimSpace(node); node == "" {
 			return nil, fmt.Errorf("%w: nothing follows the @; an invitation reads CODE@HOST:PORT", ErrBadCode)
 		}
-		if options.RelayOnly && node != strings.TrimSpace(options.Rendezvous) {
+		trusted := slices.ContainsFunc(strings.Split(options.Rendezvous, ","), func(ours string) bool { return strings.TrimSpace(ours) == node })
+		if options.RelayOnly && !trusted {
 			return nil, fmt.Errorf("%w options: the invitation's node %.100q may be another player's machine, and would see the address that relay-only hides; if you trust it, make it the rendezvous address",
 				ErrInvalid, node)
 		}
-		options.Rendezvous = node
+		if !trusted {
+			options.Rendezvous, options.Credential = node, ""
+		}
 	}
 	return options.newRoom(options.network(ctx).Join(ctx, player, room))
 }
@@ -88,8 +92,12 @@ func (o Options) network(ctx context.Context) driver.Network {
 	if simulated := driver.From(ctx); simulated != nil {
 		return simulated
 	}
+	return o.online()
+}
+
+func (o Options) online() online.Network {
 	return online.Network{
-		Rendezvous: o.Rendezvous, Listen: o.Listen, STUN: o.STUN, Emulate: emulate.Conditions(o.Emulate),
+		Rendezvous: o.Rendezvous, Credential: o.Credential, Listen: o.Listen, STUN: o.STUN, Emulate: emulate.Conditions(o.Emulate),
 		RelayOnly: o.RelayOnly, NoProbing: o.NoProbing, PortMapping: o.PortMapping,
 	}
 }

@@ -27,6 +27,12 @@ var (
 	// ErrRefused means that the host will not have this peer: its game said so, or the
 	// identity was removed from the room, or is in use.
 	ErrRefused = match.ErrRefused
+	// ErrPassword means that the room's is another, or that it has been tried with too many.
+	ErrPassword = match.ErrPassword
+	// ErrNotAdmitted means that the node does not serve this game, or wants another Options.Credential.
+	ErrNotAdmitted = online.ErrNotAdmitted
+	// ErrLimit means that the node is at one of its limits, or about to stop. Later it may work.
+	ErrLimit = online.ErrLimit
 	// ErrNotHost means that only the host may make this call.
 	ErrNotHost = match.ErrNotHost
 	// ErrUnreachable means that the node, or the room's host, does not answer.

@@ -2,6 +2,7 @@ package p2p_test
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -45,7 +46,7 @@ func TestSeveralSeatsOnOneMachineAndTheHostsRules(t *testing.T) {
 	rules.MinPlayers, rules.Start, rules.LoadTimeout, rules.MaxInputDelay = 16, p2p.WhenSeated, time.Second, 9
 	a := tb.host(p2ptest.Machine{}, p2p.Options{Game: "test/1", Seats: 14}, rules)
 	b := tb.join(p2ptest.Machine{}, p2p.Options{Game: "test/1", Seats: 2})
-	if !slices.Equal(b.Seats(), []int{14, 15}) || b.Room.Peer() != 1 || b.Rules() != rules {
+	if !slices.Equal(b.Seats(), []int{14, 15}) || b.Room.Peer() != 1 || !reflect.DeepEqual(b.Rules(), rules) {
 		t.Errorf("peer %d, seats %v, rules %+v", b.Room.Peer(), b.Seats(), b.Rules())
 	}
 	tb.untilPlaying(a, b)

@@ -23,11 +23,18 @@ type Options struct {
 	// on every peer of a room.
 	Game string
 	// Rendezvous is the node through which players meet, as HOST:PORT. The form
-	// that a node prints, HOST:PORT/ID, also pins its identity.
+	// that a node prints, HOST:PORT/ID, also pins its identity. Up to 8 nodes of one
+	// cluster may be given, parted by commas: the nearest serves, and another if it fails.
 	//
 	// If it is empty, Host runs a node inside this process for the local network,
 	// and Join needs the invitation that Room.Code then gives.
 	Rendezvous string
+	// Credential is the access key or the token that the node asks for, if it does, in up to
+	// 4 KiB. It is never shown to another node that an invitation names.
+	Credential string
+	// Password, of up to 256 bytes, is what Host asks of joiners, and what Join gives. Only the
+	// room's members see it.
+	Password string
 	// Listen is the local UDP address, as IP:PORT or :PORT. A node inside this
 	// process takes it. The default is any free port.
 	Listen string
@@ -116,7 +123,7 @@ func (o Options) seats() int {
 
 func (o Options) player() (match.Player, error) {
 	p := match.Player{
-		Game: o.Game, Key: o.Identity, Predict: o.Predict, Merge: o.Merge, Settings: slices.Clone(o.Settings),
+		Game: o.Game, Key: o.Identity, Password: o.Password, Predict: o.Predict, Merge: o.Merge, Settings: slices.Clone(o.Settings),
 		Schema: o.Schema.Fingerprint(), Spectate: o.Spectate, Lag: o.SpectateDelay, Reports: o.DesyncReports != "",
 		Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
@@ -124,6 +131,8 @@ func (o Options) player() (match.Player, error) {
 	switch {
 	case len(o.Game) > match.MaxGameName || !utf8.ValidString(o.Game):
 		return p, fmt.Errorf("%w game name: use at most %d bytes of UTF-8", ErrInvalid, match.MaxGameName)
+	case len(o.Password) > 256 || len(o.Credential) > 4<<10 || !utf8.ValidString(o.Password) || !utf8.ValidString(o.Credential):
+		return p, fmt.Errorf("%w options: a password has at most 256 bytes of UTF-8, and a credential 4,096", ErrInvalid)
 	case seats < 0 || seats > lockstep.MaxSeats:
 		return p, fmt.Errorf("%w number of local seats %d: choose from 1 to %d", ErrInvalid, seats, lockstep.MaxSeats)
 	case o.Spectate && seats > 0:

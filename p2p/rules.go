@@ -3,9 +3,11 @@ package p2p
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
@@ -65,6 +67,12 @@ type Rules struct {
 	// Vet makes each joiner wait until the host's game has answered its Knocked event
 	// with Admit or Refuse. A player that comes back to its seat is not asked about.
 	Vet bool
+
+	// Public puts the room, and so its code, in the node's list for Rooms. There it has a Title of up
+	// to 64 bytes, and up to 8 Tags of 32, without spaces or commas.
+	Public bool
+	Title  string
+	Tags   []string
 }
 
 // Start is when a match starts.
@@ -113,6 +121,10 @@ func (r Rules) resolve(player match.Player) (authority.Rules, error) {
 		Ready: r.Start == WhenReady, LoadTimeout: cmp.Or(r.LoadTimeout, 2*time.Minute), NoRepair: r.NoRepair,
 		MinDelay: r.MinInputDelay, MaxDelay: cmp.Or(r.MaxInputDelay, lockstep.MaxDelay),
 	}
+	resolved.Public, resolved.Title, resolved.Tags = r.Public, r.Title, strings.Join(r.Tags, " ")
+	if err := (rendezvous.Advert{Title: r.Title, Tags: r.Tags}).Validate(); err != nil {
+		return resolved, fmt.Errorf("%w %w", ErrInvalid, err)
+	}
 	resolved.MinPlayers = cmp.Or(r.MinPlayers, resolved.Players)
 	resolved.Wait = r.OnSilence == Wait || r.OnSilence == "" && resolved.Players == 2 && !r.NoRollback
 	switch err := resolved.Validate(); {
@@ -144,6 +156,9 @@ func publicRules(r authority.Rules) Rules {
 		AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet, Headless: r.Headless,
 		MinPlayers: r.MinPlayers, Start: WhenSeated, LoadTimeout: r.LoadTimeout, NoRepair: r.NoRepair,
 		NoRollback: r.Free, MinInputDelay: r.MinDelay, MaxInputDelay: r.MaxDelay,
+	}
+	if public.Public, public.Title = r.Public, r.Title; r.Tags != "" {
+		public.Tags = strings.Fields(r.Tags)
 	}
 	if r.Ready {
 		public.Start = WhenReady

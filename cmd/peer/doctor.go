@@ -44,15 +44,16 @@ another node, on a different machine. Nothing else is contacted.
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the findings as one JSON object")
 	config.DoctorFlags(cmd.Flags())
-	cmd.Flags().Lookup("rendezvous").Usage = "the node to try, as `HOST[:PORT]`"
+	cmd.Flags().Lookup("rendezvous").Usage = "the node to try, as `HOST[:PORT]`; of several, the first"
 	return cmd
 }
 
 func runDoctor(ctx context.Context, settings config.Peer, asJSON bool, stdout io.Writer) error {
-	node, err := rendezvous.ParseAddress(settings.Rendezvous)
+	nodes, err := rendezvous.ParseAddresses(settings.Rendezvous)
 	if err != nil {
 		return err
 	}
+	node := nodes[0]
 	servers := make([]rendezvous.Address, len(settings.STUN))
 	for i, text := range settings.STUN {
 		if servers[i], err = rendezvous.ParseSTUN(text); err != nil {

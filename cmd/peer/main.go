@@ -26,6 +26,6 @@ any language starts "peer serve --stdio" and talks JSON-RPC to it.`,
   peer serve --stdio --rendezvous 192.168.1.20:7654
   peer doctor --rendezvous 192.168.1.20:7654`,
 	}
-	root.AddCommand(demoCommand(), serveCommand(), tunnelCommand(), doctorCommand(), replayCommand(), desyncCommand())
+	root.AddCommand(demoCommand(), serveCommand(), tunnelCommand(), doctorCommand(), roomsCommand(), replayCommand(), desyncCommand())
 	os.Exit(cli.Run(root))
 }

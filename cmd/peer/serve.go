@@ -53,6 +53,7 @@ func serve(cmd *cobra.Command, settings config.Peer, tcp string) error {
 
 	options := p2p.Options{
 		Rendezvous:  settings.Rendezvous,
+		Credential:  settings.Credential,
 		Listen:      settings.Listen,
 		STUN:        settings.STUN,
 		RelayOnly:   settings.RelayOnly,

@@ -27,7 +27,7 @@ func serve(t *testing.T, passes filter) rendezvous.Address {
 	var r *relay.Relay
 	mu.Lock()
 	defer mu.Unlock()
-	l, err := link.Serve(netip.MustParseAddrPort("127.0.0.1:0"), func(from wire.Addr, datagram []byte) {
+	l, err := link.Serve(netip.MustParseAddrPort("127.0.0.1:0"), link.Limits{Conns: 9, PerSource: 9}, func(from wire.Addr, datagram []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		if passes(from, datagram) {

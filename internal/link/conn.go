@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -94,6 +95,9 @@ func newConn(e *endpoint, raw transport.CapableConn, stream network.MuxedStream)
 // Remote returns the member, or the node, at the far end. It has no meaning on
 // a Server's connection.
 func (c *Conn) Remote() wire.ID { return idOf(c.addr) }
+
+// Source returns the IPv4 address or IPv6 /64 from which a Server's connection was made.
+func (c *Conn) Source() netip.Prefix { return sourceOf(c.addr.AddrPort.Addr()) }
 
 // Identity returns the key that the far end has proved it holds.
 func (c *Conn) Identity() Identity { return c.identity }

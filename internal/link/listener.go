@@ -18,10 +18,8 @@ const (
 	portTries = 32
 )
 
-// tcpLimits bound a node's connections: in all, and from one IPv4 address or IPv6 /64.
-type tcpLimits struct{ conns, perSource int }
-
-var defaultTCPLimits = tcpLimits{conns: 4096, perSource: 256}
+// Limits bound a node's connections: in all, and from one IPv4 address or IPv6 /64.
+type Limits struct{ Conns, PerSource int }
 
 // Listener is a node's wire.Sender: UDP and TCP on one port number.
 //
@@ -31,7 +29,7 @@ var defaultTCPLimits = tcpLimits{conns: 4096, perSource: 256}
 type Listener struct {
 	udp     *udpSocket
 	tcp     *net.TCPListener
-	limits  tcpLimits
+	limits  Limits
 	receive Receiver
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -45,11 +43,7 @@ type Listener struct {
 }
 
 // Serve is Listen for a node. Port 0 finds one that is free for both protocols.
-func Serve(addr netip.AddrPort, receive Receiver) (*Listener, error) {
-	return serve(addr, defaultTCPLimits, receive)
-}
-
-func serve(addr netip.AddrPort, limits tcpLimits, receive Receiver) (*Listener, error) {
+func Serve(addr netip.AddrPort, limits Limits, receive Receiver) (*Listener, error) {
 	l := &Listener{
 		limits: limits, receive: receive, numbers: map[netip.Addr]uint16{}, sources: [][]byte{nil},
 		pipes: map[netip.AddrPort]*pipe{}, bySource: map[netip.Prefix]int{},
@@ -136,7 +130,7 @@ func (l *Listener) admit(from netip.AddrPort) *pipe {
 	source := sourceOf(from.Addr())
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.pipes) >= l.limits.conns || l.bySource[source] >= l.limits.perSource || l.pipes[from] != nil {
+	if len(l.pipes) >= l.limits.Conns || l.bySource[source] >= l.limits.PerSource || l.pipes[from] != nil {
 		return nil
 	}
 	l.bySource[source]++

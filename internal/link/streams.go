@@ -50,8 +50,10 @@ func idOf(a wire.Addr) wire.ID {
 type Server struct{ *endpoint }
 
 // NewServer is NewStreams for a node.
-func NewServer(key ed25519.PrivateKey, send func(to wire.Addr, piece []byte)) (*Server, error) {
-	e, err := newEndpoint(key, nodeRole, send)
+func NewServer(key ed25519.PrivateKey, limits Limits, send func(to wire.Addr, piece []byte)) (*Server, error) {
+	r := nodeRole
+	r.conns, r.perSource = limits.Conns, limits.PerSource
+	e, err := newEndpoint(key, r, send)
 	if err != nil {
 		return nil, err
 	}

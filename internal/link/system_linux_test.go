@@ -14,7 +14,7 @@ import (
 
 // On Linux all of 127/8 is this machine's.
 func TestANodeAnswersFromTheAddressThatWasAsked(t *testing.T) {
-	l, heard := listening(t, netip.AddrPort{}, defaultTCPLimits)
+	l, heard := listening(t, netip.AddrPort{}, Limits{9, 9})
 	s, answers := open(t, loopback)
 	datagram := make([]byte, 100)
 	for _, last := range []byte{2, 3, 2} {

@@ -16,9 +16,9 @@ import (
 // patience is only ever used up by a test that fails.
 const patience = 10 * time.Second
 
-func listening(t *testing.T, addr netip.AddrPort, limits tcpLimits) (*Listener, <-chan wire.Addr) {
+func listening(t *testing.T, addr netip.AddrPort, limits Limits) (*Listener, <-chan wire.Addr) {
 	heard := make(chan wire.Addr, 1)
-	l := must(serve(addr, limits, note(heard)))
+	l := must(Serve(addr, limits, note(heard)))
 	t.Cleanup(func() { _ = l.Close() })
 	return l, heard
 }
@@ -40,11 +40,11 @@ func reach(t *testing.T, s wire.Sender, to wire.Addr, heard <-chan wire.Addr) wi
 
 func TestTCPConnectsAgainAndDoesNotAllocate(t *testing.T) {
 	s, answers := open(t, loopback)
-	first, heard := listening(t, loopback, defaultTCPLimits)
+	first, heard := listening(t, loopback, Limits{9, 9})
 	node := wire.Addr{AddrPort: first.LocalAddr(), TCP: true}
 	reach(t, s, node, heard)
 	_ = first.Close()
-	l, heard := listening(t, node.AddrPort, defaultTCPLimits)
+	l, heard := listening(t, node.AddrPort, Limits{9, 9})
 	from := reach(t, s, node, heard)
 
 	datagram := make([]byte, wire.MaxDatagram)
@@ -68,14 +68,14 @@ func TestTCPConnectsAgainAndDoesNotAllocate(t *testing.T) {
 func TestANodeNeedsItsPortForTCPToo(t *testing.T) {
 	taken := must(net.ListenTCP("tcp", net.TCPAddrFromAddrPort(loopback)))
 	defer taken.Close()
-	if _, err := Serve(tcpAddr(taken.Addr()), nil); !errors.Is(err, ErrPortInUse) {
+	if _, err := Serve(tcpAddr(taken.Addr()), Limits{}, nil); !errors.Is(err, ErrPortInUse) {
 		t.Fatal(err)
 	}
 	open(t, tcpAddr(taken.Addr())) // UDP was given back
 }
 
 func TestANodeBoundsItsTCPConnections(t *testing.T) {
-	for _, limits := range []tcpLimits{{conns: 1, perSource: 9}, {conns: 9, perSource: 1}} {
+	for _, limits := range []Limits{{1, 9}, {9, 1}} {
 		l, heard := listening(t, loopback, limits)
 		node := wire.Addr{AddrPort: l.LocalAddr(), TCP: true}
 		first, _ := open(t, loopback)

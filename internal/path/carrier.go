@@ -62,7 +62,12 @@ func (n *nodeLink) lost(now time.Duration) bool {
 }
 
 // responded notes an answer on our carrier.
-func (n *nodeLink) responded() { n.stats.Answered, n.unanswered, n.early = true, 0, nil }
+func (n *nodeLink) responded() {
+	n.stats.Answered, n.unanswered, n.early = true, 0, nil
+	for i := range n.known {
+		n.known[i].answered = 0
+	}
+}
 
 // awaitAnswer counts a request, and tries the worse carriers if ours is lost.
 func (r *Router) awaitAnswer(now time.Duration) {
@@ -72,6 +77,9 @@ func (r *Router) awaitAnswer(now time.Duration) {
 	}
 	if n.lost(now) {
 		r.greet(n.all[n.rank(n.addr)+1:])
+	}
+	if n.lost(now) || !n.stats.Answered && n.unanswered > 1 {
+		r.greetOthers(now)
 	}
 }
 

@@ -33,6 +33,7 @@ const (
 // nodeLink is the state of our binding at the relay.
 type nodeLink struct {
 	carriers
+	known   []known
 	addr    wire.Addr // the carrier in use
 	nonce   uint64
 	key     *relay.Key // nil before the first ticket
@@ -96,6 +97,9 @@ func (r *Router) ask(now time.Duration) {
 	if n.key == nil {
 		r.out.Send(n.addr, relay.Hello(n.buf[:], n.nonce))
 	}
+	if k := &n.known[n.stats.Number]; n.key == nil && k.greeted == longAgo {
+		k.greeted = now
+	}
 	r.bind(now, wire.Node)
 	r.awaitAnswer(now)
 }
@@ -135,14 +139,16 @@ func (r *Router) receiveReply(now time.Duration, from wire.Addr, datagram []byte
 	n := &r.node
 	p, err := relay.ParseReply(datagram, n.key)
 	switch {
+	case err != nil && n.rank(from) < 0: // a straggler from the node that we have left
 	case errors.Is(err, relay.ErrMalformed):
 		r.dropped.Malformed++
 	case err != nil:
 		r.dropped.Forged++
+	case from != n.addr && (p.Op != relay.OpChallenge || p.Echo != n.nonce):
+	case n.rank(from) < 0:
+		r.otherAnswered(now, from)
 	case from != n.addr:
-		if p.Op == relay.OpChallenge && p.Echo == n.nonce {
-			r.greeted(now, from, p.Cookie)
-		}
+		r.greeted(now, from, p.Cookie)
 	case p.Op == relay.OpBound:
 		r.bound(now, p)
 	case p.Op == relay.OpChallenge && (p.Echo == n.nonce || r.linked(p.Echo)):
@@ -165,6 +171,7 @@ func (r *Router) linked(echo uint64) bool {
 func (r *Router) challenged(now time.Duration, cookie relay.Cookie) {
 	n := &r.node
 	n.responded()
+	n.known[n.stats.Number].heard(now)
 	changed := cookie != n.cookie
 	n.cookie = cookie
 	switch {

@@ -112,7 +112,7 @@ func New(c Config) *Router {
 	for _, a := range c.NodeAlso[:min(len(c.NodeAlso), maxMirrors)] {
 		node = append(node, unmap(a))
 	}
-	r.node = nodeLink{carriers: newCarriers(node), addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: longAgo}
+	r.node = nodeLink{carriers: newCarriers(node), known: []known{{addrs: node, greeted: longAgo}}, addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: longAgo}
 	if !c.RelayOnly {
 		for _, a := range slices.Concat(node[1:], c.STUN[:min(len(c.STUN), maxMirrors)]) {
 			r.mirrors = append(r.mirrors, mirror{addr: wire.Addr{AddrPort: unmap(a)}, token: r.tokens.Uint64()})
@@ -214,8 +214,9 @@ func (r *Router) Receive(now time.Duration, from wire.Addr, datagram []byte) (De
 		r.receiveSTUN(now, from, datagram)
 	case kind != wire.KindRelayed && kind != wire.KindStream && kind != wire.KindRelay:
 		r.dropped.Malformed++
-	case r.node.rank(from) < 0:
+	case r.node.rank(from) < 0 && r.node.numberOf(from) < 0:
 		r.dropped.Forged++
+	case r.node.rank(from) < 0 && kind != wire.KindRelay: // from the node that we have left
 	case kind == wire.KindRelayed:
 		return r.receiveForwarded(now, origin{way: relayed, addr: from}, datagram)
 	case kind == wire.KindStream:

@@ -43,6 +43,8 @@ type LinkStats struct {
 
 // NodeStats describes the link to the node.
 type NodeStats struct {
+	Number   int  // which node is ours; see AddNode
+	Turns    int  // how often we have turned to another, since ours fell silent
 	Answered bool // it has, at some time
 	Bound    bool // it will relay for us
 	Rejected bool // it does not know our ticket

@@ -32,6 +32,23 @@ func ParseAddress(s string) (Address, error) {
 	return a, nil
 }
 
+// MaxNodes is how many nodes a peer may be given.
+const MaxNodes = 8
+
+// ParseAddresses reads from one to MaxNodes addresses, parted by commas.
+func ParseAddresses(s string) (list []Address, err error) {
+	for text := range strings.SplitSeq(s, ",") {
+		a, err := ParseAddress(text)
+		if err != nil {
+			return nil, err
+		}
+		if list = append(list, a); len(list) > MaxNodes {
+			return nil, fmt.Errorf("%w: name at most %d nodes", ErrBadAddress, MaxNodes)
+		}
+	}
+	return list, nil
+}
+
 func parseAddress(s string) (a Address, err error) {
 	if scheme, _, found := strings.Cut(s, "://"); found {
 		return a, fmt.Errorf("it takes no %.20q", scheme+"://")

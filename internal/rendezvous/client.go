@@ -18,8 +18,15 @@ type ClientConfig struct {
 	Streams  *link.Streams
 	Self     wire.ID
 	Identity link.Identity // of the key that Streams has
-	Pin      link.Identity // the node's; zero accepts any, and another after a restart
 	Hidden   bool          // the node is to tell nobody our address
+	// Pin, if it is set, returns the key that the present node must have. Zero accepts any.
+	Pin func() link.Identity
+	// Game and Credential are for the node's admission.
+	Game, Credential string
+	// OnSiblings is told of other nodes that could take the present one's place.
+	OnSiblings func([]Address)
+	// OnMoved must make another node the present one, as that has asked. It may block until ctx ends.
+	OnMoved func(ctx context.Context, to Address) error
 	// OnTicket is given each new ticket, one call at a time, and before the
 	// Register or Knock that earned it returns.
 	OnTicket func(relay.Ticket)
@@ -41,6 +48,7 @@ type Client struct {
 	config ClientConfig
 	calls  chan *call
 	renew  chan struct{}
+	turned chan struct{} // the node is another now
 	stop   context.CancelFunc
 	done   chan struct{}
 }
@@ -57,8 +65,9 @@ type call struct {
 // grant is a node's answer, once checked.
 type grant struct {
 	ticket relay.Ticket
-	doors  []Door // for a knock
-	held   bool   // for a registration
+	doors  []Door  // for a knock
+	held   bool    // for a registration
+	reply  message // for any other request
 }
 
 // Connect dials the node. The context bounds only that, and if it has no
@@ -74,6 +83,7 @@ func Connect(ctx context.Context, c ClientConfig) (*Client, error) {
 		config: c,
 		calls:  make(chan *call, 4), // so that a Register is not lost while the keeper dials
 		renew:  make(chan struct{}, 1),
+		turned: make(chan struct{}, 1),
 		stop:   stop,
 		done:   make(chan struct{}),
 	}
@@ -82,12 +92,17 @@ func Connect(ctx context.Context, c ClientConfig) (*Client, error) {
 }
 
 func dial(ctx context.Context, c ClientConfig) (*link.Conn, error) {
-	conn, err := c.Streams.Dial(ctx, wire.Node, c.Pin)
+	// The node may change while we dial, so its key is checked afterwards. Nothing has been said by then.
+	conn, err := c.Streams.Dial(ctx, wire.Node, link.Identity{})
+	if err == nil && c.Pin != nil {
+		if pin := c.Pin(); pin != (link.Identity{}) && pin != conn.Identity() {
+			conn.Abort()
+			return nil, fmt.Errorf("%w (%w: expected %v, and %v answered)", ErrWrongNode, link.ErrWrongIdentity, pin, conn.Identity())
+		}
+	}
 	switch {
 	case err == nil || errors.Is(err, context.Canceled):
 		return conn, err
-	case errors.Is(err, link.ErrWrongIdentity):
-		return nil, fmt.Errorf("%w (%w)", ErrWrongNode, err)
 	case errors.Is(err, link.ErrRefused):
 		return nil, ErrNodeFull
 	}
@@ -96,18 +111,36 @@ func dial(ctx context.Context, c ClientConfig) (*link.Conn, error) {
 
 // Register enters the room as a member, and makes the room if the node has none
 // with this key. It reports whether another lineage holds the code; only by asking
-// again can ours take it over.
+// again can ours take it over. A host's advert makes the room public.
 //
 // After Knock, or a Register in another role or under the room's former key, the
 // ticket stays as a rule. If the context ends before the node has answered, the
 // client goes on trying until Close.
-func (c *Client) Register(ctx context.Context, room ed25519.PrivateKey, role Role) (held bool, err error) {
+func (c *Client) Register(ctx context.Context, room ed25519.PrivateKey, role Role, advert *Advert) (held bool, err error) {
 	if len(room) != ed25519.PrivateKeySize {
 		return false, fmt.Errorf("%w: the room's has %d bytes", link.ErrBadKey, len(room))
 	}
 	s := sign(room, claim{Identity: c.config.Identity, ID: c.config.Self, Role: role})
-	g, err := c.ask(ctx, &call{request: register{s, c.config.Hidden}})
+	var request message = register{s, c.config.Hidden}
+	if advert != nil {
+		request = publish{register{s, c.config.Hidden}, *advert}
+	}
+	g, err := c.ask(ctx, &call{request: request})
 	return g.held, err
+}
+
+// List returns a page of the public rooms of our game.
+func (c *Client) List(ctx context.Context, q Query) (Page, error) {
+	g, err := c.ask(ctx, &call{request: q, abandoned: ctx.Done()})
+	page, _ := g.reply.(Page)
+	return page, err
+}
+
+// Seek enters a queue for a match, or stays in it, until Close. Call it once in each SeekEvery.
+func (c *Client) Seek(ctx context.Context, s Seek) (Seeking, error) {
+	g, err := c.ask(ctx, &call{request: s, abandoned: ctx.Done()})
+	seeking, _ := g.reply.(Seeking)
+	return seeking, err
 }
 
 // Knock enters a room as a joiner, who may talk to its members through the
@@ -139,9 +172,14 @@ func (c *Client) ask(ctx context.Context, q *call) (grant, error) {
 // Renew says that the node no longer knows our ticket, so the client should
 // connect and register again. It never blocks, and may be called for every
 // packet: the client acts on it at most once a second.
-func (c *Client) Renew() {
+func (c *Client) Renew() { signal(c.renew) }
+
+// Turned says that our packets go to another node now, since the last fell silent. It never blocks.
+func (c *Client) Turned() { signal(c.turned) }
+
+func signal(c chan<- struct{}) {
 	select {
-	case c.renew <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

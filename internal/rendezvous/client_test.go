@@ -99,7 +99,7 @@ func TestTwoLineagesContend(t *testing.T) {
 	n := startNode(t, NodeConfig{}, defaultLimits)
 	first, room := hostRoom(t, n, 1)
 	second, joiner := connected(t, n, 2), connected(t, n, 3)
-	held := func() bool { return must(second.client.Register(soon(t), room, Role{Lineage: 7, Host: true, Term: 9})) }
+	held := func() bool { return must(second.client.Register(soon(t), room, Role{Lineage: 7, Host: true, Term: 9}, nil)) }
 	if !held() {
 		t.Fatal("a living lineage lost its code")
 	}
@@ -195,11 +195,11 @@ func TestClientExplainsAStrangeAnswer(t *testing.T) {
 func TestConnectChecksThePinAndGivesUp(t *testing.T) {
 	n := startNode(t, NodeConfig{}, defaultLimits)
 	c := newPeer(t, n.Addr(), 1, newKey()).config()
-	c.Pin = link.IdentityOf(newKey())
+	c.Pin = func() link.Identity { return link.Identity{1} }
 	if _, err := Connect(soon(t), c); !errors.Is(err, ErrWrongNode) || !errors.Is(err, link.ErrWrongIdentity) {
 		t.Errorf("another key: %v", err)
 	}
-	c.Pin = n.Identity()
+	c.Pin = n.Identity
 	must(Connect(soon(t), c)).Close()
 
 	n.serving.Store(false)

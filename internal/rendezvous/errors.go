@@ -26,10 +26,22 @@ var (
 	ErrRoomFull   = &Error{"room_full", "the node takes no more peers into this room: try again when some have left"}
 	ErrNodeFull   = &Error{"node_full", "the node is full: try again later, or use another node"}
 	ErrTaken      = &Error{"id_taken", "another peer in the room has drawn the same ID: join again"}
-	ErrGuessing   = &Error{"too_many_codes", "too many wrong codes: check the code with the host, and connect again"}
+	ErrGuessing   = &Error{"too_many_codes", "too many wrong codes from this address: check the code with the host, and try again in a minute"}
 	ErrUnproven   = &Error{"unproven", "the registration is not signed with the room's key for this identity"}
 	ErrVersion    = &Error{"protocol_version", "the node speaks another version of the protocol: update the older of the two"}
 	ErrBadMessage = &Error{"bad_message", "a signalling message is malformed: check that the address is a Tandem node's"}
+	ErrTooLong    = &Error{"too_long", "a signalling message is longer than the node takes: ask its operator to raise the limit"}
+
+	ErrCrowded      = &Error{"too_many_connections", "the node takes no more connections from this address: close some, or ask its operator to raise the limit"}
+	ErrTooManyRooms = &Error{"too_many_rooms", "the node takes no more rooms from this address: close some, or ask its operator to raise the limit"}
+	ErrTooOften     = &Error{"too_often", "this address asks for the list of rooms too often: try again in a few seconds"}
+	ErrRelayBudget  = &Error{"relay_budget", "the node has spent this month's relay budget, so only direct matches work: turn relay-only off, or use another node"}
+	ErrDraining     = &Error{"draining", "the node is about to stop: try again in a moment"}
+
+	ErrWrongGame   = &Error{"game_not_served", "the node does not serve this game: check the game's name and version, or use another node"}
+	ErrNoTunnels   = &Error{"no_tunnels", "the node does not serve tunnels: use another node"}
+	ErrNotAdmitted = &Error{"not_admitted", "the node wants an access key or a token, and has not been given a good one: ask its operator"}
+	ErrExpired     = &Error{"token_expired", "the token for the node has expired: get a new one"}
 )
 
 // What a client finds out by itself.
@@ -42,7 +54,8 @@ var (
 )
 
 var refusals = []*Error{
-	ErrNoRoom, ErrNoHost, ErrRoomFull, ErrNodeFull, ErrTaken, ErrGuessing, ErrUnproven, ErrVersion, ErrBadMessage,
+	ErrNoRoom, ErrNoHost, ErrRoomFull, ErrNodeFull, ErrTaken, ErrGuessing, ErrUnproven, ErrVersion, ErrBadMessage, ErrTooLong,
+	ErrCrowded, ErrTooManyRooms, ErrTooOften, ErrRelayBudget, ErrDraining, ErrWrongGame, ErrNoTunnels, ErrNotAdmitted, ErrExpired,
 }
 
 // Reason returns the word for an error of this package, and "" for any other.
@@ -63,8 +76,8 @@ func refusalFor(reason string) *Error {
 	return &Error{"refused", fmt.Sprintf("the node refused, saying %.64q: ask its operator", reason)}
 }
 
-func versionError(theirs byte) *Error {
+func versionError(theirs any) *Error {
 	return &Error{ErrVersion.Reason, fmt.Sprintf(
-		"the other side speaks version %d of the rendezvous protocol, and this program version %d: update the older of the two",
+		"the other side speaks version %v of the rendezvous protocol, and this program version %d: update the older of the two",
 		theirs, version)}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/tandem/tandem/internal/link"
@@ -21,6 +22,8 @@ const (
 	// settleTime is how long a fresh entry is left alone: rejections of the
 	// old ticket may still be on their way, and anyone on the path can forge more.
 	settleTime = time.Second
+	// maxHops covers a node that fails, one that drains and one that gives way.
+	maxHops = 4
 )
 
 // keeper is the goroutine that owns a client's connection.
@@ -28,6 +31,7 @@ type keeper struct {
 	*Client
 	conn  *link.Conn // nil when there is none
 	stale bool       // the node may have forgotten conn
+	known *link.Conn // the last on which we have said hello
 
 	call     *call   // being served
 	standing message // the last request granted, which restores the entry
@@ -66,6 +70,8 @@ func (k *keeper) rest(ctx context.Context, pause time.Duration) {
 	}
 	select {
 	case k.call = <-calls:
+	case <-k.turned:
+		k.hangUp()
 	case <-time.After(pause):
 	case <-ctx.Done():
 	}
@@ -86,6 +92,8 @@ func (k *keeper) await(ctx context.Context) bool {
 			k.stale = true
 		case <-lost:
 			k.conn = nil
+		case <-k.turned:
+			k.hangUp()
 		case k.call = <-k.calls:
 		case <-ctx.Done():
 		}
@@ -118,14 +126,14 @@ func (k *keeper) attempt(ctx context.Context) error {
 	if k.call != nil {
 		request = k.call.request
 	}
-	g, err := k.send(ctx, request)
+	g, err := k.follow(ctx, request)
 	if k.call == nil && g.held && k.config.OnHeld != nil {
 		k.config.OnHeld()
 	}
 	if k.call == nil || errors.Is(err, ErrUnreachable) || ctx.Err() != nil {
 		return err
 	}
-	if err == nil {
+	if err == nil && g.reply == nil {
 		k.standing, k.since = request, time.Now()
 	}
 	k.call.grant, k.call.err = g, err
@@ -137,12 +145,54 @@ func (k *keeper) attempt(ctx context.Context) error {
 	return nil
 }
 
+// follow makes a request of whichever node it comes to.
+func (k *keeper) follow(ctx context.Context, request message) (grant, error) {
+	for range maxHops {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+		turned := make(chan bool)
+		go func() {
+			select {
+			case <-k.turned:
+				cancel()
+				turned <- true
+			case <-attempt.Done():
+				turned <- false
+			}
+		}()
+		g, err := k.send(attempt, request)
+		to, redirected := g.reply.(moved)
+		if redirected {
+			err = k.move(attempt, to)
+		}
+		cancel()
+		if <-turned {
+			k.hangUp()
+		} else if !redirected || err != nil {
+			return g, err
+		}
+	}
+	return grant{}, fmt.Errorf("%w (the nodes send us from one to another)", ErrUnreachable)
+}
+
+func (k *keeper) move(ctx context.Context, to moved) error {
+	k.hangUp()
+	node, err := ParseAddress(to.Node)
+	if err != nil || k.config.OnMoved == nil {
+		return ErrBadMessage
+	}
+	return k.config.OnMoved(ctx, node)
+}
+
+func (k *keeper) hangUp() {
+	if k.conn != nil {
+		k.drop(k.conn)
+	}
+}
+
 // send makes a request, on a new connection if need be. A stale one is kept
 // until the new one has the entry: if the node does still know it, the room
 // must not lapse in between.
 func (k *keeper) send(ctx context.Context, request message) (grant, error) {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
 	conn := k.conn
 	if conn == nil || k.stale {
 		var err error
@@ -150,7 +200,7 @@ func (k *keeper) send(ctx context.Context, request message) (grant, error) {
 			return grant{}, err
 		}
 	}
-	g, err := exchange(ctx, conn, request)
+	g, err := k.exchange(ctx, conn, request)
 	if err != nil {
 		if conn != k.conn || errors.Is(err, ErrUnreachable) || errors.Is(err, ErrForgedHost) || endsConnection(err) {
 			k.drop(conn)
@@ -161,7 +211,7 @@ func (k *keeper) send(ctx context.Context, request message) (grant, error) {
 		k.drop(k.conn)
 	}
 	k.conn, k.stale = conn, false
-	if g.ticket != k.ticket {
+	if g.reply == nil && g.ticket != k.ticket {
 		k.adopt(g.ticket)
 	}
 	return g, nil
@@ -186,15 +236,48 @@ func (k *keeper) drop(conn *link.Conn) {
 	}
 }
 
-// exchange sends a request and checks the answer.
-func exchange(ctx context.Context, conn *link.Conn, request message) (grant, error) {
+// exchange sends a request and checks the answer. The first on a connection follows hard on a hello.
+func (k *keeper) exchange(ctx context.Context, conn *link.Conn, request message) (grant, error) {
 	defer context.AfterFunc(ctx, conn.Abort)()
-	_ = conn.Write(encode(request)) // a failure ends the connection, which Read reports
-	answer, err := conn.Read()
-	if err != nil {
-		return grant{}, fmt.Errorf("%w (%w)", ErrUnreachable, err)
+	// A write that fails ends the connection, which Read reports.
+	greets := k.known != conn
+	if k.known = conn; greets {
+		_ = conn.Write(encode(hello{[]int{int(version)}, k.config.Game, k.config.Credential, k.standing != nil}))
 	}
-	return checkAnswer(request, answer)
+	_ = conn.Write(encode(request))
+	for ; ; greets = false {
+		answer, err := conn.Read()
+		if err != nil {
+			return grant{}, fmt.Errorf("%w (%w)", ErrUnreachable, err)
+		}
+		m, _ := decode(answer)
+		w, welcomed := m.(welcome)
+		if !welcomed || !greets {
+			return checkAnswer(request, answer)
+		}
+		if err := k.welcomed(w); err != nil {
+			return grant{}, err
+		}
+	}
+}
+
+func (k *keeper) welcomed(w welcome) error {
+	if !slices.Contains(w.Versions, int(version)) {
+		return versionError(w.Versions[:min(len(w.Versions), 8)])
+	}
+	if w.Rationed {
+		k.config.Logger.Warn("the node has spent this month's relay budget; only direct paths will carry a match", "reason", ErrRelayBudget.Reason)
+	}
+	var siblings []Address
+	for _, text := range w.Siblings[:min(len(w.Siblings), maxSiblings)] {
+		if a, err := ParseAddress(text); err == nil {
+			siblings = append(siblings, a)
+		}
+	}
+	if siblings != nil && k.config.OnSiblings != nil {
+		k.config.OnSiblings(siblings)
+	}
+	return nil
 }
 
 func checkAnswer(request message, answer []byte) (grant, error) {
@@ -204,10 +287,20 @@ func checkAnswer(request message, answer []byte) (grant, error) {
 	}
 	k, knocked := request.(knock)
 	switch reply := reply.(type) {
+	case moved:
+		return grant{reply: reply}, nil
+	case Page:
+		if request.kind() == kindQuery && !slices.ContainsFunc(reply.Rooms, func(l Listed) bool { return l.Validate() != nil }) {
+			return grant{reply: reply}, nil
+		}
+	case Seeking:
+		if request.kind() == kindSeek {
+			return grant{reply: reply}, nil
+		}
 	case refusal:
 		return grant{}, refusalFor(string(reply))
 	case registered:
-		if !knocked {
+		if request.kind() == kindRegister || request.kind() == kindPublish {
 			return grant{ticket: reply.Ticket, held: reply.Held}, nil
 		}
 	case opened:

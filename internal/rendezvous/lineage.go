@@ -26,6 +26,16 @@ func (d *directory) alive(now time.Duration, v *visitor) bool {
 	return v.statement != nil && d.silence(now, v) < aliveFor
 }
 
+// inhabited reports whether any member of a room is alive.
+func (d *directory) inhabited(now time.Duration, r *room) bool {
+	for _, v := range r.entries {
+		if d.alive(now, v) {
+			return true
+		}
+	}
+	return false
+}
+
 // holders returns the members of the lineage that has the code.
 func (r *room) holders() (members []*visitor) {
 	for _, v := range r.entries {
@@ -55,12 +65,8 @@ func (d *directory) contend(now time.Duration, r *room, lineage uint32) {
 
 // doors chooses the members at which a joiner should knock, the best first.
 func (d *directory) doors(now time.Duration, r *room, joiner link.Identity) ([]*visitor, error) {
-	if d.vacant(now, r) {
-		for _, v := range r.entries {
-			if d.alive(now, v) { // and so about to take the code
-				return nil, ErrNoHost
-			}
-		}
+	if d.vacant(now, r) && d.inhabited(now, r) { // by one who is about to take the code
+		return nil, ErrNoHost
 	}
 	doors := slices.DeleteFunc(r.holders(), func(v *visitor) bool { return d.silence(now, v) >= goneAfter })
 	if len(doors) == 0 {

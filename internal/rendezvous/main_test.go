@@ -139,7 +139,7 @@ func (p *peer) connect(t *testing.T) *peer {
 }
 
 func (p *peer) register(t *testing.T, room ed25519.PrivateKey, host bool) error {
-	_, err := p.client.Register(soon(t), room, Role{Host: host})
+	_, err := p.client.Register(soon(t), room, Role{Host: host}, nil)
 	return err
 }
 
@@ -170,7 +170,7 @@ func rawAnswer(t *testing.T, p *peer, request []byte) []byte {
 func fakeNode(t *testing.T, answer []byte) netip.AddrPort {
 	var socket *link.Socket
 	ready := make(chan struct{})
-	server := must(link.NewServer(newKey(), func(to wire.Addr, piece []byte) {
+	server := must(link.NewServer(newKey(), link.Limits{Conns: 9, PerSource: 9}, func(to wire.Addr, piece []byte) {
 		<-ready
 		socket.Send(to, append([]byte{wire.KindStream}, piece...))
 	}))
@@ -185,4 +185,9 @@ func fakeNode(t *testing.T, answer []byte) netip.AddrPort {
 	}()
 	t.Cleanup(func() { server.Close(); _ = socket.Close() })
 	return socket.LocalAddr()
+}
+
+// exchange makes one request on a connection that has no keeper, and says no hello.
+func exchange(ctx context.Context, conn *link.Conn, request message) (grant, error) {
+	return (&keeper{known: conn}).exchange(ctx, conn, request)
 }

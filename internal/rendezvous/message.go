@@ -2,6 +2,7 @@ package rendezvous
 
 import (
 	"encoding/binary"
+	"encoding/json"
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/relay"
@@ -12,8 +13,10 @@ import (
 //
 //	[version] [kind] [body]
 //
-// with a body of big-endian fields, in the order of its type. The version comes
-// first in every version, so each side can name the other's.
+// with a body of big-endian fields, in the order of its type, or of JSON, whose unknown
+// members are ignored. A client begins with a hello, which has the same form and the
+// version 1 for all time. It and the welcome list the versions that their senders speak,
+// and the two go on in the highest that they share.
 const version byte = 1
 
 const (
@@ -22,6 +25,14 @@ const (
 	kindRegistered             // node: [session: 4] [secret: 16] [held: 1]
 	kindKnock                  // client: [code: 8] [ID: 4] [hidden: 1]
 	kindOpened                 // node: [session: 4] [secret: 16] [count: 1] [4 statements, zero beyond the count]
+	kindHello                  // client: JSON
+	kindWelcome                // node: JSON
+	kindPublish                // client: as kindRegister, and then an Advert in JSON
+	kindMoved                  // node: JSON, in place of any answer
+	kindQuery                  // client: JSON
+	kindPage                   // node: JSON
+	kindSeek                   // client: JSON
+	kindSeeking                // node: JSON
 )
 
 // maxDoors is as many as a joiner has the patience to try.
@@ -49,6 +60,24 @@ type (
 		Count  uint8
 		Doors  [maxDoors]statement
 	}
+	hello struct {
+		Versions   []int  `json:"versions"`
+		Game       string `json:"game,omitzero"`
+		Credential string `json:"credential,omitzero"`
+		Returning  bool   `json:"returning,omitzero"`
+	}
+	welcome struct {
+		Versions []int    `json:"versions"`
+		Siblings []string `json:"siblings,omitzero"` // nodes to turn to if this one fails
+		Rationed bool     `json:"rationed,omitzero"`
+	}
+	publish struct {
+		register
+		Advert Advert
+	}
+	moved struct {
+		Node string `json:"node"`
+	}
 )
 
 func (refusal) kind() byte    { return kindRefusal }
@@ -56,9 +85,28 @@ func (register) kind() byte   { return kindRegister }
 func (registered) kind() byte { return kindRegistered }
 func (knock) kind() byte      { return kindKnock }
 func (opened) kind() byte     { return kindOpened }
+func (hello) kind() byte      { return kindHello }
+func (welcome) kind() byte    { return kindWelcome }
+func (publish) kind() byte    { return kindPublish }
+func (moved) kind() byte      { return kindMoved }
+func (Query) kind() byte      { return kindQuery }
+func (Page) kind() byte       { return kindPage }
+func (Seek) kind() byte       { return kindSeek }
+func (Seeking) kind() byte    { return kindSeeking }
 
+// encode cannot fail: each type is of a fixed size, or plain JSON.
 func encode(m message) []byte {
-	b, _ := binary.Append([]byte{version, m.kind()}, binary.BigEndian, m) // fails only for a type of no fixed size
+	var fixed, text any = m, nil
+	if p, ok := m.(publish); ok {
+		fixed, text = p.register, p.Advert
+	} else if m.kind() >= kindHello {
+		fixed, text = struct{}{}, m
+	}
+	b, _ := binary.Append([]byte{version, m.kind()}, binary.BigEndian, fixed)
+	if text != nil {
+		body, _ := json.Marshal(text)
+		b = append(b, body...)
+	}
 	return b
 }
 
@@ -80,8 +128,35 @@ func decode(b []byte) (message, error) {
 		return decodeBody[knock](body)
 	case kindOpened:
 		return decodeBody[opened](body)
+	case kindHello:
+		return decodeJSON[hello](body)
+	case kindWelcome:
+		return decodeJSON[welcome](body)
+	case kindPublish:
+		var p publish
+		if n, err := binary.Decode(body, binary.BigEndian, &p.register); err == nil && json.Unmarshal(body[n:], &p.Advert) == nil {
+			return p, nil
+		}
+	case kindMoved:
+		return decodeJSON[moved](body)
+	case kindQuery:
+		return decodeJSON[Query](body)
+	case kindPage:
+		return decodeJSON[Page](body)
+	case kindSeek:
+		return decodeJSON[Seek](body)
+	case kindSeeking:
+		return decodeJSON[Seeking](body)
 	}
 	return nil, ErrBadMessage
+}
+
+func decodeJSON[M message](body []byte) (message, error) {
+	var m M
+	if json.Unmarshal(body, &m) != nil {
+		return nil, ErrBadMessage
+	}
+	return m, nil
 }
 
 func decodeBody[M message](body []byte) (message, error) {

@@ -3,7 +3,6 @@ package rendezvous
 import (
 	"bytes"
 	"encoding/hex"
-	"reflect"
 	"testing"
 
 	"github.com/tandem/tandem/internal/link"
@@ -23,7 +22,9 @@ func TestLayouts(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	s := sign(newKey(), claim{Identity: link.Identity{1}, ID: 1, Role: Role{Host: true}})
-	for _, m := range []message{refusal("no_room"), register{s, true}, registered{}, knock{1, 2, false}, opened{relay.Ticket{Session: 1}, 1, [maxDoors]statement{s}}, opened{Count: maxDoors + 1}} {
+	for _, m := range []message{refusal("no_room"), register{s, true}, registered{}, knock{1, 2, false}, opened{relay.Ticket{Session: 1}, 1, [maxDoors]statement{s}}, opened{Count: maxDoors + 1},
+		hello{Versions: []int{1}}, welcome{Siblings: []string{"a"}}, publish{register{s, false}, Advert{Title: "t"}}, moved{"a"}, Query{Limit: 1},
+		Page{Rooms: []Listed{{}}}, Seek{Trips: map[string]int{"a": 1}}, Seeking{Offer: 1}} {
 		f.Add(encode(m))
 		f.Add(append(encode(m), 0))
 	}
@@ -41,7 +42,7 @@ func FuzzDecode(f *testing.F) {
 			}
 			return
 		}
-		if again := encode(m); len(again) != len(b) || !bytes.Equal(again[:2], b[:2]) || !reflect.DeepEqual(must(decode(again)), m) {
+		if again := encode(m); b[1] < kindHello && len(again) != len(b) || !bytes.Equal(again[:2], b[:2]) || !bytes.Equal(encode(must(decode(again))), again) {
 			t.Fatalf("%x came back as %x", b, again)
 		}
 	})

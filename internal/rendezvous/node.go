@@ -7,43 +7,43 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
-	"github.com/tandem/tandem/internal/wire"
 )
-
-// joinerLife is how long a connection may stay without becoming a member: long
-// enough for a host to decide at the door, on the worst of networks.
-const joinerLife = time.Minute
-
-// limits are the node's own. Package link bounds connections and the size of messages.
-type limits struct {
-	rooms      int
-	members    int // of a room
-	joiners    int // of a room
-	wrongCodes int // of a connection
-	joinerLife time.Duration
-}
-
-var defaultLimits = limits{rooms: 16384, members: 256, joiners: 256, wrongCodes: 16, joinerLife: joinerLife}
 
 // NodeConfig sets up a node.
 type NodeConfig struct {
 	Listen string             // [HOST]:PORT; empty is DefaultPort on every address
 	Key    ed25519.PrivateKey // nil makes a fresh one
 	Logger *slog.Logger       // nil logs nothing
+	Limits Limits
+	// Admit, if it is set, is asked about each connection, from any goroutine. It returns nil, or
+	// ErrWrongGame, ErrNoTunnels, ErrNotAdmitted or ErrExpired.
+	Admit func(Applicant) error
+}
+
+// Applicant is a peer, as it has introduced itself. Only Identity is proved.
+type Applicant struct {
+	Identity         link.Identity
+	Game, Credential string
 }
 
 // Stats is what a node holds now, and has done since it started.
 type Stats struct {
 	Connections, Rooms, Members, Joiners int
-	Refusals                             uint64
+	PublicRooms, Seekers                 int
+	Refusals, Redirects                  uint64
+	Refused                              map[string]uint64 // by reason
 	Relay                                relay.Stats
 }
 
@@ -51,16 +51,28 @@ type Stats struct {
 type Node struct {
 	identity link.Identity
 	log      *slog.Logger
+	admit    func(Applicant) error
 	started  time.Time
 	socket   *link.Listener
 	server   *link.Server
 	serving  atomic.Bool // the fields are all set
+	rationed atomic.Bool
+	life     context.Context
+	stop     context.CancelFunc
 	workers  sync.WaitGroup
+	cluster  atomic.Pointer[Cluster]
+	claiming chan struct{} // bounds the claims under way
 
-	mu          sync.Mutex
-	directory   *directory
-	connections int
-	refusals    uint64
+	mu             sync.Mutex
+	directory      *directory
+	queues         queues
+	moved          map[code.Code]move
+	draining       bool
+	connections    int
+	sources        tally // of the connections
+	guesses, lists allowances
+	refused        map[string]uint64
+	redirects      uint64
 }
 
 // Listen starts a node. It fails with link.ErrPortInUse if the port is taken.
@@ -76,45 +88,32 @@ func listen(c NodeConfig, l limits) (*Node, error) {
 			return nil, err
 		}
 	}
-	n := &Node{log: orDiscard(c.Logger), started: time.Now()}
-	if n.socket, err = link.Serve(addr.AddrPort(), n.receive); err != nil {
+	l = l.with(c.Limits)
+	n := &Node{
+		log: orDiscard(c.Logger), admit: c.Admit, started: time.Now(), claiming: make(chan struct{}, maxClaims),
+		queues: queues{}, moved: map[code.Code]move{}, sources: tally{}, refused: map[string]uint64{},
+		guesses: allowances{rate: rate.Limit(l.GuessesPerMinute) / 60, burst: 3 * l.GuessesPerMinute},
+		lists:   allowances{rate: listsPerSecond, burst: listBurst},
+	}
+	// Some more may connect than may stay, so that they can be told why not.
+	doors := link.Limits{Conns: l.Peers + l.Peers/16 + 16, PerSource: 2*l.PeersPerAddress + 16}
+	if n.socket, err = link.Serve(addr.AddrPort(), doors, n.receive); err != nil {
 		return nil, err
 	}
-	if n.server, err = link.NewServer(c.Key, n.sendPiece); err != nil {
+	if n.server, err = link.NewServer(c.Key, doors, n.sendPiece); err != nil {
 		_ = n.socket.Close()
 		return nil, err
 	}
 	n.identity = link.IdentityOf(c.Key)
 	n.directory = newDirectory(l, relay.New(rand.Reader, n.socket))
+	n.life, n.stop = context.WithCancel(context.Background())
 	n.serving.Store(true)
 	n.workers.Go(n.accept)
+	n.workers.Go(n.keepHouse)
 	return n, nil
 }
 
-func (n *Node) receive(from wire.Addr, datagram []byte) {
-	if !n.serving.Load() {
-		return
-	}
-	if len(datagram) > 0 && datagram[0] == wire.KindStream {
-		n.server.Deliver(from, datagram[1:])
-		return
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	now := n.now()
-	n.directory.separate(now)
-	n.directory.relay.Receive(now, from, datagram)
-}
-
 func (n *Node) now() time.Duration { return time.Since(n.started) }
-
-var pieces = sync.Pool{New: func() any { return new([1 + wire.MaxPayload]byte) }}
-
-func (n *Node) sendPiece(to wire.Addr, piece []byte) {
-	buf, _ := pieces.Get().(*[1 + wire.MaxPayload]byte)
-	defer pieces.Put(buf)
-	n.socket.Send(to, append(append(buf[:0], wire.KindStream), piece...))
-}
 
 func (n *Node) accept() {
 	for {
@@ -123,6 +122,28 @@ func (n *Node) accept() {
 			return
 		}
 		n.workers.Go(func() { n.serve(conn) })
+	}
+}
+
+func (n *Node) keepHouse() {
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	for round := 0; ; round++ {
+		select {
+		case <-n.life.Done():
+			return
+		case <-ticker.C:
+		}
+		n.mu.Lock()
+		now := n.now()
+		n.directory.separate(now)
+		n.queues.match(now)
+		n.reviewRooms(now)
+		if round%240 == 0 {
+			n.guesses.forget()
+			n.lists.forget()
+		}
+		n.mu.Unlock()
 	}
 }
 
@@ -137,12 +158,48 @@ func (n *Node) Stats() Stats {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	d := n.directory
-	return Stats{n.connections, len(d.rooms), d.members, d.joiners, n.refusals, d.relay.Stats()}
+	s := Stats{
+		Connections: n.connections, Rooms: len(d.rooms), Members: d.members, Joiners: d.joiners,
+		Redirects: n.redirects, Refused: maps.Clone(n.refused), Relay: d.relay.Stats(),
+	}
+	for _, count := range n.refused {
+		s.Refusals += count
+	}
+	for _, rooms := range d.public {
+		s.PublicRooms += len(rooms)
+	}
+	for _, q := range n.queues {
+		s.Seekers += len(q)
+	}
+	return s
+}
+
+// Drain readies the node to stop. It opens no more rooms, and sends those that it has to other nodes
+// of its cluster, if there are any. It returns once it has no room left, or the context ends.
+func (n *Node) Drain(ctx context.Context) {
+	n.mu.Lock()
+	n.draining = true
+	n.mu.Unlock()
+	for poll := time.Tick(50 * time.Millisecond); ; {
+		n.mu.Lock()
+		// Those who were sent away must come back once, to hear where to.
+		done := len(n.directory.rooms)+len(n.moved) == 0
+		n.mu.Unlock()
+		if done {
+			return
+		}
+		select {
+		case <-poll:
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // Close stops the node. It tells the clients, who then look for its successor
 // at once, and waits up to a second for them to hear.
 func (n *Node) Close() error {
+	n.stop()
 	n.server.Close()
 	n.workers.Wait()
 	return n.socket.Close()

@@ -1,6 +1,8 @@
 package rendezvous
 
 import (
+	"math"
+	"net/netip"
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
@@ -12,7 +14,16 @@ import (
 // visitor is one connection, which has an entry in at most one room.
 type visitor struct {
 	identity link.Identity
+	source   netip.Prefix
 	evict    func() // ends the connection, without waiting
+
+	// These are from its hello.
+	greeted   bool
+	game      string
+	returning bool // it has had an entry before, here or elsewhere
+
+	seeker *seeker // nil unless it is in a queue
+	advert *Advert
 
 	room      *room // nil if it has no entry
 	id        wire.ID
@@ -29,7 +40,14 @@ type room struct {
 	members int
 	holder  uint32 // the lineage that has the code
 	space   *space
+	founder netip.Prefix
+	listed  *string // the game under which it is public
+
+	opened, claimAt time.Duration
+	reopened        bool // by a member that had lost its node
 }
+
+const never = time.Duration(math.MaxInt64)
 
 // directory is the node's rooms, and keeps the relay's sessions in step with
 // their entries. It checks no signature, and its caller makes one call at a time.
@@ -39,6 +57,8 @@ type directory struct {
 	rooms            map[code.Code]*room
 	members, joiners int
 	registrations    uint64
+	founders         tally
+	public           map[string]map[code.Code]*room // by game
 
 	spaces         relay.Room              // the number of the latest
 	lodgers        map[*room]time.Duration // rooms in another's space, and since when
@@ -46,7 +66,10 @@ type directory struct {
 }
 
 func newDirectory(l limits, r *relay.Relay) *directory {
-	return &directory{limits: l, relay: r, rooms: map[code.Code]*room{}, lodgers: map[*room]time.Duration{}}
+	return &directory{
+		limits: l, relay: r, rooms: map[code.Code]*room{}, lodgers: map[*room]time.Duration{},
+		founders: tally{}, public: map[string]map[code.Code]*room{},
+	}
 }
 
 // hide notes what a request says of v's address. An entry cannot change its mind,
@@ -63,10 +86,13 @@ func (v *visitor) hide(hidden bool) error {
 func (d *directory) register(now time.Duration, v *visitor, s statement) (registered, error) {
 	r := d.rooms[s.Claim.Code]
 	if r == nil {
-		if len(d.rooms) >= d.limits.rooms {
+		if len(d.rooms) >= d.limits.Rooms {
 			return registered{}, ErrNodeFull
 		}
-		r = &room{code: s.Claim.Code, entries: map[wire.ID]*visitor{}, holder: s.Claim.Lineage, space: d.spaceFor(v)}
+		if d.founders[v.source] >= d.limits.RoomsPerAddress {
+			return registered{}, ErrTooManyRooms
+		}
+		r = &room{code: s.Claim.Code, entries: map[wire.ID]*visitor{}, holder: s.Claim.Lineage, space: d.spaceFor(v), founder: v.source, opened: now}
 	}
 	// A joiner gives way to a member. Or else anyone who had the code could
 	// take the host's ID while the host reconnects.
@@ -164,6 +190,7 @@ func (d *directory) open(now time.Duration, r *room) {
 		return
 	}
 	d.rooms[r.code] = r
+	d.founders.add(r.founder, +1)
 	if r.space.rooms++; r.space.rooms > 1 {
 		d.lodgers[r] = now
 	}
@@ -182,6 +209,8 @@ func (d *directory) dissolve(r *room) {
 		d.expel(v)
 	}
 	r.space.rooms--
+	d.founders.add(r.founder, -1)
+	d.unadvertise(r)
 	delete(d.rooms, r.code)
 	delete(d.lodgers, r)
 }

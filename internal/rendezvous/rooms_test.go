@@ -14,7 +14,7 @@ import (
 )
 
 func smallDirectory() *directory {
-	return newDirectory(limits{rooms: 2, members: 3, joiners: 2}, relay.New(rand.Reader, nil))
+	return newDirectory(limits{Limits: Limits{Rooms: 2, RoomsPerAddress: 9}, members: 3, joiners: 2}, relay.New(rand.Reader, nil))
 }
 
 func TestWhoMayHaveAnEntry(t *testing.T) {

@@ -1,6 +1,8 @@
 package match
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"fmt"
 	"slices"
 	"time"
@@ -20,6 +22,8 @@ const (
 	// twinPatience is how long a member must go on showing life, after another process
 	// has come with its identity, for that one to be refused.
 	twinPatience = time.Second
+	// A member takes guessBurst wrong passwords, and then one in each guessEvery.
+	guessBurst, guessEvery = 10, 2 * time.Second
 )
 
 type hello struct {
@@ -27,7 +31,8 @@ type hello struct {
 	Game     string
 	Schema   replica.Fingerprint `json:",omitempty"`
 	Players  []authority.Profile
-	Spectate bool `json:",omitzero"`
+	Spectate bool   `json:",omitzero"`
+	Password string `json:",omitzero"`
 	Keys     []byte
 }
 
@@ -45,6 +50,7 @@ type refusal struct {
 	Seatless              bool   `json:",omitzero"` // this identity holds none, and asks for another role
 	Headless, Vacancies   int    `json:",omitzero"` // the rule, and how many more it allows
 	Twin, Banned, Crowded bool   `json:",omitzero"`
+	Password, Guessing    bool   `json:",omitzero"`
 	Text                  string `json:",omitzero"` // the host's game's
 }
 
@@ -66,6 +72,12 @@ func (r refusal) explain(h hello) error {
 	switch err := r.mismatch(h); {
 	case err != nil:
 		return err
+	case r.Guessing:
+		return fmt.Errorf("%w: the room has been tried with too many; wait a few seconds, and try again", ErrPassword)
+	case r.Password && h.Password == "":
+		return fmt.Errorf("%w: the room has one, and none was given", ErrPassword)
+	case r.Password:
+		return fmt.Errorf("%w: ask the host for the right one", ErrPassword)
 	case r.Banned:
 		return fmt.Errorf("%w: it was removed from this room", ErrRefused)
 	case r.Twin:
@@ -142,12 +154,31 @@ func (m *Match) fromCaller(id wire.ID, msg message) {
 	case msg.Hello == nil:
 	case m.facts().mismatch(*msg.Hello) != nil || len(msg.Hello.Keys) != path.OfferSize:
 		m.refuse(c, m.facts())
+	case c.hello == nil && !m.checkPassword(c, msg.Hello.Password):
 	default:
 		if c.hello == nil {
 			c.hello, c.keys = msg.Hello, msg.Hello.Keys
 		}
 		m.direct(id)
 	}
+}
+
+// checkPassword refuses a caller that lacks ours. Identities cost nothing, so all callers share one
+// allowance of wrong guesses. Once that is spent the right one is refused too, or guessing would go on.
+func (m *Match) checkPassword(c *caller, given string) bool {
+	if m.player.Password == "" {
+		return true
+	}
+	spent := m.guessed-m.now > (guessBurst-1)*guessEvery
+	want, got := sha256.Sum256([]byte(m.player.Password)), sha256.Sum256([]byte(given))
+	if !spent && subtle.ConstantTimeCompare(want[:], got[:]) == 1 {
+		return true
+	}
+	if !spent && given != "" {
+		m.guessed = max(m.guessed, m.now) + guessEvery
+	}
+	m.refuse(c, m.factsWith(func(r *refusal) { r.Password, r.Guessing = true, spent }))
+	return false
 }
 
 // direct sends a joiner on to the host, or asks it to wait.

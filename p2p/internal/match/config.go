@@ -20,6 +20,7 @@ var (
 	ErrMismatch    = errors.New("versions differ")
 	ErrUnreachable = errors.New("no answer")
 	ErrRefused     = errors.New("the host has refused this peer")
+	ErrPassword    = errors.New("wrong password")
 	ErrNotHost     = errors.New("only the host may do that")
 )
 
@@ -30,6 +31,8 @@ const MaxGameName = 128
 type Player struct {
 	Game string
 	Key  ed25519.PrivateKey
+	// Password is shown to the room's members, and asked of joiners. Every member has it, so any can host.
+	Password string
 	// Players has one profile for each seat.
 	Players  []authority.Profile
 	Settings []byte

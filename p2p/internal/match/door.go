@@ -92,7 +92,7 @@ func (m *Match) knock(k *knocker) {
 }
 
 func (m *Match) hello() hello {
-	return hello{Protocol: protocol, Game: m.player.Game, Schema: m.player.Schema, Players: m.player.Players, Spectate: m.player.Spectate}
+	return hello{Protocol: protocol, Game: m.player.Game, Schema: m.player.Schema, Players: m.player.Players, Spectate: m.player.Spectate, Password: m.player.Password}
 }
 
 func (m *Match) turnAway(err error) {
@@ -133,6 +133,9 @@ func (m *Match) welcomed(from wire.ID, w welcome) error {
 		if book.Roster().Member(k.ID) == nil {
 			m.net.Router.Remove(k.ID)
 		}
+	}
+	if !book.Roster().Rules.Locked {
+		m.player.Password = ""
 	}
 	m.acceptKeys(from, w.Keys)
 	m.door = door{through: from}

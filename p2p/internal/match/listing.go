@@ -3,6 +3,7 @@ package match
 import (
 	"bytes"
 	"crypto/ed25519"
+	"strings"
 	"time"
 
 	"github.com/tandem/tandem/authority"
@@ -23,6 +24,23 @@ type Listing struct {
 	Lineage uint32
 	Host    bool
 	Term    uint64
+	Advert  *Advert // the host's, of a public room
+}
+
+// Advert has the fields of rendezvous.Advert.
+type Advert struct {
+	Title             string
+	Tags              []string
+	Players, Seats    int
+	Playing, Password bool
+}
+
+func (m *Match) advert() *Advert {
+	r := m.roster
+	if !r.Rules.Public || !m.hosting() {
+		return nil
+	}
+	return &Advert{r.Rules.Title, strings.Fields(r.Rules.Tags), r.Rules.Players - r.Free().Len(), r.Rules.Players, r.Playing, m.player.Password != ""}
 }
 
 type listing struct {
@@ -48,6 +66,7 @@ func (m *Match) relist(old *authority.Roster) {
 		return
 	case old.Lineage != r.Lineage:
 		l.held = false
+	case r.Rules.Public && m.hosting() && (old.Free() != r.Free() || old.Playing != r.Playing):
 	case (old.Host == m.net.Self) == m.hosting():
 		return
 	}
@@ -66,7 +85,7 @@ func (m *Match) ListingRevision() int { return m.listing.revision }
 
 // Listing returns our entry, or false once the match has ended for us.
 func (m *Match) Listing() (Listing, bool) {
-	return Listing{Key: m.listing.key, Lineage: m.roster.Lineage, Host: m.hosting(), Term: m.roster.Ballot.Term}, m.ended == nil
+	return Listing{Key: m.listing.key, Lineage: m.roster.Lineage, Host: m.hosting(), Term: m.roster.Ballot.Term, Advert: m.advert()}, m.ended == nil
 }
 
 // Listed takes the node's answer to a revision: whether a match of another lineage holds

@@ -33,7 +33,8 @@ type Match struct {
 	self    authority.Member
 	others  []*other
 	callers []*caller
-	knocks  int // so far, to number the joiners for the game
+	knocks  int           // so far, to number the joiners for the game
+	guessed time.Duration // when the wrong passwords so far will have been paid for
 
 	vitals  vitals
 	office  office
@@ -78,6 +79,7 @@ func Host(now time.Duration, player Player, rules authority.Rules, net Network) 
 		identity = authority.Identity(player.Key[ed25519.SeedSize:])
 	}
 	m := newMatch(now, player, net)
+	rules.Locked = player.Password != ""
 	if err := m.found(authority.NewRoster(rules, key, net.Self, identity, player.Players, player.Settings)); err != nil {
 		return nil, err
 	}

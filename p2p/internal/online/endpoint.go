@@ -37,7 +37,7 @@ type endpoint struct {
 	relist chan struct{} // wakes keepListed
 
 	// These are set while the room is entered, and then stay.
-	address  rendezvous.Address
+	given    []rendezvous.Address
 	node     *rendezvous.Node // if it runs in this process
 	socket   *link.Socket
 	emulator *link.Emulator
@@ -46,15 +46,17 @@ type endpoint struct {
 	client   *rendezvous.Client
 
 	// These are under the lock.
-	router   *path.Router
-	match    *match.Match
-	conns    map[wire.ID]*conn
-	timer    *time.Timer
-	armed    time.Duration
-	changed  chan struct{} // wakes await, if that is running
-	renew    func()        // of the client, once there is one
-	revision int           // of the listing, as last noticed
-	closed   bool
+	router        *path.Router
+	match         *match.Match
+	conns         map[wire.ID]*conn
+	timer         *time.Timer
+	armed         time.Duration
+	changed       chan struct{}                     // wakes await, if that is running
+	nodes         [path.MaxNodes]rendezvous.Address // by the router's numbers
+	renew, turned func()                            // of the client, once there is one
+	turns         int                               // of the router, as last noticed
+	revision      int                               // of the listing, as last noticed
+	closed        bool
 }
 
 func newEndpoint(player match.Player) *endpoint {
@@ -134,7 +136,12 @@ func (e *endpoint) tick() {
 	if e.match != nil {
 		e.match.Tick(now)
 	}
-	if e.renew != nil && e.router.Node(now).Rejected {
+	switch node := e.router.Node(now); {
+	case e.renew == nil:
+	case node.Turns != e.turns:
+		e.turns = node.Turns
+		e.turned()
+	case node.Rejected:
 		e.renew()
 	}
 }

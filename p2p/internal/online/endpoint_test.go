@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
@@ -23,7 +24,7 @@ func TestCloseLetsTheEmulatorSendWhatItHolds(t *testing.T) {
 	_, key, _ := ed25519.GenerateKey(nil)
 	e := newEndpoint(match.Player{Key: key})
 	n := Network{Emulate: emulate.Conditions{Delay: 100 * time.Millisecond, Reorder: 1}}
-	if err := e.openSocket(n, netip.AddrPort{}, []netip.AddrPort{to}, nil); err != nil {
+	if err := e.openSocket(n, netip.AddrPort{}, rendezvous.Address{}, []netip.AddrPort{to}, nil); err != nil {
 		t.Fatal(err)
 	}
 	e.emulator.Send(wire.Addr{AddrPort: to}, []byte("bye"))

@@ -60,11 +60,11 @@ func (e *endpoint) knock(ctx context.Context, room code.Code) (doors []match.Doo
 		})
 		switch {
 		case errors.Is(err, rendezvous.ErrNoRoom):
-			return nil, fmt.Errorf("%w: %v at %v; check the code, and that its players are still there and use this node", driver.ErrNoRoom, room, e.address)
+			return nil, fmt.Errorf("%w: %v at %v; check the code, and that its players are still there and use this node", driver.ErrNoRoom, room, e.address())
 		case !errors.Is(err, rendezvous.ErrNoHost):
 			return doors, err
 		case time.Since(first) >= vacancyPatience:
-			return nil, fmt.Errorf("%w from %v at %v: %w", match.ErrUnreachable, room, e.address, err)
+			return nil, fmt.Errorf("%w from %v at %v: %w", match.ErrUnreachable, room, e.address(), err)
 		}
 		select {
 		case <-time.After(knockGap):

@@ -58,7 +58,7 @@ func (e *endpoint) list(ctx context.Context) (held bool, err error) {
 	}
 	e.Unlock()
 	err = e.ask(ctx, func(ctx context.Context) (err error) {
-		held, err = e.client.Register(ctx, l.Key, rendezvous.Role{Lineage: l.Lineage, Host: l.Host, Term: l.Term})
+		held, err = e.client.Register(ctx, l.Key, rendezvous.Role{Lineage: l.Lineage, Host: l.Host, Term: l.Term}, (*rendezvous.Advert)(l.Advert))
 		return err
 	})
 	if err != nil {

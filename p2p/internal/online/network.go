@@ -18,7 +18,7 @@ import (
 
 // Network is the real one, as the fields of p2p.Options describe it.
 type Network struct {
-	Rendezvous, Listen                string
+	Rendezvous, Listen, Credential    string
 	STUN                              []string
 	RelayOnly, NoProbing, PortMapping bool
 	Emulate                           emulate.Conditions
@@ -71,20 +71,21 @@ func (n Network) Join(ctx context.Context, player match.Player, room code.Code) 
 	return n.enter(ctx, player, func(e *endpoint) error { return e.join(ctx, room) })
 }
 
-// enter connects to the node, runs the way in, and undoes everything if that fails.
-func (n Network) enter(ctx context.Context, player match.Player, wayIn func(*endpoint) error) (driver.Entered, error) {
+// reach connects to the node. The endpoint must be closed, even after an error.
+func (n Network) reach(ctx context.Context, player match.Player) (*endpoint, error) {
 	if player.Key == nil {
-		_, key, err := ed25519.GenerateKey(rand.Reader)
-		if err != nil {
-			return driver.Entered{}, err
-		}
-		player.Key = key
+		_, player.Key, _ = ed25519.GenerateKey(rand.Reader) // it never fails
 	}
 	e := newEndpoint(player)
-	err := e.open(ctx, n)
-	if err == nil {
-		err = e.connect(ctx, n.RelayOnly)
+	if err := e.open(ctx, n); err != nil {
+		return e, err
 	}
+	return e, e.connect(ctx, n)
+}
+
+// enter connects to the node, runs the way in, and undoes everything if that fails.
+func (n Network) enter(ctx context.Context, player match.Player, wayIn func(*endpoint) error) (driver.Entered, error) {
+	e, err := n.reach(ctx, player)
 	if err == nil {
 		err = wayIn(e)
 	}
@@ -100,7 +101,7 @@ func (n Network) enter(ctx context.Context, player match.Player, wayIn func(*end
 	e.tasks.Go(e.keepListed)
 	entered := driver.Entered{Driver: e, Match: e.match}
 	if e.node != nil {
-		entered.Suffix = "@" + e.address.String()
+		entered.Suffix = "@" + e.given[0].String()
 	}
 	return entered, nil
 }

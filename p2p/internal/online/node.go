@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,8 +21,16 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
-// ErrWrongNode means that a node's key is not the one that its address pins.
-var ErrWrongNode = errors.New("the node has another identity")
+// How a node can be of no use, though it answers.
+var (
+	ErrWrongNode   = errors.New("the node has another identity")
+	ErrNotAdmitted = errors.New("not admitted")
+	ErrLimit       = errors.New("over a limit")
+)
+
+func isAny(err error, causes ...error) bool {
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+}
 
 const (
 	// silenceLimit is how long a node may say nothing at all, the look-up of its
@@ -44,7 +53,7 @@ func (e *endpoint) open(ctx context.Context, n Network) error {
 	if n.Rendezvous == "" {
 		err = e.embedNode(listen)
 		listen = netip.AddrPortFrom(listen.Addr(), 0)
-	} else if e.address, err = rendezvous.ParseAddress(n.Rendezvous); err != nil {
+	} else if e.given, err = rendezvous.ParseAddresses(n.Rendezvous); err != nil {
 		err = fmt.Errorf("%w rendezvous address: %w", lockstep.ErrInvalid, err)
 	}
 	if err != nil {
@@ -53,16 +62,17 @@ func (e *endpoint) open(ctx context.Context, n Network) error {
 
 	patience, cancel := context.WithTimeout(ctx, silenceLimit)
 	defer cancel()
-	nodes, err := e.address.Resolve(patience)
+	first, nodes, err := resolveFirst(patience, e.given)
 	if err != nil {
 		return cause(ctx, fmt.Errorf("%w: %w", match.ErrUnreachable, err))
 	}
-	if err := e.openSocket(n, listen, nodes, e.resolveSTUN(patience, stun)); err != nil {
+	if err := e.openSocket(n, listen, first, nodes, e.resolveSTUN(patience, stun)); err != nil {
 		return err
 	}
+	e.learnNodes(e.given)
 	if e.await(patience, func() (bool, error) { return e.router.Node(e.Now()).Answered, nil }) != nil {
 		return cause(ctx, fmt.Errorf("%w from the node at %v in %v, by UDP or TCP; check the address, that `rendezvous` runs there, and that no firewall blocks its port",
-			match.ErrUnreachable, e.address, silenceLimit))
+			match.ErrUnreachable, e.address(), silenceLimit))
 	}
 	return nil
 }
@@ -101,11 +111,11 @@ func (e *endpoint) embedNode(listen netip.AddrPort) (err error) {
 	if e.node, err = rendezvous.Listen(rendezvous.NodeConfig{Listen: address, Logger: e.player.Logger}); err != nil {
 		return err
 	}
-	e.address = rendezvous.Address{Host: ip.String(), Port: e.node.Addr().Port()}
+	e.given = []rendezvous.Address{{Host: ip.String(), Port: e.node.Addr().Port()}}
 	return nil
 }
 
-func (e *endpoint) openSocket(n Network, listen netip.AddrPort, nodes, stun []netip.AddrPort) (err error) {
+func (e *endpoint) openSocket(n Network, listen netip.AddrPort, first rendezvous.Address, nodes, stun []netip.AddrPort) (err error) {
 	if anywhere(listen) && nodes[0].Addr().IsLoopback() {
 		listen = netip.AddrPortFrom(nodes[0].Addr(), listen.Port())
 	}
@@ -129,6 +139,7 @@ func (e *endpoint) openSocket(n Network, listen netip.AddrPort, nodes, stun []ne
 		Self: e.self, Node: nodes[0], NodeAlso: nodes[1:], STUN: stun, Local: local, Out: out, Entropy: rand.Reader,
 		RelayOnly: n.RelayOnly, NoProbing: n.NoProbing,
 	})
+	e.nodes[0] = first
 	moved := make(chan struct{}, 1)
 	if anywhere(listen) {
 		e.tasks.Go(func() { e.followLocal(node, local, moved) })
@@ -140,23 +151,21 @@ func (e *endpoint) openSocket(n Network, listen netip.AddrPort, nodes, stun []ne
 }
 
 // connect opens the libp2p connection to the node.
-func (e *endpoint) connect(ctx context.Context, hidden bool) error {
+func (e *endpoint) connect(ctx context.Context, n Network) error {
 	err := e.ask(ctx, func(ctx context.Context) (err error) {
 		e.client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
-			Streams: e.streams, Self: e.self, Identity: link.IdentityOf(e.player.Key), Pin: e.address.Identity,
-			Hidden: hidden, OnTicket: e.setTicket, OnHeld: func() { signal(e.relist) }, Logger: e.player.Logger,
+			Streams: e.streams, Self: e.self, Identity: link.IdentityOf(e.player.Key), Pin: func() link.Identity { return e.address().Identity },
+			Game: e.player.Game, Credential: n.Credential, OnSiblings: e.learnNodes, OnMoved: e.moveTo,
+			Hidden: n.RelayOnly, OnTicket: e.setTicket, OnHeld: func() { signal(e.relist) }, Logger: e.player.Logger,
 		})
 		return err
 	})
-	if errors.Is(err, rendezvous.ErrWrongNode) {
-		return fmt.Errorf("%w than %v pins; if its key was replaced, use the address that it prints now", ErrWrongNode, e.address)
-	}
 	if err != nil {
 		return err
 	}
 	e.Lock()
 	defer e.Unlock()
-	e.renew = e.client.Renew
+	e.renew, e.turned, e.turns = e.client.Renew, e.client.Turned, e.router.Node(e.Now()).Turns
 	return nil
 }
 
@@ -177,8 +186,15 @@ func (e *endpoint) ask(ctx context.Context, deal func(context.Context) error) er
 		return fmt.Errorf("%w: %w", match.ErrMismatch, err)
 	case errors.Is(err, rendezvous.ErrRoomFull):
 		return fmt.Errorf("%w: %w", match.ErrRoomFull, err)
+	case isAny(err, rendezvous.ErrWrongGame, rendezvous.ErrNoTunnels, rendezvous.ErrNotAdmitted, rendezvous.ErrExpired):
+		return fmt.Errorf("%w: %w", ErrNotAdmitted, err)
+	case isAny(err, rendezvous.ErrNodeFull, rendezvous.ErrCrowded, rendezvous.ErrTooManyRooms, rendezvous.ErrGuessing, rendezvous.ErrTooOften,
+		rendezvous.ErrTooLong, rendezvous.ErrRelayBudget, rendezvous.ErrDraining):
+		return fmt.Errorf("%w: %w", ErrLimit, err)
+	case errors.Is(err, rendezvous.ErrWrongNode):
+		return fmt.Errorf("%w than %v pins; if its key was replaced, use the address that it prints now", ErrWrongNode, e.address())
 	case patience.Err() != nil || errors.Is(err, rendezvous.ErrUnreachable):
-		return cause(ctx, fmt.Errorf("%w from the node at %v in %v, though it was there at first; try again", match.ErrUnreachable, e.address, askTimeout))
+		return cause(ctx, fmt.Errorf("%w from the node at %v in %v, though it was there at first; try again", match.ErrUnreachable, e.address(), askTimeout))
 	default:
 		return err
 	}

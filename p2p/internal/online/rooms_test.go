@@ -65,7 +65,7 @@ func (w *world) newPlayer() *player {
 	mu.Lock()
 	defer mu.Unlock()
 	node := wire.Addr{AddrPort: w.node.Addr()}
-	cable, err := link.Serve(netip.MustParseAddrPort("127.0.0.1:0"), func(from wire.Addr, datagram []byte) {
+	cable, err := link.Serve(netip.MustParseAddrPort("127.0.0.1:0"), link.Limits{Conns: 9, PerSource: 9}, func(from wire.Addr, datagram []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch {

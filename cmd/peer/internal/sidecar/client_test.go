@@ -35,13 +35,15 @@ type received struct {
 	Error  *callError
 }
 
-func start(t *testing.T) *client {
+func start(t *testing.T) *client { return startAt(t, "") }
+
+func startAt(t *testing.T, node string) *client {
 	in, calls := io.Pipe()
 	answers, out := io.Pipe()
 	c := &client{t: t, calls: calls, state: `""`, answers: make(chan []byte, 4*maxStays)}
 	served := make(chan error, 1)
 	go func() {
-		served <- Serve(t.Context(), in, out, Config{Version: "test", Options: p2p.Options{Listen: "127.0.0.1:0"}})
+		served <- Serve(t.Context(), in, out, Config{Version: "test", Options: p2p.Options{Listen: "127.0.0.1:0", Rendezvous: node}})
 		out.Close()
 	}()
 	go func() {

@@ -7,7 +7,7 @@ import (
 	"github.com/tandem/tandem/p2p"
 )
 
-// entered is the result of the three methods that begin a stay.
+// entered is the result of the methods that begin a stay.
 type entered struct {
 	Code  string `json:"code"`
 	Peer  int    `json:"peer"`
@@ -19,6 +19,11 @@ func (s *server) host(ctx context.Context, c call) error {
 	if err := c.decode(&p); err != nil {
 		return err
 	}
+	return s.found(ctx, c, p, s.config.Host)
+}
+
+// found begins a stay in a new room.
+func (s *server) found(ctx context.Context, c call, p hostParams, open func(context.Context, p2p.Options, p2p.Rules) (*p2p.Room, error)) error {
 	options, err := p.options(s.config.Options)
 	if err != nil {
 		return err
@@ -34,7 +39,7 @@ func (s *server) host(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	return s.begin(ctx, c, components, func(ctx context.Context) (*p2p.Room, error) { return s.config.Host(ctx, options, rules) })
+	return s.begin(ctx, c, components, func(ctx context.Context) (*p2p.Room, error) { return open(ctx, options, rules) })
 }
 
 type joinParams struct {

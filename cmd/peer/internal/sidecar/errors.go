@@ -20,7 +20,6 @@ const (
 	invalidRequest reason = "invalid_request"
 	unknownMethod  reason = "unknown_method"
 	invalidParams  reason = "invalid_params"
-	unsupported    reason = "unsupported"
 	outOfOrder     reason = "out_of_order"
 	busy           reason = "busy"
 	cancelled      reason = "cancelled"
@@ -37,6 +36,9 @@ var causes = []struct {
 	{p2p.ErrRoomFull, "room_full"},
 	{p2p.ErrMismatch, "mismatch"},
 	{p2p.ErrRefused, "refused"},
+	{p2p.ErrPassword, "wrong_password"},
+	{p2p.ErrNotAdmitted, "not_admitted"},
+	{p2p.ErrLimit, "node_limit"},
 	{p2p.ErrNotHost, "not_host"},
 	{p2p.ErrWrongNode, "wrong_node"},
 	{p2p.ErrUnreachable, "unreachable"},

@@ -15,6 +15,7 @@ type memberParams struct {
 	LocalPlayers  []playerParams `json:"local_players"`
 	Merge         string         `json:"merge"`
 	Password      string         `json:"password"`
+	Credential    string         `json:"credential"`
 	Record        string         `json:"record"`
 	DesyncReports string         `json:"desync_reports"`
 	worldParams
@@ -33,12 +34,11 @@ func (p memberParams) options(options p2p.Options) (_ p2p.Options, err error) {
 	switch {
 	case p.Game == "":
 		return options, errNoGame
-	case p.Password != "":
-		return options, refuse(unsupported, `"password" is not supported: leave it out, and share the code only with the players`)
 	case p.Merge == "or":
 		options.Merge = p2p.MergeOr
 	}
 	options.Game, options.Seats = p.Game, setting(p.LocalSeats)
+	options.Password, options.Credential = p.Password, cmp.Or(p.Credential, options.Credential)
 	options.Record, options.DesyncReports = p.Record, p.DesyncReports
 	options.Players, err = p.players()
 	return options, cmp.Or(err, atLeast(0, "local_seats", p.LocalSeats), choice("merge", p.Merge, "drop", "or"))

@@ -19,6 +19,9 @@ var quickMethods = map[string]func(*server, call) (any, error){
 	"advance":      (*server).advance,
 	"stats":        (*server).stats,
 
+	"offer":        (*server).offer,
+	"answer_offer": (*server).answerOffer,
+
 	"lobby":           (*server).lobby,
 	"set_player":      (*server).setPlayer,
 	"ready":           (*server).ready,
@@ -62,12 +65,14 @@ var quickMethods = map[string]func(*server, call) (any, error){
 	"step":     inWorld((*world).nextStep),
 }
 
-// slowMethods are answered by a stay, unless they return an error.
+// slowMethods are answered by a goroutine of their own, unless they return an error.
 var slowMethods = map[string]func(*server, context.Context, call) error{
-	"host":   (*server).host,
-	"join":   (*server).join,
-	"replay": (*server).replay,
-	"leave":  func(s *server, _ context.Context, c call) error { return s.leave(c) },
+	"host":        (*server).host,
+	"join":        (*server).join,
+	"replay":      (*server).replay,
+	"rooms":       (*server).rooms,
+	"quick_match": (*server).quickMatch,
+	"leave":       func(s *server, _ context.Context, c call) error { return s.leave(c) },
 }
 
 // bare makes a method of an order that has no parameters.
@@ -98,7 +103,7 @@ var features = []string{
 	"topology", "on_silence", "state_transfer", "headless", "merge", "vet", "hand_over", "remove", "new_code",
 	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports",
 	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
-	"messages", "entities", "ownership", "prediction", "discover",
+	"messages", "entities", "ownership", "prediction", "discover", "password", "rooms", "quick_match",
 }
 
 type helloParams struct {

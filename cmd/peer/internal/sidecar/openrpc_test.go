@@ -106,6 +106,7 @@ func schemaOf(t reflect.Type, result bool) object {
 var results = map[string]any{
 	"hello": greeting{}, "rpc.discover": object{}, "cancel": cancellation{}, "host": entered{}, "join": entered{}, "replay": entered{},
 	"advance": advanced{}, "stats": statistics{}, "lobby": lobby{}, "spawn": entityParam{}, "get": gotten{}, "due": dueList{}, "step": stepped{},
+	"rooms": RoomPage{}, "quick_match": entered{}, "offer": offered{},
 }
 
 // describeCode is what the document should say of a method. Summaries, and what is required, are

@@ -44,7 +44,7 @@ func TestBadParametersAreNamed(t *testing.T) {
 		{"host", `"absent_after_ms":10`, invalidParams, "absent"},
 		{"host", `"local_seats":-1`, invalidParams, `"local_seats" is -1`},
 		{"join", `"merge":"and"`, invalidParams, `"merge" is "and"`},
-		{"host", `"password":"secret"`, unsupported, `"password"`},
+		{"host", `"tags":["a b"]`, invalidParams, `tag "a b"`},
 		{"join", `"spectate":true,"name":"A"`, invalidParams, "a spectator has no seats"},
 		{"join", `"spectate_delay_ms":500`, invalidParams, "for a spectator"},
 		{"host", `"headless":-1`, invalidParams, `"headless" is -1`},
@@ -78,7 +78,7 @@ func TestRulesReachTheLibrary(t *testing.T) {
 		`{"players":1,"save_confirmed_only":true}`:          {Players: 1, SaveConfirmedOnly: true},
 		`{"players":1,"absent_after_ms":300,"window":null}`: {Players: 1, AbsentAfter: 300 * time.Millisecond},
 	} {
-		if got, err := parse[hostParams](t, params).rules(); got != want || err != nil {
+		if got, err := parse[hostParams](t, params).rules(); !reflect.DeepEqual(got, want) || err != nil {
 			t.Errorf("%s: got %+v, %v", params, got, err)
 		}
 	}

@@ -29,6 +29,9 @@ type hostParams struct {
 	TimeoutMS         *whole           `json:"timeout_ms"`
 	Vet               bool             `json:"vet"`
 	Rollback          *bool            `json:"rollback"`
+	Public            bool             `json:"public"`
+	Title             string           `json:"title"`
+	Tags              []string         `json:"tags"`
 }
 
 // rules refuses what p2p.Rules cannot express, and leaves the ranges to p2p.
@@ -70,6 +73,9 @@ func (p hostParams) rules() (p2p.Rules, error) {
 		AbsentAfter:       duration(p.AbsentAfterMS),
 		Timeout:           duration(p.TimeoutMS),
 		Vet:               p.Vet,
+		Public:            p.Public,
+		Title:             p.Title,
+		Tags:              p.Tags,
 		NoRollback:        p.Rollback != nil && !*p.Rollback,
 	}, err
 }

@@ -40,7 +40,10 @@ type server struct {
 	encoder *json.Encoder // to out
 	line    []byte
 
+	offers offers
+
 	mu      sync.Mutex
+	lookups map[*lookup]bool
 	current *stay           // nil when in no room, nor on the way into one
 	vacated <-chan struct{} // closed once every stay so far has freed its sockets
 	stays   int             // not yet over, the current one included
@@ -74,7 +77,7 @@ func newServer(out io.Writer, config Config, stop context.CancelCauseFunc) *serv
 		config.Host = p2p.Host
 	}
 	log := cmp.Or(config.Options.Logger, slog.New(slog.DiscardHandler))
-	return &server{config: config, log: log, stop: stop, out: out, encoder: encoder, vacated: vacated}
+	return &server{config: config, log: log, stop: stop, out: out, encoder: encoder, vacated: vacated, lookups: map[*lookup]bool{}}
 }
 
 func (s *server) read(ctx context.Context, in io.Reader) error {

@@ -145,6 +145,12 @@ func (s *server) cancel(c call) (any, error) {
 	if pending {
 		s.endStay()
 	}
+	for l := range s.lookups {
+		if sameID(p.ID, l.call.ID) {
+			l.end()
+			pending = true
+		}
+	}
 	return cancellation{pending}, nil
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tandem/tandem/internal/rendezvous"
 )
 
 const shipSchema = `"schema":[{"name":"ship","fields":[
@@ -69,6 +71,7 @@ func (tr *tour) sees(c *client, format string, args ...any) {
 func TestEveryMethodDoesItsJob(t *testing.T) {
 	t.Parallel()
 	tr := &tour{T: t, heard: map[*client]string{}, called: map[string]bool{}}
+	tr.finding()
 	tr.rollback()
 	host, guest := tr.entities()
 	tr.ownership(host, guest)
@@ -76,6 +79,38 @@ func TestEveryMethodDoesItsJob(t *testing.T) {
 	if missed := slices.DeleteFunc(methodNames(), func(name string) bool { return tr.called[name] }); len(missed) > 0 {
 		t.Errorf("nothing has called %v", missed)
 	}
+}
+
+func (tr *tour) finding() {
+	node, err := rendezvous.Listen(rendezvous.NodeConfig{Listen: "127.0.0.1:0"})
+	if err != nil {
+		tr.Fatal(err)
+	}
+	defer node.Close()
+	a, b := startAt(tr.T, node.Addr().String()), startAt(tr.T, node.Addr().String())
+	code := a.host(`"players":2,"public":true,"title":"Ours","tags":["x"],"password":"p"`)
+	want := fmt.Sprintf(`{"rooms":[{"code":%q,"title":"Ours","tags":["x"],"players":1,"seats":2,"playing":false,"password":true}],"next":""}`, code)
+	if got := tr.do(b, "rooms", `"game":"test/1","tags":["x"]`); got != want {
+		tr.Errorf("got %s", got)
+	}
+	b.refused(message("1", "join", joinParamsFor(code)), "wrong_password", "none was given")
+	tr.do(b, "join", `"game":"test/1","code":%q,"password":"p"`, code)
+	a.call("leave", "{}")
+	b.call("leave", "{}")
+
+	a.send(message("2", "quick_match", `{"game":"test/1","players":2,"confirm":true}`))
+	entered := make(chan string, 1)
+	go func() { entered <- b.call("quick_match", `{"game":"test/1","players":2}`) }()
+	tr.until("an offer", func() bool { return strings.Contains(a.call("offer", "{}"), `"number":1`) })
+	a.refused(message("1", "answer_offer", `{"number":2,"accept":true}`), outOfOrder, "not open")
+	tr.do(a, "offer", "")
+	tr.do(a, "answer_offer", `"number":1,"accept":true`)
+	if ours, theirs := string(a.receive().Result), <-entered; len(ours) < 24 || ours[:24] != theirs[:24] {
+		tr.Errorf("one is in %s, and the other in %s", ours, theirs)
+	}
+	tr.called["quick_match"] = true
+	a.call("leave", "{}")
+	b.call("leave", "{}")
 }
 
 func (tr *tour) rollback() {

@@ -1,0 +1,124 @@
+package path
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/clock"
+)
+
+const (
+	// MaxNodes is how many nodes a router keeps in mind.
+	MaxNodes = 16
+	// turnAfter is how many answers other nodes must give, while ours gives none, for us to turn to
+	// one. After an outage of our own, the first to answer is not always ours.
+	turnAfter = 2
+)
+
+// known is a node of the cluster, which may be ours.
+type known struct {
+	addrs    []netip.AddrPort // one for each IP family
+	greeted  time.Duration    // when the first hello that it has yet to answer left; longAgo for none
+	rtt      time.Duration    // 0 until it has answered
+	answered int              // since ours last did
+}
+
+// AddNode returns a node's number, given its addresses. Config.Node is 0. Until one has answered,
+// the first to do so becomes ours; after that, another takes its place only if it falls silent.
+// If there are MaxNodes, it replaces the last that is not ours.
+func (r *Router) AddNode(now time.Duration, addrs []netip.AddrPort) int {
+	n, k := &r.node, known{greeted: longAgo}
+	for _, a := range addrs[:min(len(addrs), maxMirrors)] {
+		k.addrs = append(k.addrs, unmap(a))
+	}
+	i := slices.IndexFunc(n.known, func(x known) bool { return x.addrs[0] == k.addrs[0] })
+	switch {
+	case i >= 0:
+		return i
+	case len(n.known) < MaxNodes:
+		i, n.known = len(n.known), append(n.known, k)
+	case n.stats.Number == MaxNodes-1:
+		i = MaxNodes - 2
+	default:
+		i = MaxNodes - 1
+	}
+	n.known[i] = k
+	r.greetNode(now, i, n.addr.TCP)
+	return i
+}
+
+// NodeRTT returns the shortest round trip of a hello to a node, or 0.
+func (r *Router) NodeRTT(number int) time.Duration { return r.node.known[number].rtt }
+
+func (r *Router) greetNode(now time.Duration, number int, tcp bool) {
+	k := &r.node.known[number]
+	if k.greeted == longAgo {
+		k.greeted = now
+	}
+	for _, a := range k.addrs {
+		r.greet([]wire.Addr{{AddrPort: a, TCP: tcp}})
+	}
+}
+
+// greetOthers looks for a node to take the place of ours.
+func (r *Router) greetOthers(now time.Duration) {
+	n := &r.node
+	for i := range n.known {
+		if i == n.stats.Number {
+			continue
+		}
+		// UDP has its chance first, unless it has failed us already.
+		if r.greetNode(now, i, false); n.addr.TCP || n.lost(now) && n.unanswered > laterAsks+2*turnAfter {
+			r.greetNode(now, i, true)
+		}
+	}
+}
+
+func (n *nodeLink) numberOf(a wire.Addr) int {
+	return slices.IndexFunc(n.known, func(k known) bool { return a.Socket == 0 && slices.Contains(k.addrs, a.AddrPort) })
+}
+
+func (k *known) heard(now time.Duration) {
+	if k.greeted != longAgo && (k.rtt == 0 || now-k.greeted < k.rtt) {
+		k.rtt = max(now-k.greeted, 1)
+	}
+	k.greeted = longAgo
+}
+
+// otherAnswered takes another node's answer to a hello.
+func (r *Router) otherAnswered(now time.Duration, from wire.Addr) {
+	n := &r.node
+	number := n.numberOf(from)
+	k := &n.known[number]
+	if k.heard(now); n.lost(now) {
+		k.answered++
+	}
+	if !n.stats.Answered || k.answered >= turnAfter {
+		if n.stats.Answered {
+			n.stats.Turns++
+		}
+		r.turn(now, number, from.TCP)
+	}
+}
+
+// UseNode makes a node ours. It knows no ticket of ours, so SetTicket must follow.
+func (r *Router) UseNode(now time.Duration, number int) { r.turn(now, number, r.node.addr.TCP) }
+
+func (r *Router) turn(now time.Duration, number int, tcp bool) {
+	n := &r.node
+	n.carriers = newCarriers(n.known[number].addrs)
+	n.addr, n.taken, n.nextScout = wire.Addr{AddrPort: n.all[0].AddrPort, TCP: tcp}, now, now+scoutEvery
+	n.key, n.cookie, n.rtt, n.tries, n.held = nil, 0, clock.RTT{}, 0, nil
+	n.stats.Number, n.stats.Bound, n.stats.Rejected = number, false, false
+	for i := range n.known {
+		n.known[i].answered = 0
+	}
+	for _, datagram := range n.early {
+		r.out.Send(n.addr, datagram)
+	}
+	n.stats.Answered, n.early, n.stun.next = true, nil, now
+	r.ask(now)
+	r.wake(now)
+}

@@ -1,0 +1,179 @@
+package rendezvous
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tandem/tandem/internal/code"
+)
+
+// The limits of an advert and a list.
+const (
+	MaxTitle, MaxTags, MaxTag = 64, 8, 32
+	MaxPage                   = 50
+	maxGameName               = 128
+	// maxPageBytes keeps a page within one message, however its text has to be escaped.
+	maxPageBytes = 12 << 10
+)
+
+// Advert is what a public room's host says of it.
+type Advert struct {
+	Title    string   `json:"title,omitzero"`
+	Tags     []string `json:"tags,omitzero"`
+	Players  int      `json:"players"`
+	Seats    int      `json:"seats"`
+	Playing  bool     `json:"playing,omitzero"`
+	Password bool     `json:"password,omitzero"`
+}
+
+// Validate says what is wrong with an advert.
+func (a Advert) Validate() error {
+	if len(a.Title) > MaxTitle || !printable(a.Title) {
+		return fmt.Errorf("title %.80q: use at most %d bytes of printable UTF-8", a.Title, MaxTitle)
+	}
+	if a.Players < 0 || a.Players > a.Seats || a.Seats > 1<<10 {
+		return errors.New("number of players")
+	}
+	return ValidateTags(a.Tags)
+}
+
+// ValidateTags says what is wrong with a room's tags, or with those of a search.
+func ValidateTags(tags []string) error {
+	if len(tags) > MaxTags {
+		return fmt.Errorf("tags: there are %d, and the limit is %d", len(tags), MaxTags)
+	}
+	for _, tag := range tags {
+		if tag == "" || len(tag) > MaxTag || !printable(tag) || strings.ContainsAny(tag, ", ") {
+			return fmt.Errorf("tag %.40q: use 1 to %d bytes of printable UTF-8, with no space or comma", tag, MaxTag)
+		}
+	}
+	return nil
+}
+
+func printable(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) })
+}
+
+// Query asks for a page of the public rooms of the peer's game that have all these tags.
+type Query struct {
+	Tags  []string  `json:"tags,omitzero"`
+	After code.Code `json:"after,omitzero"` // the last of the page before
+	Limit int       `json:"limit"`          // 1 to MaxPage
+}
+
+// Listed is a public room.
+type Listed struct {
+	Code code.Code `json:"code"`
+	Advert
+}
+
+// Page has rooms in the order of their codes, which holds while others open and close.
+type Page struct {
+	Rooms []Listed `json:"rooms"`
+	More  bool     `json:"more,omitzero"`
+}
+
+// advertise keeps what a member says of its room. Only the host's word is shown.
+func (d *directory) advertise(v *visitor, advert *Advert) {
+	r := v.room
+	if v.advert = advert; advert == nil || r.listed != nil {
+		return
+	}
+	if r.listed = new(v.game); d.public[v.game] == nil {
+		d.public[v.game] = map[code.Code]*room{}
+	}
+	d.public[v.game][r.code] = r
+}
+
+func (d *directory) unadvertise(r *room) {
+	if r.listed == nil {
+		return
+	}
+	if delete(d.public[*r.listed], r.code); len(d.public[*r.listed]) == 0 {
+		delete(d.public, *r.listed)
+	}
+}
+
+func (d *directory) advertOf(now time.Duration, r *room) *Advert {
+	var host *visitor
+	for _, v := range r.entries {
+		if d.alive(now, v) && v.statement.Claim.Host && v.statement.Claim.Lineage == r.holder && (host == nil || v.statement.Claim.Term > host.statement.Claim.Term) {
+			host = v
+		}
+	}
+	if host == nil {
+		return nil
+	}
+	return host.advert
+}
+
+func (d *directory) page(now time.Duration, game string, q Query) (p Page) {
+	var rooms []*room
+	for _, r := range d.public[game] {
+		if r.code > q.After {
+			rooms = append(rooms, r)
+		}
+	}
+	slices.SortFunc(rooms, func(a, b *room) int { return cmp.Compare(a.code, b.code) })
+	for _, r := range rooms {
+		a := d.advertOf(now, r)
+		if a == nil || slices.ContainsFunc(q.Tags, func(tag string) bool { return !slices.Contains(a.Tags, tag) }) {
+			continue
+		}
+		if p.Rooms = append(p.Rooms, Listed{r.code, *a}); len(p.Rooms) > min(q.Limit, MaxPage) {
+			break
+		}
+	}
+	return p.cut(q.Limit)
+}
+
+func (p Page) cut(limit int) Page {
+	size := 0
+	for i, room := range p.Rooms {
+		text, _ := json.Marshal(room) // it has no field that could fail
+		if size += len(text); i >= limit || size > maxPageBytes {
+			return Page{p.Rooms[:i], true}
+		}
+	}
+	return p
+}
+
+func (n *Node) list(ctx context.Context, v *visitor, q Query) (message, error) {
+	if q.Limit < 1 || q.Limit > MaxPage || ValidateTags(q.Tags) != nil {
+		return nil, ErrBadMessage
+	}
+	n.mu.Lock()
+	if !n.lists.take(v.source) {
+		n.mu.Unlock()
+		return nil, ErrTooOften
+	}
+	pages := []Page{n.directory.page(n.now(), v.game, q)}
+	n.mu.Unlock()
+	n.ask(ctx, question{List: &q, Game: v.game}, func(_ Address, r response) bool {
+		pages = append(pages, r.Page)
+		return true
+	})
+	return merge(pages).cut(q.Limit), nil
+}
+
+// merge joins the nodes' pages, as far as none of them may have more to put in between.
+func merge(pages []Page) (all Page) {
+	end := ^code.Code(0)
+	for _, p := range pages {
+		if all.Rooms = append(all.Rooms, p.Rooms...); p.More && len(p.Rooms) > 0 {
+			all.More, end = true, min(end, p.Rooms[len(p.Rooms)-1].Code)
+		}
+	}
+	slices.SortFunc(all.Rooms, func(a, b Listed) int { return cmp.Compare(a.Code, b.Code) })
+	all.Rooms = slices.CompactFunc(all.Rooms, func(a, b Listed) bool { return a.Code == b.Code })
+	all.Rooms = slices.DeleteFunc(all.Rooms, func(l Listed) bool { return l.Code > end })
+	return all
+}

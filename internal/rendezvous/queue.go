@@ -1,0 +1,248 @@
+package rendezvous
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/link"
+)
+
+// A seeker says where it stands every so often, and is told how its search does. In a cluster each
+// queue is kept by the node that its name hashes to.
+
+const (
+	// SeekEvery is how often a seeker should ask.
+	SeekEvery = 200 * time.Millisecond
+	// DecideWithin is how long a group has to accept, and hostWithin its host to open a room.
+	DecideWithin, hostWithin = 15 * time.Second, 10 * time.Second
+	// A seeker that has not asked for seekerLife is left out.
+	seekerLife = 2 * time.Second
+	// Two seekers may be matched if they are nearEnough, and further by widening for each second
+	// that the first has waited.
+	nearEnough, widening = 60 * time.Millisecond, 60 * time.Millisecond
+	// maxCompared bounds the work of one queue's round, and maxShunned a seeker's memory of declined groups.
+	maxCompared, maxShunned = 512, 64
+	maxGroup, maxTrips      = 32, 16
+	farAway                 = 2 * time.Second
+)
+
+// Seek is a seeker's word.
+type Seek struct {
+	Players int      `json:"players"`
+	Tags    []string `json:"tags,omitzero"` // must be the same for all
+	// Trips are its round trips to the nodes that it knows, in milliseconds, by their HOST:PORT.
+	Trips map[string]int `json:"trips,omitzero"`
+	// Accept and Decline answer the offer of that number. Code is the room that the group's host has opened.
+	Accept  uint64    `json:"accept,omitzero"`
+	Decline uint64    `json:"decline,omitzero"`
+	Code    code.Code `json:"code,omitzero"`
+}
+
+// Seeking is the node's answer.
+type Seeking struct {
+	// Offer numbers the group that the seeker is in, if any. Distance is the longest round trip to
+	// expect between it and another of them, in milliseconds.
+	Offer    uint64 `json:"offer,omitzero"`
+	Distance int    `json:"distance,omitzero"`
+	// Once all have accepted, one is told to Host, and then all get the Code.
+	Host bool      `json:"host,omitzero"`
+	Code code.Code `json:"code,omitzero"`
+}
+
+type queueName struct {
+	game, tags string
+	players    int
+}
+
+type seeker struct {
+	*visitor
+	queue        queueName
+	trips        map[string]int
+	since, asked time.Duration
+	shunned      []link.Identity
+	group        *party
+	accepted     bool
+}
+
+type party struct {
+	number   uint64
+	members  []*seeker // the host first
+	deadline time.Duration
+	agreed   bool
+	code     code.Code
+}
+
+// queues have their seekers in the order of their coming.
+type queues map[queueName][]*seeker
+
+func (n *Node) seek(v *visitor, m Seek) (message, error) {
+	if m.Players < 2 || m.Players > maxGroup || ValidateTags(m.Tags) != nil || len(m.Trips) > maxTrips || v.room != nil {
+		return nil, ErrBadMessage
+	}
+	name := queueName{v.game, strings.Join(slices.Compact(slices.Sorted(slices.Values(m.Tags))), " "), m.Players}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if v.seeker == nil || v.seeker.group == nil {
+		key := fmt.Sprint(name)
+		if nodes := n.rank(key, true); n.draining || len(nodes) > 0 && nodes[0] != (*n.cluster.Load()).Self() {
+			n.queues.leave(v)
+			return n.sendOn(key)
+		}
+	}
+	return n.queues.hear(n.now(), v, name, m), nil
+}
+
+func (q queues) hear(now time.Duration, v *visitor, name queueName, m Seek) Seeking {
+	if v.seeker == nil || v.seeker.queue != name {
+		q.leave(v)
+		v.seeker = &seeker{visitor: v, queue: name, since: now}
+		q[name] = append(q[name], v.seeker)
+	}
+	s := v.seeker
+	s.asked, s.trips = now, m.Trips
+	if p := s.group; p != nil && m.Decline == p.number && !p.agreed {
+		for _, other := range p.members {
+			s.shunned = append(s.shunned[max(0, len(s.shunned)+1-maxShunned):], other.identity)
+		}
+		p.disband()
+	}
+	p := s.group
+	if p == nil {
+		return Seeking{}
+	}
+	s.accepted = s.accepted || m.Accept == p.number
+	if !p.agreed && !slices.ContainsFunc(p.members, func(x *seeker) bool { return !x.accepted }) {
+		p.agreed, p.deadline = true, now+hostWithin
+	}
+	hosts := p.agreed && s == p.members[0]
+	if hosts && p.code == 0 {
+		p.code = m.Code
+	}
+	return Seeking{Offer: p.number, Distance: int(s.furthest(p.members).Milliseconds()), Host: hosts, Code: p.code}
+}
+
+func (p *party) disband() {
+	for _, s := range p.members {
+		s.group, s.accepted = nil, false
+	}
+}
+
+// leave takes v out of its queue. Its group goes back to waiting, unless it has its room.
+func (q queues) leave(v *visitor) {
+	s := v.seeker
+	if v.seeker = nil; s == nil {
+		return
+	}
+	if s.group != nil && s.group.code == 0 {
+		s.group.disband()
+	}
+	if q[s.queue] = slices.DeleteFunc(q[s.queue], func(x *seeker) bool { return x == s }); len(q[s.queue]) == 0 {
+		delete(q, s.queue)
+	}
+}
+
+// distance is at most what two seekers would have by the best relay. Those on one network have none.
+func (s *seeker) distance(other *seeker) time.Duration {
+	if network(s.source) == network(other.source) && !s.source.Addr().IsLoopback() {
+		return 0
+	}
+	least := farAway
+	for node, trip := range s.trips {
+		if theirs, ok := other.trips[node]; ok && min(trip, theirs) >= 0 && max(trip, theirs) < int(farAway.Milliseconds()) {
+			least = min(least, time.Duration(trip+theirs)*time.Millisecond)
+		}
+	}
+	return least
+}
+
+func network(source netip.Prefix) netip.Prefix {
+	bits := 24
+	if source.Addr().Is6() {
+		bits = 48
+	}
+	wider, _ := source.Addr().Prefix(bits) // the length is in range
+	return wider
+}
+
+func (s *seeker) furthest(group []*seeker) (d time.Duration) {
+	for _, other := range group {
+		if other != s {
+			d = max(d, s.distance(other))
+		}
+	}
+	return d
+}
+
+func (s *seeker) suits(other *seeker) bool {
+	return s.identity != other.identity && !slices.Contains(s.shunned, other.identity) && !slices.Contains(other.shunned, s.identity)
+}
+
+// match forms the groups that it can, for those who have waited longest first.
+func (q queues) match(now time.Duration) {
+	for name, queue := range q {
+		var free []*seeker
+		for _, s := range queue {
+			if p := s.group; p != nil && p.code == 0 && (now >= p.deadline || !p.agreed && now-s.asked > seekerLife) {
+				p.expire()
+			}
+			if s.group == nil && now-s.asked <= seekerLife && len(free) < maxCompared {
+				free = append(free, s)
+			}
+		}
+		for i, s := range free {
+			if s.group == nil {
+				s.gather(now, free[i+1:], name.players)
+			}
+		}
+	}
+}
+
+// expire disbands a group. Those who were waiting for others are not put with them again.
+func (p *party) expire() {
+	for i, s := range p.members {
+		for _, other := range p.members {
+			if late := !s.accepted || p.agreed && i == 0; late && other != s && len(other.shunned) < maxShunned {
+				other.shunned = append(other.shunned, s.identity)
+			}
+		}
+	}
+	p.disband()
+}
+
+func (s *seeker) gather(now time.Duration, others []*seeker, players int) {
+	type neighbour struct {
+		*seeker
+		distance time.Duration
+	}
+	reach := nearEnough + time.Duration(float64(widening)*(now-s.since).Seconds())
+	var near []neighbour
+	for _, other := range others {
+		if other.group != nil {
+			continue
+		}
+		if d := s.distance(other); d <= reach {
+			near = append(near, neighbour{other, d})
+		}
+	}
+	slices.SortStableFunc(near, func(a, b neighbour) int { return cmp.Compare(a.distance, b.distance) })
+	group := []*seeker{s}
+	for _, n := range near {
+		if len(group) < players && !slices.ContainsFunc(group, func(x *seeker) bool { return !x.suits(n.seeker) }) && n.furthest(group) <= reach {
+			group = append(group, n.seeker)
+		}
+	}
+	if len(group) < players {
+		return
+	}
+	members := slices.SortedStableFunc(slices.Values(group), func(a, b *seeker) int { return cmp.Compare(a.furthest(group), b.furthest(group)) })
+	// The time tells this group from the others that its members have been in.
+	p := &party{number: uint64(now/time.Microsecond) + 1, members: members, deadline: now + DecideWithin}
+	for _, member := range members {
+		member.group = p
+	}
+}
