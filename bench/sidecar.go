@@ -53,7 +53,7 @@ type advanceTiming struct {
 
 func (c *caller) advance() (t advanceTiming, err error) {
 	var tick struct {
-		NextUS   time.Duration `json:"next_us"`
+		NextUS   int `json:"next_us"`
 		Requests []struct {
 			Do     string
 			Frame  int
@@ -62,7 +62,7 @@ func (c *caller) advance() (t advanceTiming, err error) {
 	}
 	input := base64.StdEncoding.EncodeToString([]byte{byte(c.calls), 0, 0, 0})
 	t.took, err = c.call("advance", fmt.Sprintf(`"inputs":[%q],"checksums":[%s],"states":[]`, input, strings.Join(c.owed, ",")), &tick)
-	c.owed, t.next = c.owed[:0], tick.NextUS*time.Microsecond
+	c.owed, t.next = c.owed[:0], time.Duration(tick.NextUS)*time.Microsecond
 	for _, r := range tick.Requests {
 		if r.Do == "save" {
 			c.owed = append(c.owed, fmt.Sprintf(`{"frame":%d,"checksum":"9f2c41d07be3a655"}`, r.Frame))
