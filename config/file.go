@@ -108,7 +108,7 @@ func (r *reading) take(it item) error {
 		return r.takeSection(it)
 	}
 	s := r.table[i]
-	switch _, takesList := s.value.(several); {
+	switch takesList := isList(s.value); {
 	case it.shape == blank:
 		return nil
 	case takesList && it.shape == section:

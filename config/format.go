@@ -90,6 +90,12 @@ func walkMapping(mapping *yaml.Node, prefix string, visit func(item) error) erro
 			if err := v.Decode(&entries); err != nil {
 				return fmt.Errorf("line %d: %q", key.Line, err.Error())
 			}
+			// As it was written: a game named 1.10 is not 1.1, nor is a key of digits a number.
+			for j, entry := range v.Content {
+				if entry.Kind == yaml.ScalarNode {
+					entries[j] = entry.Value
+				}
+			}
 			it.shape, it.text = list, joined(entries)
 		case v.Tag == "!!null":
 			it.shape = blank

@@ -5,24 +5,104 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strconv"
+	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/tandem/tandem/internal/rendezvous"
 )
+
+// DefaultAdmin is where a node offers its metrics, unless another program is there.
+const DefaultAdmin = "127.0.0.1:9654"
+
+// AdminOff, as Node.Admin, opens no admin port.
+const AdminOff = "off"
 
 // Node is the configuration of the rendezvous command.
 type Node struct {
-	Listen   string // HOST:PORT
-	Key      string // a file, never empty
-	LogLevel slog.Level
+	Listen        string // HOST:PORT
+	PublicAddress string // HOST:PORT, or empty
+	Key           string // a file, never empty
+	Admin         string // HOST:PORT or AdminOff; empty for DefaultAdmin if that is free
+	DrainTimeout  time.Duration
+	LogLevel      slog.Level
+	LogFormat     string // text or json
+
+	Limits      rendezvous.Limits
+	RelayBudget uint64 // bytes a month; 0 for no limit
+	Admit       Admission
+
+	ClusterListen    string   // HOST:PORT; empty for a lone node
+	ClusterJoin      []string // each HOST[:PORT]
+	ClusterKey       string   // a secret
+	ClusterAdvertise string   // HOST[:PORT], or empty
+}
+
+// Admission says whom a node serves.
+type Admission struct {
+	Games       []string // each may end in *; empty for all
+	Tunnels     bool
+	Keys        []string // secrets
+	TokenSecret string
+	TokenKey    string // a file, or empty
 }
 
 func (n *Node) settings() table {
+	limits, usual := &n.Limits, rendezvous.DefaultLimits
+	positive := count(1, 10_000_000)
 	return table{
 		{"listen", "listen", node, ":7654", into(&n.Listen, listenAddress),
 			"the local `HOST:PORT` to listen on; without HOST, every address"},
+		{"public-address", "public-address", node, "", into(&n.PublicAddress, optional(publicAddress)),
+			"the `HOST:PORT` at which players reach this node, to print and to tell its cluster"},
 		{"key", "key", node, "", file{&n.Key},
 			"`FILE` with the node's key, created if need be; without one, tandem/node.key in the user's configuration folder"},
+		{"admin", "admin", node, "", into(&n.Admin, optional(adminAddress)),
+			"the local `HOST:PORT` for metrics and health, or off; without one, " + DefaultAdmin + " if that is free"},
+		{"drain-timeout", "drain-timeout", node, "4s", into(&n.DrainTimeout, patience),
+			"after SIGTERM, wait up to this `TIME` for rooms to end or move"},
 		logLevelSetting(&n.LogLevel),
+		{"log-format", "log-format", node, "text", into(&n.LogFormat, oneOf("text", "json")),
+			"the `FORMAT` of logs: text or json"},
+
+		{"max.peers", "max-peers", node, strconv.Itoa(usual.Peers), into(&limits.Peers, positive),
+			"at most `N` connections in all"},
+		{"max.peers-per-address", "max-peers-per-address", node, strconv.Itoa(usual.PeersPerAddress), into(&limits.PeersPerAddress, positive),
+			"at most `N` connections from one address"},
+		{"max.rooms", "max-rooms", node, strconv.Itoa(usual.Rooms), into(&limits.Rooms, positive),
+			"at most `N` rooms in all"},
+		{"max.rooms-per-address", "max-rooms-per-address", node, strconv.Itoa(usual.RoomsPerAddress), into(&limits.RoomsPerAddress, positive),
+			"at most `N` rooms opened from one address"},
+		{"max.guesses-per-minute", "max-guesses-per-minute", node, strconv.Itoa(usual.GuessesPerMinute), into(&limits.GuessesPerMinute, positive),
+			"at most `N` wrong codes a minute from one address, and three minutes' worth at once"},
+		{"max.message", "max-message", node, sizeText(usual.MessageBytes), into(&limits.MessageBytes, sizeWithin(leastMessage, mostMessage)),
+			"the `SIZE` of the longest request"},
+
+		{"relay.rate", "relay-rate", node, sizeText(usual.RelayRate), into(&limits.RelayRate, sizeWithin(leastRate, mostRate)),
+			"relay at most this `SIZE` a second from one peer"},
+		{"relay.budget", "relay-budget", node, unlimited, into(&n.RelayBudget, budget),
+			"relay at most this `SIZE` a calendar month, such as 1TB; past it, only direct matches work"},
+
+		{"admit.games", "admit-games", node, "", names{&n.Admit.Games, gamePattern},
+			"serve only the game with this `NAME`, or several; a last * stands for any ending, as in pong/*"},
+		{"admit.tunnels", "admit-tunnels", node, "true", toggle{&n.Admit.Tunnels},
+			"serve peer tunnel"},
+		{"admit.keys", "admit-keys", node, "", secret{names{&n.Admit.Keys, accessKey}},
+			"admit holders of this access `KEY`, or of any of several; other users can see a flag, so prefer the variable"},
+		{"admit.token-secret", "admit-token-secret", node, "", secret{into(&n.Admit.TokenSecret, optional(tokenSecret))},
+			"admit holders of a JWT signed with this `SECRET`; prefer the variable"},
+		{"admit.token-key", "admit-token-key", node, "", file{&n.Admit.TokenKey},
+			"admit holders of a JWT that a public key in this PEM `FILE` verifies"},
+
+		{"cluster.listen", "cluster-listen", node, "", into(&n.ClusterListen, optional(listenAddress)),
+			"the local `HOST:PORT` at which to talk with other nodes; without one, the node is alone"},
+		{"cluster.join", "cluster-join", node, "", several{&n.ClusterJoin, siblingAddress, maxEntries},
+			"join the cluster of the node whose cluster-listen is at `HOST:PORT`; give any number"},
+		{"cluster.key", "cluster-key", node, "", secret{into(&n.ClusterKey, verbatim)},
+			"the `SECRET` that the nodes of a cluster share; prefer the variable"},
+		{"cluster.advertise", "cluster-advertise", node, "", into(&n.ClusterAdvertise, optional(advertisedAddress)),
+			"the `HOST:PORT` at which other nodes reach cluster-listen, if it is another"},
 	}
 }
 

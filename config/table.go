@@ -56,10 +56,10 @@ func (t table) addFlags(flags *pflag.FlagSet, c command) {
 		if s.commands&c == 0 {
 			continue
 		}
-		switch s.value.(type) {
-		case toggle:
+		switch _, isToggle := s.value.(toggle); {
+		case isToggle:
 			flags.VarPF(&flagText{text: s.fallback, kind: "bool"}, s.flag, "", s.help).NoOptDefVal = "true"
-		case several:
+		case isList(s.value):
 			flags.Var(&flagText{kind: "list"}, s.flag, s.help)
 		default:
 			flags.String(s.flag, s.fallback, s.help)
@@ -144,8 +144,12 @@ func configFile(flags *pflag.FlagSet) string {
 
 // set stores text, which the user gave under the given name.
 func (s setting) set(name, text string) error {
-	if err := s.value.set(strings.TrimSpace(text)); err != nil {
-		return fmt.Errorf("%s is %.200q: %w", name, text, err)
+	err := s.value.set(strings.TrimSpace(text))
+	if err == nil {
+		return nil
 	}
-	return nil
+	if _, hidden := s.value.(secret); hidden {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return fmt.Errorf("%s is %.200q: %w", name, text, err)
 }
