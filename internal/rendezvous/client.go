@@ -74,6 +74,10 @@ type grant struct {
 // deadline Connect keeps trying.
 func Connect(ctx context.Context, c ClientConfig) (*Client, error) {
 	conn, err := dial(ctx, c)
+	// A node closes a connection that has kept it waiting, as one from a busy machine may.
+	for tries := 1; errors.Is(err, link.ErrClosed) && ctx.Err() == nil && tries < 3; tries++ {
+		conn, err = dial(ctx, c)
+	}
 	if err != nil {
 		return nil, err
 	}
