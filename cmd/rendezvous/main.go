@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tandem/tandem/cmd/internal/cli"
+	"github.com/tandem/tandem/cmd/rendezvous/internal/admin"
+	"github.com/tandem/tandem/cmd/rendezvous/internal/admission"
+	"github.com/tandem/tandem/cmd/rendezvous/internal/budget"
 	"github.com/tandem/tandem/config"
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/rendezvous"
@@ -30,11 +32,13 @@ still sealed, the packets of players who cannot connect directly.
 Run it where every player can reach its port, by UDP and TCP. It prints the
 address to give them, and serves until it is interrupted. That address ends in
 the node's identity, which stays the same for as long as its key file does.
+SIGTERM lets its rooms end or move first; a second signal stops it at once.
 
 Each flag is also a variable and a key of the --config file: --log-level is
 TANDEM_LOG_LEVEL and log-level. A flag beats a variable, which beats the file.`,
 		Example: `  rendezvous                            # every address, port 7654
   rendezvous --listen 127.0.0.1:0       # this machine only, any free port
+  rendezvous --admit-games 'pong/*' --relay-budget 900GB
   rendezvous --config /etc/tandem/node.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -49,36 +53,62 @@ TANDEM_LOG_LEVEL and log-level. A flag beats a variable, which beats the file.`,
 	return root
 }
 
-func serve(ctx context.Context, settings config.Node, stdout io.Writer) error {
-	logger, flush := cli.Logger(settings.LogLevel)
+func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err error) {
+	term := watchTermination()
+	defer term.stop()
+	newLogger := cli.Logger
+	if settings.LogFormat == "json" {
+		newLogger = cli.JSONLogger
+	}
+	logger, flush := newLogger(settings.LogLevel)
 	defer flush()
 
+	policy, err := admission.New(settings.Admit)
+	if err != nil {
+		return err
+	}
 	key, err := link.LoadKey(settings.Key)
 	if err != nil {
 		return fmt.Errorf("%w (--key chooses the file)", err)
 	}
-	node, err := rendezvous.Listen(rendezvous.NodeConfig{Listen: settings.Listen, Key: key, Logger: logger})
+	allowance, err := budget.Open(settings.Key+".usage", settings.RelayBudget, logger)
+	if err != nil {
+		return err
+	}
+	node, err := rendezvous.Listen(rendezvous.NodeConfig{
+		Listen: settings.Listen, Key: key, Logger: logger, Limits: settings.Limits, Admit: policy.Admit,
+	})
 	if err != nil {
 		return fmt.Errorf("%w (--listen chooses the address)", err)
 	}
-	if _, err := io.WriteString(stdout, announcement(node.Addr(), node.Identity())); err != nil {
-		return errors.Join(err, node.Close())
+	stopCounting := allowance.Watch(node)
+	defer func() {
+		err = errors.Join(err, node.Close())
+		stopCounting()
+	}()
+	status, err := admin.Start(settings.Admin,
+		admin.Source{Stats: node.Stats, Limits: settings.Limits, Budget: allowance, Version: cli.Version()}, logger)
+	if err != nil {
+		return err
+	}
+	defer status.Close()
+
+	// What is started here, and stopped by a defer, outlasts the draining and ends before the node.
+
+	status.SetReady(true)
+	logStart(logger, settings, node)
+	if _, err := io.WriteString(stdout, announcement(node.Addr(), node.Identity(), settings.PublicAddress)); err != nil {
+		return err
 	}
 	<-ctx.Done()
-	logger.Info("stopping")
-	return node.Close()
-}
 
-// announcement starts with an address that a peer accepts as it stands. No one
-// can dial "every address", so loopback stands in for it.
-func announcement(addr netip.AddrPort, id link.Identity) string {
-	at := func(host string) rendezvous.Address {
-		return rendezvous.Address{Host: host, Port: addr.Port(), Identity: id}
+	grace, cancel := term.grace(settings.DrainTimeout)
+	defer cancel()
+	status.SetReady(false)
+	if grace.Err() == nil {
+		logger.Info("draining", "rooms", node.Stats().Rooms, "timeout", settings.DrainTimeout.String())
+		node.Drain(grace)
 	}
-	if !addr.Addr().IsUnspecified() {
-		return fmt.Sprintf("listening on %s\n", at(addr.Addr().String()))
-	}
-	return fmt.Sprintf("listening on %s\n"+
-		"and on every other address of this machine. Give players this, with its name or public IP for HOST:\n"+
-		"  %s\n", at("127.0.0.1"), at("HOST"))
+	logger.Info("stopping", "rooms", node.Stats().Rooms)
+	return nil
 }

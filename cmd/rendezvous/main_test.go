@@ -33,7 +33,7 @@ func start(t *testing.T, keyFile string) (address rendezvous.Address, stop func(
 	ctx, cancel := context.WithCancel(context.Background())
 	r, w := io.Pipe()
 	root := command()
-	root.SetArgs([]string{"--listen", "127.0.0.1:0", "--key", keyFile, "--log-level", "error"})
+	root.SetArgs([]string{"--listen", "127.0.0.1:0", "--key", keyFile, "--log-level", "error", "--admin", "off"})
 	root.SetOut(w)
 	done := make(chan error, 1)
 	go func() {
@@ -80,6 +80,8 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	}{
 		{[]string{"--listen", taken, "--key", keyFile}, 1, "in use"},
 		{[]string{"--listen", taken, "--key", notAKey}, 1, "notes.txt"},
+		{[]string{"--listen", "127.0.0.1:0", "--key", keyFile, "--admin", taken}, 1, "--admin"},
+		{[]string{"--listen", taken, "--key", keyFile, "--admit-token-key", notAKey}, 2, "not PEM"},
 		{[]string{"--listen", "127.0.0.1:99999"}, 2, "--listen"},
 		{[]string{"--listen", taken, "--key", keyFile, "serve"}, 2, "--help"},
 	} {
@@ -98,12 +100,20 @@ func TestAnnouncedAddressCanBeDialled(t *testing.T) {
 	id := link.Identity{1}
 	for listen, host := range map[string]string{"0.0.0.0:9": "127.0.0.1", "[::]:9": "127.0.0.1", "[::1]:9": "::1"} {
 		addr := netip.MustParseAddrPort(listen)
-		text := announcement(addr, id)
+		text := announcement(addr, id, "")
 		if got := announced(t, text); got != (rendezvous.Address{Host: host, Port: 9, Identity: id}) {
 			t.Errorf("on %s, announced %v", listen, got)
 		}
 		if strings.Contains(text, "HOST:9/"+id.String()) != addr.Addr().IsUnspecified() {
 			t.Errorf("on %s, printed %q", listen, text)
 		}
+	}
+}
+
+func TestPublicAddressIsTheOneForPlayers(t *testing.T) {
+	id := link.Identity{1}
+	text := announcement(netip.MustParseAddrPort("10.0.0.2:9"), id, "node.example:7")
+	if announced(t, text).Host != "10.0.0.2" || !strings.HasSuffix(text, "  node.example:7/"+id.String()+"\n") {
+		t.Errorf("printed %q", text)
 	}
 }

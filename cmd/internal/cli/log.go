@@ -21,13 +21,27 @@ const (
 // them. Call flush before exiting; it gives up after half a second.
 func Logger(level slog.Level) (logger *slog.Logger, flush func()) {
 	b := &backlog{out: os.Stderr}
-	return slog.New(slog.NewTextHandler(b, &slog.HandlerOptions{Level: level})), b.flush
+	return slog.New(b.handler(b, level)), b.flush
+}
+
+// JSONLogger is Logger with one JSON object a line.
+func JSONLogger(level slog.Level) (logger *slog.Logger, flush func()) {
+	b := &backlog{out: os.Stderr, json: true}
+	return slog.New(b.handler(b, level)), b.flush
+}
+
+func (b *backlog) handler(w io.Writer, level slog.Level) slog.Handler {
+	if b.json {
+		return slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level})
+	}
+	return slog.NewTextHandler(w, &slog.HandlerOptions{Level: level})
 }
 
 // backlog is a writer that never blocks. It has a goroutine only while there is
 // something to write.
 type backlog struct {
-	out io.Writer
+	out  io.Writer
+	json bool
 
 	mu      sync.Mutex
 	pending []byte
@@ -59,7 +73,7 @@ func (b *backlog) drain() {
 		}
 		_, _ = b.out.Write(lines) // there is nowhere left to report a failure
 		if dropped > 0 {
-			slog.New(slog.NewTextHandler(b.out, nil)).Warn("stderr fell behind", "dropped_lines", dropped)
+			slog.New(b.handler(b.out, slog.LevelWarn)).Warn("stderr fell behind", "dropped_lines", dropped)
 		}
 	}
 }

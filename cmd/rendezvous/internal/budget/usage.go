@@ -1,0 +1,80 @@
+package budget
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+const (
+	version     = 1
+	monthLayout = "2006-01"
+	// maxFile is far above a record's 60 bytes.
+	maxFile = 4 << 10
+)
+
+type usage struct {
+	month time.Time // its first instant
+	bytes uint64
+}
+
+// record is the file: {"version":1,"month":"2027-01","bytes":123}
+type record struct {
+	Version int     `json:"version"`
+	Month   string  `json:"month"`
+	Bytes   *uint64 `json:"bytes"`
+}
+
+func monthOf(t time.Time) time.Time {
+	year, month, _ := t.UTC().Date()
+	return time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+}
+
+// read leaves u as it is if there is no file.
+func (u *usage) read(file string) error {
+	f, err := os.Open(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	var text []byte
+	if err == nil {
+		defer f.Close()
+		text, err = io.ReadAll(io.LimitReader(f, maxFile))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the relay's usage: %w", err)
+	}
+	var r record
+	err = json.Unmarshal(text, &r)
+	if r.Version > version {
+		return fmt.Errorf("the relay's usage in %q is of version %d, and this program reads %d: update it, or delete the file to count this month from zero",
+			file, r.Version, version)
+	}
+	month, monthErr := time.Parse(monthLayout, r.Month)
+	if err != nil || monthErr != nil || r.Version != version || r.Bytes == nil {
+		return fmt.Errorf("the relay's usage in %q is damaged: restore it, or delete it to count this month from zero", file)
+	}
+	*u = usage{month, *r.Bytes}
+	return nil
+}
+
+func (u usage) write(file string) error {
+	draft, err := os.CreateTemp(filepath.Dir(file), ".usage-*")
+	if err == nil {
+		defer func() { _ = os.Remove(draft.Name()) }()
+		r := record{version, u.month.Format(monthLayout), &u.bytes}
+		err = errors.Join(json.NewEncoder(draft).Encode(r), draft.Sync(), draft.Close())
+	}
+	if err == nil {
+		err = os.Rename(draft.Name(), file)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot keep the relay's usage in %q, beside the key: %w", file, err)
+	}
+	return nil
+}
