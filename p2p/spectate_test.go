@@ -74,3 +74,22 @@ func TestDelayedSpectatorSeesEveryFrameOfEveryMatch(t *testing.T) {
 		}
 	}
 }
+
+func TestASpectatorThatMissesASplitFollowsItsHost(t *testing.T) {
+	for _, rules := range []p2p.Rules{{Players: 2}, {Players: 2, NoRollback: true}} {
+		tb := &table{Network: p2ptest.New(1, clean), t: t}
+		host := tb.enter(tb.Host(p2ptest.Machine{}, options, rules))
+		guest := tb.enter(tb.Join(p2ptest.Machine{}, options, host.Code()))
+		watcher := tb.enter(tb.Join(p2ptest.Machine{}, p2p.Options{Game: options.Game, Spectate: true}, host.Code()))
+		tb.Run(3 * time.Second)
+		guest.Kill()
+		tb.Run(4 * time.Second)
+		// The host's inputs then reach it before the welcome, which needs a new connection.
+		tb.Partition(watcher.Peer)
+		tb.untilAllSaw(p2p.Split, 1, host)
+		tb.Run(200 * ms)
+		watcher.ResetStreams()
+		tb.Heal()
+		tb.untilAllSaw(p2p.Split, 1, watcher)
+	}
+}

@@ -98,6 +98,17 @@ func (tb *table) seat(peer *p2ptest.Peer, err error) *player {
 	return p
 }
 
+// enter plays with no checks of frames, which a match without rollback would fail.
+func (tb *table) enter(peer *p2ptest.Peer, err error) *player {
+	tb.t.Helper()
+	if err != nil {
+		tb.t.Fatal(err)
+	}
+	p := &player{Peer: peer}
+	p.Play(tb.referee.NewGame(), inputs.Input, func(tick p2p.Tick) { p.events = append(p.events, tick.Events...) })
+	return p
+}
+
 func (tb *table) until(what string, limit time.Duration, done func() bool) {
 	tb.t.Helper()
 	if !tb.RunUntil(done, limit) {

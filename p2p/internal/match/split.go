@@ -134,9 +134,10 @@ func (m *Match) refound() {
 	m.govern()
 }
 
-// followFounder joins the new log of a member on our side.
+// followFounder joins the new log of a member on our side. If that is our own leader, the old log is
+// over whether or not we feel lost: its inputs still reach us, and name no lineage.
 func (m *Match) followFounder(o *other, w welcome) {
-	if !m.lost() {
+	if !m.lost() && o.ID != m.book.Leader() {
 		return
 	}
 	book, err := authority.Restore(m.logConfig(), w.Log)
