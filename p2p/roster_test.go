@@ -404,3 +404,16 @@ func TestStateSizeLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestAFrozenGameIsNotSeatedAgain(t *testing.T) {
+	tb := &table{Network: p2ptest.New(1, clean), t: t}
+	host := tb.enter(tb.Host(p2ptest.Machine{}, options, p2p.Rules{Players: 3, NoRollback: true}))
+	tb.enter(tb.Join(p2ptest.Machine{}, options, host.Code()))
+	frozen := tb.enter(tb.Join(p2ptest.Machine{}, options, host.Code()))
+	tb.Run(3 * time.Second)
+	frozen.Freeze(3 * time.Second)
+	tb.Run(5 * time.Second)
+	if absent, returned := len(host.saw(p2p.Absent)), len(host.saw(p2p.Returned)); absent != 1 || returned != 1 {
+		t.Errorf("it was absent %d times, and returned %d times", absent, returned)
+	}
+}

@@ -174,7 +174,7 @@ func (m *Match) seatReady() bool {
 		case o.Present || o.Spectator || o.dead():
 		case !m.roster.Playing && !m.roster.Loading && m.now-o.heard < pulseLife:
 			return m.propose(authority.Command{Seat: &authority.Seat{ID: o.ID, Stint: o.Stint}})
-		case m.roster.Playing && p.Ready && !p.Deaf && p.Stint == o.Stint && p.Sealed == m.roster.Sealed:
+		case m.roster.Playing && p.Ready && p.Active && !p.Deaf && p.Stint == o.Stint && p.Sealed == m.roster.Sealed:
 			return m.propose(authority.Command{Seat: &authority.Seat{ID: o.ID, Stint: o.Stint, Frame: m.session.Reserve()}})
 		}
 	}
