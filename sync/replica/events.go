@@ -14,6 +14,8 @@ type Event struct {
 	Data             []byte
 	// Missed counts the items before it that the ring had dropped before they could arrive.
 	Missed int
+
+	number int // in its ring
 }
 
 // Emit adds an item of up to 256 bytes to an Events field of one of our entities. Each peer
@@ -59,11 +61,20 @@ func (w *World) noteEvents(e *entity, next codec.Value) {
 		for number := range codec.Items(was) {
 			seen, begun = number, true
 		}
+		component := w.schema.specs[r.component].Name
+		if e.tick == 0 && w.gone.has(e.id) {
+			// It has gone and come back. If that took no tick, the game could not tell the repeats.
+			for _, event := range w.news.events {
+				if event.Entity == e.id && event.Component == component && event.Field == r.field {
+					seen, begun = event.number, true
+				}
+			}
+		}
 		for number, item := range codec.Items(now) {
 			if number <= seen {
 				continue
 			}
-			event := Event{Entity: e.id, Component: w.schema.specs[r.component].Name, Field: r.field, Data: []byte(item)}
+			event := Event{Entity: e.id, Component: component, Field: r.field, Data: []byte(item), number: number}
 			if begun {
 				event.Missed = number - seen - 1
 			} else if e.tick != 0 {

@@ -162,6 +162,27 @@ func TestEventRing(t *testing.T) {
 	}
 }
 
+func TestNoEventIsListedTwiceInOneTick(t *testing.T) {
+	n := newNet(t, 1, clean, 2, replica.Options{})
+	a, b := n.peers[0], n.peers[1]
+	n.run(60, nil)
+	e := must(a.Spawn(replica.Spawn{}))
+	n.ok(guns.Set(a.World, e, gun{}))
+	n.ok(guns.Emit(a.World, e, "Shots", []byte{1}))
+	// b sees it come, go and come again between two of its ticks.
+	for _, deny := range [][]int{nil, {1}, nil} {
+		n.ok(a.Configure(e, replica.Settings{Deny: deny}))
+		for range 6 {
+			a.Flush(n.Now())
+			n.Run(period)
+			a.Begin(n.Now(), 1)
+		}
+	}
+	if n.run(60, nil); len(b.changes) != 3 || len(b.events) != 1 {
+		t.Errorf("%+v and %+v", b.changes, b.events)
+	}
+}
+
 func TestSingletonsOutliveTheHost(t *testing.T) {
 	n := newNet(t, 1, clean, 3, replica.Options{})
 	a, b, c := n.peers[0], n.peers[1], n.peers[2]

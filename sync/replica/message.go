@@ -180,7 +180,7 @@ func (w *World) takeMessages(l *link, last bool) {
 
 // onItsWay reports whether an entity that we do not know may yet come.
 func (w *World) onItsWay(id Entity) bool {
-	return id != 0 && w.byID[id] == nil && uint32(id>>32) != w.self.Space && !w.gone.recent[id] && !w.gone.older[id]
+	return id != 0 && w.byID[id] == nil && uint32(id>>32) != w.self.Space && !w.gone.has(id)
 }
 
 // graveyard remembers the entities that have lately gone, so that no message waits for them.
@@ -188,6 +188,8 @@ type graveyard struct {
 	recent, older map[Entity]bool
 	since         time.Duration
 }
+
+func (g *graveyard) has(id Entity) bool { return g.recent[id] || g.older[id] }
 
 func (g *graveyard) bury(now time.Duration, id Entity) {
 	const most = 1 << 16
