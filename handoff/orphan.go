@@ -47,6 +47,7 @@ type inquest struct {
 	freshest    authority.Testimony
 	snapshot    []byte // the freshest's
 	controllers map[int][]byte
+	widened     bool // to those who are away
 }
 
 func (b *Broker) openInquest(asker int, g custody.Name) {
@@ -113,10 +114,27 @@ func (b *Broker) hear(from int, n note) {
 	if n.snapshot != nil && n.flag {
 		q.controllers[from] = n.snapshot
 	}
-	if len(q.waiting) == 0 {
+	if len(q.waiting) == 0 && !b.widen(n.group, q) {
 		delete(b.inquests, n.group)
 		b.conclude(n.group, q)
 	}
+}
+
+// widen asks those who are away too, if the group would be frozen, and reports whether there are
+// any. Such a token stays good while its owner is away, and no present member need have heard of it.
+func (b *Broker) widen(g custody.Name, q *inquest) bool {
+	title, finding := authority.Inquire(q.heard, b.void)
+	if terms, _ := authority.Unpack(title.Terms); q.widened || finding != authority.Orphaned || terms.Orphan != Freeze {
+		return false
+	}
+	q.widened = true
+	for _, m := range b.view.Members {
+		if m.Standing == Away && m.Stint > 0 { // or else it has never been present
+			q.waiting = append(q.waiting, m.Number)
+			b.question(m.Number, g)
+		}
+	}
+	return len(q.waiting) > 0
 }
 
 func (b *Broker) conclude(g custody.Name, q *inquest) {

@@ -125,3 +125,22 @@ func TestADeathInEachPhaseLeavesOneOwner(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingIsFrozenThatAnAbsentPeerHolds(t *testing.T) {
+	tb := newTable(t, p2p.Conditions{Delay: 10 * ms}, 4)
+	host, giver, taker := tb.peers[0], tb.peers[1], tb.peers[2]
+	e := tb.spawn(giver, handoff.Terms{Policy: handoff.Free, Orphan: handoff.Freeze}, ball{Speed: 1})
+	// The host hears nothing of the handoff, and the taker is absent for a moment after the split.
+	tb.Partition(host.Peer)
+	tb.ok(giver.w.Configure(e, replica.Settings{Deny: []int{0}}))
+	tb.Run(60 * ms)
+	tb.ok(taker.Request(e))
+	tb.Run(100 * ms)
+	giver.Kill()
+	tb.peers[3].Kill()
+	tb.Run(100 * ms)
+	tb.Heal()
+	tb.Run(10 * time.Second)
+	tb.agree(e, 2, taker)
+	tb.agree(e, -1, host)
+}
