@@ -141,7 +141,7 @@ func (r *Roster) apply(c Command) bool {
 }
 
 func (r *Roster) join(j Join) bool {
-	m := Member{ID: j.ID, Identity: j.Identity, Peer: r.Joins, Order: r.Joins, Spectator: j.Spectator}
+	m := Member{ID: j.ID, Identity: j.Identity, Peer: r.Joins, Order: r.Joins, Space: r.Spaces + 1, Spectator: j.Spectator}
 	m.Present = !r.Playing && !r.Loading && !j.Spectator
 	if old := r.ByIdentity(j.Identity); old != nil {
 		if old.Present && r.Playing || old.Seats.Len() != len(j.Players) || old.Spectator != j.Spectator {
@@ -158,7 +158,7 @@ func (r *Roster) join(j Join) bool {
 		}
 		r.setProfiles(m.Seats, j.Players)
 	}
-	r.Joins++
+	r.Joins, r.Spaces = r.Joins+1, m.Space
 	r.Members = append(r.Members, m)
 	return true
 }
@@ -241,6 +241,7 @@ type Refounding struct {
 func (r *Roster) Refound(f Refounding) *Roster {
 	r = r.clone()
 	r.Lineage, r.Host, r.Ballot, r.Version = f.Lineage, f.Founder, Ballot{}, min(max(r.Version, f.Version), maxNumber/2)
+	r.skipSpaces(r.Member(f.Founder).Peer)
 	r.Split = slices.ContainsFunc(f.Left, func(l Leaver) bool { return l.Reason == TimedOut })
 	for i := range r.Members {
 		if m := &r.Members[i]; m.ID != f.Founder && r.Playing {
@@ -257,4 +258,18 @@ func (r *Roster) Refound(f Refounding) *Roster {
 		r.seat(founder, founder.Seats, f.Frame)
 	}
 	return r
+}
+
+// skipSpaces keeps a new lineage's joiners out of the spaces that the old one and other founders go on
+// to give, since a member may bring along the names of their entities.
+func (r *Roster) skipSpaces(founder int) {
+	const (
+		block, founders = 512, 16
+		// Names must fit the 53 bits of a JSON number. This leaves half of those spaces to joiners.
+		limit = 1 << 20
+	)
+	if r.Spaces < limit {
+		// The random part tells two short skips from one long one.
+		r.Spaces += (1+founder%founders)*block + int(r.Lineage>>1%(block/2))
+	}
 }

@@ -55,6 +55,7 @@ type Roster struct {
 	Departed []Departure
 	Banned   []Identity
 	Joins    int // so far
+	Spaces   int // the highest that has been given to a member, or skipped
 
 	// Host leads the log, or did until a new leader closes its seal. Ballot numbers
 	// the last seal. Heirs are the other players, best connected first.
@@ -79,6 +80,7 @@ type Member struct {
 	Identity Identity
 	Peer     int
 	Order    int // Joins, when it came
+	Space    int // is in the names of the entities that it spawns
 	Seats    lockstep.SeatSet
 	// Present members settle frames and vote. The others follow the host.
 	Present bool
@@ -135,8 +137,8 @@ func NewRoster(rules Rules, key []byte, host wire.ID, identity Identity, players
 	copy(profiles, players)
 	return &Roster{
 		Life:    Life{Profiles: profiles, Settings: settings},
-		Lineage: uint32(host), Rules: rules, Key: key, Host: host, Joins: 1,
-		Members: []Member{{ID: host, Identity: identity, Seats: 1<<len(players) - 1, Present: true}},
+		Lineage: uint32(host), Rules: rules, Key: key, Host: host, Joins: 1, Spaces: 1,
+		Members: []Member{{ID: host, Identity: identity, Space: 1, Seats: 1<<len(players) - 1, Present: true}},
 	}
 }
 
@@ -250,12 +252,13 @@ func (r *Roster) validate() error {
 	sound := len(r.Key) == ed25519.SeedSize && r.Member(r.Host) != nil && len(r.Members) <= MaxMembers &&
 		len(r.Departed) <= maxDeparted && len(r.Banned) <= maxBanned && len(r.Heirs) <= MaxMembers &&
 		r.sound(r.Rules.Players) && r.Spectators() <= MaxSpectators && r.Headless() <= r.Rules.Headless && len(r.Verdict.Losers) <= MaxMembers &&
-		counts(r.Joins, r.Version, r.Sealed, r.SealFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
+		counts(r.Joins, r.Spaces, r.Version, r.Sealed, r.SealFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
 	var taken lockstep.SeatSet
 	for i := range r.Members {
 		m := &r.Members[i]
 		sound = sound && m.ID != wire.Node && r.Member(m.ID) == m && r.ByPeer(m.Peer) == m && r.ByIdentity(m.Identity) == m &&
-			counts(m.Peer, m.Order, m.Stint) && m.Seats&taken == 0 && m.Seats < 1<<r.Rules.Players && (!m.Spectator || m.Seats == 0 && !m.Present)
+			counts(m.Peer, m.Order, m.Stint) && m.Space > 0 && m.Space <= r.Spaces &&
+			m.Seats&taken == 0 && m.Seats < 1<<r.Rules.Players && (!m.Spectator || m.Seats == 0 && !m.Present)
 		taken |= m.Seats
 	}
 	for _, d := range r.Departed {

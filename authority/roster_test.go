@@ -135,3 +135,20 @@ func FuzzApply(f *testing.F) {
 		}
 	})
 }
+
+func TestTheHalvesOfASplitGiveDifferentSpaces(t *testing.T) {
+	old, spaces := playing(t), map[int]bool{}
+	gone := []Leaver{{3, Why{Reason: TimedOut}}}
+	for _, half := range []*Roster{
+		after(t, old, seal(1, 50, 3), leave(90, 3, TimedOut)),
+		old.Refound(Refounding{Lineage: 7, Founder: 1, Left: gone}),
+		old.Refound(Refounding{Lineage: 7, Founder: 2, Left: gone}),
+		old.Refound(Refounding{Lineage: 7, Founder: 1}).Refound(Refounding{Lineage: 9, Founder: 1, Left: gone}),
+	} {
+		joiner := after(t, half, join(4, 4)).Member(4)
+		if spaces[joiner.Space] || joiner.Space <= old.Spaces || joiner.Peer != 3 {
+			t.Errorf("%+v, after the spaces %v", joiner, spaces)
+		}
+		spaces[joiner.Space] = true
+	}
+}

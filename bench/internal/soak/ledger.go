@@ -45,7 +45,7 @@ type moment struct {
 type witness struct {
 	*player
 	stint int
-	view int // the number of the one that it had before
+	view  int // the number of the one that it had before
 	stamp
 }
 
@@ -54,7 +54,7 @@ type sight struct {
 	stamp
 	tick    int
 	stint   int // the player's own, when it first saw the era
-	view int
+	view    int
 	visible bool
 	owned   custody.Token
 	emitted int32 // the number of the last event
@@ -196,8 +196,8 @@ func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 		s.stint = self.Stint
 	}
 	if s.tick != tick {
-s.view = p.view
-}
+		s.view = p.view
+	}
 	s.stamp, s.tick, s.visible = t.Stamp, tick, true
 	// One that was shut out has counted on under an era that is over.
 	// It may hear from the new owner before it learns of that.
@@ -244,13 +244,8 @@ func (w witness) stays(judges ...*player) bool {
 	})
 }
 
-func (p *player) lineage() uint64 { return p.Epoch() >> 32 }
-
 // member returns q as p's view has it, if it does.
 func (p *player) member(q *player) handoff.Member {
-	if slices.ContainsFunc(q.twins, func(twin *player) bool { return twin.lineage() == p.lineage() && q.lineage() != p.lineage() }) {
-		return handoff.Member{}
-	}
 	members := p.Owners().View().Members
 	if i := slices.IndexFunc(members, func(m handoff.Member) bool { return m.Space == q.space }); i >= 0 {
 		return members[i]

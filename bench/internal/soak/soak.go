@@ -64,9 +64,7 @@ type player struct {
 	tick    p2p.Tick
 	beacon  beaconGame
 	sights  map[replica.Entity]*sight
-	twins   []*player // have been given the same space, by the other half of a match that has split
-	mute    bool      // it came after a twin, whose entities have the names that its own would
-	view int // the number of its broker's, in the last call
+	view    int // the number of its broker's, in the last call
 	space   uint32
 	gone    bool // killed or closed
 }

@@ -2,6 +2,7 @@ package soak
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"time"
 
@@ -43,7 +44,7 @@ func (r *run) enrol(p *player) {
 	_, p.space = p.World().Keeper().Self()
 	for _, q := range r.players {
 		if q != p && q.space == p.space {
-			p.twins, q.twins, p.mute = append(p.twins, q), append(q.twins, p), true
+			r.fail(p, fmt.Errorf("its space, %d, was given to player %d too", p.space, q.name))
 		}
 	}
 	r.fail(p, p.Owners().SetElection(handoff.Election{Score: r.score, Margin: 1}))
@@ -122,9 +123,7 @@ const drafter = -1
 // meddle does one thing to a token. The broker may fairly refuse any of them.
 func (r *run) meddle(p *player, known []replica.Entity) {
 	if len(known) == 0 || len(known) < maxTokens && r.rng.IntN(8) == 0 {
-		if !p.mute {
-			r.spawnGroup(p)
-		}
+		r.spawnGroup(p)
 		return
 	}
 	w, owners, e := p.World(), p.Owners(), pick(r, known...)
@@ -146,7 +145,7 @@ func (r *run) meddle(p *player, known []replica.Entity) {
 		_ = owners.Release(e)
 	case act == 18:
 		r.despawn(p, e)
-	case act == 19 && !p.mute && len(known) < 2*maxTokens:
+	case act == 19 && len(known) < 2*maxTokens:
 		r.spawnChild(p, e)
 	case act == 20:
 		r.fail(p, w.SetController(e, pick(r, -1, peer)))

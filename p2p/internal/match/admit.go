@@ -108,6 +108,7 @@ type caller struct {
 	identity authority.Identity
 	arrived  time.Duration
 	keys     []byte
+	space    int // 0 for a joiner
 
 	hello    *hello
 	number   int // by which the game knows it, once asked
@@ -150,7 +151,7 @@ func (m *Match) fromCaller(id wire.ID, msg message) {
 	case msg.Bye:
 		m.dismiss(id)
 	case len(msg.Keys) == path.OfferSize:
-		c.keys = msg.Keys
+		c.keys, c.space = msg.Keys, msg.Space
 	case msg.Hello == nil:
 	case m.facts().mismatch(*msg.Hello) != nil || len(msg.Hello.Keys) != path.OfferSize:
 		m.refuse(c, m.facts())

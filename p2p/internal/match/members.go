@@ -20,6 +20,7 @@ type other struct {
 	met            time.Duration
 	quiet, viaHost bool
 	inWorld        bool
+	foreign        bool        // both halves of a split admitted it, and it has the other's space
 	mailed         int         // bytes waiting
 	route          path.Route  // as the game was last told
 	why            path.Reason // likewise
@@ -98,7 +99,7 @@ func (m *Match) meet(member authority.Member) {
 		if c.keys != nil {
 			m.acceptKeys(o.ID, c.keys)
 		}
-		o.welcome = c.hello != nil
+		o.welcome, o.foreign = c.hello != nil, c.space != 0 && c.space != o.Space
 	}
 }
 

@@ -32,7 +32,7 @@ const (
 	envelopeSize = 5
 )
 
-// message has one field set.
+// message has one field set, but for Space.
 type message struct {
 	// At the door, on a stream.
 	Hello    *hello   `json:",omitempty"`
@@ -41,7 +41,8 @@ type message struct {
 	Refusal  *refusal `json:",omitempty"`
 	Welcome  *welcome `json:",omitempty"`
 
-	// Between members, on a stream. Keys is a path.Offer.
+	// Between members, on a stream. Keys is a path.Offer, and comes with its sender's Space.
+	Space  int               `json:",omitzero"`
 	Keys   []byte            `json:",omitempty"`
 	Remove *authority.Leaver `json:",omitempty"`
 	Wish   *wishes           `json:",omitempty"`
@@ -125,6 +126,7 @@ func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
 	case stream && msg.Hello != nil:
 		m.helloAgain(o, *msg.Hello)
 	case stream && msg.Keys != nil:
+		o.foreign = msg.Space != o.Space
 		m.acceptKeys(o.ID, msg.Keys)
 	case msg.Bye:
 		o.gone = cmp.Or(o.gone, &authority.Why{Reason: authority.Quit})

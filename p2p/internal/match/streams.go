@@ -60,7 +60,7 @@ func (m *Match) Connected(now time.Duration, id wire.ID, identity Identity) {
 
 func (m *Match) connected(o *other) {
 	o.busy, o.connected = true, true
-	m.post(o.ID, message{Keys: m.offer(o.ID)})
+	m.post(o.ID, message{Keys: m.offer(o.ID), Space: m.self.Space})
 	m.streamReplaced(o)
 }
 

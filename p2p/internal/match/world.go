@@ -41,7 +41,7 @@ type mail struct {
 }
 
 func worldPeer(member *authority.Member) replica.Peer {
-	return replica.Peer{Number: member.Peer, Space: uint32(member.Order) + 1}
+	return replica.Peer{Number: member.Peer, Space: uint32(member.Space)}
 }
 
 func worldView(r *authority.Roster) handoff.View {
@@ -60,7 +60,7 @@ func worldView(r *authority.Roster) handoff.View {
 }
 
 func (b *mail) add(now time.Duration, o *other, packet []byte) {
-	if w := &b.waiting; o.mailed+len(packet) <= maxMail && len(packet) > 0 && len(w.Packets) < maxMail/16 {
+	if w := &b.waiting; !o.foreign && o.mailed+len(packet) <= maxMail && len(packet) > 0 && len(w.Packets) < maxMail/16 {
 		o.mailed += len(packet)
 		w.Packets = append(w.Packets, Packet{worldPeer(&o.Member), now, len(w.data), len(w.data) + len(packet)})
 		w.data = append(w.data, packet...)
@@ -92,7 +92,7 @@ func (m *Match) TakeMail() *Mail {
 // SendMail sends a packet of the World's.
 func (m *Match) SendMail(now time.Duration, to replica.Peer, packet []byte) {
 	for _, o := range m.others {
-		if worldPeer(&o.Member) == to && m.ended == nil {
+		if worldPeer(&o.Member) == to && !o.foreign && m.ended == nil {
 			m.net.Router.Send(now, o.ID, worldChannel, packet)
 		}
 	}
