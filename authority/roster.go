@@ -174,6 +174,17 @@ func (r *Roster) WhyGone(id wire.ID) Why {
 	return Why{Reason: TimedOut}
 }
 
+// Parted reports whether a member of r can no longer go over to another lineage: that has somebody
+// whom r has given up on, or has admitted separately. One end of their link would start afresh, and not the other.
+func (r *Roster) Parted(other *Roster) bool {
+	return slices.ContainsFunc(other.Members, func(m Member) bool {
+		if ours := r.Member(m.ID); ours != nil {
+			return ours.Space != m.Space
+		}
+		return slices.ContainsFunc(r.Departed, func(d Departure) bool { return d.ID == m.ID && d.Reason == TimedOut })
+	})
+}
+
 // Free returns the seats that no member holds.
 func (r *Roster) Free() lockstep.SeatSet {
 	free := lockstep.SeatSet(1)<<r.Rules.Players - 1

@@ -152,3 +152,20 @@ func TestTheHalvesOfASplitGiveDifferentSpaces(t *testing.T) {
 		spaces[joiner.Space] = true
 	}
 }
+
+func TestNobodyGoesBackToThoseThatItHasGivenUpOn(t *testing.T) {
+	old := playing(t)
+	without := func(founder, gone wire.ID) *Roster {
+		return old.Refound(Refounding{Lineage: 7, Founder: founder, Left: []Leaver{{gone, Why{Reason: TimedOut}}}})
+	}
+	first, second := without(1, 3), without(2, 3)
+	if old.Parted(first) || first.Parted(second) || first.Parted(after(t, second, join(4, 4))) {
+		t.Error("a founder is refused, though it brings nobody back")
+	}
+	if !first.Parted(without(3, 1)) {
+		t.Error("a member that was given up on comes back")
+	}
+	if !after(t, first, join(4, 4)).Parted(after(t, second, join(4, 4))) {
+		t.Error("a member changes its space")
+	}
+}

@@ -146,7 +146,7 @@ func (m *Match) followFounder(o *other, w welcome) {
 		return
 	}
 	// A founder that is far behind may not know of all our seats.
-	if r := book.Roster(); r.Host == o.ID && r.Member(m.net.Self) != nil && r.Member(m.net.Self).Seats == m.self.Seats {
+	if r := book.Roster(); r.Host == o.ID && r.Member(m.net.Self) != nil && r.Member(m.net.Self).Seats == m.self.Seats && !m.roster.Parted(r) {
 		if m.open(book); m.session != nil && !m.self.Present {
 			m.unload()
 		}
