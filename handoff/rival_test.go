@@ -1,0 +1,127 @@
+package handoff_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/handoff"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+// bare is some brokers with no room, so that each can be given a view of its own.
+type bare struct {
+	t     *testing.T
+	now   time.Duration
+	peers []*peer
+}
+
+func member(number int, standing handoff.Standing, stint int) handoff.Member {
+	return handoff.Member{Peer: replica.Peer{Number: number, Space: uint32(number + 1)}, Standing: standing, Stint: stint}
+}
+
+func present(number int) handoff.Member { return member(number, handoff.Present, 0) }
+
+func newBare(t *testing.T, members ...handoff.Member) *bare {
+	t.Parallel()
+	n := &bare{t: t}
+	for _, m := range members {
+		w := must(replica.NewWorld(replica.Config{Schema: schema, Self: m.Peer, TickRate: 60, Send: func(to int, packet []byte) {
+			n.peers[to].w.Receive(n.now, m.Number, slices.Clone(packet))
+		}}))
+		for _, other := range members {
+			if other != m {
+				w.AddPeer(other.Peer)
+			}
+		}
+		p := &peer{Broker: handoff.New(w), w: w}
+		p.SetView(handoff.View{Number: 1, Members: members})
+		n.peers = append(n.peers, p)
+	}
+	return n
+}
+
+// run plays a second, in which each owner marks its balls with its number.
+func (n *bare) run() {
+	for range 60 {
+		n.now += time.Second / 60
+		for number, p := range n.peers {
+			p.w.Begin(n.now, 1)
+			for e := range balls.All(p.w) {
+				if p.w.Due(e) > 0 {
+					_ = p.edit(e, func(b *ball) { b.Health = int16(number) }) // follows would show a failure
+				}
+			}
+			p.w.Flush(n.now)
+		}
+	}
+}
+
+func (n *bare) spawn(p *peer) replica.Entity {
+	e := must(p.Spawn(replica.Spawn{}, free))
+	if err := balls.Set(p.w, e, ball{}); err != nil {
+		n.t.Fatal(err)
+	}
+	n.run()
+	return e
+}
+
+// follows demands that a peer takes its values from an owner.
+func (n *bare) follows(p *peer, e replica.Entity, owner int) {
+	n.t.Helper()
+	if s, _ := p.Status(e); p.owner(e) != owner || s.State != "" || int(p.ball(e).Health) != owner {
+		n.t.Fatalf("it has %+v and %+v, want the owner %d", s, p.ball(e), owner)
+	}
+}
+
+func TestAnOwnerIsFollowedOnlyOnceTheViewAccountsForIt(t *testing.T) {
+	watching := member(2, handoff.Watching, 0)
+	n := newBare(t, present(0), member(1, handoff.Away, 1), watching)
+	host, taker, watcher := n.peers[0], n.peers[1], n.peers[2]
+	e := n.spawn(host)
+
+	seated := handoff.View{Number: 2, Members: []handoff.Member{present(0), member(1, handoff.Present, 1), watching}}
+	host.SetView(seated)
+	taker.SetView(seated)
+	if err := host.Give(1, e); err != nil {
+		t.Fatal(err)
+	}
+	n.run()
+	if n.follows(host, e, 1); watcher.ball(e).Health != 0 {
+		t.Fatal("values were taken from a peer that is away")
+	}
+	watcher.SetView(seated)
+	n.run()
+	n.follows(watcher, e, 1)
+}
+
+func TestAnOwnerOutbidsTheOtherHalfsAward(t *testing.T) {
+	for name, era := range map[string]int{"earlier": 4, "the same": 5, "later": 9} {
+		t.Run(name, func(t *testing.T) {
+			watching := member(2, handoff.Watching, 0)
+			n := newBare(t, present(0), present(1), watching, present(3))
+			ours, theirs, watcher := n.peers[0], n.peers[1], n.peers[2]
+			e := n.spawn(n.peers[3])
+
+			// Each half awards the orphan to its founder, and the watcher settles in the other one first.
+			ours.w.RemovePeer(1)
+			theirs.w.RemovePeer(0)
+			for _, p := range n.peers[:3] {
+				p.w.RemovePeer(3)
+			}
+			home := handoff.View{Number: 5, Members: []handoff.Member{present(0), watching}}
+			abroad := handoff.View{Number: era, Host: 1, Members: []handoff.Member{member(0, handoff.Away, 1), present(1), watching}}
+			ours.SetView(home)
+			theirs.SetView(abroad)
+			watcher.SetView(abroad)
+			n.run()
+			n.follows(ours, e, 0)
+			n.follows(watcher, e, 1)
+
+			watcher.w.RemovePeer(1)
+			watcher.SetView(home)
+			n.run()
+			n.follows(watcher, e, 0)
+		})
+	}
+}
