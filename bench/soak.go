@@ -22,7 +22,7 @@ func soakCommand() *cobra.Command {
 		Short: "Matches with random faults, checked at every step",
 		Long: `Each seed is a match of 2 to 16 players that lasts at least 20 virtual seconds and
 suffers 3 to 8 faults and disturbances. Peers that stay together must agree on every confirmed frame, and
-every match must advance again once the faults are over.`,
+every match must advance again once the faults are over. A third of the matches also pass entities between owners.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			failures := soakAll(first, count, trace, cmd.ErrOrStderr())

@@ -224,7 +224,7 @@ func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 		if now.epoch().Before(other.epoch()) {
 			heir = r.players[other.Writer]
 		}
-		if other.stays(p, heir) && now.stays(other.player, heir) {
+		if other.stays(p, heir) && now.stays(other.player, heir) && !other.parted(heir) && !now.parted(heir) {
 			return fmt.Errorf("player %d wrote tick %d, but for player %d it was player %d", now.Writer, tick, other.name, other.Writer)
 		}
 	}
@@ -242,6 +242,12 @@ func (w witness) stays(judges ...*player) bool {
 		m := p.member(w.player)
 		return m.Space == 0 || m.Stint != w.stint || m.Standing == handoff.Away
 	})
+}
+
+// parted reports whether a spectator has gone with a half of the match that q is not in. Both halves
+// keep it until it times out, and unlike a player it is never marked as away.
+func (p *player) parted(q *player) bool {
+	return p.options.Spectate && p.Epoch()>>32 != q.Epoch()>>32 && p.member(q).Space == 0
 }
 
 // member returns q as p's view has it, if it does.
