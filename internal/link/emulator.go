@@ -22,7 +22,9 @@ type Emulator struct {
 	stop, done chan struct{}
 
 	mu     sync.Mutex
+	random *rand.Rand
 	shaper *emulate.Shaper
+	passes func(to wire.Addr) bool // nil for everything
 	held   schedule
 	free   []*delayed
 	count  uint64
@@ -44,10 +46,19 @@ func Emulate(out wire.Sockets, c emulate.Conditions, seed uint64) *Emulator {
 		due:    time.NewTimer(0),
 		stop:   make(chan struct{}),
 		done:   make(chan struct{}),
-		shaper: emulate.NewShaper(c, rand.New(rand.NewPCG(seed, 0))),
+		random: rand.New(rand.NewPCG(seed, 0)),
 	}
+	e.Set(c, nil)
 	go e.run()
 	return e
+}
+
+// Set changes the conditions, which must be valid, for what is sent from now on. Unless
+// passes is nil, a datagram that it refuses is lost. It must not block or call the Emulator.
+func (e *Emulator) Set(c emulate.Conditions, passes func(to wire.Addr) bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.shaper, e.passes = emulate.NewShaper(c, e.random), passes
 }
 
 // Send keeps a copy of the datagram until its time comes.
@@ -57,6 +68,9 @@ func (e *Emulator) Send(to wire.Addr, datagram []byte) { e.SendShort(to, datagra
 func (e *Emulator) SendShort(to wire.Addr, datagram []byte, ttl int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.passes != nil && !e.passes(to) {
+		return
+	}
 	delays, copies := e.shaper.Fate()
 	for _, delay := range delays[:copies] {
 		if e.closed || len(e.held) == maxHeld {

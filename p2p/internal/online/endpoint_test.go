@@ -24,7 +24,7 @@ func TestCloseLetsTheEmulatorSendWhatItHolds(t *testing.T) {
 	_, key, _ := ed25519.GenerateKey(nil)
 	e := newEndpoint(match.Player{Key: key})
 	n := Network{Emulate: emulate.Conditions{Delay: 100 * time.Millisecond, Reorder: 1}}
-	if err := e.openSocket(n, netip.AddrPort{}, rendezvous.Address{}, []netip.AddrPort{to}, nil); err != nil {
+	if err := e.openSocket(n, nil, netip.AddrPort{}, rendezvous.Address{}, []netip.AddrPort{to}, nil); err != nil {
 		t.Fatal(err)
 	}
 	e.emulator.Send(wire.Addr{AddrPort: to}, []byte("bye"))

@@ -66,7 +66,7 @@ func (e *endpoint) open(ctx context.Context, n Network) error {
 	if err != nil {
 		return cause(ctx, fmt.Errorf("%w: %w", match.ErrUnreachable, err))
 	}
-	if err := e.openSocket(n, listen, first, nodes, e.resolveSTUN(patience, stun)); err != nil {
+	if err := e.openSocket(n, link.TapFrom(ctx), listen, first, nodes, e.resolveSTUN(patience, stun)); err != nil {
 		return err
 	}
 	e.learnNodes(e.given)
@@ -115,7 +115,7 @@ func (e *endpoint) embedNode(listen netip.AddrPort) (err error) {
 	return nil
 }
 
-func (e *endpoint) openSocket(n Network, listen netip.AddrPort, first rendezvous.Address, nodes, stun []netip.AddrPort) (err error) {
+func (e *endpoint) openSocket(n Network, tap link.Tap, listen netip.AddrPort, first rendezvous.Address, nodes, stun []netip.AddrPort) (err error) {
 	if anywhere(listen) && nodes[0].Addr().IsLoopback() {
 		listen = netip.AddrPortFrom(nodes[0].Addr(), listen.Port())
 	}
@@ -124,9 +124,12 @@ func (e *endpoint) openSocket(n Network, listen netip.AddrPort, first rendezvous
 		return err
 	}
 	var out wire.Sockets = e.socket
-	if n.Emulate != (emulate.Conditions{}) {
+	if n.Emulate != (emulate.Conditions{}) || tap != nil {
 		e.emulator = link.Emulate(out, n.Emulate, random())
 		out, e.lag = e.emulator, n.Emulate.Delay+n.Emulate.Jitter+reorderLag
+	}
+	if tap != nil {
+		tap(e.emulator, e.socket.LocalAddr())
 	}
 	if e.streams, err = link.NewStreams(e.player.Key, e.carry); err != nil {
 		return err
