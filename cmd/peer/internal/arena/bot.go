@@ -24,15 +24,16 @@ func (b *Bot) Play(g *Game) Pad {
 	}
 	b.wait = 3 + b.random.IntN(7)
 
-	me := &g.Fighters[b.seat]
-	aim, action := b.choose(g, me)
+	aim, action := g.tactic(b.seat, b.random.IntN)
 	aim = aim.resized(fullTilt).plus(Vector{b.random.Int32N(41) - 20, b.random.Int32N(41) - 20})
 	// A button that is still down must come up before it can act again.
 	b.pad = Pad{Buttons: action &^ b.pad.Buttons, X: int8(aim.X), Y: int8(aim.Y)}
 	return b.pad
 }
 
-func (b *Bot) choose(g *Game, me *Fighter) (aim Vector, action uint16) {
+// tactic is a bot's choice for a seat. Roll gives a number below n.
+func (g *Game) tactic(own int, roll func(n int) int) (aim Vector, action uint16) {
+	me := &g.Fighters[own]
 	home := me.At.times(-1, 1)
 	if !me.At.within(g.Radius() - 2*Unit) {
 		return home, Dash
@@ -40,7 +41,7 @@ func (b *Bot) choose(g *Game, me *Fighter) (aim Vector, action uint16) {
 	found := false
 	for seat := range g.Fighters {
 		other := &g.Fighters[seat]
-		if gap := other.At.minus(me.At); seat != b.seat && other.Away == 0 && (!found || gap.dot(gap) < aim.dot(aim)) {
+		if gap := other.At.minus(me.At); seat != own && other.Away == 0 && (!found || gap.dot(gap) < aim.dot(aim)) {
 			aim, found = gap, true
 		}
 	}
@@ -49,9 +50,9 @@ func (b *Bot) choose(g *Game, me *Fighter) (aim Vector, action uint16) {
 		return home, 0
 	case aim.within(shoveReach):
 		return aim, Shove
-	case !aim.within(8*Unit) && b.random.IntN(3) == 0:
+	case !aim.within(8*Unit) && roll(3) == 0:
 		return aim, Dash
-	case b.random.IntN(3) == 0:
+	case roll(3) == 0:
 		return aim, Shoot
 	}
 	return aim, 0
