@@ -15,13 +15,15 @@ import (
 
 	"github.com/tandem/tandem/cmd/internal/cli"
 	"github.com/tandem/tandem/cmd/peer/internal/demo"
+	"github.com/tandem/tandem/cmd/peer/internal/live"
+	"github.com/tandem/tandem/cmd/peer/internal/web"
 	"github.com/tandem/tandem/config"
 	"github.com/tandem/tandem/internal/pads"
 	"github.com/tandem/tandem/p2p"
 )
 
 func demoCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, inPage bool
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch bots play a match over an emulated network",
@@ -33,11 +35,16 @@ Every confirmed frame is compared among the players. The exit code is 1 if they
 disagree or one of them leaves; a player may go absent and return. Ctrl-C ends
 the match early, with the results so far.
 
+With --web the match goes on until Ctrl-C, in a page that shows every player's
+screen. There you can change the latency and loss, cut a link, kill the host,
+add a player, or take over from a bot.
+
 A file of --inputs has one line a frame and one hex word a player, such as
 "00014f00 000000b0": two bytes of buttons, then the stick's x and y.
 
 ` + settingsHelp,
 		Example: `  peer demo
+  peer demo --web --players 4
   peer demo --players 4 --rtt 200ms --loss 20% --seconds 30
   peer demo --players 8 --topology host
   peer demo --inputs match.txt --json
@@ -48,21 +55,53 @@ A file of --inputs has one line a frame and one hex word a player, such as
 			if err != nil {
 				return err
 			}
+			if inPage {
+				return runStage(cmd.Context(), settings, cmd.OutOrStdout())
+			}
 			return runDemo(cmd.Context(), settings, asJSON, cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as one JSON object")
+	cmd.Flags().BoolVar(&inPage, "web", false, "show the match in a page, whose address is printed")
 	config.DemoFlags(cmd.Flags())
+	for _, flag := range []string{"json", "seconds", "inputs", "record"} {
+		cmd.MarkFlagsMutuallyExclusive("web", flag)
+	}
 	return cmd
 }
 
-func runDemo(ctx context.Context, settings config.Peer, asJSON bool, stdout io.Writer) error {
-	// Each player would tell of each other's arrival, which buries the table.
-	level := settings.LogLevel
+// demoLogger keeps each player from telling of each other's arrival, which buries the output.
+func demoLogger(level slog.Level) (logger *slog.Logger, flush func()) {
 	if level == slog.LevelInfo {
 		level = slog.LevelWarn
 	}
-	logger, flush := cli.Logger(level)
+	return cli.Logger(level)
+}
+
+func runStage(ctx context.Context, settings config.Peer, stdout io.Writer) error {
+	logger, flush := demoLogger(settings.LogLevel)
+	defer flush()
+
+	d := settings.Demo
+	stage, err := live.OpenStage(ctx, live.StageConfig{
+		Players: d.Players, RTT: d.RTT, Jitter: d.Jitter, Loss: d.Loss, Topology: p2p.Topology(d.Topology), Logger: logger,
+	})
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	page, err := web.Listen(stage, logger)
+	if err != nil {
+		return err
+	}
+	defer page.Close()
+	fmt.Fprintf(stdout, "Watch in your browser:  %s\nCtrl-C ends the demo.\n", page.URL())
+	<-ctx.Done()
+	return nil
+}
+
+func runDemo(ctx context.Context, settings config.Peer, asJSON bool, stdout io.Writer) error {
+	logger, flush := demoLogger(settings.LogLevel)
 	defer flush()
 
 	d := settings.Demo

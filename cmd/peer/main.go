@@ -23,9 +23,10 @@ game in step with theirs by rollback.
 Try "peer demo" first: it needs no set-up, and stays on this machine. A game in
 any language starts "peer serve --stdio" and talks JSON-RPC to it.`,
 		Example: `  peer demo --players 4 --rtt 100ms --loss 5%
+  peer play
   peer serve --stdio --rendezvous 192.168.1.20:7654
   peer doctor --rendezvous 192.168.1.20:7654`,
 	}
-	root.AddCommand(demoCommand(), serveCommand(), tunnelCommand(), doctorCommand(), roomsCommand(), replayCommand(), desyncCommand())
+	root.AddCommand(demoCommand(), playCommand(), serveCommand(), tunnelCommand(), doctorCommand(), roomsCommand(), replayCommand(), desyncCommand())
 	os.Exit(cli.Run(root))
 }

@@ -3,19 +3,18 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tandem/tandem/cmd/internal/cli"
 	"github.com/tandem/tandem/cmd/peer/internal/sidecar"
+	"github.com/tandem/tandem/cmd/peer/internal/web"
 	"github.com/tandem/tandem/config"
-	"github.com/tandem/tandem/p2p"
 )
 
 func serveCommand() *cobra.Command {
-	var stdio bool
+	var stdio, plots bool
 	var tcp string
 	cmd := &cobra.Command{
 		Use:   "serve --stdio | --tcp IP:PORT",
@@ -38,36 +37,23 @@ describes the calls.
 			if stdio == (tcp != "") {
 				return cli.Usage(errors.New("say how the game will talk to the peer: add either --stdio or --tcp 127.0.0.1:0"))
 			}
-			return serve(cmd, settings, tcp)
+			return serve(cmd, settings, tcp, plots)
 		},
 	}
 	cmd.Flags().BoolVar(&stdio, "stdio", false, "talk to the game over stdin and stdout")
 	cmd.Flags().StringVar(&tcp, "tcp", "", "talk to it over TCP, at this loopback `IP:PORT`; port 0 takes any")
+	cmd.Flags().BoolVar(&plots, "web", false, "serve a page of the room's paths and plots; the log and hello give its address")
 	config.ServeFlags(cmd.Flags())
 	return cmd
 }
 
-func serve(cmd *cobra.Command, settings config.Peer, tcp string) error {
+func serve(cmd *cobra.Command, settings config.Peer, tcp string, plots bool) error {
 	logger, flush := cli.Logger(settings.LogLevel)
 	defer flush()
 
-	options := p2p.Options{
-		Rendezvous:  settings.Rendezvous,
-		Credential:  settings.Credential,
-		Listen:      settings.Listen,
-		STUN:        settings.STUN,
-		RelayOnly:   settings.RelayOnly,
-		NoProbing:   settings.NoProbing,
-		PortMapping: settings.PortMapping,
-		Logger:      logger,
-		// Only what this peer sends is delayed, so that leg bears the whole of it.
-		Emulate: p2p.Conditions{Delay: settings.Emulate.RTT, Jitter: settings.Emulate.Jitter, Loss: settings.Emulate.Loss},
-	}
-	if settings.Identity != "" {
-		var err error
-		if options.Identity, err = p2p.LoadIdentity(settings.Identity); err != nil {
-			return fmt.Errorf("%w (--identity chooses the file)", err)
-		}
+	options, err := roomOptions(settings, logger)
+	if err != nil {
+		return err
 	}
 	// The game's end of a pipe or a socket may live on in another of its children.
 	ctx, orphaned := context.WithCancel(cmd.Context())
@@ -78,10 +64,20 @@ func serve(cmd *cobra.Command, settings config.Peer, tcp string) error {
 		orphaned()
 	}()
 	config := sidecar.Config{Version: cli.Version(), Options: options}
+	if plots {
+		watcher := new(web.Watcher)
+		page, err := web.Listen(watcher, logger)
+		if err != nil {
+			return err
+		}
+		defer page.Close()
+		config.Page, config.Watch = page.URL(), watcher.Watch
+		logger.Info("the plots are in a page", "address", page.URL())
+	}
 	if tcp == "" {
 		return sidecar.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout(), config)
 	}
-	err := sidecar.ServeTCP(ctx, tcp, cmd.OutOrStdout(), config)
+	err = sidecar.ServeTCP(ctx, tcp, cmd.OutOrStdout(), config)
 	if errors.Is(err, sidecar.ErrNotLoopback) {
 		return cli.Usage(err)
 	}

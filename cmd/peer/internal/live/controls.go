@@ -1,0 +1,129 @@
+package live
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/cmd/peer/internal/web"
+)
+
+// Screens implements web.Source.
+func (s *Stage) Screens() (screens []web.Screen) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, a := range s.actors {
+		screens = append(screens, *a.screen.Load())
+	}
+	return screens
+}
+
+// Overview implements web.Source. The room is as the oldest player sees it, with everyone's links.
+func (s *Stage) Overview() web.Overview {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.network.conditions
+	controls := &web.Network{RTTMS: float64(2*c.Delay) / float64(time.Millisecond), Loss: c.Loss, Full: s.full()}
+	o := web.Overview{Mode: web.Demo}
+	for i, a := range s.actors {
+		if own := web.Describe(web.Demo, a.room); i == 0 {
+			o = own
+		} else {
+			o.Links, o.Meters = append(o.Links, own.Links...), append(o.Meters, own.Meters...)
+			o.Members = withMember(o.Members, own.Members, a.peer)
+		}
+		for _, b := range s.actors[i+1:] {
+			if slices.Contains(a.plug.cut, b.plug) {
+				controls.Cuts = append(controls.Cuts, [2]int{a.peer, b.peer})
+			}
+		}
+	}
+	o.Network, o.Notes = controls, s.notes.latest()
+	return o
+}
+
+// withMember adds a peer that the oldest player has not met yet, or has split from.
+func withMember(members, from []web.Member, peer int) []web.Member {
+	isIt := func(m web.Member) bool { return m.Peer == peer }
+	if slices.ContainsFunc(members, isIt) {
+		return members
+	}
+	return append(members, from[slices.IndexFunc(from, isIt)])
+}
+
+// Do implements web.Source.
+func (s *Stage) Do(order web.Order) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return errors.New("the demo has ended")
+	}
+	switch order.Do {
+	case web.DoPad:
+		if a := s.actor(order.Peer); a != nil {
+			a.hands.hold(time.Now(), order.Pad)
+		}
+	case web.DoNetwork:
+		if order.RTTMS != nil {
+			s.network.conditions.Delay = time.Duration(*order.RTTMS / 2 * float64(time.Millisecond))
+		}
+		if order.Loss != nil {
+			s.network.conditions.Loss = *order.Loss
+		}
+		s.network.apply()
+	case web.DoCut, web.DoMend:
+		a, b := s.actor(order.Peer), s.actor(order.Other)
+		if a == nil || b == nil || a == b {
+			return errors.New("a link needs two players who are still here")
+		}
+		s.network.setCut(a.plug, b.plug, order.Do == web.DoCut)
+		outcome := map[string]string{web.DoCut: "cut", web.DoMend: "mended"}[order.Do]
+		s.notes.say(fmt.Sprintf("The link from %s to %s is %s", a.name, b.name, outcome))
+	case web.DoKill:
+		return s.killHost()
+	case web.DoAdd:
+		return s.add()
+	}
+	return nil
+}
+
+func (s *Stage) killHost() error {
+	if len(s.actors) < 2 {
+		return errors.New("the host is the last player; add another first")
+	}
+	host := s.actor(s.actors[0].room.Stats().Host)
+	if host == nil {
+		return errors.New("the others have not chosen a new host yet")
+	}
+	s.remove(host)
+	s.notes.say(host.name + " was killed")
+	return nil
+}
+
+// full counts the seats of the dead too, which are theirs until the timeout.
+func (s *Stage) full() bool {
+	taken := len(s.actors)
+	if taken > 0 {
+		taken = max(taken, len(s.actors[0].room.Lobby().Players))
+	}
+	return max(taken, len(s.actors)+s.joining) >= s.rules.Players
+}
+
+func (s *Stage) add() error {
+	if s.full() {
+		return fmt.Errorf("all %d seats are taken", s.rules.Players)
+	}
+	name, code := names[s.entered%len(names)], ""
+	if len(s.actors) > 0 {
+		code = s.actors[0].room.Code()
+	}
+	s.entered++
+	s.joining++
+	s.tasks.Go(func() {
+		if err := s.enter(name, code); err != nil && s.life.Err() == nil {
+			s.notes.say(fmt.Sprintf("%s could not join: %v", name, err))
+		}
+	})
+	return nil
+}

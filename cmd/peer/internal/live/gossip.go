@@ -1,0 +1,91 @@
+package live
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tandem/tandem/cmd/peer/internal/arena"
+	"github.com/tandem/tandem/cmd/peer/internal/web"
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+const (
+	gossipEvery = time.Second
+	// A message has one entry for each of its sender's links:
+	//
+	//	0-3  the other peer, little-endian
+	//	4    the index of the path in paths
+	entryBytes = 5
+)
+
+var paths = []p2p.Path{p2p.NoPath, p2p.Direct, p2p.ViaHost, p2p.Relay, p2p.RelayTCP}
+
+// gossip completes the map. A room knows only its own links, so the players tell each other theirs.
+type gossip struct {
+	sent time.Time // belongs to the game's goroutine
+
+	mu    sync.Mutex
+	heard map[int][]web.Link // by sender
+}
+
+func (g *gossip) exchange(now time.Time, room *p2p.Room) {
+	for _, m := range room.World().Messages() {
+		g.hear(m.From, m.Data)
+	}
+	if now.Sub(g.sent) < gossipEvery {
+		return
+	}
+	g.sent = now
+	peers := room.Stats().Peers
+	g.forgetAllBut(peers)
+	if len(peers) < 2 {
+		return
+	}
+	var data []byte
+	for _, p := range peers {
+		data = append(binary.LittleEndian.AppendUint32(data, uint32(p.Peer)), byte(slices.Index(paths, p.Path)))
+	}
+	_ = room.World().Send(replica.ToOthers(), replica.Message{Channel: replica.Unreliable, Data: data}) // the next will do
+}
+
+func (g *gossip) hear(from int, data []byte) {
+	if len(data)%entryBytes != 0 || len(data) > arena.MaxPlayers*entryBytes {
+		return
+	}
+	var links []web.Link
+	for entry := range slices.Chunk(data, entryBytes) {
+		if to := int(binary.LittleEndian.Uint32(entry)); to != from && int(entry[4]) < len(paths) {
+			links = append(links, web.Link{From: from, To: to, Path: paths[entry[4]]})
+		}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.heard == nil {
+		g.heard = map[int][]web.Link{}
+	}
+	g.heard[from] = links
+}
+
+func (g *gossip) forgetAllBut(peers []p2p.PeerStats) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	maps.DeleteFunc(g.heard, func(from int, _ []web.Link) bool {
+		return !slices.ContainsFunc(peers, func(p p2p.PeerStats) bool { return p.Peer == from })
+	})
+}
+
+// links returns what those members who are present have told.
+func (g *gossip) links(members []web.Member) (links []web.Link) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, m := range members {
+		if m.Present {
+			links = append(links, g.heard[m.Peer]...)
+		}
+	}
+	return links
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// running starts a command that must end well when the test does.
+func running(t *testing.T, cmd *cobra.Command, args ...string) (stdin io.Writer, stdout *bufio.Scanner) {
+	t.Helper()
+	in, feed := io.Pipe()
+	printed, out := io.Pipe()
+	cmd.SetArgs(append(args, "--log-level", "error"))
+	cmd.SetIn(in)
+	cmd.SetOut(out)
+	cmd.SilenceUsage = true
+	done := make(chan error, 1)
+	go func() {
+		done <- cmd.ExecuteContext(t.Context())
+		out.Close()
+	}()
+	giveUp := time.AfterFunc(30*time.Second, func() { out.CloseWithError(context.DeadlineExceeded) })
+	t.Cleanup(func() {
+		giveUp.Stop()
+		feed.Close()
+		printed.Close()
+		if err := <-done; err != nil {
+			t.Errorf("%s %v: %v", cmd.Name(), args, err)
+		}
+	})
+	return feed, bufio.NewScanner(printed)
+}
+
+// awaitLine reads until a line matches, and returns the match.
+func awaitLine(t *testing.T, lines *bufio.Scanner, pattern string) string {
+	t.Helper()
+	var last string
+	for wanted := regexp.MustCompile(pattern); lines.Scan(); last = lines.Text() {
+		if found := wanted.FindString(lines.Text()); found != "" {
+			return found
+		}
+	}
+	t.Fatalf("no line had %s: %v; the last was %s", pattern, lines.Err(), last)
+	return ""
+}
+
+// pageEvents opens the stream of the page whose address comes next.
+func pageEvents(t *testing.T, lines *bufio.Scanner) *bufio.Scanner {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	t.Cleanup(cancel)
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, awaitLine(t, lines, `http://127\.0\.0\.1:\d+/\w+/`)+"events", nil)
+	response, err := new(http.Transport).RoundTrip(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { response.Body.Close() })
+	return bufio.NewScanner(response.Body)
+}
+
+func TestPlayPrintsHowToJoin(t *testing.T) {
+	_, host := running(t, playCommand(), "--name", "Ada", "--listen", "127.0.0.1:0")
+	hostPage := pageEvents(t, host)
+	join := strings.Fields(awaitLine(t, host, `peer play .*`))[2:]
+	_, guest := running(t, playCommand(), append(join, "--name", "Bo")...)
+	awaitLine(t, pageEvents(t, guest), `"seat":1,"status":"playing"`)
+	awaitLine(t, hostPage, `"name":"Bo","present":true`)
+}
+
+func TestDemoServesAPage(t *testing.T) {
+	_, out := running(t, demoCommand(), "--web", "--players", "3", "--rtt", "30ms")
+	awaitLine(t, pageEvents(t, out), `"name":"Cy".*"rtt_ms":30`)
+}
+
+func TestSidecarShowsItsRoom(t *testing.T) {
+	in, out := running(t, serveCommand(), "--stdio", "--web", "--listen", "127.0.0.1:0")
+	_, _ = io.WriteString(in, `{"jsonrpc": "2.0", "id": 1, "method": "hello"}`+"\n")
+	page := pageEvents(t, out)
+	_, _ = io.WriteString(in, `{"jsonrpc": "2.0", "id": 2, "method": "host", "params": {"game": "test/1", "players": 2}}`+"\n")
+	awaitLine(t, page, regexp.QuoteMeta(awaitLine(t, out, `"code":"[^"]+"`)))
+}
+
+func TestPagesRefuseFlagsThatDoNotFit(t *testing.T) {
+	for args, says := range map[string]string{"--seats 17": "arena takes 1 to 16", "CODE --seats 2": "host chooses", "no-code": "code"} {
+		if _, err := execute(t, playCommand(), strings.Fields(args)...); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("play %s: %v", args, err)
+		}
+	}
+	if _, err := execute(t, demoCommand(), "--web", "--json"); err == nil {
+		t.Error("demo took --web with --json")
+	}
+}
