@@ -18,6 +18,7 @@ const (
 	PortRestricted    NAT = "port-restricted"    // open to the addresses and ports that it has sent to
 	Symmetric         NAT = "symmetric"          // a random public port for each destination
 	UDPBlocked        NAT = "udp-blocked"        // only TCP passes
+	OneToOne          NAT = "one-to-one"         // a cloud's: every port, of TCP too, leads to the same port of one host
 )
 
 // Config describes a router. The zero value is a port-restricted NAT without
@@ -169,6 +170,7 @@ table inet lab {
 	chain inbound {
 		type nat hook prerouting priority dstnat;
 		{{if eq .NAT "full-cone"}} iifname wan meta l4proto udp dnat ip to {{.FirstHost}} {{end}}
+		{{if eq .NAT "one-to-one"}} iifname wan meta nfproto ipv4 dnat ip to {{.FirstHost}} {{end}}
 		{{if eq .NAT "address-restricted"}} iifname wan meta l4proto udp ip saddr @contacted dnat ip to {{.FirstHost}} {{end}}
 	}
 	chain outbound {

@@ -1,11 +1,13 @@
 package admission
 
 import (
+	"encoding/base64"
 	"errors"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/rendezvous"
 )
 
@@ -17,8 +19,8 @@ var parser = jwt.NewParser(jwt.WithExpirationRequired(), jwt.WithLeeway(leeway))
 // claims has pointers, so that a claim left empty by mistake admits nobody rather than everybody.
 type claims struct {
 	jwt.RegisteredClaims
-	Game *string `json:"game"`
-	Peer *string `json:"peer"`
+	Game     *string `json:"game"`
+	Identity *string `json:"identity"`
 }
 
 // verifiers holds the keys by algorithm. A key's type decides its algorithms, so a token cannot
@@ -46,8 +48,13 @@ func (v verifiers) check(a rendezvous.Applicant) error {
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired):
 		return rendezvous.ErrExpired
-	case err != nil, c.Game != nil && !matches(*c.Game, a.Game), c.Peer != nil && *c.Peer != a.Identity.String():
+	case err != nil, c.Game != nil && !matches(*c.Game, a.Game), c.Identity != nil && !names(*c.Identity, a.Identity):
 		return rendezvous.ErrNotAdmitted
 	}
 	return nil
+}
+
+// names takes the public key in base64, which a game in any language can write, or its peer ID.
+func names(claim string, id link.Identity) bool {
+	return claim == base64.StdEncoding.EncodeToString(id[:]) || claim == id.String()
 }
