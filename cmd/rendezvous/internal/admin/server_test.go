@@ -1,0 +1,59 @@
+package admin
+
+import (
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/tandem/tandem/config"
+	"github.com/tandem/tandem/internal/rendezvous"
+)
+
+func TestOnlyAChosenPortMustBeFree(t *testing.T) {
+	if !netip.MustParseAddrPort(config.DefaultAdmin).Addr().IsLoopback() {
+		t.Errorf("the default is %s", config.DefaultAdmin)
+	}
+	other, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer other.Close()
+	taken := other.Addr().String()
+	var log strings.Builder
+	logger := slog.New(slog.NewTextHandler(&log, nil))
+
+	if s, err := start(config.AdminOff, taken, Source{}, logger); err != nil || s.Close() != nil || log.Len() > 0 {
+		t.Errorf("off: %v, logging %q", err, &log)
+	}
+	if s, err := start("", taken, Source{}, logger); err != nil || s.Close() != nil || !strings.Contains(log.String(), "WARN") {
+		t.Errorf("the default: %v, logging %q", err, &log)
+	}
+	if _, err := start(taken, taken, Source{}, logger); err == nil || !strings.Contains(err.Error(), "--admin") {
+		t.Errorf("a chosen port: %v", err)
+	}
+}
+
+type halfSpent struct{}
+
+func (halfSpent) Used() uint64  { return 1 }
+func (halfSpent) Limit() uint64 { return 2 }
+
+func TestEveryMetricIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../../../docs/hosting.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	stats := func() rendezvous.Stats { return rendezvous.Stats{Refused: map[string]uint64{"no_room": 1}} }
+	families, err := registry(Source{Stats: stats, Budget: halfSpent{}}, func() bool { return true }).Gather()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, family := range families {
+		if name := family.GetName(); strings.HasPrefix(name, "tandem_") && !strings.Contains(string(page), "`"+name+"`") {
+			t.Errorf("docs/hosting.md lacks %s", name)
+		}
+	}
+}
