@@ -92,6 +92,7 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 		return err
 	}
 	defer status.Close()
+	go returnMemory(ctx, node)
 
 	// What is started here, and stopped by a defer, outlasts the draining and ends before the node.
 
