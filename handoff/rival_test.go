@@ -47,6 +47,9 @@ func (n *bare) run() {
 		n.now += time.Second / 60
 		for number, p := range n.peers {
 			p.w.Begin(n.now, 1)
+			for _, event := range p.w.Events() {
+				p.sounds = append(p.sounds, string(event.Data))
+			}
 			for e := range balls.All(p.w) {
 				if p.w.Due(e) > 0 {
 					_ = p.edit(e, func(b *ball) { b.Health = int16(number) }) // follows would show a failure
@@ -123,5 +126,31 @@ func TestAnOwnerOutbidsTheOtherHalfsAward(t *testing.T) {
 			n.run()
 			n.follows(watcher, e, 0)
 		})
+	}
+}
+
+func TestNoEventComesAgainAfterARivalsOlderState(t *testing.T) {
+	watching := member(2, handoff.Watching, 0)
+	n := newBare(t, present(0), present(1), watching)
+	owner, rival, watcher := n.peers[0], n.peers[1], n.peers[2]
+	e := n.spawn(owner)
+	owner.w.RemovePeer(1)
+	rival.w.RemovePeer(0)
+	if err := balls.Emit(owner.w, e, "Sounds", []byte("bang")); err != nil {
+		t.Fatal(err)
+	}
+	n.run()
+
+	rival.SetView(handoff.View{Number: 5, Host: 1, Members: []handoff.Member{present(1), watching}})
+	n.run()
+	n.follows(watcher, e, 1)
+
+	home := handoff.View{Number: 2, Members: []handoff.Member{present(0), watching}}
+	watcher.w.RemovePeer(1)
+	owner.SetView(home)
+	watcher.SetView(home)
+	n.run()
+	if n.follows(watcher, e, 0); len(watcher.sounds) != 1 {
+		t.Errorf("it heard %q", watcher.sounds)
 	}
 }

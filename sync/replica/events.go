@@ -70,8 +70,13 @@ func (w *World) noteEvents(e *entity, next codec.Value) {
 				}
 			}
 		}
+		heard, newest := seen, -1
 		for number, item := range codec.Items(now) {
-			if number <= seen {
+			if newest = number; number <= seen {
+				continue
+			}
+			if e.heardBefore(r, number, item) {
+				seen, begun = number, true
 				continue
 			}
 			event := Event{Entity: e.id, Component: component, Field: r.field, Data: []byte(item), number: number}
@@ -83,5 +88,29 @@ func (w *World) noteEvents(e *entity, next codec.Value) {
 			seen, begun = number, true
 			w.news.events = append(w.news.events, event)
 		}
+		if newest < heard {
+			e.changing().undone = append(slices.DeleteFunc(e.changing().undone, func(u undone) bool { return u.ring == r }), undone{r, was})
+		}
 	}
+}
+
+// undone is a ring as it was before an heir's older one replaced it. If that heir is in the other half
+// of a match that has split, the ring will come back with items that the game has had.
+type undone struct {
+	ring
+	items string
+}
+
+func (e *entity) heardBefore(r ring, number int, item string) bool {
+	if e.change == nil {
+		return false
+	}
+	for _, u := range e.undone {
+		for n, old := range codec.Items(u.items) {
+			if u.ring == r && n == number && old == item {
+				return true
+			}
+		}
+	}
+	return false
 }

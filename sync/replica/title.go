@@ -31,6 +31,8 @@ type change struct {
 	bids  []bid   // others'
 	fade  fade
 
+	undone []undone
+
 	mode  Mode
 	guess *entity // our prediction of it
 }
