@@ -16,7 +16,7 @@ import (
 // DefaultAdmin is where a node offers its metrics, unless another program is there.
 const DefaultAdmin = "127.0.0.1:9654"
 
-// AdminOff, as Node.Admin, opens no admin port.
+// AdminOff is the Node.Admin that opens no admin port.
 const AdminOff = "off"
 
 // Node is the configuration of the rendezvous command.
