@@ -96,9 +96,7 @@ func (r *Router) ask(now time.Duration) {
 	r.wake(n.next)
 	if n.key == nil {
 		r.out.Send(n.addr, relay.Hello(n.buf[:], n.nonce))
-	}
-	if k := &n.known[n.stats.Number]; n.key == nil && k.greeted == longAgo {
-		k.greeted = now
+		n.known[n.stats.Number].greet(now)
 	}
 	r.bind(now, wire.Node)
 	r.awaitAnswer(now)

@@ -12,9 +12,13 @@ import (
 const (
 	// MaxNodes is how many nodes a router keeps in mind.
 	MaxNodes = 16
-	// turnAfter is how many answers other nodes must give, while ours gives none, for us to turn to
-	// one. After an outage of our own, the first to answer is not always ours.
-	turnAfter = 2
+	// turnAfter is how long, beyond a round trip, another node must answer while ours does not, for us
+	// to turn to it. After an outage of our own, the first to answer is not always ours.
+	turnAfter = 150 * time.Millisecond
+	// udpAsks is how many rounds other nodes are greeted by UDP alone.
+	udpAsks = 4
+	// helloLife is how long a hello may go unanswered before it counts as lost.
+	helloLife = time.Second
 )
 
 // known is a node of the cluster, which may be ours.
@@ -22,7 +26,7 @@ type known struct {
 	addrs    []netip.AddrPort // one for each IP family
 	greeted  time.Duration    // when the first hello that it has yet to answer left; longAgo for none
 	rtt      time.Duration    // 0 until it has answered
-	answered int              // since ours last did
+	answered time.Duration    // when it first did since ours fell silent, or 0
 }
 
 // AddNode returns a node's number, given its addresses. Config.Node is 0. Until one has answered,
@@ -54,9 +58,7 @@ func (r *Router) NodeRTT(number int) time.Duration { return r.node.known[number]
 
 func (r *Router) greetNode(now time.Duration, number int, tcp bool) {
 	k := &r.node.known[number]
-	if k.greeted == longAgo {
-		k.greeted = now
-	}
+	k.greet(now)
 	for _, a := range k.addrs {
 		r.greet([]wire.Addr{{AddrPort: a, TCP: tcp}})
 	}
@@ -70,7 +72,7 @@ func (r *Router) greetOthers(now time.Duration) {
 			continue
 		}
 		// UDP has its chance first, unless it has failed us already.
-		if r.greetNode(now, i, false); n.addr.TCP || n.lost(now) && n.unanswered > laterAsks+2*turnAfter {
+		if r.greetNode(now, i, false); n.addr.TCP || n.lost(now) && n.unanswered > laterAsks+udpAsks {
 			r.greetNode(now, i, true)
 		}
 	}
@@ -80,8 +82,14 @@ func (n *nodeLink) numberOf(a wire.Addr) int {
 	return slices.IndexFunc(n.known, func(k known) bool { return a.Socket == 0 && slices.Contains(k.addrs, a.AddrPort) })
 }
 
+func (k *known) greet(now time.Duration) {
+	if now-k.greeted > helloLife {
+		k.greeted = now
+	}
+}
+
 func (k *known) heard(now time.Duration) {
-	if k.greeted != longAgo && (k.rtt == 0 || now-k.greeted < k.rtt) {
+	if now-k.greeted <= helloLife && (k.rtt == 0 || now-k.greeted < k.rtt) {
 		k.rtt = max(now-k.greeted, 1)
 	}
 	k.greeted = longAgo
@@ -92,10 +100,10 @@ func (r *Router) otherAnswered(now time.Duration, from wire.Addr) {
 	n := &r.node
 	number := n.numberOf(from)
 	k := &n.known[number]
-	if k.heard(now); n.lost(now) {
-		k.answered++
+	if k.heard(now); n.lost(now) && k.answered == 0 {
+		k.answered = now
 	}
-	if !n.stats.Answered || k.answered >= turnAfter {
+	if !n.stats.Answered || n.lost(now) && now-k.answered >= turnAfter+n.rtt.Mean() {
 		if n.stats.Answered {
 			n.stats.Turns++
 		}
