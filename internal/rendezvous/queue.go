@@ -37,6 +37,8 @@ type Seek struct {
 	Tags    []string `json:"tags,omitzero"` // must be the same for all
 	// Trips are its round trips to the nodes that it knows, in milliseconds, by their HOST:PORT.
 	Trips map[string]int `json:"trips,omitzero"`
+	// Trip is the one to the node that it asks, which others may know by another name. It is 0 if unknown.
+	Trip int `json:"trip,omitzero"`
 	// Accept and Decline answer the offer of that number. Code is the room that the group's host has opened.
 	Accept  uint64    `json:"accept,omitzero"`
 	Decline uint64    `json:"decline,omitzero"`
@@ -62,6 +64,7 @@ type queueName struct {
 type seeker struct {
 	*visitor
 	queue        queueName
+	trip         int
 	trips        map[string]int
 	since, asked time.Duration
 	shunned      []link.Identity
@@ -104,7 +107,7 @@ func (q queues) hear(now time.Duration, v *visitor, name queueName, m Seek) Seek
 		q[name] = append(q[name], v.seeker)
 	}
 	s := v.seeker
-	s.asked, s.trips = now, m.Trips
+	s.asked, s.trip, s.trips = now, m.Trip, m.Trips
 	if p := s.group; p != nil && m.Decline == p.number && !p.agreed {
 		for _, other := range p.members {
 			s.shunned = append(s.shunned[max(0, len(s.shunned)+1-maxShunned):], other.identity)
@@ -152,12 +155,23 @@ func (s *seeker) distance(other *seeker) time.Duration {
 		return 0
 	}
 	least := farAway
+	if s.trip != 0 && other.trip != 0 {
+		least = min(least, byWayOf(s.trip, other.trip))
+	}
 	for node, trip := range s.trips {
-		if theirs, ok := other.trips[node]; ok && min(trip, theirs) >= 0 && max(trip, theirs) < int(farAway.Milliseconds()) {
-			least = min(least, time.Duration(trip+theirs)*time.Millisecond)
+		if theirs, ok := other.trips[node]; ok {
+			least = min(least, byWayOf(trip, theirs))
 		}
 	}
 	return least
+}
+
+// byWayOf adds two seekers' round trips to one node, which may be any numbers.
+func byWayOf(ours, theirs int) time.Duration {
+	if min(ours, theirs) < 0 || max(ours, theirs) >= int(farAway.Milliseconds()) {
+		return farAway
+	}
+	return time.Duration(ours+theirs) * time.Millisecond
 }
 
 func network(source netip.Prefix) netip.Prefix {
@@ -187,8 +201,13 @@ func (q queues) match(now time.Duration) {
 	for name, queue := range q {
 		var free []*seeker
 		for _, s := range queue {
-			if p := s.group; p != nil && p.code == 0 && (now >= p.deadline || !p.agreed && now-s.asked > seekerLife) {
+			switch p := s.group; {
+			case p == nil || p.code != 0:
+			case now >= p.deadline:
 				p.expire()
+			case !p.agreed && now-s.asked > seekerLife:
+				// It may only have stalled, and the others have had no time to answer, so nobody is to blame.
+				p.disband()
 			}
 			if s.group == nil && now-s.asked <= seekerLife && len(free) < maxCompared {
 				free = append(free, s)

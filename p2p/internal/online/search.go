@@ -69,7 +69,7 @@ func (e *endpoint) seek(ctx context.Context, s Search) (code.Code, error) {
 	defer func() { withdraw() }()
 	for {
 		var state rendezvous.Seeking
-		s.Trips = e.trips()
+		s.Trip, s.Trips = e.trips()
 		err := e.ask(ctx, func(ctx context.Context) (err error) {
 			state, err = e.client.Seek(ctx, s.Seek)
 			return err
@@ -106,14 +106,18 @@ func (e *endpoint) seek(ctx context.Context, s Search) (code.Code, error) {
 	}
 }
 
-func (e *endpoint) trips() map[string]int {
+// trips returns the round trips to the present node, and to all.
+func (e *endpoint) trips() (trip int, trips map[string]int) {
 	e.Lock()
 	defer e.Unlock()
-	trips := map[string]int{}
+	trips = map[string]int{}
 	for number, node := range e.nodes {
 		if node.Host != "" && e.router.NodeRTT(number) > 0 {
 			trips[net.JoinHostPort(node.Host, strconv.Itoa(int(node.Port)))] = int(e.router.NodeRTT(number).Milliseconds())
 		}
 	}
-	return trips
+	if rtt := e.router.NodeRTT(e.router.Node(e.Now()).Number); rtt > 0 {
+		trip = max(1, int(rtt.Milliseconds()))
+	}
+	return trip, trips
 }

@@ -1,0 +1,124 @@
+package rendezvous
+
+import (
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/internal/link"
+)
+
+// waitingRoom is a queue for pairs, in virtual time.
+type waitingRoom struct {
+	queues
+	now     time.Duration
+	seekers []*hopeful
+}
+
+type hopeful struct {
+	visitor
+	Seek
+	state  Seeking
+	silent bool
+}
+
+func (w *waitingRoom) add(s Seek) *hopeful {
+	if w.queues == nil {
+		w.queues = queues{}
+	}
+	n := byte(len(w.seekers) + 1)
+	h := &hopeful{visitor: visitor{identity: link.Identity{n}, source: netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, n, 1}), 32)}, Seek: s}
+	w.seekers = append(w.seekers, h)
+	return h
+}
+
+// at adds a seeker who is so many milliseconds from two nodes.
+func (w *waitingRoom) at(east, west int) *hopeful {
+	return w.add(Seek{Trips: map[string]int{"east": east, "west": west}})
+}
+
+func (w *waitingRoom) run(d time.Duration) {
+	for end := w.now + d; w.now < end; w.now += SeekEvery {
+		for _, h := range w.seekers {
+			if !h.silent {
+				h.state = w.hear(w.now, &h.visitor, queueName{players: 2}, h.Seek)
+			}
+		}
+		w.match(w.now)
+	}
+}
+
+func together(a, b *hopeful) bool {
+	return a.seeker.group != nil && a.seeker.group == b.seeker.group
+}
+
+func TestNearSeekersArePreferredAndFarOnesWait(t *testing.T) {
+	var w waitingRoom
+	a, far, fair, near := w.at(10, 200), w.at(200, 10), w.at(40, 200), w.at(15, 200)
+	w.run(2 * time.Second)
+	if !together(a, near) || a.state.Distance != 25 || far.state.Offer != 0 {
+		t.Errorf("the first has %+v, and the far one %+v", a.state, far.state)
+	}
+	if w.run(time.Second); !together(far, fair) || far.state.Distance != 210 {
+		t.Errorf("after a wait the far one has %+v", far.state)
+	}
+}
+
+func TestSeekersNeedNotCallTheNodeByOneName(t *testing.T) {
+	var w waitingRoom
+	a, b := w.add(Seek{Trip: 10, Trips: map[string]int{"node.example:7654": 10}}), w.add(Seek{Trip: 20, Trips: map[string]int{"192.0.2.1:7654": 20}})
+	if w.run(time.Second); !together(a, b) || a.state.Distance != 30 {
+		t.Errorf("%+v", a.state)
+	}
+}
+
+func TestWhoeverDeclinesIsNotOfferedTheSameAgain(t *testing.T) {
+	var w waitingRoom
+	a, b := w.at(10, 10), w.at(10, 10)
+	w.run(time.Second)
+	a.Accept, b.Decline = a.state.Offer, b.state.Offer
+	if w.run(time.Minute); a.Accept == 0 || a.state.Offer != 0 {
+		t.Errorf("offer %d was followed by %+v", a.Accept, a.state)
+	}
+	c := w.at(10, 10)
+	w.run(time.Second)
+	c.Accept = c.state.Offer
+	if w.run(time.Second); !together(a, c) || a.state.Host || c.state.Host {
+		t.Errorf("with an acceptance of the last offer: %+v and %+v", a.state, c.state)
+	}
+	a.Accept, a.Code = a.state.Offer, 7
+	if w.run(time.Second); !a.state.Host || c.state.Code != 7 {
+		t.Errorf("once both have accepted: %+v and %+v", a.state, c.state)
+	}
+}
+
+func TestAGroupGoesOnWithoutWhoeverKeepsItWaiting(t *testing.T) {
+	for limit, hostAccepts := range map[time.Duration]bool{DecideWithin: false, hostWithin: true} {
+		var w waitingRoom
+		host, guest := w.at(10, 10), w.at(10, 10)
+		w.run(2 * SeekEvery)
+		if guest.Accept = guest.state.Offer; hostAccepts {
+			host.Accept = host.state.Offer
+		}
+		if w.run(limit - time.Second); guest.state.Offer != guest.Accept {
+			t.Errorf("within %v: %+v", limit, guest.state)
+		}
+		if w.run(2 * time.Second); guest.state.Offer != 0 {
+			t.Errorf("after %v: %+v", limit, guest.state)
+		}
+	}
+}
+
+func TestASeekerThatStallsIsLeftOutOnlyUntilItIsBack(t *testing.T) {
+	var w waitingRoom
+	a, b := w.at(10, 10), w.at(10, 10)
+	w.run(SeekEvery)
+	b.silent = true
+	if w.run(seekerLife + time.Second); a.state.Offer != 0 {
+		t.Errorf("while the other is silent: %+v", a.state)
+	}
+	b.silent = false
+	if w.run(time.Second); !together(a, b) {
+		t.Error("the two are kept apart")
+	}
+}
