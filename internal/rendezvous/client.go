@@ -27,6 +27,9 @@ type ClientConfig struct {
 	OnSiblings func([]Address)
 	// OnMoved must make another node the present one, as that has asked. It may block until ctx ends.
 	OnMoved func(ctx context.Context, to Address) error
+	// OnUnfit is called when the present node answers, but cannot restore the entry. It may make another
+	// the present one, and reports whether it has.
+	OnUnfit func() bool
 	// OnTicket is given each new ticket, one call at a time, and before the
 	// Register or Knock that earned it returns.
 	OnTicket func(relay.Ticket)

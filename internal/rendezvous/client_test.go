@@ -99,7 +99,9 @@ func TestTwoLineagesContend(t *testing.T) {
 	n := startNode(t, NodeConfig{}, defaultLimits)
 	first, room := hostRoom(t, n, 1)
 	second, joiner := connected(t, n, 2), connected(t, n, 3)
-	held := func() bool { return must(second.client.Register(soon(t), room, Role{Lineage: 7, Host: true, Term: 9}, nil)) }
+	held := func() bool {
+		return must(second.client.Register(soon(t), room, Role{Lineage: 7, Host: true, Term: 9}, nil))
+	}
 	if !held() {
 		t.Fatal("a living lineage lost its code")
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -104,6 +106,15 @@ func (n *Node) redirect(to Address) message {
 	return moved{Node: to.String()}
 }
 
+// movedTo, under the lock, says where a room has gone, unless that node is sending it back.
+func (n *Node) movedTo(room code.Code) (Address, bool) {
+	m, ok := n.moved[room]
+	if c := n.cluster.Load(); ok && c != nil && slices.Contains((*c).Siblings(), Sibling{m.node, true}) {
+		return Address{}, false
+	}
+	return m.node, ok
+}
+
 // sendOn, under the lock, turns a peer away from a node that drains.
 func (n *Node) sendOn(key string) (message, error) {
 	if others := n.rank(key, false); len(others) > 0 {
@@ -112,10 +123,11 @@ func (n *Node) sendOn(key string) (message, error) {
 	return nil, ErrDraining
 }
 
-func (n *Node) ask(ctx context.Context, q question, each func(from Address, r response) bool) {
+// ask reports whether it ran out of patience.
+func (n *Node) ask(ctx context.Context, q question, each func(from Address, r response) bool) (unanswered bool) {
 	c := n.cluster.Load()
 	if c == nil {
-		return
+		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, askPatience)
 	defer cancel()
@@ -124,16 +136,21 @@ func (n *Node) ask(ctx context.Context, q question, each func(from Address, r re
 		var r response
 		return json.Unmarshal(answer, &r) != nil || each(from, r)
 	})
+	return ctx.Err() != nil
 }
 
-// locate fails with ErrNoRoom, or with ErrNoHost while the room is between two nodes.
+// errUnsure is ErrNoHost to the peer, who asks again: the room may have been on a node that has just
+// died, and be about to open elsewhere.
+var errUnsure = fmt.Errorf("a node has not answered: %w", ErrNoHost)
+
+// locate fails with ErrNoRoom or errUnsure, or with ErrNoHost while the room is between two nodes.
 func (n *Node) locate(ctx context.Context, room code.Code) (node Address, err error) {
 	n.mu.Lock()
 	if err = ErrNoRoom; n.moved[room] != (move{}) {
 		err = ErrNoHost
 	}
 	n.mu.Unlock()
-	n.ask(ctx, question{Locate: room}, func(from Address, r response) bool {
+	unanswered := n.ask(ctx, question{Locate: room}, func(from Address, r response) bool {
 		if r.Here {
 			node, err = from, nil
 		} else if r.Moving {
@@ -141,6 +158,9 @@ func (n *Node) locate(ctx context.Context, room code.Code) (node Address, err er
 		}
 		return !r.Here
 	})
+	if unanswered && errors.Is(err, ErrNoRoom) {
+		err = errUnsure
+	}
 	return node, err
 }
 

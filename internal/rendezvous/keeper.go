@@ -130,6 +130,10 @@ func (k *keeper) attempt(ctx context.Context) error {
 	if k.call == nil && g.held && k.config.OnHeld != nil {
 		k.config.OnHeld()
 	}
+	// The router leaves only a node that is silent. One may also have a new key since we heard of it.
+	if unfit := errors.Is(err, ErrWrongNode) || errors.Is(err, ErrNodeFull); unfit && k.call == nil && k.config.OnUnfit != nil && k.config.OnUnfit() {
+		k.hangUp()
+	}
 	if k.call == nil || errors.Is(err, ErrUnreachable) || ctx.Err() != nil {
 		return err
 	}
@@ -169,6 +173,10 @@ func (k *keeper) follow(ctx context.Context, request message) (grant, error) {
 			k.hangUp()
 		} else if !redirected || err != nil {
 			return g, err
+		}
+		if s, seeks := request.(Seek); seeks {
+			s.Trip = 0 // it was to the node that we have left
+			request = s
 		}
 	}
 	return grant{}, fmt.Errorf("%w (the nodes send us from one to another)", ErrUnreachable)

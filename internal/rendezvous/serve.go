@@ -137,8 +137,8 @@ func (n *Node) register(v *visitor, m register, advert *Advert) (message, error)
 	}
 	// A room that takes a new key stays with its old one for now.
 	if n.directory.rooms[room] == nil && v.statement == nil {
-		if to, ok := n.moved[room]; ok {
-			return n.redirect(to.node), nil
+		if to, ok := n.movedTo(room); ok {
+			return n.redirect(to), nil
 		}
 		if n.draining {
 			return n.sendOn(room.String())
@@ -164,7 +164,7 @@ func (n *Node) knock(ctx context.Context, v *visitor, k knock) (message, error) 
 	if err == nil {
 		return n.redirect(node), nil
 	}
-	if errors.Is(err, ErrNoRoom) {
+	if errors.Is(err, ErrNoRoom) || errors.Is(err, errUnsure) {
 		n.guesses.take(v.source)
 	}
 	return nil, err

@@ -55,6 +55,7 @@ type endpoint struct {
 	nodes         [path.MaxNodes]rendezvous.Address // by the router's numbers
 	renew, turned func()                            // of the client, once there is one
 	turns         int                               // of the router, as last noticed
+	tried         int                               // the node that tryAnother chose last
 	revision      int                               // of the listing, as last noticed
 	closed        bool
 }

@@ -158,7 +158,7 @@ func (e *endpoint) connect(ctx context.Context, n Network) error {
 	err := e.ask(ctx, func(ctx context.Context) (err error) {
 		e.client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
 			Streams: e.streams, Self: e.self, Identity: link.IdentityOf(e.player.Key), Pin: func() link.Identity { return e.address().Identity },
-			Game: e.player.Game, Credential: n.Credential, OnSiblings: e.learnNodes, OnMoved: e.moveTo,
+			Game: e.player.Game, Credential: n.Credential, OnSiblings: e.learnNodes, OnMoved: e.moveTo, OnUnfit: e.tryAnother,
 			Hidden: n.RelayOnly, OnTicket: e.setTicket, OnHeld: func() { signal(e.relist) }, Logger: e.player.Logger,
 		})
 		return err

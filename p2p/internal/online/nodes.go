@@ -82,3 +82,17 @@ func (e *endpoint) moveTo(ctx context.Context, node rendezvous.Address) error {
 	e.router.UseNode(e.Now(), number)
 	return nil
 }
+
+// tryAnother turns to each of the other nodes in turn, if there are any.
+func (e *endpoint) tryAnother() bool {
+	e.Lock()
+	defer e.Unlock()
+	for range e.nodes {
+		e.tried = (e.tried + 1) % len(e.nodes)
+		if e.nodes[e.tried].Host != "" && e.tried != e.router.Node(e.Now()).Number {
+			e.router.UseNode(e.Now(), e.tried)
+			return true
+		}
+	}
+	return false
+}
