@@ -95,6 +95,11 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 	go returnMemory(ctx, node)
 
 	// What is started here, and stopped by a defer, outlasts the draining and ends before the node.
+	member, err := joinCluster(ctx, settings, node, logger)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, member.leave()) }()
 
 	status.SetReady(true)
 	logStart(logger, settings, node)
@@ -108,6 +113,7 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 	status.SetReady(false)
 	if grace.Err() == nil {
 		logger.Info("draining", "rooms", node.Stats().Rooms, "timeout", settings.DrainTimeout.String())
+		member.drain()
 		node.Drain(grace)
 	}
 	logger.Info("stopping", "rooms", node.Stats().Rooms)
