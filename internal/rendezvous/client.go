@@ -27,8 +27,8 @@ type ClientConfig struct {
 	OnSiblings func([]Address)
 	// OnMoved must make another node the present one, as that has asked. It may block until ctx ends.
 	OnMoved func(ctx context.Context, to Address) error
-	// OnUnfit is called when the present node answers, but cannot restore the entry. It may make another
-	// the present one, and reports whether it has.
+	// OnUnfit is called when the present node answers, but refuses the handshake or cannot restore the
+	// entry. It may make another the present one, and reports whether it has.
 	OnUnfit func() bool
 	// OnTicket is given each new ticket, one call at a time, and before the
 	// Register or Knock that earned it returns.
@@ -101,6 +101,10 @@ func Connect(ctx context.Context, c ClientConfig) (*Client, error) {
 func dial(ctx context.Context, c ClientConfig) (*link.Conn, error) {
 	// The node may change while we dial, so its key is checked afterwards. Nothing has been said by then.
 	conn, err := c.Streams.Dial(ctx, wire.Node, link.Identity{})
+	// A node refuses a handshake when it is full, and also in the moment that it stops.
+	for tries := 1; errors.Is(err, link.ErrRefused) && tries < 3 && c.OnUnfit != nil && c.OnUnfit(); tries++ {
+		conn, err = c.Streams.Dial(ctx, wire.Node, link.Identity{})
+	}
 	if err == nil && c.Pin != nil {
 		if pin := c.Pin(); pin != (link.Identity{}) && pin != conn.Identity() {
 			conn.Abort()

@@ -3,7 +3,12 @@ package rendezvous
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"testing"
+	"time"
+
+	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // silentCluster has siblings that never answer.
@@ -33,4 +38,24 @@ func TestARoomComesBackFromANodeThatDrains(t *testing.T) {
 	n.moved[codeOf(room)] = move{other, n.now()}
 	n.mu.Unlock()
 	check(t, p.register(t, room, true))
+}
+
+func TestANodeThatRefusesTheHandshakeIsLeftForAnother(t *testing.T) {
+	full, other := fakeNode(t, nil), startNode(t, NodeConfig{}, defaultLimits)
+	p := newPeer(t, full, 1, newKey())
+	for ctx := soon(t); ; {
+		_, err := p.streams.Dial(ctx, wire.Node, link.Identity{})
+		if errors.Is(err, link.ErrRefused) {
+			break
+		}
+		check(t, err)
+	}
+	config := p.config()
+	config.OnUnfit = func() bool {
+		p.locked(func(now time.Duration) { p.router.UseNode(now, p.router.AddNode(now, []netip.AddrPort{other.Addr()})) })
+		return true
+	}
+	client, err := Connect(soon(t), config)
+	check(t, err)
+	client.Close()
 }
