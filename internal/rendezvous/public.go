@@ -17,9 +17,11 @@ import (
 
 // The limits of an advert and a list.
 const (
-	MaxTitle, MaxTags, MaxTag = 64, 8, 32
-	MaxPage                   = 50
-	maxGameName               = 128
+	MaxTitle    = 64
+	MaxTags     = 8
+	MaxTag      = 32
+	MaxPage     = 50
+	maxGameName = 128
 	// maxPageBytes keeps a page within one message, however its text has to be escaped.
 	maxPageBytes = 12 << 10
 )
