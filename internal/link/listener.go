@@ -11,12 +11,8 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-const (
-	// maxOwnAddrs is how many of the machine's addresses a node tells apart.
-	maxOwnAddrs = 1024
-	// portTries is how many free UDP ports are tried for one that TCP has free too.
-	portTries = 32
-)
+// portTries is how many free UDP ports are tried for one that TCP has free too.
+const portTries = 32
 
 // Limits bound a node's connections: in all, and from one IPv4 address or IPv6 /64.
 type Limits struct{ Conns, PerSource int }
@@ -30,11 +26,9 @@ type Listener struct {
 	udp     *udpSocket
 	tcp     *net.TCPListener
 	limits  Limits
-	receive Receiver
+	receive BatchReceiver
 	stop    context.CancelFunc
 	workers sync.WaitGroup
-
-	numbers map[netip.Addr]uint16 // of our addresses; the UDP reader's own
 
 	mu       sync.Mutex
 	sources  [][]byte // control messages, by Addr.Socket; 0 lets the kernel choose
@@ -44,8 +38,17 @@ type Listener struct {
 
 // Serve is Listen for a node. Port 0 finds one that is free for both protocols.
 func Serve(addr netip.AddrPort, limits Limits, receive Receiver) (*Listener, error) {
+	return ServeBatches(addr, limits, func(batch []Arrival) {
+		for _, a := range batch {
+			receive(a.From, a.Datagram)
+		}
+	})
+}
+
+// ServeBatches is Serve for a node that pays for a lock or a system call once a batch.
+func ServeBatches(addr netip.AddrPort, limits Limits, receive BatchReceiver) (*Listener, error) {
 	l := &Listener{
-		limits: limits, receive: receive, numbers: map[netip.Addr]uint16{}, sources: [][]byte{nil},
+		limits: limits, receive: receive, sources: [][]byte{nil},
 		pipes: map[netip.AddrPort]*pipe{}, bySource: map[netip.Prefix]int{},
 	}
 	err := l.bind(addr)
@@ -55,13 +58,9 @@ func Serve(addr netip.AddrPort, limits Limits, receive Receiver) (*Listener, err
 	if err != nil {
 		return nil, err
 	}
-	read := l.udp.reader(0)
-	if l.LocalAddr().Addr().IsUnspecified() && askForDestinations(l.udp.conn) {
-		read = l.destinationReader()
-	}
 	var life context.Context
 	life, l.stop = context.WithCancel(context.Background())
-	l.workers.Go(func() { readAll(make([]byte, anyDatagram), read, receive) })
+	l.workers.Go(l.reader())
 	l.workers.Go(func() { l.accept(life) })
 	return l, nil
 }
@@ -81,28 +80,6 @@ func (l *Listener) bind(addr netip.AddrPort) (err error) {
 	return nil
 }
 
-func (l *Listener) destinationReader() func([]byte) (int, wire.Addr, error) {
-	control := make([]byte, 64)
-	return func(buf []byte) (int, wire.Addr, error) {
-		n, controlSize, _, from, err := l.udp.conn.ReadMsgUDPAddrPort(buf, control)
-		if err != nil {
-			return 0, wire.Addr{}, err
-		}
-		return n, wire.Addr{AddrPort: unmap(from), Socket: l.number(destination(control[:controlSize]))}, nil
-	}
-}
-
-func (l *Listener) number(own netip.Addr) uint16 {
-	number, known := l.numbers[own]
-	if !known && own.IsValid() && !own.Unmap().IsMulticast() && len(l.numbers) < maxOwnAddrs {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		number = uint16(len(l.sources))
-		l.numbers[own], l.sources = number, append(l.sources, answerFrom(own))
-	}
-	return number
-}
-
 func (l *Listener) accept(life context.Context) {
 	for {
 		conn, err := l.tcp.AcceptTCP()
@@ -120,7 +97,7 @@ func (l *Listener) accept(life context.Context) {
 		}
 		l.workers.Go(func() {
 			defer l.dismiss(from)
-			p.run(life, conn, wire.Addr{AddrPort: from, TCP: true}, l.receive)
+			p.run(life, conn, wire.Addr{AddrPort: from, TCP: true}, l.receive.singly())
 		})
 	}
 }

@@ -21,14 +21,13 @@ func narrowTCP(fd uintptr) {
 }
 
 // askForDestinations has each datagram come with the address that it was sent
-// to, and reports whether it will.
-func askForDestinations(conn *net.UDPConn) (granted bool) {
+// to. If the system refuses, it chooses the source of the answers itself.
+func askForDestinations(conn *net.UDPConn) {
 	level, option := unix.IPPROTO_IP, unix.IP_PKTINFO
 	if localAddr(conn).Addr().Is6() {
 		level, option = unix.IPPROTO_IPV6, unix.IPV6_RECVPKTINFO
 	}
-	control(conn, func(fd uintptr) { granted = unix.SetsockoptInt(int(fd), level, option, 1) == nil })
-	return granted
+	control(conn, func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), level, option, 1) })
 }
 
 // destination reads the one control message that was asked for. An IPv4 address
