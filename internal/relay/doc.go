@@ -7,6 +7,8 @@
 //     cookie has shown that the address receives.
 //   - A packet is forwarded only within a room, between bound addresses, and
 //     never from one joiner to another.
+//   - A session is forwarded no faster than the limit, and under rationing no
+//     more than a one-off allowance and a trickle.
 //   - An address that is not bound costs no memory and, STUN aside, is never
 //     sent more bytes than it sent.
 //

@@ -20,6 +20,7 @@ type Stats struct {
 	ForwardedBytes uint64 // without IP and UDP headers
 	Unbound        uint64 // relayed packets from an address that is not bound
 	Undeliverable  uint64 // relayed packets for one who is absent, not bound, or out of the sender's reach
+	Throttled      uint64 // relayed packets beyond their sender's rate, or beyond a ration
 	Refused        uint64 // binds with an unknown ticket or a wrong MAC
 	Replayed       uint64 // binds that would have moved a binding back
 	Malformed      uint64
@@ -34,8 +35,14 @@ type Relay struct {
 	sessions map[uint32]*session
 	byName   map[name]*session
 	byAddr   map[wire.Addr]*session
+	crowds   map[Room]int // how many sessions each has
+	admitted uint64
 	cookies  cookieJar
 	stats    Stats
+
+	rate     int // bytes a second from a session
+	burst    time.Duration
+	rationed bool
 
 	request, response stun.Message
 	buf               [boundSize]byte
@@ -49,6 +56,7 @@ func New(entropy io.Reader, out wire.Sender) *Relay {
 		sessions: make(map[uint32]*session),
 		byName:   make(map[name]*session),
 		byAddr:   make(map[wire.Addr]*session),
+		crowds:   make(map[Room]int),
 	}
 	var t Ticket
 	if _, err := io.ReadFull(entropy, t.Secret[:]); err != nil {
@@ -103,6 +111,10 @@ func (r *Relay) forward(now time.Duration, from wire.Addr, datagram []byte) {
 	dst := r.byName[name{src.Room, id}]
 	if !dst.bound(now) || dst == src || !src.Member && !dst.Member {
 		r.stats.Undeliverable++
+		return
+	}
+	if !r.afford(now, src, dst, len(datagram)) {
+		r.stats.Throttled++
 		return
 	}
 	PutHeader(datagram, src.ID)

@@ -49,6 +49,8 @@ type session struct {
 	addr   wire.Addr     // zero until bound
 	heard  time.Duration // from addr
 	serial int64         // of the newest bind
+	sent   bucket
+	ration ration
 }
 
 func (s *session) bound(now time.Duration) bool {
@@ -73,7 +75,9 @@ func (r *Relay) Admit(g Grant) (Ticket, error) {
 	for t.Session == 0 || r.sessions[t.Session] != nil {
 		t.Session++
 	}
-	s := &session{Grant: g, key: NewKey(t), serial: math.MinInt64}
+	s := &session{Grant: g, key: NewKey(t), serial: math.MinInt64, ration: newRation(r.admitted, r.crowds[g.Room])}
+	r.admitted++
+	r.crowds[g.Room]++
 	r.sessions[t.Session] = s
 	r.byName[name{g.Room, g.ID}] = s
 	return t, nil
@@ -103,6 +107,9 @@ func (r *Relay) Revoke(session uint32) {
 	r.unbind(s)
 	delete(r.sessions, session)
 	delete(r.byName, name{s.Room, s.ID})
+	if r.crowds[s.Room]--; r.crowds[s.Room] == 0 {
+		delete(r.crowds, s.Room)
+	}
 }
 
 // move binds s to addr, in place of whichever session was there.

@@ -3,20 +3,32 @@ package rendezvous
 import (
 	"sync"
 
+	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/wire"
 )
 
-func (n *Node) receive(from wire.Addr, datagram []byte) {
+func (n *Node) receive(batch []link.Arrival) {
 	if !n.serving.Load() {
 		return
 	}
-	if len(datagram) > 0 && datagram[0] == wire.KindStream {
-		n.server.Deliver(from, datagram[1:])
+	others := batch[:0]
+	for _, a := range batch {
+		if len(a.Datagram) > 0 && a.Datagram[0] == wire.KindStream {
+			n.server.Deliver(a.From, a.Datagram[1:])
+		} else {
+			others = append(others, a)
+		}
+	}
+	if len(others) == 0 {
 		return
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.directory.relay.Receive(n.now(), from, datagram)
+	now := n.now()
+	for _, a := range others {
+		n.directory.relay.Receive(now, a.From, a.Datagram)
+	}
+	n.outbox.Flush()
 }
 
 var pieces = sync.Pool{New: func() any { return new([1 + wire.MaxPayload]byte) }}
@@ -29,4 +41,9 @@ func (n *Node) sendPiece(to wire.Addr, piece []byte) {
 
 // Ration says whether the relay's budget is spent. While it is, the relay carries only the little
 // that peers need to find a direct path, and relay-only peers are turned away.
-func (n *Node) Ration(on bool) { n.rationed.Store(on) }
+func (n *Node) Ration(on bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.rationed.Store(on)
+	n.directory.relay.Ration(on)
+}

@@ -54,6 +54,7 @@ type Node struct {
 	admit    func(Applicant) error
 	started  time.Time
 	socket   *link.Listener
+	outbox   *link.Outbox // the relay's, so under mu
 	server   *link.Server
 	serving  atomic.Bool // the fields are all set
 	rationed atomic.Bool
@@ -97,7 +98,7 @@ func listen(c NodeConfig, l limits) (*Node, error) {
 	}
 	// Some more may connect than may stay, so that they can be told why not.
 	doors := link.Limits{Conns: l.Peers + l.Peers/16 + 16, PerSource: 2*l.PeersPerAddress + 16}
-	if n.socket, err = link.Serve(addr.AddrPort(), doors, n.receive); err != nil {
+	if n.socket, err = link.ServeBatches(addr.AddrPort(), doors, n.receive); err != nil {
 		return nil, err
 	}
 	if n.server, err = link.NewServer(c.Key, doors, n.sendPiece); err != nil {
@@ -105,7 +106,9 @@ func listen(c NodeConfig, l limits) (*Node, error) {
 		return nil, err
 	}
 	n.identity = link.IdentityOf(c.Key)
-	n.directory = newDirectory(l, relay.New(rand.Reader, n.socket))
+	n.outbox = n.socket.NewOutbox()
+	n.directory = newDirectory(l, relay.New(rand.Reader, n.outbox))
+	n.directory.relay.Limit(l.RelayRate)
 	n.life, n.stop = context.WithCancel(context.Background())
 	n.serving.Store(true)
 	n.workers.Go(n.accept)
