@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	relayPayload = 80 // bytes, before either relay's header
+	relayClients = 200
+	// maxRelayRounds ends a run before TURN's permissions do, after five minutes.
+	maxRelayRounds = 30
+)
+
+type relayOptions struct {
+	rounds, rate, lightRate int
+	profile                 string
+}
+
+func relayCommand() *cobra.Command {
+	var o relayOptions
+	cmd := &cobra.Command{
+		Use:   "relay",
+		Short: "Packets that the relay forwards in a CPU-second, against coturn",
+		Long: `A node and coturn, each in a process of its own on loopback, take turns to forward
+80-byte packets within 100 pairs of clients. It needs Linux and coturn's turnserver.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if o.rounds < 1 || o.rounds > maxRelayRounds || min(o.rate, o.lightRate) < relayClients {
+				return errors.New("give 1 to 30 rounds, and rates of at least 200")
+			}
+			figures, err := compareRelays(cmd.Context(), o)
+			if err != nil {
+				return err
+			}
+			return report(cmd, figures)
+		},
+	}
+	cmd.Flags().IntVar(&o.rounds, "rounds", 10, "how many turns of a second each relay gets at each load")
+	cmd.Flags().IntVar(&o.rate, "rate", 48_000, "packets a second to offer")
+	cmd.Flags().IntVar(&o.lightRate, "light-rate", 2_000, "the same for the light load")
+	cmd.Flags().StringVar(&o.profile, "profile", "", "write the node's CPU profile to this file")
+	cmd.AddCommand(relayNodeCommand())
+	return cmd
+}
