@@ -80,11 +80,10 @@ func runTunnel(cmd *cobra.Command, port uint16, run func(context.Context, tunnel
 	}
 	logger, flush := cli.Logger(settings.LogLevel)
 	defer flush()
-	options, err := tunnelOptions(settings)
+	options, err := roomOptions(settings, logger)
 	if err != nil {
 		return err
 	}
-	options.Logger = logger
 	err = run(cmd.Context(), tunnel.Config{Options: options, Port: port, Announce: func(line string) error {
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), line)
 		return err
@@ -98,18 +97,4 @@ func runTunnel(cmd *cobra.Command, port uint16, run func(context.Context, tunnel
 		return fmt.Errorf("the tunnel has %d guests already; wait until one has left", tunnel.MaxGuests)
 	}
 	return err
-}
-
-func tunnelOptions(settings config.Peer) (options p2p.Options, err error) {
-	options = p2p.Options{
-		Rendezvous: settings.Rendezvous, Listen: settings.Listen, STUN: settings.STUN,
-		RelayOnly: settings.RelayOnly, NoProbing: settings.NoProbing, PortMapping: settings.PortMapping,
-		Emulate: p2p.Conditions{Delay: settings.Emulate.RTT, Jitter: settings.Emulate.Jitter, Loss: settings.Emulate.Loss},
-	}
-	if settings.Identity != "" {
-		if options.Identity, err = p2p.LoadIdentity(settings.Identity); err != nil {
-			return options, fmt.Errorf("%w (--identity chooses the file)", err)
-		}
-	}
-	return options, nil
 }
