@@ -29,10 +29,20 @@ type answer struct {
 // has a usable one.
 func decodeCall(line []byte) (call, error) {
 	text, states := cut(line)
+	c, err := decodeText(text)
+	// Only an advance has states. Elsewhere, "state" is the name of one of the game's fields.
+	if states != nil && c.Method != "advance" && (err == nil || len(line) <= maxTextBytes) {
+		return decodeText(line)
+	}
+	c.states = states
+	return c, err
+}
+
+func decodeText(text []byte) (call, error) {
 	if len(text) > maxTextBytes {
 		return call{}, errLineTooLong
 	}
-	c := call{states: states}
+	var c call
 	err := json.Unmarshal(text, &c)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return call{}, refuse(badJSON, "the line is not JSON: %v, at byte %d; send one whole message a line", syntax, syntax.Offset)

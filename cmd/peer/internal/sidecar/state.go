@@ -68,7 +68,8 @@ func writeWithState(out io.Writer, message *answer, state []byte) error {
 	if err != nil {
 		return err
 	}
-	at := bytes.Index(text, []byte(member)) + len(member)
+	// The requests come last, after the world's notices, which have a "state" too.
+	at := bytes.LastIndex(text, []byte(member)) + len(member)
 	// A bufio.Writer keeps its first error for Flush.
 	buffered := bufio.NewWriterSize(out, pieceBytes)
 	_, _ = buffered.Write(text[:at])

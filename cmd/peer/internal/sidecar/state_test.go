@@ -75,6 +75,26 @@ func TestAStateAboveTheLimitFailsOnlyItsTransfer(t *testing.T) {
 	host.advanceUntil(`""`, `"status":"playing"`)
 }
 
+func TestAFieldCalledStateSurvivesALongLine(t *testing.T) {
+	for _, value := range []string{`"idle"`, `"a \" b"`} {
+		params := `{"entities":[` + strings.Repeat(`{"entity":1,"components":{"ai":{"state":`+value+`}}},`, 2000) + `{}]}`
+		if c, err := decodeCall([]byte(message("1", "set", params))); err != nil || string(c.Params) != params {
+			t.Errorf("%s became %.80s: %v", value, c.Params, err)
+		}
+	}
+}
+
+func TestAStateIsNotWrittenIntoANotice(t *testing.T) {
+	var out strings.Builder
+	s := newServer(&out, Config{}, nil)
+	s.result.fill(p2p.Tick{}, []p2p.Request{{Do: p2p.DoLoad, State: []byte{1}}}, nil)
+	s.result.World = &news{Notices: []notice{{State: "transferred"}}}
+	s.write([]byte("1"), &s.result, nil)
+	if got := out.String(); !strings.Contains(got, `"state":"transferred"`) || !strings.Contains(got, `"frame":0,"state":"AQ=="`) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestALineOverTheLimitIsSkipped(t *testing.T) {
 	const limit = 3 * pieceBytes
 	longest := strings.Repeat("x", limit-1)
