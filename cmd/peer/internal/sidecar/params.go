@@ -22,14 +22,14 @@ func (c call) decode(params any) error {
 	if c.decoded != nil {
 		c.decoded(params)
 	}
-	// Lua cannot tell an empty object from an empty list.
-	if len(c.Params) == 0 || string(c.Params) == "[]" {
+	if len(c.Params) == 0 || decodeStrictly(c.Params, params) == nil {
 		return nil
 	}
-	decoder := json.NewDecoder(bytes.NewReader(c.Params))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(params)
-	if err == nil {
+	text, err := c.tidy(reflect.TypeOf(params))
+	if err != nil {
+		return err
+	}
+	if err = decodeStrictly(text, params); err == nil {
 		return nil
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -38,11 +38,13 @@ func (c call) decode(params any) error {
 		}
 		return refuse(invalidParams, "in parameter %q: expected %s, got %.40s", parameterPath(wrong.Field), describe(wrong.Type), wrong.Value)
 	}
-	// encoding/json has no type for this error.
-	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		return refuse(invalidParams, "unknown parameter %.60s; %s takes %s", name, c.Method, parameterNames(params))
-	}
 	return refuse(invalidParams, "%v", err)
+}
+
+func decodeStrictly(text []byte, params any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(params)
 }
 
 // parameterPath drops the names of embedded structs, which alone have capitals.
@@ -52,10 +54,8 @@ func parameterPath(field string) string {
 
 func describe(t reflect.Type) string {
 	switch t.Kind() {
-	case reflect.Int32:
+	case reflect.Int32, reflect.Int:
 		return "a whole number"
-	case reflect.Int:
-		return "a whole number, written without a point"
 	case reflect.Uint64:
 		return "an entity's number"
 	case reflect.Float64:
@@ -71,26 +71,16 @@ func describe(t reflect.Type) string {
 	}
 }
 
-func parameterNames(params any) string {
-	var names []string
-	for _, field := range reflect.VisibleFields(reflect.TypeOf(params).Elem()) {
-		if !field.Anonymous {
-			names = append(names, field.Tag.Get("json"))
-		}
-	}
-	if names == nil {
-		return "none"
-	}
-	return strings.Join(names, ", ")
-}
-
 // whole is an integer that may be written 60.0, as engines do whose only
 // numbers are floats.
 type whole int32
 
 func (w *whole) UnmarshalJSON(text []byte) error {
 	n, err := strconv.ParseFloat(string(text), 64)
-	if err != nil || n != math.Trunc(n) || math.Abs(n) > math.MaxInt32 {
+	if math.Abs(n) > math.MaxInt32 {
+		return &json.UnmarshalTypeError{Value: "one beyond ±2147483647", Type: reflect.TypeFor[whole]()}
+	}
+	if err != nil || n != math.Trunc(n) {
 		return &json.UnmarshalTypeError{Value: string(text), Type: reflect.TypeFor[whole]()}
 	}
 	*w = whole(n)

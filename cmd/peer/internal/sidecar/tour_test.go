@@ -13,9 +13,9 @@ import (
 	"github.com/tandem/tandem/internal/rendezvous"
 )
 
-const shipSchema = `"schema":[{"name":"ship","fields":[
-	{"name":"x","kind":"float","min":-1000,"max":1000,"precision":0.5},{"name":"hull","kind":"int","max":100},{"name":"horn","kind":"events"}]},
-	{"name":"flag","fields":[{"name":"on","kind":"bool"}]}]`
+const shipSchema = `"schema":[{"name":"ship","fields":[` +
+	`{"name":"x","kind":"float","min":-1000,"max":1000,"precision":0.5},{"name":"hull","kind":"int","max":100},{"name":"horn","kind":"events"}]},` +
+	`{"name":"flag","fields":[{"name":"on","kind":"bool"}]}]`
 
 // tour is some side-cars, which between them must call every method.
 type tour struct {

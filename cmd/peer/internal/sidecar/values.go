@@ -2,7 +2,6 @@ package sidecar
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -13,15 +12,7 @@ import (
 // values are an entity's components, and their fields, by name.
 type values map[string]fields
 
-// fields may be written [] when there are none, since Lua cannot tell that from {}.
 type fields map[string]any
-
-func (f *fields) UnmarshalJSON(text []byte) error {
-	if string(text) == "[]" {
-		return nil
-	}
-	return json.Unmarshal(text, (*map[string]any)(f))
-}
 
 func (w *world) component(name string) (*component, error) {
 	if i := slices.IndexFunc(w.components, func(c *component) bool { return c.Name() == name }); i >= 0 {
@@ -48,7 +39,11 @@ func (w *world) current(e replica.Entity) values {
 func (f fields) over(was map[string]any) map[string]any {
 	all := map[string]any{}
 	maps.Copy(all, was)
-	maps.Copy(all, f)
+	for key, value := range f {
+		if value != nil {
+			all[key] = value
+		}
+	}
 	return all
 }
 
@@ -57,11 +52,16 @@ type update struct {
 	Components values `json:"components"`
 }
 
+// given returns the names of the components, in order, but for those that are null.
+func (v values) given() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v)), func(name string) bool { return v[name] == nil })
+}
+
 // write carries out all the updates, or none.
 func (w *world) write(updates []update) error {
 	var undo []func() error
 	for _, u := range updates {
-		for _, name := range slices.Sorted(maps.Keys(u.Components)) {
+		for _, name := range u.Components.given() {
 			c, err := w.component(name)
 			if err = cmp.Or(u.check(), err); err == nil {
 				e := u.Entity.entity()
