@@ -45,6 +45,15 @@ func (c *Component[T]) Set(w *World, id Entity, value T) error {
 	return c.set(w, e.current(), &value)
 }
 
+// Check returns the ErrValue that Set would, if a field cannot hold its part of the value.
+func (c *Component[T]) Check(value T) error { return c.binder.Store(c.zero(), &value, codec.Every) }
+
+func (c *Component[T]) zero() codec.Value {
+	v := codec.Value{Ints: make([]int32, c.layout.Ints()), Blobs: make([]string, c.layout.Blobs())}
+	c.layout.Zero(v)
+	return v
+}
+
 func (c *Component[T]) set(w *World, e *entity, value *T) error {
 	if err := c.check(w); err != nil {
 		return err
@@ -68,8 +77,7 @@ func (c *Component[T]) set(w *World, e *entity, value *T) error {
 	if e.shape.has(c.index) {
 		current = e.shape.part(e.value, c.index)
 	} else {
-		current = codec.Value{Ints: make([]int32, c.layout.Ints()), Blobs: make([]string, c.layout.Blobs())}
-		c.layout.Zero(current)
+		current = c.zero()
 	}
 	// A hook may call Set itself, so the scratch value is out of the world meanwhile.
 	next := w.scratch

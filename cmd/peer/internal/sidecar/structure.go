@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/tandem/tandem/sync/replica"
@@ -19,18 +20,39 @@ type spawnParams struct {
 }
 
 func (w *world) spawn(p *spawnParams) (any, error) {
+	// A spawn in a step uses up its key, so what can be refused is refused first.
+	if err := cmp.Or(w.fit(p.Components), atLeast(0, "controller", p.Controller)); err != nil {
+		return nil, err
+	}
 	e, err := w.create(p)
 	if err != nil {
 		return nil, err
 	}
 	err = w.write([]update{{entityParam{name(e)}, p.Components}})
-	if err == nil && p.Controller != nil && (w.step == nil || !w.step.Predicted) {
+	predicted := p.By != 0 && w.step.Predicted
+	if err == nil && p.Controller != nil && !predicted {
 		err = w.SetController(e, int(*p.Controller))
 	}
-	if err != nil {
-		_ = w.end(e) // we have just made it
+	// We have just made it, so neither can fail.
+	if err != nil && p.By != 0 {
+		_ = w.step.Despawn(e)
+	} else if err != nil {
+		_ = w.Despawn(e)
 	}
 	return &entityParam{name(e)}, err
+}
+
+func (w *world) fit(v values) error {
+	for _, name := range v.given() {
+		c, err := w.component(name)
+		if err == nil {
+			err = c.Check(v[name])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *world) create(p *spawnParams) (replica.Entity, error) {
@@ -39,6 +61,8 @@ func (w *world) create(p *spawnParams) (replica.Entity, error) {
 	switch {
 	case p.By == 0 && p.Key == nil && p.Terms == nil:
 		return w.Spawn(s)
+	case p.Terms != nil && cmp.Or(s.Parent, s.With) != 0:
+		return 0, refuse(invalidParams, `give no "terms" beside "parent" or "with": the entity has those of its group`)
 	case p.By == 0 && p.Key == nil:
 		terms, err := p.Terms.terms()
 		if err != nil {
@@ -53,15 +77,18 @@ func (w *world) create(p *spawnParams) (replica.Entity, error) {
 	return w.step.Spawn(p.By.entity(), uint32(*p.Key))
 }
 
-// end despawns an entity, within the open step if there is one.
-func (w *world) end(e replica.Entity) error {
-	if w.step != nil {
-		return w.step.Despawn(e)
+// despawn acts within the open step if there is one. A predicted step has no say over our own entities.
+func (w *world) despawn(p *entityParam) (any, error) {
+	e := p.Entity.entity()
+	if w.step == nil {
+		return nil, w.Despawn(e)
 	}
-	return w.Despawn(e)
+	err := w.step.Despawn(e)
+	if w.step.Predicted && errors.Is(err, replica.ErrNotOwner) {
+		err = w.Despawn(e)
+	}
+	return nil, err
 }
-
-func (w *world) despawn(p *entityParam) (any, error) { return nil, w.end(p.Entity.entity()) }
 
 type configureParams struct {
 	entityParam

@@ -59,11 +59,16 @@ func (v values) given() []string {
 
 // write carries out all the updates, or none.
 func (w *world) write(updates []update) error {
+	for _, u := range updates {
+		if err := cmp.Or(u.check(), w.known(u.Entity.entity())); err != nil {
+			return err
+		}
+	}
 	var undo []func() error
 	for _, u := range updates {
 		for _, name := range u.Components.given() {
 			c, err := w.component(name)
-			if err = cmp.Or(u.check(), err); err == nil {
+			if err == nil {
 				e := u.Entity.entity()
 				was, had := c.Get(w.World, e)
 				err = c.Set(w.World, e, u.Components[name].over(was))

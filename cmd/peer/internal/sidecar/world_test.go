@@ -40,3 +40,41 @@ func TestAnEnginesSpellingsAreUnderstood(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestWhatIsWrongWithAnEntityIsNamed(t *testing.T) {
+	c, ship := alone(t)
+	c.refused(message("1", "set", `{"entities":[{}]}`), invalidParams, `"entity" is missing`)
+	c.refused(message("1", "set", `{"entities":[{"entity":77}]}`), "no_entity", "77")
+	c.refused(message("1", "spawn", fmt.Sprintf(`{"parent":%d,"terms":{}}`, ship)), invalidParams, `no "terms"`)
+}
+
+func TestARefusalInAPredictedStepChangesNothing(t *testing.T) {
+	t.Parallel()
+	tr := &tour{T: t, heard: map[*client]string{}, called: map[string]bool{}, clients: []*client{start(t), start(t)}}
+	host, guest := tr.clients[0], tr.clients[1]
+	tr.do(guest, "join", `"game":"test/1","code":%q,%s`, host.host(`"players":2,"rollback":false,`+shipSchema), shipSchema)
+	ship := tr.spawn(host, `"components":{"ship":{}},"controller":1`)
+	tr.sees(guest, `"entity":%d`, ship)
+	tr.do(guest, "set_mode", `"entity":%d,"mode":"predicted"`, ship)
+	tr.until("a predicted step", func() bool { return strings.Contains(guest.call("step", "{}"), fmt.Sprint(ship)) })
+
+	before, shot := guest.call("get", "{}"), fmt.Sprintf(`"by":%d,"key":1,`, ship)
+	for _, origin := range []string{"", shot} {
+		guest.refused(message("1", "spawn", `{`+origin+`"components":{"ship":{"hull":101}}}`), "bad_value", `"hull"`)
+	}
+	guest.refused(message("1", "spawn", `{"controller":2147483647}`), invalidParams, "peer")
+	own := tr.spawn(guest, `"controller":0`)
+	if got := guest.call("get", fmt.Sprintf(`{"entities":[%d]}`, own)); !strings.Contains(got, `"controller":0`) {
+		t.Errorf("our own entity is %s", got)
+	}
+	tr.do(guest, "despawn", `"entity":%d`, own)
+	if after := guest.call("get", "{}"); after != before {
+		t.Errorf("%s has become %s", before, after)
+	}
+	fired := tr.spawn(guest, shot+`"components":{"ship":{}}`)
+	for strings.Contains(guest.call("step", "{}"), `"tick"`) {
+	}
+	if got := guest.call("get", "{}"); !strings.Contains(got, fmt.Sprint(fired)) {
+		t.Errorf("the corrected shot is not in %s", got)
+	}
+}
