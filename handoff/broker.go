@@ -139,9 +139,9 @@ func (b *Broker) movable(e replica.Entity) (custody.Name, custody.Title, error) 
 	title := b.keeper.Title(g)
 	switch {
 	case g == 0:
-		return 0, title, fmt.Errorf("%w: %#x", replica.ErrNoEntity, uint64(e))
+		return 0, title, fmt.Errorf("%w: %d", replica.ErrNoEntity, uint64(e))
 	case title.Terms == 0:
-		return 0, title, fmt.Errorf("%w: %#x", ErrNoTerms, uint64(e))
+		return 0, title, fmt.Errorf("%w: %d", ErrNoTerms, uint64(e))
 	}
 	return g, title, nil
 }
@@ -149,7 +149,7 @@ func (b *Broker) movable(e replica.Entity) (custody.Name, custody.Title, error) 
 func (b *Broker) owned(e replica.Entity) (custody.Name, custody.Title, error) {
 	g, title, err := b.movable(e)
 	if err == nil && title.Role != custody.Owner {
-		err = fmt.Errorf("%w of %#x: peer %d is", replica.ErrNotOwner, uint64(e), title.Owner.Peer)
+		err = fmt.Errorf("%w of %d: peer %d is", replica.ErrNotOwner, uint64(e), title.Owner.Peer)
 	}
 	return g, title, err
 }

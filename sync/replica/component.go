@@ -95,7 +95,7 @@ func (c *Component[T]) set(w *World, e *entity, value *T) error {
 func (c *Component[T]) setGuess(w *World, guess *entity, value *T) error {
 	e := w.byID[guess.id]
 	if !guess.shape.has(c.index) && !e.invented() {
-		return fmt.Errorf("%w of %#x, and so cannot add a component to it", ErrNotOwner, uint64(e.id))
+		return fmt.Errorf("%w of %d, and so cannot add a component to it", ErrNotOwner, uint64(e.id))
 	} else if !guess.shape.has(c.index) {
 		w.reshape(guess, guess.shape.components|1<<c.index)
 		w.reshape(e, guess.shape.components)

@@ -348,13 +348,13 @@ func (w *World) known(id Entity) (*entity, error) {
 	if e := w.byID[id]; e.current() != nil {
 		return e, nil
 	}
-	return nil, fmt.Errorf("%w: %#x", ErrNoEntity, uint64(id))
+	return nil, fmt.Errorf("%w: %d", ErrNoEntity, uint64(id))
 }
 
 func (w *World) owned(id Entity) (*entity, error) {
 	e, err := w.known(id)
 	if err == nil && !e.ours() {
-		return nil, fmt.Errorf("%w of %#x: peer %d is", ErrNotOwner, uint64(id), e.group.Owner.Peer)
+		return nil, fmt.Errorf("%w of %d: peer %d is", ErrNotOwner, uint64(id), e.group.Owner.Peer)
 	}
 	return e, err
 }

@@ -116,7 +116,7 @@ func (s *Step) stepped(id Entity) (*entity, error) {
 	if e := s.w.byID[id]; s.Predicted && e.current() != nil && e.current().group.guess {
 		return e, nil
 	} else if s.Predicted && e.current() != nil {
-		return nil, fmt.Errorf("%w of %#x, and does not predict it", ErrNotOwner, uint64(id))
+		return nil, fmt.Errorf("%w of %d, and does not predict it", ErrNotOwner, uint64(id))
 	}
 	return s.w.owned(id)
 }

@@ -43,6 +43,8 @@ func TestAnEnginesSpellingsAreUnderstood(t *testing.T) {
 
 func TestWhatIsWrongWithAnEntityIsNamed(t *testing.T) {
 	c, ship := alone(t)
+	c.refused(message("1", "despawn", `{"entity":77}`), "no_entity", ": 77")
+	c.refused(message("1", "request", fmt.Sprintf(`{"entities":[%d]}`, ship)), "no_terms", fmt.Sprint(ship))
 	c.refused(message("1", "set", `{"entities":[{}]}`), invalidParams, `"entity" is missing`)
 	c.refused(message("1", "set", `{"entities":[{"entity":77}]}`), "no_entity", "77")
 	c.refused(message("1", "spawn", fmt.Sprintf(`{"parent":%d,"terms":{}}`, ship)), invalidParams, `no "terms"`)
