@@ -9,6 +9,8 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestOverTCPOnlyTheTokenGetsIn(t *testing.T) {
@@ -51,4 +53,21 @@ func TestOverTCPOnlyTheTokenGetsIn(t *testing.T) {
 	if game.Close(); <-served != nil {
 		t.Error("it ended with an error")
 	}
+}
+
+func TestOnlyTheGreetingHasADeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ours, game := net.Pipe()
+		if greet(ours, "t") != nil {
+			t.Fatal("silence got in")
+		}
+		go func() {
+			fmt.Fprintln(game, message("1", "hello", `{"token":"t"}`))
+			time.Sleep(2 * greetWithin)
+			game.Close()
+		}()
+		if _, err := io.ReadAll(greet(ours, "t")); err != nil {
+			t.Error(err)
+		}
+	})
 }

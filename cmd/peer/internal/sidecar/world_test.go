@@ -50,16 +50,46 @@ func TestWhatIsWrongWithAnEntityIsNamed(t *testing.T) {
 	c.refused(message("1", "spawn", fmt.Sprintf(`{"parent":%d,"terms":{}}`, ship)), invalidParams, `no "terms"`)
 }
 
-func TestARefusalInAPredictedStepChangesNothing(t *testing.T) {
-	t.Parallel()
-	tr := &tour{T: t, heard: map[*client]string{}, called: map[string]bool{}, clients: []*client{start(t), start(t)}}
+// predicting returns a guest in the midst of a step, in which it predicts the host's ship.
+func predicting(t *testing.T) (tr *tour, guest *client, ship uint64) {
+	tr = &tour{T: t, heard: map[*client]string{}, called: map[string]bool{}, clients: []*client{start(t), start(t)}}
 	host, guest := tr.clients[0], tr.clients[1]
 	tr.do(guest, "join", `"game":"test/1","code":%q,%s`, host.host(`"players":2,"rollback":false,`+shipSchema), shipSchema)
-	ship := tr.spawn(host, `"components":{"ship":{}},"controller":1`)
+	ship = tr.spawn(host, `"components":{"ship":{}},"controller":1`)
 	tr.sees(guest, `"entity":%d`, ship)
 	tr.do(guest, "set_mode", `"entity":%d,"mode":"predicted"`, ship)
 	tr.until("a predicted step", func() bool { return strings.Contains(guest.call("step", "{}"), fmt.Sprint(ship)) })
+	return tr, guest, ship
+}
 
+func TestFlushClosesAStepAndACorrectionIsReplayed(t *testing.T) {
+	t.Parallel()
+	tr, guest, ship := predicting(t)
+	guest.call("flush", "{}")
+	guest.refused(message("1", "spawn", fmt.Sprintf(`{"by":%d,"key":1}`, ship)), outOfOrder, "call step first")
+	x := 0
+	tr.until("a replay", func() bool {
+		x++ // which the guest cannot foresee
+		tr.do(tr.clients[0], "set", `"entities":[{"entity":%d,"components":{"ship":{"x":%d}}}]`, ship, x%1000)
+		return strings.Contains(guest.call("step", "{}"), `"replay":true`)
+	})
+}
+
+func TestGetLooksIntoThePast(t *testing.T) {
+	t.Parallel()
+	tr, guest, ship := predicting(t)
+	tr.do(guest, "set_mode", `"entity":%d,"mode":"interpolated"`, ship)
+	then := parse[gotten](t, guest.call("get", "{}")).Entities[0].Tick
+	tr.do(tr.clients[0], "set", `"entities":[{"entity":%d,"components":{"ship":{"hull":5}}}]`, ship)
+	tr.sees(guest, `"hull":5`)
+	if got := tr.do(guest, "get", `"at":%d`, then-1); !strings.Contains(got, `"hull":0`) {
+		t.Errorf("before tick %d it was %s", then, got)
+	}
+}
+
+func TestARefusalInAPredictedStepChangesNothing(t *testing.T) {
+	t.Parallel()
+	tr, guest, ship := predicting(t)
 	before, shot := guest.call("get", "{}"), fmt.Sprintf(`"by":%d,"key":1,`, ship)
 	for _, origin := range []string{"", shot} {
 		guest.refused(message("1", "spawn", `{`+origin+`"components":{"ship":{"hull":101}}}`), "bad_value", `"hull"`)
