@@ -44,6 +44,7 @@ func (out scrape) node(source Source, ready bool) {
 	out.counter("relay_bytes_total", "Bytes that were relayed, without IP and UDP headers.", r.ForwardedBytes)
 	out.byReason("relay_dropped_total", "Packets that the relay dropped.", map[string]uint64{
 		"unbound": r.Unbound, "undeliverable": r.Undeliverable, "refused": r.Refused, "replayed": r.Replayed, "malformed": r.Malformed,
+		"throttled": r.Throttled,
 	})
 	out.send(prometheus.GaugeValue, "relay_month_bytes", "Bytes relayed this month, with headers.", float64(source.Budget.Used()), nil)
 	if limit := source.Budget.Limit(); limit > 0 {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tandem/tandem/config"
+	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/rendezvous"
 )
 
@@ -55,5 +56,26 @@ func TestEveryMetricIsDocumented(t *testing.T) {
 		if name := family.GetName(); strings.HasPrefix(name, "tandem_") && !strings.Contains(string(page), "`"+name+"`") {
 			t.Errorf("docs/hosting.md lacks %s", name)
 		}
+	}
+}
+
+func TestEveryDroppedPacketIsCounted(t *testing.T) {
+	stats := func() rendezvous.Stats {
+		return rendezvous.Stats{Relay: relay.Stats{Unbound: 1, Undeliverable: 2, Throttled: 4, Refused: 8, Replayed: 16, Malformed: 32}}
+	}
+	families, err := registry(Source{Stats: stats, Budget: halfSpent{}}, func() bool { return true }).Gather()
+	if err != nil {
+		t.Fatal(err)
+	}
+	dropped := 0.0
+	for _, family := range families {
+		if family.GetName() == "tandem_relay_dropped_total" {
+			for _, m := range family.GetMetric() {
+				dropped += m.GetCounter().GetValue()
+			}
+		}
+	}
+	if dropped != 63 {
+		t.Errorf("%v of 63 are counted", dropped)
 	}
 }
