@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/link"
 )
@@ -29,6 +31,9 @@ const (
 	maxCompared, maxShunned = 512, 64
 	maxGroup, maxTrips      = 32, 16
 	farAway                 = 2 * time.Second
+	// roundEffort bounds the comparisons in a round of all queues, for which the relay waits. It is
+	// about what one full queue of pairs takes.
+	roundEffort = maxCompared * maxCompared / 4
 )
 
 // Seek is a seeker's word.
@@ -65,11 +70,17 @@ type seeker struct {
 	*visitor
 	queue        queueName
 	trip         int
-	trips        map[string]int
+	trips        []nodeTrip // in the order of their nodes
 	since, asked time.Duration
 	shunned      []link.Identity
 	group        *party
 	accepted     bool
+}
+
+// nodeTrip has a hash for the node's name, so that a stranger's long names cost no more to compare.
+type nodeTrip struct {
+	node uint64
+	trip int
 }
 
 type party struct {
@@ -107,7 +118,11 @@ func (q queues) hear(now time.Duration, v *visitor, name queueName, m Seek) Seek
 		q[name] = append(q[name], v.seeker)
 	}
 	s := v.seeker
-	s.asked, s.trip, s.trips = now, m.Trip, m.Trips
+	s.asked, s.trip, s.trips = now, m.Trip, s.trips[:0]
+	for node, trip := range m.Trips {
+		s.trips = append(s.trips, nodeTrip{xxhash.Sum64String(node), trip})
+	}
+	slices.SortFunc(s.trips, func(a, b nodeTrip) int { return cmp.Compare(a.node, b.node) })
 	if p := s.group; p != nil && m.Decline == p.number && !p.agreed {
 		for _, other := range p.members {
 			s.shunned = append(s.shunned[max(0, len(s.shunned)+1-maxShunned):], other.identity)
@@ -158,9 +173,13 @@ func (s *seeker) distance(other *seeker) time.Duration {
 	if s.trip != 0 && other.trip != 0 {
 		least = min(least, byWayOf(s.trip, other.trip))
 	}
-	for node, trip := range s.trips {
-		if theirs, ok := other.trips[node]; ok {
-			least = min(least, byWayOf(trip, theirs))
+	theirs := other.trips
+	for _, ours := range s.trips {
+		for len(theirs) > 0 && theirs[0].node < ours.node {
+			theirs = theirs[1:]
+		}
+		if len(theirs) > 0 && theirs[0].node == ours.node {
+			least = min(least, byWayOf(ours.trip, theirs[0].trip))
 		}
 	}
 	return least
@@ -196,10 +215,14 @@ func (s *seeker) suits(other *seeker) bool {
 	return s.identity != other.identity && !slices.Contains(s.shunned, other.identity) && !slices.Contains(other.shunned, s.identity)
 }
 
-// match forms the groups that it can, for those who have waited longest first.
+// match forms the groups that it can, for those who have waited longest first. The queues
+// come in a new order each time, so those that the effort does not reach soon have their turn.
 func (q queues) match(now time.Duration) {
+	effort := 0
 	for name, queue := range q {
 		var free []*seeker
+		// Twins never suit each other, so enough of them would keep everyone else from being compared.
+		seen := map[link.Identity]bool{}
 		for _, s := range queue {
 			switch p := s.group; {
 			case p == nil || p.code != 0:
@@ -209,13 +232,13 @@ func (q queues) match(now time.Duration) {
 				// It may only have stalled, and the others have had no time to answer, so nobody is to blame.
 				p.disband()
 			}
-			if s.group == nil && now-s.asked <= seekerLife && len(free) < maxCompared {
-				free = append(free, s)
+			if s.group == nil && now-s.asked <= seekerLife && len(free) < maxCompared && !seen[s.identity] {
+				free, seen[s.identity] = append(free, s), true
 			}
 		}
 		for i, s := range free {
-			if s.group == nil {
-				s.gather(now, free[i+1:], name.players)
+			if s.group == nil && effort < roundEffort && len(free)-i >= name.players {
+				effort += s.gather(now, free[i+1:], name.players)
 			}
 		}
 	}
@@ -233,7 +256,8 @@ func (p *party) expire() {
 	p.disband()
 }
 
-func (s *seeker) gather(now time.Duration, others []*seeker, players int) {
+// gather forms a group around s if it can, and returns about how many pairs it has compared.
+func (s *seeker) gather(now time.Duration, others []*seeker, players int) (effort int) {
 	type neighbour struct {
 		*seeker
 		distance time.Duration
@@ -244,6 +268,7 @@ func (s *seeker) gather(now time.Duration, others []*seeker, players int) {
 		if other.group != nil {
 			continue
 		}
+		effort++
 		if d := s.distance(other); d <= reach {
 			near = append(near, neighbour{other, d})
 		}
@@ -251,12 +276,16 @@ func (s *seeker) gather(now time.Duration, others []*seeker, players int) {
 	slices.SortStableFunc(near, func(a, b neighbour) int { return cmp.Compare(a.distance, b.distance) })
 	group := []*seeker{s}
 	for _, n := range near {
-		if len(group) < players && !slices.ContainsFunc(group, func(x *seeker) bool { return !x.suits(n.seeker) }) && n.furthest(group) <= reach {
+		if len(group) == players {
+			break
+		}
+		effort += len(group)
+		if !slices.ContainsFunc(group, func(x *seeker) bool { return !x.suits(n.seeker) }) && n.furthest(group) <= reach {
 			group = append(group, n.seeker)
 		}
 	}
 	if len(group) < players {
-		return
+		return effort
 	}
 	members := slices.SortedStableFunc(slices.Values(group), func(a, b *seeker) int { return cmp.Compare(a.furthest(group), b.furthest(group)) })
 	// The time tells this group from the others that its members have been in.
@@ -264,4 +293,5 @@ func (s *seeker) gather(now time.Duration, others []*seeker, players int) {
 	for _, member := range members {
 		member.group = p
 	}
+	return effort + players*players
 }

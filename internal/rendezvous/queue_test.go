@@ -2,6 +2,8 @@ package rendezvous
 
 import (
 	"net/netip"
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -120,5 +122,36 @@ func TestASeekerThatStallsIsLeftOutOnlyUntilItIsBack(t *testing.T) {
 	b.silent = false
 	if w.run(time.Second); !together(a, b) {
 		t.Error("the two are kept apart")
+	}
+}
+
+func TestTwinsDoNotBlockAQueue(t *testing.T) {
+	var w waitingRoom
+	for range maxCompared {
+		w.at(1000, 1000).visitor = visitor{identity: link.Identity{0, 1}}
+	}
+	a, b := w.at(10, 10), w.at(10, 10)
+	if w.run(time.Second); !together(a, b) {
+		t.Error("the two behind them are not matched")
+	}
+}
+
+func TestFullQueuesAreMatchedOverSeveralRounds(t *testing.T) {
+	const games = 4
+	q := queues{}
+	var all []*visitor
+	for i := range games * maxCompared {
+		all = append(all, &visitor{identity: link.Identity{byte(i), byte(i >> 8)}})
+		q.hear(0, all[i], queueName{game: strconv.Itoa(i % games), players: 2}, Seek{Trip: 10})
+	}
+	waits := func(v *visitor) bool { return v.seeker.group == nil }
+	if q.match(0); !slices.ContainsFunc(all, waits) {
+		t.Error("one round did all the work, while the relay waited")
+	}
+	for range games {
+		q.match(0)
+	}
+	if slices.ContainsFunc(all, waits) {
+		t.Error("some never have their turn")
 	}
 }
