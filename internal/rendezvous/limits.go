@@ -70,16 +70,30 @@ func (a *allowances) spent(source netip.Prefix) bool {
 
 // take spends a token, and reports whether there was one.
 func (a *allowances) take(source netip.Prefix) bool {
+	b := a.bucket(source)
+	return b == nil || b.Allow()
+}
+
+// charge spends a token for what has been done already, and runs into debt if there is none. Many
+// requests may have found the same last token while they waited for the other nodes.
+func (a *allowances) charge(source netip.Prefix) {
+	if b := a.bucket(source); b != nil {
+		b.Reserve()
+	}
+}
+
+// bucket returns nil for an address that there is no room to remember.
+func (a *allowances) bucket(source netip.Prefix) *rate.Limiter {
 	if a.buckets[source] == nil {
 		if len(a.buckets) >= maxSources {
-			return true // each connection has a limit too, and turning everyone away would be worse
+			return nil // each connection has a limit too, and turning everyone away would be worse
 		}
 		if a.buckets == nil {
 			a.buckets = map[netip.Prefix]*rate.Limiter{}
 		}
 		a.buckets[source] = rate.NewLimiter(a.rate, a.burst)
 	}
-	return a.buckets[source].Allow()
+	return a.buckets[source]
 }
 
 // forget drops the buckets that have filled up again.

@@ -165,7 +165,7 @@ func (n *Node) knock(ctx context.Context, v *visitor, k knock) (message, error) 
 		return n.redirect(node), nil
 	}
 	if errors.Is(err, ErrNoRoom) || errors.Is(err, errUnsure) {
-		n.guesses.take(v.source)
+		n.guesses.charge(v.source)
 	}
 	return nil, err
 }
