@@ -7,8 +7,8 @@ import "github.com/tandem/tandem/internal/wire"
 // Only Linux moves several datagrams in a call, and only there does a node
 // choose the source of its answers.
 
-func (l *Listener) reader() func() {
-	return func() { readAll(make([]byte, anyDatagram), l.udp.reader(0), l.receive.singly()) }
+func (l *Listener) reader() (func(), error) {
+	return func() { readAll(make([]byte, anyDatagram), l.udp.reader(0), l.receive.singly()) }, nil
 }
 
 // Outbox is a wire.Sender that may hold datagrams until Flush. Its caller makes one call at a time.

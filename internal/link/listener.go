@@ -58,9 +58,13 @@ func ServeBatches(addr netip.AddrPort, limits Limits, receive BatchReceiver) (*L
 	if err != nil {
 		return nil, err
 	}
+	read, err := l.reader()
+	if err != nil {
+		return nil, errors.Join(err, l.tcp.Close(), l.udp.close())
+	}
 	var life context.Context
 	life, l.stop = context.WithCancel(context.Background())
-	l.workers.Go(l.reader())
+	l.workers.Go(read)
 	l.workers.Go(func() { l.accept(life) })
 	return l, nil
 }

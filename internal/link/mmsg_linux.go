@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"net/netip"
 	"strconv"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -42,6 +43,18 @@ func newMessages() *messages {
 func (m *messages) call(trap, fd uintptr, first, end int) (int, unix.Errno) {
 	n, _, errno := unix.RawSyscall6(trap, fd, uintptr(unsafe.Pointer(&m.headers[first])), uintptr(end-first), unix.MSG_DONTWAIT, 0, 0)
 	return int(n), errno
+}
+
+// wait is recvmmsg for at least one datagram.
+func (m *messages) wait(fd uintptr) (int, unix.Errno) {
+	n, _, errno := unix.Syscall6(unix.SYS_RECVMMSG, fd, uintptr(unsafe.Pointer(&m.headers[0])), batchSize, unix.MSG_WAITFORONE, 0, 0)
+	return int(n), errno
+}
+
+// nap is too short to be worth telling the scheduler of. A signal may end it early.
+func nap(d time.Duration) {
+	length := unix.NsecToTimespec(d.Nanoseconds())
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
 }
 
 // sockaddr is one of

@@ -33,7 +33,8 @@ var ErrPortInUse = errors.New("port in use")
 
 // udpSocket is one of the system's sockets.
 type udpSocket struct {
-	conn *net.UDPConn
+	conn    *net.UDPConn
+	release func() // if it is set, conn is closed already, and this closes the socket
 
 	mu     sync.Mutex // held while sending, as the TTL belongs to the whole socket
 	writer *udpWriter
@@ -139,6 +140,9 @@ func readAll(buf []byte, read func([]byte) (int, wire.Addr, error), receive Rece
 
 // close may be called again.
 func (u *udpSocket) close() error {
+	if u.release != nil {
+		u.release()
+	}
 	if err := u.conn.Close(); !errors.Is(err, net.ErrClosed) {
 		return err
 	}

@@ -29,7 +29,7 @@ type udpWriter struct {
 func newUDPWriter(conn *net.UDPConn) *udpWriter {
 	w := &udpWriter{ipv6: localAddr(conn).Addr().Is6()}
 	w.raw, _ = conn.SyscallConn() // fails only for a nil socket
-	w.call = func(fd uintptr) { _ = syscall.Sendmsg(int(fd), w.datagram, w.control, w.to, 0) }
+	w.call = func(fd uintptr) { _ = syscall.Sendmsg(int(fd), w.datagram, w.control, w.to, syscall.MSG_DONTWAIT) }
 	return w
 }
 
