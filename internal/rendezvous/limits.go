@@ -30,8 +30,8 @@ const (
 	joinerLife = time.Minute
 	// A connection is answered at this pace, which is several times a seeker's.
 	requestsPerSecond, requestBurst = 20, 100
-	// A list costs every node of a cluster a search.
-	listsPerSecond, listBurst = 10, 300
+	// A list costs every node of a cluster a search. This lets a hundred players refresh every 2 s.
+	listsPerSecond, listBurst = 50, 300
 	// maxSources bounds the addresses whose allowances are remembered.
 	maxSources = 1 << 16
 )

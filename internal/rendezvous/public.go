@@ -118,21 +118,19 @@ func (d *directory) advertOf(now time.Duration, r *room) *Advert {
 }
 
 func (d *directory) page(now time.Duration, game string, q Query) (p Page) {
-	var rooms []*room
-	for _, r := range d.public[game] {
-		if r.code > q.After {
-			rooms = append(rooms, r)
+	// It keeps the first few so far, and one more to tell whether the page is the last.
+	most := max(0, min(q.Limit, MaxPage)) + 1
+	for number, r := range d.public[game] {
+		if number <= q.After || len(p.Rooms) == most && number > p.Rooms[most-1].Code {
+			continue
 		}
-	}
-	slices.SortFunc(rooms, func(a, b *room) int { return cmp.Compare(a.code, b.code) })
-	for _, r := range rooms {
 		a := d.advertOf(now, r)
 		if a == nil || slices.ContainsFunc(q.Tags, func(tag string) bool { return !slices.Contains(a.Tags, tag) }) {
 			continue
 		}
-		if p.Rooms = append(p.Rooms, Listed{r.code, *a}); len(p.Rooms) > min(q.Limit, MaxPage) {
-			break
-		}
+		i, _ := slices.BinarySearchFunc(p.Rooms, number, func(l Listed, c code.Code) int { return cmp.Compare(l.Code, c) })
+		p.Rooms = slices.Insert(p.Rooms, i, Listed{number, *a})
+		p.Rooms = p.Rooms[:min(len(p.Rooms), most)]
 	}
 	return p.cut(q.Limit)
 }
