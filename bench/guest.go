@@ -23,10 +23,11 @@ type guest struct {
 	streams *link.Streams
 	born    time.Time
 
-	mu     sync.Mutex
-	router *path.Router
-	timer  *time.Timer
-	closed bool
+	mu      sync.Mutex
+	router  *path.Router
+	timer   *time.Timer
+	closed  bool
+	tickets int
 }
 
 // connectGuest gives each number a loopback address of its own, shared with 99 others.
@@ -55,7 +56,12 @@ func connectGuest(ctx context.Context, node netip.AddrPort, number int) (_ *gues
 	g.mu.Unlock()
 	g.Client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
 		Streams: g.streams, Self: id, Identity: link.IdentityOf(key), Game: "bench/1",
-		OnTicket: func(t relay.Ticket) { g.route(func(now time.Duration) { g.router.SetTicket(now, t) }) },
+		OnTicket: func(t relay.Ticket) {
+			g.route(func(now time.Duration) {
+				g.tickets++
+				g.router.SetTicket(now, t)
+			})
+		},
 	})
 	if err != nil {
 		g.leave()
@@ -73,10 +79,15 @@ func (g *guest) route(f func(now time.Duration)) {
 	}
 }
 
-// bound reports whether the node has lately confirmed that it relays for us.
-func (g *guest) bound() (bound bool) {
-	g.route(func(now time.Duration) { bound = g.router.Node(now).Bound })
-	return bound
+// held reports whether we have never had to register again, and the node still relays for us. A
+// binding that is just being renewed has until the deadline.
+func (g *guest) held(deadline time.Time) (held bool) {
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		g.route(func(now time.Duration) { held = g.tickets == 1 && g.router.Node(now).Bound })
+		if held || time.Now().After(deadline) {
+			return held
+		}
+	}
 }
 
 func (g *guest) leave() {

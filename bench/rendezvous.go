@@ -131,9 +131,9 @@ func (t *throng) measure(ctx context.Context, peers int) (figures []figure, err 
 	if err != nil {
 		return nil, err
 	}
-	held := 0
+	held, deadline := 0, time.Now().Add(3*time.Second)
 	for _, g := range t.guests {
-		if g.bound() {
+		if g.held(deadline) {
 			held++
 		}
 	}
