@@ -255,8 +255,12 @@ func TestNodeTakesALANPartyOnItsDefaults(t *testing.T) {
 	options := p2p.Options{Game: game, Rendezvous: n.address, Listen: "127.0.0.1:0"}
 	rooms := make([]*p2p.Room, peers)
 	var party sync.WaitGroup
+	// One machine does the handshakes of a hundred here, and cannot do them all in the same seconds.
+	arriving := make(chan struct{}, 5)
 	for i := 0; i < peers; i += 2 {
 		party.Go(func() {
+			arriving <- struct{}{}
+			defer func() { <-arriving }()
 			_, listErr := p2p.Rooms(t.Context(), options, p2p.Query{})
 			if _, err := p2p.Join(t.Context(), options, unusedCode); !errors.Is(err, p2p.ErrNoRoom) {
 				t.Errorf("a mistyped code: %v", err)
