@@ -13,6 +13,13 @@ func TestSample(t *testing.T) {
 	}
 }
 
+// In this seed a parent ends just after its handoff, and its child was no part of the taker's draft.
+func TestAChildGoesWithItsParent(t *testing.T) {
+	if err := Play(5452, nil); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestASeedReplaysExactly(t *testing.T) {
 	for seed := range uint64(6) {
 		var first, second bytes.Buffer
