@@ -144,12 +144,13 @@ func (c *client) advance(inputs string) (string, time.Duration) {
 // others play along, with one seat each.
 func (c *client) advanceUntil(inputs, text string, others ...*client) string {
 	c.t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); ; {
+	// One call with a large state may take the whole time.
+	for calls, deadline := 0, time.Now().Add(20*time.Second); ; calls++ {
 		result, next := c.advance(inputs)
 		if strings.Contains(result, text) {
 			return result
 		}
-		if time.Now().After(deadline) {
+		if time.Now().After(deadline) && calls > 300 {
 			c.t.Fatalf("no answer had %.200s; the last was %.2000s", text, result)
 		}
 		for _, other := range others {

@@ -65,8 +65,8 @@ func TestAStateCrossesBothPipes(t *testing.T) {
 	}
 }
 
+// It runs alone, as it would starve the matches of other tests.
 func TestAStateAboveTheLimitFailsOnlyItsTransfer(t *testing.T) {
-	t.Parallel()
 	host, guest := askedToShare(t, `"`+strings.Repeat("AAAA", 64<<20/3+1)+`"`)
 	host.advanceUntil(`""`, `"type":"transfer_failed","peer":2,"reason":"state_too_large"`)
 	if got := guest.advanceUntil(`""`, `"status":"ended"`, host); !strings.Contains(got, "at most 64 MiB") {

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -138,6 +139,10 @@ func expect(t *testing.T, socket *net.UDPConn, want []byte) netip.AddrPort {
 	buffer := make([]byte, maxSize)
 	_ = socket.SetReadDeadline(time.Now().Add(patience)) // the read reports a closed socket
 	n, from, err := socket.ReadFromUDPAddrPort(buffer)
+	// A peer of another test may still send one of its four kinds to whoever had this port before.
+	for err == nil && n > 0 && buffer[0] >= wire.KindSealed && buffer[0] <= wire.KindSealed+3 && !bytes.Equal(buffer[:n], want) {
+		n, from, err = socket.ReadFromUDPAddrPort(buffer)
+	}
 	if err != nil || !bytes.Equal(buffer[:n], want) {
 		t.Fatalf("got %.16q of %d bytes, want %.16q of %d: %v", buffer[:n], n, want, len(want), err)
 	}
