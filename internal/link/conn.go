@@ -113,7 +113,7 @@ func (c *Conn) Read() ([]byte, error) {
 		return nil, c.cause
 	}
 	c.unreadBytes.Add(-int64(len(msg)))
-	signal(c.room)
+	Signal(c.room)
 	return msg, nil
 }
 
@@ -146,7 +146,7 @@ func (c *Conn) awaitRoom() bool {
 			c.end(explain(context.Cause(alive)))
 		}
 	}
-	return !isClosed(c.ended)
+	return !Closed(c.ended)
 }
 
 func readMessage(r io.Reader, limit int) ([]byte, error) {
@@ -174,7 +174,7 @@ func (c *Conn) Write(msg []byte) error {
 
 	c.writing <- struct{}{}
 	defer func() { <-c.writing }()
-	if isClosed(c.ended) {
+	if Closed(c.ended) {
 		return c.cause
 	}
 	for chunk := range slices.Chunk(frame, writeChunk) {

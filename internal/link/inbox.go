@@ -64,7 +64,7 @@ func (in *inbox) ReadFrom(b []byte) (int, net.Addr, error) {
 // SetReadDeadline also affects a read in progress: quic-go stops its reader so.
 func (in *inbox) SetReadDeadline(t time.Time) error {
 	in.deadline.Store(&t)
-	signal(in.interrupt)
+	Signal(in.interrupt)
 	return nil
 }
 

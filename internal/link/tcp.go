@@ -65,7 +65,7 @@ func (p *pipe) send(datagram []byte) {
 	}
 	p.queue.Write(head[:])
 	p.queue.Write(datagram)
-	signal(p.ready)
+	Signal(p.ready)
 }
 
 // pop returns the oldest frame, which is valid while the lock is held.
@@ -84,7 +84,7 @@ func (p *pipe) take(batch []byte) []byte {
 		}
 	}
 	if p.queue.Len() > 0 {
-		signal(p.ready)
+		Signal(p.ready)
 	}
 	return batch
 }

@@ -89,7 +89,7 @@ func (v *virtualSocket) copies(to wire.Addr, packet []byte) int {
 func (v *virtualSocket) WriteTo(b []byte, addr net.Addr) (int, error) {
 	v.sending.RLock()
 	defer v.sending.RUnlock()
-	if isClosed(v.closed) {
+	if Closed(v.closed) {
 		return 0, net.ErrClosed
 	}
 	scratch, _ := packets.Get().(*packet)
@@ -105,7 +105,7 @@ func (v *virtualSocket) WriteTo(b []byte, addr net.Addr) (int, error) {
 func (v *virtualSocket) Close() error {
 	v.sending.Lock()
 	defer v.sending.Unlock()
-	if !isClosed(v.closed) {
+	if !Closed(v.closed) {
 		close(v.closed)
 	}
 	return nil
@@ -140,20 +140,4 @@ func fromUDP(a net.Addr) (from wire.Addr) {
 	ip, _ := netip.AddrFromSlice(udp.IP)
 	from.AddrPort = netip.AddrPortFrom(ip.Unmap().WithZone(zone), uint16(udp.Port))
 	return from
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }

@@ -183,17 +183,10 @@ func (c *Client) ask(ctx context.Context, q *call) (grant, error) {
 // Renew says that the node no longer knows our ticket, so the client should
 // connect and register again. It never blocks, and may be called for every
 // packet: the client acts on it at most once a second.
-func (c *Client) Renew() { signal(c.renew) }
+func (c *Client) Renew() { link.Signal(c.renew) }
 
 // Turned says that our packets go to another node now, since the last fell silent. It never blocks.
-func (c *Client) Turned() { signal(c.turned) }
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+func (c *Client) Turned() { link.Signal(c.turned) }
 
 // Close gives up the entry, and with it the relay. It waits up to a second for
 // the node to hear, and leaves Streams open. It may be called again.

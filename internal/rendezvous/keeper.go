@@ -107,7 +107,7 @@ func (k *keeper) wanted() bool {
 		k.standing = nil
 	}
 	for {
-		if k.call != nil && !isDone(k.call.abandoned) {
+		if k.call != nil && !link.Closed(k.call.abandoned) {
 			return true
 		}
 		select {
@@ -329,13 +329,4 @@ func checkDoors(k knock, reply opened) (grant, error) {
 		g.doors = append(g.doors, Door{s.Claim.ID, s.Claim.Identity})
 	}
 	return g, nil
-}
-
-func isDone(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }

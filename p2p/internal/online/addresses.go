@@ -42,7 +42,7 @@ func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort, moved ch
 		}
 		e.socket.Lose(gone)
 		if !slices.Equal(only4(local), only4(known)) {
-			signal(moved)
+			link.Signal(moved)
 		}
 		known = local
 		e.Lock()

@@ -110,19 +110,12 @@ func (e *endpoint) Unlock() {
 	}
 	if e.match != nil && e.match.ListingRevision() != e.revision {
 		e.revision = e.match.ListingRevision()
-		signal(e.relist)
+		link.Signal(e.relist)
 	}
 	if e.changed != nil {
-		signal(e.changed)
+		link.Signal(e.changed)
 	}
 	e.Wall.Unlock()
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 func (e *endpoint) tick() {

@@ -159,7 +159,7 @@ func (e *endpoint) connect(ctx context.Context, n Network) error {
 		e.client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
 			Streams: e.streams, Self: e.self, Identity: link.IdentityOf(e.player.Key), Pin: func() link.Identity { return e.address().Identity },
 			Game: e.player.Game, Credential: n.Credential, OnSiblings: e.learnNodes, OnMoved: e.moveTo, OnUnfit: e.tryAnother,
-			Hidden: n.RelayOnly, OnTicket: e.setTicket, OnHeld: func() { signal(e.relist) }, Logger: e.player.Logger,
+			Hidden: n.RelayOnly, OnTicket: e.setTicket, OnHeld: func() { link.Signal(e.relist) }, Logger: e.player.Logger,
 		})
 		return err
 	})
