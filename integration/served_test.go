@@ -31,12 +31,8 @@ func TestLabGuestsGoThroughTheHostWithoutANode(t *testing.T) {
 			}
 			healOut, healBack := w.Cut(b.on.Site, c.on.Site), w.Cut(c.on.Site, b.on.Site)
 			tb.untilEach("the way through the host", func(p *sidecar) bool {
-				return p.stats(t).Topology == topology && (p == host.sidecar || slices.Contains(p.events, "path host direct_failed") || slices.Contains(p.events, "path host no_answer"))
+				return p.stats(t).Topology == topology && (p == host.sidecar || slices.Contains(p.events, "path host direct_failed"))
 			})
-			// One of the two has been seen to give the reason of a failed search instead.
-			if !slices.Contains(slices.Concat(b.events, c.events), "path host direct_failed") {
-				t.Errorf("neither guest says that its direct path has failed: %q, %q", b.events, c.events)
-			}
 			tb.play()
 
 			healOut()

@@ -127,7 +127,7 @@ func (l *link) name(now time.Duration, theirs facts, list []byte) {
 	}
 	switch {
 	case !p.told:
-		l.search.restart(now) // only now is the member sure to be punching too
+		l.search.allow(now) // only now is the member sure to be punching too
 	case changed:
 		// It may have moved, so ask the node, though no faster than steps go.
 		p.round, p.step, p.nextStep = 0, 0, min(p.nextStep, p.stepped+stepEvery)

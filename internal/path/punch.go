@@ -189,7 +189,8 @@ func (l *link) prefers(now time.Duration, addr wire.Addr) bool {
 	case l.active != direct:
 		return true
 	}
-	return now-n.addrHeard > l.patience() && (!l.leads() || !l.works(now, direct))
+	// The lane may seem to work though the member hears only our punches, so the leader does not wait for good.
+	return now-n.addrHeard > l.patience() && (!l.leads() || !l.works(now, direct) || now-n.addrHeard > directLost)
 }
 
 // distance puts a LAN first, and then IPv6, which needs no NAT.

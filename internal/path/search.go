@@ -27,7 +27,8 @@ func shortTTL(try int) int { return shortTTLs[try%len(shortTTLs)] }
 // search looks for a hole with fresh sockets, where plain punches have failed. All
 // that it sends goes to the IP address at which the node sees the member.
 type search struct {
-	since time.Duration // when either side last moved
+	moved time.Duration // when either side last did
+	since time.Duration // when this series of tries was allowed
 	busy  time.Duration // when a try was last under way
 
 	fans    int
@@ -36,13 +37,19 @@ type search struct {
 	twin    twin
 }
 
-// restart allows a new series of tries.
+// restart follows a move.
 func (s *search) restart(now time.Duration) {
+	s.moved = now
+	s.allow(now)
+}
+
+// allow grants a new series of tries.
+func (s *search) allow(now time.Duration) {
 	s.since, s.fans, s.twin.tries = now, 0, 0
 }
 
 // worked reports whether the direct lane has answered since either side moved.
-func (l *link) worked() bool { return l.lanes[direct].answered > l.search.since }
+func (l *link) worked() bool { return l.lanes[direct].answered > l.search.moved }
 
 func (l *link) searchable(now time.Duration) bool {
 	ours, theirs := l.r.node.public.Addr(), l.observed().Addr()
