@@ -1,15 +1,11 @@
-// Package authority decides who is in a match, in which seat, and who hosts.
+// Package authority says who may own an entity, and who should.
 //
-// That is the [Roster]. It changes only by a [Command], and the members agree on the
-// order of commands in a [Log], which is Raft. The log's leader is the host. Inputs
-// never pass through it: an idle log sends nothing.
+// [Terms] are the rules that an entity is spawned with: the [Policy] by which it changes hands, and
+// what becomes of it as an [Orphan]. Package handoff enforces them, and has the same names for them,
+// so most games need not import this one.
 //
-// Invariants:
-//   - Every member that applies the same commands has the same Roster.
-//   - A Roster is never changed in place, and always passes its own validation,
-//     whatever a leader proposes.
-//   - A command changes the eras only from its Frame on.
+// [Elect] and [Challenge] are how handoff picks an owner and keeps it from flapping. A game can use
+// them for choices of its own, such as whom to pass to Broker.Give or Room.HandOver.
 //
-// Games reach this package through p2p. It is pure: the time is an argument, Raft's
-// own unseeded timers never run, and no value is safe for concurrent use.
+// The package is pure: the time is an argument, and equal arguments give equal answers on every peer.
 package authority

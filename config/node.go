@@ -29,7 +29,7 @@ type Node struct {
 	LogLevel      slog.Level
 	LogFormat     string // text or json
 
-	Limits      rendezvous.Limits
+	Limits      Limits
 	RelayBudget uint64 // bytes a month; 0 for no limit
 	Admit       Admission
 
@@ -37,6 +37,15 @@ type Node struct {
 	ClusterJoin      []string // each HOST[:PORT]
 	ClusterKey       string   // a secret
 	ClusterAdvertise string   // HOST[:PORT], or empty
+}
+
+// Limits bound what a node takes on. An address is an IPv4 address or an IPv6 /64.
+type Limits struct {
+	Peers, PeersPerAddress int // connections
+	Rooms, RoomsPerAddress int
+	GuessesPerMinute       int // wrong codes, from one address
+	MessageBytes           int // of a request
+	RelayRate              int // bytes a second, from one peer
 }
 
 // Admission says whom a node serves.

@@ -13,7 +13,7 @@ func TestNodeDefaultsAreTheNodesOwn(t *testing.T) {
 	n, err := LoadNode(parsed(t, NodeFlags, "--key=k"))
 	want := Node{
 		Listen: ":7654", Key: "k", DrainTimeout: 4 * time.Second, LogFormat: "text",
-		Limits: rendezvous.DefaultLimits, Admit: Admission{Tunnels: true},
+		Limits: Limits(rendezvous.DefaultLimits), Admit: Admission{Tunnels: true},
 	}
 	if !reflect.DeepEqual(n, want) || err != nil {
 		t.Errorf("got %+v, %v", n, err)
@@ -37,7 +37,7 @@ admit:
 	got := []any{n.Admin, n.Limits, n.RelayBudget, n.Admit, n.ClusterJoin}
 	want := []any{
 		"127.0.0.1:9000",
-		rendezvous.Limits{Peers: 1, PeersPerAddress: 2, Rooms: 3, RoomsPerAddress: 4, GuessesPerMinute: 5, MessageBytes: 2048, RelayRate: 500_000},
+		Limits{Peers: 1, PeersPerAddress: 2, Rooms: 3, RoomsPerAddress: 4, GuessesPerMinute: 5, MessageBytes: 2048, RelayRate: 500_000},
 		uint64(1e12),
 		Admission{Games: []string{"1.10", "Space Duel/*"}, Keys: []string{"012345678901234567890123456789"}},
 		[]string{"a:1", "b:2"},

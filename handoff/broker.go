@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/handoff/internal/arbiter"
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -75,7 +76,7 @@ type Broker struct {
 // transport of its own gives it a view before any use, and again whenever that changes.
 func New(w *replica.World) *Broker {
 	b := &Broker{
-		world: w, keeper: w.Keeper(),
+		world: w, keeper: custody.KeeperOf(w),
 		asks: map[custody.Name]*ask{}, tenures: map[custody.Name]*tenure{}, shunned: map[custody.Name]time.Duration{},
 		strays: map[custody.Name]*stray{}, inquests: map[custody.Name]*inquest{}, awarded: map[int]int{},
 	}
@@ -88,7 +89,7 @@ func New(w *replica.World) *Broker {
 // children or otherwise, share its terms and move with it.
 func (b *Broker) Spawn(s replica.Spawn, t Terms) (replica.Entity, error) {
 	if err := t.Validate(); err != nil {
-		return 0, fmt.Errorf("%w: %w", replica.ErrInvalid, err)
+		return 0, err
 	}
 	if s.Parent != 0 || s.With != 0 {
 		return 0, fmt.Errorf("%w spawn: a child or a member has its group's terms; use World.Spawn", replica.ErrInvalid)
@@ -98,7 +99,7 @@ func (b *Broker) Spawn(s replica.Spawn, t Terms) (replica.Entity, error) {
 	}
 	e, err := b.world.Spawn(s)
 	if err == nil {
-		b.keeper.Found(custody.Name(e), t.Pack(b.view.Round), b.self)
+		b.keeper.Found(custody.Name(e), arbiter.Pack(t, b.view.Match), b.self)
 	}
 	return e, err
 }
@@ -121,7 +122,7 @@ func (b *Broker) Status(e replica.Entity) (Status, bool) {
 	g := b.keeper.GroupOf(custody.Name(e))
 	title := b.keeper.Title(g)
 	s := Status{Owner: title.Owner.Peer, Since: title.First, Writable: b.keeper.Writes(custody.Name(e)), Locked: title.Locked, Frozen: title.Frozen}
-	s.Terms, _ = authority.Unpack(title.Terms)
+	s.Terms, _ = arbiter.Unpack(title.Terms)
 	switch a, t := b.asks[g], b.tenures[g]; {
 	case a != nil:
 		s.State, s.Locked = Requested, a.lock

@@ -3,7 +3,7 @@ package handoff
 import (
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/handoff/internal/arbiter"
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -29,7 +29,7 @@ func (b *Broker) Touch(x, y replica.Entity) {
 // push returns the tick of our player's act that moves a group, or 0.
 func (b *Broker) push(g custody.Name) int {
 	title := b.keeper.Title(g)
-	terms, _ := authority.Unpack(title.Terms)
+	terms, _ := arbiter.Unpack(title.Terms)
 	switch a, t := b.asks[g], b.tenures[g]; {
 	case a != nil && a.lock:
 		return b.world.Tick()
@@ -47,7 +47,7 @@ func (b *Broker) push(g custody.Name) int {
 
 func (b *Broker) spread(g custody.Name, push int) {
 	title := b.keeper.Title(g)
-	switch terms, _ := authority.Unpack(title.Terms); {
+	switch terms, _ := arbiter.Unpack(title.Terms); {
 	case push == 0 || terms.Policy != Free:
 	case title.Role == custody.Owner:
 		t := b.tenure(g)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/handoff/internal/arbiter"
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -69,7 +70,7 @@ func (b *Broker) sweep() {
 
 // successor returns the peer that should own one of our groups.
 func (b *Broker) successor(g custody.Name, title custody.Title) int {
-	switch terms, _ := authority.Unpack(title.Terms); {
+	switch terms, _ := arbiter.Unpack(title.Terms); {
 	case terms.Elect && b.election.Score != nil:
 		return b.elect(g)
 	case terms.Rest > 0 && b.keeper.Rested(g) >= terms.Rest, terms.Orphan == Inherit && b.tenure(g).hosted:
@@ -80,7 +81,7 @@ func (b *Broker) successor(g custody.Name, title custody.Title) int {
 
 // keeps reports whether a group that we proposed to return to the host has stirred since.
 func (b *Broker) keeps(g custody.Name, title custody.Title) bool {
-	terms, _ := authority.Unpack(title.Terms)
+	terms, _ := arbiter.Unpack(title.Terms)
 	return !terms.Elect && b.successor(g, title) == b.self.Peer
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/handoff/internal/arbiter"
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -48,7 +49,7 @@ func (b *Broker) promise(g custody.Name, p promise, taker custody.Holder) {
 }
 
 // withdraw takes a promise back, if there is one.
-func (b *Broker) withdraw(g custody.Name, why authority.Refusal) {
+func (b *Broker) withdraw(g custody.Name, why arbiter.Refusal) {
 	if t := b.tenures[g]; t != nil && t.promise != none {
 		if t.promise >= pending {
 			b.refuse(t.taker.Peer, g, b.keeper.Title(g).Epoch, why)
@@ -58,7 +59,7 @@ func (b *Broker) withdraw(g custody.Name, why authority.Refusal) {
 	}
 }
 
-func (b *Broker) refuse(peer int, g custody.Name, epoch custody.Epoch, why authority.Refusal) {
+func (b *Broker) refuse(peer int, g custody.Name, epoch custody.Epoch, why arbiter.Refusal) {
 	n := note{kind: kindRefusal, group: g, number: int(why)}
 	n.title.Epoch = epoch
 	b.post(peer, n) // failing that, its request times out
@@ -96,9 +97,9 @@ func (b *Broker) offer(g custody.Name, p promise, taker custody.Holder) {
 		t.promise = max(t.promise, p)
 		return
 	}
-	b.withdraw(g, authority.Contested)
+	b.withdraw(g, arbiter.Contested)
 	if b.promise(g, p, taker); !b.post(taker.Peer, note{kind: kindOffer, group: g, title: b.keeper.Title(g)}) {
-		b.withdraw(g, authority.Unavailable)
+		b.withdraw(g, arbiter.Unavailable)
 	}
 }
 
@@ -114,7 +115,7 @@ func (b *Broker) Lock(e replica.Entity, locked bool) error {
 		return err
 	}
 	if b.keeper.Mark(g, custody.Marks{Locked: locked, Frozen: title.Frozen}); locked {
-		b.withdraw(g, authority.IsLocked)
+		b.withdraw(g, arbiter.IsLocked)
 	}
 	return nil
 }
@@ -132,35 +133,35 @@ func (b *Broker) Grant(e replica.Entity) error {
 func (b *Broker) Refuse(e replica.Entity) error {
 	g, _, err := b.owned(e)
 	if err == nil {
-		b.withdraw(g, authority.Declined)
+		b.withdraw(g, arbiter.Declined)
 	}
 	return err
 }
 
 func (b *Broker) requested(from int, n note) {
 	g, title, taker := n.group, b.keeper.Title(n.group), n.title.Owner
-	claim, t := authority.Claim{Epoch: n.title.Epoch, Push: min(n.number, b.world.Tick())}, b.tenures[n.group]
+	claim, t := arbiter.Claim{Epoch: n.title.Epoch, Push: min(n.number, b.world.Tick())}, b.tenures[n.group]
 	if t == nil {
 		t = &tenure{}
 	}
 	mine := t.promise != none && t.taker == taker && title.Epoch == claim.Epoch
-	why := claim.Consider(title, authority.Holding{
+	why := claim.Consider(title, arbiter.Holding{
 		Promised: t.promise > proposed || title.Role != custody.Owner, Controlled: b.keeper.Controlled(g, -1), Push: b.guard(g),
 	})
 	switch holder, ok := b.holder(from); {
 	case title.Owner == taker && title.Epoch == claim.Epoch.Next(), mine && t.promise >= pending: // it has asked twice
 	case !ok || holder != taker:
-		b.refuse(from, g, claim.Epoch, authority.Unavailable)
+		b.refuse(from, g, claim.Epoch, arbiter.Unavailable)
 	case mine && (t.promise == offered || n.flag && !b.keeps(g, title)):
 		t.promise = granted
 	case n.flag: // the offer has been taken back
-		b.withdraw(g, authority.Contested)
-		b.refuse(from, g, claim.Epoch, authority.Contested)
+		b.withdraw(g, arbiter.Contested)
+		b.refuse(from, g, claim.Epoch, arbiter.Contested)
 	case why != 0:
 		b.refuse(from, g, claim.Epoch, why)
 	default:
-		b.withdraw(g, authority.Contested)
-		if terms, _ := authority.Unpack(title.Terms); terms.Policy == OnRequest {
+		b.withdraw(g, arbiter.Contested)
+		if terms, _ := arbiter.Unpack(title.Terms); terms.Policy == OnRequest {
 			b.promise(g, pending, taker)
 		} else {
 			b.promise(g, granted, taker)
@@ -178,9 +179,9 @@ func (b *Broker) keepPromises() {
 		}
 		switch holder, _ := b.holder(t.taker.Peer); {
 		case holder != t.taker:
-			b.withdraw(g, authority.Unavailable)
+			b.withdraw(g, arbiter.Unavailable)
 		case b.keeper.Now()-t.since > decideWithin:
-			b.withdraw(g, authority.Unanswered)
+			b.withdraw(g, arbiter.Unanswered)
 		case t.promise == granted && b.pass(g, t.taker):
 			t.promise = none
 		}

@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/wire"
 )
+
+// maxControllers is more than a room has members.
+const maxControllers = 128
 
 type kind uint8
 
@@ -91,7 +93,7 @@ func decode(b []byte) (n note, ok bool) {
 	for len(b) > 0 {
 		number, i := binary.Uvarint(b)
 		size, j := binary.Uvarint(b[max(i, 0):])
-		if i <= 0 || j <= 0 || size > uint64(len(b)-i-j) || number > 1<<30 || len(n.controllers) == authority.MaxMembers {
+		if i <= 0 || j <= 0 || size > uint64(len(b)-i-j) || number > 1<<30 || len(n.controllers) == maxControllers {
 			return n, false
 		}
 		snapshot := b[i+j:][:size]

@@ -1,7 +1,7 @@
 package handoff
 
 import (
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/handoff/internal/arbiter"
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -48,8 +48,8 @@ const (
 )
 
 var reasons = [...]Reason{
-	authority.IsFixed: ReasonFixed, authority.IsLocked: ReasonLocked, authority.Declined: ReasonRefused, authority.Contested: ReasonContested,
-	authority.Gone: ReasonGone, authority.Unanswered: ReasonTimeout, authority.Unavailable: ReasonUnavailable,
+	arbiter.IsFixed: ReasonFixed, arbiter.IsLocked: ReasonLocked, arbiter.Declined: ReasonRefused, arbiter.Contested: ReasonContested,
+	arbiter.Gone: ReasonGone, arbiter.Unanswered: ReasonTimeout, arbiter.Unavailable: ReasonUnavailable,
 }
 
 // Notices lists, in order, what has happened before the world's last Begin.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/handoff/internal/arbiter"
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -43,8 +44,8 @@ func (b *Broker) reportStrays() {
 type inquest struct {
 	askers      []int
 	waiting     []int
-	heard       []authority.Testimony
-	freshest    authority.Testimony
+	heard       []arbiter.Testimony
+	freshest    arbiter.Testimony
 	snapshot    []byte // the freshest's
 	controllers map[int][]byte
 	widened     bool // to those who are away
@@ -93,8 +94,8 @@ func (b *Broker) testify(host int, question note) {
 	b.post(host, n)
 }
 
-func (n *note) testimony(peer int) authority.Testimony {
-	return authority.Testimony{Peer: peer, Title: n.title, Tick: n.tick}
+func (n *note) testimony(peer int) arbiter.Testimony {
+	return arbiter.Testimony{Peer: peer, Title: n.title, Tick: n.tick}
 }
 
 func (b *Broker) hear(from int, n note) {
@@ -123,8 +124,8 @@ func (b *Broker) hear(from int, n note) {
 // widen asks those who are away too, if the group would be frozen, and reports whether there are
 // any. Such a token stays good while its owner is away, and no present member need have heard of it.
 func (b *Broker) widen(g custody.Name, q *inquest) bool {
-	title, finding := authority.Inquire(q.heard, b.void)
-	if terms, _ := authority.Unpack(title.Terms); q.widened || finding != authority.Orphaned || terms.Orphan != Freeze {
+	title, finding := arbiter.Inquire(q.heard, b.void)
+	if terms, _ := arbiter.Unpack(title.Terms); q.widened || finding != arbiter.Orphaned || terms.Orphan != Freeze {
 		return false
 	}
 	q.widened = true
@@ -138,12 +139,12 @@ func (b *Broker) widen(g custody.Name, q *inquest) bool {
 }
 
 func (b *Broker) conclude(g custody.Name, q *inquest) {
-	title, finding := authority.Inquire(q.heard, b.void)
-	terms, _ := authority.Unpack(title.Terms)
-	if finding == authority.Orphaned && (q.snapshot == nil || terms.Orphan == Despawn && b.void(title.Owner, title.Terms)) {
-		finding = authority.Ended
+	title, finding := arbiter.Inquire(q.heard, b.void)
+	terms, _ := arbiter.Unpack(title.Terms)
+	if finding == arbiter.Orphaned && (q.snapshot == nil || terms.Orphan == Despawn && b.void(title.Owner, title.Terms)) {
+		finding = arbiter.Ended
 	}
-	if finding != authority.Orphaned {
+	if finding != arbiter.Orphaned {
 		for _, peer := range q.askers {
 			b.post(peer, note{kind: kindVerdict, group: g, number: int(finding), title: title, tick: b.view.Number})
 		}
@@ -162,7 +163,7 @@ func (b *Broker) conclude(g custody.Name, q *inquest) {
 }
 
 // heir elects an orphan's owner from those who have seen it.
-func (b *Broker) heir(g custody.Name, terms Terms, heard []authority.Testimony) int {
+func (b *Broker) heir(g custody.Name, terms Terms, heard []arbiter.Testimony) int {
 	var candidates []authority.Candidate
 	for _, t := range heard {
 		if t.Role != custody.Unknown && terms.Orphan == Adopt {
@@ -195,15 +196,15 @@ func (b *Broker) followVerdict(host int, n note) {
 	if host != b.view.Host || known.Role != custody.Adrift || n.title.Terms != 0 && n.title.Era < known.Era && !foreign {
 		return
 	}
-	switch finding := authority.Finding(min(n.number, 0xff)); {
-	case finding == authority.Ended:
+	switch finding := arbiter.Finding(min(n.number, 0xff)); {
+	case finding == arbiter.Ended:
 		// Unless it was despawned, an owner that is away may yet bring it back.
 		b.keeper.Learn(n.group, n.title.Token)
 		b.keeper.Forget(n.group, n.title.Ended && !behind)
 	case behind:
 	case n.title.Epoch != known.Epoch:
 		b.keeper.Learn(n.group, n.title.Token)
-	case finding == authority.Held && !b.void(known.Owner, known.Terms):
+	case finding == arbiter.Held && !b.void(known.Owner, known.Terms):
 		// Only its owner can tell hiding from a slow link, over which our copy may yet be the last.
 		b.post(known.Owner.Peer, note{kind: kindDoubt, group: n.group})
 	}

@@ -1,7 +1,7 @@
 package handoff
 
 import (
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/handoff/internal/arbiter"
 	"github.com/tandem/tandem/internal/custody"
 )
 
@@ -36,7 +36,7 @@ func (b *Broker) repeat(g custody.Name, rival custody.Token) {
 	case rival.Before(title.Epoch) || rival.Epoch == title.Epoch && (rival.Owner == title.Owner || rival.Owner == custody.Holder{}):
 		b.keeper.Renew(g, title.Token)
 	case rival.Era < maxEra && b.void(rival.Owner, title.Terms):
-		b.withdraw(g, authority.Contested)
+		b.withdraw(g, arbiter.Contested)
 		b.keeper.Renew(g, custody.Token{Epoch: custody.Epoch{Era: rival.Era + 1}, Owner: title.Owner, First: b.world.Tick()})
 	}
 }

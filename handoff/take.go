@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/handoff/internal/arbiter"
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -56,12 +56,12 @@ func (b *Broker) request(g custody.Name, title custody.Title, push int) {
 		return
 	}
 	a := b.newAsk(g, title, push)
-	why := authority.Claim{Epoch: title.Epoch, Push: push}.Consider(title, authority.Holding{})
+	why := arbiter.Claim{Epoch: title.Epoch, Push: push}.Consider(title, arbiter.Holding{})
 	if _, ok := b.holder(title.Owner.Peer); why == 0 && (!ok || b.standing(b.self.Peer) != Present || b.void(title.Owner, title.Terms)) {
-		why = authority.Unavailable
+		why = arbiter.Unavailable
 	}
 	if why == 0 && !b.send(g, a, false) {
-		why = authority.Unavailable
+		why = arbiter.Unavailable
 	}
 	if why != 0 {
 		b.abort(g, a, why)
@@ -102,7 +102,7 @@ func (b *Broker) offered(from int, n note) {
 }
 
 func (b *Broker) refused(from int, n note) bool {
-	why := authority.Refusal(min(n.number, 0xff))
+	why := arbiter.Refusal(min(n.number, 0xff))
 	if a := b.asks[n.group]; why.Valid() && a != nil && a.owner.Peer == from && a.epoch == n.title.Epoch {
 		b.abort(n.group, a, why)
 		b.keeper.Abandon(n.group)
@@ -131,7 +131,7 @@ func (b *Broker) assume(n note) bool {
 	}
 	delete(b.asks, g)
 	delete(b.strays, g)
-	if _, round := authority.Unpack(n.title.Terms); round < b.closed {
+	if _, round := arbiter.Unpack(n.title.Terms); round < b.closed {
 		for _, e := range slices.Collect(b.keeper.Members(g)) {
 			_ = b.world.Despawn(replica.Entity(e)) // a child has gone with its parent
 		}
@@ -149,9 +149,9 @@ func (b *Broker) assume(n note) bool {
 func (b *Broker) reviewAsk(g custody.Name, a *ask, title custody.Title) {
 	switch {
 	case title.Role == custody.Unknown:
-		b.abort(g, a, authority.Gone)
+		b.abort(g, a, arbiter.Gone)
 	case title.Epoch != a.epoch && title.Owner.Space != b.self.Space:
-		b.abort(g, a, authority.Contested)
+		b.abort(g, a, arbiter.Contested)
 	}
 }
 
@@ -160,9 +160,9 @@ func (b *Broker) expireAsks() {
 	for g, a := range inOrder(b.asks) {
 		switch terms := b.keeper.Title(g).Terms; {
 		case b.void(a.owner, terms) || b.standing(b.self.Peer) != Present:
-			b.abort(g, a, authority.Unavailable)
+			b.abort(g, a, arbiter.Unavailable)
 		case now-a.since > askPatience:
-			b.abort(g, a, authority.Unanswered)
+			b.abort(g, a, arbiter.Unanswered)
 		default:
 			continue
 		}
@@ -170,7 +170,7 @@ func (b *Broker) expireAsks() {
 	}
 }
 
-func (b *Broker) abort(g custody.Name, a *ask, why authority.Refusal) {
+func (b *Broker) abort(g custody.Name, a *ask, why arbiter.Refusal) {
 	if delete(b.asks, g); a.push > 0 {
 		b.shunned[g] = b.keeper.Now() + shunFor
 	}

@@ -3,7 +3,7 @@ package handoff
 import (
 	"slices"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/handoff/internal/arbiter"
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -13,8 +13,8 @@ import (
 type View struct {
 	// Number rises with each change.
 	Number int
-	// Round rises with each match in the room.
-	Round   int
+	// Match rises each time that a match of the room finishes, as p2p.Lobby.Match does.
+	Match   int
 	Host    int
 	Members []Member // ourselves among them
 }
@@ -61,9 +61,9 @@ func (b *Broker) SetView(v View) {
 func (b *Broker) View() View { return b.view }
 
 // Finish is for the same caller, when a match has finished. It despawns all that we own, and what
-// is granted to us later if it was spawned before the view's round.
+// is granted to us later if it was spawned before the view's Match.
 func (b *Broker) Finish() {
-	b.closed = b.view.Round
+	b.closed = b.view.Match
 	clear(b.asks)
 	b.world.Clear()
 }
@@ -98,6 +98,6 @@ func (b *Broker) void(h custody.Holder, packed custody.Terms) bool {
 	if m == nil || m.Space != h.Space {
 		return h.Space <= b.newest // or else we have yet to hear of it
 	}
-	terms, _ := authority.Unpack(packed)
+	terms, _ := arbiter.Unpack(packed)
 	return m.Stint > h.Stint && (terms.Orphan == Adopt || terms.Orphan == Inherit)
 }

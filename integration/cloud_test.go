@@ -5,7 +5,7 @@ package integration
 import (
 	"testing"
 
-	"github.com/tandem/tandem/integration/lab"
+	"github.com/tandem/tandem/integration/internal/lab"
 )
 
 // A cloud's server knows only its private address, and the node is told no other.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/integration/lab"
+	"github.com/tandem/tandem/integration/internal/lab"
 )
 
 var kinds = []lab.NAT{public, lab.FullCone, lab.AddressRestricted, lab.PortRestricted, lab.Symmetric, lab.UDPBlocked}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/integration/lab"
+	"github.com/tandem/tandem/integration/internal/lab"
 )
 
 // A peer tries every address that it learns, so no packet either way means that

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tandem/tandem/integration/lab"
+	"github.com/tandem/tandem/integration/internal/lab"
 )
 
 // moves are the ways in which a player's public address changes.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tandem/tandem/integration/lab"
+	"github.com/tandem/tandem/integration/internal/lab"
 )
 
 func TestLabGuestsGoThroughTheHostWithoutANode(t *testing.T) {

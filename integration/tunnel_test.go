@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/integration/lab"
+	"github.com/tandem/tandem/integration/internal/lab"
 )
 
 const largestDatagram = 65507

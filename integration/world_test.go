@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/integration/lab"
+	"github.com/tandem/tandem/integration/internal/lab"
 )
 
 // The lab's tests are left out under the race detector, which would not watch

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tandem/tandem/internal/delta"
+	"github.com/tandem/tandem/internal/fault"
 )
 
 // Limits of a match.
@@ -22,7 +23,7 @@ const (
 
 var (
 	// ErrInvalid means that a setting or an input is out of range.
-	ErrInvalid = errors.New("invalid")
+	ErrInvalid = fault.ErrInvalid
 	// ErrUsage means that a call came out of order. It has changed nothing.
 	ErrUsage = errors.New("call out of order")
 	// ErrMalformed means that a packet is not one that a Session would send.

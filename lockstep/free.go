@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/tandem/tandem/sync/clock"
+	"github.com/tandem/tandem/internal/clock"
 )
 
 // Under Rules.Free the host and each guest exchange a few packets a second. After the version and

@@ -4,9 +4,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/delta"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/clock"
 )
 
 // arrival is a packet being read.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/sync/clock"
+	"github.com/tandem/tandem/internal/clock"
 )
 
 const (

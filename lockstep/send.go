@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/delta"
-	"github.com/tandem/tandem/sync/clock"
 )
 
 func (s *Session) broadcast(now time.Duration) {

@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/clock"
 )
 
 // unreserved is a frame beyond all others.

@@ -3,7 +3,7 @@ package lockstep
 import (
 	"time"
 
-	"github.com/tandem/tandem/sync/clock"
+	"github.com/tandem/tandem/internal/clock"
 )
 
 // start agrees on the moment of frame 0. A peer is ready once it has timed its link

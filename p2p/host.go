@@ -5,7 +5,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 )
 
 // HandOver asks a peer, or with -1 the best-connected, to become the host. A
@@ -46,8 +46,8 @@ func (r *Room) Refuse(joiner int, text string) error {
 }
 
 func checkText(text string) error {
-	if len(text) > authority.MaxReason || !utf8.ValidString(text) {
-		return fmt.Errorf("%w text: use at most %d bytes of UTF-8", ErrInvalid, authority.MaxReason)
+	if len(text) > roster.MaxReason || !utf8.ValidString(text) {
+		return fmt.Errorf("%w text: use at most %d bytes of UTF-8", ErrInvalid, roster.MaxReason)
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
@@ -17,8 +17,8 @@ type Player struct {
 	Ready bool
 }
 
-func (p Player) profile() (authority.Profile, error) {
-	profile := authority.Profile{Name: p.Name, Data: slices.Clone(p.Data), Ready: p.Ready}
+func (p Player) profile() (roster.Profile, error) {
+	profile := roster.Profile{Name: p.Name, Data: slices.Clone(p.Data), Ready: p.Ready}
 	return profile, profile.Validate()
 }
 
@@ -60,23 +60,23 @@ type SeatedPlayer struct {
 // Lobby takes a snapshot. A LobbyChanged event says when there is a reason to.
 func (r *Room) Lobby() Lobby {
 	r.driver.Lock()
-	roster, stats := r.match.Roster(), r.match.Stats(r.driver.Now())
+	current, stats := r.match.Roster(), r.match.Stats(r.driver.Now())
 	r.driver.Unlock()
 
-	lobby := Lobby{Phase: InLobby, Match: roster.Round, Host: stats.Host, Settings: slices.Clone(roster.Settings), Spectators: stats.Spectators}
+	lobby := Lobby{Phase: InLobby, Match: current.Round, Host: stats.Host, Settings: slices.Clone(current.Settings), Spectators: stats.Spectators}
 	switch {
-	case roster.Loading:
-		lobby.Phase, lobby.Seed = InLoading, roster.Seed
-	case roster.Playing:
-		lobby.Phase, lobby.Seed = InMatch, roster.Seed
+	case current.Loading:
+		lobby.Phase, lobby.Seed = InLoading, current.Seed
+	case current.Playing:
+		lobby.Phase, lobby.Seed = InMatch, current.Seed
 	}
-	for _, member := range roster.Members {
-		line := SeatedPlayer{Peer: member.Peer, Loaded: lobby.Phase != InLobby && roster.HasLoaded(&member), Path: NoPath}
+	for _, member := range current.Members {
+		line := SeatedPlayer{Peer: member.Peer, Loaded: lobby.Phase != InLobby && current.HasLoaded(&member), Path: NoPath}
 		if i := slices.IndexFunc(stats.Peers, func(p match.PeerStats) bool { return p.Peer == member.Peer }); i >= 0 {
 			line.RTT, line.Path = stats.Peers[i].RTT, Path(stats.Peers[i].Route.String())
 		}
 		for line.Seat = range member.Seats.All() {
-			p := roster.Profiles[line.Seat]
+			p := current.Profiles[line.Seat]
 			line.Player = Player{Name: p.Name, Data: slices.Clone(p.Data), Ready: p.Ready}
 			lobby.Players = append(lobby.Players, line)
 		}
@@ -116,7 +116,7 @@ func (r *Room) AddPlayer(p Player) error {
 
 // SetSettings lets the host replace Options.Settings, in the lobby.
 func (r *Room) SetSettings(settings []byte) error {
-	if err := authority.CheckSize("settings", settings, authority.MaxSettings); err != nil {
+	if err := roster.CheckSize("settings", settings, roster.MaxSettings); err != nil {
 		return err
 	}
 	return r.do(func(now time.Duration) error { return r.match.SetSettings(now, append([]byte{}, settings...)) })
@@ -147,5 +147,5 @@ func (r *Room) Finish(frame int) error {
 // SetInputDelay overrides Rules.InputDelay for this peer, at once and for later matches. As
 // there, None is no delay, and 0 leaves the choice to the library.
 func (r *Room) SetInputDelay(frames int) error {
-	return r.do(func(time.Duration) error { return r.match.SetDelay(orNone(frames, authority.AutoDelay)) })
+	return r.do(func(time.Duration) error { return r.match.SetDelay(orNone(frames, roster.AutoDelay)) })
 }

@@ -9,9 +9,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/sync/replica"
@@ -144,14 +144,14 @@ func (o Options) player() (match.Player, error) {
 	case o.Identity != nil && len(o.Identity) != ed25519.PrivateKeySize:
 		return p, fmt.Errorf("%w identity: it has %d bytes, and an Ed25519 private key has %d", ErrInvalid, len(o.Identity), ed25519.PrivateKeySize)
 	}
-	p.Players = make([]authority.Profile, seats)
+	p.Players = make([]roster.Profile, seats)
 	for i, player := range o.Players {
 		var err error
 		if p.Players[i], err = player.profile(); err != nil {
 			return p, err
 		}
 	}
-	if err := authority.CheckSize("settings", o.Settings, authority.MaxSettings); err != nil {
+	if err := roster.CheckSize("settings", o.Settings, roster.MaxSettings); err != nil {
 		return p, err
 	}
 	if err := o.Replication.Validate(); err != nil {

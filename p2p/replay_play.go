@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
@@ -24,19 +24,19 @@ const (
 // playback stands in for the match of a Room that Replay opened.
 type playback struct {
 	reader *replay.Reader
-	rules  authority.Rules
+	rules  roster.Rules
 	period time.Duration // at the chosen speed
 	head   replay.Entry  // the next to be played, unless err is set
 	err    error
 
-	life     authority.Life // the phase, seed and settings
+	life     roster.Life // the phase, seed and settings
 	seats    [lockstep.MaxSeats]*replay.Player
 	frame    int
 	due      time.Duration // the next step; while loading, the time limit
 	loaded   bool
 	held     bool
 	diverged bool // since the last state was loaded
-	ended    *authority.Why
+	ended    *roster.Why
 
 	requests     []Request
 	owed         []checksum
@@ -106,12 +106,12 @@ func (p *playback) proceed(now time.Duration) {
 		p.life.Loading, p.due = true, now+p.rules.LoadTimeout
 		p.tell(match.Loading, -1)
 	case now >= p.due:
-		p.end(authority.TimedOut, "the game did not call Loaded")
+		p.end(roster.TimedOut, "the game did not call Loaded")
 	}
 }
 
 func (p *playback) closeMatch() {
-	p.life = authority.Life{Round: p.life.Round + 1, Settings: p.life.Settings}
+	p.life = roster.Life{Round: p.life.Round + 1, Settings: p.life.Settings}
 	p.frame, p.loaded = 0, false
 }
 
@@ -205,7 +205,7 @@ func (p *playback) runOut() {
 }
 
 func (p *playback) end(reason, text string) {
-	p.ended = &authority.Why{Reason: reason, Text: text}
+	p.ended = &roster.Why{Reason: reason, Text: text}
 	p.events = append(p.events, match.Event{Type: match.Ended, Peer: -1, Seat: -1, Frame: -1, Reason: reason, Text: text})
 }
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
@@ -114,10 +114,10 @@ func (r *recording) followRequests(tick *match.Tick) {
 }
 
 func (r *recording) begin(frame int) *replay.Start {
-	roster := r.Roster()
+	current := r.Roster()
 	start := &replay.Start{
-		Match: roster.Round, Seed: roster.Seed, Settings: roster.Settings,
-		Frame: frame, Players: playersAt(roster, frame), WrongFrom: r.wrongFrom,
+		Match: current.Round, Seed: current.Seed, Settings: current.Settings,
+		Frame: frame, Players: playersAt(current, frame), WrongFrom: r.wrongFrom,
 	}
 	r.recorder.Begin(start)
 	r.wrongFrom = nil
@@ -125,16 +125,16 @@ func (r *recording) begin(frame int) *replay.Start {
 }
 
 // playersAt lists who is seated in a state. State 0 has those whom its step brings.
-func playersAt(roster *authority.Roster, frame int) (players []replay.Player) {
+func playersAt(current *roster.Roster, frame int) (players []replay.Player) {
 	var seats []lockstep.Seat
-	for i, era := range roster.Eras {
+	for i, era := range current.Eras {
 		if i == 0 || era.From < frame {
 			seats = era.Seats
 		}
 	}
 	for seat, s := range seats {
 		if s.State != lockstep.Empty {
-			profile := roster.Profiles[seat]
+			profile := current.Profiles[seat]
 			players = append(players, replay.Player{Seat: seat, Peer: s.Player, Name: profile.Name, Data: profile.Data, Absent: s.State == lockstep.Absent})
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
@@ -47,14 +47,14 @@ type source interface {
 
 	Code() code.Code
 	Self() (peer int, seats []int)
-	Rules() authority.Rules
-	Roster() *authority.Roster
+	Rules() roster.Rules
+	Roster() *roster.Roster
 	Stats(now time.Duration) match.Stats
-	Ended() *authority.Why
+	Ended() *roster.Why
 
-	SetProfile(now time.Duration, seat int, p authority.Profile) error
+	SetProfile(now time.Duration, seat int, p roster.Profile) error
 	SetReady(now time.Duration, ready bool) error
-	AddPlayer(now time.Duration, p authority.Profile) error
+	AddPlayer(now time.Duration, p roster.Profile) error
 	Loaded(now time.Duration) error
 	Hold(now time.Duration, hold bool) error
 	Finish(now time.Duration, frame int) error

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
@@ -91,13 +91,13 @@ type Topology string
 
 const (
 	// Mesh sends every player's inputs straight to all others.
-	Mesh Topology = authority.Mesh
+	Mesh Topology = roster.Mesh
 	// Served sends them to the host, which waits for a late one only until a deadline,
 	// and sends out final frames.
-	Served Topology = authority.Served
+	Served Topology = roster.Served
 	// Auto is Mesh, except above 8 players, or while half or more of the links between
 	// guests have failed to be direct.
-	Auto Topology = authority.Auto
+	Auto Topology = roster.Auto
 )
 
 // Silence is what to do about a silent player.
@@ -110,12 +110,12 @@ const (
 	Continue Silence = "continue"
 )
 
-func (r Rules) resolve(player match.Player) (authority.Rules, error) {
+func (r Rules) resolve(player match.Player) (roster.Rules, error) {
 	seats := len(player.Players)
 	timeout := cmp.Or(r.Timeout, max(5*time.Second, r.AbsentAfter))
-	resolved := authority.Rules{
+	resolved := roster.Rules{
 		Rules:   lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly, Free: r.NoRollback},
-		Players: cmp.Or(r.Players, 2), InputDelay: orNone(r.InputDelay, authority.AutoDelay),
+		Players: cmp.Or(r.Players, 2), InputDelay: orNone(r.InputDelay, roster.AutoDelay),
 		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet, Headless: r.Headless,
 		AbsentAfter: cmp.Or(r.AbsentAfter, 500*time.Millisecond), Timeout: timeout,
 		Ready: r.Start == WhenReady, LoadTimeout: cmp.Or(r.LoadTimeout, 2*time.Minute), NoRepair: r.NoRepair,
@@ -149,7 +149,7 @@ func orNone(n, byDefault int) int {
 	return cmp.Or(n, byDefault)
 }
 
-func publicRules(r authority.Rules) Rules {
+func publicRules(r roster.Rules) Rules {
 	public := Rules{
 		Players: r.Players, TickRate: r.TickRate, Window: cmp.Or(r.Window, None), InputDelay: cmp.Or(r.InputDelay, None),
 		SaveConfirmedOnly: r.SaveConfirmedOnly, Topology: Topology(r.Topology), OnSilence: Continue,
@@ -163,7 +163,7 @@ func publicRules(r authority.Rules) Rules {
 	if r.Ready {
 		public.Start = WhenReady
 	}
-	if r.InputDelay == authority.AutoDelay {
+	if r.InputDelay == roster.AutoDelay {
 		public.InputDelay = 0
 	}
 	if r.Wait {

@@ -76,7 +76,7 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 		return err
 	}
 	node, err := rendezvous.Listen(rendezvous.NodeConfig{
-		Listen: settings.Listen, Key: key, Logger: logger, Limits: settings.Limits, Admit: policy.Admit,
+		Listen: settings.Listen, Key: key, Logger: logger, Limits: rendezvous.Limits(settings.Limits), Admit: policy.Admit,
 	})
 	if err != nil {
 		return fmt.Errorf("%w (--listen chooses the address)", err)
@@ -87,7 +87,7 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 		stopCounting()
 	}()
 	status, err := admin.Start(settings.Admin,
-		admin.Source{Stats: node.Stats, Limits: settings.Limits, Budget: allowance, Version: cli.Version()}, logger)
+		admin.Source{Stats: node.Stats, Limits: rendezvous.Limits(settings.Limits), Budget: allowance, Version: cli.Version()}, logger)
 	if err != nil {
 		return err
 	}

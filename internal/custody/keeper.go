@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Terms are a group's rules of ownership, packed by package authority. They never change.
+// Terms are a group's rules of ownership, packed by handoff's arbiter. They never change.
 // A group with none, 0, stays with the peer that spawned it.
 type Terms uint64
 
@@ -88,6 +88,10 @@ type Keeper interface {
 	// Post sends a peer's agent a note, reliably and in order, unless it is too far behind.
 	Post(peer int, note []byte) bool
 }
+
+// KeeperOf returns the Keeper of a *replica.World. That package sets it as it is initialised,
+// because a method of World would be open to games too.
+var KeeperOf func(world any) Keeper
 
 // Agent is package handoff, as a replica.World calls it.
 type Agent interface {

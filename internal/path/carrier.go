@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/clock"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/clock"
 )
 
 // Port probing joins a symmetric NAT to a port-restricted one. The symmetric side

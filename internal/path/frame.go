@@ -1,9 +1,9 @@
 package path
 
 import (
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/clock"
 )
 
 // A frame is what a seal covers:

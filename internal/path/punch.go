@@ -3,8 +3,8 @@ package path
 import (
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/clock"
 )
 
 // Punching goes in rounds of steps, for as long as a link is not direct. The two

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -182,7 +182,7 @@ func (d *decoder) begin(body []byte) (Entry, error) {
 	var s Start
 	text, state, found := bytes.Cut(body, []byte("\n"))
 	if !found || len(text) > maxJSON || json.Unmarshal(text, &s) != nil ||
-		s.Frame < 0 || s.Frame > maxFrame || len(s.Settings) > authority.MaxSettings || len(s.Players) > lockstep.MaxSeats ||
+		s.Frame < 0 || s.Frame > maxFrame || len(s.Settings) > roster.MaxSettings || len(s.Players) > lockstep.MaxSeats ||
 		slices.ContainsFunc(s.Players, func(p Player) bool { return !p.valid(d.header.Rules.Players) }) {
 		return Entry{}, d.damaged("has a start that cannot be read")
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -83,7 +83,7 @@ type Rules struct {
 }
 
 // RulesOf converts a room's rules.
-func RulesOf(r authority.Rules) Rules {
+func RulesOf(r roster.Rules) Rules {
 	return Rules{
 		r.Players, r.MinPlayers, r.TickRate, r.Window, r.SaveConfirmedOnly, r.Ready, r.LoadTimeout,
 		r.InputDelay, r.MinDelay, r.MaxDelay, r.NoRepair, r.Topology, r.Wait, r.AbsentAfter, r.Timeout, r.Vet, r.Headless,
@@ -91,8 +91,8 @@ func RulesOf(r authority.Rules) Rules {
 }
 
 // Room converts them back.
-func (r Rules) Room() authority.Rules {
-	return authority.Rules{
+func (r Rules) Room() roster.Rules {
+	return roster.Rules{
 		Rules:   lockstep.Rules{TickRate: r.TickRate, Window: r.Window, SaveConfirmedOnly: r.SaveConfirmedOnly},
 		Players: r.Players, MinPlayers: r.MinPlayers, Ready: r.Ready, LoadTimeout: r.LoadTimeout,
 		InputDelay: r.InputDelay, MinDelay: r.MinDelay, MaxDelay: r.MaxDelay, NoRepair: r.NoRepair,
@@ -123,7 +123,7 @@ type Player struct {
 }
 
 func (p Player) valid(seats int) bool {
-	return p.Seat >= 0 && p.Seat < seats && p.Peer >= 0 && len(p.Name) <= authority.MaxName && len(p.Data) <= authority.MaxData
+	return p.Seat >= 0 && p.Seat < seats && p.Peer >= 0 && len(p.Name) <= roster.MaxName && len(p.Data) <= roster.MaxData
 }
 
 var changeKinds = []lockstep.ChangeKind{lockstep.SeatJoined, lockstep.SeatAbsent, lockstep.SeatReturned, lockstep.SeatLeft}
@@ -194,8 +194,8 @@ func (f *fields) step(e *Entry, seats int) {
 	}
 	for range f.number(maxChanges) {
 		c := lockstep.Change{Seat: f.number(seats - 1), Peer: f.number(maxFrame), Kind: changeKinds[f.number(len(changeKinds)-1)]}
-		c.Name = string(f.bytes(f.number(authority.MaxName)))
-		if n := f.number(authority.MaxData); n > 0 {
+		c.Name = string(f.bytes(f.number(roster.MaxName)))
+		if n := f.number(roster.MaxData); n > 0 {
 			c.Data = f.bytes(n)
 		}
 		e.Step.Changes = append(e.Step.Changes, c)

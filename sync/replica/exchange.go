@@ -5,9 +5,9 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/delta"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/clock"
 )
 
 // Inputs travel in a preface, before the tick's first packet or alone, and under no budget. It has

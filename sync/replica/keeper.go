@@ -11,8 +11,9 @@ import (
 // keeper implements custody.Keeper, which documents the methods.
 type keeper struct{ *World }
 
-// Keeper is for package handoff. A game has no use for it.
-func (w *World) Keeper() custody.Keeper { return keeper{w} }
+func init() {
+	custody.KeeperOf = func(world any) custody.Keeper { return keeper{world.(*World)} }
+}
 
 func (k keeper) SetAgent(a custody.Agent) { k.agent = a }
 

@@ -2,14 +2,14 @@ package replica
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/internal/fault"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/clock"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
@@ -21,8 +21,8 @@ const (
 	MaxEntities = 1 << 18
 )
 
-// ErrInvalid means that a setting or an argument is out of range.
-var ErrInvalid = errors.New("invalid")
+// ErrInvalid means that a setting or an argument is out of range. It is the same error as p2p.ErrInvalid.
+var ErrInvalid = fault.ErrInvalid
 
 // Options tune what one peer sends. The zero value gives the defaults.
 type Options struct {

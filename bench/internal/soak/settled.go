@@ -37,7 +37,7 @@ func checkOwner(e replica.Entity, match []*player) error {
 		t, _ := tokens.Get(q.World(), e)
 		switch {
 		case sees != (q == owner || int(truth.Cargo.Denied)-1 != q.Room.Peer()):
-			return fmt.Errorf("player %d has %+v; that player %d sees it is %v, under %+v", owner.name, truth.Cargo, q.name, sees, q.World().Keeper().Title(custody.Name(owner.root(e))))
+			return fmt.Errorf("player %d has %+v; that player %d sees it is %v, under %+v", owner.name, truth.Cargo, q.name, sees, custody.KeeperOf(q.World()).Title(custody.Name(owner.root(e))))
 		case sees && (status.Owner != owner.Room.Peer() || status.State != "" || t.Stamp != truth.Stamp):
 			return fmt.Errorf("it is player %d's, and player %d has %+v, from %+v", owner.name, q.name, status, t.Stamp)
 		}
@@ -49,9 +49,9 @@ func checkOwner(e replica.Entity, match []*player) error {
 func (g *group) checkLoss(root replica.Entity, match []*player) error {
 	var seer *player
 	for _, q := range match {
-		view, title := q.Owners().View(), q.World().Keeper().Title(custody.Name(root))
+		view, title := q.Owners().View(), custody.KeeperOf(q.World()).Title(custody.Name(root))
 		left := title.Terms != 0 && !slices.ContainsFunc(view.Members, func(m handoff.Member) bool { return m.Space == title.Owner.Space })
-		if g.despawned || title.Role != custody.Unknown || g.round < view.Round || left && g.terms.Orphan == handoff.Despawn {
+		if g.despawned || title.Role != custody.Unknown || g.round < view.Match || left && g.terms.Orphan == handoff.Despawn {
 			return nil
 		}
 		if g.seenBy[q] && !q.options.Spectate && !slices.Contains(g.denied, q.Room.Peer()) {
@@ -59,7 +59,7 @@ func (g *group) checkLoss(root replica.Entity, match []*player) error {
 		}
 	}
 	if seer != nil {
-		return fmt.Errorf("it is lost, though player %d had it: %+v, %+v", seer.name, g.terms, seer.World().Keeper().Title(custody.Name(root)))
+		return fmt.Errorf("it is lost, though player %d had it: %+v, %+v", seer.name, g.terms, custody.KeeperOf(seer.World()).Title(custody.Name(root)))
 	}
 	return nil
 }

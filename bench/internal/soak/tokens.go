@@ -41,7 +41,7 @@ const maxTokens = 10
 
 func (r *run) enrol(p *player) {
 	p.sights = map[replica.Entity]*sight{}
-	_, p.space = p.World().Keeper().Self()
+	_, p.space = custody.KeeperOf(p.World()).Self()
 	for _, q := range r.players {
 		if q != p && q.space == p.space {
 			r.fail(p, fmt.Errorf("its space, %d, was given to player %d too", p.space, q.name))
@@ -171,7 +171,7 @@ func (r *run) spawnGroup(p *player) {
 		return
 	}
 	r.say("player %d spawns %x: %+v", p.name, e, terms)
-	r.ledger.found(e, &group{terms: terms, settings: settings, round: p.Owners().View().Round})
+	r.ledger.found(e, &group{terms: terms, settings: settings, round: p.Owners().View().Match})
 	r.fail(p, tokens.Set(p.World(), e, token{Stamp: stamp{Writer: int32(p.name)}, Cargo: cargo{Resting: r.rng.IntN(4) == 0}}))
 	for range pick(r, 0, 0, 1, 2) {
 		r.spawnChild(p, e)
@@ -225,9 +225,9 @@ func (r *run) score(e replica.Entity, peer int) float64 {
 }
 
 func (p *player) root(e replica.Entity) replica.Entity {
-	return replica.Entity(p.World().Keeper().GroupOf(custody.Name(e)))
+	return replica.Entity(custody.KeeperOf(p.World()).GroupOf(custody.Name(e)))
 }
 
 func (p *player) title(e replica.Entity) custody.Title {
-	return p.World().Keeper().Title(custody.Name(p.root(e)))
+	return custody.KeeperOf(p.World()).Title(custody.Name(p.root(e)))
 }

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
@@ -34,7 +34,7 @@ type Entered struct {
 
 // Network makes and finds rooms.
 type Network interface {
-	Host(ctx context.Context, player match.Player, rules authority.Rules) (Entered, error)
+	Host(ctx context.Context, player match.Player, rules roster.Rules) (Entered, error)
 	Join(ctx context.Context, player match.Player, room code.Code) (Entered, error)
 }
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/sync/replica"
@@ -30,7 +30,7 @@ type hello struct {
 	Protocol int
 	Game     string
 	Schema   replica.Fingerprint `json:",omitempty"`
-	Players  []authority.Profile
+	Players  []roster.Profile
 	Spectate bool   `json:",omitzero"`
 	Password string `json:",omitzero"`
 	Keys     []byte
@@ -87,9 +87,9 @@ func (r refusal) explain(h hello) error {
 	case r.Seatless:
 		return fmt.Errorf("%w: its identity is in this room without a seat, and can only come back as it was: headless, or a spectator", ErrRefused)
 	case r.Text != "":
-		return fmt.Errorf("%w: %.*q", ErrRefused, authority.MaxReason, r.Text)
+		return fmt.Errorf("%w: %.*q", ErrRefused, roster.MaxReason, r.Text)
 	case r.Crowded && h.Spectate:
-		return fmt.Errorf("%w: it has %d spectators already", ErrRoomFull, authority.MaxSpectators)
+		return fmt.Errorf("%w: it has %d spectators already", ErrRoomFull, roster.MaxSpectators)
 	case h.headless() && r.Vacancies <= 0:
 		return fmt.Errorf("%w: its rule Headless allows %d joiners without a seat; ask the host for a room that allows more, or spectate", ErrRoomFull, r.Headless)
 	case h.Spectate || h.headless():
@@ -105,7 +105,7 @@ func (r refusal) explain(h hello) error {
 // member that has outrun the log.
 type caller struct {
 	id       wire.ID
-	identity authority.Identity
+	identity roster.Identity
 	arrived  time.Duration
 	keys     []byte
 	space    int // 0 for a joiner
@@ -135,7 +135,7 @@ func (m *Match) dismiss(id wire.ID) {
 func (m *Match) facts() refusal {
 	return refusal{
 		Protocol: protocol, Game: m.player.Game, Schema: m.player.Schema, Players: m.roster.Rules.Players, Free: m.roster.Free().Len(),
-		Crowded:  m.roster.Spectators() >= authority.MaxSpectators,
+		Crowded:  m.roster.Spectators() >= roster.MaxSpectators,
 		Headless: m.roster.Rules.Headless, Vacancies: m.roster.Rules.Headless - m.roster.Headless(),
 	}
 }
@@ -237,14 +237,14 @@ func (m *Match) admit() (proposed bool) {
 		if c.hello == nil || !m.book.Applied(c.proposed) || !m.mayJoin(c) {
 			continue
 		}
-		c.proposed, _ = m.book.Propose(authority.Command{Join: c.join()})
+		c.proposed, _ = m.book.Propose(roster.Command{Join: c.join()})
 		proposed = true
 	}
 	return proposed
 }
 
-func (c *caller) join() *authority.Join {
-	return &authority.Join{ID: c.id, Identity: c.identity, Players: c.hello.Players, Spectator: c.hello.Spectate}
+func (c *caller) join() *roster.Join {
+	return &roster.Join{ID: c.id, Identity: c.identity, Players: c.hello.Players, Spectator: c.hello.Spectate}
 }
 
 // mayJoin reports whether to propose a joiner now. If never, it refuses it.
@@ -253,7 +253,7 @@ func (m *Match) mayJoin(c *caller) bool {
 	if old != nil && (!m.restarting(old.ID) || old.Present && m.roster.Playing) {
 		return false
 	}
-	if _, err := m.roster.Apply(authority.Command{Join: c.join()}); err != nil {
+	if _, err := m.roster.Apply(roster.Command{Join: c.join()}); err != nil {
 		m.refuse(c, m.factsWith(func(r *refusal) { r.Banned = slices.Contains(m.roster.Banned, c.identity) }))
 		return false
 	}

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 )
 
 // announce tells the game how the roster has changed. old is nil for the first.
-func (m *Match) announce(old, r *authority.Roster) {
+func (m *Match) announce(old, r *roster.Roster) {
 	if old == nil {
 		for _, member := range r.Members {
 			m.events.member(Event{Type: Joined}, member)
@@ -29,7 +29,7 @@ func (m *Match) announce(old, r *authority.Roster) {
 		m.events.add(Event{Type: HostChanged}.about(host))
 		m.log.Info("the host has changed", "peer", host)
 	}
-	if !slices.EqualFunc(old.Profiles, r.Profiles, authority.Profile.Equal) && r.Free() == old.Free() && r.Round == old.Round ||
+	if !slices.EqualFunc(old.Profiles, r.Profiles, roster.Profile.Equal) && r.Free() == old.Free() && r.Round == old.Round ||
 		!bytes.Equal(old.Settings, r.Settings) || r.Loading && loaded(r) != loaded(old) {
 		m.events.add(Event{Type: LobbyChanged}.about(-1))
 	}
@@ -47,7 +47,7 @@ func (m *Match) announce(old, r *authority.Roster) {
 	}
 }
 
-func loaded(r *authority.Roster) (n int) {
+func loaded(r *roster.Roster) (n int) {
 	for i := range r.Members {
 		if r.HasLoaded(&r.Members[i]) {
 			n++
@@ -56,7 +56,7 @@ func loaded(r *authority.Roster) (n int) {
 	return n
 }
 
-func (m *Match) announceMembers(old, r *authority.Roster) {
+func (m *Match) announceMembers(old, r *roster.Roster) {
 	for _, was := range old.Members {
 		if r.ByPeer(was.Peer) == nil {
 			why := r.WhyGone(was.ID)

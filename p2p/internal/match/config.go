@@ -7,8 +7,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/sync/replica"
@@ -34,7 +34,7 @@ type Player struct {
 	// Password is shown to the room's members, and asked of joiners. Every member has it, so any can host.
 	Password string
 	// Players has one profile for each seat.
-	Players  []authority.Profile
+	Players  []roster.Profile
 	Settings []byte
 	Spectate bool
 	Lag      time.Duration // of a spectator
@@ -51,7 +51,7 @@ type Identity = [ed25519.PublicKeySize]byte
 // Door is a member at which a joiner can knock.
 type Door struct {
 	ID       wire.ID
-	Identity authority.Identity
+	Identity roster.Identity
 }
 
 // Network is what a driver brings.

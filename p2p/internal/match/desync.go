@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -104,16 +104,16 @@ func (m *Match) judge() bool {
 		m.office.poll = nil // after a seal, comparing starts afresh
 		return false
 	}
-	var votes []authority.Vote
+	var votes []roster.Vote
 	if own, _ := m.ownVote(p.poll); !own.Abstain {
-		votes = append(votes, authority.Vote{ID: m.net.Self, Sum: own.Sum})
+		votes = append(votes, roster.Vote{ID: m.net.Self, Sum: own.Sum})
 	}
 	ask, complete := m.now-p.asked >= watchEvery*9/10, true
 	for _, o := range m.others {
 		switch v, voted := p.votes[o.ID]; {
 		case !o.Present || voted && v.Abstain:
 		case voted:
-			votes = append(votes, authority.Vote{ID: o.ID, Sum: v.Sum})
+			votes = append(votes, roster.Vote{ID: o.ID, Sum: v.Sum})
 		case m.now-p.opened < pollPatience:
 			if complete = false; ask {
 				p.asked = m.now
@@ -125,11 +125,11 @@ func (m *Match) judge() bool {
 		return false
 	}
 	m.office.poll = nil
-	return m.propose(authority.Command{Verdict: new(authority.Judge(p.Frame, votes))})
+	return m.propose(roster.Command{Verdict: new(roster.Judge(p.Frame, votes))})
 }
 
 // followVerdict tells the game of a new verdict, and carries out our part in it.
-func (m *Match) followVerdict(old *authority.Roster, was authority.Member) {
+func (m *Match) followVerdict(old *roster.Roster, was roster.Member) {
 	r := m.roster
 	if m.mend != nil && old.Sealed != r.Sealed {
 		m.restartInbound() // its donor's frames may not have survived

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -79,7 +79,7 @@ func (m *Match) watchDoors() {
 }
 
 func (m *Match) tryDoor(at Door) {
-	if d := &m.door; d.find(at.ID) == nil && len(d.tried) < maxDoors && at.ID != wire.Node && at.ID != m.net.Self && at.Identity != (authority.Identity{}) {
+	if d := &m.door; d.find(at.ID) == nil && len(d.tried) < maxDoors && at.ID != wire.Node && at.ID != m.net.Self && at.Identity != (roster.Identity{}) {
 		d.tried = append(d.tried, &knocker{Door: at})
 	}
 }
@@ -96,7 +96,7 @@ func (m *Match) hello() hello {
 }
 
 func (m *Match) turnAway(err error) {
-	m.door.err, m.ended = err, &authority.Why{}
+	m.door.err, m.ended = err, &roster.Why{}
 }
 
 // answered handles a member's message to a joiner.
@@ -119,12 +119,12 @@ func (m *Match) answered(from wire.ID, msg message) {
 }
 
 func (m *Match) welcomed(from wire.ID, w welcome) error {
-	book, err := authority.Restore(m.logConfig(), w.Log)
+	book, err := roster.Restore(m.logConfig(), w.Log)
 	if err != nil {
 		return err
 	}
 	if r := book.Roster(); r.Member(from) == nil || r.Member(m.net.Self) == nil || r.Member(m.net.Self).Seats.Len() != len(m.player.Players) {
-		return authority.ErrImpossible
+		return roster.ErrImpossible
 	}
 	for _, k := range m.door.tried {
 		if k.ID != from {

@@ -3,8 +3,8 @@ package match
 import (
 	"slices"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 )
 
 // The types of Event, as package p2p documents them.
@@ -53,7 +53,7 @@ type Event struct {
 	Topology          string
 	Done, Total       int
 	Joiner            int
-	Identity          authority.Identity
+	Identity          roster.Identity
 }
 
 func (e Event) about(peer int) Event {
@@ -83,7 +83,7 @@ func (q *eventQueue) add(e Event) {
 }
 
 // member adds an event for each of a member's seats, or one if it has none.
-func (q *eventQueue) member(e Event, member authority.Member) {
+func (q *eventQueue) member(e Event, member roster.Member) {
 	if member.Spectator {
 		e.Type = map[string]string{Joined: SpectatorJoined, Left: SpectatorLeft}[e.Type]
 	}

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -30,15 +30,15 @@ func identity(id wire.ID) Identity { return Identity(bytes.Repeat([]byte{byte(id
 func (v *void) network(self wire.ID) (Player, Network) {
 	entropy := rand.NewChaCha8([32]byte{})
 	router := path.New(path.Config{Self: self, Node: netip.MustParseAddrPort("127.0.0.1:1"), Out: v, Entropy: entropy})
-	player := Player{Game: "g", Players: make([]authority.Profile, 1), Key: bytes.Repeat([]byte{byte(self)}, ed25519.PrivateKeySize), Logger: slog.New(slog.DiscardHandler)}
+	player := Player{Game: "g", Players: make([]roster.Profile, 1), Key: bytes.Repeat([]byte{byte(self)}, ed25519.PrivateKeySize), Logger: slog.New(slog.DiscardHandler)}
 	return player, Network{Self: self, Router: router, Streams: v, Entropy: entropy}
 }
 
 // pair returns members 1 and 2 of a room for two, just connected. If seated, they have
 // also exchanged hello and welcome.
 func pair(v *void, seated bool) (host, joiner *Match) {
-	rules := authority.Rules{
-		Rules: lockstep.Rules{TickRate: 60, Window: 8}, Players: 2, MinPlayers: 2, LoadTimeout: time.Minute, Topology: authority.Auto, AbsentAfter: time.Second, Timeout: time.Second,
+	rules := roster.Rules{
+		Rules: lockstep.Rules{TickRate: 60, Window: 8}, Players: 2, MinPlayers: 2, LoadTimeout: time.Minute, Topology: roster.Auto, AbsentAfter: time.Second, Timeout: time.Second,
 	}
 	player, net := v.network(1)
 	host, _ = Host(0, player, rules, net)
@@ -59,12 +59,12 @@ func FuzzMessage(f *testing.F) {
 	if seated, err := joiner.Seated(); !seated {
 		f.Fatal(err)
 	}
-	ballot := authority.Ballot{Term: 2, Attempt: 9}
+	ballot := roster.Ballot{Term: 2, Attempt: 9}
 	for _, msg := range []message{
 		{Redirect: &Door{ID: 5, Identity: identity(5)}}, {Refusal: &refusal{}}, {Links: &links{1, 1, 1}}, {Want: &want{}},
 		{Offer: &stateOffer{Transfer: 1, Size: 3}}, {Got: &got{}}, {Pulse: &pulse{Ready: true, Lost: true}},
 		{Open: &sealOpening{Ballot: ballot}}, {Report: &sealReport{Ballot: ballot}}, {Bye: true},
-		{Wish: &wishes{Hold: new(true), Holds: 1, Add: make([]authority.Profile, 1)}}, {Wish: &wishes{Finish: new(5)}}, {Poll: &poll{}}, {Vote: &vote{}}, {Out: &authority.Why{}},
+		{Wish: &wishes{Hold: new(true), Holds: 1, Add: make([]roster.Profile, 1)}}, {Wish: &wishes{Finish: new(5)}}, {Poll: &poll{}}, {Vote: &vote{}}, {Out: &roster.Why{}},
 	} {
 		v.posted = append(v.posted, host.encode(msg))
 	}

@@ -4,7 +4,7 @@ import (
 	"crypto/ed25519"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -72,7 +72,7 @@ func (m *Match) act() bool {
 		m.chooseTopology() || m.rank() || m.replaceKey()
 }
 
-func (m *Match) propose(c authority.Command) bool {
+func (m *Match) propose(c roster.Command) bool {
 	index, err := m.book.Propose(c)
 	if err != nil {
 		m.log.Debug("a proposal was refused", "error", err)
@@ -103,13 +103,13 @@ func (m *Match) mustHold() bool {
 }
 
 // verdict returns the members that the match has to go on without.
-func (m *Match) verdict() (d authority.Drop) {
+func (m *Match) verdict() (d roster.Drop) {
 	for _, o := range m.others {
 		switch silence := m.silence(o); {
 		case o.gone != nil:
-			d.Left = append(d.Left, authority.Leaver{ID: o.ID, Why: *o.gone})
+			d.Left = append(d.Left, roster.Leaver{ID: o.ID, Why: *o.gone})
 		case silence >= m.timeout() || m.overdue(&o.Member, o.met):
-			d.Left = append(d.Left, authority.Leaver{ID: o.ID, Why: authority.Why{Reason: authority.TimedOut}})
+			d.Left = append(d.Left, roster.Leaver{ID: o.ID, Why: roster.Why{Reason: roster.TimedOut}})
 		case o.Present && m.roster.Playing && (o.restarted || m.lapsed(o) || m.session.Peer(int(o.ID)).Lost):
 			d.Absent = append(d.Absent, o.ID)
 		}
@@ -150,7 +150,7 @@ func (m *Match) dropSilent() bool {
 	if players {
 		d.Frame = m.session.Reserve()
 	}
-	return m.propose(authority.Command{Drop: new(d)})
+	return m.propose(roster.Command{Drop: new(d)})
 }
 
 // servesAll reports whether the host rules on every frame that it has yet to settle.
@@ -167,15 +167,15 @@ func (m *Match) servesAll() bool {
 // seatReady makes a member present that has caught up or, between matches, is in reach.
 func (m *Match) seatReady() bool {
 	if !m.self.Present && !m.roster.Playing {
-		return m.propose(authority.Command{Seat: &authority.Seat{ID: m.self.ID, Stint: m.self.Stint}})
+		return m.propose(roster.Command{Seat: &roster.Seat{ID: m.self.ID, Stint: m.self.Stint}})
 	}
 	for _, o := range m.others {
 		switch p := m.says(o); {
 		case o.Present || o.Spectator || o.dead():
 		case !m.roster.Playing && !m.roster.Loading && m.now-o.heard < pulseLife:
-			return m.propose(authority.Command{Seat: &authority.Seat{ID: o.ID, Stint: o.Stint}})
+			return m.propose(roster.Command{Seat: &roster.Seat{ID: o.ID, Stint: o.Stint}})
 		case m.roster.Playing && p.Ready && p.Active && !p.Deaf && p.Stint == o.Stint && p.Sealed == m.roster.Sealed:
-			return m.propose(authority.Command{Seat: &authority.Seat{ID: o.ID, Stint: o.Stint, Frame: m.session.Reserve()}})
+			return m.propose(roster.Command{Seat: &roster.Seat{ID: o.ID, Stint: o.Stint, Frame: m.session.Reserve()}})
 		}
 	}
 	return false
@@ -183,8 +183,8 @@ func (m *Match) seatReady() bool {
 
 func (m *Match) replaceKey() bool { return m.listing.lost(m.now) && m.propose(m.rekey()) }
 
-func (m *Match) rekey() authority.Command {
+func (m *Match) rekey() roster.Command {
 	key := make([]byte, ed25519.SeedSize)
 	m.random(key)
-	return authority.Command{Rekey: key}
+	return roster.Command{Rekey: key}
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -90,7 +90,7 @@ func (m *Match) offered(o *other, offer stateOffer) {
 		m.mend = nil
 		m.restartInbound()
 	case offer.Size > MaxState:
-		m.quit(authority.Why{Reason: StateTooLarge, Text: tooLarge(offer.Size)})
+		m.quit(roster.Why{Reason: StateTooLarge, Text: tooLarge(offer.Size)})
 	case m.mend != nil && m.mend.repair && !m.session.Mend(offer.Frame):
 		m.mend.tooOld = true
 		m.restartInbound()

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 )
 
 const (
@@ -31,7 +31,7 @@ func (m *Match) loading() bool {
 }
 
 // overdue reports whether a member, met at the given time, has been loading for too long.
-func (m *Match) overdue(member *authority.Member, met time.Duration) bool {
+func (m *Match) overdue(member *roster.Member, met time.Duration) bool {
 	r := m.roster
 	return (r.Loading || r.Playing) && !member.Spectator && !r.HasLoaded(member) && m.now-max(met, m.wish.since) >= r.Rules.LoadTimeout
 }
@@ -42,14 +42,14 @@ func (m *Match) watchLoading() {
 		m.wish.since = m.now
 	} else if m.hosting() && m.loading() && m.overdue(&m.self, 0) {
 		m.handOver()
-		m.quit(authority.Why{Reason: authority.TimedOut})
+		m.quit(roster.Why{Reason: roster.TimedOut})
 	}
 }
 
 // grant proposes the first wish of a member that the roster lacks.
 func (m *Match) grant() bool {
 	if settings := m.wish.settings; settings != nil && !bytes.Equal(*settings, m.roster.Settings) {
-		return m.propose(authority.Command{Settings: settings})
+		return m.propose(roster.Command{Settings: settings})
 	}
 	if m.grantTo(&m.self, &m.wish.wishes, &m.office.life.granted) {
 		return true
@@ -62,17 +62,17 @@ func (m *Match) grant() bool {
 	return false
 }
 
-func (m *Match) grantTo(member *authority.Member, w *wishes, granted *time.Duration) bool {
+func (m *Match) grantTo(member *roster.Member, w *wishes, granted *time.Duration) bool {
 	r := m.roster
 	w.ID = member.ID
 	steers := r.Playing && !member.Spectator && w.Round == r.Round
-	var c authority.Command
+	var c roster.Command
 	switch {
 	case steers && w.Finish != nil && *w.Finish >= 0 && *w.Finish < maxFinish && !r.Finishes(*w.Finish):
 		m.openSeal().finish = w.Finish
 		return true
 	case steers && w.Hold != nil && w.Holds > member.Holds:
-		c.Hold = &authority.Hold{ID: member.ID, Number: w.Holds, Hold: *w.Hold}
+		c.Hold = &roster.Hold{ID: member.ID, Number: w.Holds, Hold: *w.Hold}
 		if c.Hold.Hold && r.Pause == 0 {
 			*granted = m.now
 			m.openSeal().hold = c.Hold
@@ -81,13 +81,13 @@ func (m *Match) grantTo(member *authority.Member, w *wishes, granted *time.Durat
 	case r.Changes(w.Update):
 		c.Update = new(w.Update)
 	case len(w.Add) > 0 && w.Have == member.Seats.Len() && r.Free() != 0 && !r.Loading:
-		c.AddSeat = &authority.AddSeat{ID: member.ID, Have: w.Have, Profile: w.Add[0]}
+		c.AddSeat = &roster.AddSeat{ID: member.ID, Have: w.Have, Profile: w.Add[0]}
 	default:
 		return false
 	}
 	if _, err := r.Apply(c); err != nil {
 		m.malformed++
-		*w = wishes{Update: authority.Update{Round: -1}}
+		*w = wishes{Update: roster.Update{Round: -1}}
 		return false
 	}
 	if c.AddSeat != nil && m.session != nil {
@@ -101,13 +101,13 @@ func (m *Match) grantTo(member *authority.Member, w *wishes, granted *time.Durat
 func (m *Match) progress() bool {
 	switch r := m.roster; {
 	case r.Playing:
-		return m.finished() && m.propose(authority.Command{End: true})
+		return m.finished() && m.propose(roster.Command{End: true})
 	case r.Loading && !r.Quorate():
-		return m.propose(authority.Command{End: true})
+		return m.propose(roster.Command{End: true})
 	case !r.Quorate():
 		return false
 	case r.Rules.Ready && !r.Loading:
-		m.office.life.starting = allReady(r) && m.propose(authority.Command{Load: new(m.seed())})
+		m.office.life.starting = allReady(r) && m.propose(roster.Command{Load: new(m.seed())})
 		return m.office.life.starting
 	}
 	for i, member := range m.roster.Members {
@@ -115,11 +115,11 @@ func (m *Match) progress() bool {
 			return false
 		}
 	}
-	m.office.life.starting = m.propose(authority.Command{Start: &authority.Start{Served: m.mustServe(), Seed: m.seed()}})
+	m.office.life.starting = m.propose(roster.Command{Start: &roster.Start{Served: m.mustServe(), Seed: m.seed()}})
 	return m.office.life.starting
 }
 
-func allReady(r *authority.Roster) bool {
+func allReady(r *roster.Roster) bool {
 	free := r.Free()
 	for seat, p := range r.Profiles {
 		if !p.Ready && !free.Has(seat) {

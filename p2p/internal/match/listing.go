@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/roster"
 )
 
 // heldPatience outlasts the node's belief that a crashed member is alive. If another
@@ -56,7 +56,7 @@ func (l *listing) lost(now time.Duration) bool {
 }
 
 // relist follows a change of the roster from old, which is nil for the first.
-func (m *Match) relist(old *authority.Roster) {
+func (m *Match) relist(old *roster.Roster) {
 	l, r := &m.listing, m.roster
 	switch {
 	case old == nil:

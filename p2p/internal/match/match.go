@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -28,9 +28,9 @@ type Match struct {
 	log    *slog.Logger
 
 	door    door
-	book    *authority.Log    // nil until we are seated
-	roster  *authority.Roster // likewise
-	self    authority.Member
+	book    *roster.Log    // nil until we are seated
+	roster  *roster.Roster // likewise
+	self    roster.Member
 	others  []*other
 	callers []*caller
 	knocks  int           // so far, to number the joiners for the game
@@ -38,7 +38,7 @@ type Match struct {
 
 	vitals  vitals
 	office  office
-	promise authority.Ballot // of the newest seal that we have reported to
+	promise roster.Ballot // of the newest seal that we have reported to
 	listing listing
 	told    links // to the host
 
@@ -57,7 +57,7 @@ type Match struct {
 	outbound []*outbound
 	shares   []int // the frames whose states the game owes us
 
-	ended     *authority.Why
+	ended     *roster.Why
 	events    eventQueue
 	now       time.Duration // of the call in progress
 	nextWatch time.Duration
@@ -69,18 +69,18 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 }
 
 // Host opens a room. Without a Router in net, nobody else can join it.
-func Host(now time.Duration, player Player, rules authority.Rules, net Network) (*Match, error) {
-	key, identity := make([]byte, ed25519.SeedSize), authority.Identity{}
+func Host(now time.Duration, player Player, rules roster.Rules, net Network) (*Match, error) {
+	key, identity := make([]byte, ed25519.SeedSize), roster.Identity{}
 	if net.Router == nil {
 		net.Self = 1
 	} else if _, err := io.ReadFull(net.Entropy, key); err != nil {
 		return nil, err
 	} else {
-		identity = authority.Identity(player.Key[ed25519.SeedSize:])
+		identity = roster.Identity(player.Key[ed25519.SeedSize:])
 	}
 	m := newMatch(now, player, net)
 	rules.Locked = player.Password != ""
-	if err := m.found(authority.NewRoster(rules, key, net.Self, identity, player.Players, player.Settings)); err != nil {
+	if err := m.found(roster.NewRoster(rules, key, net.Self, identity, player.Players, player.Settings)); err != nil {
 		return nil, err
 	}
 	m.govern()
@@ -88,7 +88,7 @@ func Host(now time.Duration, player Player, rules authority.Rules, net Network) 
 }
 
 // Rules are the room's, once seated.
-func (m *Match) Rules() authority.Rules { return m.roster.Rules }
+func (m *Match) Rules() roster.Rules { return m.roster.Rules }
 
 // Self returns our peer number, and our seats in the order of Advance's inputs.
 func (m *Match) Self() (peer int, seats []int) { return m.self.Peer, slices.Clone(m.shown.seats) }
@@ -173,11 +173,11 @@ func (m *Match) Leave(now time.Duration) {
 	if m.roster != nil && m.book.Leads() {
 		m.handOver()
 	}
-	m.quit(authority.Why{Reason: authority.Quit})
+	m.quit(roster.Why{Reason: roster.Quit})
 }
 
 // quit ends the match for us, by our own decision.
-func (m *Match) quit(why authority.Why) {
+func (m *Match) quit(why roster.Why) {
 	for _, o := range m.others {
 		// A member that is behind may not know the others, and would think itself alone.
 		if bequest := m.book.Bequest(o.ID); bequest != nil && o.connected {
@@ -190,7 +190,7 @@ func (m *Match) quit(why authority.Why) {
 	m.end(why)
 }
 
-func (m *Match) end(why authority.Why) {
+func (m *Match) end(why roster.Why) {
 	if m.ended != nil {
 		return
 	}
@@ -202,9 +202,9 @@ func (m *Match) end(why authority.Why) {
 }
 
 // Ended returns why the match has ended for us, or nil.
-func (m *Match) Ended() *authority.Why { return m.ended }
+func (m *Match) Ended() *roster.Why { return m.ended }
 
-func clip(text string) string { return text[:min(len(text), authority.MaxReason)] }
+func clip(text string) string { return text[:min(len(text), roster.MaxReason)] }
 
 func (m *Match) random(b []byte) {
 	if _, err := io.ReadFull(m.net.Entropy, b); err != nil {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -14,7 +14,7 @@ const hushAfter = 3 * time.Second
 
 // other is another member of the room.
 type other struct {
-	authority.Member
+	roster.Member
 	dialer
 	connected      bool
 	met            time.Duration
@@ -26,8 +26,8 @@ type other struct {
 	why            path.Reason // likewise
 
 	liveness
-	gone      *authority.Why // it has said goodbye, or we have removed it
-	restarted bool           // its identity has come back as another process
+	gone      *roster.Why // it has said goodbye, or we have removed it
+	restarted bool        // its identity has come back as another process
 
 	// These matter on the host.
 	links     links
@@ -57,7 +57,7 @@ func (m *Match) updateOthers() {
 		if member := m.roster.Member(o.ID); member != nil && member.Identity == o.Identity {
 			return false
 		}
-		if why := m.roster.WhyGone(o.ID); m.hosting() && why.Reason != authority.Quit && (m.roster.Ballot != authority.Ballot{} || o.dead()) {
+		if why := m.roster.WhyGone(o.ID); m.hosting() && why.Reason != roster.Quit && (m.roster.Ballot != roster.Ballot{} || o.dead()) {
 			m.sendLastWord(o.ID, message{Out: &why})
 		}
 		m.net.Streams.Hangup(o.ID)
@@ -78,7 +78,7 @@ func (m *Match) updateOthers() {
 	}
 }
 
-func (m *Match) meet(member authority.Member) {
+func (m *Match) meet(member roster.Member) {
 	o := &other{Member: member, met: m.now, absentAt: m.now, granted: longAgo, liveness: newLiveness(m.now)}
 	o.wishes.Round = -1
 	m.others = append(m.others, o)
@@ -113,7 +113,7 @@ func (m *Match) linked(o *other) bool {
 // no need to learn whether a mesh would work.
 func (m *Match) idlePair(o *other) bool {
 	r, leader := m.roster, m.book.Leader()
-	forGood := r.Rules.Topology == authority.Served || m.crowded()
+	forGood := r.Rules.Topology == roster.Served || m.crowded()
 	mending := m.now-m.judged < transferPatience && (o.ID == r.Verdict.Donor || m.net.Self == r.Verdict.Donor) || m.mend != nil || len(m.outbound) > 0
 	return r.Served() && forGood && !m.replicates() && !mending && !m.hosting() && o.ID != r.Host && leader == r.Host && !m.doubts() && m.now-o.met > hushAfter
 }
@@ -137,7 +137,7 @@ func (m *Match) hungUp(o *other, wait time.Duration) {
 func (m *Match) watchLink(o *other) {
 	link := m.net.Router.Link(m.now, o.ID)
 	quiet := !m.linked(o) || m.idlePair(o) && link.PacketsReceived > 0
-	if via := m.replicates() && m.roster.Rules.Topology == authority.Served && link.PacketsReceived > 0; via != o.viaHost {
+	if via := m.replicates() && m.roster.Rules.Topology == roster.Served && link.PacketsReceived > 0; via != o.viaHost {
 		o.viaHost = via
 		m.net.Router.SetViaHost(m.now, o.ID, via)
 	}

@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -26,7 +26,7 @@ const (
 //	[1 form][4 the sender's lineage, or 0 from a joiner][body]
 const (
 	formJSON  byte = iota // a message
-	formRaft              // for authority.Log
+	formRaft              // for roster.Log
 	formChunk             // of a state: [4 transfer][zstd frame]
 
 	envelopeSize = 5
@@ -42,23 +42,23 @@ type message struct {
 	Welcome  *welcome `json:",omitempty"`
 
 	// Between members, on a stream. Keys is a path.Offer, and comes with its sender's Space.
-	Space  int               `json:",omitzero"`
-	Keys   []byte            `json:",omitempty"`
-	Remove *authority.Leaver `json:",omitempty"`
-	Wish   *wishes           `json:",omitempty"`
-	Links  *links            `json:",omitempty"`
-	Want   *want             `json:",omitempty"`
-	Offer  *stateOffer       `json:",omitempty"`
-	Got    *got              `json:",omitempty"`
+	Space  int            `json:",omitzero"`
+	Keys   []byte         `json:",omitempty"`
+	Remove *roster.Leaver `json:",omitempty"`
+	Wish   *wishes        `json:",omitempty"`
+	Links  *links         `json:",omitempty"`
+	Want   *want          `json:",omitempty"`
+	Offer  *stateOffer    `json:",omitempty"`
+	Got    *got           `json:",omitempty"`
 
 	// In datagrams. Bye and Out, which cannot be repeated, take the stream as well.
-	Pulse  *pulse         `json:",omitempty"`
-	Open   *sealOpening   `json:",omitempty"`
-	Report *sealReport    `json:",omitempty"`
-	Poll   *poll          `json:",omitempty"`
-	Vote   *vote          `json:",omitempty"`
-	Bye    bool           `json:",omitzero"`
-	Out    *authority.Why `json:",omitempty"`
+	Pulse  *pulse       `json:",omitempty"`
+	Open   *sealOpening `json:",omitempty"`
+	Report *sealReport  `json:",omitempty"`
+	Poll   *poll        `json:",omitempty"`
+	Vote   *vote        `json:",omitempty"`
+	Bye    bool         `json:",omitzero"`
+	Out    *roster.Why  `json:",omitempty"`
 }
 
 func (m *Match) envelope(form byte, body []byte) []byte {
@@ -129,7 +129,7 @@ func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
 		o.foreign = msg.Space != o.Space
 		m.acceptKeys(o.ID, msg.Keys)
 	case msg.Bye:
-		o.gone = cmp.Or(o.gone, &authority.Why{Reason: authority.Quit})
+		o.gone = cmp.Or(o.gone, &roster.Why{Reason: roster.Quit})
 	case lineage != m.roster.Lineage:
 		if stream && msg.Welcome != nil {
 			m.followFounder(o, *msg.Welcome)
@@ -158,7 +158,7 @@ func (m *Match) fromMember(o *other, msg message) {
 	case msg.Out != nil && (o.ID == m.roster.Host || o.ID == m.book.Leader()):
 		m.end(*msg.Out)
 	case msg.Remove != nil && o.ID == m.roster.Host && m.other(msg.Remove.ID) != nil:
-		m.other(msg.Remove.ID).gone = &authority.Why{Reason: authority.Removed, Text: clip(msg.Remove.Text)}
+		m.other(msg.Remove.ID).gone = &roster.Why{Reason: roster.Removed, Text: clip(msg.Remove.Text)}
 	case msg.Wish != nil:
 		o.wishes = *msg.Wish
 	case msg.Poll != nil:

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -73,10 +73,10 @@ func (m *Match) Remove(now time.Duration, peer int, text string) error {
 		return err
 	}
 	// Everyone is told at once, so that a next host finishes what we may not.
-	why := authority.Why{Reason: authority.Removed, Text: text}
+	why := roster.Why{Reason: roster.Removed, Text: text}
 	for _, member := range m.others {
 		if member != o && !member.Spectator {
-			m.post(member.ID, message{Remove: &authority.Leaver{ID: o.ID, Why: why}})
+			m.post(member.ID, message{Remove: &roster.Leaver{ID: o.ID, Why: why}})
 		}
 	}
 	m.sendLastWord(o.ID, message{Out: &why})

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -36,7 +36,7 @@ type shown struct {
 }
 
 // closeRound lets go of the session of a round that is over.
-func (m *Match) closeRound(old *authority.Roster) {
+func (m *Match) closeRound(old *roster.Roster) {
 	if s := &m.shown; !s.over {
 		s.over = true
 		if s.finish = -1; old.Playing {

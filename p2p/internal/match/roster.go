@@ -3,18 +3,18 @@ package match
 import (
 	"slices"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
 
-func (m *Match) logConfig() authority.Config {
-	return authority.Config{Self: m.net.Self, Send: m.sendRaft, Changed: m.adopt}
+func (m *Match) logConfig() roster.Config {
+	return roster.Config{Self: m.net.Self, Send: m.sendRaft, Changed: m.adopt}
 }
 
 // found begins a log of our own.
-func (m *Match) found(r *authority.Roster) error {
-	book, err := authority.Found(m.logConfig(), r)
+func (m *Match) found(r *roster.Roster) error {
+	book, err := roster.Found(m.logConfig(), r)
 	if err == nil {
 		m.open(book)
 	}
@@ -22,8 +22,8 @@ func (m *Match) found(r *authority.Roster) error {
 }
 
 // open makes a log ours, in place of any other.
-func (m *Match) open(book *authority.Log) {
-	m.book, m.office, m.promise = book, office{}, authority.Ballot{}
+func (m *Match) open(book *roster.Log) {
+	m.book, m.office, m.promise = book, office{}, roster.Ballot{}
 	m.vitals.led, m.vitals.governed = m.now, m.now
 	for _, o := range m.others {
 		o.pulsedAt, o.confirmed = longAgo, false
@@ -35,7 +35,7 @@ func (m *Match) open(book *authority.Log) {
 }
 
 // adopt follows the roster. It runs inside the log's calls, and must not make one.
-func (m *Match) adopt(r *authority.Roster) {
+func (m *Match) adopt(r *roster.Roster) {
 	old := m.roster
 	self := r.Member(m.net.Self)
 	switch {
@@ -45,7 +45,7 @@ func (m *Match) adopt(r *authority.Roster) {
 		m.end(r.WhyGone(m.net.Self))
 		return
 	case old != nil && (r.Rules != old.Rules || m.self.Seats&^self.Seats != 0 || self.Spectator != m.self.Spectator):
-		m.quit(authority.Why{Reason: Broken})
+		m.quit(roster.Why{Reason: Broken})
 		return
 	}
 	was := m.self
@@ -73,7 +73,7 @@ func (m *Match) adopt(r *authority.Roster) {
 	}
 }
 
-func (m *Match) updateSession(old *authority.Roster, was authority.Member) {
+func (m *Match) updateSession(old *roster.Roster, was roster.Member) {
 	r := m.roster
 	view := r.View(m.net.Self)
 	if m.session == nil {
@@ -86,7 +86,7 @@ func (m *Match) updateSession(old *authority.Roster, was authority.Member) {
 		m.unload()
 	}
 	if err := m.session.SetView(view); err != nil {
-		m.quit(authority.Why{Reason: Broken})
+		m.quit(roster.Why{Reason: Broken})
 	}
 	if !r.Ballot.Before(m.promise) {
 		m.session.Thaw()
@@ -113,7 +113,7 @@ func (m *Match) startSession(view lockstep.View, sawStart bool) {
 	session, err := lockstep.New(config)
 	if err != nil {
 		m.log.Error("cannot start the match", "error", err)
-		m.quit(authority.Why{Reason: Broken})
+		m.quit(roster.Why{Reason: Broken})
 		return
 	}
 	m.session, m.vitals.advanced, m.vitals.activeSince = session, m.now, m.now

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -14,12 +14,12 @@ import (
 // next frame. No survivor has settled that one, so nobody has to take anything back.
 
 type sealOpening struct {
-	Ballot authority.Ballot
+	Ballot roster.Ballot
 	Sealed int // the leader's last seal, which a reporter must have too
 }
 
 type sealReport struct {
-	Ballot  authority.Ballot
+	Ballot  roster.Ballot
 	Settled int
 	Active  bool
 }
@@ -28,7 +28,7 @@ type sealReport struct {
 type sealing struct {
 	opened, asked time.Duration
 	reports       map[wire.ID]int
-	hold          *authority.Hold
+	hold          *roster.Hold
 	finish        *int
 }
 
@@ -40,7 +40,7 @@ func (m *Match) openSeal() *sealing {
 	o := &m.office
 	o.attempt++
 	o.seal = &sealing{opened: m.now, asked: longAgo, reports: map[wire.ID]int{}}
-	m.promise = authority.Ballot{Term: o.term, Attempt: o.attempt}
+	m.promise = roster.Ballot{Term: o.term, Attempt: o.attempt}
 	if m.session != nil {
 		m.session.Freeze(int(m.net.Self))
 	}
@@ -95,9 +95,9 @@ func (m *Match) collect() bool {
 		m.session.Freeze(int(wire.Node)) // frames that came in now would lie beyond the seal
 	}
 	m.office.seal = nil
-	return m.propose(authority.Command{Seal: &authority.Seal{Drop: d, Ballot: m.promise, Host: m.net.Self, Hold: s.hold, Finish: s.finish}})
+	return m.propose(roster.Command{Seal: &roster.Seal{Drop: d, Ballot: m.promise, Host: m.net.Self, Hold: s.hold, Finish: s.finish}})
 }
 
-func names(d authority.Drop, id wire.ID) bool {
-	return slices.Contains(d.Absent, id) || slices.ContainsFunc(d.Left, func(l authority.Leaver) bool { return l.ID == id })
+func names(d roster.Drop, id wire.ID) bool {
+	return slices.Contains(d.Absent, id) || slices.ContainsFunc(d.Left, func(l roster.Leaver) bool { return l.ID == id })
 }

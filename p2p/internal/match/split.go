@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -98,7 +98,7 @@ func (m *Match) considerFounding() {
 	case m.able() && overdue >= time.Duration(lower)*founderTurn:
 		m.refound()
 	case m.active() && overdue >= rescueTime:
-		m.quit(authority.Why{Reason: Stranded})
+		m.quit(roster.Why{Reason: Stranded})
 	}
 }
 
@@ -106,25 +106,25 @@ func (m *Match) considerFounding() {
 func (m *Match) refound() {
 	var lineage [4]byte
 	m.random(lineage[:])
-	f := authority.Refounding{Lineage: binary.BigEndian.Uint32(lineage[:]) | 1, Founder: m.net.Self}
+	f := roster.Refounding{Lineage: binary.BigEndian.Uint32(lineage[:]) | 1, Founder: m.net.Self}
 	if m.session != nil {
 		f.Frame = m.session.Settled()
 	}
 	for _, o := range m.others {
 		switch {
 		case o.gone != nil:
-			f.Left = append(f.Left, authority.Leaver{ID: o.ID, Why: *o.gone})
+			f.Left = append(f.Left, roster.Leaver{ID: o.ID, Why: *o.gone})
 		case o.restarted || o.Spectator:
 		case m.onOurSide(o) && (o.Peer > m.self.Peer || !o.latest.Able):
 			f.Version = max(f.Version, o.latest.Version)
 		default:
-			f.Left = append(f.Left, authority.Leaver{ID: o.ID, Why: authority.Why{Reason: authority.TimedOut}})
+			f.Left = append(f.Left, roster.Leaver{ID: o.ID, Why: roster.Why{Reason: roster.TimedOut}})
 		}
 	}
 	m.log.Info("no majority is left; founding a new log")
 	if err := m.found(m.roster.Refound(f)); err != nil {
 		m.log.Error("cannot found a log", "error", err)
-		m.quit(authority.Why{Reason: Broken})
+		m.quit(roster.Why{Reason: Broken})
 		return
 	}
 	m.office.founder = true
@@ -140,7 +140,7 @@ func (m *Match) followFounder(o *other, w welcome) {
 	if !m.lost() && o.ID != m.book.Leader() {
 		return
 	}
-	book, err := authority.Restore(m.logConfig(), w.Log)
+	book, err := roster.Restore(m.logConfig(), w.Log)
 	if err != nil {
 		m.malformed++
 		return

@@ -3,8 +3,8 @@ package match
 import (
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -34,7 +34,7 @@ func (m *Match) Stats(now time.Duration) Stats {
 		stats.Stats, stats.Topology = m.session.Stats(), topologyName(m.session.Served())
 	}
 	if rules := m.roster.Rules; rules.Free {
-		stats.Topology = topologyName(rules.Topology == authority.Served)
+		stats.Topology = topologyName(rules.Topology == roster.Served)
 	}
 	if m.net.Router != nil {
 		stats.Dropped = m.net.Router.Dropped()
@@ -55,4 +55,4 @@ func (m *Match) Stats(now time.Duration) Stats {
 }
 
 // Roster is the newest that we have. It is never changed in place.
-func (m *Match) Roster() *authority.Roster { return m.roster }
+func (m *Match) Roster() *roster.Roster { return m.roster }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -36,9 +36,9 @@ type topology struct {
 
 func topologyName(served bool) string {
 	if served {
-		return authority.Served
+		return roster.Served
 	}
-	return authority.Mesh
+	return roster.Mesh
 }
 
 // tellLinks keeps the host up to date, where it has a choice to make.
@@ -77,18 +77,18 @@ func (m *Match) otherPlayers() int { return len(m.others) - m.roster.Spectators(
 
 func (m *Match) crowded() bool {
 	r := m.roster
-	return r.Rules.Topology == authority.Auto && r.Rules.Players-r.Free().Len() > authority.MaxMesh
+	return r.Rules.Topology == roster.Auto && r.Rules.Players-r.Free().Len() > roster.MaxMesh
 }
 
 // mustServe reports whether the host serves whatever the links are like. A match without rollback has
 // no inputs to route, and its host only keeps the time.
 func (m *Match) mustServe() bool {
-	return m.roster.Rules.Topology == authority.Served || m.crowded() || m.roster.Rules.Free
+	return m.roster.Rules.Topology == roster.Served || m.crowded() || m.roster.Rules.Free
 }
 
 func (m *Match) chooseTopology() bool {
 	r, t := m.roster, &m.office.topology
-	if !r.Playing || r.Rules.Topology != authority.Auto || r.Rules.Free {
+	if !r.Playing || r.Rules.Topology != roster.Auto || r.Rules.Free {
 		return false
 	}
 	var guests, failed int
@@ -113,7 +113,7 @@ func (m *Match) chooseTopology() bool {
 		return false
 	}
 	t.contraryFrom = 0
-	return m.propose(authority.Command{Serve: &authority.Topology{Frame: m.session.Reserve(), Served: serve}})
+	return m.propose(roster.Command{Serve: &roster.Topology{Frame: m.session.Reserve(), Served: serve}})
 }
 
 // rank puts the best-connected guests first in the succession.
@@ -129,12 +129,12 @@ func (m *Match) rank() bool {
 		}
 		return cmp.Or(cmp.Compare(a.links.Failed, b.links.Failed), cmp.Compare(a.links.RTT, b.links.RTT))
 	}
-	var room [authority.MaxMembers]wire.ID
+	var room [roster.MaxMembers]wire.ID
 	heirs := m.roster.AppendSuccession(room[:0])
 	byLinks := func(a, b wire.ID) int { return better(m.other(a), m.other(b)) }
 	if slices.IsSortedFunc(heirs, byLinks) {
 		return false
 	}
 	slices.SortStableFunc(heirs, byLinks)
-	return m.propose(authority.Command{Heirs: slices.Clone(heirs)})
+	return m.propose(roster.Command{Heirs: slices.Clone(heirs)})
 }

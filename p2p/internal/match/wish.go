@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -14,9 +14,9 @@ import (
 // time that they change, and the roster shows which have been granted. So none is lost
 // with a host, and none is granted twice.
 type wishes struct {
-	authority.Update
+	roster.Update
 	// Add are further local players, beyond the Have seats that it holds.
-	Add  []authority.Profile `json:",omitempty"`
+	Add  []roster.Profile `json:",omitempty"`
 	Have int
 	// Hold asks for a pause, or for its end, and is the request of this number. Finish asks for
 	// the end, at a frame.
@@ -34,7 +34,7 @@ type wish struct {
 }
 
 // reviewWish drops what the roster has granted, or never will.
-func (m *Match) reviewWish(old *authority.Roster, was authority.Member) {
+func (m *Match) reviewWish(old *roster.Roster, was roster.Member) {
 	w, r := &m.wish, m.roster
 	if old == nil {
 		w.Profiles = r.ProfilesOf(m.self.Seats)
@@ -86,7 +86,7 @@ func (m *Match) want(now time.Duration, change func(*wish) error) error {
 }
 
 // SetProfile changes what one of our players says of itself.
-func (m *Match) SetProfile(now time.Duration, seat int, p authority.Profile) error {
+func (m *Match) SetProfile(now time.Duration, seat int, p roster.Profile) error {
 	return m.want(now, func(w *wish) error {
 		i := slices.Index(slices.Collect(m.self.Seats.All()), seat)
 		if i < 0 {
@@ -108,7 +108,7 @@ func (m *Match) SetReady(now time.Duration, ready bool) error {
 }
 
 // AddPlayer asks for one more seat.
-func (m *Match) AddPlayer(now time.Duration, p authority.Profile) error {
+func (m *Match) AddPlayer(now time.Duration, p roster.Profile) error {
 	return m.want(now, func(w *wish) error {
 		switch {
 		case m.self.Spectator:
@@ -187,15 +187,15 @@ func (m *Match) delayBounds() (least, most int) {
 	if m.delay != nil {
 		delay = *m.delay
 	}
-	if delay == authority.AutoDelay {
+	if delay == roster.AutoDelay {
 		return rules.MinDelay, rules.MaxDelay
 	}
 	return delay, delay
 }
 
-// SetDelay sets our input delay, or with authority.AutoDelay lets the session choose.
+// SetDelay sets our input delay, or with roster.AutoDelay lets the session choose.
 func (m *Match) SetDelay(frames int) error {
-	if frames < authority.AutoDelay || frames > lockstep.MaxDelay {
+	if frames < roster.AutoDelay || frames > lockstep.MaxDelay {
 		return fmt.Errorf("%w input delay %d: choose from 0 to %d", lockstep.ErrInvalid, frames, lockstep.MaxDelay)
 	}
 	if m.delay = &frames; m.session != nil {

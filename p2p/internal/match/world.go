@@ -3,8 +3,8 @@ package match
 import (
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/handoff"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -37,16 +37,16 @@ func (m *Mail) Data(p Packet) []byte { return m.data[p.start:p.end] }
 
 type mail struct {
 	waiting, taken Mail
-	roster         *authority.Roster // whose peers the World has
+	roster         *roster.Roster // whose peers the World has
 }
 
-func worldPeer(member *authority.Member) replica.Peer {
+func worldPeer(member *roster.Member) replica.Peer {
 	return replica.Peer{Number: member.Peer, Space: uint32(member.Space)}
 }
 
-func worldView(r *authority.Roster) handoff.View {
+func worldView(r *roster.Roster) handoff.View {
 	// The version rises when anyone goes or the host changes, but not when one comes.
-	v := handoff.View{Number: r.Version + r.Joins, Round: r.Round, Host: r.Member(r.Host).Peer}
+	v := handoff.View{Number: r.Version + r.Joins, Match: r.Round, Host: r.Member(r.Host).Peer}
 	for _, member := range r.Members {
 		standing := handoff.Away
 		if member.Present {

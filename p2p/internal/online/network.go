@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
@@ -42,7 +42,7 @@ func (n Network) stunServers() (servers []rendezvous.Address, err error) {
 }
 
 // Host implements driver.Network.
-func (n Network) Host(ctx context.Context, player match.Player, rules authority.Rules) (driver.Entered, error) {
+func (n Network) Host(ctx context.Context, player match.Player, rules roster.Rules) (driver.Entered, error) {
 	if n.RelayOnly && n.Rendezvous == "" {
 		return driver.Entered{}, fmt.Errorf("%w options: relay-only needs a rendezvous address; without one the node would run on this machine, and the invitation would give its address away",
 			lockstep.ErrInvalid)

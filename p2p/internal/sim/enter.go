@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
@@ -20,7 +20,7 @@ const (
 )
 
 // Host implements driver.Network. Virtual time passes until it is done.
-func (m *Machine) Host(_ context.Context, player match.Player, rules authority.Rules) (driver.Entered, error) {
+func (m *Machine) Host(_ context.Context, player match.Player, rules roster.Rules) (driver.Entered, error) {
 	err := m.reachNode(&player)
 	if err == nil {
 		m.match, err = match.Host(m.Now(), player, rules, m.network())

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/clock"
 )
 
 // Lane is a promise about how messages arrive.

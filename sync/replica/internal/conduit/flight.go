@@ -3,7 +3,7 @@ package conduit
 import (
 	"time"
 
-	"github.com/tandem/tandem/sync/clock"
+	"github.com/tandem/tandem/internal/clock"
 )
 
 const (

@@ -1,4 +1,4 @@
-package authority
+package roster
 
 import (
 	"encoding/json"
