@@ -95,9 +95,15 @@ func markOwnErrors(c *cobra.Command) {
 	}
 }
 
-// Version is the tag or commit that go build stamped on the program, or
-// "(devel)" if there is none, as under go run.
+// release is set by the linker, in scripts/release.
+var release string
+
+// Version is the release that the program was built as, or else the tag or
+// commit that go build stamped on it, or else "(devel)", as under go run.
 func Version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
