@@ -18,7 +18,7 @@ Offsets are in hex, and count from the start of what the game saves.
 A peer writes reports if its game names a folder for them. The exit code is 1 if
 the file is damaged or of a newer format.`,
 		Example: `  peer desync reports/20260301-181500-peer2-frame431-77310452.desync`,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArg("the report's file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r, err := report.Read(args[0])
 			if err != nil {

@@ -1,16 +1,26 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"log/slog"
 
+	"github.com/spf13/cobra"
+
+	"github.com/tandem/tandem/cmd/internal/cli"
 	"github.com/tandem/tandem/config"
 	"github.com/tandem/tandem/p2p"
 )
 
-// roomOptions are the connection's settings, for a command to add its game to.
-func roomOptions(settings config.Peer, logger *slog.Logger) (options p2p.Options, err error) {
-	options = p2p.Options{
+// withOptions runs a command with the connection's settings and a log, for it to add its game to.
+func withOptions(cmd *cobra.Command, run func(p2p.Options) error) error {
+	settings, err := config.LoadPeer(cmd.Flags())
+	if err != nil {
+		return err
+	}
+	logger, flush := cli.Logger(settings.LogLevel)
+	defer flush()
+
+	options := p2p.Options{
 		Rendezvous:  settings.Rendezvous,
 		Credential:  settings.Credential,
 		Listen:      settings.Listen,
@@ -24,8 +34,12 @@ func roomOptions(settings config.Peer, logger *slog.Logger) (options p2p.Options
 	}
 	if settings.Identity != "" {
 		if options.Identity, err = p2p.LoadIdentity(settings.Identity); err != nil {
-			return options, fmt.Errorf("%w (--identity chooses the file)", err)
+			return fmt.Errorf("%w (--identity chooses the file)", err)
 		}
 	}
-	return options, nil
+	err = run(options)
+	if errors.Is(err, p2p.ErrInvalid) || errors.Is(err, p2p.ErrBadCode) {
+		return cli.Usage(err)
+	}
+	return err
 }

@@ -38,22 +38,17 @@ Without --rendezvous the code works on the local network only.
 		Example: `  peer play --name Ada
   peer play K7QX-M2PA-9TRD@192.168.1.20:40211 --name Bo
   peer play --seats 8 --rendezvous node.example:7654`,
-		Args: cobra.MaximumNArgs(1),
+		Args: cobra.ArbitraryArgs, // a code may be typed with spaces
 		RunE: func(cmd *cobra.Command, args []string) error {
-			settings, err := config.LoadPeer(cmd.Flags())
 			switch {
-			case err != nil:
-				return err
 			case len(args) > 0 && cmd.Flags().Changed("seats"):
 				return cli.Usage(errors.New("the host chooses --seats; leave it out to join"))
 			case flags.seats < 1 || flags.seats > arena.MaxPlayers:
 				return cli.Usage(fmt.Errorf("--seats is %d; the arena takes 1 to %d", flags.seats, arena.MaxPlayers))
 			}
-			err = play(cmd.Context(), settings, flags, args, cmd.OutOrStdout())
-			if errors.Is(err, p2p.ErrInvalid) || errors.Is(err, p2p.ErrBadCode) {
-				return cli.Usage(err)
-			}
-			return err
+			return withOptions(cmd, func(options p2p.Options) error {
+				return play(cmd.Context(), options, flags, args, cmd.OutOrStdout())
+			})
 		},
 	}
 	cmd.Flags().StringVar(&flags.name, "name", "", "the `NAME` that the other players see")
@@ -63,18 +58,12 @@ Without --rendezvous the code works on the local network only.
 }
 
 // play joins by the code if there is one, and else hosts.
-func play(ctx context.Context, settings config.Peer, flags playFlags, code []string, stdout io.Writer) error {
-	logger, flush := cli.Logger(settings.LogLevel)
-	defer flush()
-	options, err := roomOptions(settings, logger)
-	if err != nil {
-		return err
-	}
+func play(ctx context.Context, options p2p.Options, flags playFlags, code []string, stdout io.Writer) (err error) {
 	options.Game, options.Players = arena.FilledName, []p2p.Player{{Name: flags.name}}
 
 	var room *p2p.Room
 	if len(code) > 0 {
-		room, err = p2p.Join(ctx, options, code[0])
+		room, err = p2p.Join(ctx, options, strings.Join(code, " "))
 	} else {
 		room, err = p2p.Host(ctx, options, live.Rules(flags.seats))
 	}
@@ -83,7 +72,7 @@ func play(ctx context.Context, settings config.Peer, flags playFlags, code []str
 	}
 	defer room.Close()
 	player := live.NewPlayer(room)
-	page, err := web.Listen(player, logger)
+	page, err := web.Listen(player, options.Logger)
 	if err != nil {
 		return err
 	}

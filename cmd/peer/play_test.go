@@ -70,7 +70,8 @@ func TestPlayPrintsHowToJoin(t *testing.T) {
 	_, host := running(t, playCommand(), "--name", "Ada", "--listen", "127.0.0.1:0")
 	hostPage := pageEvents(t, host)
 	join := strings.Fields(awaitLine(t, host, `peer play .*`))[2:]
-	_, guest := running(t, playCommand(), append(join, "--name", "Bo")...)
+	typed := strings.Split(strings.ToLower(join[0]), "-") // as if with spaces
+	_, guest := running(t, playCommand(), append(typed, "--name", "Bo")...)
 	awaitLine(t, pageEvents(t, guest), `"seat":1,"status":"playing"`)
 	awaitLine(t, hostPage, `"name":"Bo","present":true`)
 }
@@ -86,6 +87,14 @@ func TestSidecarShowsItsRoom(t *testing.T) {
 	page := pageEvents(t, out)
 	_, _ = io.WriteString(in, `{"jsonrpc": "2.0", "id": 2, "method": "host", "params": {"game": "test/1", "players": 2}}`+"\n")
 	awaitLine(t, page, regexp.QuoteMeta(awaitLine(t, out, `"code":"[^"]+"`)))
+}
+
+func TestAMissingOrSplitArgumentIsNamed(t *testing.T) {
+	for args, says := range map[string]string{"": "give the replay's file", "my match.replay": "in quotes if it has spaces"} {
+		if _, err := execute(t, replayCommand(), append(strings.Fields(args), "--json")...); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("replay %s: %v", args, err)
+		}
+	}
 }
 
 func TestPagesRefuseFlagsThatDoNotFit(t *testing.T) {

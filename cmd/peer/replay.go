@@ -31,7 +31,7 @@ The exit code is 1 if a checksum differs, or if the file is damaged or of a newe
 format. A file that a crash cut short counts up to the cut.`,
 		Example: `  peer demo --record match.replay
   peer replay match.replay`,
-		Args: cobra.ExactArgs(1),
+		Args: oneArg("the replay's file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return runReplay(cmd.Context(), args[0], asJSON, cmd.OutOrStdout())
 		},

@@ -11,6 +11,7 @@ import (
 	"github.com/tandem/tandem/cmd/peer/internal/sidecar"
 	"github.com/tandem/tandem/cmd/peer/internal/web"
 	"github.com/tandem/tandem/config"
+	"github.com/tandem/tandem/p2p"
 )
 
 func serveCommand() *cobra.Command {
@@ -30,14 +31,10 @@ describes the calls.
   peer serve --stdio --rendezvous 192.168.1.20:7654 --identity player.key`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			settings, err := config.LoadPeer(cmd.Flags())
-			if err != nil {
-				return err
-			}
 			if stdio == (tcp != "") {
 				return cli.Usage(errors.New("say how the game will talk to the peer: add either --stdio or --tcp 127.0.0.1:0"))
 			}
-			return serve(cmd, settings, tcp, plots)
+			return withOptions(cmd, func(options p2p.Options) error { return serve(cmd, options, tcp, plots) })
 		},
 	}
 	cmd.Flags().BoolVar(&stdio, "stdio", false, "talk to the game over stdin and stdout")
@@ -47,14 +44,7 @@ describes the calls.
 	return cmd
 }
 
-func serve(cmd *cobra.Command, settings config.Peer, tcp string, plots bool) error {
-	logger, flush := cli.Logger(settings.LogLevel)
-	defer flush()
-
-	options, err := roomOptions(settings, logger)
-	if err != nil {
-		return err
-	}
+func serve(cmd *cobra.Command, options p2p.Options, tcp string, plots bool) error {
 	// The game's end of a pipe or a socket may live on in another of its children.
 	ctx, orphaned := context.WithCancel(cmd.Context())
 	defer orphaned()
@@ -66,18 +56,18 @@ func serve(cmd *cobra.Command, settings config.Peer, tcp string, plots bool) err
 	config := sidecar.Config{Version: cli.Version(), Options: options}
 	if plots {
 		watcher := new(web.Watcher)
-		page, err := web.Listen(watcher, logger)
+		page, err := web.Listen(watcher, options.Logger)
 		if err != nil {
 			return err
 		}
 		defer page.Close()
 		config.Page, config.Watch = page.URL(), watcher.Watch
-		logger.Info("the plots are in a page", "address", page.URL())
+		options.Logger.Info("the plots are in a page", "address", page.URL())
 	}
 	if tcp == "" {
 		return sidecar.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout(), config)
 	}
-	err = sidecar.ServeTCP(ctx, tcp, cmd.OutOrStdout(), config)
+	err := sidecar.ServeTCP(ctx, tcp, cmd.OutOrStdout(), config)
 	if errors.Is(err, sidecar.ErrNotLoopback) {
 		return cli.Usage(err)
 	}

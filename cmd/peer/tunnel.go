@@ -63,7 +63,7 @@ to. It lasts until interrupted, or until the host is gone. Logs go to stderr.
 
 ` + settingsHelp,
 		Example: `  peer tunnel join K7QX-M2PA-9TRD --port 7777 --rendezvous node.example`,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArg("the host's code"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return runTunnel(cmd, port, func(ctx context.Context, c tunnel.Config) error { return tunnel.Join(ctx, c, args[0]) })
 		},
@@ -74,23 +74,14 @@ to. It lasts until interrupted, or until the host is gone. Logs go to stderr.
 }
 
 func runTunnel(cmd *cobra.Command, port uint16, run func(context.Context, tunnel.Config) error) error {
-	settings, err := config.LoadPeer(cmd.Flags())
-	if err != nil {
-		return err
-	}
-	logger, flush := cli.Logger(settings.LogLevel)
-	defer flush()
-	options, err := roomOptions(settings, logger)
-	if err != nil {
-		return err
-	}
-	err = run(cmd.Context(), tunnel.Config{Options: options, Port: port, Announce: func(line string) error {
+	announce := func(line string) error {
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), line)
 		return err
-	}})
+	}
+	err := withOptions(cmd, func(options p2p.Options) error {
+		return run(cmd.Context(), tunnel.Config{Options: options, Port: port, Announce: announce})
+	})
 	switch {
-	case errors.Is(err, p2p.ErrBadCode), errors.Is(err, p2p.ErrInvalid):
-		return cli.Usage(err)
 	case errors.Is(err, tunnel.ErrPort):
 		return fmt.Errorf("%w; give --port another, or leave it out", err)
 	case errors.Is(err, p2p.ErrRoomFull):

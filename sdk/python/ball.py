@@ -5,8 +5,7 @@ The host rolls a ball to the net. The guest watches, takes it there, and rolls i
 
 from __future__ import annotations
 
-import sys
-
+import launch
 import tandem
 
 NET, GOAL = 30, 60
@@ -45,10 +44,4 @@ def play(peer: tandem.Peer, code: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    try:
-        with tandem.Peer(sys.argv[2:]) as peer:
-            play(peer, sys.argv[1])
-    except tandem.Error as error:
-        sys.exit(f"error {error.reason}: {error.message}")
+    launch.run(play, __doc__)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import sys
 
+import launch
 import tandem
 
 COIN, AT, SCORE = 0, 1, 3  # offsets in the state
@@ -86,10 +87,4 @@ def play(peer: tandem.Peer, code: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    try:
-        with tandem.Peer(sys.argv[2:]) as peer:
-            play(peer, sys.argv[1])
-    except tandem.Error as error:
-        sys.exit(f"error {error.reason}: {error.message}")
+    launch.run(play, __doc__)

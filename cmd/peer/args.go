@@ -1,0 +1,20 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// oneArg is cobra.ExactArgs(1), with errors that say what the argument is.
+func oneArg(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) == 0:
+			return fmt.Errorf("give %s", what)
+		case len(args) > 1:
+			return fmt.Errorf("give only %s, in quotes if it has spaces; there are %d arguments", what, len(args))
+		}
+		return nil
+	}
+}
