@@ -1,0 +1,66 @@
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var (
+	fencedCode  = regexp.MustCompile("(?s)```.*?```")
+	inlineCode  = regexp.MustCompile("`[^`\n]*`")
+	pageLink    = regexp.MustCompile(`\]\(([^)\s]+)\)`)
+	pageHeading = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
+)
+
+func prose(t *testing.T, page string) string {
+	t.Helper()
+	text, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fencedCode.ReplaceAllString(string(text), "")
+}
+
+// anchors are spelt as GitHub spells them.
+func anchors(text string) (names []string) {
+	for _, heading := range pageHeading.FindAllStringSubmatch(text, -1) {
+		name := notInAnchor.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(name, " ", "-"))
+	}
+	return names
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob("../docs/*.md")
+	if len(pages) == 0 {
+		t.Fatal("docs has no pages")
+	}
+	readme := prose(t, "../README.md")
+	for _, page := range pages {
+		if !strings.Contains(readme, "(docs/"+filepath.Base(page)+")") {
+			t.Errorf("the README does not list %s", page)
+		}
+	}
+	for _, page := range append(pages, "../README.md") {
+		for _, link := range pageLink.FindAllStringSubmatch(inlineCode.ReplaceAllString(prose(t, page), ""), -1) {
+			if strings.Contains(link[1], "://") {
+				continue
+			}
+			target := page
+			file, anchor, _ := strings.Cut(link[1], "#")
+			if file != "" {
+				target = filepath.Join(filepath.Dir(page), file)
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchors(prose(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
+			}
+		}
+	}
+}
