@@ -116,7 +116,7 @@ func (c *Cluster) send(to netip.AddrPort, e envelope) {
 		return
 	}
 	c.streamed[d] = true
-	go func() { // it ends within TCPTimeout, and Leave has no reason to wait
+	go func() { // it ends within twice TCPTimeout, and Leave has no reason to wait
 		c.note(c.list.SendReliable(node, text))
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -74,8 +75,7 @@ func Start(config Config) (*Cluster, error) {
 		met: make(chan struct{}), inbox: make(chan envelope, maxQuestions),
 		pending: map[uint64]chan envelope{}, streamed: map[delivery]bool{},
 	}
-	var err error
-	if c.list, err = memberlist.Create(c.settings(sha256.Sum256([]byte(key)))); err != nil {
+	if err := c.create(c.settings(sha256.Sum256([]byte(key)))); err != nil {
 		return nil, fmt.Errorf("cannot gossip on %v: %w", config.Listen, err)
 	}
 	c.gossip = c.ownAddr()
@@ -92,9 +92,6 @@ func (c *Cluster) settings(key [sha256.Size]byte) *memberlist.Config {
 	m.Name, m.SecretKey = c.name, key[:]
 	m.BindAddr, m.BindPort = c.config.Listen.Addr().String(), int(c.config.Listen.Port())
 	m.AdvertiseAddr, m.AdvertisePort = c.config.Advertise.Addr().String(), int(c.config.Advertise.Port())
-	if m.AdvertisePort == 0 {
-		m.AdvertisePort = m.BindPort
-	}
 	m.Delegate, m.Events = delegate{c}, c.roster
 	m.Logger = log.New(debugLog{c.config.Logger}, "", 0)
 	// A probe allows for a round trip between any two data centres, and a suspect has three probes'
@@ -108,6 +105,20 @@ func (c *Cluster) settings(key [sha256.Size]byte) *memberlist.Config {
 		c.config.tune(m)
 	}
 	return m
+}
+
+func (c *Cluster) create(m *memberlist.Config) (err error) {
+	sockets, given := m.Transport.(memberlist.NodeAwareTransport)
+	if !given {
+		if sockets, err = listen(m); err != nil {
+			return err
+		}
+	}
+	m.Transport, m.AdvertisePort = newScreen(sockets), cmp.Or(m.AdvertisePort, m.BindPort)
+	if c.list, err = memberlist.Create(m); err != nil {
+		return errors.Join(err, m.Transport.Shutdown())
+	}
+	return nil
 }
 
 // Self implements rendezvous.Cluster.
