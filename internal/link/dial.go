@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -21,9 +22,10 @@ import (
 const (
 	firstRedial   = 400 * time.Millisecond // above nearly every round trip on Earth
 	slowestRedial = 1500 * time.Millisecond
-	// handshakeLife is enough for a satellite link with a retransmission, and
-	// with the two above bounds the handshakes in progress to five.
-	handshakeLife = 3 * time.Second
+	// maxRunners bounds the handshakes in progress. None is given up for a fresh one: a busy
+	// node would spend its time on those that nobody waits for. QUIC ends each after 5 s of
+	// silence, or 10 s in all.
+	maxRunners = 4
 )
 
 var (
@@ -65,20 +67,27 @@ func (e *endpoint) race(ctx context.Context, to wire.Addr, expect Identity) (tra
 	racing, finish := context.WithCancel(ctx)
 	defer finish()
 
+	var running atomic.Int32
+	run := func() {
+		defer running.Add(-1)
+		raw, err := e.handshake(racing, to, expect)
+		if errors.Is(err, ErrTimeout) {
+			return
+		}
+		select {
+		case outcomes <- outcome{raw, err}:
+		case <-racing.Done():
+			if err == nil {
+				_ = raw.Close()
+			}
+		}
+	}
+
 	for pause := firstRedial; e.closing.Err() == nil; pause = min(pause*3/2, slowestRedial) {
-		runners.Go(func() {
-			raw, err := e.handshake(racing, to, expect)
-			if errors.Is(err, ErrTimeout) {
-				return
-			}
-			select {
-			case outcomes <- outcome{raw, err}:
-			case <-racing.Done():
-				if err == nil {
-					_ = raw.Close()
-				}
-			}
-		})
+		if running.Load() < maxRunners {
+			running.Add(1)
+			runners.Go(run)
+		}
 		select {
 		case o := <-outcomes:
 			return o.raw, o.err
@@ -103,8 +112,6 @@ func (e *endpoint) handshake(ctx context.Context, to wire.Addr, expect Identity)
 	if expect != (Identity{}) {
 		id = expect.peerID()
 	}
-	ctx, cancel := context.WithTimeout(ctx, handshakeLife)
-	defer cancel()
 	raw, err := e.stack.Dial(ctx, addr, id)
 	if err == nil {
 		return raw, nil

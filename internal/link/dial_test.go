@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"slices"
@@ -214,5 +215,31 @@ func TestACrowdedServerAsksForProofOfAddress(t *testing.T) {
 		}
 		s.change(func() { s.deaf = false })
 		must(s.dial(t))
+	})
+}
+
+// A node with a crowd at its door answers late. To give up and begin again would only lengthen the queue.
+func TestDialWaitsForASlowAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStar(t, nodeRole, emulate.Conditions{Delay: 2 * time.Second}, 1)
+		if _, err := s.dial(t); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// libp2p holds a certificate against the reader's clock, and a player's may be wrong by a time zone or by years.
+func TestCertificatesHoldOnAnyClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b := newPair(t, near, 1).connect(t)
+		for _, c := range []*Conn{a, b} {
+			cert, pool := quicOf(c.raw).ConnectionState().TLS.PeerCertificates[0], x509.NewCertPool()
+			pool.AddCert(cert)
+			for _, clock := range []time.Time{time.Now().Add(-2 * time.Hour), time.Unix(0, 0), time.Now().AddDate(200, 0, 0)} {
+				if _, err := cert.Verify(x509.VerifyOptions{Roots: pool, CurrentTime: clock}); err != nil {
+					t.Error(err)
+				}
+			}
+		}
 	})
 }

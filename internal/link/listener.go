@@ -3,6 +3,7 @@ package link
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"net"
 	"net/netip"
 	"sync"
@@ -11,8 +12,12 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// portTries is how many free UDP ports are tried for one that TCP has free too.
-const portTries = 32
+const (
+	// portTries is how many ports are tried for one that is free for both UDP and TCP.
+	portTries = 32
+	// firstDynamicPort begins the range that no service has a claim to.
+	firstDynamicPort = 49152
+)
 
 // Limits bound a node's connections: in all, and from one IPv4 address or IPv6 /64.
 type Limits struct{ Conns, PerSource int }
@@ -51,11 +56,7 @@ func ServeBatches(addr netip.AddrPort, limits Limits, receive BatchReceiver) (*L
 		limits: limits, receive: receive, sources: [][]byte{nil},
 		pipes: map[netip.AddrPort]*pipe{}, bySource: map[netip.Prefix]int{},
 	}
-	err := l.bind(addr)
-	for try := 1; err != nil && addr.Port() == 0 && try < portTries; try++ {
-		err = l.bind(addr)
-	}
-	if err != nil {
+	if err := findPort(addr, l.bind); err != nil {
 		return nil, err
 	}
 	read, err := l.reader()
@@ -67,6 +68,16 @@ func ServeBatches(addr netip.AddrPort, limits Limits, receive BatchReceiver) (*L
 	l.workers.Go(read)
 	l.workers.Go(func() { l.accept(life) })
 	return l, nil
+}
+
+// findPort leaves only the first try to the system. Windows hands out UDP ports in a row, and
+// keeps blocks of a hundred from TCP for its virtual machines.
+func findPort(addr netip.AddrPort, bind func(netip.AddrPort) error) error {
+	err := bind(addr)
+	for try := 1; err != nil && addr.Port() == 0 && try < portTries; try++ {
+		err = bind(netip.AddrPortFrom(addr.Addr(), firstDynamicPort+rand.N[uint16](1<<16-firstDynamicPort)))
+	}
+	return err
 }
 
 func (l *Listener) bind(addr netip.AddrPort) (err error) {

@@ -95,6 +95,10 @@ func (s *Socket) udp(number uint16) *udpSocket {
 	if err != nil {
 		return nil
 	}
+	if takesASpareFile(u.conn) {
+		_ = u.close()
+		return nil
+	}
 	s.extras[number] = u
 	// A longer datagram is cut to a length that is still too long to be believed.
 	s.workers.Go(func() { readAll(make([]byte, wire.MaxDatagram+1), u.reader(number), s.receive) })

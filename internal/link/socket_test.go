@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"syscall"
 	"testing"
@@ -100,6 +101,39 @@ func TestReadingSurvivesErrors(t *testing.T) {
 			t.Fatalf("%d datagrams in %v", received, time.Since(start))
 		}
 	})
+}
+
+// On Windows each datagram that is too long for the buffer is an error, and anyone can send those.
+func TestLongDatagramsDoNotSlowReading(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tooLong := &net.OpError{Op: "read", Err: os.NewSyscallError("wsarecvfrom", wsaemsgsize)}
+		script := append(slices.Repeat([]error{tooLong}, 3*maxReadFailures), nil, net.ErrClosed)
+		start, received := time.Now(), 0
+		readAll(nil, func([]byte) (n int, from wire.Addr, err error) {
+			err, script = script[0], script[1:]
+			return 0, wire.Addr{}, err
+		}, func(wire.Addr, []byte) { received++ })
+		if received != 1 || time.Since(start) != 0 {
+			t.Fatalf("%d datagrams in %v", received, time.Since(start))
+		}
+	})
+}
+
+func TestAPortIsFoundBeyondAReservedBlock(t *testing.T) {
+	const block = 50000
+	next := uint16(block)
+	if err := findPort(loopback, func(addr netip.AddrPort) error {
+		port := addr.Port()
+		if port == 0 {
+			port, next = next, next+1
+		}
+		if port >= block && port < block+500 {
+			return syscall.EACCES
+		}
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestLocalAddrsKeepLoopbackApart(t *testing.T) {

@@ -35,6 +35,10 @@ func newStack(key ed25519.PrivateKey, socket *virtualSocket, g *gate) (_ *stack,
 	if err != nil {
 		return nil, err
 	}
+	certificates, err := ageless(private)
+	if err != nil {
+		return nil, err
+	}
 	var resetKey quic.StatelessResetKey
 	_, _ = rand.Read(resetKey[:]) // never fails
 	// The manager's keys are for sockets of its own, and it is to open none.
@@ -55,7 +59,7 @@ func newStack(key ed25519.PrivateKey, socket *virtualSocket, g *gate) (_ *stack,
 			err = errors.Join(err, s.close())
 		}
 	}()
-	if _, err := manager.LendTransport("udp6", tuned{s.quic, socket, g.role}, socket); err != nil {
+	if _, err := manager.LendTransport("udp6", tuned{s.quic, socket, g.role, certificates}, socket); err != nil {
 		return nil, err
 	}
 	if s.Transport, err = libp2pquic.NewTransport(private, manager, nil, nil, nil); err != nil {
@@ -82,11 +86,21 @@ func (s *stack) close() error {
 // tuned is a QUIC transport that uses our settings in place of libp2p's.
 type tuned struct {
 	*quic.Transport
-	socket *virtualSocket
-	role   role
+	socket       *virtualSocket
+	role         role
+	certificates []tls.Certificate
 }
 
 func (t tuned) Listen(c *tls.Config, _ *quic.Config) (quicreuse.QUICListener, error) {
+	forClient := c.GetConfigForClient
+	c = c.Clone()
+	c.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		fresh, err := forClient(hello) // libp2p makes one for each client
+		if err == nil {
+			fresh.Certificates = t.certificates
+		}
+		return fresh, err
+	}
 	l, err := t.Transport.Listen(c, t.role.quicConfig())
 	if err != nil {
 		return nil, err
@@ -97,53 +111,13 @@ func (t tuned) Listen(c *tls.Config, _ *quic.Config) (quicreuse.QUICListener, er
 }
 
 func (t tuned) Dial(ctx context.Context, to net.Addr, c *tls.Config, _ *quic.Config) (*quic.Conn, error) {
+	c = c.Clone()
+	c.Certificates = t.certificates
 	// The default, a post-quantum hybrid, doubles the pieces that must all
 	// arrive in each direction.
-	c = c.Clone()
 	c.CurvePreferences = []tls.CurveID{tls.X25519}
 	if fromUDP(to) == addrOf(wire.Node) {
 		return t.socket.dialAlone(ctx, to, c, t.role.quicConfig())
 	}
 	return t.Transport.Dial(ctx, to, c, t.role.quicConfig())
-}
-
-// patientListener lets a crowd arrive at once. quic-go turns connections away
-// when 32 wait, and libp2p when 16 do, so it takes them from the one at once
-// and gives them to the other one at a time.
-type patientListener struct {
-	*quic.Listener
-	waiting chan *quic.Conn
-	closed  chan struct{}
-	last    *quic.Conn
-}
-
-func (p *patientListener) drain() {
-	defer close(p.waiting)
-	defer close(p.closed)
-	for {
-		c, err := p.Listener.Accept(context.Background())
-		if err != nil {
-			return
-		}
-		select {
-		case p.waiting <- c:
-		default:
-			_ = c.CloseWithError(0, "")
-		}
-	}
-}
-
-// Accept has one caller, which stops it only by Close.
-func (p *patientListener) Accept(context.Context) (*quic.Conn, error) {
-	if p.last != nil {
-		select {
-		case <-arrivalOf(p.last).over:
-		case <-p.closed:
-		}
-	}
-	var open bool
-	if p.last, open = <-p.waiting; !open {
-		return nil, quic.ErrServerClosed
-	}
-	return p.last, nil
 }

@@ -28,6 +28,12 @@ const (
 	readPause       = 10 * time.Millisecond
 )
 
+// Errors of Windows, whose numbers no other system uses.
+const (
+	wsaemsgsize   = syscall.Errno(10040)
+	wsaeaddrinuse = syscall.Errno(10048)
+)
+
 // ErrPortInUse means that another socket has the address.
 var ErrPortInUse = errors.New("port in use")
 
@@ -60,11 +66,28 @@ func bind(addr netip.AddrPort) (*net.UDPConn, error) {
 		return net.ListenUDP("udp", net.UDPAddrFromAddrPort(addr))
 	}
 	wildcard := &net.UDPAddr{Port: int(addr.Port())}
+	if wildcard.Port == 0 && runtime.GOOS == "darwin" {
+		if conn, err := bindWhereIPv4IsFree(); err == nil {
+			return conn, nil
+		}
+	}
 	conn, err := net.ListenUDP("udp", wildcard)
 	if err != nil && !isPortInUse(err) {
 		return net.ListenUDP("udp4", wildcard)
 	}
 	return conn, err
+}
+
+// bindWhereIPv4IsFree is for macOS, which may give a socket of both families a port that an
+// IPv4 socket has. That one then gets all that comes by IPv4 (go.dev/issue/67226).
+func bindWhereIPv4IsFree() (*net.UDPConn, error) {
+	scout, err := net.ListenUDP("udp4", nil)
+	if err != nil {
+		return nil, err
+	}
+	port := localAddr(scout).Port()
+	_ = scout.Close() // if it stays open, the next call fails
+	return net.ListenUDP("udp", &net.UDPAddr{Port: int(port)})
 }
 
 func explainBind(protocol string, port uint16, err error) error {
@@ -75,8 +98,7 @@ func explainBind(protocol string, port uint16, err error) error {
 }
 
 func isPortInUse(err error) bool {
-	const wsaeaddrinuse = syscall.Errno(10048)
-	return errors.Is(err, syscall.EADDRINUSE) || runtime.GOOS == "windows" && errors.Is(err, wsaeaddrinuse)
+	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, wsaeaddrinuse)
 }
 
 func localAddr(conn *net.UDPConn) netip.AddrPort {
@@ -119,8 +141,8 @@ func (u *udpSocket) reader(number uint16) func([]byte) (int, wire.Addr, error) {
 	}
 }
 
-// readAll stops only when the socket is closed: Windows reports an ICMP error
-// for an earlier send as a failure of the next read.
+// readAll stops only when the socket is closed. Any other error passes: a read may
+// report an ICMP message about an earlier send, or a network that is down.
 func readAll(buf []byte, read func([]byte) (int, wire.Addr, error), receive Receiver) {
 	for failures := 0; ; {
 		n, from, err := read(buf)
@@ -130,6 +152,8 @@ func readAll(buf []byte, read func([]byte) (int, wire.Addr, error), receive Rece
 			receive(from, buf[:n])
 		case errors.Is(err, net.ErrClosed):
 			return
+		case errors.Is(err, wsaemsgsize): // a datagram longer than buf, which others cut short
+			failures = 0
 		case failures < maxReadFailures:
 			failures++
 		default:
