@@ -21,16 +21,17 @@ func (e *Error) Is(target error) bool {
 
 // What a node may refuse a request with.
 var (
-	ErrNoRoom     = &Error{"no_room", "no room has this code: check the code, and that the host is running and uses the same node"}
-	ErrNoHost     = &Error{"no_host", "the room is passing from one match to another: try again in a few seconds"}
-	ErrRoomFull   = &Error{"room_full", "the node takes no more peers into this room: try again when some have left"}
-	ErrNodeFull   = &Error{"node_full", "the node is full: try again later, or use another node"}
-	ErrTaken      = &Error{"id_taken", "another peer in the room has drawn the same ID: join again"}
-	ErrGuessing   = &Error{"too_many_codes", "too many wrong codes from this address: check the code with the host, and try again in a minute"}
-	ErrUnproven   = &Error{"unproven", "the registration is not signed with the room's key for this identity"}
-	ErrVersion    = &Error{"protocol_version", "the node speaks another version of the protocol: update the older of the two"}
-	ErrBadMessage = &Error{"bad_message", "a signalling message is malformed: check that the address is a Tandem node's"}
-	ErrTooLong    = &Error{"too_long", "a signalling message is longer than the node takes: ask its operator to raise the limit"}
+	ErrNoRoom         = &Error{"no_room", "no room has this code: check the code, and that the host is running and uses the same node"}
+	ErrNoHost         = &Error{"no_host", "the room is passing from one match to another: try again in a few seconds"}
+	ErrRoomFull       = &Error{"room_full", "the node takes no more peers into this room: try again when some have left"}
+	ErrNodeFull       = &Error{"node_full", "the node is full: try again later, or use another node"}
+	ErrTaken          = &Error{"id_taken", "another peer in the room has drawn the same ID: join again"}
+	ErrGuessing       = &Error{"too_many_codes", "too many wrong codes from this address: check the code with the host, and try again in a minute"}
+	ErrUnproven       = &Error{"unproven", "the registration is not signed with the room's key for this identity"}
+	ErrVersion        = &Error{"protocol_version", "the node does not speak " + Spoken.String() + " of the rendezvous protocol: update the older of the two"}
+	ErrBadMessage     = &Error{"bad_message", "a signalling message is malformed: check that the address is a Tandem node's"}
+	ErrUnknownRequest = &Error{"unknown_request", "the node does not know this request: ask its operator to update it"}
+	ErrTooLong        = &Error{"too_long", "a signalling message is longer than the node takes: ask its operator to raise the limit"}
 
 	ErrCrowded      = &Error{"too_many_connections", "the node takes no more connections from this address: close some, or ask its operator to raise the limit"}
 	ErrTooManyRooms = &Error{"too_many_rooms", "the node takes no more rooms from this address: close some, or ask its operator to raise the limit"}
@@ -54,7 +55,7 @@ var (
 )
 
 var refusals = []*Error{
-	ErrNoRoom, ErrNoHost, ErrRoomFull, ErrNodeFull, ErrTaken, ErrGuessing, ErrUnproven, ErrVersion, ErrBadMessage, ErrTooLong,
+	ErrNoRoom, ErrNoHost, ErrRoomFull, ErrNodeFull, ErrTaken, ErrGuessing, ErrUnproven, ErrVersion, ErrBadMessage, ErrUnknownRequest, ErrTooLong,
 	ErrCrowded, ErrTooManyRooms, ErrTooOften, ErrRelayBudget, ErrDraining, ErrWrongGame, ErrNoTunnels, ErrNotAdmitted, ErrExpired,
 }
 
@@ -74,10 +75,4 @@ func refusalFor(reason string) *Error {
 		}
 	}
 	return &Error{"refused", fmt.Sprintf("the node refused, saying %.64q: ask its operator", reason)}
-}
-
-func versionError(theirs any) *Error {
-	return &Error{ErrVersion.Reason, fmt.Sprintf(
-		"the other side speaks version %v of the rendezvous protocol, and this program version %d: update the older of the two",
-		theirs, version)}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/tandem/tandem/internal/link"
@@ -31,7 +30,7 @@ type keeper struct {
 	*Client
 	conn  *link.Conn // nil when there is none
 	stale bool       // the node may have forgotten conn
-	known *link.Conn // the last on which we have said hello
+	known *link.Conn // the last on which we were welcomed
 
 	call     *call   // being served
 	standing message // the last request granted, which restores the entry
@@ -210,7 +209,7 @@ func (k *keeper) send(ctx context.Context, request message) (grant, error) {
 	}
 	g, err := k.exchange(ctx, conn, request)
 	if err != nil {
-		if conn != k.conn || errors.Is(err, ErrUnreachable) || errors.Is(err, ErrForgedHost) || endsConnection(err) {
+		if conn != k.conn || conn != k.known || errors.Is(err, ErrUnreachable) || errors.Is(err, ErrForgedHost) || endsConnection(err) {
 			k.drop(conn)
 		}
 		return grant{}, err
@@ -242,91 +241,4 @@ func (k *keeper) drop(conn *link.Conn) {
 	if conn == k.conn {
 		k.conn = nil
 	}
-}
-
-// exchange sends a request and checks the answer. The first on a connection follows hard on a hello.
-func (k *keeper) exchange(ctx context.Context, conn *link.Conn, request message) (grant, error) {
-	defer context.AfterFunc(ctx, conn.Abort)()
-	// A write that fails ends the connection, which Read reports.
-	greets := k.known != conn
-	if k.known = conn; greets {
-		_ = conn.Write(encode(hello{[]int{int(version)}, k.config.Game, k.config.Credential, k.standing != nil}))
-	}
-	_ = conn.Write(encode(request))
-	for ; ; greets = false {
-		answer, err := conn.Read()
-		if err != nil {
-			return grant{}, fmt.Errorf("%w (%w)", ErrUnreachable, err)
-		}
-		m, _ := decode(answer)
-		w, welcomed := m.(welcome)
-		if !welcomed || !greets {
-			return checkAnswer(request, answer)
-		}
-		if err := k.welcomed(w); err != nil {
-			return grant{}, err
-		}
-	}
-}
-
-func (k *keeper) welcomed(w welcome) error {
-	if !slices.Contains(w.Versions, int(version)) {
-		return versionError(w.Versions[:min(len(w.Versions), 8)])
-	}
-	if w.Rationed {
-		k.config.Logger.Warn("the node has spent this month's relay budget; only direct paths will carry a match", "reason", ErrRelayBudget.Reason)
-	}
-	var siblings []Address
-	for _, text := range w.Siblings[:min(len(w.Siblings), maxSiblings)] {
-		if a, err := ParseAddress(text); err == nil {
-			siblings = append(siblings, a)
-		}
-	}
-	if siblings != nil && k.config.OnSiblings != nil {
-		k.config.OnSiblings(siblings)
-	}
-	return nil
-}
-
-func checkAnswer(request message, answer []byte) (grant, error) {
-	reply, err := decode(answer)
-	if err != nil {
-		return grant{}, err
-	}
-	k, knocked := request.(knock)
-	switch reply := reply.(type) {
-	case moved:
-		return grant{reply: reply}, nil
-	case Page:
-		if request.kind() == kindQuery && !slices.ContainsFunc(reply.Rooms, func(l Listed) bool { return l.Validate() != nil }) {
-			return grant{reply: reply}, nil
-		}
-	case Seeking:
-		if request.kind() == kindSeek {
-			return grant{reply: reply}, nil
-		}
-	case refusal:
-		return grant{}, refusalFor(string(reply))
-	case registered:
-		if request.kind() == kindRegister || request.kind() == kindPublish {
-			return grant{ticket: reply.Ticket, held: reply.Held}, nil
-		}
-	case opened:
-		if knocked && reply.Count > 0 && reply.Count <= maxDoors {
-			return checkDoors(k, reply)
-		}
-	}
-	return grant{}, ErrBadMessage
-}
-
-func checkDoors(k knock, reply opened) (grant, error) {
-	g := grant{ticket: reply.Ticket}
-	for _, s := range reply.Doors[:reply.Count] {
-		// A zero identity would have Dial accept any key.
-		if s.Claim.Code != k.Code || s.Claim.Identity == (link.Identity{}) || !s.valid() {
-			return grant{}, ErrForgedHost
-		}
-		g.doors = append(g.doors, Door{s.Claim.ID, s.Claim.Identity})
-	}
-	return g, nil
 }

@@ -168,6 +168,15 @@ func rawAnswer(t *testing.T, p *peer, request []byte) []byte {
 
 // fakeNode gives one answer to everything.
 func fakeNode(t *testing.T, answer []byte) netip.AddrPort {
+	return standIn(t, func(conn *link.Conn) {
+		if _, err := conn.Read(); err == nil {
+			_ = conn.Write(answer)
+		}
+	})
+}
+
+// standIn takes connections as a node does, and serves them one at a time.
+func standIn(t *testing.T, serve func(*link.Conn)) netip.AddrPort {
 	var socket *link.Socket
 	ready := make(chan struct{})
 	server := must(link.NewServer(newKey(), link.Limits{Conns: 9, PerSource: 9}, func(to wire.Addr, piece []byte) {
@@ -178,9 +187,7 @@ func fakeNode(t *testing.T, answer []byte) netip.AddrPort {
 	close(ready)
 	go func() {
 		for conn, err := server.Accept(t.Context()); err == nil; conn, err = server.Accept(t.Context()) {
-			if _, err := conn.Read(); err == nil {
-				_ = conn.Write(answer)
-			}
+			serve(conn)
 		}
 	}()
 	t.Cleanup(func() { server.Close(); _ = socket.Close() })

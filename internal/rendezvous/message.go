@@ -14,11 +14,7 @@ import (
 //	[version] [kind] [body]
 //
 // with a body of big-endian fields, in the order of its type, or of JSON, whose unknown
-// members are ignored. A client begins with a hello, which has the same form and the
-// version 1 for all time. It and the welcome list the versions that their senders speak,
-// and the two go on in the highest that they share.
-const version byte = 1
-
+// members are ignored.
 const (
 	kindRefusal    byte = iota // node: [reason, a word]
 	kindRegister               // client: [statement] [hidden: 1]
@@ -33,6 +29,7 @@ const (
 	kindPage                   // node: JSON
 	kindSeek                   // client: JSON
 	kindSeeking                // node: JSON
+	kinds
 )
 
 // maxDoors is as many as a joiner has the patience to try.
@@ -61,15 +58,15 @@ type (
 		Doors  [maxDoors]statement
 	}
 	hello struct {
-		Versions   []int  `json:"versions"`
-		Game       string `json:"game,omitzero"`
-		Credential string `json:"credential,omitzero"`
-		Returning  bool   `json:"returning,omitzero"`
+		Versions   wire.Versions `json:"versions"`
+		Game       string        `json:"game,omitzero"`
+		Credential string        `json:"credential,omitzero"`
+		Returning  bool          `json:"returning,omitzero"`
 	}
 	welcome struct {
-		Versions []int    `json:"versions"`
-		Siblings []string `json:"siblings,omitzero"` // nodes to turn to if this one fails
-		Rationed bool     `json:"rationed,omitzero"`
+		Versions wire.Versions `json:"versions"`
+		Siblings []string      `json:"siblings,omitzero"` // nodes to turn to if this one fails
+		Rationed bool          `json:"rationed,omitzero"`
 	}
 	publish struct {
 		register
@@ -112,7 +109,7 @@ func encode(m message) []byte {
 
 func decode(b []byte) (message, error) {
 	if len(b) > 0 && b[0] != version {
-		return nil, versionError(b[0])
+		return nil, CheckVersions(wire.Versions{int(b[0])})
 	}
 	if len(b) < 2 {
 		return nil, ErrBadMessage

@@ -2,23 +2,11 @@ package rendezvous
 
 import (
 	"bytes"
-	"encoding/hex"
 	"testing"
 
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
 )
-
-func TestLayouts(t *testing.T) {
-	if got := hex.EncodeToString(encode(knock{0x0102030405060708, 0x0a0b0c0d, true})); got != "010301020304050607080a0b0c0d01" {
-		t.Errorf("a knock is %s", got)
-	}
-	for m, size := range map[message]int{register{}: 2 + 153 + 1, registered{}: 2 + 20 + 1, opened{}: 2 + 20 + 1 + 4*153} {
-		if b := encode(m); len(b) != size || must(decode(b)) != m {
-			t.Errorf("%T has %d bytes", m, len(b))
-		}
-	}
-}
 
 func FuzzDecode(f *testing.F) {
 	s := sign(newKey(), claim{Identity: link.Identity{1}, ID: 1, Role: Role{Host: true}})

@@ -65,6 +65,10 @@ func (n *Node) answer(ctx context.Context, v *visitor, request []byte) (message,
 	if len(request) > n.directory.limits.MessageBytes {
 		return nil, ErrTooLong
 	}
+	// A later peer may try a request that we lack, and keep its entry.
+	if len(request) >= 2 && request[0] == version && request[1] >= kinds {
+		return nil, ErrUnknownRequest
+	}
 	m, err := decode(request)
 	if err != nil {
 		return nil, err
@@ -73,7 +77,7 @@ func (n *Node) answer(ctx context.Context, v *visitor, request []byte) (message,
 		return n.greet(v, h)
 	}
 	if !v.greeted { // it has no game, and no credential
-		if _, err := n.greet(v, hello{Versions: []int{int(version)}}); err != nil {
+		if _, err := n.greet(v, hello{Versions: Spoken}); err != nil {
 			return nil, err
 		}
 	}
@@ -96,15 +100,15 @@ func (n *Node) greet(v *visitor, h hello) (message, error) {
 	switch {
 	case v.greeted || len(h.Game) > maxGameName:
 		return nil, ErrBadMessage
-	case !slices.Contains(h.Versions, int(version)):
-		return welcome{Versions: []int{int(version)}}, nil // it is for the peer to say what is wrong
+	case !Spoken.Shares(h.Versions):
+		return welcome{Versions: Spoken}, nil // it is for the peer to say what is wrong
 	case n.admit != nil:
 		if err := n.admit(Applicant{v.identity, h.Game, h.Credential}); err != nil {
 			return nil, err
 		}
 	}
 	v.greeted, v.game, v.returning = true, h.Game, h.Returning
-	w := welcome{Versions: []int{int(version)}, Rationed: n.rationed.Load()}
+	w := welcome{Versions: Spoken, Rationed: n.rationed.Load()}
 	for _, sibling := range n.rank(string(v.identity[:]), false) {
 		if len(w.Siblings) < maxSiblings {
 			w.Siblings = append(w.Siblings, sibling.String())

@@ -1,0 +1,139 @@
+package rendezvous
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/vector"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// In the vectors, the room's key has a seed of 32 bytes 9, and peer n's one of 32 bytes n.
+func seeded(n byte) ed25519.PrivateKey {
+	return ed25519.NewKeyFromSeed(bytes.Repeat([]byte{n}, ed25519.SeedSize))
+}
+
+func TestMessageVectors(t *testing.T) {
+	s := sign(seeded(9), claim{Identity: link.IdentityOf(seeded(1)), ID: 1, Role: Role{Lineage: 2, Host: true, Term: 3}})
+	ticket := relay.Ticket{Session: 7, Secret: [16]byte([]byte("0123456789abcdef"))}
+	advert := Advert{Title: "Duel", Tags: []string{"eu"}, Players: 1, Seats: 2, Playing: true, Password: true}
+	for _, v := range []struct {
+		description string
+		message
+	}{
+		{"refusal: no_room", refusal("no_room")},
+		{"register: peer 1, hidden, as host of lineage 2 in term 3", register{s, true}},
+		{"registered: session 7, and another lineage holds the code", registered{ticket, true}},
+		{"knock: ID 0a0b0c0d, hidden", knock{0x0102030405060708, 0x0a0b0c0d, true}},
+		{"opened: session 7, and one door", opened{ticket, 1, [maxDoors]statement{s}}},
+		{"hello", hello{wire.Versions{1}, "pong/1", "key", true}},
+		{"welcome", welcome{wire.Versions{1}, []string{"b.example:7654"}, true}},
+		{"publish: as register, with an advert", publish{register{s, true}, advert}},
+		{"moved", moved{"b.example:7654"}},
+		{"query", Query{[]string{"eu"}, 5, 10}},
+		{"page", Page{[]Listed{{6, advert}}, true}},
+		{"seek", Seek{2, []string{"eu"}, map[string]int{"a.example:7654": 20}, 21, 3, 4, 5}},
+		{"seeking", Seeking{3, 40, true, 5}},
+	} {
+		if got, err := decode(vector.Pin(t, v.description, encode(v.message))); !reflect.DeepEqual(got, v.message) {
+			t.Errorf("%s: got %+v, %v", v.description, got, err)
+		}
+	}
+}
+
+func TestRefusalVectors(t *testing.T) {
+	for _, message := range vector.Read(t, "refusals: every reason") {
+		if _, err := checkAnswer(knock{}, message); Reason(err) != string(message[2:]) {
+			t.Errorf("%q: %v", message, err)
+		}
+	}
+}
+
+func TestClusterVectors(t *testing.T) {
+	for description, value := range map[string]any{
+		"cluster: every member of a question": &question{1, 2, &Query{Limit: 3}, "pong/1", "a.example:7654", true},
+		"cluster: every member of a response": &response{true, true, Page{Rooms: []Listed{{Code: 6}}}},
+	} {
+		got := reflect.New(reflect.TypeOf(value).Elem()).Interface()
+		if err := json.Unmarshal(vector.Pin(t, description, must(json.Marshal(value))), got); !reflect.DeepEqual(got, value) {
+			t.Errorf("%s: got %+v, %v", description, got, err)
+		}
+	}
+	// Nodes of two releases must choose the same one for a queue or a room.
+	if got := weight("key", Address{Host: "a.example", Port: 7654}); got != 0xaab180155166c9c6 {
+		t.Errorf("the weight is %#x", got)
+	}
+	n := startNode(t, NodeConfig{}, defaultLimits)
+	if got := string(n.Answer([]byte(`{"census":{"of":"rooms"}}`))); got != "{}" {
+		t.Errorf("a later node's question was answered by %q", got)
+	}
+}
+
+// The transcripts are all that the first release says to a node, and its answers. They share
+// nothing with today's client, so they hold each later node to that release.
+func TestAPeerOfVersion1IsServed(t *testing.T) {
+	n := startNode(t, NodeConfig{Admit: func(a Applicant) error {
+		if a.Game != "pong/1" || a.Credential != "key" {
+			return ErrNotAdmitted
+		}
+		return nil
+	}}, defaultLimits)
+	for i, description := range []string{
+		"transcript: peer 1 opens a room, and makes it public",
+		"transcript: peer 2 lists the rooms, knocks at a wrong one and the right one, and registers",
+		"transcript: peer 3 seeks a match",
+		"transcript: peer 4 has no credential",
+	} {
+		conn := must(newPeer(t, n.Addr(), wire.ID(i+1), seeded(byte(i+1))).streams.Dial(soon(t), wire.Node, n.Identity()))
+		for turns := vector.Read(t, description); len(turns) > 0; turns = turns[2:] {
+			check(t, conn.Write(turns[0]))
+			if got := must(conn.Read()); !servesAs(got, turns[1]) {
+				t.Errorf("%s:\nsent %s\ngot  %s\nwant %s", description, vector.Line(turns[0]), vector.Line(got), vector.Line(turns[1]))
+			}
+		}
+	}
+}
+
+// servesAs allows for a random ticket, which the transcripts leave zero, and for further members in JSON.
+func servesAs(got, want []byte) bool {
+	const ticketEnd = 22
+	switch {
+	case !bytes.HasPrefix(got, want[:2]):
+		return false
+	case want[1] == 2 || want[1] == 4:
+		return len(got) == len(want) && !bytes.Equal(got[2:6], want[2:6]) && bytes.Equal(got[ticketEnd:], want[ticketEnd:])
+	case strings.HasPrefix(string(want[2:]), "{"):
+		var a, b any
+		return json.Unmarshal(got[2:], &a) == nil && json.Unmarshal(want[2:], &b) == nil && covers(a, b)
+	}
+	return bytes.Equal(got, want)
+}
+
+// covers reports whether a JSON value has all that another has. A list may go on, as that of versions will.
+func covers(got, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		members, _ := got.(map[string]any)
+		for name := range want {
+			if !covers(members[name], want[name]) {
+				return false
+			}
+		}
+		return members != nil
+	case []any:
+		list, _ := got.([]any)
+		for i := range want {
+			if i >= len(list) || !covers(list[i], want[i]) {
+				return false
+			}
+		}
+		return true
+	}
+	return got == want
+}

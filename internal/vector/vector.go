@@ -1,0 +1,70 @@
+// Package vector holds tests to the bytes of a released protocol. Only tests import it.
+//
+// A package keeps its vectors in testdata/v1.vectors. Each is a line that begins with "# " and
+// describes it, and then a line for each of its messages: hex, and after a space any text that
+// follows those bytes. A blank line parts two vectors. Vectors may be added, and none is ever changed.
+package vector
+
+import (
+	"bytes"
+	"encoding/hex"
+	"os"
+	"strings"
+	"testing"
+	"unicode"
+)
+
+const file = "testdata/v1.vectors"
+
+// Read returns the messages of the vector with this description, and ends the test if it has none.
+func Read(t testing.TB, description string) [][]byte {
+	t.Helper()
+	messages := find(t, description)
+	if messages == nil {
+		t.Fatalf("%s lacks %q", file, description)
+	}
+	return messages
+}
+
+// Pin checks that a message is encoded as its vector has it, and returns the vector's bytes to be decoded.
+func Pin(t testing.TB, description string, encoded []byte) []byte {
+	t.Helper()
+	switch messages := find(t, description); {
+	case len(messages) != 1:
+		t.Errorf("%s lacks this vector:\n# %s\n%s", file, description, Line(encoded))
+		return encoded
+	case !bytes.Equal(messages[0], encoded):
+		t.Errorf("%s: released peers would not understand this; see docs/protocol.md\ngot  %s\nwant %s", description, Line(encoded), Line(messages[0]))
+		return messages[0]
+	default:
+		return messages[0]
+	}
+}
+
+// Line writes a message as the file has it. JSON at its end stays legible.
+func Line(message []byte) string {
+	unprintable := func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsPrint(r) }
+	if i := bytes.Index(message, []byte(`{"`)); i >= 0 && bytes.HasSuffix(message, []byte("}")) && !bytes.ContainsFunc(message[i:], unprintable) {
+		return hex.EncodeToString(message[:i]) + " " + string(message[i:])
+	}
+	return hex.EncodeToString(message)
+}
+
+func find(t testing.TB, description string) (messages [][]byte) {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, rest, _ := strings.Cut("\n"+strings.ReplaceAll(string(text), "\r\n", "\n"), "\n# "+description+"\n")
+	lines, _, _ := strings.Cut(rest, "\n\n")
+	for line := range strings.Lines(lines) {
+		digits, literal, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		message, err := hex.DecodeString(digits)
+		if err != nil {
+			t.Fatalf("%s, under %q: %v", file, description, err)
+		}
+		messages = append(messages, append(message, literal...))
+	}
+	return messages
+}
