@@ -56,15 +56,8 @@ func TestRefusalVectors(t *testing.T) {
 }
 
 func TestClusterVectors(t *testing.T) {
-	for description, value := range map[string]any{
-		"cluster: every member of a question": &question{1, 2, &Query{Limit: 3}, "pong/1", "a.example:7654", true},
-		"cluster: every member of a response": &response{true, true, Page{Rooms: []Listed{{Code: 6}}}},
-	} {
-		got := reflect.New(reflect.TypeOf(value).Elem()).Interface()
-		if err := json.Unmarshal(vector.Pin(t, description, must(json.Marshal(value))), got); !reflect.DeepEqual(got, value) {
-			t.Errorf("%s: got %+v, %v", description, got, err)
-		}
-	}
+	vector.JSON(t, "cluster: every member of a question", question{1, 2, &Query{Limit: 3}, "pong/1", "a.example:7654", true})
+	vector.JSON(t, "cluster: every member of a response", response{true, true, Page{Rooms: []Listed{{Code: 6}}}})
 	// Nodes of two releases must choose the same one for a queue or a room.
 	if got := weight("key", Address{Host: "a.example", Port: 7654}); got != 0xaab180155166c9c6 {
 		t.Errorf("the weight is %#x", got)

@@ -8,7 +8,10 @@ package vector
 import (
 	"bytes"
 	"encoding/hex"
+	"encoding/json"
 	"os"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -29,16 +32,42 @@ func Read(t testing.TB, description string) [][]byte {
 // Pin checks that a message is encoded as its vector has it, and returns the vector's bytes to be decoded.
 func Pin(t testing.TB, description string, encoded []byte) []byte {
 	t.Helper()
-	switch messages := find(t, description); {
-	case len(messages) != 1:
-		t.Errorf("%s lacks this vector:\n# %s\n%s", file, description, Line(encoded))
+	return PinAll(t, description, [][]byte{encoded})[0]
+}
+
+// PinAll is Pin for a vector of several messages.
+func PinAll(t testing.TB, description string, encoded [][]byte) [][]byte {
+	t.Helper()
+	messages := find(t, description)
+	if messages == nil {
+		t.Errorf("%s lacks this vector:\n# %s\n%s", file, description, lines(encoded))
 		return encoded
-	case !bytes.Equal(messages[0], encoded):
-		t.Errorf("%s: released peers would not understand this; see docs/protocol.md\ngot  %s\nwant %s", description, Line(encoded), Line(messages[0]))
-		return messages[0]
-	default:
-		return messages[0]
 	}
+	if !slices.EqualFunc(messages, encoded, bytes.Equal) {
+		t.Errorf("%s: this is not what released peers send; see docs/protocol.md. Got\n%s\nand want\n%s", description, lines(encoded), lines(messages))
+	}
+	return messages
+}
+
+// JSON pins a value's JSON, and checks that this decodes to the same.
+func JSON[T any](t testing.TB, description string, value T) {
+	t.Helper()
+	var got T
+	encoded, err := json.Marshal(value)
+	if err == nil {
+		err = json.Unmarshal(Pin(t, description, encoded), &got)
+	}
+	if err != nil || !reflect.DeepEqual(got, value) {
+		t.Errorf("%s: decoded as %+v, %v", description, got, err)
+	}
+}
+
+func lines(messages [][]byte) string {
+	var all []string
+	for _, m := range messages {
+		all = append(all, Line(m))
+	}
+	return strings.Join(all, "\n")
 }
 
 // Line writes a message as the file has it. JSON at its end stays legible.
@@ -57,8 +86,8 @@ func find(t testing.TB, description string) (messages [][]byte) {
 		t.Fatal(err)
 	}
 	_, rest, _ := strings.Cut("\n"+strings.ReplaceAll(string(text), "\r\n", "\n"), "\n# "+description+"\n")
-	lines, _, _ := strings.Cut(rest, "\n\n")
-	for line := range strings.Lines(lines) {
+	block, _, _ := strings.Cut(rest, "\n\n")
+	for line := range strings.Lines(block) {
 		digits, literal, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		message, err := hex.DecodeString(digits)
 		if err != nil {

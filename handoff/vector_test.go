@@ -1,0 +1,50 @@
+package handoff
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/internal/vector"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+func TestNoteVectors(t *testing.T) {
+	vector.Pin(t, "the kinds: offer, request, refusal, grant, stray, question, answer, verdict, award, missed, doubt, hidden", []byte{
+		byte(kindOffer), byte(kindRequest), byte(kindRefusal), byte(kindGrant), byte(kindStray), byte(kindQuestion),
+		byte(kindAnswer), byte(kindVerdict), byte(kindAward), byte(kindMissed), byte(kindDoubt), byte(kindHidden),
+	})
+	vector.Pin(t, "the refusals: fixed, locked, declined, contested, gone, unanswered, unavailable", []byte{
+		byte(IsFixed), byte(IsLocked), byte(Declined), byte(Contested), byte(Gone), byte(Unanswered), byte(Unavailable),
+	})
+	token := custody.Token{Epoch: custody.Epoch{Era: 1, Handoffs: 2}, Owner: custody.Holder{Peer: 3, Space: 4, Stint: 5}, Giver: custody.Holder{Peer: 6, Space: 7}, First: 800}
+	for description, n := range map[string]note{
+		"note: a doubt of the group 100000002": {kind: kindDoubt, group: 1<<32 | 2},
+		"note: an award, with every field": {
+			kind: kindAward, flag: true, number: 9, tick: 700, group: 1<<32 | 2, snapshot: []byte("abc"), controllers: map[int][]byte{4: []byte("de")},
+			title: custody.Title{Token: token, Terms: 0x0102030405060709, Role: custody.Owner, Ended: true},
+		},
+	} {
+		if got, ok := decode(vector.Pin(t, description, n.encode())); !ok || !reflect.DeepEqual(got, n) {
+			t.Errorf("%s: decoded as %+v", description, got)
+		}
+	}
+}
+
+func TestSnapshotVector(t *testing.T) {
+	d := newDen(t, 1)
+	giver, taker := d.brokers[0], d.brokers[1]
+	e, err := giver.Spawn(replica.Spawn{Settings: replica.Settings{Priority: 2, Deny: []int{2}}}, Terms{Policy: Free, Orphan: Adopt, Rest: time.Second})
+	if err == nil {
+		err = d.crates[1].Set(giver.world, e, crate{X: 300})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	snapshot := vector.Pin(t, "snapshot: one entity that is free, adopted as an orphan, rests after 1 s, has priority 2 and is denied to peer 2", giver.keeper.Snapshot(custody.Name(e)))
+	taker.keeper.Assume(custody.Name(e), custody.Token{Epoch: custody.Epoch{Handoffs: 1}, Owner: custody.Holder{Peer: 1, Space: 2}}, snapshot, nil)
+	if got, _ := d.crates[1].Get(taker.world, e); got.X != 300 {
+		t.Errorf("the taker has %+v", got)
+	}
+}

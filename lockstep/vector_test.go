@@ -1,0 +1,107 @@
+package lockstep_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/internal/vector"
+	"github.com/tandem/tandem/lockstep"
+)
+
+// diary is a game that keeps each frame's inputs. Its state goes wrong from a frame on, unless that is 0.
+type diary struct {
+	frame, wrongFrom int
+	inputs           map[int][]byte
+}
+
+func (d *diary) Save(buf []byte) []byte {
+	if buf = binary.BigEndian.AppendUint32(buf, uint32(d.frame)); d.wrongFrom > 0 && d.frame >= d.wrongFrom {
+		return append(buf, 1)
+	}
+	return buf
+}
+
+func (d *diary) Load(state []byte) error {
+	d.frame = int(binary.BigEndian.Uint32(state))
+	return nil
+}
+
+func (d *diary) Step(s lockstep.Step) {
+	d.frame, d.inputs[s.Frame] = s.Frame+1, slices.Concat(s.Inputs...)
+}
+
+// scripted is one side of a duel whose packets take two ticks.
+type scripted struct {
+	*lockstep.Session
+	diary
+	runner  lockstep.Runner
+	given   map[int][]byte
+	last    lockstep.Tick
+	desyncs []lockstep.Desync
+}
+
+// playScript gives the peers what was recorded, or without that each other's packets.
+func playScript(t *testing.T, free, served bool, recorded *vector.Transcript) (peers [2]*scripted, sent *vector.Transcript) {
+	const ticks = 60
+	var tick int
+	if sent = new(vector.Transcript); recorded == nil {
+		recorded = sent
+	}
+	for self := range peers {
+		seats := []lockstep.Seat{{State: lockstep.Present}, {State: lockstep.Present, Player: 1, Source: 1}}
+		session, err := lockstep.New(lockstep.Config{
+			Rules: lockstep.Rules{TickRate: 60, Window: 8, Free: free}, Self: self, Delay: 1,
+			View: &lockstep.View{Version: 3, Present: []int{0, 1}, Own: 1 << self, Eras: []lockstep.Era{{Served: served, Seats: seats}}},
+			Send: func(_ int, packet []byte) { sent.Add(tick, self, packet) },
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		peers[self] = &scripted{Session: session, diary: diary{wrongFrom: 19 * self, inputs: map[int][]byte{}}, given: map[int][]byte{}}
+	}
+	for tick = range ticks {
+		now := time.Second + time.Duration(tick)*time.Second/60
+		for self, p := range peers {
+			for _, packet := range recorded.Sent(tick-2, 1-self) {
+				if err := p.Receive(now, 1-self, packet); err != nil {
+					t.Fatalf("%x in tick %d: %v", packet, tick, err)
+				}
+			}
+			input := []byte{byte(self), byte(tick / 3)}
+			var err error
+			if p.last, err = p.Advance(now, input); err == nil {
+				err = p.runner.Run(&p.diary, p.last.Requests, p.last.KeepFrom, p)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			p.given[p.last.InputFrame], p.desyncs = input, append(p.desyncs, p.last.Desyncs...)
+		}
+	}
+	return peers, sent
+}
+
+func TestVectors(t *testing.T) {
+	for description, c := range map[string]struct{ free, served bool }{
+		"transcript: a duel in a mesh, in which peer 1's states are wrong from frame 19": {},
+		"transcript: the same, served by peer 0":                                         {served: true},
+		"transcript: a match without rollback":                                           {free: true},
+	} {
+		_, sent := playScript(t, c.free, c.served, nil)
+		recorded := vector.Transcript(vector.PinAll(t, description, *sent))
+		peers, _ := playScript(t, c.free, c.served, &recorded)
+		for self, p := range peers {
+			if p.last.Confirmed < 30 || !c.free && !slices.Equal(p.desyncs, []lockstep.Desync{{Peer: 1 - self, Frame: 19}}) {
+				t.Errorf("%s: peer %d confirmed %d frames, and found %v", description, self, p.last.Confirmed, p.desyncs)
+			}
+			for f := 10; f < p.last.Confirmed && !c.free; f++ {
+				if want := slices.Concat(peers[0].given[f], peers[1].given[f]); !bytes.Equal(p.inputs[f], want) {
+					t.Errorf("%s: peer %d stepped frame %d with %x, not %x", description, self, f, p.inputs[f], want)
+				}
+			}
+		}
+	}
+}
