@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/handoff/internal/arbiter"
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/vector"
 	"github.com/tandem/tandem/sync/replica"
@@ -16,7 +17,7 @@ func TestNoteVectors(t *testing.T) {
 		byte(kindAnswer), byte(kindVerdict), byte(kindAward), byte(kindMissed), byte(kindDoubt), byte(kindHidden),
 	})
 	vector.Pin(t, "the refusals: fixed, locked, declined, contested, gone, unanswered, unavailable", []byte{
-		byte(IsFixed), byte(IsLocked), byte(Declined), byte(Contested), byte(Gone), byte(Unanswered), byte(Unavailable),
+		byte(arbiter.IsFixed), byte(arbiter.IsLocked), byte(arbiter.Declined), byte(arbiter.Contested), byte(arbiter.Gone), byte(arbiter.Unanswered), byte(arbiter.Unavailable),
 	})
 	token := custody.Token{Epoch: custody.Epoch{Era: 1, Handoffs: 2}, Owner: custody.Holder{Peer: 3, Space: 4, Stint: 5}, Giver: custody.Holder{Peer: 6, Space: 7}, First: 800}
 	for description, n := range map[string]note{

@@ -56,6 +56,7 @@ var house = []layer{
 	{"internal/simnet", true, "internal/emulate internal/wire"},
 	{"internal/emulate", true, ""},
 	{"internal/pads", false, ""},
+	{"internal/vector", false, ""},
 	{"handoff", true, "handoff/internal/arbiter authority sync/replica internal/custody internal/wire"},
 	{"handoff/internal/arbiter", true, "authority internal/custody"},
 	{"authority", true, "internal/fault"},

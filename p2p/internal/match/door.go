@@ -92,7 +92,7 @@ func (m *Match) knock(k *knocker) {
 }
 
 func (m *Match) hello() hello {
-	return hello{Protocol: protocol, Game: m.player.Game, Schema: m.player.Schema, Players: m.player.Players, Spectate: m.player.Spectate, Password: m.player.Password}
+	return hello{Protocols: protocols, Game: m.player.Game, Schema: m.player.Schema, Players: m.player.Players, Spectate: m.player.Spectate, Password: m.player.Password}
 }
 
 func (m *Match) turnAway(err error) {

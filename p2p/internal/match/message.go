@@ -10,9 +10,6 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// protocol is the version of everything that members send each other.
-const protocol = 1
-
 const (
 	inputChannel   path.Channel = 1 // lockstep's packets
 	worldChannel   path.Channel = 3 // replica's packets
@@ -113,7 +110,11 @@ func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
 	}
 	form, lineage, body := b[0], binary.BigEndian.Uint32(b[1:]), b[envelopeSize:]
 	var msg message
-	if form > formChunk || form == formJSON && json.Unmarshal(body, &msg) != nil {
+	ok := form <= formChunk
+	if form == formJSON {
+		msg, ok = decodeMessage(body)
+	}
+	if !ok {
 		m.malformed++
 		return
 	}
