@@ -1,5 +1,7 @@
 package lockstep
 
+import "github.com/tandem/tandem/internal/delta"
+
 // history is how many frames of offers, guesses and checksums are kept. A peer can
 // need inputs from two windows and two delays before our newest.
 const history = 512
@@ -10,40 +12,47 @@ type lane struct {
 	from, next int // push has filled these frames; the ring may have lost the oldest
 	stride     int
 	data       []byte
-	sizes      []uint16 // its length is a power of two
+	slots      []slot // its length is a power of two
 }
 
-func newLane(frames int) lane { return lane{sizes: make([]uint16, frames)} }
+type slot struct {
+	size uint32
+	code delta.Code // against the frame before; 0 until it is sent
+}
 
-func (l *lane) slot(frame int) int { return frame & (len(l.sizes) - 1) }
+func newLane(frames int) lane { return lane{data: empty, slots: make([]slot, frames)} }
+
+func (l *lane) index(frame int) int { return frame & (len(l.slots) - 1) }
 
 func (l *lane) has(frame int) bool {
-	return frame >= l.from && frame < l.next && frame >= l.next-len(l.sizes)
+	return frame >= l.from && frame < l.next && frame >= l.next-len(l.slots)
 }
 
 var empty = []byte{}
 
 // at returns the input of a frame. It is never nil.
 func (l *lane) at(frame int) []byte {
-	i := l.slot(frame)
-	if l.sizes[i] == 0 {
-		return empty
-	}
+	i := l.index(frame)
 	from := i * l.stride
-	to := from + int(l.sizes[i])
+	to := from + int(l.slots[i].size)
 	return l.data[from:to:to]
+}
+
+// code returns a frame's input as coded after the one before, or 0 if that is long.
+func (l *lane) code(frame int) delta.Code {
+	s := &l.slots[l.index(frame)]
+	if s.code == 0 {
+		s.code = delta.Short(l.at(frame-1), l.at(frame))
+	}
+	return s.code
 }
 
 func (l *lane) set(frame int, input []byte) {
 	if len(input) > l.stride {
-		stride := max(l.stride, 8)
-		for stride < len(input) {
-			stride *= 2
-		}
-		l.widen(stride)
+		l.widen(len(input))
 	}
-	i := l.slot(frame)
-	l.sizes[i] = uint16(copy(l.data[i*l.stride:], input))
+	i := l.index(frame)
+	l.slots[i] = slot{size: uint32(copy(l.data[i*l.stride:], input))}
 }
 
 func (l *lane) push(input []byte) {
@@ -57,9 +66,13 @@ func (l *lane) restart(frame int) {
 	l.set(frame-1, nil)
 }
 
-func (l *lane) widen(stride int) {
-	data := make([]byte, len(l.sizes)*stride)
-	for i := range l.sizes {
+func (l *lane) widen(size int) {
+	stride := max(l.stride, 8)
+	for stride < size {
+		stride *= 2
+	}
+	data := make([]byte, len(l.slots)*stride)
+	for i := range l.slots {
 		copy(data[i*stride:], l.at(i))
 	}
 	l.data, l.stride = data, stride
@@ -67,8 +80,8 @@ func (l *lane) widen(stride int) {
 
 // lengthen doubles the ring.
 func (l *lane) lengthen() {
-	longer := newLane(2 * len(l.sizes))
-	longer.from, longer.next = max(l.from, l.next-len(l.sizes)), l.next
+	longer := newLane(2 * len(l.slots))
+	longer.from, longer.next = max(l.from, l.next-len(l.slots)), l.next
 	for f := longer.from; f < l.next; f++ {
 		longer.set(f, l.at(f))
 	}

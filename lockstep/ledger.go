@@ -92,6 +92,15 @@ func (l *ledger) offered(seat, frame int, era *Era) bool {
 	return o.tenure == era.Seats[seat].Tenure && o.has(frame)
 }
 
+func (l *ledger) allOffered(frame int, era *Era) bool {
+	for seat := range era.Seats {
+		if era.Seats[seat].State == Present && !l.offered(seat, frame, era) {
+			return false
+		}
+	}
+	return true
+}
+
 // best returns what is known of a present seat's input for a frame. If that is only
 // an earlier input, age says how many frames earlier.
 func (l *ledger) best(seat, frame int, era *Era) (input []byte, age int) {
@@ -112,13 +121,8 @@ func (l *ledger) best(seat, frame int, era *Era) (input []byte, age int) {
 func (l *ledger) settle(horizon, keepFrom int, host bool, deadline int) {
 	for ; l.settled < horizon; l.settled++ {
 		frame, era := l.settled, l.era(l.settled)
-		if era.Served && !host || !l.makeRoom(frame, keepFrom) {
+		if era.Served && !host || (!era.Served || frame >= deadline) && !l.allOffered(frame, era) || !l.makeRoom(frame, keepFrom) {
 			return
-		}
-		for seat := range era.Seats {
-			if era.Seats[seat].State == Present && !l.offered(seat, frame, era) && (!era.Served || frame >= deadline) {
-				return
-			}
 		}
 		for seat := range era.Seats {
 			switch final := &l.final[seat]; {
@@ -154,8 +158,8 @@ func (l *ledger) rule(seat, frame int, era *Era) []byte {
 
 // makeRoom reports whether a final frame can be stored without losing keepFrom.
 func (l *ledger) makeRoom(frame, keepFrom int) bool {
-	for frame-keepFrom+1 >= len(l.final[0].sizes) {
-		if len(l.final[0].sizes) >= maxBacklog {
+	for frame-keepFrom+1 >= len(l.final[0].slots) {
+		if len(l.final[0].slots) >= maxBacklog {
 			return false
 		}
 		for seat := range l.final {
@@ -177,7 +181,7 @@ func (l *ledger) tally() {
 func (l *ledger) dropPartial() {
 	for seat := range l.final {
 		final := &l.final[seat]
-		final.from, final.next = max(final.from, final.next-len(final.sizes)), l.settled
+		final.from, final.next = max(final.from, final.next-len(final.slots)), l.settled
 	}
 }
 

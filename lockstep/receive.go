@@ -195,7 +195,13 @@ func (s *Session) readRun(in *arrival) bool {
 		}
 		input = append(input, l.at(first-1)...)
 	}
-	for f := first; f < first+count; f++ {
+	// Most of a run repeats what we have.
+	end := first + count
+	if known := min(l.next, end); wanted && known > first && l.has(known-1) {
+		delta.Skip(&in.BitReader, len(input), known-first)
+		first, input = known, append(input[:0], l.at(known-1)...)
+	}
+	for f := first; f < end; f++ {
 		if input = delta.Read(&in.BitReader, input); in.Failed() {
 			return false
 		}
@@ -203,7 +209,7 @@ func (s *Session) readRun(in *arrival) bool {
 			l.push(input)
 		}
 	}
-	return true
+	return !in.Failed()
 }
 
 // laneFor returns the lane that a run belongs to, and whether to take it.

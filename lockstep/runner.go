@@ -85,7 +85,12 @@ func (r *Runner) share(frame int, answers Answers) error {
 }
 
 func (r *Runner) find(frame int) int {
-	return slices.IndexFunc(r.states, func(s savedState) bool { return s.frame == frame })
+	for i := range r.states {
+		if r.states[i].frame == frame {
+			return i
+		}
+	}
+	return -1
 }
 
 // place returns where to save a frame: over its earlier copy, or over one that is

@@ -16,6 +16,14 @@ func (s *Session) broadcast(now time.Duration) {
 	}
 }
 
+// Repeat sends a player what it has not acknowledged, as Advance does. Where many
+// packets are lost, a call between two ticks keeps the game from stalling.
+func (s *Session) Repeat(now time.Duration, peer int) {
+	if r := s.remote(peer); r != nil && r.present && s.present && s.start.begun && s.Loaded() && !s.rules.Free && s.talksTo(now, r) {
+		s.sendTo(now, r)
+	}
+}
+
 // sendTo sends everything that r has not acknowledged.
 func (s *Session) sendTo(now time.Duration, r *remote) {
 	r.sent = now
@@ -72,12 +80,18 @@ func (s *Session) writeRuns(r *remote, final bool, seat int, l *lane, first, end
 		w.Uint(seat, 0)
 		w.Int(first-s.ledger.settled, 2)
 		w.Uint(count, 3)
-		for last := first + count; first < last; first++ {
-			input := l.at(first)
-			delta.Write(w, before, input)
-			before = input
+		last := first + count
+		if alone {
+			delta.Write(w, empty, l.at(first))
+			first, alone = first+1, false
 		}
-		alone = false
+		for ; first < last; first++ {
+			if code := l.code(first); code != 0 {
+				w.Bits(code.Bits())
+			} else {
+				delta.Write(w, l.at(first-1), l.at(first))
+			}
+		}
 	}
 }
 

@@ -55,8 +55,10 @@ func (t *timeline) open() {
 }
 
 func (t *timeline) ask(do Action, frame int) *Request {
-	t.requests = append(t.requests, Request{Do: do, Step: Step{Frame: frame}})
-	return &t.requests[len(t.requests)-1]
+	t.requests = append(t.requests, Request{})
+	r := &t.requests[len(t.requests)-1]
+	r.Do, r.Frame = do, frame
+	return r
 }
 
 // reconsider notes the first guessed frame that new eras give other seats.

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+	"math/bits"
 
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -27,13 +28,13 @@ func Bound(old, input []byte) int {
 	if bytes.Equal(old, input) {
 		return 1
 	}
-	bits := 20 + len(input) + len(input)/group
+	bound := 20 + len(input) + len(input)/group
 	for i, b := range input {
 		if b != byteAt(old, i) {
-			bits += 8
+			bound += 8
 		}
 	}
-	return bits
+	return bound
 }
 
 func byteAt(b []byte, i int) byte {
@@ -67,6 +68,66 @@ func Write(w *wire.BitWriter, old, input []byte) {
 			if mask>>i&1 != 0 {
 				w.Bits(uint32(b), 8)
 			}
+		}
+	}
+}
+
+// Code is what Write writes, with a 1 above its last bit. An input is sent again and
+// again until it is acknowledged, so its Code is worth keeping.
+type Code uint32
+
+// Short returns the Code of an input that follows old, or 0 if it has changed too much for one.
+func Short(old, input []byte) Code {
+	if len(input) != len(old) || len(input) > group {
+		if bytes.Equal(old, input) {
+			return unchanged
+		}
+		return 0
+	}
+	code, width := Code(1), 2+uint(len(input))
+	for i, b := range input {
+		if b == old[i] {
+			continue
+		}
+		if width+8 >= 32 {
+			return 0
+		}
+		code |= 4<<(uint(i)&31) | Code(b)<<width
+		width += 8
+	}
+	if code == 1 {
+		return unchanged
+	}
+	return code | 1<<(width&31)
+}
+
+const unchanged Code = 0b10
+
+// Bits returns the arguments for wire.BitWriter.Bits.
+func (c Code) Bits() (uint32, uint) { return uint32(c), uint(bits.Len32(uint32(c))) - 1 }
+
+// Skip passes over so many inputs, which follow one of the given size.
+func Skip(r *wire.BitReader, size, count int) {
+	for ; count > 0; count-- {
+		if !r.Bool() {
+			continue
+		}
+		if r.Bool() {
+			if size = r.Uint(2); size > MaxInput {
+				r.Fail()
+				return
+			}
+		}
+		for from := 0; from < size; from += group {
+			if size > group && !r.Bool() {
+				continue
+			}
+			changed := uint(bits.OnesCount32(r.Bits(uint(min(group, size-from)))))
+			if changed > 4 {
+				r.Bits(32)
+				changed -= 4
+			}
+			r.Bits(8 * changed)
 		}
 	}
 }

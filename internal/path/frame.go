@@ -44,6 +44,7 @@ const (
 	opTwin                      // [1 number of the try][2 public port][2 milliseconds until the start, or 0]
 	opForward                   // [4 destination][a sealed datagram, or a piece], to the host
 	opForwarded                 // [4 sender][the same], from the host
+	opLossy                     // the sender loses over a tenth of our payloads
 
 	punchSize = 1 + 8 + 2
 	twinSize  = 1 + 1 + 2 + 2
@@ -125,7 +126,7 @@ func validControl(b []byte) bool {
 	case opForward, opForwarded:
 		_, _, ok := relay.Unwrap(b)
 		return ok && len(b) <= maxForwarded
-	case opSpray:
+	case opSpray, opLossy:
 		return len(b) == 1
 	case opTwin:
 		return len(b) == twinSize

@@ -61,6 +61,8 @@ type link struct {
 	search search
 	loss   lossMeter
 	stats  LinkStats
+
+	complaints complaints
 }
 
 func newLink(r *Router, id wire.ID, ours Offer, tx box) *link {
@@ -211,6 +213,8 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 	case op == opSpray:
 		l.search.spray.until = now + pleaLasts
 		l.r.wake(now)
+	case op == opLossy:
+		l.complaints.theirs = now + complaintLasts
 	case op == opTwin:
 		l.twinTold(now, b[1], be.Uint16(b[2:]), time.Duration(be.Uint16(b[4:]))*time.Millisecond)
 	}
@@ -248,6 +252,7 @@ func (l *link) believe(now time.Duration, f *frame) {
 		l.pace.idle, l.theyShun = f.probe.idle, f.probe.shuns
 		l.audit.oblige(now, f.probe.audit)
 		l.loss.report(f.probe.sent)
+		l.complain(now)
 	}
 	if !f.control && f.channel != Stream {
 		l.pace.beat(now)

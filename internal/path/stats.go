@@ -1,7 +1,6 @@
 package path
 
 import (
-	"math"
 	"net/netip"
 	"time"
 
@@ -102,36 +101,4 @@ func wireSize(a wire.Addr, size int) uint64 {
 		return uint64(size) + 20 + 8
 	}
 	return uint64(size) + 40 + 8
-}
-
-// lossMeter compares the payloads that arrive with the number that probes say
-// were sent. Gaps in the counter would not do: punches and probes to dead
-// addresses use it too.
-type lossMeter struct {
-	arrived        uint32 // since the last report
-	reported       uint16
-	sent, received float64 // fading sums
-}
-
-func (m *lossMeter) report(sent uint16) {
-	const keep = 0.9 // at two or more reports a second, a memory of up to 5 s
-	if sent == m.reported {
-		return
-	}
-	m.sent = m.sent*keep + float64(sent-m.reported)
-	m.received = m.received*keep + float64(m.arrived)
-	m.reported, m.arrived = sent, 0
-}
-
-func (m *lossMeter) share() float64 {
-	if m.received >= m.sent {
-		return 0
-	}
-	return 1 - m.received/m.sent
-}
-
-// exceeds reports whether the share is above a limit by more than chance explains.
-func (m *lossMeter) exceeds(limit float64) bool {
-	share := m.share()
-	return share > limit && share-3*math.Sqrt(share/m.sent) > limit
 }

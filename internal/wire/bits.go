@@ -5,6 +5,8 @@ import (
 	"math/bits"
 )
 
+// Shift counts are masked with 63 throughout, which spares each shift a range check.
+
 // BitWriter appends fields of any width to a buffer, lowest bit first.
 type BitWriter struct {
 	buf     []byte
@@ -20,7 +22,7 @@ func (w *BitWriter) Len() int { return len(w.buf)*8 + int(w.width) }
 
 // Bits writes the low n bits of v, for n up to 32.
 func (w *BitWriter) Bits(v uint32, n uint) {
-	w.pending |= uint64(v) & (1<<n - 1) << w.width
+	w.pending |= uint64(v) & (1<<(n&63) - 1) << (w.width & 63)
 	w.width += n
 	if w.width >= 32 {
 		w.buf = binary.LittleEndian.AppendUint32(w.buf, uint32(w.pending))
@@ -31,20 +33,26 @@ func (w *BitWriter) Bits(v uint32, n uint) {
 
 // Bool writes one bit and returns it, so that it can guard an optional field.
 func (w *BitWriter) Bool(v bool) bool {
-	var bit uint32
 	if v {
-		bit = 1
+		w.pending |= 1 << (w.width & 63)
 	}
-	w.Bits(bit, 1)
+	if w.width++; w.width == 32 {
+		w.buf, w.pending, w.width = binary.LittleEndian.AppendUint32(w.buf, uint32(w.pending)), 0, 0
+	}
 	return v
 }
 
 // Uint writes v, from 0 to 2³⁰, in an Exp-Golomb code: values below 2ᵏ take
 // k+1 bits, and each doubling two more.
 func (w *BitWriter) Uint(v int, k uint) {
-	shifted := uint32(v) + 1<<k
+	shifted := uint32(v) + 1<<(k&31)
 	width := uint(bits.Len32(shifted)) - 1
-	w.Bits(1<<(width-k), width-k+1)
+	zeros := (width - k) & 31
+	if zeros+1+width <= 32 {
+		w.Bits((shifted<<1|1)<<zeros, zeros+1+width)
+		return
+	}
+	w.Bits(1<<zeros, zeros+1)
 	w.Bits(shifted, width)
 }
 
@@ -97,28 +105,30 @@ func (r *BitReader) Fail() { *r = BitReader{failed: true} }
 // Done reports whether nothing but padding is left.
 func (r *BitReader) Done() bool { return len(r.buf) == 0 && r.width < 8 && r.pending == 0 }
 
-func (r *BitReader) fill() {
+// fill makes at least n bits pending, for n up to 32. If there are too few it
+// fails, and they are zeros.
+func (r *BitReader) fill(n uint) {
 	if r.width <= 32 && len(r.buf) >= 4 {
-		r.pending |= uint64(binary.LittleEndian.Uint32(r.buf)) << r.width
+		r.pending |= uint64(binary.LittleEndian.Uint32(r.buf)) << (r.width & 63)
 		r.buf, r.width = r.buf[4:], r.width+32
 		return
 	}
 	for r.width <= 56 && len(r.buf) > 0 {
-		r.pending |= uint64(r.buf[0]) << r.width
+		r.pending |= uint64(r.buf[0]) << (r.width & 63)
 		r.buf, r.width = r.buf[1:], r.width+8
+	}
+	if r.width < n {
+		*r = BitReader{failed: true, width: n}
 	}
 }
 
 // Bits reads n bits, for n up to 32.
 func (r *BitReader) Bits(n uint) uint32 {
 	if r.width < n {
-		if r.fill(); r.width < n {
-			r.Fail()
-			return 0
-		}
+		r.fill(n)
 	}
-	v := uint32(r.pending & (1<<n - 1))
-	r.pending >>= n
+	v := uint32(r.pending & (1<<(n&63) - 1))
+	r.pending >>= n & 63
 	r.width -= n
 	return v
 }
@@ -134,20 +144,28 @@ func (r *BitReader) Peek() uint64 {
 }
 
 // Bool reads one bit.
-func (r *BitReader) Bool() bool { return r.Bits(1) == 1 }
+func (r *BitReader) Bool() bool {
+	if r.width == 0 {
+		r.fill(1)
+	}
+	v := r.pending
+	r.pending, r.width = v>>1, r.width-1
+	return v&1 != 0
+}
 
 // Uint reads what BitWriter.Uint wrote with the same k.
 func (r *BitReader) Uint(k uint) int {
 	if r.pending == 0 {
-		r.fill()
+		r.fill(0)
 	}
 	zeros := uint(bits.TrailingZeros64(r.pending))
 	if zeros+k > 30 {
 		r.Fail()
 		return 0
 	}
-	r.Bits(zeros + 1)
-	v := r.Bits(zeros+k) + 1<<(zeros+k) - 1<<k
+	r.pending, r.width = r.pending>>((zeros+1)&63), r.width-zeros-1
+	width := (zeros + k) & 31
+	v := r.Bits(width) + 1<<width - 1<<(k&31)
 	if r.failed {
 		return 0
 	}

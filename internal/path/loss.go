@@ -1,0 +1,70 @@
+package path
+
+import (
+	"math"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+const (
+	// A receiver complains from the first loss on, and stops below the second.
+	heavyLoss, bearableLoss = 0.10, 0.07
+	// A complaint outlasts five that are lost in a row.
+	complainEvery, complaintLasts = probeEvery, 6 * probeEvery
+)
+
+// complaints is what the two sides of a link have said of heavy loss.
+type complaints struct {
+	ours   bool
+	next   time.Duration // ours may be repeated
+	theirs time.Duration // stands until then
+}
+
+// Lossy reports whether a member has lately said that it loses over a tenth of what we send it.
+func (r *Router) Lossy(now time.Duration, id wire.ID) bool {
+	l := r.byID[id]
+	return l != nil && now < l.complaints.theirs
+}
+
+// complain tells the far side of heavy loss, which only the receiver can measure.
+func (l *link) complain(now time.Duration) {
+	c, share := &l.complaints, l.loss.share()
+	c.ours = share > bearableLoss && (c.ours || share > heavyLoss && l.loss.exceeds(heavyLoss/2))
+	if c.ours && !l.pace.idle && now >= c.next {
+		c.next = now + complainEvery*9/10 // probes come a little early as often as late
+		l.sendControl(now, l.active, []byte{opLossy})
+	}
+}
+
+// lossMeter compares the payloads that arrive with the number that probes say
+// were sent. Gaps in the counter would not do: punches and probes to dead
+// addresses use it too.
+type lossMeter struct {
+	arrived        uint32 // since the last report
+	reported       uint16
+	sent, received float64 // fading sums
+}
+
+func (m *lossMeter) report(sent uint16) {
+	const keep = 0.9 // at two or more reports a second, a memory of up to 5 s
+	if sent == m.reported {
+		return
+	}
+	m.sent = m.sent*keep + float64(sent-m.reported)
+	m.received = m.received*keep + float64(m.arrived)
+	m.reported, m.arrived = sent, 0
+}
+
+func (m *lossMeter) share() float64 {
+	if m.received >= m.sent {
+		return 0
+	}
+	return 1 - m.received/m.sent
+}
+
+// exceeds reports whether the share is above a limit by more than chance explains.
+func (m *lossMeter) exceeds(limit float64) bool {
+	share := m.share()
+	return share > limit && share-3*math.Sqrt(share/m.sent) > limit
+}
