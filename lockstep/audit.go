@@ -64,16 +64,12 @@ func (s *Session) Saved(frame int, checksum uint64) error {
 	return nil
 }
 
-// Checksum returns a digest of a confirmed state. If there is none, later says whether
-// there will be.
-func (s *Session) Checksum(frame int) (sum uint32, ok, later bool) {
+func (s helm) Checksum(frame int) (sum uint32, ok, later bool) {
 	a := &s.audit
-	return a.sum(frame), a.holds(frame, 1) && s.Loaded(), frame > a.final && !a.muted
+	return a.sum(frame), a.holds(frame, 1) && s.isLoaded(), frame > a.final && !a.muted
 }
 
-// Mute stops or resumes the comparing of our checksums with the others'. Loading another
-// peer's state resumes it.
-func (s *Session) Mute(muted bool) { s.audit.muted = muted }
+func (s helm) Mute(muted bool) { s.audit.muted = muted }
 
 // mix folds 64 bits to 32 by Fibonacci hashing, so that a game's weak checksum,
 // a plain sum say, still changes the result.

@@ -7,18 +7,18 @@ import (
 
 	"github.com/tandem/tandem/internal/delta"
 	"github.com/tandem/tandem/internal/fault"
+	"github.com/tandem/tandem/internal/steer"
 )
 
 // Limits of a match.
 const (
-	MaxSeats     = 16
-	MaxFreeSeats = 32             // under Rules.Free
-	MaxInput     = delta.MaxInput // 256 bytes, for one seat and frame
-	MinTickRate  = 10
-	MaxTickRate  = 240
-	MaxWindow    = 120 // frames
-	MaxDelay     = 60  // frames
-	MaxPacket    = 1100
+	MaxSeats    = 16
+	MaxInput    = delta.MaxInput // 256 bytes, for one seat and frame
+	MinTickRate = 10
+	MaxTickRate = 240
+	MaxWindow   = 120 // frames
+	MaxDelay    = 60  // frames
+	MaxPacket   = 1100
 )
 
 var (
@@ -41,9 +41,6 @@ type Rules struct {
 	// then asked to save only every eighth frame, once that is confirmed, and a
 	// rollback replays up to eight frames more.
 	SaveConfirmedOnly bool
-	// Free keeps only the tick, by the host's clock. It takes no inputs, asks nothing of the
-	// game, and never stalls.
-	Free bool `json:",omitzero"`
 }
 
 // Validate returns an error that wraps ErrInvalid if a rule is out of range.
@@ -52,14 +49,6 @@ func (r Rules) Validate() error {
 		within("tick rate", r.TickRate, MinTickRate, MaxTickRate),
 		within("prediction window", r.Window, 0, MaxWindow),
 	)
-}
-
-// Seats is the most that a match under these rules can have.
-func (r Rules) Seats() int {
-	if r.Free {
-		return MaxFreeSeats
-	}
-	return MaxSeats
 }
 
 // A Predictor guesses an input that has not arrived, and appends it to guess.
@@ -78,8 +67,6 @@ type Config struct {
 	// Seats holds, for each seat, the number of the peer that plays it. The
 	// peer in seat 0 chooses the moment of the start.
 	Seats []int
-	// View takes the place of Seats in a match whose peers may change.
-	View *View
 	// Self is this peer's number.
 	Self int
 	// Delay is how many frames lie between an input and the step that uses it.
@@ -89,11 +76,6 @@ type Config struct {
 	// Seed and Settings are passed on in every Step.
 	Seed     uint64
 	Settings []byte
-	// Spectate marks a follower that wants no seat. It stays Lag frames behind.
-	Spectate bool
-	Lag      int
-	// Merge is used when this peer serves. By default a late input is dropped.
-	Merge Merger
 	// Predict replaces the default guess, which repeats the last input.
 	Predict Predictor
 	// Send is called during Advance with packets of at most MaxPacket bytes. It
@@ -101,18 +83,26 @@ type Config struct {
 	Send func(peer int, packet []byte)
 }
 
-func (c Config) validate() error {
-	seats := len(c.Seats)
-	if c.View != nil && len(c.View.Eras) > 0 {
-		seats = len(c.View.Eras[0].Seats)
+func (c Config) validate(part *steer.Part) error {
+	seats, most := 0, MaxSeats
+	if len(part.View.Eras) > 0 {
+		seats = len(part.View.Eras[0].Seats)
 	}
-	if err := errors.Join(
+	if part.Free {
+		most = steer.MaxFreeSeats
+	}
+	return errors.Join(
 		c.Validate(),
-		within("number of seats", seats, 1, c.Rules.Seats()),
+		within("number of seats", seats, 1, most),
 		within("input delay", c.Delay, 0, MaxDelay),
 		within("greatest input delay", c.AutoDelay, 0, MaxDelay),
-		within("lag", c.Lag, 0, maxBacklog-finalHistory),
-	); err != nil || c.View != nil {
+		within("lag", part.Lag, 0, maxBacklog-finalHistory),
+	)
+}
+
+// checkSeats is for a session without a room.
+func (c Config) checkSeats() error {
+	if err := within("number of seats", len(c.Seats), 1, MaxSeats); err != nil {
 		return err
 	}
 	if !slices.Contains(c.Seats, c.Self) {
@@ -120,20 +110,6 @@ func (c Config) validate() error {
 	}
 	if c.Send == nil && slices.ContainsFunc(c.Seats, func(peer int) bool { return peer != c.Self }) {
 		return fmt.Errorf("%w config: a match with other peers needs a Send function", ErrInvalid)
-	}
-	return nil
-}
-
-// CheckInputs returns the error that Advance would give for these inputs on a
-// peer with so many seats.
-func CheckInputs(inputs [][]byte, seats int) error {
-	if len(inputs) != seats {
-		return fmt.Errorf("%w inputs: got %d, and this peer has %d seats; give one for each", ErrInvalid, len(inputs), seats)
-	}
-	for _, input := range inputs {
-		if len(input) > MaxInput {
-			return fmt.Errorf("%w input: it has %d bytes, and the limit is %d", ErrInvalid, len(input), MaxInput)
-		}
 	}
 	return nil
 }

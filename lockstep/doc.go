@@ -8,13 +8,12 @@
 //
 // State N is the state before step N. These hold after every [Session.Advance]:
 //
-//   - The steps below Confirmed are final, and the same on every present peer.
-//   - Confirmed falls only when another peer's state is loaded, and Frame is at most
-//     the window ahead of it.
+//   - The steps below Confirmed are final, and the same on every peer.
+//   - Confirmed never falls, and Frame is at most the window ahead of it.
 //   - A seat has one input for a frame, whatever was lost or changed meanwhile.
 //
-// A frame is settled once all its inputs are final, and confirmed once the game has
-// also stepped it. For peers that come and go, see [View].
+// Alone, a session's seats are fixed: while a peer is silent, the others stall. Peers that come
+// and go, spectators and the repair of a desync need a room of package p2p.
 //
 // The package is pure: it has no socket, goroutine, clock or randomness, and
 // every time is an argument, a [time.Duration] since any fixed moment. No value

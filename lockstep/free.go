@@ -7,7 +7,7 @@ import (
 	"github.com/tandem/tandem/internal/clock"
 )
 
-// Under Rules.Free the host and each guest exchange a few packets a second. After the version and
+// Under steer.Part.Free the host and each guest exchange a few packets a second. After the version and
 // base of any packet, they hold:
 //
 //	frame     Uint(8)
@@ -48,7 +48,7 @@ func (s *Session) advanceFree(now time.Duration) Tick {
 		}
 	}
 	return Tick{
-		Started: s.start.begun, Stopped: s.stopped(), Frame: t.frame, Confirmed: t.frame, KeepFrom: t.frame, InputFrame: -1, Next: next,
+		Started: s.start.begun, Frame: t.frame, Confirmed: t.frame, KeepFrom: t.frame, InputFrame: -1, Next: next,
 	}
 }
 

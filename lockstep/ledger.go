@@ -3,6 +3,8 @@ package lockstep
 import (
 	"bytes"
 	"slices"
+
+	"github.com/tandem/tandem/internal/steer"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 // ledger holds the inputs. A player offers an input; a frame is settled, and its
 // inputs final, once every present seat has offered, or the host has ruled.
 type ledger struct {
-	eras    []Era
+	eras    []steer.Era
 	offers  []offers
 	final   []lane // some may be ahead of settled, as packets come
 	settled int
@@ -44,9 +46,9 @@ func newLedger(seats int, merge Merger) ledger {
 	return l
 }
 
-func (l *ledger) era(frame int) *Era { return eraAt(l.eras, frame) }
+func (l *ledger) era(frame int) *steer.Era { return eraAt(l.eras, frame) }
 
-func eraAt(eras []Era, frame int) *Era {
+func eraAt(eras []steer.Era, frame int) *steer.Era {
 	i := len(eras) - 1
 	for i > 0 && eras[i].From > frame {
 		i--
@@ -55,15 +57,15 @@ func eraAt(eras []Era, frame int) *Era {
 }
 
 // adopt takes newer eras, and keeps those of ours that reach back to keepFrom.
-func (l *ledger) adopt(eras []Era, keepFrom int) {
-	older := slices.DeleteFunc(slices.Clone(l.eras), func(e Era) bool { return e.From >= eras[0].From })
+func (l *ledger) adopt(eras []steer.Era, keepFrom int) {
+	older := slices.DeleteFunc(slices.Clone(l.eras), func(e steer.Era) bool { return e.From >= eras[0].From })
 	for len(older) > 1 && older[1].From < keepFrom {
 		older = older[1:]
 	}
 	l.eras = append(older, eras...)
 	for _, era := range l.eras {
 		for seat, s := range era.Seats {
-			if o := &l.offers[seat]; s.State == Present && s.Tenure > o.tenure {
+			if o := &l.offers[seat]; s.State == steer.Present && s.Tenure > o.tenure {
 				o.source, o.tenure, o.since, o.ruled = s.Source, s.Tenure, era.From, era.From
 				o.restart(era.From)
 			}
@@ -87,14 +89,14 @@ func (l *ledger) meshSpan() (from, to int) {
 	return from, to
 }
 
-func (l *ledger) offered(seat, frame int, era *Era) bool {
+func (l *ledger) offered(seat, frame int, era *steer.Era) bool {
 	o := &l.offers[seat]
 	return o.tenure == era.Seats[seat].Tenure && o.has(frame)
 }
 
-func (l *ledger) allOffered(frame int, era *Era) bool {
+func (l *ledger) allOffered(frame int, era *steer.Era) bool {
 	for seat := range era.Seats {
-		if era.Seats[seat].State == Present && !l.offered(seat, frame, era) {
+		if era.Seats[seat].State == steer.Present && !l.offered(seat, frame, era) {
 			return false
 		}
 	}
@@ -103,7 +105,7 @@ func (l *ledger) allOffered(frame int, era *Era) bool {
 
 // best returns what is known of a present seat's input for a frame. If that is only
 // an earlier input, age says how many frames earlier.
-func (l *ledger) best(seat, frame int, era *Era) (input []byte, age int) {
+func (l *ledger) best(seat, frame int, era *steer.Era) (input []byte, age int) {
 	o := &l.offers[seat]
 	switch {
 	case frame < l.settled:
@@ -127,7 +129,7 @@ func (l *ledger) settle(horizon, keepFrom int, host bool, deadline int) {
 		for seat := range era.Seats {
 			switch final := &l.final[seat]; {
 			case final.next > frame:
-			case era.Seats[seat].State != Present:
+			case era.Seats[seat].State != steer.Present:
 				final.push(nil)
 			case era.Served:
 				final.push(l.rule(seat, frame, era))
@@ -140,7 +142,7 @@ func (l *ledger) settle(horizon, keepFrom int, host bool, deadline int) {
 
 // rule chooses a seat's input: its offer, or failing that its newest. Offers that
 // came too late for their own frames are merged in.
-func (l *ledger) rule(seat, frame int, era *Era) []byte {
+func (l *ledger) rule(seat, frame int, era *steer.Era) []byte {
 	o, final := &l.offers[seat], &l.final[seat]
 	newest := min(frame, o.next-1)
 	if !l.offered(seat, newest, era) {

@@ -72,7 +72,7 @@ func (s *Session) backlog() (behind, ready int) {
 
 func (s *Session) catchingUp() bool {
 	behind, _ := s.backlog()
-	return !s.Loaded() || !s.present && (!s.spectate || behind > cushion+s.rules.TickRate/2)
+	return !s.isLoaded() || !s.present && (!s.spectate || behind > cushion+s.rules.TickRate/2)
 }
 
 // follow steps settled frames only, faster while many are waiting.
@@ -93,16 +93,16 @@ func (s *Session) follow(ticks int) {
 }
 
 // served reports whether the host sets the pace: it serves now, or is about to.
-func (s *Session) served() bool { return s.Served() || s.ledger.eras[len(s.ledger.eras)-1].Served }
+func (s *Session) served() bool { return s.servedNow() || s.ledger.eras[len(s.ledger.eras)-1].Served }
 
 // joining reports whether we have been given seats whose first frame is still to come.
 func (s *Session) joining() bool {
-	for seat := range s.view.Own.All() {
+	for seat := range s.own.All() {
 		if o := &s.ledger.offers[seat]; s.gives(o) && o.since <= s.timeline.frame {
 			return false
 		}
 	}
-	return s.view.Own != 0
+	return s.own != 0
 }
 
 // aim returns how many frames we are ahead of where we should be, and whether to
@@ -138,6 +138,6 @@ func (s *Session) meanLead() float64 {
 
 // running reports whether others may steer by our position on the schedule.
 func (s *Session) running() bool {
-	return s.start.begun && !s.stalled && !s.stopped() && s.present && s.Loaded() &&
+	return s.start.begun && !s.stalled && !s.stopped() && s.present && s.isLoaded() &&
 		(s.hosting() || !s.served() && !s.joining())
 }

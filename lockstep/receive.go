@@ -26,9 +26,9 @@ func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
 	switch {
 	case in.from == nil || in.Failed():
 		return ErrMalformed
-	case in.version < s.view.Sealed || s.Blank():
+	case in.version < s.view.Sealed || s.isBlank():
 		return nil
-	case s.rules.Free:
+	case s.free:
 		return s.receiveFree(&in)
 	case in.base < 0:
 		return ErrMalformed
@@ -72,13 +72,13 @@ func (s *Session) readHeader(in *arrival) {
 	r.known, r.settled, r.bare = true, in.base, bare
 	if in.version >= s.tenure() {
 		r.acks, r.acked = acks, acked
-		if acks && r == s.host && s.Served() {
+		if acks && r == s.host && s.servedNow() {
 			s.pursuit.Report(in.now, acked < in.base, &r.ping.RTT)
 		}
 	}
 	// Until the host has heard where we follow from, it may speak of where we were.
 	if lost && s.decree(in) && !s.present && in.now-s.transfer.began > 2*r.ping.Mean()+feedFor {
-		s.Unload()
+		s.unload()
 	}
 
 	s.readSchedule(in)
@@ -95,7 +95,7 @@ func (s *Session) readHeader(in *arrival) {
 		}
 	}
 	// After a seal that we have yet to hear of, its frames need not be ours.
-	current := in.version <= s.view.Version && in.version >= s.view.Audited && s.Loaded()
+	current := in.version <= s.view.Version && in.version >= s.view.Audited && s.isLoaded()
 	r.check.readDigest(&in.BitReader, &s.audit, in.base, current)
 	if frame, found := r.check.readDetail(&in.BitReader, &s.audit, in.base, current); found {
 		s.desyncs = append(s.desyncs, Desync{Peer: r.peer, Frame: frame})
@@ -104,7 +104,7 @@ func (s *Session) readHeader(in *arrival) {
 
 // tenure is the version in which we last took a seat.
 func (s *Session) tenure() (version int) {
-	for seat := range s.view.Own.All() {
+	for seat := range s.own.All() {
 		version = max(version, s.ledger.offers[seat].tenure)
 	}
 	return version

@@ -127,7 +127,7 @@ func (s *Session) finalsFor(now time.Duration, r *remote) int {
 	case !s.hosting():
 		return 0
 	case !r.present:
-		return s.Stable()
+		return s.stable()
 	case s.ledger.era(r.settled).Served:
 		return settled
 	case now-r.advanced > stuckAfter+r.ping.Mean() && r.heard > r.advanced:
@@ -138,7 +138,7 @@ func (s *Session) finalsFor(now time.Duration, r *remote) int {
 
 // lost reports whether r needs final frames that we no longer have.
 func (s *Session) lost(r *remote) bool {
-	return !s.rules.Free && r.known && r.settled < s.ledger.settled && !s.ledger.holds(r.settled)
+	return !s.free && r.known && r.settled < s.ledger.settled && !s.ledger.holds(r.settled)
 }
 
 // Peer describes the link to another peer. It is zero for an unknown one.
@@ -147,5 +147,5 @@ func (s *Session) Peer(peer int) PeerStats {
 	if r == nil {
 		return PeerStats{}
 	}
-	return PeerStats{RTT: r.ping.Mean(), Jitter: r.ping.Jitter(), Lead: r.lead.Ticks(), Heard: r.heard, Lost: s.lost(r), Settled: r.settled}
+	return PeerStats{RTT: r.ping.Mean(), Jitter: r.ping.Jitter(), Lead: r.lead.Ticks(), Heard: r.heard}
 }

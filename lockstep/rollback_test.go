@@ -12,6 +12,7 @@ import (
 
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/simnet"
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -287,13 +288,20 @@ func FuzzReceive(f *testing.F) {
 }
 
 func FuzzReceiveFree(f *testing.F) {
-	rules := lockstep.Rules{TickRate: 60, Free: true}
-	host, _ := lockstep.New(lockstep.Config{Rules: rules, Seats: []int{0, 1}, Send: func(_ int, packet []byte) { f.Add(bytes.Clone(packet)) }})
+	open := func(self int, send func(int, []byte)) *lockstep.Session {
+		view := steer.View{Present: []int{0, 1}, Eras: []steer.Era{{Seats: make([]steer.Seat, 2)}}}
+		s, _, err := steer.Open(lockstep.Config{Rules: usual, Self: self, Send: send}, steer.Part{View: view, Free: true})
+		if err != nil {
+			panic(err)
+		}
+		return s.(*lockstep.Session)
+	}
+	host := open(0, func(_ int, packet []byte) { f.Add(bytes.Clone(packet)) })
 	for i := range 10 {
 		_, _ = host.Advance(time.Duration(i) * frame)
 	}
 	f.Fuzz(func(t *testing.T, packet []byte) {
-		guest, _ := lockstep.New(lockstep.Config{Rules: rules, Seats: []int{0, 1}, Self: 1, Send: func(int, []byte) {}})
+		guest := open(1, func(int, []byte) {})
 		was := 0
 		for i := range 10 {
 			now := time.Duration(i) * frame

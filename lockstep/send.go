@@ -6,6 +6,7 @@ import (
 
 	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/delta"
+	"github.com/tandem/tandem/internal/steer"
 )
 
 func (s *Session) broadcast(now time.Duration) {
@@ -19,7 +20,7 @@ func (s *Session) broadcast(now time.Duration) {
 // Repeat sends a player what it has not acknowledged, as Advance does. Where many
 // packets are lost, a call between two ticks keeps the game from stalling.
 func (s *Session) Repeat(now time.Duration, peer int) {
-	if r := s.remote(peer); r != nil && r.present && s.present && s.start.begun && s.Loaded() && !s.rules.Free && s.talksTo(now, r) {
+	if r := s.remote(peer); r != nil && r.present && s.present && s.start.begun && s.isLoaded() && !s.free && s.talksTo(now, r) {
 		s.sendTo(now, r)
 	}
 }
@@ -29,7 +30,7 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 	r.sent = now
 	s.openPacket(true)
 	s.writeHeader(now, r)
-	for seat := range s.view.Own.All() {
+	for seat := range s.own.All() {
 		o := &s.ledger.offers[seat]
 		from, to := s.offersFor(r, o)
 		s.writeRuns(r, false, seat, &o.lane, from, to, !r.acks || from != r.acked)
@@ -136,7 +137,7 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 			w.Int(int(math.Round(gap/gapUnit)), 7)
 		}
 		if w.Bool(s.hosting() && r.present && !s.meshed()) {
-			w.Uint(min(base-s.Stable(), maxBacklog), 3)
+			w.Uint(min(base-s.stable(), maxBacklog), 3)
 		}
 	}
 	r.check.writeDigest(w, &s.audit, base)
@@ -147,7 +148,7 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 func (s *Session) heardFrom(r *remote) (next int, ok bool) {
 	next = unreserved
 	for seat, state := range s.ledger.eras[len(s.ledger.eras)-1].Seats {
-		if o := &s.ledger.offers[seat]; state.State == Present && o.source == r.peer {
+		if o := &s.ledger.offers[seat]; state.State == steer.Present && o.source == r.peer {
 			next = min(next, o.next)
 		}
 	}

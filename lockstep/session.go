@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -17,7 +18,9 @@ type Session struct {
 	rules    Rules
 	self     int
 	send     func(peer int, packet []byte)
-	view     View
+	view     steer.View
+	own      SeatSet
+	free     bool
 	present  bool
 	spectate bool
 	lag      int
@@ -54,23 +57,26 @@ type Session struct {
 
 // New returns a session that starts once all peers are calling Advance.
 func New(c Config) (*Session, error) {
-	if err := c.validate(); err != nil {
+	if err := c.checkSeats(); err != nil {
 		return nil, err
 	}
-	view := c.View
-	if view == nil {
-		view = fixedView(c.Seats, c.Self)
+	return open(c, steer.Part{View: fixedView(c.Seats, c.Self)})
+}
+
+func open(c Config, part steer.Part) (*Session, error) {
+	if err := c.validate(&part); err != nil {
+		return nil, err
 	}
 	s := &Session{
 		rules: c.Rules, self: c.Self, send: c.Send, reserved: unreserved,
-		ledger:   newLedger(len(view.Eras[0].Seats), c.Merge),
-		pacer:    clock.NewPacer(c.TickRate, 0, 0),
-		delay:    inputDelay{frames: c.Delay, least: c.Delay, most: max(c.Delay, c.AutoDelay)},
-		spectate: c.Spectate, lag: c.Lag,
+		ledger: newLedger(len(part.View.Eras[0].Seats), part.Merge),
+		pacer:  clock.NewPacer(c.TickRate, 0, 0),
+		delay:  inputDelay{frames: c.Delay, least: c.Delay, most: max(c.Delay, c.AutoDelay)},
+		free:   part.Free, spectate: part.Spectate, lag: part.Lag,
 	}
 	s.timeline = newTimeline(c, &s.ledger)
 	s.pursuit = clock.NewPursuit(s.pacer.Period())
-	if err := s.SetView(*view); err != nil {
+	if err := s.setView(part.View); err != nil {
 		return nil, err
 	}
 	s.prime()
@@ -79,7 +85,7 @@ func New(c Config) (*Session, error) {
 
 // prime gives empty inputs to the frames before our first can take effect.
 func (s *Session) prime() {
-	for seat := range s.view.Own.All() {
+	for seat := range s.own.All() {
 		for o := &s.ledger.offers[seat]; s.gives(o) && o.next < s.delay.frames; {
 			o.push(nil)
 		}
@@ -98,10 +104,10 @@ func (s *Session) gives(o *offers) bool { return s.present && o.source == s.self
 // is dropped. A game that must not lose a short press keeps it in its input
 // until Tick.InputFrame says that it was taken.
 func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
-	if s.rules.Free {
+	if s.free {
 		return s.advanceFree(now), nil
 	}
-	if err := CheckInputs(inputs, s.view.Own.Len()); err != nil {
+	if err := steer.CheckInputs(inputs, s.own.Len()); err != nil {
 		return Tick{}, err
 	}
 	if len(s.audit.owed) > 0 {
@@ -110,7 +116,7 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 	t := &s.timeline
 	t.open()
 	tick := Tick{InputFrame: -1}
-	if s.takeState(now); !s.Loaded() || !s.begin(now) {
+	if s.takeState(now); !s.isLoaded() || !s.begin(now) {
 		tick.Next = s.wait(now)
 	} else {
 		if s.auditConfirmed(); s.owesInputs() {
@@ -127,7 +133,6 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 		tick.Next = s.pacer.Next(now)
 	}
 	tick.Requests, tick.Started, tick.Stalled = t.requests, s.start.begun, s.stalled
-	tick.Stopped, tick.CatchingUp = s.stopped(), s.catchingUp()
 	tick.Frame, tick.Confirmed, tick.KeepFrom = t.frame, t.confirmed, t.kept
 	s.told, s.desyncs = s.desyncs, s.told[:0]
 	tick.Desyncs = s.told
@@ -184,7 +189,7 @@ func (s *Session) tick(inputs [][]byte) (inputFrame int, stepped bool) {
 
 // owesInputs reports whether a seat of ours begins in a frame that we have guessed past.
 func (s *Session) owesInputs() bool {
-	for seat := range s.view.Own.All() {
+	for seat := range s.own.All() {
 		if o := &s.ledger.offers[seat]; s.gives(o) && o.next < s.timeline.frame {
 			return true
 		}
@@ -196,7 +201,7 @@ func (s *Session) owesInputs() bool {
 // is several; after it was lowered, none for a while.
 func (s *Session) give(inputs [][]byte) (frame int) {
 	frame, i := -1, 0
-	for seat := range s.view.Own.All() {
+	for seat := range s.own.All() {
 		o := &s.ledger.offers[seat]
 		if s.gives(o) && o.next < s.timeline.confirmed-maxLate {
 			o.restart(s.timeline.confirmed)

@@ -92,7 +92,7 @@ func (s *Session) followCountdown(in *arrival, countdown time.Duration) {
 // wait sends a packet a tick while there is nothing to step, and returns when to call again.
 func (s *Session) wait(now time.Duration) time.Duration {
 	period := s.pacer.Period()
-	if !s.Blank() && (now >= s.start.nextSend || s.start.nextSend == 0) {
+	if !s.isBlank() && (now >= s.start.nextSend || s.start.nextSend == 0) {
 		s.start.nextSend = now + period*3/4
 		s.broadcast(now)
 	}

@@ -105,10 +105,6 @@ type Tick struct {
 	Started bool
 	// Stalled is set while the game waits for inputs with its window full.
 	Stalled bool
-	// Stopped is set while the game stands at the view's Stop.
-	Stopped bool
-	// CatchingUp is set while this peer waits for a state, or hurries after the others.
-	CatchingUp bool
 	// Frame is the state that the game is in.
 	Frame int
 	// Confirmed is the first frame whose step may still change.
@@ -144,8 +140,4 @@ type PeerStats struct {
 	// Heard is when its last packet came. A peer sends only while its game
 	// calls Advance.
 	Heard time.Duration
-	// Settled is the first frame that it had not settled then.
-	Settled int
-	// Lost is set if it is so far behind that we no longer have the frames it needs.
-	Lost bool
 }

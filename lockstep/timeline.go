@@ -3,6 +3,8 @@ package lockstep
 import (
 	"bytes"
 	"slices"
+
+	"github.com/tandem/tandem/internal/steer"
 )
 
 // checkpoint is the number of frames between the saves of SaveConfirmedOnly, and
@@ -62,7 +64,7 @@ func (t *timeline) ask(do Action, frame int) *Request {
 }
 
 // reconsider notes the first guessed frame that new eras give other seats.
-func (t *timeline) reconsider(old, eras []Era) {
+func (t *timeline) reconsider(old, eras []steer.Era) {
 	for f := max(t.confirmed, eras[0].From); f < min(t.frame, t.suspect); f++ {
 		if !slices.Equal(eraAt(old, f).Seats, eraAt(eras, f).Seats) {
 			t.suspect = f
@@ -111,7 +113,7 @@ func (t *timeline) firstWrong() int {
 	for f := t.confirmed; f < end; f++ {
 		era := t.ledger.era(f)
 		for seat := range era.Seats {
-			if era.Seats[seat].State != Present {
+			if era.Seats[seat].State != steer.Present {
 				continue
 			}
 			if input, age := t.ledger.best(seat, f, era); age == 0 && !bytes.Equal(input, t.used[seat].at(f)) {
@@ -136,7 +138,7 @@ func (t *timeline) simulate() {
 	step.Replay, step.Seed, step.Settings = t.frame < t.reached, t.seed, t.settings
 	era, first := t.ledger.era(t.frame), len(t.inputs)
 	for seat := range era.Seats {
-		if era.Seats[seat].State != Present {
+		if era.Seats[seat].State != steer.Present {
 			t.inputs = append(t.inputs, nil)
 			continue
 		}
@@ -153,7 +155,7 @@ func (t *timeline) simulate() {
 	}
 	step.Inputs = slices.Clip(t.inputs[first:])
 	if era.From == t.frame {
-		var before []Seat
+		var before []steer.Seat
 		if t.frame > 0 {
 			before = t.ledger.era(t.frame - 1).Seats
 		}

@@ -3,6 +3,8 @@ package lockstep
 import (
 	"bytes"
 	"time"
+
+	"github.com/tandem/tandem/internal/steer"
 )
 
 // transfer is where a peer stands in taking over another's state.
@@ -22,17 +24,13 @@ const (
 	following              // the ledger runs from frame, and the state is on its way
 )
 
-// Unload gives up this peer's frames, because they may not be the others'. The game
-// stands still until Follow and Load have brought a state.
-func (s *Session) Unload() {
-	if !s.rules.Free {
+func (s *Session) unload() {
+	if !s.free {
 		s.transfer = transfer{phase: blank}
 	}
 }
 
-// Follow begins to collect the host's frames from this one on, so that they are
-// there when its state is. It undoes any earlier Follow.
-func (s *Session) Follow(now time.Duration, frame int) {
+func (s helm) Follow(now time.Duration, frame int) {
 	s.transfer = transfer{phase: following, frame: frame, began: now}
 	s.ledger.restart(frame)
 	s.audit = audit{since: frame + 1, owed: s.audit.owed}
@@ -40,11 +38,8 @@ func (s *Session) Follow(now time.Duration, frame int) {
 	s.restartChecks()
 }
 
-// Mend announces a state that will replace ours, whose inputs were right. The game plays
-// on until Load. It reports whether we have the inputs from that frame on. A frame of -1
-// takes the announcement back.
-func (s *Session) Mend(frame int) bool {
-	if !s.Loaded() {
+func (s helm) Mend(frame int) bool {
+	if !s.isLoaded() {
 		return false
 	}
 	s.transfer = transfer{began: s.transfer.began}
@@ -54,8 +49,7 @@ func (s *Session) Mend(frame int) bool {
 	return s.transfer.phase == mending
 }
 
-// Load gives the state that Follow or Mend announced. Advance passes it to the game.
-func (s *Session) Load(state []byte) {
+func (s helm) Load(state []byte) {
 	if s.transfer.phase == following || s.transfer.phase == mending {
 		if s.transfer.state = state; state == nil {
 			s.transfer.state = empty
@@ -63,19 +57,16 @@ func (s *Session) Load(state []byte) {
 	}
 }
 
-// Blank reports whether this peer needs a state and expects none.
-func (s *Session) Blank() bool { return s.transfer.phase == blank }
+func (s *Session) isBlank() bool { return s.transfer.phase == blank }
 
-// Loaded reports whether the game's state is a state of this match.
-func (s *Session) Loaded() bool { return s.transfer.phase <= mending }
+func (s *Session) isLoaded() bool { return s.transfer.phase <= mending }
 
-// CaughtUp reports whether a follower is near enough to the host to take a seat.
-func (s *Session) CaughtUp() bool {
-	if s.rules.Free {
+func (s helm) CaughtUp() bool {
+	if s.free {
 		return s.start.begun
 	}
 	_, ready := s.backlog()
-	return s.Loaded() && s.host != nil && s.host.known &&
+	return s.isLoaded() && s.host != nil && s.host.known &&
 		ready <= 2*cushion+s.rules.TickRate/5 && s.host.settled-s.ledger.settled <= 2*s.rules.TickRate
 }
 
@@ -107,9 +98,7 @@ func (s *Session) keepFrom() int {
 	}
 }
 
-// Share makes the next Advance ask the game, with a DoShare as its last request, for the
-// state of a frame. If that is not confirmed or no longer kept, it takes the newest that is.
-func (s *Session) Share(frame int) { s.sharing, s.shareFrame = true, frame }
+func (s helm) Share(frame int) { s.sharing, s.shareFrame = true, frame }
 
 // keepStates lets old states go, and asks for one that is wanted.
 func (s *Session) keepStates() {
@@ -128,9 +117,7 @@ func (s *Session) keepStates() {
 	}
 }
 
-// Inputs returns copies of the final inputs that we have of the frames from first up to
-// end, and the first of those frames.
-func (s *Session) Inputs(first, end int) (from int, inputs [][][]byte) {
+func (s helm) Inputs(first, end int) (from int, inputs [][][]byte) {
 	l := &s.ledger
 	end = min(end, l.settled)
 	for first < end && (!l.holds(first) || first < l.eras[0].From) {
@@ -139,7 +126,7 @@ func (s *Session) Inputs(first, end int) (from int, inputs [][][]byte) {
 	for f := first; f < end; f++ {
 		frame := make([][]byte, len(l.final))
 		for seat, state := range l.era(f).Seats {
-			if state.State == Present {
+			if state.State == steer.Present {
 				frame[seat] = bytes.Clone(l.final[seat].at(f))
 			}
 		}

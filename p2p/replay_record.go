@@ -10,7 +10,7 @@ import (
 
 	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
@@ -126,16 +126,16 @@ func (r *recording) begin(frame int) *replay.Start {
 
 // playersAt lists who is seated in a state. State 0 has those whom its step brings.
 func playersAt(current *roster.Roster, frame int) (players []replay.Player) {
-	var seats []lockstep.Seat
+	var seats []steer.Seat
 	for i, era := range current.Eras {
 		if i == 0 || era.From < frame {
 			seats = era.Seats
 		}
 	}
 	for seat, s := range seats {
-		if s.State != lockstep.Empty {
+		if s.State != steer.Empty {
 			profile := current.Profiles[seat]
-			players = append(players, replay.Player{Seat: seat, Peer: s.Player, Name: profile.Name, Data: profile.Data, Absent: s.State == lockstep.Absent})
+			players = append(players, replay.Player{Seat: seat, Peer: s.Player, Name: profile.Name, Data: profile.Data, Absent: s.State == steer.Absent})
 		}
 	}
 	return players

@@ -114,7 +114,8 @@ func (r Rules) resolve(player match.Player) (roster.Rules, error) {
 	seats := len(player.Players)
 	timeout := cmp.Or(r.Timeout, max(5*time.Second, r.AbsentAfter))
 	resolved := roster.Rules{
-		Rules:   lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly, Free: r.NoRollback},
+		Rules:   lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly},
+		Free:    r.NoRollback,
 		Players: cmp.Or(r.Players, 2), InputDelay: orNone(r.InputDelay, roster.AutoDelay),
 		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet, Headless: r.Headless,
 		AbsentAfter: cmp.Or(r.AbsentAfter, 500*time.Millisecond), Timeout: timeout,

@@ -3,8 +3,6 @@ package path
 import (
 	"math"
 	"time"
-
-	"github.com/tandem/tandem/internal/wire"
 )
 
 const (
@@ -19,12 +17,6 @@ type complaints struct {
 	ours   bool
 	next   time.Duration // ours may be repeated
 	theirs time.Duration // stands until then
-}
-
-// Lossy reports whether a member has lately said that it loses over a tenth of what we send it.
-func (r *Router) Lossy(now time.Duration, id wire.ID) bool {
-	l := r.byID[id]
-	return l != nil && now < l.complaints.theirs
 }
 
 // complain tells the far side of heavy loss, which only the receiver can measure.

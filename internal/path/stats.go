@@ -34,6 +34,7 @@ type LinkStats struct {
 	Reason      Reason        // why the route is not Direct
 	RTT, Jitter time.Duration // zero until measured
 	Loss        float64       // the share of its payloads that did not reach us, over the last several seconds
+	Lossy       bool          // it has lately said that it loses over a tenth of ours
 	Heard       time.Duration // when the last authentic packet came; zero if none has
 
 	BytesSent, BytesReceived     uint64
@@ -72,6 +73,7 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 	s := l.stats
 	rtt := &l.lanes[l.active].ping
 	s.RTT, s.Jitter, s.Loss = rtt.Mean(), rtt.Jitter(), l.loss.share()
+	s.Lossy = now < l.complaints.theirs
 	if now-max(s.Heard, l.began) < silence || l.resting(now) {
 		s.Route = [ways]Route{direct: Direct, hosted: Host, relayed: Relay}[l.active]
 	}

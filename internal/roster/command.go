@@ -3,6 +3,7 @@ package roster
 import (
 	"slices"
 
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -129,7 +130,7 @@ func (r *Roster) apply(c Command) bool {
 		}
 	case c.Serve != nil && r.Playing && counts(c.Serve.Frame):
 		r.Version++
-		r.rewrite(c.Serve.Frame, func(era *lockstep.Era) { era.Served = c.Serve.Served })
+		r.rewrite(c.Serve.Frame, func(era *steer.Era) { era.Served = c.Serve.Served })
 	case c.Heirs != nil:
 		r.Heirs = c.Heirs
 	case c.Rekey != nil:

@@ -3,6 +3,7 @@ package roster
 import (
 	"slices"
 
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -16,8 +17,8 @@ const (
 )
 
 // rewrite changes every era from a frame on. It leaves the old eras as they were.
-func (r *Roster) rewrite(frame int, change func(*lockstep.Era)) {
-	var eras []lockstep.Era
+func (r *Roster) rewrite(frame int, change func(*steer.Era)) {
+	var eras []steer.Era
 	for i, era := range r.Eras {
 		ends := maxNumber
 		if i+1 < len(r.Eras) {
@@ -43,12 +44,12 @@ func (r *Roster) rewrite(frame int, change func(*lockstep.Era)) {
 // seat makes a member present, giving inputs for these seats from a frame on.
 func (r *Roster) seat(m *Member, seats lockstep.SeatSet, frame int) {
 	m.Present, m.Awaited = true, false
-	r.rewrite(frame, func(era *lockstep.Era) {
+	r.rewrite(frame, func(era *steer.Era) {
 		for seat := range seats.All() {
-			if was, p := era.Seats[seat], r.Profiles[seat]; era.From <= frame && (was.State == lockstep.Empty || was.Player != m.Peer) {
-				era.Arrivals = append(slices.Clip(era.Arrivals), lockstep.Arrival{Seat: seat, Name: p.Name, Data: p.Data})
+			if was, p := era.Seats[seat], r.Profiles[seat]; era.From <= frame && (was.State == steer.Empty || was.Player != m.Peer) {
+				era.Arrivals = append(slices.Clip(era.Arrivals), steer.Arrival{Seat: seat, Name: p.Name, Data: p.Data})
 			}
-			era.Seats[seat] = lockstep.Seat{State: lockstep.Present, Player: m.Peer, Source: int(m.ID), Tenure: r.Version}
+			era.Seats[seat] = steer.Seat{State: steer.Present, Player: m.Peer, Source: int(m.ID), Tenure: r.Version}
 		}
 	})
 }
@@ -56,14 +57,14 @@ func (r *Roster) seat(m *Member, seats lockstep.SeatSet, frame int) {
 // vacate, from a frame on, empties the seats of those who have left, and takes no
 // more inputs from those who are not present.
 func (r *Roster) vacate(frame int) {
-	r.rewrite(frame, func(era *lockstep.Era) {
+	r.rewrite(frame, func(era *steer.Era) {
 		for i, seat := range era.Seats {
 			switch m := r.ByPeer(seat.Player); {
-			case seat.State == lockstep.Empty:
+			case seat.State == steer.Empty:
 			case m == nil:
-				era.Seats[i] = lockstep.Seat{}
+				era.Seats[i] = steer.Seat{}
 			case !m.Present || seat.Source != int(m.ID) || seat.Tenure != r.tenure(i):
-				era.Seats[i] = lockstep.Seat{State: lockstep.Absent, Player: seat.Player}
+				era.Seats[i] = steer.Seat{State: steer.Absent, Player: seat.Player}
 			}
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -182,7 +183,7 @@ func (r *Roster) start(s Start) {
 	}
 	r.Version++
 	r.Loading, r.Playing, r.Sealed, r.SealFrame = false, true, r.Version, 0
-	r.Eras = []lockstep.Era{{Served: s.Served, Seats: make([]lockstep.Seat, r.Rules.Players)}}
+	r.Eras = []steer.Era{{Served: s.Served, Seats: make([]steer.Seat, r.Rules.Players)}}
 	for i := range r.Members {
 		if m := &r.Members[i]; m.Present {
 			r.seat(m, m.Seats, 0)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -16,7 +17,7 @@ const (
 	MaxSpectators = 64
 	// MaxMembers is every seat on a machine of its own, a headless opener, the headless joiners
 	// and the spectators.
-	MaxMembers = lockstep.MaxFreeSeats + 1 + MaxHeadless + MaxSpectators
+	MaxMembers = steer.MaxFreeSeats + 1 + MaxHeadless + MaxSpectators
 	// MaxReason is the longest reason for a refusal or a removal, in bytes.
 	MaxReason = 200
 	// The roster forgets the oldest departures and bans beyond these numbers.
@@ -65,9 +66,9 @@ type Roster struct {
 
 	Life
 
-	// These are as in lockstep.View. There are eras only while playing.
+	// These are as in steer.View. There are eras only while playing.
 	Version, Sealed, SealFrame, Audited int
-	Eras                                []lockstep.Era
+	Eras                                []steer.Era
 	Verdict                             Verdict
 
 	// Split is set if this lineage began by giving up on members that may live on.
@@ -232,8 +233,8 @@ func (r *Roster) AppendSuccession(ids []wire.ID) []wire.ID {
 }
 
 // View returns the roster as a member's lockstep session needs it.
-func (r *Roster) View(self wire.ID) lockstep.View {
-	v := lockstep.View{Version: r.Version, Sealed: r.Sealed, SealFrame: r.SealFrame, Host: int(r.Host), Eras: r.Eras}
+func (r *Roster) View(self wire.ID) steer.View {
+	v := steer.View{Version: r.Version, Sealed: r.Sealed, SealFrame: r.SealFrame, Host: int(r.Host), Eras: r.Eras}
 	v.Stop, v.Audited = r.Stop(), r.Audited
 	for _, m := range r.Members {
 		v.Retain = v.Retain || m.Reports
@@ -243,7 +244,7 @@ func (r *Roster) View(self wire.ID) lockstep.View {
 			v.Followers = append(v.Followers, int(m.ID))
 		}
 		if m.ID == self {
-			v.Own = m.Seats
+			v.Own = uint64(m.Seats)
 		}
 	}
 	return v

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -129,7 +130,7 @@ func FuzzApply(f *testing.F) {
 				r, _ = r.Apply(c)
 			}
 			r = r.Refound(Refounding{Founder: r.Host, Frame: 5})
-			if _, err := lockstep.New(lockstep.Config{Rules: rules.Rules, View: new(r.View(r.Host))}); err != nil && len(r.Eras) > 0 {
+			if _, _, err := steer.Open(lockstep.Config{Rules: rules.Rules}, steer.Part{View: r.View(r.Host)}); err != nil && len(r.Eras) > 0 {
 				t.Errorf("%s: %v", eras(r), err)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -31,6 +32,8 @@ const (
 // Rules are chosen when a room is opened, and bind every member.
 type Rules struct {
 	lockstep.Rules
+	// Free is a match without rollback; see steer.Part.
+	Free bool `json:",omitzero"`
 	// A match starts with at least MinPlayers of its seats taken.
 	Players, MinPlayers int
 	// Headless is how many may join with no seat, and yet be present.
@@ -52,6 +55,14 @@ type Rules struct {
 	// A Public room is in the node's list, under its Title and Tags, which are parted by spaces.
 	Public      bool   `json:",omitzero"`
 	Title, Tags string `json:",omitzero"`
+}
+
+// Seats is the most that a match under these rules can have.
+func (r Rules) Seats() int {
+	if r.Free {
+		return steer.MaxFreeSeats
+	}
+	return lockstep.MaxSeats
 }
 
 // Period is the length of a tick.

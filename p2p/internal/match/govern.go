@@ -110,7 +110,7 @@ func (m *Match) verdict() (d roster.Drop) {
 			d.Left = append(d.Left, roster.Leaver{ID: o.ID, Why: *o.gone})
 		case silence >= m.timeout() || m.overdue(&o.Member, o.met):
 			d.Left = append(d.Left, roster.Leaver{ID: o.ID, Why: roster.Why{Reason: roster.TimedOut}})
-		case o.Present && m.roster.Playing && (o.restarted || m.lapsed(o) || m.session.Peer(int(o.ID)).Lost):
+		case o.Present && m.roster.Playing && (o.restarted || m.lapsed(o) || m.session.lost(o)):
 			d.Absent = append(d.Absent, o.ID)
 		}
 	}

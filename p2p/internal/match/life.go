@@ -147,8 +147,9 @@ func (m *Match) finished() bool {
 	for _, o := range m.others {
 		if says := m.says(o); o.Present {
 			done = done && says.Done && says.Sealed == m.roster.Sealed
-		} else if done && m.now-o.heard < lastFramesPatience && m.session.Peer(int(o.ID)).Settled < m.roster.End {
-			followers = false
+		} else if done && m.now-o.heard < lastFramesPatience {
+			settled, _ := m.session.Progress(int(o.ID))
+			followers = followers && settled >= m.roster.End
 		}
 	}
 	if !done {

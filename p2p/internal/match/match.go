@@ -11,7 +11,6 @@ import (
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 const (
@@ -48,14 +47,18 @@ type Match struct {
 
 	takeDatagram func(peer int, payload []byte)
 
-	session  *lockstep.Session // nil unless the roster is playing
-	running  bool              // it has started
-	delay    *int              // the game's own choice
+	session  *session // nil unless the roster is playing
+	running  bool     // it has started
+	delay    *int     // the game's own choice
 	mend     *mending
 	judged   time.Duration // the last verdict
 	inbound  inbound
 	outbound []*outbound
 	shares   []int // the frames whose states the game owes us
+
+	period     time.Duration // of the rules; a division is too dear to repeat
+	nextRepeat time.Duration
+	repeating  bool
 
 	ended     *roster.Why
 	events    eventQueue
@@ -65,7 +68,7 @@ type Match struct {
 }
 
 func newMatch(now time.Duration, player Player, net Network) *Match {
-	return &Match{player: player, net: net, log: player.Logger, now: now, nextWatch: now, judged: longAgo}
+	return &Match{player: player, net: net, log: player.Logger, now: now, nextWatch: now, nextRepeat: never, judged: longAgo}
 }
 
 // Host opens a room. Without a Router in net, nobody else can join it.
@@ -130,7 +133,7 @@ func (m *Match) Deadline() time.Duration {
 	if m.ended != nil || m.net.Router == nil {
 		return never
 	}
-	return m.nextWatch
+	return min(m.nextWatch, m.nextRepeat)
 }
 
 // Tick does what has fallen due.
@@ -138,7 +141,16 @@ func (m *Match) Tick(now time.Duration) {
 	if now < m.Deadline() {
 		return
 	}
-	m.now, m.nextWatch = now, now+watchEvery
+	if m.now = now; now >= m.nextRepeat {
+		m.repeatInputs()
+	}
+	if now >= m.nextWatch {
+		m.nextWatch = now + watchEvery
+		m.watch()
+	}
+}
+
+func (m *Match) watch() {
 	if m.roster == nil {
 		m.watchDoors()
 		return
@@ -158,7 +170,7 @@ func (m *Match) Tick(now time.Duration) {
 	m.watchListing()
 	m.watchTransfers()
 	m.govern()
-	m.book.Tick(now)
+	m.book.Tick(m.now)
 }
 
 // Leave tells the others that we are going, and passes on the lead if we have it.

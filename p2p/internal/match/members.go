@@ -19,6 +19,7 @@ type other struct {
 	connected      bool
 	met            time.Duration
 	quiet, viaHost bool
+	lossy, repeat  bool // it loses many of our packets; it is owed this tick's second
 	inWorld        bool
 	foreign        bool        // both halves of a split admitted it, and it has the other's space
 	mailed         int         // bytes waiting
@@ -136,6 +137,7 @@ func (m *Match) hungUp(o *other, wait time.Duration) {
 
 func (m *Match) watchLink(o *other) {
 	link := m.net.Router.Link(m.now, o.ID)
+	o.lossy = link.Lossy
 	quiet := !m.linked(o) || m.idlePair(o) && link.PacketsReceived > 0
 	if via := m.replicates() && m.roster.Rules.Topology == roster.Served && link.PacketsReceived > 0; via != o.viaHost {
 		o.viaHost = via

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -14,6 +15,8 @@ type Tick struct {
 	lockstep.Tick
 	// Stable is the first frame that a later seal might still undo, at most Confirmed.
 	Stable int
+	// Stopped and CatchingUp are steer.Helm.Standing.
+	Stopped, CatchingUp bool
 	// Paused is Stopped, unless the match is about to finish.
 	Paused, Ended bool
 	Events        []Event
@@ -26,10 +29,10 @@ type shown struct {
 	epoch   uint64
 	loading bool
 	seats   []int
-	tick    lockstep.Tick
-	session *lockstep.Session // that made the tick
+	tick    Tick
+	session *session // that made the tick
 	// A spectator that lags plays a finished match on to stop. finish is -1 if there was none.
-	behind       *lockstep.Session
+	behind       *session
 	stop, finish int
 	inputs       [][]byte
 	report       *Report
@@ -59,7 +62,7 @@ func (m *Match) closeRound(old *roster.Roster) {
 // Advance is the game's call, once a tick.
 func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	m.now = now
-	if err := lockstep.CheckInputs(inputs, m.inputCount(inputs)); err != nil {
+	if err := steer.CheckInputs(inputs, m.inputCount(inputs)); err != nil {
 		return Tick{}, err
 	}
 	if owed := m.Owed(); len(owed) > 0 {
@@ -77,14 +80,14 @@ func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	}
 
 	s := &m.shown
-	tick := Tick{Tick: s.tick, Ended: m.ended != nil}
-	tick.Requests, tick.InputFrame, tick.Next = nil, -1, m.roster.Rules.Period()
+	tick := &s.tick
+	tick.Requests, tick.InputFrame, tick.Next = nil, -1, m.period
+	tick.Stable, tick.Paused, tick.Ended = 0, false, m.ended != nil
 	var err error
 	switch {
 	case tick.Ended:
-	case s.behind != nil && s.tick.Confirmed < s.stop:
-		s.session = s.behind
-		tick.Tick, err = s.behind.Advance(now)
+	case s.behind != nil && tick.Confirmed < s.stop:
+		err = s.advance(s.behind, now, nil)
 	case s.over:
 		if s.finish >= 0 {
 			m.events.add(Event{Type: Finished}.about(-1).at(s.finish))
@@ -92,25 +95,35 @@ func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 			m.events.add(Event{Type: LobbyChanged}.about(-1))
 		}
 		s.over, s.loading, s.behind, s.session = false, false, nil, nil
-		tick.Tick = lockstep.Tick{InputFrame: -1, Next: tick.Next}
+		*tick = Tick{Tick: lockstep.Tick{InputFrame: -1, Next: m.period}}
 	case m.loading():
 		if !s.loading {
 			s.loading = true
 			m.events.add(Event{Type: Loading}.about(-1))
 		}
 	case m.session != nil:
-		tick.Tick, err = m.play(inputs)
+		err = m.play(inputs)
 		tick.Paused = tick.Stopped && (m.roster.End == 0 || tick.Frame < m.roster.End)
 	}
 	if err != nil {
 		return Tick{}, err
 	}
-	if s.tick = tick.Tick; s.session != nil && s.session.Loaded() {
+	if s.session != nil && s.session.Loaded() {
 		tick.Stable = min(s.session.Stable(), tick.Confirmed)
 	}
 	m.showSeats()
 	tick.Events, tick.Report, s.report = m.events.take(), s.report, nil
-	return tick, nil
+	return *tick, nil
+}
+
+func (s *shown) advance(session *session, now time.Duration, inputs [][]byte) error {
+	s.session = session
+	tick, err := session.Advance(now, inputs...)
+	if err == nil {
+		s.tick.Tick = tick
+		s.tick.Stopped, s.tick.CatchingUp = session.Standing()
+	}
+	return err
 }
 
 // inputCount lets a match without rollback go without inputs.
@@ -132,7 +145,7 @@ func (m *Match) showSeats() {
 	}
 }
 
-func (m *Match) play(inputs [][]byte) (lockstep.Tick, error) {
+func (m *Match) play(inputs [][]byte) error {
 	s := &m.shown
 	s.inputs = s.inputs[:0]
 	for seat := range m.self.Seats.All() {
@@ -142,11 +155,10 @@ func (m *Match) play(inputs [][]byte) (lockstep.Tick, error) {
 		}
 		s.inputs = append(s.inputs, input)
 	}
-	s.session = m.session
-	tick, err := m.session.Advance(m.now, s.inputs...)
-	if err != nil {
-		return tick, err
+	if err := s.advance(m.session, m.now, s.inputs); err != nil {
+		return err
 	}
+	tick := &s.tick
 	if tick.Started && !m.running {
 		m.running, m.vitals.activeSince, m.vitals.led = true, m.now, max(m.vitals.led, m.now)
 		m.events.add(Event{Type: Started}.about(-1))
@@ -162,7 +174,7 @@ func (m *Match) play(inputs [][]byte) (lockstep.Tick, error) {
 	for _, d := range tick.Desyncs {
 		m.differs(d)
 	}
-	return tick, nil
+	return nil
 }
 
 // Saved is lockstep.Session.Saved.

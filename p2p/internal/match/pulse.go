@@ -100,8 +100,8 @@ func (m *Match) started() bool { return m.running }
 
 // electAfter is the silence after which a member counts as out of reach.
 func (m *Match) electAfter() time.Duration {
-	if rules := m.roster.Rules; m.started() {
-		return max(rules.AbsentAfter, 8*rules.Period())
+	if m.started() {
+		return max(m.roster.Rules.AbsentAfter, 8*m.period)
 	}
 	return lobbyElectAfter
 }
@@ -192,7 +192,7 @@ func (m *Match) pulse(o *other) {
 	}
 	every := lobbyPulse
 	if m.roster.Playing {
-		every = max(2*watchEvery, m.roster.Rules.Period()*5/2)
+		every = max(2*watchEvery, m.period*5/2)
 	}
 	if p.urgent() || o.sent.urgent() || m.now-o.sentAt >= every {
 		o.sent, o.sentAt = p, m.now

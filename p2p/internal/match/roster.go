@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 func (m *Match) logConfig() roster.Config {
@@ -49,7 +47,7 @@ func (m *Match) adopt(r *roster.Roster) {
 		return
 	}
 	was := m.self
-	m.roster, m.self = r, *self
+	m.roster, m.self, m.period = r, *self, r.Rules.Period()
 	m.announce(old, r)
 	m.updateOthers()
 	if old == nil || old.Host != r.Host {
@@ -92,32 +90,4 @@ func (m *Match) updateSession(old *roster.Roster, was roster.Member) {
 		m.session.Thaw()
 	}
 	m.followVerdict(old, was)
-}
-
-// startSession joins the match: from frame 0 if we saw it start, and otherwise from a state.
-func (m *Match) startSession(view lockstep.View, sawStart bool) {
-	r := m.roster
-	config := lockstep.Config{
-		Rules: r.Rules.Rules, View: &view, Self: int(m.net.Self), Seed: r.Seed, Settings: r.Settings,
-		Spectate: m.self.Spectator, Lag: int(m.player.Lag / r.Rules.Period()),
-		Predict: m.player.Predict, Merge: m.player.Merge,
-	}
-	config.Delay, config.AutoDelay = m.delayBounds()
-	var session *lockstep.Session
-	config.Send = func(peer int, packet []byte) {
-		if o := m.other(wire.ID(peer)); o != nil && session == m.session {
-			o.sentAt = m.now
-			m.net.Router.Send(m.now, o.ID, inputChannel, packet)
-		}
-	}
-	session, err := lockstep.New(config)
-	if err != nil {
-		m.log.Error("cannot start the match", "error", err)
-		m.quit(roster.Why{Reason: Broken})
-		return
-	}
-	m.session, m.vitals.advanced, m.vitals.activeSince = session, m.now, m.now
-	if !m.self.Present && !sawStart {
-		m.unload()
-	}
 }

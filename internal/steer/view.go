@@ -1,0 +1,64 @@
+package steer
+
+// View is who takes part in a match, and how, as all its peers have agreed. Package
+// roster keeps that agreement.
+type View struct {
+	// Version rises with every change of Eras, Host or Present.
+	Version int
+	// Sealed is the Version of the last seal, and SealFrame the first frame that no
+	// present peer had then settled. Packets from before a seal are refused.
+	Sealed, SealFrame int
+	Host              int
+	// Stop, unless it is 0, is a frame that nobody steps.
+	Stop int
+	// Audited is the Version of the last verdict on a desync. Checksums from before it
+	// are ignored, and comparing starts afresh.
+	Audited int
+	// Retain keeps the last seconds' states, so that the first bad one can be shared.
+	Retain bool
+	// Present are the peers that settle frames. Followers only receive them.
+	Present, Followers []int
+	// Own has a bit for each of this peer's seats, whether or not it is present.
+	Own uint64
+	// Eras are in the order of their frames. The session keeps them, unchanged.
+	Eras []Era
+}
+
+// Era is a run of frames, up to the next era's, in which nobody comes or goes.
+type Era struct {
+	From int
+	// Served means that the host collects the inputs and sends out final frames.
+	// Otherwise each peer sends its inputs to all.
+	Served bool
+	Seats  []Seat
+	// Arrivals describe the players who join in its first frame.
+	Arrivals []Arrival `json:",omitempty"`
+}
+
+// Arrival is what the game is told of a player who takes a seat.
+type Arrival struct {
+	Seat int
+	Name string `json:",omitzero"`
+	Data []byte `json:",omitempty"`
+}
+
+// Seat is the state of one seat in an era.
+type Seat struct {
+	State SeatState `json:",omitzero"`
+	// Player is the number by which the game knows its holder.
+	Player int `json:",omitzero"`
+	// Source is the peer that gives its inputs, and Tenure the Version in which that
+	// peer sat down. Inputs of an earlier tenure are void.
+	Source int `json:",omitzero"`
+	Tenure int `json:",omitzero"`
+}
+
+// SeatState says whether a seat has a player, and gives inputs.
+type SeatState uint8
+
+// The states of a seat.
+const (
+	Empty SeatState = iota
+	Present
+	Absent
+)
