@@ -26,10 +26,10 @@ type Orphan uint8
 // The fates of an orphan. The first two befall it when its owner has left, and the others as soon
 // as the match goes on without that.
 const (
-	Despawn Orphan = iota
-	Freeze         // the host keeps it as it is, until somebody takes it
-	Adopt          // a survivor is elected
-	Inherit        // it goes to the host, and from each host to the next
+	Despawn Orphan = iota // it is despawned
+	Freeze                // the host keeps it as it is, until somebody takes it
+	Adopt                 // a survivor is elected
+	Inherit               // it goes to the host, and from each host to the next
 )
 
 // MaxRest is the longest Terms.Rest.
@@ -37,6 +37,8 @@ const MaxRest = 10 * time.Minute
 
 // Terms are the rules of ownership for an entity and its group. They never change.
 type Terms struct {
+	_ struct{} // keeps literals keyed, so that fields can be added
+
 	Policy Policy
 	Orphan Orphan
 	// Elect makes its owner give it to a peer that the game scores higher.

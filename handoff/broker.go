@@ -15,8 +15,12 @@ import (
 )
 
 type (
-	// Terms are an entity's rules of ownership: its Policy, what becomes of it as an Orphan, whether
-	// to Elect its owner by the game's scores, and after what time at Rest it returns to the host.
+	// Terms are an entity's rules of ownership, which never change:
+	//
+	//	Policy Policy        // who may take it; by default Fixed
+	//	Orphan Orphan        // what becomes of it without its owner; by default Despawn
+	//	Elect  bool          // it moves to the peer that the Election scores highest
+	//	Rest   time.Duration // if set, it returns to the host once unchanged for so long
 	Terms = authority.Terms
 	// Policy says who may take an entity from its owner.
 	Policy = authority.Policy
@@ -34,7 +38,7 @@ const (
 // The fates of an orphan. The first two befall it when its owner has left, and the others as soon
 // as the match goes on without that.
 const (
-	Despawn = authority.Despawn
+	Despawn = authority.Despawn // it is despawned
 	Freeze  = authority.Freeze  // the host keeps it as it is, until somebody takes it
 	Adopt   = authority.Adopt   // a survivor is elected
 	Inherit = authority.Inherit // it goes to the host, and from each host to the next
@@ -72,8 +76,9 @@ type Broker struct {
 	news, told []Notice
 }
 
-// New returns the broker of a world, which then calls it in Begin and Flush. A caller with a
-// transport of its own gives it a view before any use, and again whenever that changes.
+// New returns the broker of a world, which then calls it in Begin and Flush. A world takes one
+// broker, so with a p2p.Room use its Owners. A caller with a transport of its own calls SetView before
+// any use, and again whenever the members or the host change.
 func New(w *replica.World) *Broker {
 	b := &Broker{
 		world: w, keeper: custody.KeeperOf(w),

@@ -94,7 +94,9 @@ func (b *Broker) elect(g custody.Name) int {
 			candidates = append(candidates, b.candidate(g, m.Number))
 		}
 	}
-	if best := authority.Elect(candidates); b.tenure(g).challenge.Won(b.keeper.Now(), own.Score, best.Score, b.election.Margin, b.election.Dwell) {
+	challenge := &b.tenure(g).challenge
+	challenge.Margin, challenge.Dwell = b.election.Margin, b.election.Dwell
+	if best := authority.Elect(candidates); challenge.Won(b.keeper.Now(), own.Score, best.Score) {
 		return best.Peer
 	}
 	return b.self.Peer

@@ -14,16 +14,20 @@ type View struct {
 	// Number rises with each change.
 	Number int
 	// Match rises each time that a match of the room finishes, as p2p.Lobby.Match does.
-	Match   int
+	Match int
+	// Host is the peer that awards orphans.
 	Host    int
 	Members []Member // ourselves among them
 }
 
-// Member is one peer of a View. Later ones have higher spaces.
+// Member is one peer of a View. One that joins later must have a higher Space.
 type Member struct {
+	_ struct{} // keeps literals keyed, so that fields can be added
+
 	replica.Peer
 	Standing Standing
-	// Stint rises each time that the match goes on without it.
+	// Stint rises each time that the match goes on without it, which makes orphans of what it
+	// owns under Adopt and Inherit.
 	Stint int
 }
 
@@ -37,7 +41,8 @@ const (
 	Watching                 // it is a spectator
 )
 
-// SetView is for the caller that drives the world, after AddPeer and RemovePeer. It keeps v.
+// SetView says who is in the room. It is for the caller that drives the world, after AddPeer,
+// RemovePeer and SetHost; a p2p.Room does that itself. It keeps v.
 func (b *Broker) SetView(v View) {
 	if b.view.Members != nil && b.view.Host == b.self.Peer && v.Host != b.self.Peer {
 		for g := range b.keeper.Owned() {
@@ -57,11 +62,11 @@ func (b *Broker) SetView(v View) {
 	}
 }
 
-// View returns the last one that was set. Its members must not be changed.
+// View returns who is in the room, and so who can be given an entity. Its members must not be changed.
 func (b *Broker) View() View { return b.view }
 
-// Finish is for the same caller, when a match has finished. It despawns all that we own, and what
-// is granted to us later if it was spawned before the view's Match.
+// Finish ends a match. It despawns all that we own, and what is granted to us later if it was spawned
+// before the view's Match. The caller that drives the world calls it after SetView has raised that.
 func (b *Broker) Finish() {
 	b.closed = b.view.Match
 	clear(b.asks)

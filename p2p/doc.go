@@ -1,4 +1,5 @@
-// Package p2p puts a game online, peer to peer: a deterministic one with rollback.
+// Package p2p puts a game online, peer to peer: a deterministic one with rollback, and any
+// other with replicated entities.
 //
 // One player calls [Host] and passes on the room's code; the others call [Join].
 // [Local] is the same without a network. Then each runs this loop:
@@ -13,8 +14,14 @@
 //
 // A game that is not deterministic replicates entities instead, through [Room.World].
 //
-// Wait, Advance, Plan, Saved, Shared, Owed, World and Flush belong to one goroutine at a time. All other
-// methods may be called from any.
+// Wait, Advance, Plan, Saved, Shared, Owed, World, Owners and Flush belong to one goroutine at a time.
+// All other methods may be called from any.
+//
+// A peer is one process in the room, and a seat is one player's place in the match. A peer may have
+// several seats, or none. Each is named by its number, from 0.
+//
+// Later releases add fields, events and reasons. So name the fields in a struct literal, and pass
+// over what a switch does not know.
 //
 // Package p2ptest plays the same Rooms on a simulated network, in virtual time.
 package p2p

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
@@ -19,15 +20,21 @@ import (
 // Host opens a room. It returns once the room exists, and does not wait for other
 // players. The context bounds only this call.
 func Host(ctx context.Context, options Options, rules Rules) (*Room, error) {
-	player, err := options.onlinePlayer()
-	if err != nil {
-		return nil, err
-	}
-	resolved, err := rules.resolve(player)
+	player, resolved, err := options.hosting(rules)
 	if err != nil {
 		return nil, err
 	}
 	return options.newRoom(options.network(ctx).Host(ctx, player, resolved))
+}
+
+// hosting checks the options and the rules of a peer that may open a room online.
+func (o Options) hosting(rules Rules) (match.Player, roster.Rules, error) {
+	player, err := o.onlinePlayer()
+	if err != nil {
+		return player, roster.Rules{}, err
+	}
+	resolved, err := rules.resolve(player)
+	return player, resolved, err
 }
 
 // Join enters a room by its code, or by an invitation CODE@HOST:PORT, whose node
@@ -99,42 +106,5 @@ func (o Options) online() online.Network {
 	return online.Network{
 		Rendezvous: o.Rendezvous, Credential: o.Credential, Listen: o.Listen, STUN: o.STUN, Emulate: emulate.Conditions(o.Emulate),
 		RelayOnly: o.RelayOnly, NoProbing: o.NoProbing, PortMapping: o.PortMapping,
-	}
-}
-
-// Pending is a Host or Join that is under way, for an engine that must not block.
-type Pending struct {
-	done chan struct{}
-	room *Room
-	err  error
-}
-
-// BeginHost is Host in the background. Cancel the context to give up.
-func BeginHost(ctx context.Context, options Options, rules Rules) *Pending {
-	return begin(func() (*Room, error) { return Host(ctx, options, rules) })
-}
-
-// BeginJoin is Join in the background. Cancel the context to give up.
-func BeginJoin(ctx context.Context, options Options, invitation string) *Pending {
-	return begin(func() (*Room, error) { return Join(ctx, options, invitation) })
-}
-
-func begin(enter func() (*Room, error)) *Pending {
-	p := &Pending{done: make(chan struct{})}
-	go func() {
-		defer close(p.done)
-		p.room, p.err = enter()
-	}()
-	return p
-}
-
-// Poll returns the room or the error, or at once with neither. Poll until one of
-// them comes, even after cancelling: a room that was entered must be closed.
-func (p *Pending) Poll() (*Room, error) {
-	select {
-	case <-p.done:
-		return p.room, p.err
-	default:
-		return nil, nil
 	}
 }

@@ -22,7 +22,7 @@ var (
 	// ErrRoomFull means that the room has too few free seats, or takes no more spectators or
 	// headless members.
 	ErrRoomFull = match.ErrRoomFull
-	// ErrMismatch means that the game, or the protocol, has another version there.
+	// ErrMismatch means that the game, its Options.Schema or the protocol has another version there.
 	ErrMismatch = match.ErrMismatch
 	// ErrRefused means that the host will not have this peer: its game said so, or the
 	// identity was removed from the room, or is in use.
@@ -41,7 +41,8 @@ var (
 	ErrWrongNode = online.ErrWrongNode
 	// ErrPortInUse means that Options.Listen is taken.
 	ErrPortInUse = link.ErrPortInUse
-	// ErrInvalid means that an option, a rule or an input is out of range.
+	// ErrInvalid means that an option, a rule or an argument is out of range. Packages lockstep,
+	// replica and authority have the same error under this name.
 	ErrInvalid = lockstep.ErrInvalid
 	// ErrUsage means that a call came out of order. It has changed nothing.
 	ErrUsage = lockstep.ErrUsage

@@ -73,6 +73,8 @@ func Rooms(ctx context.Context, options Options, q Query) (Page, error) {
 
 // Offer is a group of strangers that QuickMatch has found.
 type Offer struct {
+	_ [0]func() // rules out == and unkeyed literals, so that any field can be added
+
 	// RTT is about the longest round trip to expect to any of them.
 	RTT time.Duration
 }
@@ -85,11 +87,7 @@ type Offer struct {
 // context ends if the group breaks up. After a no, ours or another's, the search goes on without the
 // one who said it.
 func QuickMatch(ctx context.Context, options Options, rules Rules, accept func(context.Context, Offer) bool) (*Room, error) {
-	player, err := options.onlinePlayer()
-	if err != nil {
-		return nil, err
-	}
-	resolved, err := rules.resolve(player)
+	player, resolved, err := options.hosting(rules)
 	if err != nil {
 		return nil, err
 	}
@@ -125,9 +123,4 @@ func QuickMatch(ctx context.Context, options Options, rules Rules, accept func(c
 		return nil, err
 	}
 	return Join(ctx, options, found.String())
-}
-
-// BeginQuickMatch is QuickMatch in the background.
-func BeginQuickMatch(ctx context.Context, options Options, rules Rules, accept func(context.Context, Offer) bool) *Pending {
-	return begin(func() (*Room, error) { return QuickMatch(ctx, options, rules, accept) })
 }

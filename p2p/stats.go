@@ -23,7 +23,11 @@ type Stats struct {
 }
 
 // Dropped counts the packets that were refused.
-type Dropped struct{ Malformed, Forged, Replayed uint64 }
+type Dropped struct {
+	Malformed uint64 // it could not be read
+	Forged    uint64 // its seal was wrong
+	Replayed  uint64 // it had come before
+}
 
 // PeerStats describes another member, and our link to it.
 type PeerStats struct {

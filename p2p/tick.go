@@ -48,8 +48,6 @@ const (
 	Ended      Status = "ended" // for this peer; an event says why
 )
 
-func (s Status) String() string { return string(s) }
-
 // Path is the way that packets take to a peer.
 type Path string
 

@@ -26,7 +26,7 @@ func (r *Room) World() *replica.World {
 }
 
 // Owners returns the broker through which the World's entities change hands. It belongs to the same
-// goroutine, and the room calls its SetView and Finish.
+// goroutine. Leave its SetView and Finish to the room.
 func (r *Room) Owners() *handoff.Broker {
 	r.World()
 	return r.entities.owners

@@ -39,6 +39,8 @@ func checked(c p2p.Conditions) emulate.Conditions {
 
 // Machine describes the computer of a peer. The zero value is a usual one at home.
 type Machine struct {
+	_ [0]func() // rules out == and unkeyed literals, so that any field can be added
+
 	NAT NAT
 	// Beside puts it on that peer's LAN, behind the same router, in place of NAT.
 	// Routers do not hairpin.
@@ -57,12 +59,12 @@ type NAT int
 
 // The kinds of NAT.
 const (
-	PortRestricted NAT = iota
-	Public
-	FullCone
-	AddressRestricted
-	Symmetric
-	UDPBlocked // only TCP leaves the LAN
+	PortRestricted    NAT = iota // lets in only the addresses and ports that the machine has sent to
+	Public                       // no router at all
+	FullCone                     // lets anyone in at a port that is in use
+	AddressRestricted            // lets in any port of an address that the machine has sent to
+	Symmetric                    // gives each destination another port
+	UDPBlocked                   // only TCP leaves the LAN
 )
 
 var nats = map[NAT]simnet.NAT{
@@ -85,7 +87,7 @@ func (n *Network) Join(m Machine, options p2p.Options, code string) (*Peer, erro
 func (n *Network) enter(m Machine, o p2p.Options, wayIn func(context.Context) (*p2p.Room, error)) (*Peer, error) {
 	nat, known := nats[m.NAT]
 	if rate := cmp.Or(m.ClockRate, 1); !known || !(rate >= 0.5 && rate <= 2) {
-		return nil, fmt.Errorf("%w machine %+v: choose one of the kinds of NAT, and a clock rate from 0.5 to 2", p2p.ErrInvalid, m)
+		return nil, fmt.Errorf("%w machine with NAT %d and clock rate %v: choose one of the kinds of NAT, and a rate from 0.5 to 2", p2p.ErrInvalid, m.NAT, m.ClockRate)
 	}
 	setup := sim.Setup{
 		NAT: nat, Rate: cmp.Or(m.ClockRate, 1), IPv6: m.IPv6, Tracking: m.Tracking,

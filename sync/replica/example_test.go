@@ -1,6 +1,7 @@
 package replica_test
 
 import (
+	"errors"
 	"fmt"
 	"log"
 	"time"
@@ -56,4 +57,20 @@ func Example() {
 	// {{0 0} apples} true
 	// {{1.25 0} apples} true
 	// {{2.5 0} apples} true
+}
+
+func ExampleDefine() {
+	var schema replica.Schema
+	doors, err := replica.Define(&schema, replica.Spec{Name: "door", Fields: []replica.Field{
+		{Name: "open", Kind: replica.KindBool},
+		{Name: "angle", Kind: replica.KindFloat, Max: 90, Precision: 0.5, Smooth: true},
+	}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(doors.Check(map[string]any{"open": true, "angle": 45.0}))
+	fmt.Println(errors.Is(doors.Check(map[string]any{"angle": 120.0}), replica.ErrValue))
+	// Output:
+	// <nil>
+	// true
 }

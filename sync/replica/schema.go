@@ -11,27 +11,6 @@ import (
 // MaxComponents is the most that a schema holds.
 const MaxComponents = 64
 
-type (
-	// Entity names one entity, the same on every peer. No two ever share a name. The zero
-	// value is none. A field of this type refers to another entity.
-	Entity = codec.Entity
-	// Vec2 is a field with X and Y.
-	Vec2 = codec.Vec2
-	// Vec3 is a field with X, Y and Z.
-	Vec3 = codec.Vec3
-	// Quat is a rotation, as a unit quaternion X, Y, Z, W.
-	Quat = codec.Quat
-	// PackedQuat is a rotation that the game has quantised itself: the index of the Largest
-	// part, and the other three as A, B and C.
-	PackedQuat = codec.PackedQuat
-	// Events is a field that holds a ring of recent events; see Component.Emit.
-	Events = codec.Events
-	// Spec is a component as data, for a game that is not written in Go: a Name and Fields.
-	Spec = codec.Spec
-	// Field is one field of a Spec. docs/entities.md lists its kinds and their settings.
-	Field = codec.Field
-)
-
 var (
 	// ErrSchema means that a component cannot be registered as it is.
 	ErrSchema = codec.ErrSchema

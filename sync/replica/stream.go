@@ -208,15 +208,8 @@ func (w *World) dropStream(s *stream, ended bool) {
 			e.detach()
 		}
 	default:
-		// A child goes too, since this sender may never have had a stream of it. Parents come first.
-		gone := []Entity{e.id}
-		w.removeCopies(e.group, ended, func(m *entity) bool {
-			if m != e && !slices.Contains(gone, m.parent) {
-				return false
-			}
-			gone = append(gone, m.id)
-			return true
-		})
+		// A child goes too, since this sender may never have had a stream of it.
+		w.removeCopies(e.group, ended, e.family())
 	}
 }
 

@@ -26,6 +26,8 @@ var ErrInvalid = fault.ErrInvalid
 
 // Options tune what one peer sends. The zero value gives the defaults.
 type Options struct {
+	_ [0]func() // rules out == and unkeyed literals, so that any field can be added
+
 	// SendRate is how many times a second values are sent. The default is every tick.
 	SendRate int
 	// Budget is the most bytes a second to each peer, from 1 KiB to 64 MiB. It is lowered
@@ -74,6 +76,8 @@ func (o Options) Validate() error {
 
 // Peer is one process that has a World.
 type Peer struct {
+	_ struct{} // keeps literals keyed, so that fields can be added
+
 	// Number is what the game calls it.
 	Number int
 	// Space is in the names of the entities that it spawns. It must be above 0, and never

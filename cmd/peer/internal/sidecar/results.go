@@ -68,7 +68,7 @@ func newChange(c p2p.Change) change {
 // fill reuses a's memory, and shares the requests' inputs.
 func (a *advanced) fill(tick p2p.Tick, requests []p2p.Request, code func() string) {
 	*a = advanced{
-		Status:     tick.Status.String(),
+		Status:     string(tick.Status),
 		InputFrame: optional(tick.InputFrame),
 		Frame:      tick.Frame,
 		Ticks:      tick.Ticks,
