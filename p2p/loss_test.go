@@ -16,7 +16,7 @@ func TestInputsGoTwiceOnlyWhereAndWhileManyAreLost(t *testing.T) {
 	expect := func(when string, fromA, fromB int) {
 		t.Helper()
 		const seconds = 20
-		tb.Run(10 * time.Second)
+		tb.Run(seconds * time.Second) // for the measure of loss to follow
 		sent := func() (got [2]int) {
 			got[0], _ = tb.Sent(a.Peer, b.Peer)
 			got[1], _ = tb.Sent(b.Peer, a.Peer)
