@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,7 +23,8 @@ func doctorCommand() *cobra.Command {
 		Short: "Find out how this network will connect, and what to change",
 		Long: `Find out, within 5 seconds, whether the node answers on UDP and on TCP, the round
 trip to it, this machine's public address, its kind of NAT, and whether it has
-IPv6. The exit code is 1 if the node does not answer at all.
+IPv6. The exit code is 1 if the node does not answer at all, or shares no version of
+the protocol with this program.
 
 To tell the kind of NAT takes a second opinion: give --stun a STUN server, or
 another node, on a different machine. Nothing else is contacted.
@@ -72,5 +74,5 @@ func runDoctor(ctx context.Context, settings config.Peer, asJSON bool, stdout io
 	if err == nil && !report.UDP && !report.TCP {
 		err = fmt.Errorf("no answer from the node at %v", node)
 	}
-	return err
+	return cmp.Or(err, report.Mismatch())
 }

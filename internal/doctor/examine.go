@@ -45,7 +45,9 @@ func Examine(ctx context.Context, node rendezvous.Address, servers []rendezvous.
 	}
 	patience, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
+	versions := askVersions(patience, listen, s.targets)
 	bound, err := s.run(patience, listen)
+	report.Versions = <-versions
 	if err != nil {
 		return report, err
 	}

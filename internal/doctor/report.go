@@ -24,8 +24,9 @@ type Report struct {
 	TCP           bool     `json:"tcp"`
 	PublicAddress string   `json:"public_address"` // by UDP; empty if unknown
 	NAT           NAT      `json:"nat"`
-	IPv6          bool     `json:"ipv6"`   // this machine has a global address, or was answered over IPv6
-	RTTMS         float64  `json:"rtt_ms"` // the shortest to the node, by the way that a match would take; 0 if there is none
+	IPv6          bool     `json:"ipv6"`     // this machine has a global address, or was answered over IPv6
+	RTTMS         float64  `json:"rtt_ms"`   // the shortest to the node, by the way that a match would take; 0 if there is none
+	Versions      []int    `json:"versions"` // of the rendezvous protocol, that the node speaks; nil if it has not said
 	Advice        []string `json:"advice"`
 
 	silent   []string // STUN servers that gave no answer
@@ -36,6 +37,9 @@ type Report struct {
 func (r *Report) advise() {
 	say := func(sentences string) { r.Advice = append(r.Advice, sentences) }
 	switch {
+	case r.Mismatch() != nil:
+		say(fmt.Sprintf("You cannot play, since %v.", r.Mismatch()))
+		return
 	case !r.UDP && !r.TCP && r.onlySTUN:
 		say("That address is a STUN server's, and not a Tandem node's. Check the port.")
 	case !r.UDP && !r.TCP:

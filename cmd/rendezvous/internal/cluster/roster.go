@@ -13,17 +13,22 @@ import (
 	"github.com/hashicorp/memberlist"
 
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // missedFor is how long a node that has gone is looked for where it was. It may come back with no
 // address to join, as the first node of a cluster does.
 const missedFor = time.Hour
 
+// protocols are our versions of what nodes say to each other. docs/protocol.md has the rules.
+var protocols = wire.Versions{1}
+
 // card is a node's metadata.
 type card struct {
-	Address  string `json:"address"` // with its key
-	Started  int64  `json:"started"`
-	Draining bool   `json:"draining,omitzero"`
+	Versions wire.Versions `json:"versions"`
+	Address  string        `json:"address"` // with its key
+	Started  int64         `json:"started"`
+	Draining bool          `json:"draining,omitzero"`
 }
 
 type member struct {
@@ -52,7 +57,7 @@ func newRoster(name string, self rendezvous.Address, log *slog.Logger) *roster {
 }
 
 func (r *roster) card() []byte {
-	text, _ := json.Marshal(card{r.self.String(), r.started, r.draining.Load()}) // it has no field that could fail
+	text, _ := json.Marshal(card{protocols, r.self.String(), r.started, r.draining.Load()}) // it has no field that could fail
 	return text
 }
 
@@ -62,7 +67,12 @@ func (r *roster) NotifyJoin(n *memberlist.Node) { r.NotifyUpdate(n) }
 // NotifyUpdate implements memberlist.EventDelegate.
 func (r *roster) NotifyUpdate(n *memberlist.Node) {
 	var c card
-	_ = json.Unmarshal(n.Meta, &c) // then it has no address
+	_ = json.Unmarshal(n.Meta, &c) // then it has no versions, or no address
+	if !protocols.Shares(c.Versions) {
+		r.log.Warn("a node of the cluster shares no protocol version with this one, and is left out; update the older",
+			"gossip", n.Address(), "theirs", c.Versions.String(), "ours", protocols.String())
+		return
+	}
 	address, err := rendezvous.ParseAddress(c.Address)
 	if err != nil {
 		r.log.Warn("a node of the cluster has no usable public address", "gossip", n.Address())

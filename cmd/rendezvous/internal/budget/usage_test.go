@@ -1,0 +1,14 @@
+package budget
+
+import (
+	"testing"
+	"time"
+)
+
+// The fixture is never made anew.
+func TestUsageOfVersion1IsStillRead(t *testing.T) {
+	var u usage
+	if err := u.read("testdata/v1.usage"); err != nil || u.bytes != 123456789012 || !u.month.Equal(time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)) {
+		t.Errorf("got %+v, %v", u, err)
+	}
+}
