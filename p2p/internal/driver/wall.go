@@ -9,14 +9,15 @@ import (
 // Wall is the Driver of a match that needs only the wall clock.
 type Wall struct {
 	sync.Mutex
-	origin time.Time
-	timer  *time.Timer // belongs to the one goroutine that sleeps
-	closed chan struct{}
+	origin  time.Time
+	timer   *time.Timer // belongs to the one goroutine that sleeps
+	closed  chan struct{}
+	restore func() // the system's clock
 }
 
 // NewWall returns a driver whose time begins now.
 func NewWall() *Wall {
-	return &Wall{origin: time.Now(), timer: time.NewTimer(0), closed: make(chan struct{})}
+	return &Wall{origin: time.Now(), timer: time.NewTimer(0), closed: make(chan struct{}), restore: sharpenClock()}
 }
 
 // Now implements Driver.
@@ -36,5 +37,6 @@ func (w *Wall) SleepUntil(ctx context.Context, t time.Duration) error {
 // Close implements Driver. It may be called once.
 func (w *Wall) Close() error {
 	close(w.closed)
+	w.restore()
 	return nil
 }
