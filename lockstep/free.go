@@ -90,8 +90,11 @@ func (s *Session) receiveFree(in *arrival) error {
 	if echoes {
 		echo = clock.Stamp(in.Bits(16))
 	}
-	if in.Failed() || !in.Done() || frame >= 1<<29 || math.Abs(position-float64(frame)) > history {
+	switch {
+	case in.Failed() || frame >= 1<<29:
 		return ErrMalformed
+	case !in.Done() || math.Abs(position-float64(frame)) > history:
+		return nil
 	}
 	r.known, r.settled, r.heard = true, frame, in.now
 	if r.ping.Heard(in.now, stamp); echoes {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/delta"
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -16,9 +17,13 @@ type arrival struct {
 	from    *remote
 	version int
 	base    int
+	// unsure says that a failure from here on need not be the sender's fault.
+	unsure bool
 }
 
-// Receive takes a packet from another peer. It keeps no reference to it.
+// Receive takes a packet from another peer. It keeps no reference to it. It returns ErrMalformed only
+// for what no Session sends, whatever third peers have told it. A packet that is stale, or whose
+// meaning is in doubt, is dropped without an error.
 func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
 	in := arrival{BitReader: wire.ReadBits(packet), now: now, from: s.remote(peer)}
 	in.version = in.Uint(2)
@@ -30,8 +35,10 @@ func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
 		return nil
 	case s.free:
 		return s.receiveFree(&in)
-	case in.base < 0:
-		return ErrMalformed
+	case in.base < 0: // its 16 bits have wrapped
+		return nil
+	case s.hosting() && in.from.present && in.version == s.view.Version && in.base > max(s.horizon, s.ledger.settled)+maxAhead+finalHistory:
+		return ErrMalformed // nobody settles beyond the host's horizon
 	}
 	if in.Bool() {
 		s.readHeader(&in)
@@ -41,11 +48,19 @@ func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
 		whole = s.readRun(&in)
 	}
 	s.ledger.tally()
-	if in.Failed() || whole && !in.Done() {
+	switch {
+	case in.Failed() && !in.unsure:
 		return ErrMalformed
+	case !in.Failed() && (!whole || in.Done()):
+		in.from.heard = now
 	}
-	in.from.heard = now
 	return nil
+}
+
+// doubt gives up on a packet for a number that its sender may have had from another peer.
+func (in *arrival) doubt() {
+	in.unsure = in.unsure || !in.Failed()
+	in.Fail()
 }
 
 // decree reports whether a packet is the host's, under a view that we have.
@@ -115,7 +130,7 @@ func (s *Session) readSchedule(in *arrival) {
 	if in.Bool() {
 		offset := float64(in.Int(6)) * positionUnit
 		if in.Failed() || math.Abs(offset) > 2*maxBacklog {
-			in.Fail()
+			in.doubt()
 			return
 		}
 		r.ready = true
@@ -131,7 +146,7 @@ func (s *Session) readSchedule(in *arrival) {
 		countdown = time.Duration(in.Int(6)) * time.Millisecond
 	}
 	if in.Failed() || countdown.Abs() > maxCountdown {
-		in.Fail()
+		in.doubt()
 		return
 	}
 	if r.ready = r.ready || ready; begun || counting {
@@ -179,15 +194,22 @@ func (r *remote) readTiming(in *arrival) {
 // cannot be read, as when the packet with the inputs before these was lost.
 func (s *Session) readRun(in *arrival) bool {
 	final, alone := in.Bool(), in.Bool()
-	seat, first, count := in.Uint(0), in.base+in.Int(2), in.Uint(3)
-	if in.Failed() || seat >= len(s.ledger.final) || first < 0 || count > history {
+	seat, ahead, count := in.Uint(0), in.Int(2), in.Uint(3)
+	if in.Failed() || seat >= len(s.ledger.final) || count > history || ahead > maxBacklog || !final && s.usurps(in, seat) {
 		in.Fail()
+		return false
+	}
+	first := in.base + ahead
+	if first < 0 {
+		in.doubt()
 		return false
 	}
 	l, wanted := s.laneFor(in, final, seat, first+count)
 	if alone && wanted && !final && first > l.next {
 		l.restart(first)
 	}
+	// A run may be read against inputs of ours, of which a player can have given its sender another version.
+	in.unsure = in.unsure || !alone || wanted && first < l.next
 	input := s.scratch[:0]
 	if !alone {
 		if !wanted || !l.has(first-1) {
@@ -210,6 +232,12 @@ func (s *Session) readRun(in *arrival) bool {
 		}
 	}
 	return !in.Failed()
+}
+
+// usurps reports whether a packet's sender knows that another peer gives a seat's inputs.
+func (s *Session) usurps(in *arrival, seat int) bool {
+	held := s.ledger.eras[len(s.ledger.eras)-1].Seats[seat]
+	return in.version == s.view.Version && held.State == steer.Present && held.Source != in.from.peer
 }
 
 // laneFor returns the lane that a run belongs to, and whether to take it.

@@ -57,8 +57,8 @@ const (
 	// that it has them again.
 	Absent   EventType = match.Absent
 	Returned EventType = match.Returned
-	// Left says that Peer has given up Seat. The Reason is "quit", "timeout", or
-	// "removed", which comes with the host's Text.
+	// Left says that Peer has given up Seat. The Reason is "quit"; "timeout"; "removed",
+	// which comes with the host's Text; or "misbehaved" if it sent what no Tandem would.
 	Left EventType = match.Left
 	// HostChanged says that Peer is the host now.
 	HostChanged EventType = match.HostChanged
@@ -94,8 +94,8 @@ const (
 	// it is not Direct has changed. See PeerStats.Reason.
 	PathChanged EventType = match.PathChanged
 	// Dismissed says that this peer is out of the room, and the status Ended. The Reason
-	// is "removed" or "timeout" as for Left; "state_too_large"; "stranded" if it lost the
-	// others while it had no state; or "broken" if the host sent what no Tandem would.
+	// is "removed", "misbehaved" or "timeout" as for Left; "state_too_large"; "stranded" if it lost
+	// the others while it had no state; or "broken" if the host sent what no Tandem would.
 	// A Replay ends with "replay_ended", "replay_cut" if its file was cut short, or "broken"
 	// if the file can no longer be read.
 	Dismissed EventType = match.Ended

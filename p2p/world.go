@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/handoff"
+	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -78,6 +79,7 @@ func (e *entities) open(now time.Duration) {
 	}
 	e.world, _ = replica.NewWorld(config) // the options and the rules have been checked
 	e.owners = handoff.New(e.world)
+	custody.KeeperOf(e.world).OnBlame(e.blame)
 	e.period, e.ticked = rules.Period(), now
 }
 
@@ -93,6 +95,12 @@ func (e *entities) send(number int, packet []byte) {
 	e.room.driver.Lock()
 	defer e.room.driver.Unlock()
 	e.match.SendMail(e.room.driver.Now(), to, packet)
+}
+
+func (e *entities) blame(number int, space uint32, what string) {
+	e.room.driver.Lock()
+	defer e.room.driver.Unlock()
+	e.match.Blame(e.room.driver.Now(), replica.Peer{Number: number, Space: space}, what)
 }
 
 // collect, under the driver's lock, takes what the match has for the world.

@@ -87,6 +87,11 @@ type Keeper interface {
 
 	// Post sends a peer's agent a note, reliably and in order, unless it is too far behind.
 	Post(peer int, note []byte) bool
+
+	// Blame says that a peer has sent what no honest one can; what completes "it sent". OnBlame names
+	// who is told of that, inside Receive or Begin. It must not call the World.
+	Blame(peer int, what string)
+	OnBlame(func(peer int, space uint32, what string))
 }
 
 // KeeperOf returns the Keeper of a *replica.World. That package sets it as it is initialised,

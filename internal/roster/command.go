@@ -209,7 +209,7 @@ func (r *Roster) drop(d Drop) {
 		players = players || !m.Spectator
 		r.setProfiles(m.Seats, make([]Profile, m.Seats.Len()))
 		r.Departed = last(append(r.Departed, Departure{ID: m.ID, Identity: m.Identity, Seats: m.Seats, Why: leaver.Why}), maxDeparted)
-		if leaver.Reason == Removed {
+		if leaver.Reason == Removed || leaver.Reason == Misbehaved {
 			r.Banned = last(append(r.Banned, m.Identity), maxBanned)
 		}
 		r.remove(m.ID)

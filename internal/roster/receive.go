@@ -2,6 +2,7 @@ package roster
 
 import (
 	"encoding/binary"
+	"fmt"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -19,12 +20,19 @@ const maxTermLeap = 1 << 16
 // member's sixteen profiles, and a leader has one entry a joiner pending at most.
 const maxEntry, maxPending = 16 << 10, 512
 
+// ErrForged means that a message is its sender's fault. Receive's other errors may be a third member's,
+// or come of a later release.
+var ErrForged = fmt.Errorf("%w: no member's Raft sends this", ErrImpossible)
+
 // Receive takes a message from another member. doubt says whether this member has lost
 // faith in the leader; until it has, it refuses to elect another.
 func (l *Log) Receive(now time.Duration, from wire.ID, message []byte, doubt bool) error {
 	applied, n := binary.Uvarint(message)
 	var m pb.Message
-	if n <= 0 || proto.Unmarshal(message[n:], &m) != nil || !l.plausible(from, &m) {
+	if n <= 0 || proto.Unmarshal(message[n:], &m) != nil || l.forged(from, &m) {
+		return ErrForged
+	}
+	if !l.plausible(from, &m) {
 		return ErrImpossible
 	}
 	voting := m.GetType() == pb.MsgPreVote || m.GetType() == pb.MsgVote
@@ -51,9 +59,19 @@ func (l *Log) Receive(now time.Duration, from wire.ID, message []byte, doubt boo
 	return err
 }
 
+// forged reports whether a message is wrong in any state of the log. An entry takes more than a byte of maxAppend.
+func (l *Log) forged(from wire.ID, m *pb.Message) bool {
+	if m.GetType() == pb.MsgSnap {
+		if _, err := readSnapshot(m.GetSnapshot()); err != nil {
+			return true
+		}
+	}
+	return m.GetFrom() != uint64(from) || m.GetTo() != uint64(l.config.Self) || len(m.GetEntries()) > maxAppend
+}
+
 // plausible lets through only what another member's Raft could have sent.
 func (l *Log) plausible(from wire.ID, m *pb.Message) bool {
-	if m.GetFrom() != uint64(from) || m.GetTo() != uint64(l.config.Self) || m.GetTerm() == 0 || m.GetTerm() > l.Term()+maxTermLeap {
+	if m.GetTerm() == 0 || m.GetTerm() > l.Term()+maxTermLeap {
 		return false
 	}
 	current := m.GetTerm() >= l.Term()
@@ -72,14 +90,11 @@ func (l *Log) plausible(from wire.ID, m *pb.Message) bool {
 		return m.GetTerm() != l.Term() || m.GetIndex() <= l.lastIndex()
 	case pb.MsgHeartbeat:
 		return !current || m.GetCommit() <= l.lastIndex()
-	case pb.MsgSnap:
-		_, err := readSnapshot(m.GetSnapshot())
-		return err == nil
 	case pb.MsgTimeoutNow:
 		return !current || from == l.Leader() || l.Leader() == wire.Node
 	case pb.MsgHeartbeatResp:
 		return len(m.GetContext()) == 0
-	case pb.MsgPreVote, pb.MsgPreVoteResp, pb.MsgVote, pb.MsgVoteResp:
+	case pb.MsgSnap, pb.MsgPreVote, pb.MsgPreVoteResp, pb.MsgVote, pb.MsgVoteResp:
 		return true
 	}
 	return false

@@ -119,6 +119,8 @@ const (
 	Quit     = "quit"
 	TimedOut = "timeout"
 	Removed  = "removed"
+	// Misbehaved is a removal for sending what no Tandem would.
+	Misbehaved = "misbehaved"
 )
 
 // Ballot numbers a seal: the leader's term, and its attempt within that.

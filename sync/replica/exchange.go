@@ -28,6 +28,8 @@ const (
 	answerFor, askEvery = time.Second, 100 * time.Millisecond
 )
 
+const tooManyInputs = "more inputs than a packet may hold"
+
 // exchange is our trade in inputs with one peer.
 type exchange struct {
 	inputs    inputs
@@ -169,7 +171,7 @@ func (w *World) takePreface(l *link, in wire.BitReader) bool {
 	if answers {
 		acked, late, unsettled = tick+in.Int(4), in.Bool(), in.Uint(3)
 	}
-	if in.Failed() || tick == 0 {
+	if in.Failed() || tick == 0 || !w.believes(l, tick) {
 		return false
 	}
 	if tick > l.tick {
@@ -198,6 +200,7 @@ func (w *World) takePreface(l *link, in wire.BitReader) bool {
 func (w *World) readRun(l *link, in *wire.BitReader, tick int) {
 	first, count := tick+in.Int(4), in.Uint(2)+1
 	if count > maxRun {
+		w.blame(l, tooManyInputs)
 		in.Fail()
 	}
 	seats, lag := w.reading[:0], 0
@@ -205,6 +208,7 @@ func (w *World) readRun(l *link, in *wire.BitReader, tick int) {
 		if lag += in.Int(1); in.Bool() {
 			n := in.Uint(0)
 			if n > maxSeats {
+				w.blame(l, tooManyInputs)
 				in.Fail()
 				return
 			}
@@ -221,7 +225,8 @@ func (w *World) readRun(l *link, in *wire.BitReader, tick int) {
 			seats[i] = delta.Read(in, seats[i])
 			total += len(seats[i])
 		}
-		if total > MaxInputs {
+		if total > MaxInputs && !in.Failed() {
+			w.blame(l, tooManyInputs)
 			in.Fail()
 		}
 		if !in.Failed() {

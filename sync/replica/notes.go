@@ -49,6 +49,7 @@ func (w *World) takeNotes(l *link, b []byte) bool {
 	for count := 0; len(b) > 0 && w.agent != nil; count++ {
 		size, n := binary.Uvarint(b)
 		if n <= 0 || size > uint64(len(b)-n) || count == maxOperations {
+			w.blame(l, tooManyOperations)
 			return false
 		}
 		w.inbox, b = append(w.inbox, note{l.Number, b[n:][:size]}), b[n+int(size):]

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"errors"
 	"math/bits"
 	"time"
 
@@ -45,7 +46,9 @@ func (w *World) Receive(now time.Duration, peer int, packet []byte) {
 	}
 	arrival, err := l.Receive(now, packet)
 	if err != nil {
-		w.stats.Malformed++
+		if w.stats.Malformed++; errors.Is(err, conduit.ErrExcessive) {
+			w.blame(l, "a message that is larger than it may be, or than it says")
+		}
 		return
 	}
 	w.takeStructure(l)
@@ -70,7 +73,10 @@ func (w *World) takeValues(l *link, a conduit.Arrival) bool {
 	}
 	queued := uint32(nearest(in.Bits(lowBits), int(l.applied)))
 	w.staged = w.staged[:0]
-	usable := tick > 0
+	if !w.believes(l, tick) {
+		in.Fail()
+	}
+	usable := tick > 0 && !in.Failed()
 	if usable { // even if it is refused: that may be for lack of the room that this makes
 		l.floor.note(tick, a.Horizon)
 	}

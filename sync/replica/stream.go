@@ -108,8 +108,9 @@ func (w *World) mayDefine(l *link, d *definition) bool {
 	own := func(id Entity) bool { return uint32(id>>32) == l.Space }
 	g, e := w.groups[d.group], w.byID[d.id]
 	switch {
-	case d.token.Owner.Peer != l.Number || d.token.Owner.Space != l.Space:
-	case d.token.Epoch == (custody.Epoch{}) && (!own(d.id) || !own(d.group) || d.bid):
+	case d.token.Owner.Peer != l.Number || d.token.Owner.Space != l.Space,
+		d.token.Epoch == (custody.Epoch{}) && (!own(d.id) || !own(d.group) || d.bid):
+		w.blame(l, "another peer's entity")
 	case g != nil && g.Terms != d.terms, e != nil && (e.group != g || e.singleton != d.singleton):
 	default:
 		return e != nil || g == nil || len(g.members) < 2*MaxGroup // a new owner's may come before the old one's go

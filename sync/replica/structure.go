@@ -43,6 +43,8 @@ const (
 	hurryTicks = 4
 )
 
+const tooManyOperations = "more changes than a message may hold"
+
 func flowsTo(controller, peer int) codec.Flow {
 	if controller == peer {
 		return codec.Public | codec.Private
@@ -187,7 +189,7 @@ func (w *World) takeMessage(l *link, message []byte) bool {
 		return false
 	}
 	tick, interval := int(int32(binary.LittleEndian.Uint32(message))), int(binary.LittleEndian.Uint16(message[4:]))
-	if tick <= 0 || interval > 1000 {
+	if tick <= 0 || interval > 1000 || !w.believes(l, tick) {
 		return false
 	}
 	if l.tick == 0 || tick > l.tick && w.arrived-l.timeline.observed > snapAt {
@@ -201,12 +203,17 @@ func (w *World) takeMessage(l *link, message []byte) bool {
 	var said recital
 	for operations := 0; !in.Failed() && !in.Done(); operations++ {
 		if operations == maxOperations {
+			w.blame(l, tooManyOperations)
 			in.Fail()
 		}
 		switch in.Uint(0) {
 		case opDefine:
-			slot, d := in.Uint(8), said.read(w, &in, codec.Public|codec.Private, codec.Public)
-			if in.Failed() || slot >= MaxEntities || !w.takeDefinition(l, slot, &d, tick) {
+			slot := in.Uint(8)
+			if slot >= MaxEntities {
+				w.blame(l, "more entities than a peer may own")
+				in.Fail()
+			}
+			if d := said.read(w, &in, codec.Public|codec.Private, codec.Public); in.Failed() || !w.takeDefinition(l, slot, &d, tick) {
 				in.Fail()
 			}
 		case opDrop:

@@ -105,6 +105,7 @@ type World struct {
 	self     Peer
 	host     int
 	send     func(peer int, packet []byte)
+	blamed   func(peer int, space uint32, what string)
 	period   time.Duration
 	rate     int // ticks a second
 	interval int // ticks between sends
@@ -274,7 +275,9 @@ func (w *World) hear(l *link, tick int) {
 // we hold is from our future. A leap costs predictors a correction, so one tick is not worth it.
 func (w *World) keepUp() {
 	for _, l := range w.links {
-		w.reach(l.tick)
+		if w.reach(l.tick); l.Number == w.host {
+			w.tick = max(w.tick, min(l.tick, custody.MaxTick))
+		}
 		trip := l.RTT().Min()
 		if l.ping.Known() { // the conduit's may date from a slower path, if only inputs have passed since
 			trip = min(trip, l.ping.Min())
@@ -287,7 +290,13 @@ func (w *World) keepUp() {
 	}
 }
 
-func (w *World) reach(tick int) { w.tick = max(w.tick, min(tick, custody.MaxTick)) }
+// reach leaps to a tick. Only the host's word takes us far into the second half of them, or any peer
+// could use them all up.
+func (w *World) reach(tick int) {
+	if tick <= max(custody.MaxTick/2, w.tick+w.rate) {
+		w.tick = max(w.tick, min(tick, custody.MaxTick))
+	}
+}
 
 // Flush sends this tick's work. What is set after it goes with the next tick.
 func (w *World) Flush(now time.Duration) {

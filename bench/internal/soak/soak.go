@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
@@ -164,6 +165,7 @@ func (r *run) newOptions(seats int) p2p.Options {
 	options := p2p.Options{
 		Game: "soak/1", Seats: seats, Identity: ed25519.NewKeyFromSeed(seed), Merge: pick(r, nil, p2p.MergeOr), Settings: seed[:4],
 	}
+	options.Logger = slog.New(accusations{r})
 	if r.entities {
 		options.Schema = schema
 	}

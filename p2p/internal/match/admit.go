@@ -77,7 +77,7 @@ func (m *Match) fromCaller(id wire.ID, msg message) {
 	case len(msg.Keys) == path.OfferSize:
 		c.keys, c.space = msg.Keys, msg.Space
 	case msg.Hello == nil:
-	case m.facts().mismatch(*msg.Hello) != nil || len(msg.Hello.Keys) != path.OfferSize:
+	case m.facts().mismatch(*msg.Hello) != nil || len(msg.Hello.Keys) != path.OfferSize || !seatable(msg.Hello.Players):
 		m.refuse(c, m.facts())
 	case c.hello == nil && !m.checkPassword(c, msg.Hello.Password):
 	default:

@@ -7,5 +7,6 @@
 // Every member follows the roster (roster.go), keeps links to the others (members.go)
 // and shows that it lives (pulse.go). The log's leader also governs (govern.go): it
 // admits joiners, seals silent members off and chooses the topology. Members that are
-// left without a leader found a new log (split.go).
+// left without a leader found a new log (split.go). One that sends what no Tandem would
+// is removed (offence.go).
 package match

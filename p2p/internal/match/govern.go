@@ -29,6 +29,7 @@ func (m *Match) govern() {
 	if m.roster == nil || m.ended != nil {
 		return
 	}
+	m.reviewOffenders()
 	if term := m.book.Term(); term != m.office.term {
 		m.office = office{term: term, founder: m.office.founder, since: m.now}
 	}
@@ -108,6 +109,8 @@ func (m *Match) verdict() (d roster.Drop) {
 		switch silence := m.silence(o); {
 		case o.gone != nil:
 			d.Left = append(d.Left, roster.Leaver{ID: o.ID, Why: *o.gone})
+		case m.convicted(o):
+			d.Left = append(d.Left, roster.Leaver{ID: o.ID, Why: roster.Why{Reason: roster.Misbehaved, Text: "most of the other players have reported it"}})
 		case silence >= m.timeout() || m.overdue(&o.Member, o.met):
 			d.Left = append(d.Left, roster.Leaver{ID: o.ID, Why: roster.Why{Reason: roster.TimedOut}})
 		case o.Present && m.roster.Playing && (o.restarted || m.lapsed(o) || m.session.lost(o)):

@@ -14,7 +14,8 @@ type inbound struct {
 	phase    inboundPhase
 	from     wire.ID
 	frame    int
-	state    []byte // its capacity is the size
+	size     int // as offered
+	state    []byte
 	progress time.Duration
 
 	ownFrame  int // of our own state, for a report; -1 until the game is asked
@@ -83,8 +84,6 @@ func (m *Match) offered(o *other, offer stateOffer) {
 	in := &m.inbound
 	switch {
 	case in.phase != wanted || o.ID != in.from || offer.Transfer != in.number:
-	case offer.Size < 0 || offer.Frame < 0 || offer.Frame >= 1<<30:
-		m.malformed++
 	case offer.Size > MaxState && m.mend != nil:
 		m.events.add(Event{Type: RepairFailed, Reason: StateTooLarge, Text: tooLarge(offer.Size)}.about(m.self.Peer).at(m.mend.frame))
 		m.mend = nil
@@ -98,37 +97,60 @@ func (m *Match) offered(o *other, offer stateOffer) {
 		if m.mend == nil {
 			m.session.Follow(m.now, offer.Frame)
 		}
-		in.phase, in.frame, in.state = receiving, offer.Frame, make([]byte, 0, offer.Size)
+		in.phase, in.frame, in.size, in.state = receiving, offer.Frame, offer.Size, []byte{}
 		m.received(o, offer.Size == 0)
 	}
 }
 
 func (m *Match) takeChunk(o *other, body []byte) {
 	in := &m.inbound
-	if in.phase != receiving || o.ID != in.from || len(body) < 4 || binary.BigEndian.Uint32(body) != in.number {
+	if len(body) < 4 || oversized(body[4:]) {
+		m.blame(o, badChunk)
 		return
 	}
-	have := len(in.state)
-	room := in.state[have:have:min(have+chunkSize, cap(in.state))]
-	chunk, err := decoder().DecodeAll(body[4:], room)
-	if err != nil || len(chunk) != cap(room) {
+	if in.phase != receiving || o.ID != in.from || binary.BigEndian.Uint32(body) != in.number {
+		return
+	}
+	room := in.room()
+	switch chunk, err := decoder().DecodeAll(body[4:], room); {
+	case err != nil:
+		m.blame(o, badChunk)
+		m.restartInbound()
+	case len(chunk) != cap(room): // a connection that is breaking may have lost one
 		m.malformed++
 		m.restartInbound()
-		return
+	default:
+		in.state = append(in.state, chunk...)
+		m.received(o, true)
 	}
-	in.state = append(in.state, chunk...)
-	m.received(o, true)
+}
+
+const badChunk = "a piece of a state that is too large, or corrupt"
+
+// room returns where the next chunk goes. An offer alone costs nothing: the state grows as it comes,
+// eightfold, so that it never takes more than an eighth beyond its size.
+func (in *inbound) room() []byte {
+	have := len(in.state)
+	need := min(have+chunkSize, in.size)
+	if cap(in.state) < need {
+		size := in.size
+		for size/8 >= need {
+			size /= 8
+		}
+		in.state = append(make([]byte, 0, size), in.state...)
+	}
+	return in.state[have:have:need]
 }
 
 func (m *Match) received(donor *other, acknowledge bool) {
 	in := &m.inbound
 	in.progress = m.now
-	m.events.add(Event{Type: Transfer, Done: len(in.state), Total: cap(in.state)}.about(m.self.Peer))
+	m.events.add(Event{Type: Transfer, Done: len(in.state), Total: in.size}.about(m.self.Peer))
 	if acknowledge {
 		m.post(donor.ID, message{Got: &got{Transfer: in.number, Bytes: len(in.state)}})
 	}
 	switch {
-	case len(in.state) < cap(in.state):
+	case len(in.state) < in.size:
 	case m.mend != nil:
 		in.phase = whole
 		m.mended()

@@ -102,7 +102,7 @@ func (m *Match) hosting() bool { return m.roster.Host == m.net.Self }
 func (m *Match) Deliver(now time.Duration, d path.Delivery) {
 	m.now = now
 	switch o := m.other(d.From); {
-	case o == nil || m.ended != nil:
+	case o == nil || o.shunned() || m.ended != nil:
 	case d.Channel == controlChannel:
 		m.dispatch(d.From, d.Payload, false)
 	case d.Channel == worldChannel:
@@ -113,7 +113,7 @@ func (m *Match) Deliver(now time.Duration, d path.Delivery) {
 		m.malformed++
 	case m.session != nil: // if not, the sender has heard of the start before us
 		if m.session.Receive(now, int(o.ID), d.Payload) != nil {
-			m.malformed++
+			m.blame(o, "impossible inputs")
 			return
 		}
 		if m.sign(o, true); m.office.seal != nil {

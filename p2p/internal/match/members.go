@@ -27,6 +27,7 @@ type other struct {
 	why            path.Reason // likewise
 
 	liveness
+	conduct
 	gone      *roster.Why // it has said goodbye, or we have removed it
 	restarted bool        // its identity has come back as another process
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/roster"
@@ -42,6 +43,7 @@ type message struct {
 	Space  int            `json:",omitzero"`
 	Keys   []byte         `json:",omitempty"`
 	Remove *roster.Leaver `json:",omitempty"`
+	Accuse wire.ID        `json:",omitzero"`
 	Wish   *wishes        `json:",omitempty"`
 	Links  *links         `json:",omitempty"`
 	Want   *want          `json:",omitempty"`
@@ -104,26 +106,35 @@ func (m *Match) sendRaft(to wire.ID, body []byte) {
 
 // dispatch takes a message from a stream or from controlChannel.
 func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
-	if len(b) < envelopeSize {
+	o := m.other(from)
+	switch {
+	case o != nil && o.shunned():
+		return
+	case len(b) > 0 && b[0] > formChunk: // a later release's
 		m.malformed++
+		return
+	case len(b) < envelopeSize:
+		m.blame(o, "a message that cannot be read")
 		return
 	}
 	form, lineage, body := b[0], binary.BigEndian.Uint32(b[1:]), b[envelopeSize:]
 	var msg message
-	ok := form <= formChunk
+	ok := true
 	if form == formJSON {
 		msg, ok = decodeMessage(body)
 	}
 	if !ok {
-		m.malformed++
+		m.blame(o, "a message that cannot be read")
 		return
 	}
-	switch o := m.other(from); {
+	switch impossible := msg.impossible(from); {
 	case m.ended != nil:
 	case m.roster == nil:
 		m.answered(from, msg)
 	case o == nil:
 		m.fromCaller(from, msg)
+	case impossible != "":
+		m.blame(o, impossible)
 	case stream && msg.Hello != nil:
 		m.helloAgain(o, *msg.Hello)
 	case stream && msg.Keys != nil:
@@ -136,7 +147,9 @@ func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
 			m.followFounder(o, *msg.Welcome)
 		}
 	case form == formRaft:
-		if m.book.Receive(m.now, o.ID, body, m.doubts()) != nil {
+		if err := m.book.Receive(m.now, o.ID, body, m.doubts()); errors.Is(err, roster.ErrForged) {
+			m.blame(o, "an impossible message for the roster's log")
+		} else if err != nil {
 			m.malformed++
 		}
 		m.sign(o, false)
@@ -160,6 +173,8 @@ func (m *Match) fromMember(o *other, msg message) {
 		m.end(*msg.Out)
 	case msg.Remove != nil && o.ID == m.roster.Host && m.other(msg.Remove.ID) != nil:
 		m.other(msg.Remove.ID).gone = &roster.Why{Reason: roster.Removed, Text: clip(msg.Remove.Text)}
+	case msg.Accuse != wire.Node:
+		m.accused(o, m.other(msg.Accuse))
 	case msg.Wish != nil:
 		o.wishes = *msg.Wish
 	case msg.Poll != nil:

@@ -54,7 +54,7 @@ func (m *Match) adopt(r *roster.Roster) {
 		if m.told, m.wish.told = (links{}), false; !m.hosting() {
 			m.outbound = slices.DeleteFunc(m.outbound, func(out *outbound) bool { return !out.want.Mend })
 		}
-		if m.net.Router != nil {
+		if m.forgetReports(); m.net.Router != nil {
 			m.net.Router.SetHost(m.now, r.Host)
 		}
 	}

@@ -98,7 +98,11 @@ func (m *Match) considerFounding() {
 	case m.able() && overdue >= time.Duration(lower)*founderTurn:
 		m.refound()
 	case m.active() && overdue >= rescueTime:
-		m.quit(roster.Why{Reason: Stranded})
+		why := roster.Why{Reason: Stranded}
+		if host := m.other(m.roster.Host); host != nil && host.shunned() {
+			why = roster.Why{Reason: Broken, Text: host.offence.Text}
+		}
+		m.quit(why)
 	}
 }
 

@@ -82,6 +82,7 @@ func (m *Match) streamReplaced(o *other) {
 	m.dropOutbound(o.ID)
 	if o.ID == m.roster.Host {
 		m.told, m.wish.told = links{}, false
+		m.forgetReports()
 	}
 	if in := &m.inbound; o.ID == in.from && (in.phase == wanted || in.phase == receiving) {
 		m.restartInbound()

@@ -50,6 +50,12 @@ var (
 	})
 )
 
+// oversized reports whether a chunk's header alone shows that no donor has made it.
+func oversized(chunk []byte) bool {
+	var h zstd.Header
+	return h.Decode(chunk) != nil || h.FrameContentSize > chunkSize || h.WindowSize > 2*chunkSize
+}
+
 func tooLarge(size int) string {
 	return fmt.Sprintf("the game's state has %d bytes, and at most %d MiB can be sent", size, MaxState>>20)
 }

@@ -84,11 +84,12 @@ func (k *chunk) appendHead(b []byte) []byte {
 type reader struct {
 	rest   []byte
 	failed bool
+	huge   bool // it did at a message beyond MaxMessage
 }
 
 func (r *reader) require(ok bool) {
 	if !ok {
-		*r = reader{failed: true}
+		r.rest, r.failed = nil, true
 	}
 }
 
@@ -118,8 +119,12 @@ func (r *reader) chunk() (k chunk, more bool) {
 		r.require(k.lane != Unreliable)
 		return k, flags&hasNext != 0
 	}
-	k.size = r.int(MaxMessage)
-	k.stored = k.size
+	size := r.uvarint(math.MaxUint64)
+	if r.huge = size > MaxMessage; r.huge {
+		r.require(false)
+		return k, false
+	}
+	k.size, k.stored = int(size), int(size)
 	if flags&isCompressed != 0 {
 		k.stored = r.int(k.size)
 		r.require(k.stored < k.size)
@@ -136,6 +141,7 @@ type parts struct {
 	flags                byte
 	seq, horizon         int64
 	report, chunks, tail []byte
+	huge                 bool // as in reader; nothing else is then sound
 }
 
 func parse(packet []byte, near int64) (p parts, ok bool) {
@@ -153,7 +159,7 @@ func parse(packet []byte, near int64) (p parts, ok bool) {
 	for more := p.flags&hasChunks != 0; more; {
 		_, more = r.chunk()
 	}
-	p.chunks, p.tail = from[:len(from)-len(r.rest)], r.rest
+	p.chunks, p.tail, p.huge = from[:len(from)-len(r.rest)], r.rest, r.huge
 	return p, !r.failed && p.horizon >= 0 && p.horizon < p.seq
 }
 

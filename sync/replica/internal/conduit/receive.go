@@ -15,9 +15,12 @@ type Arrival struct {
 var (
 	errSyntax  = fmt.Errorf("%w: it cannot be parsed", ErrMalformed)
 	errHistory = fmt.Errorf("%w: it speaks of what was never sent", ErrMalformed)
-	errOverrun = fmt.Errorf("%w: the sender ignores back-pressure", ErrMalformed)
 	errPiece   = fmt.Errorf("%w: the pieces of a message disagree on its size", ErrMalformed)
-	errInflate = fmt.Errorf("%w: a message does not decompress to its declared size", ErrMalformed)
+
+	// ErrExcessive is an ErrMalformed that neither a stale packet nor a later release can cause.
+	ErrExcessive = fmt.Errorf("%w: it asks for too much memory", ErrMalformed)
+	errOverrun   = fmt.Errorf("%w: the sender ignores back-pressure", ErrExcessive)
+	errInflate   = fmt.Errorf("%w: a message does not decompress to its declared size", ErrExcessive)
 )
 
 // Receive takes a packet from the far end. Tails may come out of order.
@@ -35,7 +38,10 @@ func (c *Conduit) Receive(now time.Duration, packet []byte) (Arrival, error) {
 func (c *Conduit) receive(now time.Duration, packet []byte) (Arrival, error) {
 	l := &c.log
 	p, ok := parse(packet, l.closed)
-	if !ok {
+	switch {
+	case p.huge:
+		return Arrival{}, ErrExcessive
+	case !ok:
 		return Arrival{}, errSyntax
 	}
 	sent, numbered := p.seq-1, len(p.chunks)+len(p.tail) > 0

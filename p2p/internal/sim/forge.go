@@ -1,0 +1,25 @@
+package sim
+
+import (
+	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// With these a test plays a member whose code has been altered. What it sends is sealed as all else is.
+
+// ID is the machine's name in the roster.
+func (m *Machine) ID() wire.ID { return m.id }
+
+// Roster is match.Match.Roster.
+func (m *Machine) Roster() *roster.Roster { return m.match.Roster() }
+
+// Forge sends any payload to a member: as a message on their connection if the channel is path.Stream.
+func (m *Machine) Forge(to wire.ID, channel path.Channel, payload []byte) {
+	defer m.Unlock()
+	if channel == path.Stream {
+		(*connections)(m).Post(to, payload)
+	} else {
+		m.router.Send(m.Now(), to, channel, payload)
+	}
+}
