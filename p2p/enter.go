@@ -51,6 +51,7 @@ func Join(ctx context.Context, options Options, invitation string) (*Room, error
 	if err != nil {
 		return nil, err
 	}
+	var suffix string
 	if named {
 		if node = strings.TrimSpace(node); node == "" {
 			return nil, fmt.Errorf("%w: nothing follows the @; an invitation reads CODE@HOST:PORT", ErrBadCode)
@@ -61,10 +62,12 @@ func Join(ctx context.Context, options Options, invitation string) (*Room, error
 				ErrInvalid, node)
 		}
 		if !trusted {
-			options.Rendezvous, options.Credential = node, ""
+			options.Rendezvous, options.Credential, suffix = node, "", "@"+node
 		}
 	}
-	return options.newRoom(options.network(ctx).Join(ctx, player, room))
+	entered, err := options.network(ctx).Join(ctx, player, room)
+	entered.Suffix = suffix
+	return options.newRoom(entered, err)
 }
 
 // Local opens a room with no network, in which this machine plays every seat.

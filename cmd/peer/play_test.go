@@ -73,6 +73,9 @@ func TestPlayPrintsHowToJoin(t *testing.T) {
 	typed := strings.Split(strings.ToLower(join[0]), "-") // as if with spaces
 	_, guest := running(t, playCommand(), append(typed, "--name", "Bo")...)
 	awaitLine(t, pageEvents(t, guest), `"seat":1,"status":"playing"`)
+	if passedOn := awaitLine(t, guest, `peer play .*`); passedOn != "peer play "+join[0] {
+		t.Errorf("the host invites with %s, and its guest with %s", join[0], passedOn)
+	}
 	awaitLine(t, hostPage, `"name":"Bo","present":true`)
 }
 
