@@ -106,9 +106,9 @@ func (r *Room) leave() error {
 	return r.driver.Close()
 }
 
-// Code is what other players give to Join: the room's code, or, if the node runs
-// inside the host's process, an invitation CODE@HOST:PORT. It is empty with Local
-// and Replay. It can change; see CodeChanged.
+// Code is what other players give to Join: the room's code, or an invitation
+// CODE@HOST:PORT if the node is not that of Options.Rendezvous, as when it runs inside the
+// host's process. It is empty with Local and Replay. It can change; see CodeChanged.
 func (r *Room) Code() string {
 	if r.local {
 		return ""
@@ -220,6 +220,9 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 	public := r.publish(tick)
 	if public.Ticks = r.entities.follow(public); steers && public.Ticks > 0 {
 		public.InputFrame = public.Frame - 1
+	}
+	if world := r.entities.world; world != nil {
+		public.Messages = len(world.Messages())
 	}
 	public.Events = r.reporter.follow(tick.Report, public.Events)
 	return public, tick.Requests, nil

@@ -28,6 +28,9 @@ type Tick struct {
 	// Next is how long after this call the next should come. Wait sleeps that long.
 	// A game that cannot vary its tick may ignore it.
 	Next time.Duration
+	// Messages is how many this call has brought to World.Messages. A game without entities can
+	// leave Room.World alone until there are some, and so save its cost in every tick.
+	Messages int
 	// Events are the news since the last call. They are for the screen, and must
 	// not change the simulation. The slice is valid until the next call.
 	Events []Event

@@ -79,8 +79,9 @@ func (st *stay) inputCount(given int) int {
 }
 
 func (s *server) plan(st *stay, inputs [][]byte, owed []int, sums []uint64, states [][]byte) (*advanced, error) {
-	w := st.open()
-	w.endSteps()
+	if st.world != nil || len(st.components) > 0 {
+		st.open().endSteps()
+	}
 	for i, frame := range owed {
 		if err := st.room.Saved(frame, sums[i]); err != nil {
 			return nil, err
@@ -98,7 +99,11 @@ func (s *server) plan(st *stay, inputs [][]byte, owed []int, sums []uint64, stat
 	}
 	st.note(tick, requests)
 	s.result.fill(tick, requests, st.room.Code)
-	s.result.Seats, s.result.Setup, s.result.World = list(st.room.Seats()), st.brief(requests), w.news()
+	s.result.Seats, s.result.Setup = list(st.room.Seats()), st.brief(requests)
+	// A world costs time in every tick from then on, so a game without a schema gets none unasked.
+	if len(st.components) > 0 || tick.Messages > 0 {
+		s.result.World = st.open().news()
+	}
 	return &s.result, nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/tandem/tandem/p2p"
 )
 
 // alone is a host whose match has started, with one ship.
@@ -108,5 +110,17 @@ func TestARefusalInAPredictedStepChangesNothing(t *testing.T) {
 	}
 	if got := guest.call("get", "{}"); !strings.Contains(got, fmt.Sprint(fired)) {
 		t.Errorf("the corrected shot is not in %s", got)
+	}
+}
+
+func TestARollbackGameOpensNoWorld(t *testing.T) {
+	room, err := p2p.Local(p2p.Options{}, p2p.Rules{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer room.Close()
+	st := &stay{room: room}
+	if _, err := new(server).plan(st, [][]byte{{1}}, nil, nil, nil); err != nil || st.world != nil {
+		t.Errorf("the world is %v, and the error %v", st.world, err)
 	}
 }

@@ -1,0 +1,63 @@
+package sidecar
+
+import (
+	"github.com/tandem/tandem/handoff"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+// news is what an advance has brought the world.
+type news struct {
+	Tick     int            `json:"tick"`
+	Changes  []entityChange `json:"changes"`
+	Events   []entityEvent  `json:"events"`
+	Messages []gameMessage  `json:"messages"`
+	Notices  []notice       `json:"notices"`
+}
+
+type entityChange struct {
+	Type      replica.ChangeKind `json:"type"`
+	Entity    name               `json:"entity"`
+	Component string             `json:"component,omitempty"`
+	Was       name               `json:"was,omitempty"`
+}
+
+type entityEvent struct {
+	Entity    name   `json:"entity"`
+	Component string `json:"component"`
+	Field     string `json:"field"`
+	Data      []byte `json:"data"`
+	Missed    int    `json:"missed"`
+}
+
+type gameMessage struct {
+	From    int    `json:"from"`
+	Channel string `json:"channel"`
+	About   name   `json:"about"`
+	Data    []byte `json:"data"`
+}
+
+type notice struct {
+	Entity name           `json:"entity"`
+	State  handoff.State  `json:"state"`
+	From   *int           `json:"from"`
+	To     int            `json:"to"`
+	Tick   int            `json:"tick"`
+	Reason handoff.Reason `json:"reason"`
+}
+
+func (w *world) news() *news {
+	n := &news{Tick: w.Tick(), Changes: []entityChange{}, Events: []entityEvent{}, Messages: []gameMessage{}, Notices: []notice{}}
+	for _, c := range w.Changes() {
+		n.Changes = append(n.Changes, entityChange{c.Kind, name(c.Entity), c.Component, name(c.Was)})
+	}
+	for _, e := range w.Events() {
+		n.Events = append(n.Events, entityEvent{name(e.Entity), e.Component, e.Field, list(e.Data), e.Missed})
+	}
+	for _, m := range w.Messages() {
+		n.Messages = append(n.Messages, gameMessage{m.From, channels[m.Channel], name(m.About), list(m.Data)})
+	}
+	for _, h := range w.owners.Notices() {
+		n.Notices = append(n.Notices, notice{name(h.Entity), h.State, optional(h.From), h.To, h.Tick, h.Reason})
+	}
+	return n
+}
