@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/vector"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -51,16 +52,16 @@ func playScript(t *testing.T, free, served bool, recorded *vector.Transcript) (p
 		recorded = sent
 	}
 	for self := range peers {
-		seats := []lockstep.Seat{{State: lockstep.Present}, {State: lockstep.Present, Player: 1, Source: 1}}
-		session, err := lockstep.New(lockstep.Config{
-			Rules: lockstep.Rules{TickRate: 60, Window: 8, Free: free}, Self: self, Delay: 1,
-			View: &lockstep.View{Version: 3, Present: []int{0, 1}, Own: 1 << self, Eras: []lockstep.Era{{Served: served, Seats: seats}}},
-			Send: func(_ int, packet []byte) { sent.Add(tick, self, packet) },
+		seats := []steer.Seat{{State: steer.Present}, {State: steer.Present, Player: 1, Source: 1}}
+		session, _, err := steer.Open(lockstep.Config{
+			Rules: lockstep.Rules{TickRate: 60, Window: 8}, Self: self, Delay: 1, Send: func(_ int, packet []byte) { sent.Add(tick, self, packet) },
+		}, steer.Part{
+			Free: free, View: steer.View{Version: 3, Present: []int{0, 1}, Own: 1 << self, Eras: []steer.Era{{Served: served, Seats: seats}}},
 		})
 		if err != nil {
 			t.Fatal(err)
 		}
-		peers[self] = &scripted{Session: session, diary: diary{wrongFrom: 19 * self, inputs: map[int][]byte{}}, given: map[int][]byte{}}
+		peers[self] = &scripted{Session: session.(*lockstep.Session), diary: diary{wrongFrom: 19 * self, inputs: map[int][]byte{}}, given: map[int][]byte{}}
 	}
 	for tick = range ticks {
 		now := time.Second + time.Duration(tick)*time.Second/60

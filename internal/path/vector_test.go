@@ -45,6 +45,7 @@ func TestFrameVectors(t *testing.T) {
 		"control: names, a cone, on TCP":                names(isOnTCP | facts(cone)<<natShift),
 		"control: names, symmetric":                     names(facts(symmetric) << natShift),
 		"control: spray":                                control(opSpray, ""),
+		"control: lossy":                                control(opLossy, ""),
 		"control: twin, try 1 from port 7654 in 50 ms":  control(opTwin, "\x01\x1d\xe6\x00\x32"),
 		"control: forward a piece to member 2":          control(opForward, "\x00\x00\x00\x02\x81\x00abc"),
 		"control: forwarded, a piece from member 3":     control(opForwarded, "\x00\x00\x00\x03\x81\x00abc"),
