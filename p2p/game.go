@@ -9,10 +9,17 @@ type (
 	//	Load(state []byte) error // restores what Save wrote
 	//	Step(Step)               // simulates one frame
 	Game = lockstep.Game
-	// Step gives the game one Frame's Inputs, one for each seat. For sounds and
-	// effects it also says whether it is a Replay, and which seats are Predicted.
+	// Step is one frame for the game to simulate. [lockstep.Step] has the details.
+	//
+	//	Frame     int
+	//	Inputs    [][]byte // one for each seat; nil if that is empty or absent
+	//	Changes   []Change // the seats that fill or empty in this frame
+	//	Seed      uint64   // random, and the same throughout the match
+	//	Settings  []byte   // the host's Options.Settings
+	//	Predicted SeatSet  // the seats whose input is a guess
+	//	Replay    bool     // the frame has been stepped before
 	Step = lockstep.Step
-	// SeatSet is a set of seat numbers.
+	// SeatSet is a set of seat numbers, with the methods Has, Len and All.
 	SeatSet = lockstep.SeatSet
 	// Predictor guesses a seat's input from its last one, and appends it to guess:
 	//
@@ -22,9 +29,11 @@ type (
 	//
 	//	func(merged []byte, seat int, late, next []byte) []byte
 	Merger = lockstep.Merger
-	// Change says that in a Step a Seat is taken or given up by a Peer, and of what Kind.
+	// Change says that in a Step a Seat is taken or given up by a Peer, and of what Kind. A
+	// player that joins brings its Name and Data.
 	Change = lockstep.Change
-	// Request is one thing that Room.Plan asks of the game: Do this, with Frame.
+	// Request is one thing that Room.Plan asks of the game: the Action to Do, and an embedded Step
+	// whose Frame it is about. A DoLoad may bring a State.
 	Request = lockstep.Request
 	// Action is what a Request asks for.
 	Action = lockstep.Action

@@ -98,7 +98,7 @@ func (p *Peer) MoveTo(other *Peer) { p.machine.MoveTo(other.machine) }
 // BlockUDP makes the peer's router drop all UDP, or pass it again.
 func (p *Peer) BlockUDP(blocked bool) { p.machine.BlockUDP(blocked) }
 
-// Epoch, which is only for comparing, changes whenever the match goes on without someone, or under a new host. Peers
-// with the same Epoch agree on every frame that they confirm. One that is left behind
-// in an older epoch may confirm a few that the others never do.
+// Epoch changes whenever the match goes on without someone, or under a new host. Its value is only
+// for comparing. Peers with the same Epoch agree on every frame that they confirm. One that is left
+// behind in an older epoch may confirm a few that the others never do.
 func (p *Peer) Epoch() uint64 { return p.machine.Epoch() }

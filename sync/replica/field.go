@@ -4,8 +4,8 @@ import "github.com/tandem/tandem/sync/replica/internal/codec"
 
 // The definitions stand in the comments, because go doc does not follow an alias.
 type (
-	// Entity, a uint64, names one entity, the same on every peer. No two ever share a name. The zero
-	// value is none. A field of this type refers to another entity.
+	// Entity is a uint64 that names one entity, the same on every peer. No two ever share a name. The
+	// zero value is none. A field of this type refers to another entity.
 	Entity = codec.Entity
 	// Vec2 is a field of two floats that share a range and a precision:
 	//
@@ -24,7 +24,7 @@ type (
 	//	Largest uint8  // the index, among x, y, z and w, of the part that is left out and is positive
 	//	A, B, C uint16 // the others in order, from -1/√2 at 0 to 1/√2 at the most that the field's bits hold
 	PackedQuat = codec.PackedQuat
-	// Events, an empty struct, declares a field that is a ring of recent events; see Component.Emit.
+	// Events is an empty struct that declares a field to be a ring of recent events; see Component.Emit.
 	Events = codec.Events
 	// Spec is a component as data, for Define. Its JSON has the keys name and fields.
 	//
@@ -46,7 +46,7 @@ type (
 	//	Hidden    bool    // it goes only to the next owner
 	//	Of        *Field  // the items of a list
 	Field = codec.Field
-	// FieldKind, a string, is the type of a Field.
+	// FieldKind is a string that names the type of a Field.
 	FieldKind = codec.Kind
 )
 
