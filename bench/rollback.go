@@ -66,24 +66,23 @@ func rollback(inputs pads.Recording) ([]figure, error) {
 	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return nil, err
 	}
-	floor, err := floorPerFrame()
-	cpu := plain.cpu / plain.frames
 	return []figure{
 		{"bytes_per_second", "Bytes a second", "%.0f", plain.bytes / 60},
 		{"packets_per_second", "Packets a second", "%.1f", plain.packets / 60},
 		{"allocs_per_frame", "Allocations a frame", "%.2f", math.Round(plain.allocs/plain.frames*100) / 100},
-		{"cpu_us_per_frame", "CPU a frame, without system calls", "%.2f µs", cpu * 1e6},
-		{"cpu_ratio_to_floor", "  over the floor of one seal, open and copy", "%.1f times", cpu / floor},
+		{"cpu_us_per_frame", "CPU a frame, without system calls", "%.2f µs", plain.cpu / plain.frames * 1e6},
+		{"cpu_ratio_to_floor", "  over the floor of one seal, open and copy", "%.1f times", plain.overFloor},
 		{"rollbacks_per_minute", "Rollbacks a minute", "%.0f", plain.rollbacks},
 		{"mean_rollback_depth", "  mean depth", "%.2f", plain.replayed / max(plain.rollbacks, 1)},
 		{"handshake_ms", "From Join to the first frame, finding the room included", "%.0f ms", plain.handshake * 1e3},
 		{"harsh_stalls_per_minute", "Stalled frames a minute at 100 ± 20 ms each way, 20% loss", "%.1f", bad.stalls},
 		{"four_player_stalls_per_minute", "Stalled frames a minute with 4 players", "%.1f", four.stalls},
 		{"lead_frames", "Mean lead with one clock 1% fast", "%.2f frames", skewed.lead},
-	}, err
+	}, nil
 }
 
-// floorPerFrame times, in seconds, what no library that encrypts can avoid.
+// floorPerFrame times, in seconds, what no library that encrypts can avoid. Each
+// timed minute is followed by a call, which takes about as long, so both meet the same machine.
 func floorPerFrame() (float64, error) {
 	block, err := aes.NewCipher(make([]byte, 16))
 	if err != nil {
@@ -93,22 +92,18 @@ func floorPerFrame() (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	const rounds = 100_000
+	const rounds = 50_000
 	var state, saved [stateSize]byte
 	nonce, packet := make([]byte, aead.NonceSize()), make([]byte, 18, 64)
-	var times []float64
-	for range seeds {
-		began := time.Now()
-		for range rounds {
-			if packet, err = aead.Open(packet[:0], nonce, aead.Seal(packet[:0], nonce, packet, nil), nil); err != nil {
-				return 0, err
-			}
-			copy(saved[:], state[:])
-			runtime.KeepAlive(&saved)
+	began := time.Now()
+	for range rounds {
+		if packet, err = aead.Open(packet[:0], nonce, aead.Seal(packet[:0], nonce, packet, nil), nil); err != nil {
+			return 0, err
 		}
-		times = append(times, time.Since(began).Seconds()/rounds)
+		copy(saved[:], state[:])
+		runtime.KeepAlive(&saved)
 	}
-	return median(times), nil
+	return time.Since(began).Seconds() / rounds, nil
 }
 
 func median(values []float64) float64 {

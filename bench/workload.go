@@ -45,22 +45,22 @@ type workload struct {
 
 // minute is what one peer did in a minute of play. Times are in seconds.
 type minute struct {
-	frames, bytes, packets, allocs, cpu          float64
-	rollbacks, replayed, stalls, lead, handshake float64
+	frames, bytes, packets, allocs, cpu, overFloor float64
+	rollbacks, replayed, stalls, lead, handshake   float64
 }
 
 func (w workload) mean() (minute, error) {
 	var sum minute
-	var cpu []float64
+	var cpu, overFloor []float64
 	for seed := range uint64(seeds) {
 		m, err := w.play(seed)
 		if err != nil {
 			return sum, fmt.Errorf("seed %d: %w", seed, err)
 		}
 		sum.add(m, 1.0/seeds)
-		cpu = append(cpu, m.cpu)
+		cpu, overFloor = append(cpu, m.cpu), append(overFloor, m.overFloor)
 	}
-	sum.cpu = median(cpu) // as the floor is, so that a busy moment spoils neither
+	sum.cpu, sum.overFloor = median(cpu), median(overFloor) // so that a busy moment spoils neither
 	return sum, nil
 }
 
@@ -76,53 +76,74 @@ func (m *minute) add(o minute, weight float64) {
 	m.handshake += o.handshake * weight
 }
 
-func (w workload) play(seed uint64) (minute, error) {
+// bout is a match of a workload.
+type bout struct {
+	net       *p2ptest.Network
+	peers     []*p2ptest.Peer
+	games     []game
+	handshake time.Duration
+	fault     error
+}
+
+// start returns a match that has warmed up.
+func (w workload) start(seed uint64) (*bout, error) {
 	var (
-		m       minute
-		net     = p2ptest.New(seed, w.link)
+		b       = &bout{net: p2ptest.New(seed, w.link), peers: make([]*p2ptest.Peer, w.players), games: make([]game, w.players)}
 		options = p2p.Options{Game: "bench/1"}
-		peers   = make([]*p2ptest.Peer, w.players)
-		games   = make([]game, w.players)
 		joined  time.Duration
 		err     error
-		fault   error
 	)
-	for i := range peers {
-		joined = net.Now()
+	for i := range b.peers {
+		joined = b.net.Now()
 		if i > 0 {
-			peers[i], err = net.Join(p2ptest.Machine{}, options, peers[0].Code())
+			b.peers[i], err = b.net.Join(p2ptest.Machine{}, options, b.peers[0].Code())
 		} else if rules := (p2p.Rules{Players: w.players, InputDelay: 2, Window: 8}); w.fastClock {
-			peers[i], err = net.Host(p2ptest.Machine{ClockRate: 1.01}, options, rules)
+			b.peers[i], err = b.net.Host(p2ptest.Machine{ClockRate: 1.01}, options, rules)
 		} else {
-			peers[i], err = net.Host(p2ptest.Machine{}, options, rules)
+			b.peers[i], err = b.net.Host(p2ptest.Machine{}, options, rules)
 		}
 		if err != nil {
-			return m, err
+			return nil, err
 		}
 		offset := int(seed) * w.inputs.Frames() / seeds
-		peers[i].Play(&games[i], func(seat, n int) []byte { return w.inputs.Input(seat, offset+n) }, func(t p2p.Tick) {
+		b.peers[i].Play(&b.games[i], func(seat, n int) []byte { return w.inputs.Input(seat, offset+n) }, func(t p2p.Tick) {
 			for _, e := range t.Events {
 				if e.Type == p2p.Desync || e.Type == p2p.Left {
-					fault = fmt.Errorf("the match went wrong: %+v", e)
+					b.fault = fmt.Errorf("the match went wrong: %+v", e)
 				}
 			}
 		})
 	}
-	if !net.RunUntil(func() bool { return games[0].frame > 0 && games[1].frame > 0 }, time.Minute) {
-		return m, errors.New("the match did not start")
+	if !b.net.RunUntil(func() bool { return b.games[0].frame > 0 && b.games[1].frame > 0 }, time.Minute) {
+		return nil, errors.New("the match did not start")
 	}
-	m.handshake = (net.Now() - joined).Seconds()
-	net.Run(warmUp)
+	b.handshake = b.net.Now() - joined
+	b.net.Run(warmUp)
+	return b, nil
+}
 
+func (b *bout) err() error {
+	err := b.fault
+	for _, p := range b.peers {
+		err = errors.Join(err, p.Err())
+	}
+	return err
+}
+
+func (w workload) play(seed uint64) (minute, error) {
+	b, err := w.start(seed)
+	if err != nil {
+		return minute{}, err
+	}
+	m, net, games := minute{handshake: b.handshake.Seconds()}, b.net, b.games
 	share := 1 / float64(w.players)
 	count := func(sign float64) {
-		for i, p := range peers {
+		for i, p := range b.peers {
 			s := p.Stats()
 			m.add(minute{
 				frames: float64(games[i].frame), bytes: float64(s.Peers[0].BytesSent), packets: float64(s.Peers[0].PacketsSent),
 				rollbacks: float64(s.Rollbacks), replayed: float64(s.ReplayedFrames), stalls: float64(s.Stalls),
 			}, sign*share)
-			fault = errors.Join(fault, p.Err())
 		}
 	}
 	count(-1)
@@ -138,7 +159,9 @@ func (w workload) play(seed uint64) (minute, error) {
 	runtime.ReadMemStats(&after)
 	m.allocs = float64(after.Mallocs-before.Mallocs) * share
 	count(1)
-	return m, fault
+	floor, err := floorPerFrame()
+	m.overFloor = m.cpu / m.frames / floor
+	return m, errors.Join(err, b.err())
 }
 
 // meanLead plays a minute, and looks at both games every millisecond.
