@@ -47,12 +47,17 @@ func (l *lane) code(frame int) delta.Code {
 	return s.code
 }
 
-func (l *lane) set(frame int, input []byte) {
+// set stores a frame's input, and returns the copy.
+func (l *lane) set(frame int, input []byte) []byte {
 	if len(input) > l.stride {
 		l.widen(len(input))
 	}
 	i := l.index(frame)
-	l.slots[i] = slot{size: uint32(copy(l.data[i*l.stride:], input))}
+	l.slots[i] = slot{size: uint32(len(input))}
+	from, to := i*l.stride, i*l.stride+len(input)
+	stored := l.data[from:to:to]
+	copy(stored, input)
+	return stored
 }
 
 func (l *lane) push(input []byte) {

@@ -103,16 +103,24 @@ func (l *ledger) allOffered(frame int, era *steer.Era) bool {
 	return true
 }
 
+// known returns the lane that has a present seat's input for a frame, or nil.
+func (l *ledger) known(seat, frame int, era *steer.Era) *lane {
+	switch {
+	case frame < l.settled:
+		return &l.final[seat]
+	case l.offered(seat, frame, era):
+		return &l.offers[seat].lane
+	}
+	return nil
+}
+
 // best returns what is known of a present seat's input for a frame. If that is only
 // an earlier input, age says how many frames earlier.
 func (l *ledger) best(seat, frame int, era *steer.Era) (input []byte, age int) {
-	o := &l.offers[seat]
-	switch {
-	case frame < l.settled:
-		return l.final[seat].at(frame), 0
-	case l.offered(seat, frame, era):
-		return o.at(frame), 0
-	case o.next > l.settled && o.next <= frame && l.offered(seat, o.next-1, era):
+	if known := l.known(seat, frame, era); known != nil {
+		return known.at(frame), 0
+	}
+	if o := &l.offers[seat]; o.next > l.settled && o.next <= frame && l.offered(seat, o.next-1, era) {
 		return o.at(o.next - 1), frame - o.next + 1
 	}
 	return l.final[seat].at(l.settled - 1), frame - l.settled + 1

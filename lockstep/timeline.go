@@ -116,7 +116,7 @@ func (t *timeline) firstWrong() int {
 			if era.Seats[seat].State != steer.Present {
 				continue
 			}
-			if input, age := t.ledger.best(seat, f, era); age == 0 && !bytes.Equal(input, t.used[seat].at(f)) {
+			if known := t.ledger.known(seat, f, era); known != nil && !bytes.Equal(known.at(f), t.used[seat].at(f)) {
 				return f
 			}
 		}
@@ -150,8 +150,7 @@ func (t *timeline) simulate() {
 			input = t.predict(t.guess[:0], seat, input, age)
 			input = input[:min(len(input), MaxInput)]
 		}
-		t.used[seat].set(t.frame, input)
-		t.inputs = append(t.inputs, t.used[seat].at(t.frame))
+		t.inputs = append(t.inputs, t.used[seat].set(t.frame, input))
 	}
 	step.Inputs = slices.Clip(t.inputs[first:])
 	if era.From == t.frame {

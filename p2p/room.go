@@ -213,12 +213,12 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 			return Tick{}, nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 		}
 	}
-	tick, err := r.advance(inputs)
-	if err != nil {
+	var tick match.Tick
+	if err := r.advance(&tick, inputs); err != nil {
 		return Tick{}, nil, err
 	}
-	public := r.publish(tick)
-	if public.Ticks = r.entities.follow(public); steers && public.Ticks > 0 {
+	public := r.publish(&tick)
+	if public.Ticks = r.entities.follow(&public); steers && public.Ticks > 0 {
 		public.InputFrame = public.Frame - 1
 	}
 	if world := r.entities.world; world != nil {
@@ -228,13 +228,12 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 	return public, tick.Requests, nil
 }
 
-func (r *Room) advance(inputs [][]byte) (match.Tick, error) {
+func (r *Room) advance(tick *match.Tick, inputs [][]byte) (err error) {
 	r.driver.Lock()
 	defer r.driver.Unlock()
 	now := r.driver.Now()
-	tick, err := r.match.Advance(now, inputs)
-	if err != nil {
-		return tick, err
+	if *tick, err = r.match.Advance(now, inputs); err != nil {
+		return err
 	}
 	r.entities.collect(now)
 	if r.due = now + tick.Next; tick.Ended && r.ended == nil {
@@ -243,7 +242,7 @@ func (r *Room) advance(inputs [][]byte) (match.Tick, error) {
 			r.ended = fmt.Errorf("%w: %q", r.ended, why.Text)
 		}
 	}
-	return tick, nil
+	return nil
 }
 
 // Saved reports the checksum of a state that Plan asked to save. Equal states must

@@ -64,7 +64,7 @@ const (
 	RelayTCP Path = "relay-tcp"
 )
 
-func (r *Room) publish(t match.Tick) Tick {
+func (r *Room) publish(t *match.Tick) Tick {
 	r.events = r.events[:0]
 	for _, e := range t.Events {
 		r.events = append(r.events, publicEvent(e))

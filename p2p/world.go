@@ -150,7 +150,7 @@ func (e *entities) deliver() {
 }
 
 // follow brings the world up to a tick, and returns how many ticks of the match that has run.
-func (e *entities) follow(tick Tick) int {
+func (e *entities) follow(tick *Tick) int {
 	// Whoever joins late, or loads a state, leaps over frames that it has not played.
 	const maxTicks = 32
 	ticks := min(max(0, tick.Frame-e.frame), maxTicks)

@@ -108,6 +108,17 @@ func (c Code) Bits() (uint32, uint) { return uint32(c), uint(bits.Len32(uint32(c
 
 // Skip passes over so many inputs, which follow one of the given size.
 func Skip(r *wire.BitReader, size, count int) {
+	// The usual inputs are short and keep their size, so that one look at the bits measures many.
+	if ahead, used := r.Peek(), uint(0); size <= group {
+		for ; count > 0 && used+2+group <= 64 && ahead&3 != 3; count-- {
+			width := uint(1)
+			if ahead&1 != 0 {
+				width = 2 + uint(size+8*bits.OnesCount64(ahead>>2&(1<<(size&63)-1)))
+			}
+			ahead, used = ahead>>width, used+width
+		}
+		r.Skip(used)
+	}
 	for ; count > 0; count-- {
 		if !r.Bool() {
 			continue
@@ -122,12 +133,7 @@ func Skip(r *wire.BitReader, size, count int) {
 			if size > group && !r.Bool() {
 				continue
 			}
-			changed := uint(bits.OnesCount32(r.Bits(uint(min(group, size-from)))))
-			if changed > 4 {
-				r.Bits(32)
-				changed -= 4
-			}
-			r.Bits(8 * changed)
+			r.Skip(8 * uint(bits.OnesCount32(r.Bits(uint(min(group, size-from))))))
 		}
 	}
 }

@@ -133,6 +133,14 @@ func (r *BitReader) Bits(n uint) uint32 {
 	return v
 }
 
+// Skip passes over n bits.
+func (r *BitReader) Skip(n uint) {
+	for ; n > 32; n -= 32 {
+		r.Bits(32)
+	}
+	r.Bits(n)
+}
+
 // Peek returns the next 64 bits without reading them, and zeros past the end.
 func (r *BitReader) Peek() uint64 {
 	if len(r.buf) >= 8 {
