@@ -117,8 +117,7 @@ func (b *Broker) granted(from int, n note) bool {
 	case t.Giver.Peer != from:
 		b.keeper.Blame(from, "a grant in another's name")
 		return false
-	// Under a token with another's number, we would be blamed for the entity.
-	case t.Owner.Peer != b.self.Peer || t.Owner.Space != b.self.Space || t.Handoffs == 0 || n.title.Terms == 0:
+	case t.Owner.Space != b.self.Space || t.Handoffs == 0 || n.title.Terms == 0:
 		return false
 	case b.void(t.Giver, n.title.Terms) || b.void(t.Owner, n.title.Terms): // the host will award it
 		return true

@@ -23,8 +23,9 @@ import (
 // A heading is the ticks between sends Uint(0), and a bit if there are terms. With terms come their
 // 64 bits, 4 flags, and the settings, which whoever adopts the group will need.
 
-// maxListed is the longest list of peers in a group's settings.
-const maxListed = 1024
+// maxListed is the longest list of peers in a group's settings. It is more than a room holds. Lists
+// compress to nothing, so a longer one would let a peer cost us many times what its entities do.
+const maxListed = 128
 
 type definition struct {
 	id, parent, group Entity
