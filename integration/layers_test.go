@@ -39,7 +39,7 @@ var house = []layer{
 	{"examples/...", false, "p2p p2p/p2ptest handoff authority lockstep sync/replica"},
 	{"p2p/p2ptest", false, everything},
 	{"p2p", false, "p2p/internal/... p2p/internal/match internal/rendezvous internal/link internal/path internal/relay " +
-		"internal/code internal/emulate internal/replay internal/report handoff internal/roster lockstep internal/steer sync/replica internal/clock internal/wire"},
+		"internal/code internal/emulate internal/replay internal/report handoff internal/roster lockstep internal/steer sync/replica internal/clock internal/custody internal/wire"},
 	{"p2p/internal/...", false, everything},
 	{"p2p/internal/match", true, "internal/path internal/relay internal/code " +
 		"handoff internal/roster lockstep internal/steer sync/replica internal/clock internal/wire"},
