@@ -12,13 +12,13 @@ import (
 
 // Limits of a match.
 const (
-	MaxSeats    = 16
-	MaxInput    = delta.MaxInput // 256 bytes, for one seat and frame
-	MinTickRate = 10
-	MaxTickRate = 240
-	MaxWindow   = 120 // frames
-	MaxDelay    = 60  // frames
-	MaxPacket   = 1100
+	MaxSeats      = 16
+	MaxInput      = delta.MaxInput // 256 bytes, for one seat and frame
+	MinTickRate   = 10
+	MaxTickRate   = 240
+	MaxWindow     = 120 // frames
+	MaxInputDelay = 60  // frames
+	MaxPacket     = 1100
 )
 
 var (
@@ -69,17 +69,17 @@ type Config struct {
 	Seats []int
 	// Self is this peer's number.
 	Self int
-	// Delay is how many frames lie between an input and the step that uses it.
-	Delay int
-	// AutoDelay, if it is above Delay, lets the session choose a delay between the two.
-	AutoDelay int
+	// InputDelay is how many frames lie between an input and the step that uses it.
+	InputDelay int
+	// AutoInputDelay, if it is above InputDelay, lets the session choose between the two.
+	AutoInputDelay int
 	// Seed and Settings are passed on in every Step.
 	Seed     uint64
 	Settings []byte
 	// Predict replaces the default guess, which repeats the last input.
 	Predict Predictor
-	// Send is called during Advance with packets of at most MaxPacket bytes. It
-	// must neither keep the packet nor call the Session.
+	// Send is called during Advance and Repeat, with packets of at most MaxPacket bytes.
+	// It must neither keep the packet nor call the Session.
 	Send func(peer int, packet []byte)
 }
 
@@ -94,8 +94,8 @@ func (c Config) validate(part *steer.Part) error {
 	return errors.Join(
 		c.Validate(),
 		within("number of seats", seats, 1, most),
-		within("input delay", c.Delay, 0, MaxDelay),
-		within("greatest input delay", c.AutoDelay, 0, MaxDelay),
+		within("input delay", c.InputDelay, 0, MaxInputDelay),
+		within("greatest input delay", c.AutoInputDelay, 0, MaxInputDelay),
 		within("lag", part.Lag, 0, maxBacklog-finalHistory),
 	)
 }

@@ -24,12 +24,12 @@ type inputDelay struct {
 	suited, changed     time.Duration // when it last suited the links, and last changed
 }
 
-// SetDelay fixes this peer's input delay, at any time.
-func (s *Session) SetDelay(frames int) error { return s.SetAutoDelay(frames, frames) }
+// SetInputDelay fixes this peer's input delay, at any time.
+func (s *Session) SetInputDelay(frames int) error { return s.SetAutoInputDelay(frames, frames) }
 
-// SetAutoDelay lets the session choose this peer's input delay, within bounds.
-func (s *Session) SetAutoDelay(least, most int) error {
-	if err := errors.Join(within("input delay", least, 0, MaxDelay), within("greatest input delay", most, least, MaxDelay)); err != nil {
+// SetAutoInputDelay lets the session choose this peer's input delay, within bounds.
+func (s *Session) SetAutoInputDelay(least, most int) error {
+	if err := errors.Join(within("input delay", least, 0, MaxInputDelay), within("greatest input delay", most, least, MaxInputDelay)); err != nil {
 		return err
 	}
 	d := &s.delay

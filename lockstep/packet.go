@@ -35,7 +35,7 @@ const (
 	runHeader    = 80 // bits, at most
 
 	// maxBehind is how many of our offers a peer in a mesh can honestly lack.
-	maxBehind = 2 * (MaxWindow + MaxDelay + 1)
+	maxBehind = 2 * (MaxWindow + MaxInputDelay + 1)
 	// maxAhead is how far past our settled frames an offer is kept.
 	maxAhead = history - maxLate - 2
 	// feedBytes bounds, roughly, the final frames sent to one peer in one tick.

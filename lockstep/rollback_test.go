@@ -28,8 +28,8 @@ func TestRandomMatchesAgreeWithOfflineRun(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			pick := func(from ...int) int { return from[rng.IntN(len(from))] }
 			config := lockstep.Config{
-				Rules: lockstep.Rules{TickRate: pick(10, 30, 60, 60, 240), Window: pick(0, 1, 8, 8, 30), SaveConfirmedOnly: seed%3 == 0},
-				Delay: pick(0, 0, 2, 7),
+				Rules:      lockstep.Rules{TickRate: pick(10, 30, 60, 60, 240), Window: pick(0, 1, 8, 8, 30), SaveConfirmedOnly: seed%3 == 0},
+				InputDelay: pick(0, 0, 2, 7),
 			}
 			peers := 2 + rng.IntN(7)
 			for seat := range peers + pick(0, 0, 3, 16-peers) {
@@ -41,7 +41,7 @@ func TestRandomMatchesAgreeWithOfflineRun(t *testing.T) {
 			}, config)
 			for range 10 {
 				tb.Run(500 * ms)
-				if err := tb.players[rng.IntN(peers)].SetDelay(rng.IntN(9)); err != nil {
+				if err := tb.players[rng.IntN(peers)].SetInputDelay(rng.IntN(9)); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -54,7 +54,7 @@ func TestRandomMatchesAgreeWithOfflineRun(t *testing.T) {
 
 func TestInputsOfEverySizeOnEverySeat(t *testing.T) {
 	seats := append(make([]int, 15), 1)
-	tb := newTable(t, 1, lossy, lockstep.Config{Rules: usual, Seats: seats, Delay: 2})
+	tb := newTable(t, 1, lossy, lockstep.Config{Rules: usual, Seats: seats, InputDelay: 2})
 	rng := rand.NewChaCha8([32]byte{})
 	for _, p := range tb.players {
 		p.input = func(int) []byte {
@@ -142,7 +142,7 @@ func TestDelayPutsInputsOnThePromisedFrame(t *testing.T) {
 			t.Fatalf("no progress at delay %d", want)
 		}
 		want = delay
-		if err := a.SetDelay(delay); err != nil {
+		if err := a.SetInputDelay(delay); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -230,7 +230,7 @@ func TestBadCallsAreRefusedAndChangeNothing(t *testing.T) {
 		"tick rate 9":   {Rules: lockstep.Rules{TickRate: 9}, Seats: []int{0}},
 		"window 121":    {Rules: lockstep.Rules{TickRate: 60, Window: 121}, Seats: []int{0}},
 		"seats 17":      {Rules: usual, Seats: make([]int, 17)},
-		"delay -1":      {Rules: usual, Seats: []int{0}, Delay: -1},
+		"delay -1":      {Rules: usual, Seats: []int{0}, InputDelay: -1},
 		"has none":      {Rules: usual, Seats: []int{1}},
 		"Send function": {Rules: usual, Seats: []int{0, 1}},
 	} {
@@ -266,7 +266,7 @@ func FuzzReceive(f *testing.F) {
 	})
 	tb.Run(800 * ms)
 	f.Fuzz(func(t *testing.T, first, second []byte) {
-		s, _ := lockstep.New(lockstep.Config{Rules: usual, Seats: []int{1, 0}, Delay: 60, Send: func(_ int, packet []byte) {
+		s, _ := lockstep.New(lockstep.Config{Rules: usual, Seats: []int{1, 0}, InputDelay: 60, Send: func(_ int, packet []byte) {
 			if len(packet) > lockstep.MaxPacket {
 				t.Fatalf("a packet of %d bytes", len(packet))
 			}

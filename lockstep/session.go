@@ -71,7 +71,7 @@ func open(c Config, part steer.Part) (*Session, error) {
 		rules: c.Rules, self: c.Self, send: c.Send, reserved: unreserved,
 		ledger: newLedger(len(part.View.Eras[0].Seats), part.Merge),
 		pacer:  clock.NewPacer(c.TickRate, 0, 0),
-		delay:  inputDelay{frames: c.Delay, least: c.Delay, most: max(c.Delay, c.AutoDelay)},
+		delay:  inputDelay{frames: c.InputDelay, least: c.InputDelay, most: max(c.InputDelay, c.AutoInputDelay)},
 		free:   part.Free, spectate: part.Spectate, lag: part.Lag,
 	}
 	s.timeline = newTimeline(c, &s.ledger)
@@ -218,6 +218,6 @@ func (s *Session) give(inputs [][]byte) (frame int) {
 // Stats returns the counters of this peer.
 func (s *Session) Stats() Stats {
 	stats := s.timeline.stats
-	stats.Delay = s.delay.frames
+	stats.InputDelay = s.delay.frames
 	return stats
 }

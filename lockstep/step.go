@@ -21,8 +21,8 @@ type Step struct {
 	Seed     uint64
 	Settings []byte
 	// Predicted names the seats whose input is a guess, as even our own is until a
-	// serving host has taken it. If a guess proves wrong
-	// the frame is stepped again; if not, Tick.Confirmed simply passes it.
+	// serving host has taken it. If a guess proves wrong the frame is stepped again;
+	// if not, Tick.Confirmed simply passes it.
 	Predicted SeatSet
 	// Replay is set if the game has stepped this frame before.
 	//
@@ -129,7 +129,7 @@ type Stats struct {
 	Rollbacks      int // caused by a wrong guess
 	ReplayedFrames int
 	Stalls         int // ticks lost to a full window
-	Delay          int // the input delay now
+	InputDelay     int // the input delay now
 }
 
 // PeerStats describes the link to one other peer.

@@ -80,7 +80,7 @@ func newTable(t testing.TB, seed uint64, c emulate.Conditions, config lockstep.C
 }
 
 func duel(t testing.TB, c emulate.Conditions, rules lockstep.Rules, delay int) (*table, *player, *player) {
-	tb := newTable(t, 1, c, lockstep.Config{Rules: rules, Seats: []int{0, 1}, Delay: delay})
+	tb := newTable(t, 1, c, lockstep.Config{Rules: rules, Seats: []int{0, 1}, InputDelay: delay})
 	return tb, tb.players[0], tb.players[1]
 }
 

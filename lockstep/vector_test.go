@@ -54,7 +54,7 @@ func playScript(t *testing.T, free, served bool, recorded *vector.Transcript) (p
 	for self := range peers {
 		seats := []steer.Seat{{State: steer.Present}, {State: steer.Present, Player: 1, Source: 1}}
 		session, _, err := steer.Open(lockstep.Config{
-			Rules: lockstep.Rules{TickRate: 60, Window: 8}, Self: self, Delay: 1, Send: func(_ int, packet []byte) { sent.Add(tick, self, packet) },
+			Rules: lockstep.Rules{TickRate: 60, Window: 8}, Self: self, InputDelay: 1, Send: func(_ int, packet []byte) { sent.Add(tick, self, packet) },
 		}, steer.Part{
 			Free: free, View: steer.View{Version: 3, Present: []int{0, 1}, Own: 1 << self, Eras: []steer.Era{{Served: served, Seats: seats}}},
 		})

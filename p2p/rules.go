@@ -120,7 +120,7 @@ func (r Rules) resolve(player match.Player) (roster.Rules, error) {
 		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet, Headless: r.Headless,
 		AbsentAfter: cmp.Or(r.AbsentAfter, 500*time.Millisecond), Timeout: timeout,
 		Ready: r.Start == WhenReady, LoadTimeout: cmp.Or(r.LoadTimeout, 2*time.Minute), NoRepair: r.NoRepair,
-		MinDelay: r.MinInputDelay, MaxDelay: cmp.Or(r.MaxInputDelay, lockstep.MaxDelay),
+		MinDelay: r.MinInputDelay, MaxDelay: cmp.Or(r.MaxInputDelay, lockstep.MaxInputDelay),
 	}
 	resolved.Public, resolved.Title, resolved.Tags = r.Public, r.Title, strings.Join(r.Tags, " ")
 	if err := (rendezvous.Advert{Title: r.Title, Tags: r.Tags}).Validate(); err != nil {

@@ -31,9 +31,9 @@ const (
 var (
 	// ErrWrongIdentity means that another key answered than the one expected.
 	ErrWrongIdentity = errors.New("wrong identity")
-	// ErrRefused means that the other side has all the connections it takes,
-	// in all or from this address.
-	ErrRefused = errors.New("connection refused: the other side has too many; try again later")
+	// ErrRefused means that the other side is closing, or has all the connections it
+	// takes, in all or from this address.
+	ErrRefused = errors.New("connection refused: the other side is closing, or has too many; try again later")
 )
 
 func (e *endpoint) dial(ctx context.Context, to wire.Addr, expect Identity) (*Conn, error) {

@@ -79,10 +79,10 @@ func (r Rules) Validate() error {
 		return invalid("number of headless joiners %d: choose from 0 to %d", r.Headless, MaxHeadless)
 	case r.LoadTimeout < time.Second || r.LoadTimeout > MaxTimeout:
 		return invalid("time for loading %v: choose from 1s to %v", r.LoadTimeout, MaxTimeout)
-	case r.MinDelay < 0 || r.MaxDelay < r.MinDelay || r.MaxDelay > lockstep.MaxDelay:
-		return invalid("bounds %d and %d of the input delay: choose from 0 to %d, the lower first", r.MinDelay, r.MaxDelay, lockstep.MaxDelay)
-	case r.InputDelay < AutoDelay || r.InputDelay > lockstep.MaxDelay:
-		return invalid("input delay %d: choose from 0 to %d", r.InputDelay, lockstep.MaxDelay)
+	case r.MinDelay < 0 || r.MaxDelay < r.MinDelay || r.MaxDelay > lockstep.MaxInputDelay:
+		return invalid("bounds %d and %d of the input delay: choose from 0 to %d, the lower first", r.MinDelay, r.MaxDelay, lockstep.MaxInputDelay)
+	case r.InputDelay < AutoDelay || r.InputDelay > lockstep.MaxInputDelay:
+		return invalid("input delay %d: choose from 0 to %d", r.InputDelay, lockstep.MaxInputDelay)
 	case len(r.Title)+len(r.Tags) > maxAdvert:
 		return invalid("title and tags: they have over %d bytes", maxAdvert)
 	case r.Topology != Auto && r.Topology != Mesh && r.Topology != Served:

@@ -28,7 +28,7 @@ func (m *Match) startSession(view steer.View, sawStart bool) {
 	config := lockstep.Config{
 		Rules: r.Rules.Rules, Self: int(m.net.Self), Seed: r.Seed, Settings: r.Settings, Predict: m.player.Predict,
 	}
-	config.Delay, config.AutoDelay = m.delayBounds()
+	config.InputDelay, config.AutoInputDelay = m.delayBounds()
 	config.Send = func(peer int, packet []byte) {
 		if o := m.other(wire.ID(peer)); o != nil && s == m.session {
 			m.sendInputs(o, packet)

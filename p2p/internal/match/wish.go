@@ -195,11 +195,11 @@ func (m *Match) delayBounds() (least, most int) {
 
 // SetDelay sets our input delay, or with roster.AutoDelay lets the session choose.
 func (m *Match) SetDelay(frames int) error {
-	if frames < roster.AutoDelay || frames > lockstep.MaxDelay {
-		return fmt.Errorf("%w input delay %d: choose from 0 to %d", lockstep.ErrInvalid, frames, lockstep.MaxDelay)
+	if frames < roster.AutoDelay || frames > lockstep.MaxInputDelay {
+		return fmt.Errorf("%w input delay %d: choose from 0 to %d", lockstep.ErrInvalid, frames, lockstep.MaxInputDelay)
 	}
 	if m.delay = &frames; m.session != nil {
-		return m.session.SetAutoDelay(m.delayBounds())
+		return m.session.SetAutoInputDelay(m.delayBounds())
 	}
 	return nil
 }
