@@ -32,6 +32,9 @@ func TestPeersThatShareAVersionPlay(t *testing.T) {
 			t.Fatalf("%s is taken for malformed", body)
 		}
 	}
+	if host.Message(0, 2, joiner.envelope(formChunk+1, nil)); host.other(2) == nil || host.other(2).shunned() {
+		t.Error("an unknown form is held against its sender")
+	}
 }
 
 func TestAJoinerOfLaterVersionsIsToldOurs(t *testing.T) {
