@@ -15,6 +15,8 @@ var (
 	pageLink    = regexp.MustCompile(`\]\(([^)\s]+)\)`)
 	pageHeading = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
+
+	archiveContents = regexp.MustCompile(`(?m)^contents=\((.*)\)`)
 )
 
 func prose(t *testing.T, page string) string {
@@ -46,6 +48,10 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			t.Errorf("the README does not list %s", page)
 		}
 	}
+	packed := archiveContents.FindStringSubmatch(prose(t, "../scripts/release"))
+	if packed == nil {
+		t.Fatal("scripts/release has no list of contents")
+	}
 	for _, page := range append(pages, "../README.md") {
 		for _, link := range pageLink.FindAllStringSubmatch(inlineCode.ReplaceAllString(prose(t, page), ""), -1) {
 			if strings.Contains(link[1], "://") {
@@ -55,6 +61,9 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			file, anchor, _ := strings.Cut(link[1], "#")
 			if file != "" {
 				target = filepath.Join(filepath.Dir(page), file)
+			}
+			if top := strings.Split(filepath.ToSlash(target), "/")[1]; !slices.Contains(strings.Fields(packed[1]), top) {
+				t.Errorf("%s links to %s, which a release's archive lacks", page, target)
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Stats is a snapshot of a room. Counters run from its opening.
+// Stats is a snapshot of a room. Counters run from its opening, but for those of rollback.
 type Stats struct {
 	// Host is the host's peer number.
 	Host int
@@ -15,7 +15,7 @@ type Stats struct {
 	// InputDelay is this peer's, in frames.
 	InputDelay int
 	// Rollbacks counts wrong guesses that were corrected, ReplayedFrames the steps
-	// that were run again, and Stalls the ticks lost waiting for inputs.
+	// that were run again, and Stalls the ticks lost waiting for inputs, in the present match.
 	Rollbacks, ReplayedFrames, Stalls int
 	Dropped                           Dropped
 	// Peers describes every other member but the spectators.
