@@ -18,7 +18,7 @@ import (
 func main() {
 	log.SetFlags(0)
 	var all []string
-	for _, part := range []func() ([]string, error){goAPI, commands, settings, sidecar} {
+	for _, part := range []func() ([]string, error){goAPI, commands, settings, sidecar, sidecarWords} {
 		lines, err := part()
 		if err != nil {
 			log.Fatal(err)

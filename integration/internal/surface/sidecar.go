@@ -3,22 +3,31 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os"
 	"strings"
 )
 
+const sidecarFolder = "cmd/peer/internal/sidecar/"
+
 type schema struct {
+	Type       any // a name, or a list of them
 	Properties map[string]*schema
 	Items      *schema
 }
 
-// paths lists the name, and every key below it.
+// paths lists the name, and every key below it, each with its type.
 func (s *schema) paths(name string) []string {
-	lines := []string{name}
+	lines, list := []string{name}, ""
 	for s != nil && s.Items != nil {
-		s = s.Items
+		s, list = s.Items, list+"list of "
 	}
 	if s != nil {
+		if s.Type != nil {
+			lines = append(lines, fmt.Sprintf("%s is %s%v", name, list, s.Type))
+		}
 		for key, inner := range s.Properties {
 			lines = append(lines, inner.paths(name+"."+key)...)
 		}
@@ -28,7 +37,7 @@ func (s *schema) paths(name string) []string {
 
 // sidecar reads the description of peer serve, which a test of that holds to the code.
 func sidecar() (lines []string, err error) {
-	const file = "cmd/peer/internal/sidecar/openrpc.json"
+	const file = sidecarFolder + "openrpc.json"
 	type part struct {
 		Name     string
 		Required bool
@@ -59,6 +68,28 @@ func sidecar() (lines []string, err error) {
 		// One line, since a further required parameter would break every client.
 		lines = append(lines, name+" requires ("+strings.Join(required, ", ")+")")
 		lines = append(lines, m.Result.Schema.paths(name+" result")...)
+	}
+	return lines, nil
+}
+
+// sidecarWords lists the words that clients switch on, but for those that are constants of the Go API.
+func sidecarWords() (lines []string, err error) {
+	for kind, file := range map[string]string{"error": "errors.go", "feature": "methods.go"} {
+		source, err := parser.ParseFile(token.NewFileSet(), sidecarFolder+file, nil, parser.SkipObjectResolution)
+		if err != nil {
+			return nil, err
+		}
+		for node := range ast.Preorder(source) {
+			spec, ok := node.(*ast.ValueSpec)
+			if !ok || fmt.Sprint(spec.Type) != "reason" && spec.Names[0].Name != "causes" && spec.Names[0].Name != "features" {
+				continue
+			}
+			for inner := range ast.Preorder(spec) {
+				if word, ok := inner.(*ast.BasicLit); ok {
+					lines = append(lines, "sidecar "+kind+" "+word.Value)
+				}
+			}
+		}
 	}
 	return lines, nil
 }
