@@ -11,6 +11,7 @@ var (
 	subcommandList = regexp.MustCompile(`(?s)\nAvailable Commands:\n(.*?)\n\n`)
 	flagLine       = regexp.MustCompile(`(?m)^  (?:(-\w), |    )(--[\w-]+)`)
 	settingRow     = regexp.MustCompile("^\\| `([^`]+)` \\| `[^`]+` \\| `(TANDEM_\\w+)` \\|")
+	metricName     = regexp.MustCompile("`(tandem_\\w+)`")
 )
 
 // commands builds the programs, and reads their help.
@@ -58,6 +59,15 @@ func settings() (lines []string, err error) {
 		} else if found := settingRow.FindStringSubmatch(line); found != nil {
 			lines = append(lines, "setting "+program+" "+found[1]+" "+found[2])
 		}
+	}
+	return lines, err
+}
+
+// metrics reads the reference too, which a test of the node's admin port holds to the code.
+func metrics() (lines []string, err error) {
+	page, err := os.ReadFile("docs/hosting.md")
+	for _, found := range metricName.FindAllStringSubmatch(string(page), -1) {
+		lines = append(lines, "metric "+found[1])
 	}
 	return lines, err
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -52,10 +53,16 @@ func TestEveryMetricIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	unexplained := string(page)
 	for _, family := range families {
-		if name := family.GetName(); strings.HasPrefix(name, "tandem_") && !strings.Contains(string(page), "`"+name+"`") {
+		name := "`" + family.GetName() + "`"
+		if strings.HasPrefix(name, "`tandem_") && !strings.Contains(unexplained, name) {
 			t.Errorf("docs/hosting.md lacks %s", name)
 		}
+		unexplained = strings.ReplaceAll(unexplained, name, "")
+	}
+	if gone := regexp.MustCompile("`tandem_\\w+`").FindAllString(unexplained, -1); gone != nil {
+		t.Errorf("docs/hosting.md promises %v, which the node lacks", gone)
 	}
 }
 
