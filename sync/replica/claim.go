@@ -114,7 +114,8 @@ func (w *World) readSnapshot(name Entity, snapshot []byte) (members []definition
 	for !in.Done() {
 		d := said.read(w, &in, codec.Every, codec.Every)
 		e, g := w.byID[d.id], w.groups[name]
-		if in.Failed() || len(members) == MaxGroup || named[d.id] || d.group != name || d.terms == 0 || e != nil && e.group != g || g != nil && g.Terms != d.terms {
+		if in.Failed() || len(members) == MaxGroup || named[d.id] || d.group != name || d.terms == 0 ||
+			e != nil && e.group != g || g != nil && g.Terms != d.terms || w.squats(&d) {
 			return nil
 		}
 		members, named[d.id] = append(members, d), true

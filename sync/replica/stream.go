@@ -111,12 +111,19 @@ func (w *World) mayDefine(l *link, d *definition) bool {
 	case d.token.Owner.Peer != l.Number || d.token.Owner.Space != l.Space,
 		d.token.Epoch == (custody.Epoch{}) && (!own(d.id) || !own(d.group) || d.bid):
 		w.blame(l, "another peer's entity")
-	case g != nil && g.Terms != d.terms, e != nil && (e.group != g || e.singleton != d.singleton):
+	case g != nil && g.Terms != d.terms, e != nil && (e.group != g || e.singleton != d.singleton), w.squats(d):
 	default:
 		return e != nil || g == nil || len(g.members) < 2*MaxGroup // a new owner's may come before the old one's go
 	}
 	w.stats.Unauthorised++
 	return false
+}
+
+// squats reports whether a definition uses a name that we have yet to give. Spawn would give it twice.
+func (w *World) squats(d *definition) bool {
+	last := Entity(w.self.Space)<<32 | Entity(w.spawned)
+	unborn := func(id Entity) bool { return id>>32 == last>>32 && id > last }
+	return unborn(d.id) || unborn(d.group)
 }
 
 // follow makes a stream the source of its entity's copy.

@@ -1,0 +1,46 @@
+package replica_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+func TestAPeerCannotTakeANameThatWeHaveYetToGive(t *testing.T) {
+	var now time.Duration
+	us, them := replica.Peer{Number: 0, Space: 1}, replica.Peer{Number: 1, Space: 2}
+	w, err := replica.NewWorld(replica.Config{Self: us, TickRate: 60, Send: func(int, []byte) {}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	liar, err := replica.NewWorld(replica.Config{
+		Self: replica.Peer{Number: them.Number, Space: us.Space}, TickRate: 60, Send: func(_ int, packet []byte) { w.Receive(now, them.Number, packet) },
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.AddPeer(them)
+	liar.AddPeer(us)
+	tick := func() {
+		liar.Flush(now)
+		now += time.Second / 60
+		liar.Begin(now, 1)
+		w.Begin(now, 1)
+	}
+
+	theirs, _ := liar.Spawn(replica.Spawn{})
+	holder, keeper := custody.Holder{Peer: them.Number, Space: them.Space}, custody.KeeperOf(liar)
+	keeper.Found(custody.Name(theirs), 1, holder)
+	keeper.Renew(custody.Name(theirs), custody.Token{Epoch: custody.Epoch{Handoffs: 1}, Owner: holder})
+	tick()
+	ours, _ := w.Spawn(replica.Spawn{})
+	if err := liar.Despawn(theirs); err != nil || ours != theirs {
+		t.Fatalf("the names are %v and %v: %v", ours, theirs, err)
+	}
+	tick()
+	if err := w.Despawn(ours); err != nil {
+		t.Errorf("our entity went with the liar's: %v", err)
+	}
+}
