@@ -91,10 +91,10 @@ func (s *Session) receiveFree(in *arrival) error {
 		echo = clock.Stamp(in.Bits(16))
 	}
 	switch {
-	case in.Failed() || frame >= 1<<29:
+	case in.Failed():
 		return ErrMalformed
-	case !in.Done() || math.Abs(position-float64(frame)) > history:
-		return nil
+	case !in.Done() || frame >= 1<<29 || math.Abs(position-float64(frame)) > history:
+		return nil // a host may have led it there
 	}
 	r.known, r.settled, r.heard = true, frame, in.now
 	if r.ping.Heard(in.now, stamp); echoes {

@@ -23,8 +23,9 @@ func (w *World) blame(l *link, what string) {
 }
 
 // believes reports whether a peer's tick can be one. A world that is itself near the last blames nobody.
+// A host can bring one guest to MaxTick, from where that counts on, so the limit lies weeks beyond.
 func (w *World) believes(l *link, tick int) bool {
-	if tick > custody.MaxTick && w.tick < custody.MaxTick/4*3 {
+	if tick > custody.MaxTick/2*3 && w.tick < custody.MaxTick/4*3 {
 		w.blame(l, "a tick that no room reaches")
 		return false
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tandem/tandem/internal/path"
@@ -216,7 +217,10 @@ func (m *Match) end(why roster.Why) {
 // Ended returns why the match has ended for us, or nil.
 func (m *Match) Ended() *roster.Why { return m.ended }
 
-func clip(text string) string { return text[:min(len(text), roster.MaxReason)] }
+// clip leaves no half of a character, which JSON would make longer than the roster allows.
+func clip(text string) string {
+	return strings.ToValidUTF8(text[:min(len(text), roster.MaxReason)], "")
+}
 
 func (m *Match) random(b []byte) {
 	if _, err := io.ReadFull(m.net.Entropy, b); err != nil {
