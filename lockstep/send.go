@@ -144,8 +144,11 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 	r.check.writeDetail(w, &s.audit, base)
 }
 
-// heardFrom returns the first of r's offers that we lack, if it makes any.
+// heardFrom returns the first of r's offers that we lack, if it makes us any.
 func (s *Session) heardFrom(r *remote) (next int, ok bool) {
+	if !s.hosting() && !s.meshed() {
+		return 0, false
+	}
 	next = unreserved
 	for seat, state := range s.ledger.eras[len(s.ledger.eras)-1].Seats {
 		if o := &s.ledger.offers[seat]; state.State == steer.Present && o.source == r.peer {

@@ -81,8 +81,9 @@ func FuzzMessage(f *testing.F) {
 			}
 			for from, m := range map[wire.ID]*Match{2: host, 1: joiner} {
 				for _, b := range [][]byte{first, second} {
-					before := m.malformed
-					if m.Message(watchEvery, from, b); len(b) < envelopeSize && m.malformed == before {
+					before, o := m.malformed, m.other(from)
+					heeded := o == nil || !o.shunned()
+					if m.Message(watchEvery, from, b); heeded && len(b) < envelopeSize && m.malformed == before {
 						t.Errorf("%q was not counted", b)
 					}
 				}
