@@ -70,6 +70,7 @@ type Broker struct {
 	shunned  map[custody.Name]time.Duration
 	strays   map[custody.Name]*stray
 	inquests map[custody.Name]*inquest
+	inquired int         // the number of the last
 	awarded  map[int]int // by peer, in this tick
 	swept    time.Duration
 

@@ -36,12 +36,14 @@ const (
 //	kind 4 bits, flag 1 bit, number Uint(2), token
 //	1 bit if there follow: the terms in 64 bits, the role in 2, ended, frozen, and the tick in 31
 //	the group's name
+//	in a question or an answer, the number of the inquest, Uint(8)
 //
 // and then snapshots, each after two uvarints: 0, or its controller + 1; and its length.
 type note struct {
 	kind         kind
 	flag         bool
 	number, tick int
+	inquest      int
 	group        custody.Name
 	title        custody.Title
 	snapshot     []byte
@@ -64,7 +66,9 @@ func (n *note) encode() []byte {
 		w.Bool(t.Frozen)
 		w.Bits(uint32(n.tick), 31)
 	}
-	custody.WriteName(&w, n.group)
+	if custody.WriteName(&w, n.group); n.kind == kindQuestion || n.kind == kindAnswer {
+		w.Uint(n.inquest, 8)
+	}
 	head := w.Finish()
 	b := append([]byte{byte(len(head))}, head...)
 	add := func(number int, snapshot []byte) {
@@ -89,7 +93,9 @@ func decode(b []byte) (n note, ok bool) {
 		t.Terms = custody.Terms(r.Bits(32)) | custody.Terms(r.Bits(32))<<32
 		t.Role, t.Ended, t.Frozen, n.tick = custody.Role(r.Bits(2)), r.Bool(), r.Bool(), int(r.Bits(31))
 	}
-	n.group = custody.ReadName(&r)
+	if n.group = custody.ReadName(&r); n.kind == kindQuestion || n.kind == kindAnswer {
+		n.inquest = r.Uint(8)
+	}
 	for len(b) > 0 {
 		number, i := binary.Uvarint(b)
 		size, j := binary.Uvarint(b[max(i, 0):])

@@ -40,8 +40,14 @@ func (b *Broker) reportStrays() {
 	}
 }
 
+// maxInquests is where their numbers begin again, long after any answer.
+const maxInquests = 1 << 24
+
 // inquest is the host's inquiry into one group.
 type inquest struct {
+	// An answer to an earlier one may have been given before that one's award arrived.
+	number int
+
 	askers      []int
 	waiting     []int
 	heard       []arbiter.Testimony
@@ -58,12 +64,13 @@ func (b *Broker) openInquest(asker int, g custody.Name) {
 		return
 	}
 	if q == nil {
-		q = &inquest{controllers: map[int][]byte{}}
+		b.inquired = (b.inquired + 1) % maxInquests
+		q = &inquest{number: b.inquired, controllers: map[int][]byte{}}
 		b.inquests[g] = q
 		for _, m := range b.view.Members {
 			if m.Standing == Present {
 				q.waiting = append(q.waiting, m.Number)
-				b.question(m.Number, g)
+				b.question(m.Number, g, q)
 			}
 		}
 	}
@@ -72,8 +79,8 @@ func (b *Broker) openInquest(asker int, g custody.Name) {
 	}
 }
 
-func (b *Broker) question(peer int, g custody.Name) {
-	n := note{kind: kindQuestion, group: g}
+func (b *Broker) question(peer int, g custody.Name, q *inquest) {
+	n := note{kind: kindQuestion, inquest: q.number, group: g}
 	if peer != b.self.Peer { // what is no fresher than ours need not travel
 		n.title, n.tick = b.keeper.Title(g), b.keeper.Newest(g)
 	}
@@ -84,7 +91,7 @@ func (b *Broker) question(peer int, g custody.Name) {
 
 func (b *Broker) testify(host int, question note) {
 	g := question.group
-	n := note{kind: kindAnswer, group: g, number: b.view.Number, title: b.keeper.Title(g), tick: b.keeper.Newest(g)}
+	n := note{kind: kindAnswer, inquest: question.inquest, group: g, number: b.view.Number, title: b.keeper.Title(g), tick: b.keeper.Newest(g)}
 	n.flag = b.keeper.Controlled(g, b.self.Peer)
 	wanted := n.flag || n.testimony(b.self.Peer).Fresher(question.testimony(host))
 	// Whoever asks, it learns nothing that a host would not.
@@ -100,11 +107,11 @@ func (n *note) testimony(peer int) arbiter.Testimony {
 
 func (b *Broker) hear(from int, n note) {
 	q := b.inquests[n.group]
-	if q == nil || !slices.Contains(q.waiting, from) {
+	if q == nil || q.number != n.inquest || !slices.Contains(q.waiting, from) {
 		return
 	}
 	if n.number != b.view.Number { // one of us has yet to catch up
-		b.question(from, n.group)
+		b.question(from, n.group, q)
 		return
 	}
 	t := n.testimony(from)
@@ -132,7 +139,7 @@ func (b *Broker) widen(g custody.Name, q *inquest) bool {
 	for _, m := range b.view.Members {
 		if m.Standing == Away && m.Stint > 0 { // or else it has never been present
 			q.waiting = append(q.waiting, m.Number)
-			b.question(m.Number, g)
+			b.question(m.Number, g, q)
 		}
 	}
 	return len(q.waiting) > 0

@@ -22,6 +22,7 @@ func TestNoteVectors(t *testing.T) {
 	token := custody.Token{Epoch: custody.Epoch{Era: 1, Handoffs: 2}, Owner: custody.Holder{Peer: 3, Space: 4, Stint: 5}, Giver: custody.Holder{Peer: 6, Space: 7}, First: 800}
 	for description, n := range map[string]note{
 		"note: a doubt of the group 100000002": {kind: kindDoubt, group: 1<<32 | 2},
+		"note: a question of inquest 300":      {kind: kindQuestion, inquest: 300, group: 1<<32 | 2},
 		"note: an award, with every field": {
 			kind: kindAward, flag: true, number: 9, tick: 700, group: 1<<32 | 2, snapshot: []byte("abc"), controllers: map[int][]byte{4: []byte("de")},
 			title: custody.Title{Token: token, Terms: 0x0102030405060709, Role: custody.Owner, Ended: true},
