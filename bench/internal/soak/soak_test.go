@@ -13,10 +13,16 @@ func TestSample(t *testing.T) {
 	}
 }
 
-// In this seed a parent ends just after its handoff, and its child was no part of the taker's draft.
-func TestAChildGoesWithItsParent(t *testing.T) {
-	if err := Play(5452, nil); err != nil {
-		t.Error(err)
+func TestRareSchedules(t *testing.T) {
+	for seed, what := range map[uint64]string{
+		47:   "two guests' dials cross, and each keeps the connection that the other has given up",
+		5452: "a parent ends just after its handoff, and its child was no part of the taker's draft",
+		6283: "both halves of a split admit one joiner, which sends entities to both",
+		6316: "a joiner gets a state that is ahead of its roster, and is then left alone",
+	} {
+		if err := Play(seed, nil); err != nil {
+			t.Errorf("%s: %v", what, err)
+		}
 	}
 }
 

@@ -14,6 +14,7 @@ type inbound struct {
 	phase    inboundPhase
 	from     wire.ID
 	frame    int
+	version  int // of the donor's roster
 	size     int // as offered
 	state    []byte
 	progress time.Duration
@@ -31,6 +32,7 @@ const (
 	wanted
 	receiving
 	whole
+	early     // whole, and ahead of our roster
 	delivered // to the session
 )
 
@@ -62,6 +64,8 @@ func (m *Match) watchInbound() {
 		m.restartInbound()
 	case in.phase > wanted && m.session.Blank(): // it gives up by itself if it falls too far behind
 		m.restartInbound()
+	case in.phase == early:
+		m.loadInbound()
 	case in.phase > wanted && m.mend != nil && m.player.Reports && in.ownFrame < 0 && m.shown.tick.Confirmed >= in.frame:
 		in.ownFrame = in.frame
 		m.outbound = append(m.outbound, &outbound{to: m.net.Self, want: want{Mend: true, Frame: in.frame}, progress: m.now})
@@ -97,7 +101,7 @@ func (m *Match) offered(o *other, offer stateOffer) {
 		if m.mend == nil {
 			m.session.Follow(m.now, offer.Frame)
 		}
-		in.phase, in.frame, in.size, in.state = receiving, offer.Frame, offer.Size, []byte{}
+		in.phase, in.frame, in.version, in.size, in.state = receiving, offer.Frame, offer.Version, offer.Size, []byte{}
 		m.received(o, offer.Size == 0)
 	}
 }
@@ -155,6 +159,15 @@ func (m *Match) received(donor *other, acknowledge bool) {
 		in.phase = whole
 		m.mended()
 	default:
+		in.phase = early
+		m.loadInbound()
+	}
+}
+
+// loadInbound gives the session a whole state, once we know of every change of seats that led to it.
+// We might otherwise found a match on a state that our roster contradicts.
+func (m *Match) loadInbound() {
+	if in := &m.inbound; m.roster.Version >= in.version {
 		m.session.Load(in.state)
 		in.phase, in.state = delivered, nil
 	}

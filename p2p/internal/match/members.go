@@ -17,11 +17,13 @@ type other struct {
 	roster.Member
 	dialer
 	connected      bool
+	keysDue        time.Duration // on the present connection
 	met            time.Duration
 	quiet, viaHost bool
 	lossy, repeat  bool // it loses many of our packets; it is owed this tick's second
 	inWorld        bool
 	foreign        bool        // both halves of a split admitted it, and it has the other's space
+	unplaced       bool        // we have admitted it, and cannot yet tell whether it is foreign
 	mailed         int         // bytes waiting
 	route          path.Route  // as the game was last told
 	why            path.Reason // likewise
@@ -81,7 +83,7 @@ func (m *Match) updateOthers() {
 }
 
 func (m *Match) meet(member roster.Member) {
-	o := &other{Member: member, met: m.now, absentAt: m.now, granted: longAgo, liveness: newLiveness(m.now)}
+	o := &other{Member: member, met: m.now, keysDue: m.now + keysWithin, absentAt: m.now, granted: longAgo, liveness: newLiveness(m.now)}
 	o.wishes.Round = -1
 	m.others = append(m.others, o)
 	m.hungUp(o, 0)
@@ -102,6 +104,7 @@ func (m *Match) meet(member roster.Member) {
 			m.acceptKeys(o.ID, c.keys)
 		}
 		o.welcome, o.foreign = c.hello != nil, c.space != 0 && c.space != o.Space
+		o.unplaced = c.space == 0 && m.hosting()
 	}
 }
 
@@ -149,6 +152,9 @@ func (m *Match) watchLink(o *other) {
 		m.net.Router.SetQuiet(m.now, o.ID, quiet)
 	}
 	switch {
+	case o.connected && link == (path.LinkStats{}) && m.now > o.keysDue:
+		m.net.Streams.Hangup(o.ID)
+		m.hungUp(o, 0)
 	case !quiet:
 		m.keepConnected(o)
 	case o.Spectator && !o.connected && !o.busy:

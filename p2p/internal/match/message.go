@@ -138,7 +138,7 @@ func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
 	case stream && msg.Hello != nil:
 		m.helloAgain(o, *msg.Hello)
 	case stream && msg.Keys != nil:
-		o.foreign = msg.Space != o.Space
+		o.foreign, o.unplaced = msg.Space != o.Space, false
 		m.acceptKeys(o.ID, msg.Keys)
 	case msg.Bye:
 		o.gone = cmp.Or(o.gone, &roster.Why{Reason: roster.Quit})
@@ -147,6 +147,7 @@ func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
 			m.followFounder(o, *msg.Welcome)
 		}
 	case form == formRaft:
+		o.unplaced = false
 		if err := m.book.Receive(m.now, o.ID, body, m.doubts()); errors.Is(err, roster.ErrForged) {
 			m.blame(o, "an impossible message for the roster's log")
 		} else if err != nil {

@@ -105,6 +105,7 @@ func (m *Match) Shared(now time.Duration, frame int, state []byte) error {
 		return nil // it is of a match that has ended
 	}
 	for _, out := range slices.Clone(m.outbound) {
+		offer := stateOffer{out.want.Transfer, frame, len(state), m.roster.Version}
 		switch o := m.other(out.to); {
 		case out.phase != asked:
 		case out.to == m.net.Self:
@@ -113,10 +114,10 @@ func (m *Match) Shared(now time.Duration, frame int, state []byte) error {
 				m.mended()
 			}
 		case len(state) <= MaxState:
-			out.phase, out.offer, out.state = unstable, stateOffer{out.want.Transfer, frame, len(state)}, state
+			out.phase, out.offer, out.state = unstable, offer, state
 		case o != nil:
 			m.dropOutbound(o.ID)
-			m.post(o.ID, message{Offer: &stateOffer{out.want.Transfer, frame, len(state)}})
+			m.post(o.ID, message{Offer: &offer})
 			m.events.add(Event{Type: TransferFailed, Reason: StateTooLarge, Text: tooLarge(len(state))}.about(o.Peer))
 			m.log.Error("cannot send the state", "error", tooLarge(len(state)))
 		}

@@ -12,6 +12,9 @@ const (
 	redialAfter = 200 * time.Millisecond
 	// dialBackAfter is longer than the other side takes to dial, so the two do not cross.
 	dialBackAfter = 1500 * time.Millisecond
+	// keysWithin is many round trips of a lossy link. Dials that cross may leave each side with the
+	// connection that the other has given up, on which no keys will come.
+	keysWithin = 5 * time.Second
 )
 
 // dialer is the state of a connection that is ours to keep up.
@@ -59,7 +62,7 @@ func (m *Match) Connected(now time.Duration, id wire.ID, identity Identity) {
 }
 
 func (m *Match) connected(o *other) {
-	o.busy, o.connected = true, true
+	o.busy, o.connected, o.keysDue = true, true, m.now+keysWithin
 	m.post(o.ID, message{Keys: m.offer(o.ID), Space: m.self.Space})
 	m.streamReplaced(o)
 }

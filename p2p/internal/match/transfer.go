@@ -31,6 +31,7 @@ type want struct {
 type stateOffer struct {
 	Transfer    uint32
 	Frame, Size int
+	Version     int `json:",omitzero"` // of the donor's roster
 }
 
 type got struct {

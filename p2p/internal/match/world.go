@@ -60,7 +60,7 @@ func worldView(r *roster.Roster) handoff.View {
 }
 
 func (b *mail) add(now time.Duration, o *other, packet []byte) {
-	if w := &b.waiting; !o.foreign && o.mailed+len(packet) <= maxMail && len(packet) > 0 && len(w.Packets) < maxMail/16 {
+	if w := &b.waiting; !o.foreign && !o.unplaced && o.mailed+len(packet) <= maxMail && len(packet) > 0 && len(w.Packets) < maxMail/16 {
 		o.mailed += len(packet)
 		w.Packets = append(w.Packets, Packet{worldPeer(&o.Member), now, len(w.data), len(w.data) + len(packet)})
 		w.data = append(w.data, packet...)
