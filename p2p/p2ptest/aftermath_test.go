@@ -47,7 +47,7 @@ func TestAGuestIsNotBlamedForTheFrameThatItsHostGaveIt(t *testing.T) {
 	w.Uint(last, 8)
 	w.Bool(true)
 	w.Int(0, 5)
-	w.Bits(0, 17) // a stamp, and no echo
+	w.Bits(0, 17)                          // a stamp, and no echo
 	r.rogue.Freeze(300 * time.Millisecond) // so that nothing true follows at once
 	r.Run(50 * time.Millisecond)
 	for range 3 { // fewer would pass for jitter
