@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/zeebo/xxh3"
+	"github.com/cespare/xxhash/v2"
 )
 
 // Game is a deterministic simulation: the same state and Step always lead to the
@@ -50,7 +50,7 @@ func (r *Runner) Run(game Game, requests []Request, keepFrom int, answers Answer
 		case DoSave:
 			state := r.place(request.Frame, keepFrom)
 			state.data = game.Save(state.data[:0])
-			err = answers.Saved(request.Frame, xxh3.Hash(state.data))
+			err = answers.Saved(request.Frame, xxhash.Sum64(state.data))
 		case DoLoad:
 			err = r.load(game, request)
 		case DoShare:
