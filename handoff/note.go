@@ -37,6 +37,7 @@ const (
 //	1 bit if there follow: the terms in 64 bits, the role in 2, ended, frozen, and the tick in 31
 //	the group's name
 //	in a question or an answer, the number of the inquest, Uint(8)
+//	in an answer, the highest space that its sender has seen in any view, Uint(2)
 //
 // and then snapshots, each after two uvarints: 0, or its controller + 1; and its length.
 type note struct {
@@ -44,6 +45,7 @@ type note struct {
 	flag         bool
 	number, tick int
 	inquest      int
+	newest       uint32
 	group        custody.Name
 	title        custody.Title
 	snapshot     []byte
@@ -68,6 +70,9 @@ func (n *note) encode() []byte {
 	}
 	if custody.WriteName(&w, n.group); n.kind == kindQuestion || n.kind == kindAnswer {
 		w.Uint(n.inquest, 8)
+	}
+	if n.kind == kindAnswer {
+		w.Uint(int(n.newest), 2)
 	}
 	head := w.Finish()
 	b := append([]byte{byte(len(head))}, head...)
@@ -95,6 +100,9 @@ func decode(b []byte) (n note, ok bool) {
 	}
 	if n.group = custody.ReadName(&r); n.kind == kindQuestion || n.kind == kindAnswer {
 		n.inquest = r.Uint(8)
+	}
+	if n.kind == kindAnswer {
+		n.newest = uint32(r.Uint(2))
 	}
 	for len(b) > 0 {
 		number, i := binary.Uvarint(b)

@@ -55,6 +55,9 @@ type inquest struct {
 	snapshot    []byte // the freshest's
 	controllers map[int][]byte
 	widened     bool // to those who are away
+	// newest is the highest space that any witness has seen. The host may have been cut off for all
+	// the time that a member was in the room, and would otherwise take it for one that is yet to come.
+	newest uint32
 }
 
 func (b *Broker) openInquest(asker int, g custody.Name) {
@@ -65,7 +68,7 @@ func (b *Broker) openInquest(asker int, g custody.Name) {
 	}
 	if q == nil {
 		b.inquired = (b.inquired + 1) % maxInquests
-		q = &inquest{number: b.inquired, controllers: map[int][]byte{}}
+		q = &inquest{number: b.inquired, newest: b.newest, controllers: map[int][]byte{}}
 		b.inquests[g] = q
 		for _, m := range b.view.Members {
 			if m.Standing == Present {
@@ -92,7 +95,7 @@ func (b *Broker) question(peer int, g custody.Name, q *inquest) {
 func (b *Broker) testify(host int, question note) {
 	g := question.group
 	n := note{kind: kindAnswer, inquest: question.inquest, group: g, number: b.view.Number, title: b.keeper.Title(g), tick: b.keeper.Newest(g)}
-	n.flag = b.keeper.Controlled(g, b.self.Peer)
+	n.flag, n.newest = b.keeper.Controlled(g, b.self.Peer), b.newest
 	wanted := n.flag || n.testimony(b.self.Peer).Fresher(question.testimony(host))
 	// Whoever asks, it learns nothing that a host would not.
 	if wanted && n.title.Terms != 0 && n.title.Role != custody.Owner && host == b.view.Host {
@@ -115,6 +118,7 @@ func (b *Broker) hear(from int, n note) {
 		return
 	}
 	t := n.testimony(from)
+	q.newest = max(q.newest, n.newest)
 	q.waiting, q.heard = slices.DeleteFunc(q.waiting, func(peer int) bool { return peer == from }), append(q.heard, t)
 	if n.snapshot != nil && t.Fresher(q.freshest) {
 		q.freshest, q.snapshot = t, n.snapshot
@@ -131,7 +135,7 @@ func (b *Broker) hear(from int, n note) {
 // widen asks those who are away too, if the group would be frozen, and reports whether there are
 // any. Such a token stays good while its owner is away, and no present member need have heard of it.
 func (b *Broker) widen(g custody.Name, q *inquest) bool {
-	title, finding := arbiter.Inquire(q.heard, b.void)
+	title, finding := arbiter.Inquire(q.heard, b.voidFor(q))
 	if terms, _ := arbiter.Unpack(title.Terms); q.widened || finding != arbiter.Orphaned || terms.Orphan != Freeze {
 		return false
 	}
@@ -145,10 +149,16 @@ func (b *Broker) widen(g custody.Name, q *inquest) bool {
 	return len(q.waiting) > 0
 }
 
+// voidFor is void, by all that the witnesses of an inquest have seen.
+func (b *Broker) voidFor(q *inquest) func(custody.Holder, custody.Terms) bool {
+	return func(h custody.Holder, terms custody.Terms) bool { return b.voidUpTo(q.newest, h, terms) }
+}
+
 func (b *Broker) conclude(g custody.Name, q *inquest) {
-	title, finding := arbiter.Inquire(q.heard, b.void)
+	void := b.voidFor(q)
+	title, finding := arbiter.Inquire(q.heard, void)
 	terms, _ := arbiter.Unpack(title.Terms)
-	if finding == arbiter.Orphaned && (q.snapshot == nil || terms.Orphan == Despawn && b.void(title.Owner, title.Terms)) {
+	if finding == arbiter.Orphaned && (q.snapshot == nil || terms.Orphan == Despawn && void(title.Owner, title.Terms)) {
 		finding = arbiter.Ended
 	}
 	if finding != arbiter.Orphaned {
@@ -159,7 +169,8 @@ func (b *Broker) conclude(g custody.Name, q *inquest) {
 	}
 	// A taker whose grant was lost with its giver may have been drawn already.
 	owner, ok := b.holder(title.Owner.Peer)
-	if ok = ok && !b.void(title.Owner, title.Terms); !ok {
+	ok = ok && owner.Space == title.Owner.Space && !void(title.Owner, title.Terms)
+	if !ok {
 		owner, _ = b.holder(b.heir(g, terms, q.heard))
 	}
 	b.awarded[owner.Peer]++
@@ -204,6 +215,8 @@ func (b *Broker) followVerdict(host int, n note) {
 		return
 	}
 	switch finding := arbiter.Finding(min(n.number, 0xff)); {
+	case finding == arbiter.Ended && n.tick > b.view.Number:
+		// It may have ended with a match that we have not seen end. We ask again once we have caught up.
 	case finding == arbiter.Ended:
 		// Unless it was despawned, an owner that is away may yet bring it back.
 		b.keeper.Learn(n.group, n.title.Token)

@@ -154,3 +154,51 @@ func TestNoEventComesAgainAfterARivalsOlderState(t *testing.T) {
 		t.Errorf("it heard %q", watcher.sounds)
 	}
 }
+
+func TestTheOtherHalfsFinishTakesNoEntityFromOurs(t *testing.T) {
+	n := newBare(t, present(0), present(1))
+	cutOff, finisher := n.peers[0], n.peers[1]
+	theirs, ours := n.spawn(finisher), n.spawn(cutOff)
+	finisher.SetView(handoff.View{Number: 2, Match: 1, Host: 1, Members: []handoff.Member{present(0), present(1)}})
+	finisher.Finish()
+	if err := cutOff.Give(1, ours); err != nil {
+		t.Fatal(err)
+	}
+	n.run()
+	cutOff.w.RemovePeer(1)
+	cutOff.SetView(handoff.View{Number: 2, Members: []handoff.Member{present(0)}})
+	n.run()
+	n.follows(cutOff, theirs, 0)
+	n.follows(cutOff, ours, 0)
+}
+
+func TestAFinishTakesTheEntitiesOfThoseWhoFinishedFirst(t *testing.T) {
+	n := newBare(t, present(0), present(1))
+	e := n.spawn(n.peers[1])
+	for _, p := range []*peer{n.peers[1], n.peers[0]} {
+		p.SetView(handoff.View{Number: 2, Match: 1, Members: []handoff.Member{present(0), present(1)}})
+		p.Finish()
+		if p.owner(e) >= 0 {
+			t.Fatal("the entity has outlived its match")
+		}
+		n.run()
+	}
+}
+
+func TestAHostThatNeverHeardOfAnOwnerStillReplacesIt(t *testing.T) {
+	n := newBare(t, present(0), present(1), present(2))
+	// The host was cut off for all the time that peer 2 was in the room.
+	w := must(replica.NewWorld(replica.Config{Schema: schema, Self: present(0).Peer, TickRate: 60, Send: func(to int, packet []byte) {
+		n.peers[to].w.Receive(n.now, 0, slices.Clone(packet))
+	}}))
+	w.AddPeer(present(1).Peer)
+	n.peers[0] = &peer{Broker: handoff.New(w), w: w}
+	without := handoff.View{Number: 2, Members: []handoff.Member{present(0), present(1)}}
+	n.peers[0].SetView(without)
+
+	e := n.spawn(n.peers[2])
+	n.peers[1].w.RemovePeer(2)
+	n.peers[1].SetView(without)
+	n.run()
+	n.follows(n.peers[0], e, 1)
+}

@@ -135,9 +135,7 @@ func (b *Broker) assume(n note) bool {
 	delete(b.asks, g)
 	delete(b.strays, g)
 	if _, round := arbiter.Unpack(n.title.Terms); round < b.closed {
-		for _, e := range slices.Collect(b.keeper.Members(g)) {
-			_ = b.world.Despawn(replica.Entity(e)) // a child has gone with its parent
-		}
+		b.keeper.Expire(g)
 		return true
 	}
 	if a != nil {

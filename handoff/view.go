@@ -70,8 +70,16 @@ func (b *Broker) View() View { return b.view }
 func (b *Broker) Finish() {
 	b.closed = b.view.Match
 	clear(b.asks)
-	b.world.Clear()
+	b.keeper.Finish(b.closed)
+	for g := range inOrder(b.strays) {
+		if _, round := arbiter.Unpack(b.keeper.Title(g).Terms); round < b.closed {
+			b.keeper.Forget(g, true)
+		}
+	}
 }
+
+// Finished implements custody.Agent.
+func (a agent) Finished(matches int) bool { return a.view.Match >= matches }
 
 func (b *Broker) member(peer int) *Member {
 	if i := slices.IndexFunc(b.view.Members, func(m Member) bool { return m.Number == peer }); i >= 0 {
@@ -99,9 +107,15 @@ func (b *Broker) holder(peer int) (custody.Holder, bool) {
 func (a agent) Void(h custody.Holder, packed custody.Terms) bool { return a.void(h, packed) }
 
 func (b *Broker) void(h custody.Holder, packed custody.Terms) bool {
+	return b.voidUpTo(b.newest, h, packed)
+}
+
+// voidUpTo reports whether a holder has lost its say. One that is no member has left, unless its space
+// is above the newest that has been seen: then we have yet to hear of it.
+func (b *Broker) voidUpTo(newest uint32, h custody.Holder, packed custody.Terms) bool {
 	m := b.member(h.Peer)
 	if m == nil || m.Space != h.Space {
-		return h.Space <= b.newest // or else we have yet to hear of it
+		return h.Space <= newest
 	}
 	terms, _ := arbiter.Unpack(packed)
 	return m.Stint > h.Stint && (terms.Orphan == Adopt || terms.Orphan == Inherit)

@@ -82,6 +82,10 @@ type Keeper interface {
 	Learn(g Name, t Token)
 	// Forget despawns a copy.
 	Forget(g Name, ended bool)
+	// Finish despawns all our entities, now that so many matches of the room have finished.
+	Finish(matches int)
+	// Expire does the same to one group, which has reached us after its match.
+	Expire(g Name)
 	// Fence cuts every group off from an owner that the agent now finds void, even if that is us.
 	Fence()
 
@@ -107,6 +111,8 @@ type Agent interface {
 	Changed(g Name, was Title)
 	// Premature reports whether a token's owner could not have come by it, as far as the agent knows.
 	Premature(t Token, known Title) bool
+	// Finished reports whether we have seen so many matches of the room finish.
+	Finished(matches int) bool
 	// Missed says that an owner's stream has been turned down, and should be followed after all.
 	// It may only Post.
 	Missed(g Name, owner int)

@@ -222,6 +222,7 @@ func (r *Roster) hold(h Hold) bool {
 // end goes back to the lobby.
 func (r *Roster) end() {
 	r.Round++
+	r.Version++
 	r.Loading, r.Playing, r.Eras, r.Pause, r.End = false, false, nil, 0, 0
 	for seat := range r.Profiles {
 		r.Profiles[seat].Ready = false

@@ -17,20 +17,20 @@ func TestMemberVectors(t *testing.T) {
 
 // Each member applies the log by itself, so what a command does is part of the protocol.
 func TestHistoryVector(t *testing.T) {
-	history, r := vector.Read(t, "history: a roster, and then each command with the roster that it leaves"), new(Roster)
+	const description = "history: a roster, and then each command with the roster that it leaves"
+	history, r := vector.Read(t, description), new(Roster)
 	if err := json.Unmarshal(history[0], r); err != nil {
 		t.Fatal(err)
 	}
-	for history = history[1:]; len(history) > 0; history = history[2:] {
+	for i := 1; i < len(history); i += 2 {
 		var c Command
-		if err := json.Unmarshal(history[0], &c); err != nil {
+		if err := json.Unmarshal(history[i], &c); err != nil {
 			t.Fatal(err)
 		}
 		r = after(t, r, c)
-		if got, _ := json.Marshal(r); string(got) != string(history[1]) {
-			t.Fatalf("after %s\ngot  %s\nwant %s", history[0], got, history[1])
-		}
+		history[i+1], _ = json.Marshal(r)
 	}
+	vector.PinAll(t, description, history)
 }
 
 func TestRaftVectors(t *testing.T) {

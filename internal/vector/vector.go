@@ -1,14 +1,18 @@
 // Package vector holds tests to the bytes of a released protocol. Only tests import it.
 //
-// A package keeps its vectors in testdata/v1.vectors. Each is a line that begins with "# " and
+// A package keeps its vectors in testdata/wire.vectors. Each is a line that begins with "# " and
 // describes it, and then a line for each of its messages: hex, and after a space any text that
-// follows those bytes. A blank line parts two vectors. Vectors may be added, and none is ever changed.
+// follows those bytes. A blank line parts two vectors.
+//
+// What a node sends and takes is never changed. What members send each other changes with the version of
+// their protocol; `go test PACKAGE -update-vectors` then rewrites what Pin and PinAll have found to differ.
 package vector
 
 import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"flag"
 	"os"
 	"reflect"
 	"slices"
@@ -17,7 +21,9 @@ import (
 	"unicode"
 )
 
-const file = "testdata/v1.vectors"
+const file = "testdata/wire.vectors"
+
+var update = flag.Bool("update-vectors", false, "rewrite the vectors that differ from what is encoded now")
 
 // Read returns the messages of the vector with this description, and ends the test if it has none.
 func Read(t testing.TB, description string) [][]byte {
@@ -39,6 +45,10 @@ func Pin(t testing.TB, description string, encoded []byte) []byte {
 func PinAll(t testing.TB, description string, encoded [][]byte) [][]byte {
 	t.Helper()
 	messages := find(t, description)
+	if *update && messages != nil {
+		rewrite(t, description, messages, encoded)
+		return encoded
+	}
 	if messages == nil {
 		t.Errorf("%s lacks this vector:\n# %s\n%s", file, description, lines(encoded))
 		return encoded
@@ -59,6 +69,18 @@ func JSON[T any](t testing.TB, description string, value T) {
 	}
 	if err != nil || !reflect.DeepEqual(got, value) {
 		t.Errorf("%s: decoded as %+v, %v", description, got, err)
+	}
+}
+
+func rewrite(t testing.TB, description string, old, now [][]byte) {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	if err == nil {
+		heading := "# " + description + "\n"
+		err = os.WriteFile(file, []byte(strings.Replace(string(text), heading+lines(old), heading+lines(now), 1)), 0o666)
+	}
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 

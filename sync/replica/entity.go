@@ -178,7 +178,7 @@ func (w *World) touch(e *entity, flows codec.Flow) {
 
 // redefine notes a change that receivers must be told of reliably.
 func (w *World) redefine(e *entity) {
-	w.layouts = w.layouts%(viewPassed-1) + 1
+	w.layouts = w.layouts%(viewFinished-1) + 1
 	e.layout, e.past.count = w.layouts, 0
 	w.touch(e, 0)
 	w.reviewAll(e)

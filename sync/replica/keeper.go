@@ -142,6 +142,17 @@ func (k keeper) Forget(name custody.Name, ended bool) {
 	}
 }
 
+func (k keeper) Finish(matches int) {
+	k.finished = matches
+	k.clear(viewFinished)
+}
+
+func (k keeper) Expire(name custody.Name) {
+	for len(k.members(name)) > 0 {
+		k.despawn(k.members(name)[0], viewFinished)
+	}
+}
+
 func (k keeper) Fence() {
 	for _, e := range k.all {
 		if g := e.group; g.members[0] == e && k.void(g.Owner, g.Terms) {

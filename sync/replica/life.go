@@ -157,7 +157,7 @@ func (s *Step) Despawn(id Entity) error {
 		return err
 	}
 	if !s.Predicted && s.w.options.Rewind == 0 {
-		s.w.despawn(e)
+		s.w.despawn(e, viewEnded)
 		return nil
 	}
 	if e = e.current(); e.life == nil {
@@ -170,7 +170,7 @@ func (s *Step) Despawn(id Entity) error {
 func (w *World) reapOwn() {
 	for _, e := range w.own {
 		if e != nil && e.life != nil && !e.group.draft() && (e.life.undone || e.life.died != 0 && w.tick-e.life.died >= int(w.ticks(w.options.Rewind)+0.5)) {
-			w.despawn(e)
+			w.despawn(e, viewEnded)
 		}
 	}
 }

@@ -91,19 +91,19 @@ func (w *World) freeSlot(e *entity, why uint32) {
 func (w *World) Despawn(id Entity) error {
 	e, err := w.owned(id)
 	if err == nil {
-		w.despawn(e)
+		w.despawn(e, viewEnded)
 	}
 	return err
 }
 
-func (w *World) despawn(e *entity) {
+func (w *World) despawn(e *entity, why uint32) {
 	goes := e.family()
 	e.group.members = slices.DeleteFunc(e.group.members, func(m *entity) bool {
 		if !goes(m) {
 			return false
 		}
 		w.unlist(m)
-		w.freeSlot(m, viewEnded)
+		w.freeSlot(m, why)
 		return true
 	})
 	w.retire(e.group, true)
@@ -129,7 +129,9 @@ func (e *entity) family() func(*entity) bool {
 }
 
 // Clear despawns all our entities, the singletons too.
-func (w *World) Clear() {
+func (w *World) Clear() { w.clear(viewEnded) }
+
+func (w *World) clear(why uint32) {
 	for slot := range w.own {
 		switch e := w.own[slot]; {
 		case e == nil:
@@ -139,7 +141,7 @@ func (w *World) Clear() {
 			w.reshape(e, 0)
 			w.redefine(e)
 		default:
-			w.despawn(e)
+			w.despawn(e, why)
 		}
 	}
 }

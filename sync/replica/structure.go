@@ -13,7 +13,8 @@ import (
 // between sends. If those are 0, notes follow (notes.go). If not, operations, each after its Uint(0):
 //
 //	define   slot Uint(8), a definition
-//	drop     slot Uint(8), why 2 bits, and if it has been passed on, the new token
+//	drop     slot Uint(8), why 2 bits; then the new token if it has been passed on, or the
+//	         number of finished matches Uint(0) if it has ended with one
 //	write    the entity's name, component 6 bits, its fields that flow to the owner
 const (
 	opDefine = iota
@@ -26,6 +27,7 @@ const (
 	dropHidden = iota // or it held a draft
 	dropEnded
 	dropPassed
+	dropFinished
 )
 
 const (
@@ -143,6 +145,9 @@ func (w *World) writeDrop(l *link, said *recital, slot int) {
 		out.Bits(dropPassed, 2)
 		said.writeToken(out, e.group.Token)
 		l.hurry = hurryTicks
+	case v.layout == viewFinished:
+		out.Bits(dropFinished, 2)
+		out.Uint(w.finished, 0)
 	case v.layout == viewEnded:
 		out.Bits(dropEnded, 2)
 	default:
@@ -230,22 +235,33 @@ func (w *World) takeMessage(l *link, message []byte) bool {
 
 func (w *World) takeDrop(l *link, said *recital, in *wire.BitReader) {
 	var next custody.Token
+	var finished int
 	slot, why := in.Uint(8), in.Bits(2)
-	if why == dropPassed {
+	switch why {
+	case dropPassed:
 		next = said.readToken(in)
+	case dropFinished:
+		finished = in.Uint(0)
 	}
 	s := l.stream(slot)
 	if in.Failed() || s == nil {
 		return
 	}
-	if why == dropPassed && s.e != nil && s.e.group.Terms != 0 && w.agent != nil && w.adrift < MaxEntities {
-		if g := s.e.group; next.Epoch == g.Epoch && s.token.Epoch == g.Epoch {
+	// If we are cut off, our side of a match may play on with what has ended for the other.
+	early := why == dropFinished && w.agent != nil && !w.agent.Finished(finished)
+	ended := why == dropEnded || why == dropFinished && !early
+	if s.e != nil && s.e.group.Terms != 0 && w.agent != nil && w.adrift < MaxEntities {
+		switch g := s.e.group; {
+		case early:
+			w.castAdrift(g)
+		case why != dropPassed:
+		case next.Epoch == g.Epoch && s.token.Epoch == g.Epoch:
 			w.castAdrift(g) // its owner has learnt before us that it is void, and the copy may be needed
-		} else {
+		default:
 			w.learn(g, next)
 		}
 	}
-	w.dropStream(s, why == dropEnded)
+	w.dropStream(s, ended)
 }
 
 func (w *World) takeWrite(l *link, in *wire.BitReader) {

@@ -15,6 +15,7 @@ type dealings struct {
 	inbox         []note
 	recent, older map[Entity]custody.Title // of groups that have gone
 	adrift        int
+	finished      int // the matches that have, as far as we know
 	leaving       []passing
 	gliding       []*group
 	thinned       []*group // a new owner's definitions of them are coming in

@@ -7,9 +7,10 @@ import (
 
 // In place of a layout, a view may say why its entity has left the slot.
 const (
-	viewStale  = 0
-	viewPassed = math.MaxUint32 - 1
-	viewEnded  = math.MaxUint32
+	viewStale    = 0
+	viewFinished = math.MaxUint32 - 2 // with its match; all layouts are below this
+	viewPassed   = math.MaxUint32 - 1
+	viewEnded    = math.MaxUint32
 )
 
 // view is what one receiver has of the entity in one of our slots.

@@ -9,9 +9,9 @@ import (
 	"github.com/tandem/tandem/sync/replica"
 )
 
-// protocols are our versions of everything that members send each other. A room keeps to one, which
-// is 1 unless its welcome names another. docs/protocol.md has the rules.
-var protocols = wire.Versions{1}
+// protocols holds the version of everything that members send each other. Peers of different
+// versions do not share a room, and are told so. docs/protocol.md has the rules.
+var protocols = wire.Versions{2}
 
 // decodeMessage reads a message in JSON. Of a hello or a refusal in versions that we do not speak it
 // reads only those, since the rest may have any form.

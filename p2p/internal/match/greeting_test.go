@@ -5,6 +5,9 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 )
 
 // amended returns a message with some of its JSON replaced, as a later release might send it.
@@ -21,8 +24,8 @@ func (v *void) last() []byte { return v.posted[len(v.posted)-1] }
 func TestPeersThatShareAVersionPlay(t *testing.T) {
 	var v void
 	host, joiner := pair(&v, false)
-	host.Message(0, 2, amended(t, v.last(), `"Protocols":[1]`, `"Protocols":[1,2],"Region":{"Near":"eu"}`))
-	joiner.Message(0, 1, amended(t, v.last(), `"Welcome":{`, `"Motto":[1],"Welcome":{"Protocol":1,`))
+	host.Message(0, 2, amended(t, v.last(), `"Protocols":[2]`, `"Protocols":[2,3],"Region":{"Near":"eu"}`))
+	joiner.Message(0, 1, amended(t, v.last(), `"Welcome":{`, `"Motto":[1],"Welcome":{"Protocol":2,`))
 	if seated, err := joiner.Seated(); !seated {
 		t.Fatal(err)
 	}
@@ -37,30 +40,55 @@ func TestPeersThatShareAVersionPlay(t *testing.T) {
 	}
 }
 
-func TestAJoinerOfLaterVersionsIsToldOurs(t *testing.T) {
-	for _, hello := range []string{`{"Hello":{"Protocols":[2,3],"Game":"g"}}`, `{"Hello":{"Game":{"Name":"g"},"Protocols":[2,3]}}`} {
+func TestAJoinerOfOtherVersionsIsToldOurs(t *testing.T) {
+	const released = `{"Hello":{"Protocols":[1],"Game":"g","Players":[{}],"Keys":"TS5Wb43dePNM9JKe9U9jXQA="}}`
+	for _, hello := range []string{released, `{"Hello":{"Protocols":[3,4],"Game":"g"}}`, `{"Hello":{"Game":{"Name":"g"},"Protocols":[3,4]}}`} {
 		var v void
 		host, joiner := pair(&v, false)
-		if host.Message(0, 2, joiner.envelope(formJSON, []byte(hello))); !bytes.Contains(v.last(), []byte(`{"Refusal":{"Protocols":[1],`)) {
+		if host.Message(0, 2, joiner.envelope(formJSON, []byte(hello))); !bytes.Contains(v.last(), []byte(`{"Refusal":{"Protocols":[2],`)) {
 			t.Errorf("%s was answered by %q", hello, v.last())
 		}
 	}
 }
 
-func TestALaterRoomsRefusalIsExplainedAtOnce(t *testing.T) {
-	const both = "the room speaks versions 2, 3 of the Tandem protocol, and this peer version 1"
+func TestAnotherReleasesRefusalIsExplainedAtOnce(t *testing.T) {
+	const both = "the room speaks versions 3, 4 of the Tandem protocol, and this peer version 2"
 	for refusal, want := range map[string]struct {
 		cause error
 		text  string
 	}{
-		`{"Protocols":[2,3],"Game":"g"}`:                                   {ErrMismatch, both},
-		`{"Game":{"Name":"g"},"Protocols":[2,3]}`:                          {ErrMismatch, both},
-		`{"Protocols":[1,2],"Game":"g","Players":2,"Free":1,"Rank":"low"}`: {ErrRefused, "refused"},
+		`{"Protocols":[1],"Game":"g","Players":2,"Free":1}`:                {ErrMismatch, "the room speaks version 1 "},
+		`{"Protocols":[3,4],"Game":"g"}`:                                   {ErrMismatch, both},
+		`{"Game":{"Name":"g"},"Protocols":[3,4]}`:                          {ErrMismatch, both},
+		`{"Protocols":[2,3],"Game":"g","Players":2,"Free":1,"Rank":"low"}`: {ErrRefused, "refused"},
 	} {
 		host, joiner := pair(&void{}, false)
 		joiner.Message(0, 1, host.envelope(formJSON, []byte(`{"Refusal":`+refusal+`}`)))
 		if _, err := joiner.Seated(); !errors.Is(err, want.cause) || !strings.Contains(err.Error(), want.text) {
 			t.Errorf("%s: %v", refusal, err)
+		}
+	}
+}
+
+// A joiner knocks at several doors, and both halves of a split may admit it, each under another space.
+func TestEntitiesWaitUntilAMemberHasNamedItsSpace(t *testing.T) {
+	for space, wanted := range map[int]bool{3: true, 700: false} {
+		var v void
+		_, guest := pair(&v, true)
+		player, net := v.network(3)
+		joiner := Join(0, player, net, []Door{{ID: 2, Identity: identity(2)}})
+		guest.Connected(0, 3, identity(3))
+		joiner.Connected(0, 2, identity(2))
+		guest.Message(0, 3, v.last())
+		guest.meet(roster.Member{ID: 3, Identity: identity(3), Peer: 2, Space: 3})
+
+		entities := path.Delivery{From: 3, Channel: worldChannel, Payload: []byte{1}}
+		if guest.Deliver(0, entities); guest.HasMail() {
+			t.Fatal("a packet of entities was taken from a member whose space is unknown")
+		}
+		guest.Message(0, 3, joiner.encode(message{Keys: joiner.offer(2), Space: space}))
+		if guest.Deliver(0, entities); guest.HasMail() != wanted {
+			t.Errorf("from a member with space %d, a packet was taken: %v", space, guest.HasMail())
 		}
 	}
 }

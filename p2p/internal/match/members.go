@@ -23,7 +23,7 @@ type other struct {
 	lossy, repeat  bool // it loses many of our packets; it is owed this tick's second
 	inWorld        bool
 	foreign        bool        // both halves of a split admitted it, and it has the other's space
-	unplaced       bool        // we have admitted it, and cannot yet tell whether it is foreign
+	unplaced       bool        // it has yet to name its space, so we cannot tell whether it is foreign
 	mailed         int         // bytes waiting
 	route          path.Route  // as the game was last told
 	why            path.Reason // likewise
@@ -84,13 +84,14 @@ func (m *Match) updateOthers() {
 
 func (m *Match) meet(member roster.Member) {
 	o := &other{Member: member, met: m.now, keysDue: m.now + keysWithin, absentAt: m.now, granted: longAgo, liveness: newLiveness(m.now)}
-	o.wishes.Round = -1
+	o.wishes.Round, o.unplaced = -1, true
 	m.others = append(m.others, o)
 	m.hungUp(o, 0)
 	c := m.caller(o.ID)
 	switch {
 	case o.ID == m.door.through:
-		o.busy, o.connected = true, true
+		o.unplaced = false
+		m.connected(o)
 	case c == nil:
 		if m.linked(o) {
 			m.keepConnected(o)
@@ -104,7 +105,7 @@ func (m *Match) meet(member roster.Member) {
 			m.acceptKeys(o.ID, c.keys)
 		}
 		o.welcome, o.foreign = c.hello != nil, c.space != 0 && c.space != o.Space
-		o.unplaced = c.space == 0 && m.hosting()
+		o.unplaced = c.space == 0
 	}
 }
 

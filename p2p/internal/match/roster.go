@@ -51,9 +51,6 @@ func (m *Match) adopt(r *roster.Roster) {
 	m.announce(old, r)
 	m.updateOthers()
 	if old == nil || old.Host != r.Host {
-		for _, o := range m.others {
-			o.unplaced = o.unplaced && m.hosting() // only a leader is sure to hear from it
-		}
 		if m.told, m.wish.told = (links{}), false; !m.hosting() {
 			m.outbound = slices.DeleteFunc(m.outbound, func(out *outbound) bool { return !out.want.Mend })
 		}

@@ -12,7 +12,7 @@ func TestMessageVectors(t *testing.T) {
 	vector.Pin(t, "the forms of JSON, Raft and a chunk", []byte{formJSON, formRaft, formChunk})
 }
 
-func TestAPeerOfVersion1IsSeatedAndSeats(t *testing.T) {
+func TestVectorsOfAJoin(t *testing.T) {
 	var v void
 	host, joiner := pair(&v, false)
 	host.Message(0, 2, vector.Pin(t, "hello: from member 2, for one seat in the game g", v.last()))
