@@ -19,7 +19,7 @@ type audit struct {
 	sums   [history]uint32 // 0 for a frame that was not saved
 	muted  bool            // they are known to be wrong
 	since  int             // the first frame that has one
-	final  int             // the newest checkpoint whose checksums can no longer change
+	final  int             // the newest frame whose checksum can no longer change
 	newest int             // the last frame that has one, final or not
 	owed   []int           // frames that the game was asked to save and has not reported
 	store  []int           // backs owed
@@ -66,7 +66,7 @@ func (s *Session) Saved(frame int, checksum uint64) error {
 
 func (s helm) Checksum(frame int) (sum uint32, ok, later bool) {
 	a := &s.audit
-	return a.sum(frame), a.holds(frame, 1) && s.isLoaded(), frame > a.final && !a.muted
+	return a.sum(frame), a.holds(frame, 1) && s.isLoaded(), frame > min(a.final, a.newest) && !a.muted
 }
 
 func (s helm) Mute(muted bool) { s.audit.muted = muted }
@@ -97,7 +97,7 @@ func (a *audit) vouches(frame, base int) bool { return frame <= base && a.holds(
 // auditConfirmed takes up what the last Advance confirmed. It runs a call later,
 // when the game has replayed those frames and reported their checksums.
 func (s *Session) auditConfirmed() {
-	s.audit.final = s.timeline.confirmed / checkpoint * checkpoint
+	s.audit.final = s.timeline.confirmed
 	for _, r := range s.remotes {
 		r.check.compare(&s.audit)
 	}
@@ -123,8 +123,8 @@ func (c *crossCheck) compare(a *audit) {
 //	checkpoint   Int(1), in checkpoints before the packet's base
 //	digest       32 bits
 func (c *crossCheck) writeDigest(w *wire.BitWriter, a *audit, base int) {
-	if c.sent != a.final {
-		c.sent, c.copies = a.final, 0
+	if newest := a.final / checkpoint * checkpoint; c.sent != newest {
+		c.sent, c.copies = newest, 0
 	}
 	if w.Bool(c.copies < digestCopies && a.vouches(c.sent, base)) {
 		c.copies++

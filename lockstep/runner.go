@@ -60,6 +60,15 @@ func (r *Runner) Run(game Game, requests []Request, keepFrom int, answers Answer
 	return err
 }
 
+// Trim frees saved states from before keepFrom, until at most the given number of states remain.
+func (r *Runner) Trim(keepFrom, most int) {
+	for at := len(r.states) - 1; at >= 0 && len(r.states) > most; at-- {
+		if r.states[at].frame < keepFrom {
+			r.states = slices.Delete(r.states, at, at+1)
+		}
+	}
+}
+
 func (r *Runner) load(game Game, request *Request) error {
 	if request.State != nil {
 		r.states = []savedState{{frame: request.Frame, data: request.State}}

@@ -26,6 +26,7 @@ type timeline struct {
 	reached   int // the furthest that it has been
 	kept      int // the oldest state that it keeps
 	saved     int // the newest saved state, or -1
+	end       int // the match's last state, or 0 while that is open
 	suspect   int // the first frame whose era has changed since it was stepped
 	stats     Stats
 
@@ -76,6 +77,17 @@ func (t *timeline) reconsider(old, eras []steer.Era) {
 func (t *timeline) adopt(frame int, state []byte) {
 	t.ask(DoLoad, frame).State = state
 	t.frame, t.confirmed, t.saved, t.kept, t.suspect = frame, frame, frame, frame, unreserved
+	if t.last(frame) {
+		t.ask(DoSave, frame) // for its checksum, which no later step will give
+	}
+}
+
+// last reports whether a frame is the match's last state.
+func (t *timeline) last(frame int) bool { return t.end > 0 && frame == t.end }
+
+// saves reports whether the rules have the game save a frame.
+func (t *timeline) saves(frame int) bool {
+	return !t.rules.SaveConfirmedOnly || frame%checkpoint == 0 || t.last(frame)
 }
 
 // repair replays whatever the news since the last call proves wrong.
@@ -168,7 +180,7 @@ func (t *timeline) simulate() {
 
 // save asks for a copy of the present state, if one is wanted and missing.
 func (t *timeline) save() {
-	if t.frame == t.saved || t.rules.SaveConfirmedOnly && (t.frame%checkpoint != 0 || t.frame > t.confirmed) {
+	if t.frame == t.saved || !t.saves(t.frame) || t.rules.SaveConfirmedOnly && t.frame > t.confirmed {
 		return
 	}
 	t.ask(DoSave, t.frame)

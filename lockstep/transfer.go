@@ -2,6 +2,8 @@ package lockstep
 
 import (
 	"bytes"
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/tandem/tandem/internal/steer"
@@ -78,6 +80,9 @@ func (s *Session) takeState(now time.Duration) {
 	s.transfer = transfer{began: x.began}
 	s.timeline.adopt(x.frame, x.state)
 	s.audit = audit{since: x.frame + 1} // without the checksums that were still owed
+	if s.timeline.last(x.frame) {
+		s.audit.since = x.frame
+	}
 	s.restartChecks()
 	if x.phase == following {
 		s.restartPacer(x.frame, now)
@@ -103,18 +108,36 @@ func (s helm) Share(frame int) { s.sharing, s.shareFrame = true, frame }
 // keepStates lets old states go, and asks for one that is wanted.
 func (s *Session) keepStates() {
 	t := &s.timeline
-	newest, retained := t.keepFrom(), 0
-	if s.view.Retain {
-		retained = min(3*s.rules.TickRate, maxBehind)
-	}
-	t.kept = max(t.kept, newest-retained)
-	if frame := s.shareFrame; s.sharing {
-		if frame < t.kept || frame > newest || s.rules.SaveConfirmedOnly && frame%checkpoint != 0 {
-			frame = newest
+	newest := t.keepFrom()
+	t.kept = max(t.kept, min(newest, s.retainFrom(newest)))
+	kept := func(frame int) bool { return frame >= t.kept && frame <= newest && t.saves(frame) }
+	switch {
+	case s.sharing && kept(s.shareFrame):
+		t.ask(DoShare, s.shareFrame)
+	case s.sharing:
+		t.ask(DoShare, newest)
+	case s.view.Retain && s.present && len(s.desyncs) > 0:
+		first := slices.MinFunc(s.desyncs, func(a, b Desync) int { return cmp.Compare(a.Frame, b.Frame) })
+		if kept(first.Frame) {
+			t.ask(DoShare, first.Frame)
 		}
-		t.ask(DoShare, frame)
-		s.sharing = false
 	}
+	s.sharing = false
+}
+
+// retainFrom is the oldest state that a desync report may yet want: the first that some peer with
+// which we compare checksums has not agreed to.
+func (s *Session) retainFrom(newest int) int {
+	from := newest
+	if !s.view.Retain || !s.present {
+		return from
+	}
+	for _, r := range s.remotes {
+		if r.present && (r == s.host || s.hosting() || s.meshed()) {
+			from = min(from, r.check.agreed+1)
+		}
+	}
+	return max(from, newest-steer.MaxRetained)
 }
 
 func (s helm) Inputs(first, end int) (from int, inputs [][][]byte) {

@@ -74,6 +74,7 @@ func (s *Session) setView(v steer.View) error {
 		s.restartChecks()
 	}
 	s.view, s.own, s.present = v, SeatSet(v.Own), slices.Contains(v.Present, s.self)
+	s.timeline.end = v.End
 	s.timeline.reconsider(s.ledger.eras, v.Eras)
 	s.ledger.adopt(v.Eras, s.keepFrom())
 	s.meetRemotes(sealed)

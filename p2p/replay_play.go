@@ -70,7 +70,7 @@ func (p *playback) Advance(now time.Duration, _ [][]byte) (match.Tick, error) {
 	if p.ended == nil && !p.held {
 		p.proceed(now)
 	}
-	tick := match.Tick{Stable: p.frame, Paused: p.held, Ended: p.ended != nil, Tick: lockstep.Tick{
+	tick := match.Tick{Stable: p.frame, MostStates: 2, Paused: p.held, Ended: p.ended != nil, Tick: lockstep.Tick{
 		Requests: p.requests, Started: p.life.Playing, Frame: p.frame, Confirmed: p.frame, KeepFrom: p.frame,
 		InputFrame: -1, Next: min(p.period, p.rules.Period()),
 	}}

@@ -140,7 +140,7 @@ func TestReplaysReproduceARoomsWholeLife(t *testing.T) {
 
 			whole := watch(t, a.Room, first)
 			m := whole.Matches[0]
-			if want := map[bool]int{false: m.Steps, true: m.Steps / 8}[rules.SaveConfirmedOnly]; m.Steps != a.ends[0] || m.Checksums != want {
+			if want := map[bool]int{false: m.Steps, true: (m.Steps + 7) / 8}[rules.SaveConfirmedOnly]; m.Steps != a.ends[0] || m.Checksums != want {
 				t.Errorf("the match ended at %d, and the replay has %+v", a.ends[0], m)
 			}
 			if joined := whole.saw(p2p.Joined); len(joined) != 3 || m.Players[2].Name != "late" || string(m.Settings) != "map" {

@@ -27,6 +27,7 @@ type Room struct {
 
 	// These belong to the game's goroutine.
 	runner   lockstep.Runner
+	keep     int // the most states that runner needs
 	selfTest *lockstep.SelfTest
 	reporter reporter
 	entities entities
@@ -184,6 +185,10 @@ func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
 		r.selfTest.Game, game = game, r.selfTest
 	}
 	r.failure = r.runner.Run(game, requests, tick.KeepFrom, r)
+	if tick.Status == Waiting {
+		r.runner = lockstep.Runner{} // the last match's states
+	}
+	r.runner.Trim(tick.KeepFrom, r.keep)
 	if r.failure == nil && r.selfTest != nil {
 		r.failure = r.selfTest.Err()
 	}
@@ -217,6 +222,7 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 	if err := r.advance(&tick, inputs); err != nil {
 		return Tick{}, nil, err
 	}
+	r.keep = tick.MostStates
 	public := r.publish(&tick)
 	if public.Ticks = r.entities.follow(&public); steers && public.Ticks > 0 {
 		public.InputFrame = public.Frame - 1

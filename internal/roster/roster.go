@@ -234,12 +234,18 @@ func (r *Roster) AppendSuccession(ids []wire.ID) []wire.ID {
 	return ids
 }
 
+// Retains reports whether the games keep earlier states for desync reports. Only a player is ever
+// outvoted, so a spectator's wish for reports costs nobody anything.
+func (r *Roster) Retains() bool {
+	return slices.ContainsFunc(r.Members, func(m Member) bool { return m.Reports && !m.Spectator })
+}
+
 // View returns the roster as a member's lockstep session needs it.
 func (r *Roster) View(self wire.ID) steer.View {
 	v := steer.View{Version: r.Version, Sealed: r.Sealed, SealFrame: r.SealFrame, Host: int(r.Host), Eras: r.Eras}
-	v.Stop, v.Audited = r.Stop(), r.Audited
+	v.Stop, v.End, v.Audited = r.Stop(), r.End, r.Audited
+	v.Retain = r.Retains()
 	for _, m := range r.Members {
-		v.Retain = v.Retain || m.Reports
 		if m.Present {
 			v.Present = append(v.Present, int(m.ID))
 		} else {

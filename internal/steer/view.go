@@ -1,5 +1,8 @@
 package steer
 
+// MaxRetained is the most saved states that View.Retain adds to those that rollback needs.
+const MaxRetained = 24
+
 // View is who takes part in a match, and how, as all its peers have agreed. Package
 // roster keeps that agreement.
 type View struct {
@@ -9,12 +12,14 @@ type View struct {
 	// present peer had then settled. Packets from before a seal are refused.
 	Sealed, SealFrame int
 	Host              int
-	// Stop, unless it is 0, is a frame that nobody steps.
-	Stop int
+	// Stop, unless it is 0, is a frame that nobody steps. End, unless it is 0, is the match's last
+	// state, which is always saved so that the peers can compare it.
+	Stop, End int
 	// Audited is the Version of the last verdict on a desync. Checksums from before it
 	// are ignored, and comparing starts afresh.
 	Audited int
-	// Retain keeps the last seconds' states, so that the first bad one can be shared.
+	// Retain keeps each confirmed state until the other peers have agreed to its checksum, up to
+	// MaxRetained of them. The first state of a desync is then asked of the game with a DoShare.
 	Retain bool
 	// Present are the peers that settle frames. Followers only receive them.
 	Present, Followers []int

@@ -41,7 +41,7 @@ type polling struct {
 type mending struct {
 	frame  int  // the first that was wrong
 	repair bool // if not, the right state is wanted only for a report
-	tooOld bool // we lack the inputs since that frame
+	tooOld bool // we lack the inputs since that frame or, for a report, our state of it
 	own    []byte
 }
 
@@ -180,13 +180,42 @@ func (m *Match) donor() *other {
 	return nil
 }
 
+// mendFrame returns the frame whose state to ask the donor for, or -1 for its newest. A report needs
+// both peers' states of one frame. If the first bad one is gone, that is one which both have yet to save.
+func (m *Match) mendFrame(donor *other) int {
+	switch {
+	case !m.mend.tooOld:
+		return m.mend.frame
+	case !m.player.Reports:
+		return -1
+	}
+	ahead := int(2*m.net.Router.Link(m.now, donor.ID).RTT/m.period) + m.roster.Rules.Window
+	return m.shown.tick.Frame + ahead
+}
+
+// ownShared takes our own state for a report.
+func (m *Match) ownShared(frame int, state []byte) {
+	m.dropOutbound(m.net.Self)
+	switch mend := m.mend; {
+	case mend == nil:
+	case frame != m.inbound.ownFrame && !mend.tooOld:
+		mend.tooOld = true
+		m.restartInbound()
+	default:
+		mend.own, m.inbound.ownFrame = append([]byte{}, state...), frame
+		m.mended()
+	}
+}
+
 // mended finishes a repair once the right state is here and, for a report, ours too.
 func (m *Match) mended() {
 	in, mend := &m.inbound, m.mend
 	if mend == nil || in.phase != whole || m.player.Reports && mend.own == nil {
 		return
 	}
-	if donor := m.other(in.from); m.player.Reports && donor != nil && in.ownFrame == in.frame {
+	if donor := m.other(in.from); m.player.Reports && (donor == nil || in.ownFrame != in.frame) {
+		m.events.add(Event{Type: ReportFailed, Text: "the two peers had no saved state of the same frame"}.about(m.self.Peer).at(mend.frame))
+	} else if m.player.Reports {
 		report := &Report{
 			Frame: mend.frame, StateFrame: in.frame, Peer: m.self.Peer, Donor: donor.Peer, Own: mend.own, Right: slices.Clone(in.state),
 		}
@@ -206,6 +235,6 @@ func (m *Match) stateLoaded(frame int) {
 	if m.mend != nil || m.inbound.reloading {
 		m.events.add(Event{Type: Repaired}.about(m.self.Peer).at(frame))
 	}
-	m.mend, m.inbound.reloading = nil, false
+	m.mend, m.inbound.reloading, m.inbound.evidence = nil, false, evidence{}
 	m.restartInbound()
 }

@@ -21,6 +21,7 @@ const (
 	Finished        = "finished"
 	Repaired        = "repaired"
 	RepairFailed    = "repair_failed"
+	ReportFailed    = "report_failed"
 	Started         = "started"
 	Absent          = "absent"
 	Returned        = "returned"

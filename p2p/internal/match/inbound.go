@@ -20,6 +20,7 @@ type inbound struct {
 	progress time.Duration
 
 	ownFrame  int // of our own state, for a report; -1 until the game is asked
+	evidence  evidence
 	reloads   int // after a desync, as a follower
 	reloaded  time.Duration
 	reloading bool
@@ -66,9 +67,8 @@ func (m *Match) watchInbound() {
 		m.restartInbound()
 	case in.phase == early:
 		m.loadInbound()
-	case in.phase > wanted && m.mend != nil && m.player.Reports && in.ownFrame < 0 && m.shown.tick.Confirmed >= in.frame:
-		in.ownFrame = in.frame
-		m.outbound = append(m.outbound, &outbound{to: m.net.Self, want: want{Mend: true, Frame: in.frame}, progress: m.now})
+	case in.phase > wanted && m.mend != nil && m.player.Reports && in.ownFrame < 0:
+		m.wantOwn(in.frame)
 	}
 	if in.phase != idle || m.mend == nil && !m.session.Blank() || m.loading() {
 		return
@@ -77,11 +77,20 @@ func (m *Match) watchInbound() {
 		in.number++
 		in.phase, in.from, in.progress, in.ownFrame = wanted, donor.ID, m.now, -1
 		w := want{Transfer: in.number, Frame: -1}
-		if w.Mend = m.mend != nil; w.Mend && !m.mend.tooOld {
-			w.Frame = m.mend.frame
+		if m.mend != nil {
+			w.Mend, w.Frame = true, m.mendFrame(donor)
+		}
+		if w.Mend && m.mend.tooOld && m.player.Reports {
+			m.wantOwn(w.Frame)
 		}
 		m.post(donor.ID, message{Want: &w})
 	}
+}
+
+// wantOwn asks our own game for a state, for a report.
+func (m *Match) wantOwn(frame int) {
+	m.inbound.ownFrame = frame
+	m.outbound = append(m.outbound, &outbound{to: m.net.Self, want: want{Mend: true, Frame: frame}, progress: m.now})
 }
 
 func (m *Match) offered(o *other, offer stateOffer) {

@@ -12,9 +12,6 @@ const (
 	// grantEvery keeps one member's changes of mind from filling the log.
 	grantEvery = 50 * time.Millisecond
 	maxFinish  = 1 << 29
-	// lastFramesPatience is how long a finished match waits for its followers to get the
-	// last frames, if they are still answering.
-	lastFramesPatience = 200 * time.Millisecond
 )
 
 // life is the host's memory for moving the room through its round.
@@ -101,7 +98,7 @@ func (m *Match) grantTo(member *roster.Member, w *wishes, granted *time.Duration
 func (m *Match) progress() bool {
 	switch r := m.roster; {
 	case r.Playing:
-		return m.finished() && m.propose(roster.Command{End: true})
+		return m.finish()
 	case r.Loading && !r.Quorate():
 		return m.propose(roster.Command{End: true})
 	case !r.Quorate():
@@ -133,31 +130,4 @@ func (m *Match) seed() uint64 {
 	var b [8]byte
 	m.random(b[:])
 	return binary.BigEndian.Uint64(b[:])
-}
-
-// atTheEnd reports whether our game has been told that the match's last frame is confirmed.
-func (m *Match) atTheEnd() bool {
-	r := m.roster
-	return r.Playing && r.End > 0 && m.running && m.session.Loaded() && m.shown.tick.Confirmed >= r.End
-}
-
-func (m *Match) finished() bool {
-	l, followers := &m.office.life, true
-	done := m.atTheEnd()
-	for _, o := range m.others {
-		if says := m.says(o); o.Present {
-			done = done && says.Done && says.Sealed == m.roster.Sealed
-		} else if done && m.now-o.heard < lastFramesPatience {
-			settled, _ := m.session.Progress(int(o.ID))
-			followers = followers && settled >= m.roster.End
-		}
-	}
-	if !done {
-		l.done = 0
-		return false
-	}
-	if l.done == 0 {
-		l.done = m.now
-	}
-	return followers || m.now-l.done >= lastFramesPatience
 }

@@ -33,6 +33,7 @@ const (
 	asked                  // of the game
 	unstable               // some present member may lack its frame
 	sending
+	over // it needs no sending
 )
 
 func (m *Match) watchOutbound() {
@@ -59,7 +60,7 @@ func (m *Match) pump() {
 		return
 	}
 	var busy [2]int // players, spectators
-	for _, out := range m.outbound {
+	for _, out := range slices.Clone(m.outbound) {
 		wrong := m.mend != nil && m.mend.repair
 		if out.to != m.net.Self && (!out.want.Mend && !m.hosting() || wrong && out.phase == queued) {
 			continue
@@ -75,7 +76,12 @@ func (m *Match) pump() {
 }
 
 func (m *Match) advanceOutbound(out *outbound) {
-	switch {
+	if state, kept := m.inbound.evidence.of(out.want.Frame); kept && out.phase == queued {
+		m.fill(out, out.want.Frame, state)
+	}
+	switch tick := &m.shown.tick; {
+	case out.phase == queued && out.want.Frame > tick.Confirmed && (!tick.Stopped || tick.Confirmed < tick.Frame):
+		// The game has yet to confirm that frame.
 	// The game is asked for one frame at a time.
 	case out.phase == queued && len(m.shares) == 0 && !slices.ContainsFunc(m.outbound, func(x *outbound) bool {
 		return x.phase == asked && x.want.Frame != out.want.Frame
@@ -104,26 +110,33 @@ func (m *Match) Shared(now time.Duration, frame int, state []byte) error {
 	if m.shown.session != m.session {
 		return nil // it is of a match that has ended
 	}
+	if slices.ContainsFunc(m.shown.tick.Desyncs, func(d lockstep.Desync) bool { return d.Frame == frame }) {
+		m.inbound.evidence.keep(now, m.roster.Audited, frame, state)
+	}
 	for _, out := range slices.Clone(m.outbound) {
-		offer := stateOffer{out.want.Transfer, frame, len(state), m.roster.Version}
-		switch o := m.other(out.to); {
-		case out.phase != asked:
-		case out.to == m.net.Self:
-			if m.dropOutbound(out.to); m.mend != nil {
-				m.mend.own, m.inbound.ownFrame = append([]byte{}, state...), frame
-				m.mended()
-			}
-		case len(state) <= MaxState:
-			out.phase, out.offer, out.state = unstable, offer, state
-		case o != nil:
-			m.dropOutbound(o.ID)
-			m.post(o.ID, message{Offer: &offer})
-			m.events.add(Event{Type: TransferFailed, Reason: StateTooLarge, Text: tooLarge(len(state))}.about(o.Peer))
-			m.log.Error("cannot send the state", "error", tooLarge(len(state)))
+		if out.phase == asked {
+			m.fill(out, frame, state)
 		}
 	}
 	m.pump()
 	return nil
+}
+
+// fill gives a transfer its state.
+func (m *Match) fill(out *outbound, frame int, state []byte) {
+	offer := stateOffer{out.want.Transfer, frame, len(state), m.roster.Version}
+	out.phase = over
+	switch o := m.other(out.to); {
+	case out.to == m.net.Self:
+		m.ownShared(frame, state)
+	case len(state) <= MaxState:
+		out.phase, out.offer, out.state = unstable, offer, state
+	case o != nil:
+		m.dropOutbound(o.ID)
+		m.post(o.ID, message{Offer: &offer})
+		m.events.add(Event{Type: TransferFailed, Reason: StateTooLarge, Text: tooLarge(len(state))}.about(o.Peer))
+		m.log.Error("cannot send the state", "error", tooLarge(len(state)))
+	}
 }
 
 func (m *Match) acknowledged(o *other, g got) {

@@ -19,8 +19,10 @@ type Tick struct {
 	Stopped, CatchingUp bool
 	// Paused is Stopped, unless the match is about to finish.
 	Paused, Ended bool
-	Events        []Event
-	Report        *Report
+	// MostStates is how many saved states the game may need at once.
+	MostStates int
+	Events     []Event
+	Report     *Report
 }
 
 // shown is the room as the game has been told of it, which may be a round behind.
@@ -111,9 +113,19 @@ func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	if s.session != nil && s.session.Loaded() {
 		tick.Stable = min(s.session.Stable(), tick.Confirmed)
 	}
+	tick.MostStates = m.mostStates()
 	m.showSeats()
 	tick.Events, tick.Report, s.report = m.events.take(), s.report, nil
 	return *tick, nil
+}
+
+// mostStates allows for a full prediction window, and for what desync reports add.
+func (m *Match) mostStates() int {
+	most := m.roster.Rules.Window + 2
+	if m.roster.Retains() {
+		most += steer.MaxRetained
+	}
+	return most
 }
 
 func (s *shown) advance(session *session, now time.Duration, inputs [][]byte) error {

@@ -17,8 +17,10 @@ type pulse struct {
 	Deposed, Unfit bool `json:",omitzero"`
 	// Lost: we have no host. Able: we could found a match.
 	Lost, Able bool `json:",omitzero"`
-	// Done: we have confirmed the last frame.
-	Done bool `json:",omitzero"`
+	// Done: we have confirmed the last frame, and no repair is under way. Sums are then the checksums
+	// of our last states, the final one first.
+	Done bool     `json:",omitzero"`
+	Sums []uint32 `json:",omitempty"`
 	// Ready: we have caught up, as of this Stint and seal, and want our seats.
 	Ready                  bool `json:",omitzero"`
 	Stint, Sealed, Version int  `json:",omitzero"`
@@ -187,8 +189,11 @@ func (m *Match) pulse(o *other) {
 		Deaf: m.now-max(o.raw, o.since) >= m.electAfter()/2, Active: m.active(),
 		Deposed: inCharge && !m.leading(), Unfit: inCharge && !m.fit(),
 		Lost: lost, Able: lost && m.able(),
-		Ready: m.running && !m.self.Present && !m.self.Spectator && m.session.CaughtUp(), Done: m.self.Present && m.atTheEnd(),
+		Ready: m.running && !m.self.Present && !m.self.Spectator && m.session.CaughtUp(),
 		Stint: m.self.Stint, Sealed: m.roster.Sealed, Version: m.roster.Version,
+	}
+	if m.self.Present {
+		p.Sums, p.Done = m.lastChecksums()
 	}
 	every := lobbyPulse
 	if m.roster.Playing {

@@ -23,7 +23,8 @@ const (
 
 type want struct {
 	Transfer uint32
-	// Mend asks for the state of Frame if it is still kept, for a member that has the inputs.
+	// Mend asks for the state of Frame, for a member that has the inputs. The donor waits for a frame
+	// that it has yet to confirm, and gives its newest in place of one that it no longer keeps.
 	Mend  bool `json:",omitzero"`
 	Frame int
 }
@@ -63,6 +64,7 @@ func tooLarge(size int) string {
 
 func (m *Match) watchTransfers() {
 	if m.session != nil {
+		m.inbound.evidence.expire(m.now)
 		m.watchInbound()
 		m.watchOutbound()
 	}
