@@ -20,7 +20,7 @@
 //
 //	arithmetic coded, if a smooth field is in the flows:
 //		for each smooth field: whether it differs from the newest sample,
-//			and if so its numbers (for a rotation, first which part is largest)
+//			and if so its numbers (for a rotation, first its grid and which part is largest)
 //		whether any plain field differs, if there are any
 //	plain bits, unless none differs:
 //		for each plain field: a bit if it differs, and then how (plain.go)

@@ -19,7 +19,7 @@ type form uint8
 const (
 	numbers  form = iota // one int for each part, from lo to hi
 	wide                 // 64 bits in two ints, the low half first
-	rotation             // the four numbers of a PackedQuat
+	rotation             // a header and three parts (rotation.go)
 	text                 // a blob of the bytes themselves
 	list                 // a blob of items
 	ring                 // a blob of a number and items
@@ -186,7 +186,7 @@ func (f *field) zero(v Value) {
 	case wide:
 		split(f.ints(v), nearest)
 	case rotation:
-		f.pack(f.ints(v), Quat{W: 1})
+		f.pack(f.ints(v), Quat{W: 1}, centredGrid)
 	default:
 		v.Blobs[f.at] = ""
 	}

@@ -26,7 +26,7 @@ func (s *Shape) Shift(dst, from, to Value, k float64) {
 		case !f.moves() || f.same(from, to):
 		case f.form == rotation:
 			turn := f.unpack(f.ints(to)).unit().mul(f.unpack(f.ints(from)).unit().inverse())
-			f.pack(f.ints(dst), slerp(Quat{W: 1}, turn, k).mul(f.unpack(f.ints(dst))).unit())
+			f.pack(f.ints(dst), slerp(Quat{W: 1}, turn, k).mul(f.unpack(f.ints(dst))).unit(), dst.Ints[f.at]&centredGrid)
 		default:
 			for i := f.at; i < f.at+f.size; i++ {
 				step := math.Round(k * (float64(to.Ints[i]) - float64(from.Ints[i])))

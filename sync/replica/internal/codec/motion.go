@@ -135,9 +135,9 @@ func (m *motion) spin(f *field, t *timeline, past []Sample) arc {
 }
 
 // flatten turns an arc into the motion of the three parts that are sent.
-func (m *motion) flatten(f *field, way *arc, largest int32) {
+func (m *motion) flatten(f *field, way *arc, header int32) {
 	from, drifted, bent := way.from.parts(), way.drifted.parts(), way.bent.parts()
-	middle := float64(float64(f.hi) / 2)
+	largest, middle := header&largestMask, f.middle(header)
 	scale := math.Copysign(middle*math.Sqrt2, from[largest]+drifted[largest])
 	for a, part := range others[largest] {
 		m.origin[a] = float64(from[part]*scale) + middle

@@ -65,7 +65,7 @@ func (f *field) writeWhole(w *wire.BitWriter, ints []int32) {
 		writeLong(w, join(ints))
 		return
 	case rotation:
-		w.Bits(uint32(ints[0]), 2)
+		w.Bits(uint32(ints[0]), headerBits)
 		ints = ints[1:]
 	}
 	for _, n := range ints {
@@ -79,7 +79,7 @@ func (f *field) readWhole(r *wire.BitReader, ints []int32) {
 		split(ints, f.admit(r, readLong(r)))
 		return
 	case rotation:
-		ints[0] = int32(r.Bits(2))
+		ints[0] = int32(r.Bits(headerBits))
 		ints = ints[1:]
 	}
 	for i := range ints {

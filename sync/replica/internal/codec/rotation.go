@@ -38,31 +38,67 @@ func (q Quat) largest() (index int32) {
 	return index
 }
 
-// project returns the parts of q that are kept beside the given one, in steps.
-func (f *field) project(q Quat, largest int32) (steps [3]float64) {
-	parts, middle := q.parts(), float64(float64(f.hi)/2)
+// A rotation is four ints: a header, and the three parts other than the largest, as points on a grid
+// from -1/√2 to 1/√2. The header holds the index of the largest part, and says which grid.
+const (
+	headerBits  = 3
+	largestMask = 3
+	// packedGrid is that of a PackedQuat. It has 2^bits points, so 0 falls between two of them.
+	packedGrid = 0
+	// centredGrid has one point fewer, so that a part which is 0 stays 0. A Quat is stored on it.
+	centredGrid = 4
+)
+
+// middle is where 0 lies on the grid that a header names, in steps.
+func (f *field) middle(header int32) float64 {
+	if header&centredGrid != 0 {
+		return float64(f.hi / 2)
+	}
+	return float64(float64(f.hi) / 2)
+}
+
+// gridFor chooses the centred grid, unless q is exactly a point of the other. A peer that reads a
+// PackedQuat as a Quat, and sets it again, thus leaves it as it was.
+func (f *field) gridFor(q Quat) int32 {
+	parts, middle := q.parts(), f.middle(packedGrid)
+	for _, part := range others[q.largest()] {
+		steps := float64(parts[part]*middle*math.Sqrt2) + middle
+		if math.Abs(steps-math.Round(steps)) > 1e-9 {
+			return centredGrid
+		}
+	}
+	return packedGrid
+}
+
+// pack stores a quaternion of length 1 on one of the two grids.
+func (f *field) pack(dst []int32, q Quat, grid int32) {
+	parts, largest, middle := q.parts(), q.largest(), f.middle(grid)
 	scale := math.Copysign(middle*math.Sqrt2, parts[largest])
+	dst[0] = grid | largest
 	for i, part := range others[largest] {
-		steps[i] = float64(parts[part]*scale) + middle
-	}
-	return steps
-}
-
-func (f *field) pack(dst []int32, q Quat) {
-	dst[0] = q.largest()
-	for i, steps := range f.project(q, dst[0]) {
-		dst[1+i] = int32(min(max(int64(steps+0.5), 0), f.hi))
+		steps := float64(parts[part]*scale) + middle
+		dst[1+i] = int32(min(max(steps+0.5, 0), 2*middle))
 	}
 }
 
-// unpack returns a quaternion of length 1, or up to √1.5 if no rotation packs to src.
+// packed returns a rotation as a PackedQuat: the very one that was stored, or else the nearest.
+func (f *field) packed(src []int32) PackedQuat {
+	ints := [4]int32(src)
+	if ints[0]&centredGrid != 0 {
+		f.pack(ints[:], f.unpack(src).unit(), packedGrid)
+	}
+	return PackedQuat{uint8(ints[0]), uint16(ints[1]), uint16(ints[2]), uint16(ints[3])}
+}
+
+// unpack returns a quaternion of length 1, or a longer one if no rotation packs to src.
 func (f *field) unpack(src []int32) Quat {
-	scale := math.Sqrt2 / 2 / float64(f.hi)
-	a := float64(float64(2*int64(src[1])-f.hi) * scale)
-	b := float64(float64(2*int64(src[2])-f.hi) * scale)
-	c := float64(float64(2*int64(src[3])-f.hi) * scale)
+	middle := f.middle(src[0])
+	scale := math.Sqrt2 / 2 / middle
+	a := float64((float64(src[1]) - middle) * scale)
+	b := float64((float64(src[2]) - middle) * scale)
+	c := float64((float64(src[3]) - middle) * scale)
 	rest := math.Sqrt(max(0, 1-float64(a*a)-float64(b*b)-float64(c*c)))
-	switch src[0] {
+	switch src[0] & largestMask {
 	case 0:
 		return Quat{rest, a, b, c}
 	case 1:

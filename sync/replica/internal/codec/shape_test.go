@@ -43,7 +43,7 @@ func wander(rng *rand.Rand, l *Layout, v Value) {
 				v.Ints[f.at+a] = int32(min(max(int64(n)+int64(rng.Uint64())>>(63-rng.IntN(1+rng.IntN(36))), f.lo), f.hi))
 			}
 			if f.form == rotation {
-				v.Ints[f.at] &= 3
+				v.Ints[f.at] &= 1<<headerBits - 1
 			}
 		}
 	}
@@ -98,7 +98,7 @@ func TestAnyHistoryRoundTripsInTheSameBits(t *testing.T) {
 		_, _ = digest.Write(record)
 		history = append(history, now)
 	}
-	if got := digest.Sum64(); got != 0xb4a323086e464cc2 {
+	if got := digest.Sum64(); got != 0x2d5bc86f45fbaa07 {
 		t.Errorf("the format's digest is %#x", got)
 	}
 }

@@ -109,7 +109,8 @@ func (s *slot) quantise(f *field, dst []int32, p unsafe.Pointer) error {
 		if finite := q.dot(q) <= math.MaxFloat64; !finite {
 			return fmt.Errorf("%+v is not a rotation", q)
 		}
-		f.pack(dst, q.unit())
+		q = q.unit()
+		f.pack(dst, q, f.gridFor(q))
 	default:
 		n := s.int(p)
 		if s.unsigned && n < 0 && f.width < 64 {
@@ -133,7 +134,7 @@ func (s *slot) restore(f *field, p unsafe.Pointer, src []int32) {
 			s.setFloat(p, i, f.measure(float64(n)))
 		}
 	case s.packed:
-		*(*PackedQuat)(p) = PackedQuat{uint8(src[0]), uint16(src[1]), uint16(src[2]), uint16(src[3])}
+		*(*PackedQuat)(p) = f.packed(src)
 	case f.form == rotation:
 		*(*Quat)(p) = f.unpack(src).unit()
 	case f.form == wide:
@@ -243,7 +244,7 @@ func (s *slot) blend(f *field, p unsafe.Pointer, from, to Value, t float64) {
 		q := slerp(f.unpack(f.ints(from)).unit(), f.unpack(f.ints(to)).unit(), t)
 		if s.packed {
 			var ints [4]int32
-			f.pack(ints[:], q)
+			f.pack(ints[:], q, packedGrid)
 			s.restore(f, p, ints[:])
 		} else {
 			*(*Quat)(p) = q

@@ -6,6 +6,8 @@ const (
 	likely     = certain / 8 * 7
 	unlikely   = certain / 8
 	nearlySure = certain / 64 * 63
+	// A rotation changes its grid when a PackedQuat replaces the default or a Quat, and otherwise next to never.
+	hardlyEver = certain >> 12
 )
 
 // codeSmooth codes the smooth fields against past, and then whether any plain
@@ -41,11 +43,15 @@ func (s *Shape) codeSmooth(c *coder, flows Flow, now *Sample, past []Sample, pla
 		if f.form == rotation {
 			way := m.spin(f, &t, past)
 			bounds := way.largestOdds()
-			largest := c.pick(ints[0], bounds[:])
-			if c.reading() {
-				ints[0] = largest
+			grid := past[0].Ints[f.at] & centredGrid
+			if c.flag(ints[0]&centredGrid != grid, hardlyEver) {
+				grid ^= centredGrid
 			}
-			m.flatten(f, &way, largest)
+			header := grid | c.pick(ints[0]&largestMask, bounds[:])
+			if c.reading() {
+				ints[0] = header
+			}
+			m.flatten(f, &way, header)
 			ints = ints[1:]
 		} else {
 			m.follow(f, &t, past)
