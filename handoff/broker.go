@@ -63,6 +63,7 @@ type Broker struct {
 	newest uint32 // the highest space in any view so far
 	closed int    // the rounds before this one have finished
 
+	leaving  bool
 	election Election
 	asks     map[custody.Name]*ask    // ours, of other owners
 	tenures  map[custody.Name]*tenure // of ours
@@ -81,14 +82,19 @@ type Broker struct {
 // broker, so with a p2p.Room use its Owners. A caller with a transport of its own calls SetView before
 // any use, and again whenever the members or the host change.
 func New(w *replica.World) *Broker {
-	b := &Broker{
+	b := new(Broker)
+	b.reset(w)
+	return b
+}
+
+func (b *Broker) reset(w *replica.World) {
+	*b = Broker{
 		world: w, keeper: custody.KeeperOf(w),
 		asks: map[custody.Name]*ask{}, tenures: map[custody.Name]*tenure{}, shunned: map[custody.Name]time.Duration{},
 		strays: map[custody.Name]*stray{}, inquests: map[custody.Name]*inquest{}, awarded: map[int]int{},
 	}
 	b.self.Peer, b.self.Space = b.keeper.Self()
 	b.keeper.SetAgent(agent{b})
-	return b
 }
 
 // Spawn makes an entity that can change hands. Those that World.Spawn adds to its group, as
@@ -129,6 +135,9 @@ func (b *Broker) Status(e replica.Entity) (Status, bool) {
 	title := b.keeper.Title(g)
 	s := Status{Owner: title.Owner.Peer, Since: title.First, Writable: b.keeper.Writes(custody.Name(e)), Locked: title.Locked, Frozen: title.Frozen}
 	s.Terms, _ = arbiter.Unpack(title.Terms)
+	if info, ok := b.world.Info(e); ok && title.Role == custody.Unknown { // it is being drawn to its end
+		s.Owner = info.Owner
+	}
 	switch a, t := b.asks[g], b.tenures[g]; {
 	case a != nil:
 		s.State, s.Locked = Requested, a.lock
@@ -190,6 +199,10 @@ func (a agent) Begun() {
 }
 
 func (a agent) Flush() {
+	if a.leaving {
+		a.passAll()
+		return
+	}
 	a.sweep()
 	a.keepPromises()
 }

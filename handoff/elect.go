@@ -62,7 +62,7 @@ func (b *Broker) sweep() {
 		if t := b.tenures[g]; title.Locked || title.Frozen || t != nil && t.promise != none {
 			continue
 		}
-		if taker, ok := b.holder(b.successor(g, title)); ok && taker.Peer != b.self.Peer {
+		if taker, ok := b.taker(b.successor(g, title)); ok && taker.Peer != b.self.Peer {
 			b.offer(g, proposed, taker)
 		}
 	}

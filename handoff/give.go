@@ -30,6 +30,10 @@ type tenure struct {
 	push      int // the tick of the player's act that last moved it
 	challenge authority.Challenge
 	hosted    bool // we had it as the host, and are that no longer
+
+	// These say where it goes if we leave.
+	released bool // the game has given it up, so it outlives us whatever its terms
+	heir     custody.Holder
 }
 
 func (b *Broker) tenure(g custody.Name) *tenure {
@@ -54,7 +58,7 @@ func (b *Broker) withdraw(g custody.Name, why arbiter.Refusal) {
 		if t.promise >= pending {
 			b.refuse(t.taker.Peer, g, b.keeper.Title(g).Epoch, why)
 		}
-		t.promise = none
+		t.promise, t.released = none, t.released && b.leaving
 		b.notify(g, Notice{State: Aborted, From: b.self.Peer, To: t.taker.Peer, Reason: reasons[why]})
 	}
 }
@@ -86,8 +90,18 @@ func (b *Broker) Give(peer int, entities ...replica.Entity) error {
 	return nil
 }
 
-// Release gives entities of ours to the host.
-func (b *Broker) Release(entities ...replica.Entity) error { return b.Give(b.view.Host, entities...) }
+// Release gives entities of ours to the host. What the host itself releases goes to the next host
+// when it leaves.
+func (b *Broker) Release(entities ...replica.Entity) error {
+	if err := b.Give(b.view.Host, entities...); err != nil {
+		return err
+	}
+	for _, e := range entities {
+		g, _, _ := b.owned(e)
+		b.tenure(g).released = true
+	}
+	return nil
+}
 
 func (b *Broker) offer(g custody.Name, p promise, taker custody.Holder) {
 	if t := b.tenure(g); t.promise != none && t.taker == taker {
@@ -150,7 +164,8 @@ func (b *Broker) requested(from int, n note) {
 	})
 	switch holder, ok := b.holder(from); {
 	case title.Owner == taker && title.Epoch == claim.Epoch.Next(), mine && t.promise >= pending: // it has asked twice
-	case !ok || holder != taker:
+	case b.leaving && title.Role == custody.Owner && b.outlivesUs(g): // a grant follows, to it or to another
+	case !ok || holder != taker || b.leaving:
 		b.refuse(from, g, claim.Epoch, arbiter.Unavailable)
 	case mine && (t.promise == offered || n.flag && !b.keeps(g, title)):
 		t.promise = granted
@@ -177,22 +192,23 @@ func (b *Broker) keepPromises() {
 		if t == nil || t.promise == none {
 			return true
 		}
-		switch holder, _ := b.holder(t.taker.Peer); {
+		switch holder, _ := b.taker(t.taker.Peer); {
 		case holder != t.taker:
 			b.withdraw(g, arbiter.Unavailable)
 		case b.keeper.Now()-t.since > decideWithin:
 			b.withdraw(g, arbiter.Unanswered)
-		case t.promise == granted && b.pass(g, t.taker):
+		case t.promise == granted && b.pass(g, t.taker, false):
 			t.promise = none
 		}
 		return t.promise == none
 	})
 }
 
-func (b *Broker) pass(g custody.Name, taker custody.Holder) bool {
+func (b *Broker) pass(g custody.Name, taker custody.Holder, frozen bool) bool {
 	title := b.keeper.Title(g)
 	token := custody.Token{Epoch: title.Next(), Owner: taker, Giver: b.self, First: b.world.Tick() + 1}
-	if !b.post(taker.Peer, note{kind: kindGrant, group: g, title: custody.Title{Token: token, Terms: title.Terms}, snapshot: b.keeper.Snapshot(g)}) {
+	title = custody.Title{Token: token, Terms: title.Terms, Marks: custody.Marks{Frozen: frozen}}
+	if !b.post(taker.Peer, note{kind: kindGrant, group: g, title: title, tick: b.keeper.Newest(g), snapshot: b.keeper.Snapshot(g)}) {
 		return false
 	}
 	b.keeper.Pass(g, token)

@@ -19,12 +19,12 @@ const (
 	kindOffer    kind = iota // owner to taker: title
 	kindRequest              // taker to owner: title's epoch and, as owner, the taker; number is the push; flag if invited
 	kindRefusal              // number is why
-	kindGrant                // title, snapshot
+	kindGrant                // title; a snapshot, and its tick
 	kindStray                // to the host: we have no owner for this
 	kindQuestion             // host to all: the title and, as tick, the age of its own values
 	kindAnswer               // number is the view; title, tick, and a snapshot if the host may need it
 	kindVerdict              // host to those who asked: title; number is the finding, and tick the view
-	kindAward                // host to the new owner: number is the view; title, snapshot, controllers
+	kindAward                // host to the new owner: number is the view; as a grant, and controllers
 	kindMissed               // to the owner: we have turned its stream down, and know this token
 	kindDoubt                // to the owner: we have a copy, and no stream
 	kindHidden               // in answer, if none will come: title

@@ -177,14 +177,14 @@ func (b *Broker) conclude(g custody.Name, q *inquest) {
 	// Our tick has kept up with every witness's, and so with all that it has accepted.
 	token := custody.Token{Epoch: custody.Epoch{Era: max(b.view.Number, title.Era+1)}, Owner: owner, First: b.world.Tick() + 1}
 	title = custody.Title{Token: token, Terms: title.Terms, Marks: custody.Marks{Frozen: !ok && terms.Orphan == Freeze}}
-	b.post(owner.Peer, note{kind: kindAward, group: g, number: b.view.Number, title: title, snapshot: q.snapshot, controllers: q.controllers})
+	b.post(owner.Peer, note{kind: kindAward, group: g, number: b.view.Number, title: title, tick: q.freshest.Tick, snapshot: q.snapshot, controllers: q.controllers})
 }
 
 // heir elects an orphan's owner from those who have seen it.
 func (b *Broker) heir(g custody.Name, terms Terms, heard []arbiter.Testimony) int {
 	var candidates []authority.Candidate
 	for _, t := range heard {
-		if t.Role != custody.Unknown && terms.Orphan == Adopt {
+		if t.Role != custody.Unknown && terms.Orphan == Adopt && !b.keeper.Leaving(t.Peer) {
 			candidates = append(candidates, b.candidate(g, t.Peer))
 		}
 	}

@@ -41,9 +41,13 @@ func (b *Broker) Request(entities ...replica.Entity) error {
 	}
 	for _, e := range entities {
 		g, title, _ := b.movable(e)
-		if title.Role == custody.Owner {
+		switch title.Role {
+		case custody.Owner:
 			b.keeper.Mark(g, custody.Marks{Locked: title.Locked})
-		} else {
+			b.tenure(g).released = false
+		case custody.Unknown: // it has been despawned, and is still being drawn
+			b.notifyOf(e, Notice{State: Aborted, From: title.Owner.Peer, To: b.self.Peer, Reason: ReasonGone})
+		default:
 			b.request(g, title, 0)
 		}
 	}
@@ -57,7 +61,7 @@ func (b *Broker) request(g custody.Name, title custody.Title, push int) {
 	}
 	a := b.newAsk(g, title, push)
 	why := arbiter.Claim{Epoch: title.Epoch, Push: push}.Consider(title, arbiter.Holding{})
-	if _, ok := b.holder(title.Owner.Peer); why == 0 && (!ok || b.standing(b.self.Peer) != Present || b.void(title.Owner, title.Terms)) {
+	if _, ok := b.taker(title.Owner.Peer); why == 0 && (!ok || b.keeper.Full() || b.standing(b.self.Peer) != Present || b.void(title.Owner, title.Terms)) {
 		why = arbiter.Unavailable
 	}
 	if why == 0 && !b.send(g, a, false) {
@@ -92,6 +96,9 @@ func (b *Broker) offered(from int, n note) {
 	known := b.keeper.Title(n.group)
 	if n.title.Owner.Peer != from || n.title.Before(known.Epoch) || known.Role == custody.Owner || len(b.asks) >= replica.MaxEntities {
 		return
+	}
+	if b.leaving || b.keeper.Full() {
+		return // the owner keeps it, and its game is told so
 	}
 	b.keeper.Learn(n.group, n.title.Token)
 	a := b.asks[n.group]
@@ -129,7 +136,7 @@ func (b *Broker) granted(from int, n note) bool {
 
 func (b *Broker) assume(n note) bool {
 	g, t, a := n.group, n.title.Token, b.asks[n.group]
-	if !b.keeper.Assume(g, t, n.snapshot, n.controllers) {
+	if !b.keeper.Assume(g, t, n.tick, n.snapshot, n.controllers) {
 		return false
 	}
 	delete(b.asks, g)
@@ -140,6 +147,9 @@ func (b *Broker) assume(n note) bool {
 	}
 	if a != nil {
 		b.tenure(g).push = a.push
+	}
+	if b.leaving { // our game never had it
+		b.tenure(g).released = !n.title.Frozen
 	}
 	b.keeper.Mark(g, custody.Marks{Locked: a != nil && a.lock, Frozen: n.title.Frozen})
 	b.notify(g, Notice{State: Transferred, From: t.Giver.Peer, To: b.self.Peer, Tick: t.First}.by(t))

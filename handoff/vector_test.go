@@ -45,7 +45,7 @@ func TestSnapshotVector(t *testing.T) {
 		t.Fatal(err)
 	}
 	snapshot := vector.Pin(t, "snapshot: one entity that is free, adopted as an orphan, rests after 1 s, has priority 2 and is denied to peer 2", giver.keeper.Snapshot(custody.Name(e)))
-	taker.keeper.Assume(custody.Name(e), custody.Token{Epoch: custody.Epoch{Handoffs: 1}, Owner: custody.Holder{Peer: 1, Space: 2}}, snapshot, nil)
+	taker.keeper.Assume(custody.Name(e), custody.Token{Epoch: custody.Epoch{Handoffs: 1}, Owner: custody.Holder{Peer: 1, Space: 2}}, 0, snapshot, nil)
 	if got, _ := d.crates[1].Get(taker.world, e); got.X != 300 {
 		t.Errorf("the taker has %+v", got)
 	}

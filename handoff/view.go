@@ -103,6 +103,17 @@ func (b *Broker) holder(peer int) (custody.Holder, bool) {
 	return custody.Holder{}, false
 }
 
+// taker is holder, for a member that is not leaving.
+func (b *Broker) taker(peer int) (custody.Holder, bool) {
+	if b.keeper.Leaving(peer) {
+		return custody.Holder{}, false
+	}
+	return b.holder(peer)
+}
+
+// Present implements custody.Agent.
+func (a agent) Present(peer int) bool { return a.standing(peer) == Present }
+
 // Void implements custody.Agent.
 func (a agent) Void(h custody.Holder, packed custody.Terms) bool { return a.void(h, packed) }
 

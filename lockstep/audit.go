@@ -3,6 +3,7 @@ package lockstep
 import (
 	"fmt"
 
+	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -34,6 +35,7 @@ type crossCheck struct {
 	differs      int  // the first with different ones, or 0
 	asked        bool // it wants our checksums up to differs
 	reported     bool
+	last         steer.Digest // that it sent
 }
 
 func (a *audit) expect(requests []Request) {
@@ -60,7 +62,7 @@ func (s *Session) Saved(frame int, checksum uint64) error {
 		return fmt.Errorf("%w: got a checksum for frame %d, and the next save is frame %d", ErrUsage, frame, a.owed[0])
 	}
 	a.owed, a.newest = a.owed[1:], max(a.newest, frame)
-	a.sums[frame%history] = mix(checksum)
+	a.sums[frame%history] = steer.Fold(checksum)
 	return nil
 }
 
@@ -71,20 +73,16 @@ func (s helm) Checksum(frame int) (sum uint32, ok, later bool) {
 
 func (s helm) Mute(muted bool) { s.audit.muted = muted }
 
-// mix folds 64 bits to 32 by Fibonacci hashing, so that a game's weak checksum,
-// a plain sum say, still changes the result.
-func mix(x uint64) uint32 { return uint32((x ^ x>>32) * 0x9E3779B97F4A7C15 >> 32) }
+func (s helm) HostDigest() steer.Digest {
+	if s.host == nil {
+		return steer.Digest{}
+	}
+	return s.host.check.last
+}
 
 func (a *audit) sum(frame int) uint32 { return a.sums[frame&(history-1)] }
 
-// digest covers the states since the checkpoint before this one, both included.
-func (a *audit) digest(frame int) uint32 {
-	var digest uint32
-	for f := frame - checkpoint; f <= frame; f++ {
-		digest = mix(uint64(digest)<<32 | uint64(a.sum(f)))
-	}
-	return digest
-}
+func (a *audit) digest(frame int) uint32 { return steer.DigestOf(frame, a.sum).Value }
 
 // holds reports whether we have the final checksums of the n frames up to this one.
 func (a *audit) holds(frame, n int) bool {
@@ -138,9 +136,13 @@ func (c *crossCheck) readDigest(r *wire.BitReader, a *audit, base int, current b
 		return
 	}
 	frame, digest := (base/checkpoint-r.Int(1))*checkpoint, r.Bits(32)
+	if r.Failed() || !current || frame <= 0 {
+		return
+	}
+	c.last = steer.Digest{Frame: frame, Value: digest}
 	// An older digest that still waits for us is kept, or a peer that is always
 	// a checkpoint ahead would never be checked.
-	if !r.Failed() && current && c.theirs == 0 && frame > 0 && frame <= a.final+history {
+	if c.theirs == 0 && frame <= a.final+history {
 		c.theirs, c.digest = frame, digest
 		c.compare(a)
 	}

@@ -96,7 +96,6 @@ func (c Config) validate(part *steer.Part) error {
 		within("number of seats", seats, 1, most),
 		within("input delay", c.InputDelay, 0, MaxInputDelay),
 		within("greatest input delay", c.AutoInputDelay, 0, MaxInputDelay),
-		within("lag", part.Lag, 0, maxBacklog-finalHistory),
 	)
 }
 

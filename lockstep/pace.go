@@ -59,28 +59,24 @@ func (s *Session) run(now time.Duration, ticks int, inputs [][]byte) (inputFrame
 	return inputFrame
 }
 
-// backlog is how many frames a follower is behind where it should be, and how many it
-// may step. A spectator that lags on purpose plays on to a pause, or to the end.
-func (s *Session) backlog() (behind, ready int) {
-	end := s.ledger.settled - s.lag
-	behind = end - s.timeline.frame
-	if stop := s.view.Stop; stop > 0 && s.ledger.settled >= stop {
-		end = stop
+// backlog is how many frames a follower has to step.
+func (s *Session) backlog() int {
+	if stop := s.view.Stop; stop > 0 {
+		return min(s.ledger.settled, stop) - s.timeline.frame
 	}
-	return behind, end - s.timeline.frame
+	return s.ledger.settled - s.timeline.frame
 }
 
 func (s *Session) catchingUp() bool {
-	behind, _ := s.backlog()
-	return !s.isLoaded() || !s.present && (!s.spectate || behind > cushion+s.rules.TickRate/2)
+	return !s.isLoaded() || !s.present && (!s.spectate || s.backlog() > cushion+s.rules.TickRate/2)
 }
 
 // follow steps settled frames only, faster while many are waiting.
 func (s *Session) follow(ticks int) {
-	behind, ready := s.backlog()
-	steps := min(ticks, ready)
+	behind := s.backlog()
+	steps := min(ticks, behind)
 	if spare := cushion + s.rules.TickRate/10; behind > spare+ticks {
-		steps = min(maxCatchUp*ticks, behind-spare/2, ready, maxSteps)
+		steps = min(maxCatchUp*ticks, behind-spare/2, maxSteps)
 	}
 	for range steps {
 		s.timeline.step()

@@ -23,7 +23,6 @@ type Session struct {
 	free     bool
 	present  bool
 	spectate bool
-	lag      int
 	remotes  []*remote
 	host     *remote // nil if that is us
 
@@ -72,7 +71,7 @@ func open(c Config, part steer.Part) (*Session, error) {
 		ledger: newLedger(len(part.View.Eras[0].Seats), part.Merge),
 		pacer:  clock.NewPacer(c.TickRate, 0, 0),
 		delay:  inputDelay{frames: c.InputDelay, least: c.InputDelay, most: max(c.InputDelay, c.AutoInputDelay)},
-		free:   part.Free, spectate: part.Spectate, lag: part.Lag,
+		free:   part.Free, spectate: part.Spectate,
 	}
 	s.timeline = newTimeline(c, &s.ledger)
 	s.pursuit = clock.NewPursuit(s.pacer.Period())

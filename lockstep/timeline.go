@@ -9,7 +9,7 @@ import (
 
 // checkpoint is the number of frames between the saves of SaveConfirmedOnly, and
 // between the checksums that peers exchange.
-const checkpoint = 8
+const checkpoint = steer.Checkpoint
 
 // timeline decides what the game must save, load and step so that its state
 // follows the ledger. It knows nothing of peers or of time.

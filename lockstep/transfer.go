@@ -67,9 +67,8 @@ func (s helm) CaughtUp() bool {
 	if s.free {
 		return s.start.begun
 	}
-	_, ready := s.backlog()
 	return s.isLoaded() && s.host != nil && s.host.known &&
-		ready <= 2*cushion+s.rules.TickRate/5 && s.host.settled-s.ledger.settled <= 2*s.rules.TickRate
+		s.backlog() <= 2*cushion+s.rules.TickRate/5 && s.host.settled-s.ledger.settled <= 2*s.rules.TickRate
 }
 
 func (s *Session) takeState(now time.Duration) {

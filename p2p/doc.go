@@ -14,8 +14,8 @@
 //
 // A game that is not deterministic replicates entities instead, through [Room.World].
 //
-// Wait, Advance, Plan, Saved, Shared, Owed, World, Owners and Flush belong to one goroutine at a time.
-// All other methods may be called from any.
+// Wait, Advance, Plan, Saved, Shared, Owed, World, Owners, Flush and BeginClose belong to one goroutine
+// at a time. All other methods may be called from any.
 //
 // A peer is one process in the room, and a seat is one player's place in the match. A peer may have
 // several seats, or none. Each is named by its number, from 0.

@@ -50,6 +50,9 @@ var (
 	ErrBadReplay = replay.ErrBad
 	// ErrEnded is what Wait returns once Advance has reported that this peer is out.
 	ErrEnded = errors.New("the match has ended for this peer")
+	// ErrUndelivered, from Close, means that this peer has left without knowing that all its reliable
+	// messages, entities and requests had arrived.
+	ErrUndelivered = errors.New("this peer has left before everything was delivered")
 	// ErrClosed means that the Room has been closed.
 	ErrClosed = errors.New("the room is closed")
 )

@@ -16,7 +16,8 @@ func (r *Room) HandOver(peer int) error {
 
 // Remove takes a peer out of the room, and refuses its identity from then on. The text,
 // of up to 200 bytes, reaches every game in the Left or Dismissed event. The peer still knows
-// the code, and could come back with another identity: NewCode prevents that.
+// the code, and could come back with another identity: NewCode prevents that. A room can
+// keep 4,096 identities out, and Remove then fails.
 func (r *Room) Remove(peer int, text string) error {
 	if err := checkText(text); err != nil {
 		return err

@@ -85,8 +85,7 @@ func (r *Room) Lobby() Lobby {
 	return lobby
 }
 
-// The calls below return at once. They take effect a round trip later, and, but for
-// SetSettings, survive a change of host.
+// The calls below return at once. They take effect a round trip later, and survive a change of host.
 
 // SetPlayer changes what the player in one of this peer's seats says of itself. Once
 // loading has begun, that counts from the next match on.
@@ -114,7 +113,8 @@ func (r *Room) AddPlayer(p Player) error {
 	return r.do(func(now time.Duration) error { return r.match.AddPlayer(now, profile) })
 }
 
-// SetSettings lets the host replace Options.Settings, in the lobby.
+// SetSettings lets the host replace Options.Settings, in the lobby. It fails with ErrNotHost once the
+// role is passing to another. What it has accepted holds through HandOver and Close.
 func (r *Room) SetSettings(settings []byte) error {
 	if err := roster.CheckSize("settings", settings, roster.MaxSettings); err != nil {
 		return err

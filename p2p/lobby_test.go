@@ -44,6 +44,7 @@ func TestSeveralSeatsOnOneMachineAndTheHostsRules(t *testing.T) {
 	tb := &table{Network: p2ptest.New(1, lossy), t: t}
 	rules := p2p.Rules{Players: 16, TickRate: 30, Window: p2p.None, InputDelay: 4, Topology: p2p.Mesh, OnSilence: p2p.Wait, AbsentAfter: time.Second, Timeout: time.Minute}
 	rules.MinPlayers, rules.Start, rules.LoadTimeout, rules.MaxInputDelay = 16, p2p.WhenSeated, time.Second, 9
+	rules.EntityMemory = 200 << 20
 	a := tb.host(p2ptest.Machine{}, p2p.Options{Game: "test/1", Seats: 14}, rules)
 	b := tb.join(p2ptest.Machine{}, p2p.Options{Game: "test/1", Seats: 2})
 	if !slices.Equal(b.Seats(), []int{14, 15}) || b.Room.Peer() != 1 || !reflect.DeepEqual(b.Rules(), rules) {

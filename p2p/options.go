@@ -62,12 +62,12 @@ type Options struct {
 	// Settings, of up to 4 KiB, are for Host and Local: the map, the score to reach. Every
 	// game gets them before its first step.
 	Settings []byte
-	// Spectate makes Join watch the match without a seat, SpectateDelay behind it. That may
-	// be up to two minutes.
+	// Spectate makes Join watch the room without a seat. With a SpectateDelay, of up to two minutes,
+	// the game learns of everything that much later: steps, events, the lobby, entities and messages.
 	Spectate      bool
 	SpectateDelay time.Duration
 	// DesyncReports names a folder. If this peer is outvoted in a desync, it writes there a
-	// report for `peer desync`. Every peer then keeps three seconds of saved states.
+	// report for `peer desync`. If it is a player, each player then keeps up to 24 more saved states.
 	DesyncReports string
 	// Record names a file, which must not exist yet. Every match of the room is written to it
 	// as it is played, for Replay. If the disk fails, RecordingFailed comes and play goes on.
@@ -124,7 +124,7 @@ func (o Options) seats() int {
 func (o Options) player() (match.Player, error) {
 	p := match.Player{
 		Game: o.Game, Key: o.Identity, Password: o.Password, Predict: o.Predict, Merge: o.Merge, Settings: slices.Clone(o.Settings),
-		Schema: o.Schema.Fingerprint(), Spectate: o.Spectate, Lag: o.SpectateDelay, Reports: o.DesyncReports != "",
+		Schema: o.Schema.Fingerprint(), Spectate: o.Spectate, Delay: o.SpectateDelay, Reports: o.DesyncReports != "",
 		Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
 	seats := o.seats()

@@ -2,9 +2,7 @@ package p2p
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/tandem/tandem/internal/replay"
@@ -41,6 +39,6 @@ func Replay(file string, options Options) (*Room, error) {
 	if options.SelfTest {
 		r.selfTest = &lockstep.SelfTest{}
 	}
-	r.close = sync.OnceValue(func() error { return errors.Join(r.leave(), reader.Close()) })
+	r.closeFiles = reader.Close
 	return r, nil
 }

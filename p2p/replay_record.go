@@ -157,12 +157,21 @@ func (r *recording) Shared(now time.Duration, frame int, state []byte) error {
 	return nil
 }
 
+func (r *recording) Depart(now time.Duration) {
+	r.stop()
+	r.Match.Depart(now)
+}
+
 func (r *recording) Leave(now time.Duration) {
-	if r.asked == nil && len(r.Owed()) == 0 {
+	r.stop()
+	r.Match.Leave(now)
+}
+
+func (r *recording) stop() {
+	if !r.stopped && r.asked == nil && len(r.Owed()) == 0 {
 		r.recorder.Commit(r.stable)
 	}
 	r.stopped = true
-	r.Match.Leave(now)
 }
 
 // close follows Leave, without the lock.

@@ -1,6 +1,7 @@
 package p2p
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,11 +20,20 @@ import (
 type Room struct {
 	driver driver.Driver
 	match  source // under the driver's lock
+	left   bool   // likewise: the match plays on without the game
 	suffix string // of the invitation
 	local  bool
-	close  func() error
-	closed atomic.Bool
 	inbox  inbox
+
+	leaveOnce  sync.Once
+	leaving    Closing
+	detached   bool // by BeginClose
+	closeFiles func() error
+	closed     atomic.Bool
+	// game is held while a call of the game's uses the World. Under it, parked says that the game is
+	// inside a call that will not return before Close has.
+	game   sync.Mutex
+	parked bool
 
 	// These belong to the game's goroutine.
 	runner   lockstep.Runner
@@ -44,6 +54,7 @@ type source interface {
 	Saved(frame int, checksum uint64) error
 	Shared(now time.Duration, frame int, state []byte) error
 	Owed() []int
+	Depart(now time.Duration)
 	Leave(now time.Duration)
 
 	Code() code.Code
@@ -74,37 +85,30 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	}
 	r := &Room{driver: e.Driver, match: e.Match, suffix: e.Suffix}
 	r.reporter = reporter{game: o.Game, folder: o.DesyncReports, busy: make(chan struct{}, maxReports)}
-	r.entities = entities{room: r, match: e.Match, schema: o.Schema, options: o.Replication, merge: o.Merge, noRollback: r.Rules().NoRollback}
+	r.closeFiles = r.reporter.close
+	r.entities = entities{
+		room: r, match: e.Match, schema: o.Schema, options: o.Replication, merge: o.Merge, delay: o.SpectateDelay, noRollback: r.Rules().NoRollback,
+	}
 	if o.Record != "" && r.Rules().NoRollback {
-		return nil, errors.Join(fmt.Errorf("%w options: a match without rollback has no inputs to record", ErrInvalid), r.leave())
+		return nil, errors.Join(fmt.Errorf("%w options: a match without rollback has no inputs to record", ErrInvalid), r.Close())
 	}
 	if e.Match != nil {
 		r.driver.Lock()
 		e.Match.OnDatagram(r.inbox.add)
 		r.driver.Unlock()
 	}
-	closeRecord := func() error { return nil }
 	if o.Record != "" {
 		file, err := createRecord(o.Record)
 		if err != nil {
-			return nil, errors.Join(err, r.leave())
+			return nil, errors.Join(err, r.Close())
 		}
 		r.driver.Lock()
 		recording := record(e.Match, o, file)
 		r.driver.Unlock()
-		r.match, closeRecord = recording, recording.close
+		r.match = recording
+		r.closeFiles = func() error { return errors.Join(recording.close(), r.reporter.close()) }
 	}
-	r.close = sync.OnceValue(func() error { return errors.Join(r.leave(), closeRecord(), r.reporter.close()) })
 	return r, nil
-}
-
-func (r *Room) leave() error {
-	r.closed.Store(true)
-	r.inbox.close()
-	r.driver.Lock()
-	r.match.Leave(r.driver.Now())
-	r.driver.Unlock()
-	return r.driver.Close()
 }
 
 // Code is what other players give to Join: the room's code, or an invitation
@@ -154,13 +158,21 @@ func (r *Room) Wait(ctx context.Context) error {
 		return r.ended
 	}
 	r.Flush()
-	if err := r.driver.SleepUntil(ctx, r.due); err != nil {
-		return err
+	r.park(true)
+	err := r.driver.SleepUntil(ctx, r.due)
+	if closed := r.park(false); closed {
+		return cmp.Or(err, r.awaitLeaving())
 	}
-	if r.closed.Load() {
-		return ErrClosed
-	}
-	return nil
+	return err
+}
+
+// park says whether the game is inside Wait, and reports whether the room has been closed.
+func (r *Room) park(inside bool) (closed bool) {
+	r.game.Lock()
+	defer r.game.Unlock()
+	closed = r.closed.Load()
+	r.parked = inside || closed
+	return closed
 }
 
 // Advance takes one input of 0 to 256 bytes for each of this peer's seats, and
@@ -206,15 +218,18 @@ func (r *Room) Plan(inputs ...[]byte) (Tick, []Request, error) {
 }
 
 func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
+	r.game.Lock()
 	if r.closed.Load() {
-		return Tick{}, nil, ErrClosed
+		r.game.Unlock()
+		return Tick{}, nil, r.awaitLeaving()
 	}
+	defer r.game.Unlock()
 	if r.failure != nil {
 		return Tick{}, nil, r.failure
 	}
 	steers := len(inputs) > 0 && r.entities.noRollback
 	if steers {
-		if err := r.World().SetInputs(inputs...); err != nil {
+		if err := r.entities.openWorld().SetInputs(inputs...); err != nil {
 			return Tick{}, nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 		}
 	}
@@ -256,6 +271,9 @@ func (r *Room) advance(tick *match.Tick, inputs [][]byte) (err error) {
 func (r *Room) Saved(frame int, checksum uint64) error {
 	r.driver.Lock()
 	defer r.driver.Unlock()
+	if r.left {
+		return nil
+	}
 	return r.match.Saved(frame, checksum)
 }
 
@@ -264,6 +282,9 @@ func (r *Room) Saved(frame int, checksum uint64) error {
 func (r *Room) Shared(frame int, state []byte) error {
 	r.driver.Lock()
 	defer r.driver.Unlock()
+	if r.left {
+		return nil
+	}
 	return r.match.Shared(r.driver.Now(), frame, state)
 }
 
@@ -273,8 +294,3 @@ func (r *Room) Owed() []int {
 	defer r.driver.Unlock()
 	return r.match.Owed()
 }
-
-// Close leaves the room, tells the others, hands the host's role on,
-// and frees every socket and goroutine. It completes the file of Options.Record, and
-// fails if that could not be written. It may be called more than once.
-func (r *Room) Close() error { return r.close() }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
@@ -27,6 +28,9 @@ type Rules struct {
 	// MinPlayers is how many must be taken for a match to start. The default is all. The
 	// rest stay open for players who join late.
 	MinPlayers int
+	// EntityMemory is the most bytes that one member's entities may take at each other, from 16 MiB to
+	// 1 GiB. The default is 100 MiB. Before that is reached, the owner's Spawn or Set fails.
+	EntityMemory int
 	// Headless is how many peers may join with Options.Seats None, up to 16, beside whoever opens
 	// the room. The default is 0, since each gets a vote without taking a seat.
 	Headless int
@@ -117,7 +121,7 @@ func (r Rules) resolve(player match.Player) (roster.Rules, error) {
 		Rules:   lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly},
 		Free:    r.NoRollback,
 		Players: cmp.Or(r.Players, 2), InputDelay: orNone(r.InputDelay, roster.AutoDelay),
-		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet, Headless: r.Headless,
+		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet, Headless: r.Headless, EntityMemory: r.EntityMemory,
 		AbsentAfter: cmp.Or(r.AbsentAfter, 500*time.Millisecond), Timeout: timeout,
 		Ready: r.Start == WhenReady, LoadTimeout: cmp.Or(r.LoadTimeout, 2*time.Minute), NoRepair: r.NoRepair,
 		MinDelay: r.MinInputDelay, MaxDelay: cmp.Or(r.MaxInputDelay, lockstep.MaxInputDelay),
@@ -157,6 +161,7 @@ func publicRules(r roster.Rules) Rules {
 		AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet, Headless: r.Headless,
 		MinPlayers: r.MinPlayers, Start: WhenSeated, LoadTimeout: r.LoadTimeout, NoRepair: r.NoRepair,
 		NoRollback: r.Free, MinInputDelay: r.MinDelay, MaxInputDelay: r.MaxDelay,
+		EntityMemory: cmp.Or(r.EntityMemory, custody.DefaultMemory),
 	}
 	if public.Public, public.Title = r.Public, r.Title; r.Tags != "" {
 		public.Tags = strings.Fields(r.Tags)

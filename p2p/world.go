@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/handoff"
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -15,15 +14,14 @@ import (
 // finishes.
 //
 // The world belongs to the goroutine that calls Advance. Each Advance brings it up to date, so call
-// only its methods for the game, not AddPeer, RemovePeer, SetHost, SetInputs, Receive, Skip, Begin or Flush.
+// only its methods for the game, not AddPeer, RemovePeer, SetHost, SetInputs, Receive, Skip, Begin,
+// Flush or Leave.
 func (r *Room) World() *replica.World {
-	if e := &r.entities; e.world == nil {
-		r.driver.Lock()
-		e.open(r.driver.Now())
-		r.driver.Unlock()
-		e.deliver()
+	if r.entities.world == nil {
+		r.game.Lock()
+		defer r.game.Unlock()
 	}
-	return r.entities.world
+	return r.entities.openWorld()
 }
 
 // Owners returns the broker through which the World's entities change hands. It belongs to the same
@@ -33,11 +31,16 @@ func (r *Room) Owners() *handoff.Broker {
 	return r.entities.owners
 }
 
-// Flush sends what the game has done to the World since the last Advance. Wait does that too, and
-// failing both, the next Advance does, a tick late. Close does not, and waits for no message to arrive.
+// Flush sends what the game has done to the World since the last Advance. Wait and Close do that too,
+// and failing those, the next Advance does, a tick late.
 func (r *Room) Flush() {
-	if r.entities.world != nil && !r.closed.Load() {
-		r.entities.flush(r.driver.Now())
+	if r.entities.world == nil {
+		return
+	}
+	r.game.Lock()
+	defer r.game.Unlock()
+	if !r.closed.Load() {
+		r.entities.link.flush(r.driver.Now())
 	}
 }
 
@@ -49,58 +52,46 @@ type entities struct {
 	schema  *replica.Schema
 	options replica.Options
 	merge   Merger
+	delay   time.Duration // of a spectator
 
 	noRollback bool
 
+	// These are the game's. Without a delay they are also the link's.
 	world  *replica.World
 	owners *handoff.Broker
-	peers  []replica.Peer
-	mail   *match.Mail
+	link   *worldLink // set under the driver's lock
+
 	period time.Duration
 	now    time.Duration
 	frame  int
 	ticked time.Duration // when the world last did
-	// The world's time must not fall, so a packet counts as having come after its last flush.
-	flushed time.Duration
-	sent    int // the tick of that
 	// After a hitch the match makes up its frames a call later than the clock. The world has played
 	// them by then. Counting them again would put its tick ahead, and make every other peer's leap.
 	lent   int
 	lentAt time.Duration
 }
 
+func (e *entities) openWorld() *replica.World {
+	if e.world == nil {
+		e.room.driver.Lock()
+		e.open(e.room.driver.Now())
+		e.room.driver.Unlock()
+		e.link.deliver()
+	}
+	return e.world
+}
+
 // open, under the driver's lock, makes the world.
 func (e *entities) open(now time.Duration) {
 	rules := e.room.match.Rules()
-	config := replica.Config{Options: e.options, Schema: e.schema, Self: replica.Peer{Space: 1}, TickRate: rules.TickRate, Merge: e.merge, Send: e.send}
-	if e.match != nil {
-		e.mail = e.match.TakeMail()
-		config.Self = e.mail.Self
-	}
-	e.world, _ = replica.NewWorld(config) // the options and the rules have been checked
-	e.owners = handoff.New(e.world)
-	custody.KeeperOf(e.world).OnBlame(e.blame)
+	config := replica.Config{Options: e.options, Schema: e.schema, TickRate: rules.TickRate, Memory: rules.EntityMemory, Merge: e.merge}
+	e.link = newWorldLink(now, e.room.driver, e.match, config)
+	e.world, e.owners = e.link.world, e.link.owners
 	e.period, e.ticked = rules.Period(), now
-}
-
-func (e *entities) flush(now time.Duration) {
-	if e.sent != e.world.Tick() {
-		e.sent, e.flushed = e.world.Tick(), now
-		e.world.Flush(now)
+	if e.delay > 0 {
+		e.link.tape = newTape(e.link, e.delay)
+		e.world, e.owners, e.ticked = e.link.tape.world, e.link.tape.owners, now+e.delay
 	}
-}
-
-func (e *entities) send(number int, packet []byte) {
-	to := e.peers[slices.IndexFunc(e.peers, func(p replica.Peer) bool { return p.Number == number })]
-	e.room.driver.Lock()
-	defer e.room.driver.Unlock()
-	e.match.SendMail(e.room.driver.Now(), to, packet)
-}
-
-func (e *entities) blame(number int, space uint32, what string) {
-	e.room.driver.Lock()
-	defer e.room.driver.Unlock()
-	e.match.Blame(e.room.driver.Now(), replica.Peer{Number: number, Space: space}, what)
 }
 
 // collect, under the driver's lock, takes what the match has for the world.
@@ -108,45 +99,10 @@ func (e *entities) collect(now time.Duration) {
 	switch e.now = now; {
 	case e.match == nil:
 	case e.world != nil:
-		e.mail = e.match.TakeMail()
+		e.link.collect(now)
 	case e.match.HasMail():
 		e.open(now)
 	}
-}
-
-func (e *entities) deliver() {
-	mail := e.mail
-	if e.mail = nil; mail == nil {
-		return
-	}
-	for _, p := range mail.Peers {
-		if !slices.Contains(e.peers, p) {
-			e.world.AddPeer(p)
-		}
-	}
-	for _, p := range mail.Packets {
-		if slices.Contains(mail.Peers, p.From) || mail.Peers == nil && slices.Contains(e.peers, p.From) {
-			e.world.Receive(max(p.At, e.flushed), p.From.Number, mail.Data(p))
-		}
-	}
-	e.world.SetHost(mail.Host)
-	if mail.Peers == nil {
-		return
-	}
-	for _, p := range e.peers {
-		if slices.ContainsFunc(mail.Peers, func(q replica.Peer) bool { return q.Number == p.Number }) {
-			continue
-		}
-		// Its last words count.
-		for _, packet := range mail.Packets {
-			if packet.From == p {
-				e.world.Receive(e.now, p.Number, mail.Data(packet))
-			}
-		}
-		e.world.RemovePeer(p.Number)
-	}
-	e.peers = mail.Peers
-	e.owners.SetView(mail.View)
 }
 
 // follow brings the world up to a tick, and returns how many ticks of the match that has run.
@@ -164,8 +120,12 @@ func (e *entities) follow(tick *Tick) int {
 	if e.world == nil {
 		return ticks
 	}
-	e.flush(e.now)
-	e.deliver()
+	e.link.flush(e.now)
+	e.link.deliver()
+	if tape := e.link.tape; tape != nil {
+		e.link.keepTime(e.now, ticks)
+		tape.play(e.now)
+	}
 	if slices.ContainsFunc(tick.Events, func(event Event) bool { return event.Type == Finished }) {
 		e.owners.Finish()
 	}
@@ -182,6 +142,9 @@ func (e *entities) follow(tick *Tick) int {
 	}
 	e.world.Skip(steps - ticks)
 	e.world.Begin(e.now, ticks)
+	if e.link.tape == nil {
+		e.link.ticked = e.ticked
+	}
 	return ticks
 }
 

@@ -5,6 +5,13 @@ import (
 	"time"
 )
 
+// The bounds of the memory, in bytes, that one peer's entities may take at another.
+const (
+	DefaultMemory = 100 << 20
+	MinMemory     = 16 << 20
+	MaxMemory     = 1 << 30
+)
+
 // Terms are a group's rules of ownership, packed by handoff's arbiter. They never change.
 // A group with none, 0, stays with the peer that spawned it.
 type Terms uint64
@@ -43,6 +50,10 @@ type Keeper interface {
 	Period() time.Duration
 	// Link describes our dealings with a peer, which may be ourselves.
 	Link(peer int) (rtt time.Duration, load int)
+	// Leaving reports whether a peer, which may be ourselves, has said that it is.
+	Leaving(peer int) bool
+	// Full reports whether we own as much as we may.
+	Full() bool
 
 	// Found gives terms to a group that we have spawned in this tick.
 	Found(g Name, terms Terms, self Holder)
@@ -54,7 +65,7 @@ type Keeper interface {
 	// Owned yields our groups that have terms.
 	Owned() iter.Seq[Name]
 	Title(g Name) Title
-	// Newest is the tick of the group's values, as some owner wrote them.
+	// Newest is the last tick for which the group's values are known to be an owner's.
 	Newest(g Name) int
 	// Rested is how long one of our groups has been unchanged.
 	Rested(g Name) time.Duration
@@ -73,9 +84,9 @@ type Keeper interface {
 	Snapshot(g Name) []byte
 	// Pass, during the agent's Flush, makes one of our groups a copy once this tick is sent.
 	Pass(g Name, t Token)
-	// Assume makes us the owner, from a snapshot. Further snapshots, by peer, give the fields
-	// that only a controller holds. It fails if the first is malformed, or we have no room.
-	Assume(g Name, t Token, snapshot []byte, controllers map[int][]byte) bool
+	// Assume makes us the owner, from a snapshot of the tick asOf. Further snapshots, by peer, give
+	// the fields that only a controller holds. It fails if the first is malformed, or we have no room.
+	Assume(g Name, t Token, asOf int, snapshot []byte, controllers map[int][]byte) bool
 	// Renew defines one of our groups again, under its token or a later one of ours.
 	Renew(g Name, t Token)
 	// Learn takes note of a token that is newer than a copy's.
@@ -96,11 +107,48 @@ type Keeper interface {
 	// who is told of that, inside Receive or Begin. It must not call the World.
 	Blame(peer int, what string)
 	OnBlame(func(peer int, space uint32, what string))
+
+	// Backlog is what we have yet to deliver before we can leave.
+	Backlog() Backlog
+	// Detach moves all that the world holds to a new *replica.World, and leaves this one empty.
+	Detach() (world any)
+
+	// Tap names who is told of all that the world takes in. Trail makes a world one that is only
+	// given that, by Feed, and sends its messages through the live *replica.World.
+	Tap(func(Intake))
+	Trail(live any)
+	Feed(now time.Duration, in Intake)
+}
+
+// Backlog is what a world that is leaving has yet to deliver.
+type Backlog struct {
+	// Size falls as things arrive, and is 0 once all have.
+	Size int
+	// Peers lack messages, events or entities that their games would miss.
+	Peers []int
+	// Unplaced counts the messages and groups that the host, or an owner, has yet to take.
+	Unplaced int
+	// NeedsHost says that some things are for the host, and that we are the host.
+	NeedsHost bool
+}
+
+// Intake is one thing that a world has taken from a peer: structure, values or a replica.Message.
+type Intake struct {
+	At        time.Duration
+	Peer      int
+	Structure []byte
+	Message   any
+
+	Values              []byte
+	Seq, Horizon, Floor uint32
 }
 
 // KeeperOf returns the Keeper of a *replica.World. That package sets it as it is initialised,
 // because a method of World would be open to games too.
 var KeeperOf func(world any) Keeper
+
+// DetachAgent is Keeper.Detach for a *handoff.Broker and its world together. That package sets it.
+var DetachAgent func(broker any) (movedWorld, movedBroker any)
 
 // Agent is package handoff, as a replica.World calls it.
 type Agent interface {
@@ -111,6 +159,12 @@ type Agent interface {
 	Changed(g Name, was Title)
 	// Premature reports whether a token's owner could not have come by it, as far as the agent knows.
 	Premature(t Token, known Title) bool
+	// Present reports whether a peer takes part in the match just now.
+	Present(peer int) bool
+	// Leave begins to pass on the groups that are to outlive us. Unsettled counts those that have yet
+	// to go, and says whether any is for the host while that is us.
+	Leave()
+	Unsettled() (groups int, needsHost bool)
 	// Finished reports whether we have seen so many matches of the room finish.
 	Finished(matches int) bool
 	// Missed says that an owner's stream has been turned down, and should be followed after all.

@@ -23,10 +23,18 @@ type Command struct {
 	Serve    *Topology `json:",omitempty"`
 	Verdict  *Verdict  `json:",omitempty"`
 	Hold     *Hold     `json:",omitempty"`
-	End      bool      `json:",omitzero"`
+	End      *End      `json:",omitempty"`
+
+	// Ban refuses an identity from now on, whether or not it is still a member's.
+	Ban *Identity `json:",omitempty"`
 
 	Heirs []wire.ID `json:",omitempty"`
 	Rekey []byte    `json:",omitempty"`
+}
+
+// End goes back to the lobby. Final is the checksum of the match's last state, if the players have one.
+type End struct {
+	Final *uint32 `json:",omitempty"`
 }
 
 // Start begins the match. Its Seed counts only if there was no Load.
@@ -111,8 +119,10 @@ func (r *Roster) apply(c Command) bool {
 		r.sentence(*c.Verdict)
 	case c.Hold != nil && r.Playing:
 		return r.hold(*c.Hold)
-	case c.End && (r.Loading || r.Playing):
-		r.end()
+	case c.End != nil && (r.Loading || r.Playing):
+		r.end(c.End.Final)
+	case c.Ban != nil:
+		r.ban(*c.Ban)
 	case c.Seat != nil:
 		m := r.Member(c.Seat.ID)
 		if m == nil || m.Present || m.Spectator || m.Stint != c.Seat.Stint || !counts(c.Seat.Frame) {
@@ -154,7 +164,7 @@ func (r *Roster) join(j Join) bool {
 		}
 	} else {
 		m.Seats = r.seatsFor(j.Identity, len(j.Players))
-		if m.Seats.Len() != len(j.Players) || j.Spectator && m.Seats != 0 || slices.Contains(r.Banned, j.Identity) {
+		if m.Seats.Len() != len(j.Players) || j.Spectator && m.Seats != 0 || r.Refuses(j.Identity) {
 			return false
 		}
 		r.setProfiles(m.Seats, j.Players)
@@ -209,8 +219,11 @@ func (r *Roster) drop(d Drop) {
 		players = players || !m.Spectator
 		r.setProfiles(m.Seats, make([]Profile, m.Seats.Len()))
 		r.Departed = last(append(r.Departed, Departure{ID: m.ID, Identity: m.Identity, Seats: m.Seats, Why: leaver.Why}), maxDeparted)
-		if leaver.Reason == Removed || leaver.Reason == Misbehaved {
-			r.Banned = last(append(r.Banned, m.Identity), maxBanned)
+		switch leaver.Reason {
+		case Removed:
+			r.ban(m.Identity)
+		case Misbehaved:
+			r.Offenders = last(r.Offenders.with(m.Identity), maxOffenders*banSize)
 		}
 		r.remove(m.ID)
 	}
@@ -224,7 +237,7 @@ func (r *Roster) remove(id wire.ID) {
 	r.Members = slices.DeleteFunc(r.Members, func(m Member) bool { return m.ID == id })
 }
 
-func last[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
+func last[L ~[]T, T any](list L, n int) L { return list[max(0, len(list)-n):] }
 
 // Refounding describes a new log, founded by one member when the old can no longer
 // gather a majority.
@@ -253,7 +266,7 @@ func (r *Roster) Refound(f Refounding) *Roster {
 	}
 	r.seal(Drop{Frame: f.Frame, Left: f.Left})
 	if !r.Playing && len(r.Members) > 1 {
-		r.end() // another may have applied a start that we have not
+		r.end(nil) // another may have applied a start that we have not
 	}
 	if founder := r.Member(f.Founder); !founder.Present {
 		r.seat(founder, founder.Seats, f.Frame)

@@ -31,6 +31,8 @@ type Life struct {
 	// Pause is the frame at which the peer PausedBy has held the match. End is the one at which it
 	// ends, since a player asked for Finish. Pause and End are 0 if there is none.
 	Pause, PausedBy, End, Finish int
+	// Final is the checksum of the last match's final state, for spectators to compare with theirs.
+	Final *uint32 `json:",omitempty"`
 }
 
 // Profile is what a player says of itself.
@@ -220,7 +222,8 @@ func (r *Roster) hold(h Hold) bool {
 }
 
 // end goes back to the lobby.
-func (r *Roster) end() {
+func (r *Roster) end(final *uint32) {
+	r.Final = final
 	r.Round++
 	r.Version++
 	r.Loading, r.Playing, r.Eras, r.Pause, r.End = false, false, nil, 0, 0

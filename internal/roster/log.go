@@ -46,6 +46,8 @@ type Log struct {
 	applied     uint64
 	appliedTerm uint64
 
+	votersProposed uint64 // the index of our last change of them
+
 	known    map[wire.ID]uint64 // on the leader: how far each member has applied
 	nextTick time.Duration
 	ticks    int
@@ -205,6 +207,7 @@ func (l *Log) drive(call func() error) (err error) {
 func (l *Log) store(ready raft.Ready) error {
 	if ready.SoftState != nil {
 		clear(l.known)
+		l.votersProposed = 0
 	}
 	if !raft.IsEmptySnap(ready.Snapshot) {
 		r, err := readSnapshot(ready.Snapshot)

@@ -20,8 +20,8 @@ const (
 	MaxMembers = steer.MaxFreeSeats + 1 + MaxHeadless + MaxSpectators
 	// MaxReason is the longest reason for a refusal or a removal, in bytes.
 	MaxReason = 200
-	// The roster forgets the oldest departures and bans beyond these numbers.
-	maxDeparted, maxBanned = 64, 256
+	// The roster forgets the oldest departures beyond this number.
+	maxDeparted = 64
 	// maxNumber keeps counters and frames clear of overflow, on any platform.
 	maxNumber = 1 << 30
 )
@@ -54,9 +54,10 @@ type Roster struct {
 
 	Members  []Member // in the order of their coming
 	Departed []Departure
-	Banned   []Identity
-	Joins    int // so far
-	Spaces   int // the highest that has been given to a member, or skipped
+	// Banned have been removed by a host, and Offenders for what they sent.
+	Banned, Offenders Bans `json:",omitempty"`
+	Joins             int  // so far
+	Spaces            int  // the highest that has been given to a member, or skipped
 
 	// Host leads the log, or did until a new leader closes its seal. Ballot numbers
 	// the last seal. Heirs are the other players, best connected first.
@@ -270,7 +271,7 @@ func (r *Roster) validate() error {
 		return err
 	}
 	sound := len(r.Key) == ed25519.SeedSize && r.Member(r.Host) != nil && len(r.Members) <= MaxMembers &&
-		len(r.Departed) <= maxDeparted && len(r.Banned) <= maxBanned && len(r.Heirs) <= MaxMembers &&
+		len(r.Departed) <= maxDeparted && r.Banned.sound(MaxBans) && r.Offenders.sound(maxOffenders) && len(r.Heirs) <= MaxMembers &&
 		r.sound(r.Rules.Players) && r.Spectators() <= MaxSpectators && r.Headless() <= r.Rules.Headless && len(r.Verdict.Losers) <= MaxMembers &&
 		counts(r.Joins, r.Spaces, r.Version, r.Sealed, r.SealFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
 	var taken lockstep.SeatSet
@@ -295,7 +296,7 @@ func (r *Roster) validate() error {
 
 func (r *Roster) clone() *Roster {
 	c := *r
-	c.Members, c.Departed, c.Banned, c.Eras = slices.Clone(r.Members), slices.Clone(r.Departed), slices.Clone(r.Banned), slices.Clone(r.Eras)
+	c.Members, c.Departed, c.Eras = slices.Clone(r.Members), slices.Clone(r.Departed), slices.Clone(r.Eras)
 	c.Profiles = slices.Clone(r.Profiles)
 	return &c
 }

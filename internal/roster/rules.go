@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -36,6 +37,8 @@ type Rules struct {
 	Free bool `json:",omitzero"`
 	// A match starts with at least MinPlayers of its seats taken.
 	Players, MinPlayers int
+	// EntityMemory is replica.Config.Memory.
+	EntityMemory int `json:",omitzero"`
 	// Headless is how many may join with no seat, and yet be present.
 	Headless int `json:",omitzero"`
 	// Ready makes it go through a lobby and a loading phase, which lasts LoadTimeout at most.
@@ -77,6 +80,8 @@ func (r Rules) Validate() error {
 		return invalid("least number of players %d: choose from 1 to the number of players, %d", r.MinPlayers, r.Players)
 	case r.Headless < 0 || r.Headless > MaxHeadless:
 		return invalid("number of headless joiners %d: choose from 0 to %d", r.Headless, MaxHeadless)
+	case r.EntityMemory != 0 && (r.EntityMemory < custody.MinMemory || r.EntityMemory > custody.MaxMemory):
+		return invalid("entity memory of %d bytes: choose from %d to %d MiB", r.EntityMemory, custody.MinMemory>>20, custody.MaxMemory>>20)
 	case r.LoadTimeout < time.Second || r.LoadTimeout > MaxTimeout:
 		return invalid("time for loading %v: choose from 1s to %v", r.LoadTimeout, MaxTimeout)
 	case r.MinDelay < 0 || r.MaxDelay < r.MinDelay || r.MaxDelay > lockstep.MaxInputDelay:

@@ -33,7 +33,7 @@ func (l *Log) Majority(in func(wire.ID) bool) bool {
 // reconcile gives a vote to each present member once it has caught up with the log,
 // makes learners of the other members, and drops the rest.
 func (l *Log) reconcile() {
-	if !l.Leads() || l.applied < l.lastIndex() || len(l.voters.GetVotersOutgoing()) > 0 {
+	if !l.Leads() || l.applied < l.votersProposed || len(l.voters.GetVotersOutgoing()) > 0 {
 		return
 	}
 	var changes []*pb.ConfChangeSingle
@@ -58,6 +58,7 @@ func (l *Log) reconcile() {
 		}
 	}
 	if changes != nil {
+		l.votersProposed = l.lastIndex() + 1
 		_ = l.drive(func() error { return l.node.ProposeConfChange(&pb.ConfChangeV2{Changes: changes}) })
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 // Network is a set of machines and the clock that they share.
 type Network struct {
+	running    int // calls of RunUntil
 	rng        *rand.Rand
 	conditions emulate.Conditions
 	filter     func(from, to *Machine, datagram []byte) bool
@@ -48,6 +49,8 @@ func (n *Network) Run(d time.Duration) { n.RunUntil(func() bool { return false }
 // packet and timer, and at the limit.
 func (n *Network) RunUntil(done func() bool, limit time.Duration) bool {
 	end := n.now + min(max(limit, 0), math.MaxInt64-n.now)
+	n.running++
+	defer func() { n.running-- }()
 	for !done() {
 		if len(n.queue) == 0 || n.queue[0].at > end {
 			n.now = end
@@ -60,6 +63,9 @@ func (n *Network) RunUntil(done func() bool, limit time.Duration) bool {
 	}
 	return true
 }
+
+// Running reports whether the caller is inside a timer or a packet's handler.
+func (n *Network) Running() bool { return n.running > 0 }
 
 // Filter shows keep every datagram that is addressed to a machine, as it is
 // sent and before anything can lose it. One that keep refuses is lost, on TCP

@@ -12,9 +12,8 @@ type Part struct {
 	// Free keeps only the tick, by the host's clock. It takes no inputs, asks nothing of the
 	// game, and never stalls.
 	Free bool
-	// Spectate marks a follower that wants no seat. It stays Lag frames behind.
+	// Spectate marks a follower that wants no seat.
 	Spectate bool
-	Lag      int
 	// Merge is a lockstep.Merger, for when this peer serves. By default a late input is dropped.
 	Merge func(merged []byte, seat int, late, next []byte) []byte
 }
@@ -83,6 +82,8 @@ type Helm interface {
 	// Checksum returns a digest of a confirmed state. If there is none, later says whether
 	// there will be.
 	Checksum(frame int) (sum uint32, ok, later bool)
+	// HostDigest is the last that the host has sent, even while we are muted. Its Frame is 0 for none.
+	HostDigest() Digest
 	// Mute stops or resumes the comparing of our checksums with the others'. Loading another
 	// peer's state resumes it.
 	Mute(muted bool)

@@ -5,5 +5,7 @@
 // milliseconds, and the same seed gives the same run.
 //
 // A [Network] and its peers belong to one goroutine. Time passes only inside Host,
-// Join, Run, RunUntil and a Room's Wait. Do not call those from a peer's loop.
+// Join, Run, RunUntil and a Room's Wait. Do not call those from a peer's loop. It also
+// passes in a Room's Close, if that has anything to deliver. From a loop, Close goes on in the
+// background and returns nil; BeginClose then tells how it went.
 package p2ptest

@@ -14,7 +14,8 @@ type Change struct {
 type ChangeKind string
 
 // The kinds of Change. An entity that comes into view is Spawned, and one that is hidden, or
-// whose owner has left, is Despawned.
+// whose owner has left, is Despawned. In the tick of that, Get and Draw still give its last values.
+// An interpolated entity that its owner despawns is Despawned once Draw has shown it to its end.
 const (
 	Spawned   ChangeKind = "spawned"
 	Despawned ChangeKind = "despawned"

@@ -124,12 +124,14 @@ func (w *World) readSnapshot(name Entity, snapshot []byte) (members []definition
 }
 
 // Assume implements custody.Keeper.
-func (k keeper) Assume(name custody.Name, t custody.Token, snapshot []byte, controllers map[int][]byte) bool {
+func (k keeper) Assume(name custody.Name, t custody.Token, asOf int, snapshot []byte, controllers map[int][]byte) bool {
 	w, members := k.World, k.readSnapshot(Entity(name), snapshot)
 	g := w.groups[Entity(name)]
 	switch {
 	case len(members) == 0 || g != nil && g.Role == custody.Owner || (g == nil || g.claim == nil) && !w.hasSlots(len(members)):
 		return false
+	case w.ownBytes > (len(w.links)+2)*w.share(ownShare):
+		return false // more than all the others, and one that has left, could have handed on
 	case g == nil:
 		g = &group{name: Entity(name)}
 		w.groups[g.name] = g
@@ -155,6 +157,9 @@ func (k keeper) Assume(name custody.Name, t custody.Token, snapshot []byte, cont
 	if c != nil {
 		w.endClaim(g)
 	}
+	first := &members[0]
+	g.Settings, g.every = first.Settings, first.every
+	played := w.played - w.catchUp(g, t, asOf)
 	old := g.members
 	g.members = nil
 	for i := range members {
@@ -162,7 +167,7 @@ func (k keeper) Assume(name custody.Name, t custody.Token, snapshot []byte, cont
 		if e := w.byID[d.id]; e != nil {
 			g.members = append(g.members, e)
 		}
-		w.inherit(w.enrol(g, d), d.value, t, c)
+		w.inherit(w.enrol(g, d), d.value, t, played, c)
 	}
 	for _, e := range old {
 		if !e.ours() {
@@ -171,9 +176,8 @@ func (k keeper) Assume(name custody.Name, t custody.Token, snapshot []byte, cont
 		}
 	}
 	w.setRole(g, custody.Owner)
-	first := &members[0]
 	g.Token, g.Terms, g.Marks, g.link = t, first.terms, custody.Marks{}, nil
-	g.Settings, g.every, g.stirred = first.Settings, first.every, w.tick
+	g.stirred, g.asOf = w.tick, min(asOf, w.tick)
 	if c != nil {
 		w.emitHeld(c)
 	}
@@ -181,13 +185,14 @@ func (k keeper) Assume(name custody.Name, t custody.Token, snapshot []byte, cont
 }
 
 // inherit makes a copy ours, from its last owner's last value and our draft, if we have one.
-func (w *World) inherit(e *entity, last codec.Value, t custody.Token, c *claim) {
+func (w *World) inherit(e *entity, last codec.Value, t custody.Token, played int, c *claim) {
 	if e.controller == w.self.Number && e.tick != 0 {
 		e.shape.Copy(last, e.value, codec.ToOwner)
 	}
 	w.noteEvents(e, last)
-	if e.played = w.played; t.Giver != (custody.Holder{}) {
-		e.played -= w.behind(t.First - 1)
+	e.played = played
+	if w.inUse {
+		e.changing().inherited = true
 	}
 	if c != nil {
 		if i := slices.IndexFunc(c.draft.members, func(d *entity) bool { return d.id == e.id }); i >= 0 {
@@ -196,7 +201,7 @@ func (w *World) inherit(e *entity, last codec.Value, t custody.Token, c *claim) 
 	}
 	assign(&e.value, last)
 	e.detach()
-	e.unsure, e.written, e.shown.count = 0, 0, 0
+	e.unsure, e.written, e.shown.count, e.born = 0, 0, 0, w.flushes
 	w.takeSlot(e)
 }
 
@@ -216,7 +221,7 @@ func (w *World) reconcileDraft(e *entity, last codec.Value, tick int, draft *ent
 		w.schema.layouts[i].Merge(e.shape.part(last, i), mine(base), mine(guess), mine(draft.value))
 	}
 	w.nudge(e, convert(draft.value, draft.shape, e.shape, last), last)
-	e.played = draft.played
+	e.played, e.inherited = draft.played, false
 }
 
 // emitHeld emits the events of a draft that was the game's own act. Any other is simulated again.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -38,6 +39,7 @@ func (c *Component[T]) check(w *World) error {
 // as is convenient: only what has changed is sent. On an entity that we control and another
 // owns, it sets just the fields that flow to the owner.
 func (c *Component[T]) Set(w *World, id Entity, value T) error {
+	w = w.home(id)
 	e, err := w.known(id)
 	if err != nil {
 		return err
@@ -112,7 +114,7 @@ func (c *Component[T]) setGuess(w *World, guess *entity, value *T) error {
 }
 
 func (w *World) store(e *entity, component int, next codec.Value, flows codec.Flow) error {
-	if err := e.roomFor(component, next); err != nil {
+	if err := w.roomFor(e, component, next); err != nil {
 		return err
 	}
 	if !e.shape.has(component) {
@@ -124,34 +126,45 @@ func (w *World) store(e *entity, component int, next codec.Value, flows codec.Fl
 	if changed == 0 && !e.unsure.has(component) {
 		return nil
 	}
-	layout.Copy(part, next, flows)
-	if e.ours() {
-		w.touch(e, changed)
-	} else {
+	if !e.ours() {
+		layout.Copy(part, next, flows)
 		w.owe(e, component)
+		return nil
+	}
+	w.keepEdit(e, component, part, next)
+	layout.Copy(part, next, flows)
+	w.touch(e, changed)
+	if len(next.Blobs) > 0 {
+		w.resized(e)
 	}
 	return nil
 }
 
 // owe notes that a copy's owner lacks the fields of a component that flow to it.
 func (w *World) owe(e *entity, component int) {
+	if e.group.over {
+		return
+	}
 	if e.written == 0 {
 		w.written = append(w.written, e)
 	}
 	e.written, e.unsure = e.written|1<<component, e.unsure&^(1<<component)
 }
 
-// roomFor refuses a value that would make the entity's group too large to send.
-func (e *entity) roomFor(component int, next codec.Value) error {
+// roomFor refuses a value that would make the entity's group too large to send, or all ours too large
+// to hold.
+func (w *World) roomFor(e *entity, component int, next codec.Value) error {
 	has := e.shape.has(component)
 	if !e.ours() || has && len(next.Blobs) == 0 {
 		return nil
 	}
-	total := size(next)
+	var current codec.Value
 	if has {
-		if total -= size(e.shape.part(e.value, component)); total <= 0 {
-			return nil
-		}
+		current = e.shape.part(e.value, component)
+	}
+	total := size(next) - size(current)
+	if has && total <= 0 {
+		return nil
 	}
 	for _, m := range e.group.members {
 		total += size(m.value)
@@ -159,12 +172,13 @@ func (e *entity) roomFor(component int, next codec.Value) error {
 	if total > MaxGroupBytes {
 		return fmt.Errorf("%w: with it the entity's group would hold %d bytes, and the limit is %d", ErrValue, total, MaxGroupBytes)
 	}
-	return nil
+	return w.roomToOwn(e.footprint()+footprint(next)-footprint(current)-e.charge, ownShare, ErrValue)
 }
 
-// Get returns an entity's newest value, if it has this component.
+// Get returns an entity's newest value, if it has this component. In the tick in which Changes says
+// Despawned, that is its last.
 func (c *Component[T]) Get(w *World, id Entity) (value T, ok bool) {
-	return c.get(w, w.byID[id].current())
+	return c.get(w, w.readable(id).current())
 }
 
 func (c *Component[T]) get(w *World, e *entity) (value T, ok bool) {
@@ -177,7 +191,9 @@ func (c *Component[T]) get(w *World, e *entity) (value T, ok bool) {
 // Draw returns the value to show: for another peer's entity, that of a moment ago, blended from
 // the values around it. A new entity has none until two have come, or it is clear that it rests.
 func (c *Component[T]) Draw(w *World, id Entity) (value T, ok bool) {
-	e := w.byID[id]
+	w.lingering.draws = true
+	w = w.home(id)
+	e := w.readable(id)
 	if !c.in(w, e.current()) {
 		return value, false
 	}
@@ -192,7 +208,8 @@ func (c *Component[T]) Draw(w *World, id Entity) (value T, ok bool) {
 // reaches back as far as Options.Lookback, on a peer that calls Steps. A predicted entity has only
 // its present value.
 func (c *Component[T]) At(w *World, id Entity, tick float64) (value T, ok bool) {
-	e := w.byID[id].current()
+	w = w.home(id)
+	e := w.readable(id).current()
 	if !c.in(w, e) || e.group.guess || e.group.draft() || math.IsNaN(tick) {
 		return c.get(w, e)
 	}
@@ -213,8 +230,12 @@ func (c *Component[T]) At(w *World, id Entity, tick float64) (value T, ok bool) 
 
 // Remove takes this component from one of our entities.
 func (c *Component[T]) Remove(w *World, id Entity) error {
+	w = w.home(id)
 	e, err := w.owned(id)
 	if err == nil && c.in(w, e) {
+		if slices.ContainsFunc(e.shape.rings, func(r ring) bool { return r.component == c.index }) {
+			w.queueFinal(e, livesOn)
+		}
 		w.reshape(e, e.shape.components&^(1<<c.index))
 		w.redefine(e)
 	}
@@ -235,7 +256,7 @@ func (c *Component[T]) All(w *World) iter.Seq2[Entity, T] {
 // OnSend sets a function that sees each value given to Set, beside the current one. It may
 // change it, or return false to leave things as they are, say when the change is too small.
 func (c *Component[T]) OnSend(w *World, f func(e Entity, current T, next *T) bool) {
-	w.onSend[c.index] = c.hook(f)
+	w.outlet().onSend[c.index] = c.hook(f)
 }
 
 // OnReceive sets a function that sees each value that arrives, beside the current one. It may

@@ -28,7 +28,7 @@ func (p *peer) snapshot(e replica.Entity) (s snapshot) {
 }
 
 // meddle does something at random to one of a peer's entities.
-func (n *net) meddle(rng *rand.Rand, p *peer, own []replica.Entity) []replica.Entity {
+func (n *net) meddle(rng *rand.Rand, p *peer, own []replica.Entity, note func()) []replica.Entity {
 	own = slices.DeleteFunc(own, func(e replica.Entity) bool { return !p.knows(e) })
 	settings := replica.Settings{ResendAfterLoss: rng.IntN(2) == 0, Priority: float64(rng.IntN(4))}
 	if rng.IntN(4) == 0 {
@@ -43,6 +43,7 @@ func (n *net) meddle(rng *rand.Rand, p *peer, own []replica.Entity) []replica.En
 	case dice < 4:
 		return append(own, must(p.Spawn([]replica.Spawn{{Settings: settings}, {Settings: settings}, {Parent: e}, {With: e}}[dice])))
 	case dice < 6:
+		note() // a final carries values that no other tick has had
 		n.ok(p.Despawn(e))
 	case dice < 7:
 		n.ok(bodies.Remove(p.World, e))
@@ -99,7 +100,7 @@ func TestRandomWorldsConverge(t *testing.T) {
 				}
 				for i, p := range n.peers {
 					for range 5 {
-						own[i] = n.meddle(rng, p, own[i])
+						own[i] = n.meddle(rng, p, own[i], func() { check(tick) })
 					}
 				}
 				check(tick)
@@ -375,7 +376,7 @@ func FuzzReceive(f *testing.F) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	var own []replica.Entity
 	n.run(30, func(tick int) {
-		own = n.meddle(rng, n.peers[1], own)
+		own = n.meddle(rng, n.peers[1], own, func() {})
 		n.ok(n.peers[1].SetInputs([]byte{byte(tick)}))
 		_ = sheets.Set(n.peers[1].World, e, sheet{Aim: int16(tick)})
 		n.ok(n.peers[1].Send(replica.ToHost(), replica.Message{Channel: replica.Channel(tick % 3), About: e}))

@@ -49,6 +49,9 @@ func (w *World) reshapeCopy(e *entity, to *shape, first codec.Value) {
 func (w *World) between(e *entity, at float64) (from, to codec.Value, t float64, ok bool) {
 	h := &e.shown
 	gap := float64(max(e.group.every, e.group.cadence))
+	if h.count == 0 {
+		return e.value, e.value, 0, true
+	}
 	if h.count == 1 {
 		only := h.at(0)
 		e.appeared = e.appeared || at >= float64(only.Tick)+gap
@@ -62,7 +65,7 @@ func (w *World) between(e *entity, at float64) (from, to codec.Value, t float64,
 	if end-begin > gap && (e.shape.Smooth() && h.resting(i) || end-begin > restAfter*gap) {
 		begin = end - gap
 	}
-	if e.shape.Smooth() {
+	if e.shape.Smooth() && !e.group.over {
 		at = min(at, end+w.ticks(max(0, w.options.Extrapolate)))
 	} else {
 		at = min(at, end)

@@ -41,7 +41,9 @@ type entity struct {
 	listed  bool       // in World.touched
 	changed [2]int     // the tick of the last change that others, and that its controller, see
 	coded   coded
-	played  int // World.played, when the game last simulated it
+	played  int    // World.played, when the game last simulated it
+	born    uint32 // World.flushes, when it became ours
+	charge  int    // bytes of our share of the receivers' memory
 
 	// These are for copies.
 	from     *stream // nil while the owner sends us nothing
@@ -74,7 +76,9 @@ type group struct {
 	cadence int    // the ticks between that owner's sends
 	glide   glide
 	guess   bool // it holds predictions
+	over    bool // it holds a remnant
 	checked int  // the tick up to which our predictions of a copy have been
+	asOf    int  // the tick of its values, while nobody steps it
 }
 
 func (g *group) draft() bool { return g.claim != nil && g.claim.draft == g }
@@ -82,6 +86,7 @@ func (g *group) draft() bool { return g.claim != nil && g.claim.draft == g }
 // SetController names the one peer that gets an entity's private fields, and sets those that
 // flow to the owner. -1, as at first, is none.
 func (w *World) SetController(id Entity, peer int) error {
+	w = w.home(id)
 	e, err := w.owned(id)
 	if err == nil && (peer < -1 || peer >= maxCounter) {
 		err = fmt.Errorf("%w peer %d", ErrInvalid, peer)
@@ -100,15 +105,18 @@ type Info struct {
 	Parent     Entity
 	// Tick is the World.Tick at which an owner wrote the values that we have.
 	Tick int
+	// Ended says that its owner has despawned it. It is kept until Draw has shown it to its end.
+	Ended bool
 }
 
 // Info describes an entity, if we know it.
 func (w *World) Info(id Entity) (Info, bool) {
-	e := w.byID[id]
+	w = w.home(id)
+	e := w.find(id)
 	if e.current() == nil {
 		return Info{}, false
 	}
-	info := Info{Owner: e.group.Owner.Peer, Controller: e.controller, Parent: e.parent, Tick: e.tick}
+	info := Info{Owner: e.group.Owner.Peer, Controller: e.controller, Parent: e.parent, Tick: e.tick, Ended: e.group.over}
 	if e.ours() {
 		info.Tick = w.tick
 	}
@@ -119,6 +127,7 @@ func (w *World) Info(id Entity) (Info, bool) {
 // That is none for another peer's, or a frozen one. For one that we have just taken, it
 // includes those that its values spent on the way here. It is never more than a second's worth.
 func (w *World) Due(id Entity) int {
+	w = w.home(id)
 	e := w.byID[id].current()
 	if e == nil || !e.ours() {
 		return 0
@@ -139,11 +148,21 @@ func (w *World) Entities() iter.Seq[Entity] {
 				return
 			}
 		}
+		for _, r := range w.lingering.list {
+			if !yield(r.id) {
+				return
+			}
+		}
+		for slot := 0; w.live != nil && slot < len(w.live.own); slot++ {
+			if e := w.live.own[slot]; e.current() != nil && !yield(e.id) {
+				return
+			}
+		}
 	}
 }
 
 func (w *World) known(id Entity) (*entity, error) {
-	if e := w.byID[id]; e.current() != nil {
+	if e := w.find(id); e.current() != nil {
 		return e, nil
 	}
 	return nil, fmt.Errorf("%w: %d", ErrNoEntity, uint64(id))
@@ -180,6 +199,7 @@ func (w *World) touch(e *entity, flows codec.Flow) {
 func (w *World) redefine(e *entity) {
 	w.layouts = w.layouts%(viewFinished-1) + 1
 	e.layout, e.past.count = w.layouts, 0
+	w.charge(e, e.footprint())
 	w.touch(e, 0)
 	w.reviewAll(e)
 }

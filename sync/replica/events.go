@@ -19,10 +19,12 @@ type Event struct {
 }
 
 // Emit adds an item of up to 256 bytes to an Events field of one of our entities. Each peer
-// that sees the entity gets it once, unless it is pushed out of the ring first. A peer that
-// comes later, or sees the entity anew after it was hidden, gets those that are still there.
+// that sees the entity gets it once, even if the entity is despawned at once, unless it is pushed
+// out of the ring first. A peer that comes later, or sees the entity anew after it was hidden,
+// gets those that are still there.
 // Removing the component ends the ring; add it again no sooner than the next tick.
 func (c *Component[T]) Emit(w *World, id Entity, field string, item []byte) error {
+	w = w.home(id)
 	e, err := w.owned(id)
 	if guess := w.byID[id].current(); guess != nil && guess.group.guess {
 		return nil // its owner's will come
@@ -53,7 +55,7 @@ func (w *World) Events() []Event { return w.told.events }
 // noteEvents tells the game of the items that next has beyond e's current value.
 func (w *World) noteEvents(e *entity, next codec.Value) {
 	for _, r := range e.shape.rings {
-		was, now := e.shape.part(e.value, r.component).Blobs[r.blob], e.shape.part(next, r.component).Blobs[r.blob]
+		was, now := r.in(e.shape, e.value), r.in(e.shape, next)
 		if was == now {
 			continue
 		}

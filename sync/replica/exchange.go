@@ -2,7 +2,6 @@ package replica
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"time"
 
 	"github.com/tandem/tandem/internal/clock"
@@ -86,10 +85,15 @@ func (w *World) writeRun(out *wire.BitWriter, acked int) {
 		}
 		first--
 	}
+	w.writeInputs(out, first, h.newest)
+}
+
+// writeInputs writes a run of ours.
+func (w *World) writeInputs(out *wire.BitWriter, first, last int) {
 	out.Int(max(first-w.tick, -inputHistory), 4)
-	out.Uint(h.newest-first, 2)
-	for tick, before := first, (&input{}); tick <= h.newest; tick++ {
-		in := h.slot(tick)
+	out.Uint(last-first, 2)
+	for tick, before := first, (&input{}); tick <= last; tick++ {
+		in := w.given.slot(tick)
 		if out.Int(in.lag-before.lag, 1); out.Bool(len(in.seats) != len(before.seats)) {
 			out.Uint(len(in.seats), 0)
 		}
@@ -119,15 +123,15 @@ func inputBits(before, in *input) int {
 // tells a predictor that an entity of which nothing comes is at rest.
 func (w *World) settledFor(l *link) int {
 	settled := w.tick
-	for i, word := range l.dirty {
-		for ; word != 0; word &= word - 1 {
-			slot := i<<6 + bits.TrailingZeros64(word)
-			if e, v := w.own[slot], l.view(slot); e != nil && v.id == e.id && int(v.acked) < e.changedFor(l) {
-				if had := e.past.before(int(v.acked)); had >= 0 && had+1 < e.past.count {
-					settled = min(settled, e.past.at(had+1).Tick-1)
-				} else {
-					settled = min(settled, int(v.acked))
-				}
+	if w.leaving && w.inUse {
+		settled = min(settled, w.stepped) // our entities stand still, and are not at rest
+	}
+	for slot := range l.dirty.all() {
+		if e, v := w.own[slot], l.view(slot); e != nil && v.id == e.id && int(v.acked) < e.changedFor(l) {
+			if had := e.past.before(int(v.acked)); had >= 0 && had+1 < e.past.count {
+				settled = min(settled, e.past.at(had+1).Tick-1)
+			} else {
+				settled = min(settled, int(v.acked))
 			}
 		}
 	}
@@ -192,12 +196,13 @@ func (w *World) takePreface(l *link, in wire.BitReader) bool {
 		l.listening = now + answerFor
 	}
 	if sends {
-		w.readRun(l, &in, tick)
+		w.readRun(l, &in, tick, l.inputs.newest > 0)
 	}
 	return !in.Failed() && in.Done()
 }
 
-func (w *World) readRun(l *link, in *wire.BitReader, tick int) {
+// readRun takes what writeInputs wrote. See takeInput for due.
+func (w *World) readRun(l *link, in *wire.BitReader, tick int, due bool) {
 	first, count := tick+in.Int(4), in.Uint(2)+1
 	if count > maxRun {
 		w.blame(l, tooManyInputs)
@@ -230,7 +235,7 @@ func (w *World) readRun(l *link, in *wire.BitReader, tick int) {
 			in.Fail()
 		}
 		if !in.Failed() {
-			l.late = w.takeInput(&l.inputs, t, lag, seats) || l.late
+			l.late = w.takeInput(&l.inputs, t, lag, seats, due) || l.late
 		}
 	}
 }

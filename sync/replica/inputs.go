@@ -58,6 +58,8 @@ func (h *inputs) slot(tick int) *input {
 	return &h.ring[tick&(inputHistory-1)]
 }
 
+func (h *inputs) has(tick int) bool { return tick <= h.newest && h.slot(tick).tick == tick }
+
 // at returns the input of a tick or, failing that, the last one up to so many ticks before.
 func (h *inputs) at(tick, hold int) *input {
 	if h.merged.tick == tick {
@@ -73,10 +75,15 @@ func (h *inputs) at(tick, hold int) *input {
 
 // controls is this peer's own inputs.
 type controls struct {
-	merge   func(merged []byte, seat int, late, next []byte) []byte
-	held    input
-	given   inputs
-	ahead   int // the tick that we predict, and give inputs to
+	merge func(merged []byte, seat int, late, next []byte) []byte
+	held  input
+	given inputs
+	ahead int // the tick that we predict, and give inputs to
+	// stranded are the entities that we control and nobody steps. Their next owners need our inputs
+	// from the tick neededFrom on.
+	stranded   []*entity
+	neededFrom int
+
 	preface []byte
 	reading [maxSeats][]byte
 }
@@ -159,18 +166,19 @@ func (w *World) aim() (target float64, leader *link) {
 // steered reports whether we control any of a peer's entities.
 func (l *link) steered() bool {
 	if l.counted != l.applied {
-		l.counted, l.steers = l.applied, slices.ContainsFunc(l.streams, func(s *stream) bool { return s != nil && s.e != nil && s.flows&codec.Private != 0 })
+		l.counted, l.steers = l.applied, slices.ContainsFunc(l.streams, func(s *stream) bool { return s != nil && (s.e != nil || s.bid) && s.flows&codec.Private != 0 })
 	}
 	return l.steers
 }
 
 // takeInput keeps another peer's input, and reports whether it is new and too late for our entities.
-func (w *World) takeInput(h *inputs, tick, lag int, seats [][]byte) (late bool) {
+// One that was not due here is never late: it was meant for an earlier owner.
+func (w *World) takeInput(h *inputs, tick, lag int, seats [][]byte, due bool) (late bool) {
 	if tick <= max(0, w.tick-inputHistory/2) || tick > w.tick+inputHistory/2 || h.slot(tick).tick == tick {
 		return false
 	}
-	late = tick <= w.stepped
-	if guess := h.at(tick, w.hold(!late)); tick <= max(w.stepped, w.guessed) && !sameInputs(guess.seats, seats) {
+	late = due && tick <= w.stepped
+	if guess := h.at(tick, w.hold(!late)); due && tick <= max(w.stepped, w.guessed) && !sameInputs(guess.seats, seats) {
 		if late {
 			w.stats.LateInputs++
 		}

@@ -36,7 +36,7 @@ func (k keeper) Found(name custody.Name, terms custody.Terms, self custody.Holde
 }
 
 func (k keeper) GroupOf(id custody.Name) custody.Name {
-	if e := k.byID[Entity(id)]; e != nil {
+	if e := k.find(Entity(id)); e != nil {
 		return custody.Name(e.group.name)
 	}
 	return 0
@@ -76,14 +76,26 @@ func (k keeper) Owned() iter.Seq[custody.Name] {
 
 func (k keeper) Title(name custody.Name) custody.Title { return k.title(Entity(name)) }
 
-func (k keeper) Newest(name custody.Name) (tick int) {
-	for _, e := range k.members(name) {
-		if tick = max(tick, e.tick); e.ours() {
-			return k.tick
-		}
+func (k keeper) Newest(name custody.Name) int {
+	switch g := k.groups[Entity(name)]; {
+	case g == nil:
+		return 0
+	case g.Role != custody.Owner:
+		return g.confirmed()
+	case k.leaving:
+		return g.asOf
 	}
-	return tick
+	return k.tick
 }
+
+func (k keeper) Leaving(peer int) bool {
+	if l := k.link(peer); l != nil {
+		return l.leaving
+	}
+	return peer == k.self.Number && k.leaving
+}
+
+func (k keeper) Full() bool { return k.ownBytes >= k.share(ownShare) || !k.hasSlots(MaxGroup) }
 
 func (k keeper) Rested(name custody.Name) time.Duration {
 	g := k.groups[Entity(name)]
@@ -118,7 +130,10 @@ func (k keeper) Abandon(name custody.Name) {
 }
 
 func (k keeper) Pass(name custody.Name, t custody.Token) {
-	k.leaving = append(k.leaving, passing{k.groups[Entity(name)], t})
+	if l := k.link(t.Owner.Peer); l != nil {
+		l.notes.grants = true
+	}
+	k.passing = append(k.passing, passing{k.groups[Entity(name)], t})
 }
 
 func (k keeper) Renew(name custody.Name, t custody.Token) {
@@ -143,8 +158,8 @@ func (k keeper) Forget(name custody.Name, ended bool) {
 }
 
 func (k keeper) Finish(matches int) {
-	k.finished = matches
-	k.clear(viewFinished)
+	k.outlet().finished = matches
+	k.outlet().clear(viewFinished)
 }
 
 func (k keeper) Expire(name custody.Name) {

@@ -38,12 +38,14 @@ type life struct {
 
 func (e *entity) invented() bool { return e.life != nil && e.life.invented }
 
-func (e *entity) spawner() Entity {
+func (e *entity) origin() origin {
 	if e.life == nil {
-		return 0
+		return origin{}
 	}
-	return e.life.by
+	return e.life.origin
 }
+
+func (e *entity) spawner() Entity { return e.origin().by }
 
 // undo takes back what happened after a tick.
 func (l *life) undo(tick int) {
@@ -183,7 +185,9 @@ func (w *World) reapGuesses() {
 		if e.invented() && w.byID[e.id] == e && (e.life.by == 0 || e.guess.life.undone || w.tick-e.guess.life.born > w.patience()) {
 			if w.unlist(e); e.life.by != 0 {
 				delete(w.origins, e.life.origin)
-				w.news.changes = append(w.news.changes, Change{Kind: Despawned, Entity: e.id})
+				last := newRemnant(e)
+				last.value = e.guess.value
+				w.reportDespawn(&last.entity)
 			}
 		}
 	}
@@ -191,7 +195,7 @@ func (w *World) reapGuesses() {
 
 // matchSpawns lets each entity that has just come take the place of our prediction of it.
 func (w *World) matchSpawns() {
-	for w.births.len() > 0 && w.tick-w.births.items[w.births.head].tick >= int(w.ticks(keyLife)) {
+	for w.births.len() > 0 && w.tick-w.births.first().tick >= int(w.ticks(keyLife)) {
 		if b := w.births.pop(); w.origins[b.origin] == b { // the key may have been used again
 			delete(w.origins, b.origin)
 		}

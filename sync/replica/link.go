@@ -33,7 +33,15 @@ type link struct {
 	keptTick  int  // of the newest packet that it is known to have kept
 	limited   bool // the budget ran out last time
 	notes     notes
+	finals    finals
+	quota     quota
 	hurry     int // ticks for which structure is repeated unasked
+	backlog   int // the tick of the newest input that we have sent it reliably
+
+	// We do not leave before these structure messages have arrived: the last that its game would
+	// miss, and the last that keeps a routed message from being handed over twice.
+	vital, awaited uint32
+	warned         bool // it has been told that we are leaving
 
 	// What we have of its entities.
 	streams        []*stream     // by its slots
@@ -44,8 +52,10 @@ type link struct {
 	heard          time.Duration // when that tick came
 	floor          horizonFloor
 	timeline       timeline
-	waiting        [lanes]waiting
+	held           holdings
+	leaving        bool
 
+	mail *mailbox
 	exchange
 }
 
@@ -87,6 +97,7 @@ func (l *link) outcome(_ uint32, kept bool) {
 // is judged by its first member. The rule is asked before anything is sent, and otherwise about
 // 1,024 entities a tick, in turn. It must not change the World.
 func (w *World) SetVisibility(visible func(e Entity, peer int) bool) {
+	w = w.outlet()
 	w.visible = visible
 	for _, e := range w.own {
 		if e != nil {

@@ -13,7 +13,8 @@ const (
 
 type notes struct {
 	queue[[]byte]
-	bytes int
+	bytes  int
+	grants bool // there may be one among them
 }
 
 type note struct {
@@ -28,7 +29,7 @@ func (k keeper) Post(peer int, data []byte) bool {
 		return true
 	}
 	l := k.link(peer)
-	if l == nil || len(data) > maxNote || l.notes.bytes+len(data) > maxNotes {
+	if l == nil || k.live != nil || len(data) > maxNote || l.notes.bytes+len(data) > maxNotes {
 		return false
 	}
 	l.notes.push(data)

@@ -55,7 +55,8 @@ func (w *World) newGuess(e *entity, tick int) {
 }
 
 // confirmed is the newest tick for which we know a group's true state.
-func (g *group) confirmed() (tick int) {
+func (g *group) confirmed() int {
+	tick := g.asOf
 	for _, e := range g.members {
 		if tick = max(tick, e.tick); e.from != nil && e.from.token.Epoch == g.Epoch {
 			tick = max(tick, e.from.link.settled)

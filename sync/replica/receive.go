@@ -54,6 +54,7 @@ func (w *World) Receive(now time.Duration, peer int, packet []byte) {
 	w.takeStructure(l)
 	if arrival.Tail != nil && arrival.Horizon >= l.floor.floor && w.takeValues(l, arrival) {
 		l.Keep(arrival.Seq)
+		w.tapValues(l, arrival)
 	}
 }
 
@@ -79,6 +80,7 @@ func (w *World) takeValues(l *link, a conduit.Arrival) bool {
 	usable := tick > 0 && !in.Failed()
 	if usable { // even if it is refused: that may be for lack of the room that this makes
 		l.floor.note(tick, a.Horizon)
+		usable = !w.crowded(l, shedFrom+2)
 	}
 	for slot := -1; usable && !in.Failed() && !in.Done(); {
 		kind := uint32(kindDelta)
@@ -121,6 +123,7 @@ func (w *World) takeValues(l *link, a conduit.Arrival) bool {
 		case w.hooked&e.shape.components == 0: // it was overtaken, and may yet be drawn
 			w.show(e, s.Sample)
 		}
+		s.from.weigh()
 	}
 	return true
 }
@@ -141,7 +144,8 @@ func (w *World) stage(l *link, in *wire.BitReader, kind uint32, slot, tick int, 
 	}
 	w.past = w.past[:0]
 	if kind != kindEarly {
-		if from.forgetBefore(l.floor.floor); from.past.count >= maxPast || kind == kindDelta && !w.baselines(from, tick, horizon) {
+		from.forgetBefore(l.floor.floor)
+		if shed := from.past.count == 0; shed || from.past.count >= maxPast || kind == kindDelta && !w.baselines(from, tick, horizon) {
 			return false
 		}
 	}

@@ -22,6 +22,8 @@ type Settings struct {
 	Allow, Deny []int
 }
 
+var errInvalidSettings = fmt.Errorf("%w settings", ErrInvalid)
+
 func (s *Settings) check() error {
 	if !(s.Priority >= 0 && s.Priority <= math.MaxFloat32) || s.Every < 0 || s.Every > time.Minute {
 		return fmt.Errorf("%w settings: the priority %v must not be negative, and the time %v between sends is a minute at most", ErrInvalid, s.Priority, s.Every)
@@ -36,11 +38,15 @@ func (s *Settings) check() error {
 
 // Configure replaces the settings of one of our entities, and so of its whole group.
 func (w *World) Configure(id Entity, s Settings) error {
+	w = w.home(id)
 	e, err := w.owned(id)
 	if err != nil {
 		return err
 	}
-	every := e.group.every
+	every, listed := e.group.every, e.group.footprint()
+	if err := w.roomToOwn((s.footprint()-listed)*len(e.group.members), ownShare, errInvalidSettings); err != nil {
+		return err
+	}
 	if err := w.configure(e.group, s); err != nil {
 		return err
 	}
@@ -49,6 +55,7 @@ func (w *World) Configure(id Entity, s Settings) error {
 		if w.reviewAll(m); every != e.group.every || e.group.Terms != 0 {
 			w.redefine(m)
 		}
+		w.resized(m)
 	}
 	return nil
 }

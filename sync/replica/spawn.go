@@ -19,8 +19,26 @@ type Spawn struct {
 }
 
 // Spawn makes an entity that this peer owns. Give it components with Set; all that is done in
-// one tick reaches the others together.
+// one tick reaches the others together. It fails with ErrInvalid once this peer's entities take as
+// much of the others' memory as the room allows.
 func (w *World) Spawn(s Spawn) (Entity, error) {
+	w = w.outlet()
+	if err := w.roomToOwn(entityBytes, spawnShare, errInvalidSpawn); err != nil {
+		return 0, err
+	}
+	e, err := w.spawn(s)
+	if err != nil {
+		return 0, err
+	}
+	return e.id, nil
+}
+
+var (
+	errInvalidSpawn = fmt.Errorf("%w spawn", ErrInvalid)
+	errTooMany      = fmt.Errorf("%w: a peer can own %d entities at a time, and spawn %d in a room", errInvalidSpawn, MaxEntities, maxCounter)
+)
+
+func (w *World) spawn(s Spawn) (*entity, error) {
 	// One allocation keeps together all that is read when the entity changes.
 	block := &struct {
 		entity
@@ -32,25 +50,25 @@ func (w *World) Spawn(s Spawn) (Entity, error) {
 	g.members = block.members[:0]
 	if kin := cmp.Or(s.Parent, s.With); kin == 0 {
 		if err := w.configure(g, s.Settings); err != nil {
-			return 0, err
+			return nil, err
 		}
 	} else {
 		relative, err := w.owned(kin)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		if s.Priority != 0 || s.Every != 0 || s.ResendAfterLoss || s.Allow != nil || s.Deny != nil {
-			return 0, fmt.Errorf("%w spawn: a child or a member has its group's settings, and can have none of its own", ErrInvalid)
+			return nil, fmt.Errorf("%w spawn: a child or a member has its group's settings, and can have none of its own", ErrInvalid)
 		}
 		if g = relative.group; s.Parent != 0 && s.With != 0 || len(g.members) == MaxGroup {
-			return 0, fmt.Errorf("%w spawn: give a Parent or a With, whose group has fewer than %d members", ErrInvalid, MaxGroup)
+			return nil, fmt.Errorf("%w spawn: give a Parent or a With, whose group has fewer than %d members", ErrInvalid, MaxGroup)
 		}
 	}
 	if !w.hasSlots(1) || w.spawned == maxCounter {
-		return 0, fmt.Errorf("%w spawn: a peer can own %d entities at a time, and spawn %d in a room", ErrInvalid, MaxEntities, maxCounter)
+		return nil, errTooMany
 	}
 	w.spawned++
-	*e = entity{id: Entity(w.self.Space)<<32 | Entity(w.spawned), parent: s.Parent, controller: -1, group: g, played: w.played - w.unstepped}
+	*e = entity{id: Entity(w.self.Space)<<32 | Entity(w.spawned), parent: s.Parent, controller: -1, group: g, played: w.played - w.unstepped, born: w.flushes}
 	if e.value.Ints = block.ints[:0]; g.name == 0 {
 		g.name, g.Role, g.Owner = e.id, custody.Owner, custody.Holder{Peer: w.self.Number, Space: w.self.Space}
 		w.groups[g.name] = g
@@ -59,7 +77,7 @@ func (w *World) Spawn(s Spawn) (Entity, error) {
 	w.takeSlot(e)
 	w.reshape(e, 0)
 	w.list(e)
-	return e.id, nil
+	return e, nil
 }
 
 func (w *World) hasSlots(n int) bool { return len(w.own)-len(w.free)+n <= MaxEntities }
@@ -84,11 +102,13 @@ func (w *World) freeSlot(e *entity, why uint32) {
 		}
 	}
 	w.reviewAll(e)
+	w.charge(e, 0)
 	w.own[e.slot], w.free, e.slot = nil, append(w.free, e.slot), none
 }
 
 // Despawn ends one of our entities, and its children.
 func (w *World) Despawn(id Entity) error {
+	w = w.home(id)
 	e, err := w.owned(id)
 	if err == nil {
 		w.despawn(e, viewEnded)
@@ -97,15 +117,30 @@ func (w *World) Despawn(id Entity) error {
 }
 
 func (w *World) despawn(e *entity, why uint32) {
-	goes := e.family()
-	e.group.members = slices.DeleteFunc(e.group.members, func(m *entity) bool {
-		if !goes(m) {
-			return false
+	fate := despawned
+	if why == viewFinished {
+		fate = finished
+	}
+	var family []*entity
+	inFamily := e.family()
+	for _, m := range e.group.members {
+		if inFamily(m) {
+			family = append(family, m)
 		}
+	}
+	for _, child := range family[1:] {
+		if fate == finished {
+			w.queueFinal(child, livesOn)
+		} else {
+			w.queueFinal(child, followsParent)
+		}
+	}
+	w.queueFinal(e, fate)
+	for _, m := range family {
 		w.unlist(m)
 		w.freeSlot(m, why)
-		return true
-	})
+	}
+	e.group.members = slices.DeleteFunc(e.group.members, func(m *entity) bool { return !m.ours() })
 	w.retire(e.group, true)
 }
 
@@ -129,7 +164,7 @@ func (e *entity) family() func(*entity) bool {
 }
 
 // Clear despawns all our entities, the singletons too.
-func (w *World) Clear() { w.clear(viewEnded) }
+func (w *World) Clear() { w.outlet().clear(viewEnded) }
 
 func (w *World) clear(why uint32) {
 	for slot := range w.own {

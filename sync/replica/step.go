@@ -26,6 +26,8 @@ type stepping struct {
 	stepped, guessed int // the newest ticks, of our own entities and of predictions
 	steppedPlayed    int // World.played, at stepped
 	unstepped        int // our own ticks that are still to come in this call
+	rewoundTo        int // in this call, the last tick that late inputs leave as it was
+	skipped          int // the last tick that the game did not simulate
 	phase            float64
 	predicted        []*entity
 	guesses          []*entity
@@ -50,6 +52,7 @@ type course struct {
 // apply its Input, and Set it. Call it after every Begin, in place of Due, and run the loop to its end.
 func (w *World) Steps() iter.Seq[*Step] {
 	return func(yield func(*Step) bool) {
+		w := w.outlet()
 		if w.step.w != nil {
 			return // it is running already
 		}
@@ -82,11 +85,12 @@ func (w *World) planOwn() course {
 	if c.offset != w.steady.offset { // our tick has leapt, and the past cannot be stepped as it was
 		w.steady = steadyRun{c.offset, w.tick}
 	}
+	w.rewoundTo = back
 	for _, e := range w.own {
 		if e == nil {
 			continue
 		}
-		e.played = max(e.played, w.played-w.rate)
+		w.limitCatchUp(e)
 		if done := e.played + c.offset; back < done && e.shown.count > 0 {
 			w.note(e, done)
 			e.played = max(back, e.shown.at(0).Tick) - c.offset
@@ -98,6 +102,20 @@ func (w *World) planOwn() course {
 		c.from = min(c.from, w.tick+1-min(w.played-w.steppedPlayed, w.rate))
 	}
 	return c
+}
+
+// limitCatchUp bounds how many ticks one of our entities is stepped through in one call.
+func (w *World) limitCatchUp(e *entity) {
+	if e.change == nil || !e.inherited {
+		e.played = max(e.played, w.played-w.rate)
+		return
+	}
+	e.inherited = false
+	// Our own entities take our newest input, so those that we gave ahead of time need ticks of their own.
+	if e.controller == w.self.Number && !w.idle {
+		e.played -= max(0, w.ahead-w.tick)
+	}
+	e.played = max(e.played, w.played-maxCatchUp, w.played-w.tick+1)
 }
 
 // steadyRun is a time in which every tick has been played.
@@ -181,8 +199,10 @@ func (w *World) recall(e *entity, tick int) {
 	if then := e.valueAt(tick); !equal(then, e.value) {
 		if e.shape.Restore(e.value, then, codec.Every&^codec.ToOwner); e.ours() {
 			w.touch(e, codec.Public)
+			w.charge(e, max(e.charge, e.footprint()))
 		}
 	}
+	w.redoEdits(e, tick)
 }
 
 func (s *Step) input(peer int) *input {

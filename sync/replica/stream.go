@@ -25,6 +25,10 @@ type stream struct {
 	token custody.Token
 	bid   bool        // it is a claimant's draft
 	first codec.Value // the definition's
+
+	drafts history // of a claimant, until they can be drawn
+	// What it counts for in its link's holdings: without its past values, and those.
+	bytes, spare int
 }
 
 func (l *link) stream(slot int) *stream {
@@ -50,51 +54,77 @@ func (e *entity) detach() {
 
 // takeDefinition begins a stream, and reports whether a World could have sent it.
 func (w *World) takeDefinition(l *link, slot int, d *definition, tick int) bool {
-	if d.terms == 0 {
-		d.token.Owner = custody.Holder{Peer: l.Number, Space: l.Space}
-	}
+	d.signedBy(l)
 	old := l.stream(slot)
 	if old != nil && (old.id != d.id || d.bid) {
-		w.dropStream(old, false)
+		w.dropStream(old, 0)
 		old = nil
 	}
 	if !w.mayDefine(l, d) {
 		return false
 	}
+	if w.crowded(l, blameShare) {
+		w.blame(l, "more entities than the room has memory for")
+		return false
+	}
 	s := &stream{
 		id: d.id, group: d.group, terms: d.terms, link: l, slot: slot, defined: l.applied, token: d.token, bid: d.bid,
-		shape: d.shape, flows: flowsTo(d.controller, w.self.Number), first: d.value,
+		shape: d.shape, flows: flowsTo(d.controller, w.self.Number), first: d.value, bytes: footprint(d.value) + d.footprint(),
 	}
 	for slot >= len(l.streams) {
 		l.streams = append(l.streams, nil)
 	}
-	if l.streams[slot] = s; old == nil {
-		l.load++
-	}
+	l.streams[slot] = s
+	l.held.add(s.bytes, 0)
 	s.past.add(tick, 0, d.value)
-	switch known := w.title(d.group); {
-	case d.bid:
+	if d.bid {
 		w.takeBid(s, codec.Sample{Tick: tick, Value: d.value})
-	case d.token.Before(known.Epoch) || !w.heeds(s):
-	case d.token.Epoch != known.Epoch || known.Role == custody.Unknown && !known.Ended || known.Role != custody.Unknown && known.Owner == d.token.Owner:
+	} else if w.obeys(d) {
 		w.follow(s, d, tick)
 	}
+	s.weigh()
 	w.miss(s)
-	if old != nil && old.e != nil {
+	if old == nil {
+		l.load++
+		return true
+	}
+	w.release(old, true)
+	if old.e != nil {
 		old.e.detach()
 		w.thinned = append(w.thinned, w.byID[d.id].group)
 	}
 	return true
 }
 
-// heeds reports whether a stream's sender has a say over its group.
-func (w *World) heeds(s *stream) bool {
-	return s.terms == 0 || w.agent == nil || !w.agent.Void(s.token.Owner, s.terms) && !w.agent.Premature(s.token, w.title(s.group))
+// signedBy fills in the owner of an entity that has no token.
+func (d *definition) signedBy(l *link) {
+	if d.terms == 0 {
+		d.token.Owner = custody.Holder{Peer: l.Number, Space: l.Space}
+	}
+}
+
+// obeys reports whether a definition is the word of its group's owner, as far as we know.
+func (w *World) obeys(d *definition) bool {
+	switch known := w.title(d.group); {
+	case d.token.Before(known.Epoch) || !w.heeds(d.group, d.token, d.terms):
+		return false
+	case d.token.Epoch != known.Epoch:
+		return true
+	case known.Role == custody.Unknown:
+		return !known.Ended
+	default:
+		return known.Owner == d.token.Owner
+	}
+}
+
+// heeds reports whether a token's owner has a say over its group.
+func (w *World) heeds(group Entity, t custody.Token, terms custody.Terms) bool {
+	return terms == 0 || w.agent == nil || !w.agent.Void(t.Owner, terms) && !w.agent.Premature(t, w.title(group))
 }
 
 // miss tells the agent of a stream that we do not follow, though no living owner's token outranks it.
 func (w *World) miss(s *stream) {
-	if s == nil || s.e != nil || s.bid || s.terms == 0 || w.agent == nil || !w.heeds(s) {
+	if s == nil || s.e != nil || s.bid || s.terms == 0 || w.agent == nil || !w.heeds(s.group, s.token, s.terms) {
 		return
 	}
 	known := w.title(s.group)
@@ -147,11 +177,6 @@ func (w *World) follow(s *stream, d *definition, tick int) {
 	if e.singleton && s.link.Number == w.host {
 		w.single = e
 	}
-	next := codec.Sample{Tick: tick}
-	assign(&next.Value, d.value)
-	if d.controller == w.self.Number {
-		e.shape.Copy(next.Value, e.value, codec.ToOwner)
-	}
 	succeeds := e.tick != 0 && (e.from == nil || e.from.token.Epoch != s.token.Epoch)
 	if succeeds && d.token.Giver == (custody.Holder{}) && e.current() == e {
 		w.startFade(e) // it has been drawn running on beyond its lost owner's last value
@@ -165,17 +190,32 @@ func (w *World) follow(s *stream, d *definition, tick int) {
 			}
 		}
 	}
-	e.shown.dropFrom(tick)
-	w.apply(e, next)
+	g.asOf = 0
+	w.applyDefinition(e, d, tick)
+	if s.link.leaving {
+		w.strand(e)
+	}
 	if was.Role != custody.Copy || was.Epoch != g.Epoch {
 		w.report(g.name, was)
 	}
+}
+
+// applyDefinition gives a copy the values of a definition, whose shape it has.
+func (w *World) applyDefinition(e *entity, d *definition, tick int) {
+	next := codec.Sample{Tick: tick}
+	assign(&next.Value, d.value)
+	if d.controller == w.self.Number {
+		e.shape.Copy(next.Value, e.value, codec.ToOwner)
+	}
+	e.shown.dropFrom(tick)
+	w.apply(e, next)
 }
 
 // enrol finds or makes a definition's entity in a group of copies, and gives it its structure.
 func (w *World) enrol(g *group, d *definition) *entity {
 	e := w.byID[d.id]
 	if e == nil {
+		w.stopLingering(w.lingering.byID[d.id])
 		e = &entity{id: d.id, slot: none, group: g, singleton: d.singleton}
 		w.reshape(e, d.shape.components)
 		if w.list(e); d.origin.by != 0 {
@@ -201,8 +241,10 @@ func (w *World) prune() {
 	w.thinned = w.thinned[:0]
 }
 
-// dropStream ends a stream, and its copy too unless the group has been passed on.
-func (w *World) dropStream(s *stream, ended bool) {
+// dropStream ends a stream, and its copy too unless the group has been passed on. endedAt is the tick
+// in which the entity was despawned, or 0 if it was not.
+func (w *World) dropStream(s *stream, endedAt int) {
+	ended := endedAt != 0
 	s.link.streams[s.slot] = nil
 	s.link.load--
 	e := s.e
@@ -215,10 +257,12 @@ func (w *World) dropStream(s *stream, ended bool) {
 		if s.e != nil {
 			e.detach()
 		}
+	case ended: // a child goes too, since this sender may never have had a stream of it
+		w.endCopies(e.group, endedAt, e.family())
 	default:
-		// A child goes too, since this sender may never have had a stream of it.
-		w.removeCopies(e.group, ended, e.family())
+		w.removeCopies(e.group, false, e.family())
 	}
+	w.release(s, false)
 }
 
 // loseStreams ends those of a peer that has gone. What can change hands is left adrift.
@@ -229,12 +273,24 @@ func (w *World) loseStreams(l *link) {
 		case s.e.group.Terms != 0 && w.agent != nil:
 			w.castAdrift(s.e.group)
 		default:
-			w.dropStream(s, false)
+			w.dropStream(s, 0)
 		}
 	}
 }
 
+// removeCopies despawns some of a group's copies at once. ended says that they will never be back.
 func (w *World) removeCopies(g *group, ended bool, goes func(*entity) bool) {
+	w.takeOut(g, 0, goes)
+	w.retire(g, ended)
+}
+
+// endCopies is removeCopies for those that their owner despawned in a tick. They are drawn up to that.
+func (w *World) endCopies(g *group, tick int, goes func(*entity) bool) {
+	w.takeOut(g, tick, goes)
+	w.retire(g, true)
+}
+
+func (w *World) takeOut(g *group, endedAt int, goes func(*entity) bool) {
 	g.members = slices.DeleteFunc(g.members, func(e *entity) bool {
 		if !goes(e) {
 			return false
@@ -242,12 +298,10 @@ func (w *World) removeCopies(g *group, ended bool, goes func(*entity) bool) {
 		e.detach()
 		e.written = 0
 		w.unlist(e)
-		if w.gone.bury(w.now, e.id); !e.singleton {
-			w.news.changes = append(w.news.changes, Change{Kind: Despawned, Entity: e.id})
-		}
+		w.gone.bury(w.now, e.id)
+		w.dismiss(e, endedAt)
 		return true
 	})
-	w.retire(g, ended)
 }
 
 func (w *World) noteComponents(e *entity, kind ChangeKind, set components) {

@@ -16,10 +16,23 @@ import (
 //	drop     slot Uint(8), why 2 bits; then the new token if it has been passed on, or the
 //	         number of finished matches Uint(0) if it has ended with one
 //	write    the entity's name, component 6 bits, its fields that flow to the owner
+//	receipt  number Uint(8), 1 bit if the message was taken; if not, who has the role, plus 1, Uint(2)
+//	final    fate 2 bits, the number of finished matches Uint(0) if that is its fate, the age of
+//	         the values in ticks Uint(0), a definition
+//	barrier  nothing; messages wait for it (mailbox.go)
+//	inputs   a run of them, as in a preface (catchup.go)
+//	redefine slot Uint(8): one of the receiver's, whose baselines the sender has shed (holdings.go)
+//	leaving  nothing (leave.go)
 const (
 	opDefine = iota
 	opDrop
 	opWrite
+	opReceipt
+	opFinal
+	opBarrier
+	opInputs
+	opRedefine
+	opLeaving
 )
 
 // Why a slot is dropped.
@@ -59,31 +72,51 @@ func (w *World) sendStructure(l *link) {
 		l.hurry--
 		l.Hurry(conduit.Structure)
 	}
-	for more := true; more; {
-		if l.Backlog(conduit.Structure) > maxBacklog || l.queued-uint32(l.Delivered(conduit.Structure)) >= maxUnread {
-			return
-		}
+	for l.Backlog(conduit.Structure) <= maxBacklog && l.queued-uint32(l.Delivered(conduit.Structure)) < maxUnread {
 		out := &w.writer
 		out.Reset()
 		out.Bits(uint32(w.tick), 32)
-		if l.notes.len() > 0 {
+		// Whoever a note makes an owner needs the inputs and the finals first.
+		if l.notes.len() > 0 && l.finals.len() == 0 && !w.owesBacklog(l) {
 			out.Bits(0, 16)
 			w.queueStructure(l, l.notes.drain(out.Finish()))
+			if l.notes.grants {
+				l.vital, l.notes.grants = l.queued, l.notes.len() > 0
+			}
 			continue
 		}
 		out.Bits(uint32(w.interval), 16)
-		var said recital
-		for l.reviews.len() > 0 && out.Len() < batchBits {
-			if slot := int(l.reviews.pop()); l.reviewing.has(slot) {
-				w.reconcile(l, &said, slot)
-			}
-		}
-		more = w.writeToOwner(l) || l.reviews.len() > 0
-		if out.Len() == structureHeader*8 {
+		w.writeOperations(l)
+		switch {
+		case out.Len() > structureHeader*8:
+			w.queueStructure(l, out.Finish())
+		case l.notes.len() == 0:
 			return
 		}
-		w.queueStructure(l, out.Finish())
 	}
+}
+
+// writeOperations fills one structure message.
+func (w *World) writeOperations(l *link) {
+	var said recital
+	out := &w.writer
+	w.writeLeaving(l)
+	w.writeBacklog(l)
+	w.writeReceipts(l)
+	w.writeShed(l)
+	w.writeFinals(l, &said)
+	if l.notes.len() > 0 {
+		return
+	}
+	for l.reviews.len() > 0 && out.Len() < batchBits {
+		switch slot := int(l.reviews.pop()); {
+		case slot == barrierMark:
+			out.Uint(opBarrier, 0)
+		case l.reviewing.has(slot):
+			w.reconcile(l, &said, slot)
+		}
+	}
+	w.writeToOwner(l)
 }
 
 func (w *World) queueStructure(l *link, message []byte) {
@@ -98,7 +131,7 @@ func (w *World) reconcile(l *link, said *recital, slot int) {
 		w.reconcileSlot(l, said, slot, nil)
 		return
 	}
-	sees := w.sees(l, e.group)
+	sees := w.sees(l, e.group) && w.fits(l, e.group)
 	// A definition carries values, and a group's values arrive together.
 	whole := false
 	for _, m := range e.group.members {
@@ -132,6 +165,7 @@ func (w *World) reconcileSlot(l *link, said *recital, slot int, e *entity) {
 	if e.group.Epoch != (custody.Epoch{}) {
 		l.hurry = hurryTicks
 	}
+	l.quota.set(slot, e.charge)
 	tick := int32(w.tick)
 	*v = view{id: e.id, layout: e.layout, defined: l.queued + 1, acked: tick, sent: tick, tried: tick, have: 1}
 }
@@ -153,19 +187,19 @@ func (w *World) writeDrop(l *link, said *recital, slot int) {
 	default:
 		out.Bits(dropHidden, 2)
 	}
+	l.quota.set(slot, 0)
 	*v = view{}
 }
 
-// writeToOwner writes the fields that we have set on l's entities, and reports whether it had
-// to stop short.
-func (w *World) writeToOwner(l *link) (more bool) {
+// writeToOwner writes the fields that we have set on l's entities, as far as they fit.
+func (w *World) writeToOwner(l *link) {
 	out := &w.writer
 	for _, e := range w.written {
 		if e.written == 0 || e.from == nil || e.from.link != l {
 			continue
 		}
 		if out.Len() >= 2*batchBits {
-			return true
+			return
 		}
 		for i := range (e.written & e.shape.components).all() {
 			out.Uint(opWrite, 0)
@@ -175,13 +209,13 @@ func (w *World) writeToOwner(l *link) (more bool) {
 		}
 		e.written = 0
 	}
-	return false
 }
 
 func (w *World) takeStructure(l *link) {
 	for message, ok := l.Peek(conduit.Structure); ok && l.taken < maxTaken; message, ok = l.Peek(conduit.Structure) {
 		l.applied++
 		l.taken += len(message)
+		w.tapStructure(l, message)
 		if !w.takeMessage(l, message) {
 			w.stats.Malformed++
 		}
@@ -222,9 +256,23 @@ func (w *World) takeMessage(l *link, message []byte) bool {
 				in.Fail()
 			}
 		case opDrop:
-			w.takeDrop(l, &said, &in)
+			w.takeDrop(l, &said, &in, tick)
 		case opWrite:
 			w.takeWrite(l, &in)
+		case opReceipt:
+			if r := readReceipt(&in); !in.Failed() {
+				w.settle(l.mail, r)
+			}
+		case opFinal:
+			w.takeFinal(l, &said, &in, tick)
+		case opBarrier:
+			l.mail.passed++
+		case opInputs:
+			w.readRun(l, &in, tick, false)
+		case opRedefine:
+			w.takeRedefine(l, &in)
+		case opLeaving:
+			w.takeLeaving(l)
 		default:
 			in.Fail()
 		}
@@ -233,23 +281,24 @@ func (w *World) takeMessage(l *link, message []byte) bool {
 	return !in.Failed()
 }
 
-func (w *World) takeDrop(l *link, said *recital, in *wire.BitReader) {
+func (w *World) takeDrop(l *link, said *recital, in *wire.BitReader, tick int) {
 	var next custody.Token
-	var finished int
+	var matches int
 	slot, why := in.Uint(8), in.Bits(2)
 	switch why {
 	case dropPassed:
 		next = said.readToken(in)
 	case dropFinished:
-		finished = in.Uint(0)
+		matches = in.Uint(0)
 	}
 	s := l.stream(slot)
 	if in.Failed() || s == nil {
 		return
 	}
-	// If we are cut off, our side of a match may play on with what has ended for the other.
-	early := why == dropFinished && w.agent != nil && !w.agent.Finished(finished)
-	ended := why == dropEnded || why == dropFinished && !early
+	early := why == dropFinished && !w.hasFinished(matches)
+	if why == dropHidden || why == dropPassed || early {
+		tick = 0
+	}
 	if s.e != nil && s.e.group.Terms != 0 && w.agent != nil && w.adrift < MaxEntities {
 		switch g := s.e.group; {
 		case early:
@@ -261,8 +310,12 @@ func (w *World) takeDrop(l *link, said *recital, in *wire.BitReader) {
 			w.learn(g, next)
 		}
 	}
-	w.dropStream(s, ended)
+	w.dropStream(s, tick)
 }
+
+// hasFinished reports whether we have seen so many matches finish. If we are cut off, our side of one
+// may play on with what has ended for the other.
+func (w *World) hasFinished(matches int) bool { return w.agent == nil || w.agent.Finished(matches) }
 
 func (w *World) takeWrite(l *link, in *wire.BitReader) {
 	e, i := w.byID[Entity(custody.ReadName(in))], w.readComponent(in)
@@ -275,10 +328,11 @@ func (w *World) takeWrite(l *link, in *wire.BitReader) {
 		assign(&next.Value, e.shape.part(e.value, i))
 	}
 	switch part.Decode(in, codec.ToOwner, &next, nil); {
-	case in.Failed() || !has: // it may have gone meanwhile, or been passed on
+	case in.Failed() || !has || w.leaving: // its controller will tell the next owner, if there is one
 	case e.controller != l.Number:
 		w.stats.Unauthorised++
 	case w.onArrive[i] == nil || w.onArrive[i](e.id, e.shape.part(e.value, i), next.Value):
 		part.Copy(e.shape.part(e.value, i), next.Value, codec.ToOwner)
+		w.resized(e)
 	}
 }

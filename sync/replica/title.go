@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"slices"
+
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -16,7 +18,8 @@ type dealings struct {
 	recent, older map[Entity]custody.Title // of groups that have gone
 	adrift        int
 	finished      int // the matches that have, as far as we know
-	leaving       []passing
+	lostAt        int // the newest tick that we heard from an owner before it was lost
+	passing       []passing
 	gliding       []*group
 	thinned       []*group // a new owner's definitions of them are coming in
 }
@@ -28,11 +31,15 @@ type passing struct {
 
 // change is what an entity needs when it changes hands.
 type change struct {
-	draft *entity // ours of it, while we claim it
-	bids  []bid   // others'
+	draft *entity   // ours of it, while we claim it
+	bids  []*stream // others'
 	fade  fade
 
+	inherited bool // it has become ours, and Steps has yet to catch it up
+	stranded  bool // it is in World.stranded
+
 	undone []undone
+	edits  []edit
 
 	mode  Mode
 	guess *entity // our prediction of it
@@ -79,6 +86,11 @@ func (w *World) remember(name Entity, title custody.Title) {
 
 func (w *World) void(h custody.Holder, terms custody.Terms) bool {
 	return terms != 0 && w.agent != nil && w.agent.Void(h, terms)
+}
+
+// takesPart reports whether a peer is present in the match just now.
+func (w *World) takesPart(peer int) bool {
+	return w.mailboxOf(peer) != nil && (w.agent == nil || w.agent.Present(peer))
 }
 
 func (w *World) report(name Entity, was custody.Title) {
@@ -145,10 +157,15 @@ func (w *World) castAdrift(g *group) {
 	if g.Role == custody.Owner {
 		w.demote(g)
 	}
+	if g.link != nil {
+		w.lostAt = max(w.lostAt, g.link.tick)
+	}
+	g.asOf = g.confirmed()
 	w.relink(g, nil, g.drawnAt())
 	w.setRole(g, custody.Adrift)
 	for _, e := range g.members {
 		e.detach()
+		w.strand(e)
 	}
 	w.report(g.name, was)
 }
@@ -174,45 +191,30 @@ func (w *World) demote(g *group) {
 
 // letGo follows the sending of a tick, which was the last for the groups that were passed on in it.
 func (w *World) letGo() {
-	for _, p := range w.leaving {
+	for _, p := range w.passing {
 		w.learn(p.g, p.token)
 	}
-	clear(w.leaving)
-	w.leaving = w.leaving[:0]
+	clear(w.passing)
+	w.passing = w.passing[:0]
 }
 
-// bid is a claimant's draft of an entity, as it comes in. It is drawn only once the claimant has
-// the token, and only from the token's first tick.
-type bid struct {
-	token  custody.Token
-	shape  *shape
-	values history
-}
-
-// maxBid is the most ticks of one that are kept. The cutover is at most a round trip back.
+// maxBid is the most ticks of a claimant's draft that are kept. The cutover is at most a round trip back.
 const maxBid = 64
 
+// takeBid keeps a value of a claimant's draft. That is drawn only once the claimant has the token, and
+// only from the token's first tick.
 func (w *World) takeBid(s *stream, value codec.Sample) {
 	e := w.byID[s.id]
 	if e == nil || e.ours() || s.token.Before(e.group.Epoch) {
 		return
 	}
-	c := e.changing()
-	i := 0
-	for i < len(c.bids) && c.bids[i].token.Owner.Peer != s.link.Number {
-		i++
+	if c := e.changing(); !slices.Contains(c.bids, s) {
+		c.bids = append(c.bids, s)
 	}
-	if i == len(c.bids) {
-		c.bids = append(c.bids, bid{})
+	if s.drafts.count == maxBid {
+		s.drafts.dropOldest()
 	}
-	b := &c.bids[i]
-	if b.token != s.token || b.shape != s.shape {
-		b.token, b.shape, b.values.count = s.token, s.shape, 0
-	}
-	if b.values.count == maxBid {
-		b.values.dropOldest()
-	}
-	b.values.add(value.Tick, 0, value.Value)
+	s.drafts.add(value.Tick, 0, value.Value)
 	w.drawBids(e)
 }
 
@@ -223,13 +225,12 @@ func (w *World) drawBids(e *entity) {
 	if e.change == nil || w.void(g.Owner, g.Terms) {
 		return
 	}
-	for i := range e.bids {
-		b := &e.bids[i]
-		if b.token.Epoch != g.Epoch || b.token.Owner != g.Owner {
+	for _, bid := range e.bids {
+		if bid.token.Epoch != g.Epoch || bid.token.Owner != g.Owner {
 			continue
 		}
-		for ; b.values.count > 0; b.values.dropOldest() {
-			if s := b.values.at(0); s.Tick >= g.First && b.shape.components == e.shape.components {
+		for ; bid.drafts.count > 0; bid.drafts.dropOldest() {
+			if s := bid.drafts.at(0); s.Tick >= g.First && bid.shape.components == e.shape.components {
 				assign(&w.canvas[0], e.shown.at(max(0, e.shown.before(s.Tick))).Value)
 				e.shape.CopyMotion(w.canvas[0], s.Value)
 				w.show(e, codec.Sample{Tick: s.Tick, Value: w.canvas[0]})

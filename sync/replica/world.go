@@ -91,6 +91,9 @@ type Config struct {
 	Schema   *Schema
 	Self     Peer
 	TickRate int
+	// Memory is the most bytes that one peer's entities may take at another, from 16 MiB to 1 GiB.
+	// It must be the same on every peer. The default is 100 MiB.
+	Memory int
 	// Merge, if it is set, combines an input that came too late with the seat's next, and appends
 	// that to merged.
 	Merge func(merged []byte, seat int, late, next []byte) []byte
@@ -110,10 +113,15 @@ type World struct {
 	rate     int // ticks a second
 	interval int // ticks between sends
 
+	memoryLimit int
+	ownBytes    int // that our entities count for
+
 	now, arrived              time.Duration // of the last Begin, and the last Receive
 	tick, flushed, lastValues int
 	played                    int  // the ticks that the game was to simulate
 	idle                      bool // the last ticks were not among them
+	flushes                   uint32
+	leaving                   bool
 	links                     []*link
 	shapes                    map[components]*shape
 
@@ -122,7 +130,7 @@ type World struct {
 	groups   map[Entity]*group
 	own      []*entity // by slot
 	free     []int     // slots
-	views    viewTable
+	views    *viewTable
 	spawned  uint32
 	layouts  uint32    // so far
 	touched  []*entity // ours, changed since the last flush
@@ -134,6 +142,13 @@ type World struct {
 	onSend   [MaxComponents]hook
 	onArrive [MaxComponents]hook
 	hooked   components // those with an onArrive
+
+	lingering  lingering
+	loopback   *mailbox
+	routes     routes
+	succession succession
+	tap        func(custody.Intake)
+	live       *World // that this one trails
 
 	dealings
 	controls
@@ -154,6 +169,7 @@ type news struct {
 	changes  []Change
 	events   []Event
 	messages []Message
+	last     map[Entity]*entity // the values of those that were despawned
 }
 
 // Stats counts from the making of a World.
@@ -183,6 +199,13 @@ func NewWorld(c Config) (*World, error) {
 	if c.TickRate < 1 || c.TickRate > 1000 || c.Self.Space == 0 {
 		return nil, fmt.Errorf("%w config: it needs a tick rate from 1 to 1,000, and a space above 0", ErrInvalid)
 	}
+	if c.Memory != 0 && (c.Memory < custody.MinMemory || c.Memory > custody.MaxMemory) {
+		return nil, fmt.Errorf("%w memory of %d bytes: choose from %d to %d MiB", ErrInvalid, c.Memory, custody.MinMemory>>20, custody.MaxMemory>>20)
+	}
+	return newWorld(c), nil
+}
+
+func newWorld(c Config) *World {
 	c.Budget, c.Extrapolate = cmp.Or(c.Budget, 128<<10), cmp.Or(c.Extrapolate, 100*time.Millisecond)
 	c.Smoothing = cmp.Or(c.Smoothing, 200*time.Millisecond)
 	c.MaxReplay, c.Lookback = cmp.Or(c.MaxReplay, time.Second), cmp.Or(c.Lookback, 500*time.Millisecond)
@@ -192,15 +215,17 @@ func NewWorld(c Config) (*World, error) {
 		period: time.Second / time.Duration(c.TickRate), interval: max(1, (c.TickRate+rate/2)/rate),
 		rate: c.TickRate, tick: 1, shapes: map[components]*shape{}, byID: map[Entity]*entity{}, groups: map[Entity]*group{},
 		controls: controls{merge: c.Merge}, stepping: stepping{origins: map[origin]birth{}, guessGroup: group{guess: true}},
-	}, nil
+		memoryLimit: cmp.Or(c.Memory, custody.DefaultMemory), views: &viewTable{}, loopback: newMailbox(c.Self.Number, nil),
+		lingering: lingering{byID: map[Entity]*remnant{}}, routes: routes{byKey: map[routeKey]*route{}},
+	}
 }
 
 // AddPeer begins to exchange with a peer, which is sent all that it may see. It takes the
 // place of any other with the same number.
 func (w *World) AddPeer(p Peer) {
 	w.RemovePeer(p.Number)
-	l := &link{Peer: p, interval: 1, keptTick: longAgo, views: &w.views, column: w.views.takeColumn()}
-	l.pursuit = clock.NewPursuit(w.period)
+	l := &link{Peer: p, interval: 1, keptTick: longAgo, views: w.views, column: w.views.takeColumn()}
+	l.pursuit, l.mail = clock.NewPursuit(w.period), newMailbox(p.Number, l)
 	l.Conduit = conduit.New(conduit.Config{Budget: w.options.Budget, Outcome: l.outcome})
 	w.links = append(w.links, l)
 	for slot, e := range w.own {
@@ -217,7 +242,11 @@ func (w *World) RemovePeer(number int) {
 	if l == nil {
 		return
 	}
-	w.takeMessages(l, true)
+	for taken := true; taken; taken = l.taken > 0 {
+		l.taken = 0
+		w.takeStructure(l)
+	}
+	w.deliverLast(l)
 	w.views.taken[l.column] = false
 	w.links = slices.DeleteFunc(w.links, func(x *link) bool { return x == l })
 	w.loseStreams(l)
@@ -239,28 +268,36 @@ func (w *World) Begin(now time.Duration, ticks int) {
 	w.now, w.tick, w.played, w.idle = now, w.tick+max(ticks, 0), w.played+max(ticks, 0), w.idle && ticks <= 0
 	for _, l := range w.links {
 		w.takeStructure(l)
+		w.unpark(l)
 		l.taken = 0
 	}
 	w.keepUp()
 	w.consultAgent()
+	w.reviewSuccession()
+	w.dispatchAll()
 	w.takeInputs(max(ticks, 0)) // before the timelines move on from what the player saw
 	w.keepPhase(elapsed, ticks)
 	w.matchSpawns()
+	w.deliver(w.loopback, true)
 	for _, l := range w.links {
-		w.takeMessages(l, false)
+		w.fetch(l)
+		w.deliver(l.mail, true)
 		l.timeline.advance(w, l.interval, elapsed)
 	}
+	w.tapMessages()
 	w.glideOn(elapsed)
+	w.playOut(elapsed)
 	w.gone.forget(now)
 	clear(w.told.events)
 	clear(w.told.messages)
-	w.told, w.news = w.news, news{w.told.changes[:0], w.told.events[:0], w.told.messages[:0]}
+	w.told, w.news = w.news, news{changes: w.told.changes[:0], events: w.told.events[:0], messages: w.told.messages[:0]}
 }
 
 // Skip lets ticks pass that the game does not simulate, as in a pause. Call it before Begin.
 func (w *World) Skip(ticks int) {
 	if ticks > 0 {
-		w.tick, w.idle = w.tick+ticks, true
+		w.tick += ticks
+		w.idle, w.skipped = true, w.tick
 	}
 }
 
@@ -300,10 +337,11 @@ func (w *World) reach(tick int) {
 
 // Flush sends this tick's work. What is set after it goes with the next tick.
 func (w *World) Flush(now time.Duration) {
-	if w.flushed == w.tick {
+	if w.flushed == w.tick || w.live != nil {
 		return
 	}
 	w.flushed = w.tick
+	w.flushes++
 	if w.agent != nil {
 		w.agent.Flush()
 	}
@@ -314,7 +352,11 @@ func (w *World) Flush(now time.Duration) {
 		w.lastValues = w.tick
 	}
 	w.sender.reset()
+	w.reviewStranded()
 	for _, l := range w.links {
+		if w.flushes%uint32(w.rate) == 0 {
+			l.retryWithheld()
+		}
 		w.sendStructure(l)
 		w.draftInputs(now, l)
 		w.sendPackets(now, l, values)

@@ -39,6 +39,9 @@ func (g *beaconGame) play(p *player) error {
 		g.seen[e] = b.Count
 	}
 	for _, m := range w.Messages() {
+		if len(m.Data) == letterSize {
+			continue
+		}
 		name, number := binary.BigEndian.Uint32(m.Data), int32(binary.BigEndian.Uint32(m.Data[4:]))
 		if last, ok := g.heard[name]; ok && number != last+1 {
 			return fmt.Errorf("message %d of player %d follows %d", number, name, last)
@@ -51,9 +54,7 @@ func (g *beaconGame) play(p *player) error {
 
 	var err error
 	if g.count++; g.count%10 == 0 {
-		g.sent++
-		data := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(p.name)), uint32(g.sent))
-		err = w.Send(replica.ToOthers(), replica.Message{Data: data})
+		err = g.greet(p)
 	}
 	if _, ok := w.Info(g.own); !ok && err == nil {
 		g.own, err = w.Spawn(replica.Spawn{})
@@ -62,6 +63,12 @@ func (g *beaconGame) play(p *player) error {
 		return err
 	}
 	return beacons.Set(w, g.own, beacon{Owner: int32(p.name), Count: g.count, Check: g.count * g.count % 1009})
+}
+
+func (g *beaconGame) greet(p *player) error {
+	g.sent++
+	data := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(p.name)), uint32(g.sent))
+	return p.World().Send(replica.ToOthers(), replica.Message{Data: data})
 }
 
 // check demands a beacon for each member of the room, and none of anyone who has gone.

@@ -118,7 +118,11 @@ func (r *run) fade(p *player) {
 func (r *run) quit(p *player) {
 	p.gone = true
 	p.Loop(nil)
-	r.fail(p, p.Close())
+	if r.entities {
+		r.sayFarewell(p)
+	} else {
+		r.fail(p, p.Close())
+	}
 }
 
 func (r *run) restart(p *player) {

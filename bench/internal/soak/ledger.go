@@ -77,6 +77,9 @@ func (r *run) watch(p *player, known []replica.Entity) {
 		if s := p.sights[c.Entity]; s != nil && c.Kind == replica.Spawned {
 			s.visible, s.events = false, map[uint32]bool{} // it gets the ring anew
 		}
+		if c.Kind == replica.Despawned {
+			p.hasLost[c.Entity] = true
+		}
 	}
 	for _, e := range known {
 		if p.sights[e] == nil {
@@ -105,7 +108,7 @@ func (s *sight) steady(title custody.Title) bool { return s.visible && int(s.Era
 
 func (p *player) hearEvent(event replica.Event) error {
 	s, title := p.sights[event.Entity], p.title(event.Entity)
-	if s == nil || title.Role == custody.Unknown {
+	if s == nil || p.ended(event.Entity) {
 		return nil
 	}
 	id, number := binary.BigEndian.Uint32(event.Data), int32(binary.BigEndian.Uint32(event.Data[4:]))
@@ -153,12 +156,14 @@ func (r *run) checkDelivery(p *player, e replica.Entity, title custody.Title) er
 	}
 	root, got := p.root(e), map[replica.Entity]cargo{}
 	for member, t := range tokens.All(p.World()) {
-		if p.root(member) == root {
+		if p.root(member) == root && !p.ended(member) {
 			got[member] = t.Cargo
 		}
 	}
 	before := custody.Epoch{Era: title.Era, Handoffs: title.Handoffs - 1}
-	if given := r.ledger.groups[root].last[reign{before, title.Giver.Space}]; !maps.Equal(got, given) {
+	given := r.ledger.groups[root].last[reign{before, title.Giver.Space}]
+	passedOn := given == nil && slices.ContainsFunc(r.farewells, func(f farewell) bool { return f.from.space == title.Giver.Space })
+	if !passedOn && !maps.Equal(got, given) {
 		return fmt.Errorf("the giver had %+v, and the taker has %+v", given, got)
 	}
 	return nil
@@ -169,7 +174,7 @@ func (r *run) record(p *player) {
 	written := map[replica.Entity]map[replica.Entity]cargo{}
 	for e, t := range tokens.All(p.World()) {
 		title, root := p.title(e), p.root(e)
-		if title.Role != custody.Owner {
+		if title.Role != custody.Owner || p.ended(e) {
 			continue
 		}
 		if written[root] == nil {

@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -52,7 +53,7 @@ func (r *run) trouble(p *player, confirmedBefore int) error {
 		if err := p.beacon.check(p); err != nil {
 			return err
 		}
-		if err := r.checkTokens(p); err != nil {
+		if err := cmp.Or(r.checkTokens(p), r.checkLetters(p)); err != nil {
 			return err
 		}
 	}

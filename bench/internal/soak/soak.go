@@ -48,6 +48,8 @@ type run struct {
 	pending           int                // faults that have not ended
 	entities          bool               // the games replicate some
 	ledger            ledger
+	letters           []*letter
+	farewells         []farewell
 	trap              *trap
 	prey              replica.Entity // of the trap that has sprung
 	calm              bool           // the games leave their tokens be
@@ -65,7 +67,8 @@ type player struct {
 	tick    p2p.Tick
 	beacon  beaconGame
 	sights  map[replica.Entity]*sight
-	view    int // the number of its broker's, in the last call
+	hasLost map[replica.Entity]bool // from its sight, at any time
+	view    int                     // the number of its broker's, in the last call
 	space   uint32
 	gone    bool // killed or closed
 }

@@ -40,7 +40,7 @@ var tokens, _ = replica.Register[token](schema, "token") // if that failed, noth
 const maxTokens = 10
 
 func (r *run) enrol(p *player) {
-	p.sights = map[replica.Entity]*sight{}
+	p.sights, p.hasLost = map[replica.Entity]*sight{}, map[replica.Entity]bool{}
 	_, p.space = custody.KeeperOf(p.World()).Self()
 	for _, q := range r.players {
 		if q != p && q.space == p.space {
@@ -55,9 +55,13 @@ func (r *run) playTokens(p *player) {
 	w, owners := p.World(), p.Owners()
 	var known []replica.Entity
 	for e := range tokens.All(w) {
-		known = append(known, e)
+		tokens.Draw(w, e) // so that a copy lingers
+		if !p.ended(e) {
+			known = append(known, e)
+		}
 	}
 	slices.Sort(known)
+	r.readLetters(p)
 	r.watch(p, known)
 	r.watchOrphans(p, known)
 	for _, n := range owners.Notices() {
@@ -68,6 +72,9 @@ func (r *run) playTokens(p *player) {
 	}
 	if !r.calm && !p.options.Spectate && r.rng.IntN(p.Rules().TickRate) < 6 {
 		r.meddle(p, known)
+	}
+	if !r.calm && r.rng.IntN(p.Rules().TickRate) < 6 {
+		r.sendLetter(p, known)
 	}
 	r.record(p)
 	p.view = owners.View().Number
@@ -210,7 +217,7 @@ func (r *run) hide(p *player, e replica.Entity, peer int) {
 	r.say("player %d hides %x from peer %d", p.name, root, peer)
 	r.fail(p, w.Configure(e, settings))
 	for member, t := range tokens.All(w) {
-		if t.Cargo.Denied = int32(peer + 1); p.root(member) == root {
+		if t.Cargo.Denied = int32(peer + 1); p.root(member) == root && !p.ended(member) {
 			r.fail(p, tokens.Set(w, member, t))
 		}
 	}
@@ -222,6 +229,12 @@ func (r *run) score(e replica.Entity, peer int) float64 {
 		r.ledger.fashion = int(r.Now() / (1500 * time.Millisecond))
 	}
 	return float64((int(e%97) + peer + r.ledger.fashion) % 5)
+}
+
+// ended reports whether an entity has been despawned, though it may still be drawn.
+func (p *player) ended(e replica.Entity) bool {
+	info, ok := p.World().Info(e)
+	return !ok || info.Ended
 }
 
 func (p *player) root(e replica.Entity) replica.Entity {

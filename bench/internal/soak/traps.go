@@ -23,6 +23,7 @@ const inquest handoff.State = "orphaned"
 var harms = []fault{
 	{"dies", (*run).kill},
 	{"dies, and its last packets reach only some", (*run).fade},
+	{"quits", (*run).quit},
 	{"restarts", (*run).restart},
 	{"freezes", (*run).freeze},
 	{"is cut off", func(r *run, p *player) { r.cutOff([]*player{p}, true, true) }},

@@ -20,6 +20,14 @@ type Driver interface {
 	Now() time.Duration
 	// SleepUntil waits, without the lock, for a time or for Close.
 	SleepUntil(ctx context.Context, t time.Duration) error
+	// Repeat calls turn, without the lock, and again after each wait that it returns, until that is
+	// negative. It does not wait for that.
+	Repeat(turn func() (wait time.Duration))
+	// Await waits for a channel to close, and reports whether it has. A simulation cannot wait while
+	// it is inside one of its own events.
+	Await(done <-chan struct{}) bool
+	// Concurrent reports whether the game can be running while Repeat does.
+	Concurrent() bool
 	// Close, without the lock, sends what is left to say and frees everything.
 	Close() error
 }

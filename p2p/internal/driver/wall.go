@@ -34,6 +34,24 @@ func (w *Wall) SleepUntil(ctx context.Context, t time.Duration) error {
 	return ctx.Err()
 }
 
+// Repeat implements Driver.
+func (w *Wall) Repeat(turn func() time.Duration) {
+	go func() {
+		for wait := turn(); wait >= 0; wait = turn() {
+			time.Sleep(wait)
+		}
+	}()
+}
+
+// Await implements Driver.
+func (w *Wall) Await(done <-chan struct{}) bool {
+	<-done
+	return true
+}
+
+// Concurrent implements Driver.
+func (w *Wall) Concurrent() bool { return true }
+
 // Close implements Driver. It may be called once.
 func (w *Wall) Close() error {
 	close(w.closed)

@@ -173,12 +173,16 @@ func (c *caller) join() *roster.Join {
 
 // mayJoin reports whether to propose a joiner now. If never, it refuses it.
 func (m *Match) mayJoin(c *caller) bool {
+	if m.roster.Refuses(c.identity) || m.removal(c.identity) != nil {
+		m.refuse(c, m.factsWith(func(r *refusal) { r.Banned = true }))
+		return false
+	}
 	old := m.roster.ByIdentity(c.identity)
 	if old != nil && (!m.restarting(old.ID) || old.Present && m.roster.Playing) {
 		return false
 	}
 	if _, err := m.roster.Apply(roster.Command{Join: c.join()}); err != nil {
-		m.refuse(c, m.factsWith(func(r *refusal) { r.Banned = slices.Contains(m.roster.Banned, c.identity) }))
+		m.refuse(c, m.facts())
 		return false
 	}
 	if old != nil || !m.roster.Rules.Vet {

@@ -30,7 +30,7 @@ func (m *Match) announce(old, r *roster.Roster) {
 		m.log.Info("the host has changed", "peer", host)
 	}
 	if !slices.EqualFunc(old.Profiles, r.Profiles, roster.Profile.Equal) && r.Free() == old.Free() && r.Round == old.Round ||
-		!bytes.Equal(old.Settings, r.Settings) || r.Loading && loaded(r) != loaded(old) {
+		!bytes.Equal(old.Settings, r.Settings) || r.Loading && countLoaded(r) != countLoaded(old) {
 		m.events.add(Event{Type: LobbyChanged}.about(-1))
 	}
 	if !old.Playing || !r.Playing {
@@ -47,7 +47,7 @@ func (m *Match) announce(old, r *roster.Roster) {
 	}
 }
 
-func loaded(r *roster.Roster) (n int) {
+func countLoaded(r *roster.Roster) (n int) {
 	for i := range r.Members {
 		if r.HasLoaded(&r.Members[i]) {
 			n++

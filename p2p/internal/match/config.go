@@ -37,7 +37,7 @@ type Player struct {
 	Players  []roster.Profile
 	Settings []byte
 	Spectate bool
-	Lag      time.Duration // of a spectator
+	Delay    time.Duration // of a spectator
 	Schema   replica.Fingerprint
 	Reports  bool
 	Predict  lockstep.Predictor

@@ -63,18 +63,28 @@ func (m *Match) differs(d lockstep.Desync) {
 	case o == nil:
 	case !m.self.Present:
 		m.events.add(Event{Type: Desync}.about(m.self.Peer).at(d.Frame))
-		if m.now-m.inbound.reloaded > reloadMemory {
-			m.inbound.reloads = 0
-		}
-		m.inbound.reloaded = m.now
-		if m.inbound.reloads++; m.inbound.reloads <= maxReloads && !m.roster.Rules.NoRepair {
-			m.unload()
-			m.inbound.reloading = true
-		} else if m.session.Mute(true); !m.roster.Rules.NoRepair {
-			m.events.add(Event{Type: RepairFailed, Reason: Diverging}.about(m.self.Peer).at(d.Frame))
-		}
+		m.reload(d.Frame, &m.events)
 	case m.hosting() && o.Present && (m.office.poll == nil || d.Frame < m.office.poll.Frame):
 		m.office.poll = &polling{poll: poll{m.roster.Sealed, d.Frame}, opened: m.now, asked: longAgo, votes: map[wire.ID]vote{}}
+	}
+}
+
+// reload has a follower that differs from the host take its state again, unless that keeps happening.
+func (m *Match) reload(frame int, tell *eventQueue) {
+	in := &m.inbound
+	if m.now-in.reloaded > reloadMemory+m.player.Delay {
+		in.reloads = 0
+	}
+	in.reloaded = m.now
+	in.reloads++
+	if in.reloads <= maxReloads && !m.roster.Rules.NoRepair {
+		m.unload()
+		in.reloading = true
+		return
+	}
+	m.session.Mute(true)
+	if !m.roster.Rules.NoRepair {
+		tell.add(Event{Type: RepairFailed, Reason: Diverging}.about(m.self.Peer).at(frame))
 	}
 }
 

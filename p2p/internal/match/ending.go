@@ -15,9 +15,9 @@ import (
 const (
 	// maxLastSums reach back to frames whose digests have long been compared, and fit in a datagram.
 	maxLastSums = 48
-	// lastFramesPatience is how long a finished match waits for its followers to get the
-	// last frames, if they are still answering.
-	lastFramesPatience = 200 * time.Millisecond
+	// lastFramesPatience is how long a finished match waits for its followers to get the last frames,
+	// if they are still answering and no further behind than that.
+	lastFramesPatience = time.Second
 )
 
 // ending is the checksums of one member's last states, the final one first.
@@ -107,10 +107,27 @@ func (m *Match) finish() bool {
 	}
 	behind := slices.ContainsFunc(m.others, func(o *other) bool {
 		settled, _ := m.session.Progress(int(o.ID))
-		return !o.Present && m.now-o.heard < lastFramesPatience && settled < m.roster.End
+		lacks := time.Duration(m.roster.End-settled) * m.period
+		return !o.Present && m.now-o.heard < lastFramesPatience/2 && lacks > 0 && lacks <= 2*lastFramesPatience
 	})
 	if behind && m.now-l.done < lastFramesPatience {
 		return false
 	}
-	return m.propose(roster.Command{End: true})
+	end := &roster.End{}
+	if i := slices.IndexFunc(endings, func(e ending) bool { return len(e.sums) > 0 }); i >= 0 && (i > 0 || !m.self.Diverged) {
+		end.Final = &endings[i].sums[0]
+	}
+	return m.propose(roster.Command{End: end})
+}
+
+// state names a saved state by its folded checksum. The zero value is none.
+type state struct {
+	known bool
+	frame int
+	sum   uint32
+}
+
+// contradicts reports whether two states are of one frame, and differ.
+func (s state) contradicts(other state) bool {
+	return s.known && other.known && s.frame == other.frame && s.sum != other.sum
 }

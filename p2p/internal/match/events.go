@@ -67,8 +67,8 @@ func (e Event) at(frame int) Event {
 	return e
 }
 
-// maxEvents is only reached by a game that leaves a busy room unattended. The
-// oldest are then dropped.
+// maxEvents is only reached by a game that leaves a busy room unattended. Those that a later one makes
+// needless are then dropped, and failing that the oldest.
 const maxEvents = 4096
 
 type eventQueue struct {
@@ -78,9 +78,28 @@ type eventQueue struct {
 
 func (q *eventQueue) add(e Event) {
 	if len(q.waiting) == maxEvents {
-		q.waiting = slices.Delete(q.waiting, 0, 1)
+		q.dropSuperseded()
+	}
+	if len(q.waiting) == maxEvents {
+		q.waiting = slices.Delete(q.waiting, 0, maxEvents/8)
 	}
 	q.waiting = append(q.waiting, e)
+}
+
+// dropSuperseded keeps only the last of the events that say how something stands.
+func (q *eventQueue) dropSuperseded() {
+	type subject struct {
+		kind string
+		peer int
+	}
+	later := map[subject]int{}
+	for _, e := range q.waiting {
+		later[subject{e.Type, e.Peer}]++
+	}
+	q.waiting = slices.DeleteFunc(q.waiting, func(e Event) bool {
+		later[subject{e.Type, e.Peer}]--
+		return later[subject{e.Type, e.Peer}] > 0 && (e.Type == LobbyChanged || e.Type == Transfer || e.Type == PathChanged)
+	})
 }
 
 // member adds an event for each of a member's seats, or one if it has none.

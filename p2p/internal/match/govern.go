@@ -21,6 +21,7 @@ type office struct {
 	seal    *sealing
 	poll    *polling
 	life    life
+	grants  grants // to ourselves
 	topology
 }
 
@@ -31,10 +32,16 @@ func (m *Match) govern() {
 	}
 	m.reviewOffenders()
 	if term := m.book.Term(); term != m.office.term {
-		m.office = office{term: term, founder: m.office.founder, since: m.now}
+		m.office = office{term: term, founder: m.office.founder, since: m.now, grants: noGrants}
+		for _, o := range m.others {
+			o.grants = noGrants
+		}
 	}
 	if !m.book.Leads() || !m.leading() {
 		m.office.since = m.now
+	}
+	if m.book.Leads() && m.hosting() {
+		m.grantUpdates()
 	}
 	for more := true; more; {
 		more = m.book.Leads() && m.leading() && m.ended == nil && m.act()
@@ -69,8 +76,8 @@ func (m *Match) act() bool {
 	case !m.active():
 		return m.admit()
 	}
-	return m.dropSilent() || m.admit() || m.judge() || m.seatReady() || m.grant() || m.progress() ||
-		m.chooseTopology() || m.rank() || m.replaceKey()
+	return m.dropSilent() || m.proposeBan() || m.admit() || m.judge() || m.seatReady() || m.grantFinish() || m.grantSeat() ||
+		m.progress() || m.chooseTopology() || m.rank() || m.replaceKey() || m.grantHold()
 }
 
 func (m *Match) propose(c roster.Command) bool {
@@ -107,6 +114,8 @@ func (m *Match) mustHold() bool {
 func (m *Match) verdict() (d roster.Drop) {
 	for _, o := range m.others {
 		switch silence := m.silence(o); {
+		case m.removal(o.Identity) != nil:
+			d.Left = append(d.Left, roster.Leaver{ID: o.ID, Why: m.removal(o.Identity).why()})
 		case o.gone != nil:
 			d.Left = append(d.Left, roster.Leaver{ID: o.ID, Why: *o.gone})
 		case m.convicted(o):

@@ -27,14 +27,15 @@ type Match struct {
 	net    Network
 	log    *slog.Logger
 
-	door    door
-	book    *roster.Log    // nil until we are seated
-	roster  *roster.Roster // likewise
-	self    roster.Member
-	others  []*other
-	callers []*caller
-	knocks  int           // so far, to number the joiners for the game
-	guessed time.Duration // when the wrong passwords so far will have been paid for
+	door     door
+	book     *roster.Log    // nil until we are seated
+	roster   *roster.Roster // likewise
+	self     roster.Member
+	others   []*other
+	callers  []*caller
+	removals []removal
+	knocks   int           // so far, to number the joiners for the game
+	guessed  time.Duration // when the wrong passwords so far will have been paid for
 
 	vitals  vitals
 	office  office
@@ -45,6 +46,11 @@ type Match struct {
 	mail  mail
 	wish  wish
 	shown shown
+
+	// The match plays on without the game for a spectator with a delay, and while we leave.
+	delayed  *delayLine
+	leaving  bool
+	nextPlay time.Duration
 
 	takeDatagram func(peer int, payload []byte)
 
@@ -69,7 +75,7 @@ type Match struct {
 }
 
 func newMatch(now time.Duration, player Player, net Network) *Match {
-	return &Match{player: player, net: net, log: player.Logger, now: now, nextWatch: now, nextRepeat: never, judged: longAgo}
+	return &Match{player: player, net: net, log: player.Logger, now: now, nextWatch: now, nextRepeat: never, nextPlay: never, judged: longAgo}
 }
 
 // Host opens a room. Without a Router in net, nobody else can join it.
@@ -134,7 +140,7 @@ func (m *Match) Deadline() time.Duration {
 	if m.ended != nil || m.net.Router == nil {
 		return never
 	}
-	return min(m.nextWatch, m.nextRepeat)
+	return min(m.nextWatch, m.nextRepeat, m.nextPlay)
 }
 
 // Tick does what has fallen due.
@@ -144,6 +150,9 @@ func (m *Match) Tick(now time.Duration) {
 	}
 	if m.now = now; now >= m.nextRepeat {
 		m.repeatInputs()
+	}
+	if now >= m.nextPlay {
+		m.playOn()
 	}
 	if now >= m.nextWatch {
 		m.nextWatch = now + watchEvery

@@ -36,7 +36,7 @@ type other struct {
 	// These matter on the host.
 	links     links
 	wishes    wishes
-	granted   time.Duration
+	grants    grants
 	absentAt  time.Duration
 	welcome   bool // it is owed one
 	welcomed  time.Duration
@@ -83,7 +83,7 @@ func (m *Match) updateOthers() {
 }
 
 func (m *Match) meet(member roster.Member) {
-	o := &other{Member: member, met: m.now, keysDue: m.now + keysWithin, absentAt: m.now, granted: longAgo, liveness: newLiveness(m.now)}
+	o := &other{Member: member, met: m.now, keysDue: m.now + keysWithin, absentAt: m.now, grants: noGrants, liveness: newLiveness(m.now)}
 	o.wishes.Round, o.unplaced = -1, true
 	m.others = append(m.others, o)
 	m.hungUp(o, 0)

@@ -40,15 +40,15 @@ type message struct {
 	Welcome  *welcome `json:",omitempty"`
 
 	// Between members, on a stream. Keys is a path.Offer, and comes with its sender's Space.
-	Space  int            `json:",omitzero"`
-	Keys   []byte         `json:",omitempty"`
-	Remove *roster.Leaver `json:",omitempty"`
-	Accuse wire.ID        `json:",omitzero"`
-	Wish   *wishes        `json:",omitempty"`
-	Links  *links         `json:",omitempty"`
-	Want   *want          `json:",omitempty"`
-	Offer  *stateOffer    `json:",omitempty"`
-	Got    *got           `json:",omitempty"`
+	Space  int         `json:",omitzero"`
+	Keys   []byte      `json:",omitempty"`
+	Remove *removal    `json:",omitempty"`
+	Accuse wire.ID     `json:",omitzero"`
+	Wish   *wishes     `json:",omitempty"`
+	Links  *links      `json:",omitempty"`
+	Want   *want       `json:",omitempty"`
+	Offer  *stateOffer `json:",omitempty"`
+	Got    *got        `json:",omitempty"`
 
 	// In datagrams. Bye and Out, which cannot be repeated, take the stream as well.
 	Pulse  *pulse       `json:",omitempty"`
@@ -172,8 +172,8 @@ func (m *Match) fromMember(o *other, msg message) {
 		m.sealReported(o, *msg.Report)
 	case msg.Out != nil && (o.ID == m.roster.Host || o.ID == m.book.Leader()):
 		m.end(*msg.Out)
-	case msg.Remove != nil && o.ID == m.roster.Host && m.other(msg.Remove.ID) != nil:
-		m.other(msg.Remove.ID).gone = &roster.Why{Reason: roster.Removed, Text: clip(msg.Remove.Text)}
+	case msg.Remove != nil && o.ID == m.roster.Host:
+		m.takeRemoval(*msg.Remove)
 	case msg.Accuse != wire.Node:
 		m.accused(o, m.other(msg.Accuse))
 	case msg.Wish != nil:

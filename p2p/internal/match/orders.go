@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -13,17 +12,25 @@ import (
 func (m *Match) handOver() bool {
 	for _, id := range m.roster.AppendSuccession(nil) {
 		if m.mayHost(id) {
-			m.book.HandOver(id)
+			m.passLead(id)
 			return true
 		}
 	}
 	// An unfit leader that never became the host gives the lead back.
 	if m.mayHost(m.roster.Host) {
-		m.book.HandOver(m.roster.Host)
+		m.passLead(m.roster.Host)
 		return true
 	}
 	return false
 }
+
+// passLead puts our last settings in the log first, since Raft brings the next leader up to date.
+func (m *Match) passLead(to wire.ID) {
+	m.proposeSettings()
+	m.book.HandOver(to)
+}
+
+var errRolePassing = fmt.Errorf("%w, and its role is just passing to another", ErrNotHost)
 
 func (m *Match) mayHost(id wire.ID) bool {
 	o := m.other(id)
@@ -55,32 +62,10 @@ func (m *Match) HandOver(now time.Duration, peer int) error {
 		return err
 	case o == nil && m.handOver():
 	case o != nil && m.mayHost(o.ID):
-		m.book.HandOver(o.ID)
+		m.passLead(o.ID)
 	default:
 		return fmt.Errorf("%w: no such peer is present and in reach just now; try again in a moment", lockstep.ErrUsage)
 	}
-	m.govern()
-	return nil
-}
-
-// Remove takes a peer out of the room, and keeps its identity out.
-func (m *Match) Remove(now time.Duration, peer int, text string) error {
-	o, err := m.order(now, peer)
-	if err == nil && o == nil {
-		err = fmt.Errorf("%w peer %d: name another member of the room", lockstep.ErrInvalid, peer)
-	}
-	if err != nil {
-		return err
-	}
-	// Everyone is told at once, so that a next host finishes what we may not.
-	why := roster.Why{Reason: roster.Removed, Text: text}
-	for _, member := range m.others {
-		if member != o && !member.Spectator {
-			m.post(member.ID, message{Remove: &roster.Leaver{ID: o.ID, Why: why}})
-		}
-	}
-	m.sendLastWord(o.ID, message{Out: &why})
-	o.gone = &why
 	m.govern()
 	return nil
 }
@@ -90,8 +75,8 @@ func (m *Match) NewCode(now time.Duration) error {
 	if _, err := m.order(now, -1); err != nil {
 		return err
 	}
-	if _, err := m.book.Propose(m.rekey()); err != nil {
-		return fmt.Errorf("%w, and its role is just passing to another", ErrNotHost)
+	if m.proposeOrder(m.rekey()) != nil {
+		return errRolePassing
 	}
 	return nil
 }

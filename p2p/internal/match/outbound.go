@@ -56,7 +56,7 @@ func (m *Match) wanted(o *other, w want) {
 
 // pump moves the transfers at the head of the queue along.
 func (m *Match) pump() {
-	if m.session == nil || !m.session.Loaded() {
+	if m.session == nil || !m.session.Loaded() || m.leaving {
 		return
 	}
 	var busy [2]int // players, spectators

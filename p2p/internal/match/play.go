@@ -33,9 +33,11 @@ type shown struct {
 	seats   []int
 	tick    Tick
 	session *session // that made the tick
-	// A spectator that lags plays a finished match on to stop. finish is -1 if there was none.
+	// A spectator plays a finished match on to stop. finish is -1 if there was none.
 	behind       *session
 	stop, finish int
+	saved, final state    // the last that the game has saved, and the players' last
+	given        [][]byte // by the game, in the order of seats
 	inputs       [][]byte
 	report       *Report
 }
@@ -46,6 +48,10 @@ func (m *Match) closeRound(old *roster.Roster) {
 		s.over = true
 		if s.finish = -1; old.Playing {
 			s.stop, s.finish = old.End, old.Finish
+		}
+		s.final = state{}
+		if sum := m.roster.Final; sum != nil && m.self.Spectator && m.roster.Round == old.Round+1 {
+			s.final = state{true, old.End, *sum}
 		}
 		if m.self.Spectator && !old.Rules.Free && m.session != nil && m.session.Loaded() && m.session.Settled() >= old.End {
 			s.behind = m.session
@@ -73,6 +79,16 @@ func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	if len(m.shares) > 0 {
 		return Tick{}, fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", lockstep.ErrUsage, m.shares[0])
 	}
+	if m.delayed != nil {
+		return m.advanceDelayed(), nil
+	}
+	m.shown.given = append(m.shown.given[:0], inputs...)
+	return m.advance(inputs)
+}
+
+// advance runs the live match.
+func (m *Match) advance(inputs [][]byte) (Tick, error) {
+	now := m.now
 	if !m.active() {
 		m.vitals.activeSince = now
 	}
@@ -91,12 +107,15 @@ func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	case s.behind != nil && tick.Confirmed < s.stop:
 		err = s.advance(s.behind, now, nil)
 	case s.over:
+		if s.saved.contradicts(s.final) {
+			m.events.add(Event{Type: Desync}.about(m.self.Peer).at(s.stop))
+		}
 		if s.finish >= 0 {
 			m.events.add(Event{Type: Finished}.about(-1).at(s.finish))
 		} else {
 			m.events.add(Event{Type: LobbyChanged}.about(-1))
 		}
-		s.over, s.loading, s.behind, s.session = false, false, nil, nil
+		s.over, s.loading, s.behind, s.session, s.saved = false, false, nil, nil, state{}
 		*tick = Tick{Tick: lockstep.Tick{InputFrame: -1, Next: m.period}}
 	case m.loading():
 		if !s.loading {
@@ -191,14 +210,24 @@ func (m *Match) play(inputs [][]byte) error {
 
 // Saved is lockstep.Session.Saved.
 func (m *Match) Saved(frame int, checksum uint64) error {
+	if m.delayed != nil {
+		return m.delayed.audit.saved(frame, checksum)
+	}
 	if m.shown.session == nil {
 		return fmt.Errorf("%w: got a checksum, and no match is running", lockstep.ErrUsage)
 	}
-	return m.shown.session.Saved(frame, checksum)
+	if err := m.shown.session.Saved(frame, checksum); err != nil {
+		return err
+	}
+	m.shown.saved = state{true, frame, steer.Fold(checksum)}
+	return nil
 }
 
 // Owed is lockstep.Session.Owed.
 func (m *Match) Owed() []int {
+	if m.delayed != nil {
+		return m.delayed.audit.owed
+	}
 	if m.shown.session == nil {
 		return nil
 	}
@@ -208,6 +237,13 @@ func (m *Match) Owed() []int {
 // Epoch names the time between two seals of one log. Members in the same epoch must
 // agree on every frame that they confirm.
 func (m *Match) Epoch() uint64 {
+	if m.delayed != nil {
+		return m.delayed.shown.epoch
+	}
+	return m.epoch()
+}
+
+func (m *Match) epoch() uint64 {
 	if !m.shown.over {
 		m.shown.epoch = uint64(m.roster.Lineage)<<32 | uint64(m.roster.Sealed)
 	}

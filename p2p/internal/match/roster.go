@@ -22,6 +22,7 @@ func (m *Match) found(r *roster.Roster) error {
 // open makes a log ours, in place of any other.
 func (m *Match) open(book *roster.Log) {
 	m.book, m.office, m.promise = book, office{}, roster.Ballot{}
+	m.wish.ordered = 0
 	m.vitals.led, m.vitals.governed = m.now, m.now
 	for _, o := range m.others {
 		o.pulsedAt, o.confirmed = longAgo, false
@@ -66,6 +67,11 @@ func (m *Match) adopt(r *roster.Roster) {
 		m.showSeats()
 	}
 	m.reviewWish(old, was)
+	m.reviewRemovals()
+	if old == nil && m.player.Delay > 0 {
+		m.delayed = newDelayLine(m.now, m.player.Delay, r, m.events.take())
+		m.nextPlay = m.now
+	}
 	if r.Playing {
 		m.updateSession(old, was)
 	}

@@ -35,7 +35,7 @@ func (m *Match) startSession(view steer.View, sawStart bool) {
 		}
 	}
 	opened, helm, err := steer.Open(config, steer.Part{
-		View: view, Free: r.Rules.Free, Spectate: m.self.Spectator, Lag: int(m.player.Lag / m.period), Merge: m.player.Merge,
+		View: view, Free: r.Rules.Free, Spectate: m.self.Spectator, Merge: m.player.Merge,
 	})
 	if err != nil {
 		m.log.Error("cannot start the match", "error", err)

@@ -29,7 +29,8 @@ type PeerStats struct {
 
 // Stats takes a snapshot.
 func (m *Match) Stats(now time.Duration) Stats {
-	stats := Stats{Host: m.roster.Member(m.roster.Host).Peer, Topology: topologyName(m.mustServe())}
+	shown := m.Roster()
+	stats := Stats{Host: shown.Member(shown.Host).Peer, Topology: topologyName(m.mustServe())}
 	if m.session != nil {
 		stats.Stats, stats.Topology = m.session.Stats(), topologyName(m.session.Served())
 	}
@@ -40,7 +41,7 @@ func (m *Match) Stats(now time.Duration) Stats {
 		stats.Dropped = m.net.Router.Dropped()
 	}
 	stats.Dropped.Malformed += m.malformed
-	stats.Spectators = m.roster.Spectators()
+	stats.Spectators = shown.Spectators()
 	for _, o := range m.others {
 		if o.Spectator {
 			continue
@@ -54,5 +55,13 @@ func (m *Match) Stats(now time.Duration) Stats {
 	return stats
 }
 
-// Roster is the newest that we have. It is never changed in place.
-func (m *Match) Roster() *roster.Roster { return m.roster }
+// Roster is the newest that the game may see. It is never changed in place.
+func (m *Match) Roster() *roster.Roster {
+	if m.delayed != nil {
+		return m.delayed.shown.roster
+	}
+	return m.roster
+}
+
+// LiveRoster is the newest that we have, whatever a spectator's delay.
+func (m *Match) LiveRoster() *roster.Roster { return m.roster }

@@ -1,7 +1,6 @@
 package match
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"time"
@@ -30,7 +29,8 @@ type wish struct {
 	wishes
 	told     bool
 	since    time.Duration // when we last saw the lobby, or came
-	settings *[]byte       // the host's, until the roster has them
+	settings *[]byte       // the host's, until they are in the log
+	ordered  uint64        // the index there of the host's last settings or key
 }
 
 // reviewWish drops what the roster has granted, or never will.
@@ -58,9 +58,18 @@ func (m *Match) reviewWish(old *roster.Roster, was roster.Member) {
 		w.Add, w.told = nil, false
 		m.events.add(Event{Type: SeatRefused}.about(m.self.Peer))
 	}
-	if w.settings != nil && (bytes.Equal(*w.settings, r.Settings) || r.Loading || r.Playing) {
+	if !m.hosting() || r.Loading || r.Playing {
 		w.settings = nil
 	}
+}
+
+// Settled reports whether the room has all that our game has asked of it, and that would outlast us.
+func (m *Match) Settled() bool {
+	w, r := &m.wish, m.roster
+	steers := r.Playing && w.Round == r.Round
+	return m.ended != nil || w.settings == nil && m.book.Applied(w.ordered) &&
+		(!steers || w.Finish == nil || r.Finishes(*w.Finish)) && (!steers || w.Hold == nil || w.Holds <= m.self.Holds) &&
+		(!m.hosting() || len(m.removals) == 0)
 }
 
 func (m *Match) tellWish() {
@@ -127,6 +136,8 @@ func (m *Match) SetSettings(now time.Duration, settings []byte) error {
 		switch {
 		case !m.hosting():
 			return ErrNotHost
+		case !m.book.Leads() || !m.leading():
+			return errRolePassing
 		case m.roster.Loading || m.roster.Playing || m.office.life.starting:
 			return fmt.Errorf("%w: the settings can change only in the lobby", lockstep.ErrUsage)
 		}
@@ -137,9 +148,16 @@ func (m *Match) SetSettings(now time.Duration, settings []byte) error {
 
 // Loaded says that the game is ready for frame 0.
 func (m *Match) Loaded(now time.Duration) error {
+	if m.delayed != nil {
+		return m.delayed.loaded(now)
+	}
+	return m.loaded(now)
+}
+
+func (m *Match) loaded(now time.Duration) error {
 	return m.want(now, func(w *wish) error {
 		if !m.shown.loading {
-			return fmt.Errorf("%w: there is nothing to load; wait for the loading event", lockstep.ErrUsage)
+			return errNothingToLoad
 		}
 		// The game may still be speaking of a round that is over.
 		if !m.shown.over && !w.Loaded {
@@ -148,6 +166,8 @@ func (m *Match) Loaded(now time.Duration) error {
 		return nil
 	})
 }
+
+var errNothingToLoad = fmt.Errorf("%w: there is nothing to load; wait for the loading event", lockstep.ErrUsage)
 
 // Hold asks for a pause, or for its end.
 func (m *Match) Hold(now time.Duration, hold bool) error {

@@ -124,6 +124,29 @@ func (m *Machine) SleepUntil(ctx context.Context, t time.Duration) error {
 	return ctx.Err()
 }
 
+// Repeat implements driver.Driver. The first turn is taken at once.
+func (m *Machine) Repeat(turn func() time.Duration) {
+	if wait := turn(); wait >= 0 {
+		m.world.After(wait, func() { m.Repeat(turn) })
+	}
+}
+
+// Await implements driver.Driver, by running the whole world meanwhile.
+func (m *Machine) Await(done <-chan struct{}) bool {
+	closed := func() bool {
+		select {
+		case <-done:
+			return true
+		default:
+			return false
+		}
+	}
+	return closed() || !m.off && !m.world.Running() && m.world.RunUntil(closed, never)
+}
+
+// Concurrent implements driver.Driver.
+func (m *Machine) Concurrent() bool { return false }
+
 // Close implements driver.Driver.
 func (m *Machine) Close() error {
 	for _, s := range m.streams {

@@ -83,3 +83,21 @@ func (f *field) near(a, b Value) bool {
 	}
 	return false
 }
+
+// Redo makes in dst the change that led from one value to another. It leaves the event rings alone.
+func (l *Layout) Redo(dst, from, to Value) {
+	for i := range l.fields {
+		if f := &l.fields[i]; f.form != ring && !f.same(from, to) {
+			f.copy(dst, to)
+		}
+	}
+}
+
+// Rebase is Redo for a dst that has moved on from the first value: the fields that it has changed stay.
+func (l *Layout) Rebase(dst, from, to Value) {
+	for i := range l.fields {
+		if f := &l.fields[i]; f.form != ring && f.same(dst, from) {
+			f.copy(dst, to)
+		}
+	}
+}

@@ -1,0 +1,193 @@
+package p2p
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/internal/roster"
+)
+
+const (
+	// A peer that is leaving gives up once nothing has arrived for leavePatience, which is beyond an
+	// election on a slow link, and in any case after maxLeaving.
+	leavePatience, maxLeaving = 2 * time.Second, 15 * time.Second
+	// frameGrace is how long Close gives a game on another goroutine to finish its frame.
+	frameGrace = 100 * time.Millisecond
+	// leaveEvery is how often it looks whether all has arrived.
+	leaveEvery = 4 * time.Millisecond
+)
+
+// Close leaves the room, and frees every socket and goroutine. It may be called more than once.
+//
+// First it delivers what the game has sent: reliable messages, last events, entities that outlive their
+// owner, settings, Finish and Hold. That usually takes a round trip or two. It waits for as long as
+// things keep arriving, up to 15 s, and gives up after 2 s in which nothing has. It then fails with
+// ErrUndelivered. It also hands the host's role on, and completes the file of Options.Record, and
+// fails if that could not be written.
+//
+// Close needs the World. It takes that over at the game's next Wait or Advance, or else after 100 ms.
+// So a game that is closed from another goroutine must make one of those calls within that time, or
+// leave the World alone.
+func (r *Room) Close() error {
+	r.leaveOnce.Do(func() { r.beginLeaving(false) })
+	if !r.driver.Await(r.leaving.done) {
+		return nil
+	}
+	return r.leaving.err
+}
+
+// BeginClose is Close in the background, for an engine that must not hold up a frame. It belongs to
+// the goroutine that calls Advance. From then on the World is empty. Poll before the process exits.
+func (r *Room) BeginClose() *Closing {
+	r.leaveOnce.Do(func() { r.beginLeaving(true) })
+	return &r.leaving
+}
+
+// Closing is a Close that is under way.
+type Closing struct {
+	done chan struct{}
+	err  error
+}
+
+// Poll returns at once. When done is true, the error is that of Close.
+func (c *Closing) Poll() (done bool, err error) {
+	select {
+	case <-c.done:
+		return true, c.err
+	default:
+		return false, nil
+	}
+}
+
+func (r *Room) beginLeaving(detach bool) {
+	r.leaving.done, r.detached = make(chan struct{}), detach
+	r.closed.Store(true)
+	r.inbox.close()
+	d := &departure{room: r, began: r.driver.Now()}
+	r.driver.Lock()
+	if m := r.entities.match; m != nil && r.ended == nil && len(m.LiveRoster().Members) > 1 {
+		d.link, d.delivers = r.entities.link, r.entities.link != nil || !m.Settled()
+	}
+	r.driver.Unlock()
+	if detach && r.entities.link != nil {
+		r.entities.link.detach()
+	}
+	d.hasRoom = detach || !r.driver.Concurrent()
+	r.driver.Repeat(d.turn)
+}
+
+// awaitLeaving keeps the game from its World, which Close may be using, and returns ErrClosed.
+func (r *Room) awaitLeaving() error {
+	r.game.Lock()
+	r.parked = true
+	r.game.Unlock()
+	if !r.detached {
+		r.driver.Await(r.leaving.done)
+	}
+	return ErrClosed
+}
+
+// departure delivers what a game has left behind, and then takes the peer out of the room.
+type departure struct {
+	room     *Room
+	link     *worldLink // nil if the game has had no World
+	delivers bool       // there may be something to
+	hasRoom  bool       // the game has stopped using it
+	begun    bool
+	ended    bool // we have been put out meanwhile
+
+	began, progressed time.Duration
+	backlog           custody.Backlog
+	roster            *roster.Roster // as of that
+	missed            []int          // peers that were lost before they had all
+}
+
+func (d *departure) turn() (wait time.Duration) {
+	r := d.room
+	var err error
+	if d.delivers {
+		now := r.driver.Now()
+		if !d.takeOver(now) {
+			return time.Millisecond
+		}
+		settled := d.deliver(now)
+		if !d.ended && (!settled || d.backlog.Size > 0) && now-d.progressed < leavePatience && now-d.began < maxLeaving {
+			return leaveEvery
+		}
+		err = d.outcome(settled)
+	}
+	r.driver.Lock()
+	r.match.Leave(r.driver.Now())
+	r.driver.Unlock()
+	r.leaving.err = errors.Join(err, r.driver.Close(), r.closeFiles())
+	close(r.leaving.done)
+	return -1
+}
+
+// takeOver reports whether the game is done with the match and the World.
+func (d *departure) takeOver(now time.Duration) bool {
+	if !d.hasRoom {
+		d.room.game.Lock()
+		d.hasRoom = d.room.parked || now-d.began >= frameGrace
+		d.room.game.Unlock()
+	}
+	return d.hasRoom
+}
+
+// deliver drives the match and the World for a moment. It reports whether the match has all our requests.
+func (d *departure) deliver(now time.Duration) (settled bool) {
+	r, m := d.room, d.room.entities.match
+	r.driver.Lock()
+	current := m.LiveRoster()
+	d.ended, settled = m.Ended() != nil, m.Settled()
+	if d.link != nil && d.begun {
+		d.link.collect(now)
+	}
+	r.driver.Unlock()
+	if d.ended && d.begun {
+		return settled
+	}
+
+	var backlog custody.Backlog
+	if d.link != nil {
+		backlog = d.link.drain(now)
+	}
+	if !d.begun || backlog.Size < d.backlog.Size || current.Host != d.roster.Host {
+		d.progressed = now
+	}
+	for _, peer := range d.backlog.Peers {
+		if was := d.roster.ByPeer(peer); was != nil && current.Member(was.ID) == nil && current.WhyGone(was.ID).Reason == roster.TimedOut {
+			d.missed = append(d.missed, peer)
+		}
+	}
+	d.backlog, d.roster = backlog, current
+
+	r.driver.Lock()
+	defer r.driver.Unlock()
+	if !d.begun && (!settled || backlog.Size > 0) {
+		r.left = true
+		r.match.Depart(r.driver.Now())
+	}
+	if backlog.NeedsHost && settled {
+		m.Abdicate(r.driver.Now())
+	}
+	d.begun = true
+	return settled
+}
+
+func (d *departure) outcome(settled bool) error {
+	var errs []error
+	if peers := slices.Concat(d.missed, d.backlog.Peers); len(peers) > 0 {
+		errs = append(errs, fmt.Errorf("%w: peers %v have not acknowledged its last messages, events or entities", ErrUndelivered, peers))
+	}
+	if d.backlog.Unplaced > 0 {
+		errs = append(errs, fmt.Errorf("%w: no host or owner has taken its last messages or entities", ErrUndelivered))
+	}
+	if !settled {
+		errs = append(errs, fmt.Errorf("%w: the room has not confirmed its last request", ErrUndelivered))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,154 @@
+package p2p
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/handoff"
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/p2p/internal/driver"
+	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+// worldLink joins a world to the match, which carries its packets and tells it who is in the room.
+type worldLink struct {
+	driver driver.Driver
+	match  *match.Match // nil in a replay
+	config replica.Config
+	world  *replica.World
+	owners *handoff.Broker
+	tape   *tape // of a spectator with a delay
+
+	peers  []replica.Peer
+	mail   *match.Mail
+	now    time.Duration // when that was collected
+	ticked time.Duration // when the world last did
+	// The world's time must not fall, so a packet counts as having come after its last flush.
+	flushed time.Duration
+	sent    int // the tick of that
+}
+
+// newWorldLink needs the driver's lock. It fills in the config's Self and Send.
+func newWorldLink(now time.Duration, d driver.Driver, m *match.Match, config replica.Config) *worldLink {
+	l := &worldLink{driver: d, match: m, config: config, now: now, ticked: now}
+	l.config.Self, l.config.Send = replica.Peer{Space: 1}, l.send
+	if m != nil {
+		l.mail = m.TakeMail()
+		l.config.Self = l.mail.Self
+	}
+	l.world, _ = replica.NewWorld(l.config) // the options and the rules have been checked
+	l.owners = handoff.New(l.world)
+	custody.KeeperOf(l.world).OnBlame(l.blame)
+	return l
+}
+
+func (l *worldLink) flush(now time.Duration) {
+	if l.sent != l.world.Tick() {
+		l.sent, l.flushed = l.world.Tick(), now
+		l.world.Flush(now)
+	}
+}
+
+func (l *worldLink) send(number int, packet []byte) {
+	to := l.peers[slices.IndexFunc(l.peers, func(p replica.Peer) bool { return p.Number == number })]
+	l.driver.Lock()
+	defer l.driver.Unlock()
+	l.match.SendMail(l.driver.Now(), to, packet)
+}
+
+func (l *worldLink) blame(number int, space uint32, what string) {
+	l.driver.Lock()
+	defer l.driver.Unlock()
+	l.match.Blame(l.driver.Now(), replica.Peer{Number: number, Space: space}, what)
+}
+
+// collect, under the driver's lock, takes what the match has for the world.
+func (l *worldLink) collect(now time.Duration) { l.now, l.mail = now, l.match.TakeMail() }
+
+// deliver gives that to the world.
+func (l *worldLink) deliver() {
+	mail := l.mail
+	if mail == nil {
+		return
+	}
+	l.mail = nil
+	peers := l.peers
+	if mail.Peers != nil {
+		peers = mail.Peers
+	}
+	for _, p := range peers {
+		if !slices.Contains(l.peers, p) {
+			l.dropPeer(mail, p.Number) // which has restarted
+			l.change(func(w *replica.World, _ *handoff.Broker) { w.AddPeer(p) })
+		}
+	}
+	for _, p := range mail.Packets {
+		if slices.Contains(peers, p.From) && !l.tape.full() {
+			l.world.Receive(max(p.At, l.flushed), p.From.Number, mail.Data(p))
+		}
+	}
+	if mail.Peers == nil {
+		return
+	}
+	host, view := mail.Host, mail.View
+	l.change(func(w *replica.World, _ *handoff.Broker) { w.SetHost(host) })
+	for _, p := range l.peers {
+		if !slices.ContainsFunc(peers, func(q replica.Peer) bool { return q.Number == p.Number }) {
+			l.dropPeer(mail, p.Number)
+		}
+	}
+	l.peers = peers
+	l.change(func(_ *replica.World, b *handoff.Broker) { b.SetView(view) })
+}
+
+// dropPeer takes the last packets of the peer that has had a number, if one has, and removes it.
+func (l *worldLink) dropPeer(mail *match.Mail, number int) {
+	i := slices.IndexFunc(l.peers, func(p replica.Peer) bool { return p.Number == number })
+	if i < 0 {
+		return
+	}
+	for _, packet := range mail.Packets {
+		if packet.From == l.peers[i] {
+			l.world.Receive(l.now, number, mail.Data(packet))
+		}
+	}
+	l.change(func(w *replica.World, _ *handoff.Broker) { w.RemovePeer(number) })
+}
+
+// change tells the world who is in the room, and later the one that trails it.
+func (l *worldLink) change(f func(*replica.World, *handoff.Broker)) {
+	f(l.world, l.owners)
+	if l.tape != nil {
+		l.tape.add(entry{change: f, Intake: custody.Intake{At: l.now}})
+	}
+}
+
+// keepTime moves the world on by the clock, with so many of the ticks for the game to simulate.
+func (l *worldLink) keepTime(now time.Duration, played int) {
+	period := time.Second / time.Duration(l.config.TickRate)
+	ticks := max(played, int((now-l.ticked+period/4)/period))
+	l.ticked = min(l.ticked+time.Duration(ticks)*period, now+period)
+	l.world.Skip(ticks - played)
+	l.world.Begin(now, played)
+}
+
+// drain takes a turn for a world whose game has left, and returns what it has yet to deliver.
+func (l *worldLink) drain(now time.Duration) custody.Backlog {
+	l.world.Leave()
+	l.flush(now)
+	l.deliver()
+	l.keepTime(now, 0)
+	l.flush(now)
+	return custody.KeeperOf(l.world).Backlog()
+}
+
+// detach moves the world out of the game's reach, and leaves an empty one there.
+func (l *worldLink) detach() {
+	l.world.Leave() // which calls the game's hooks for the last time
+	world, owners := custody.DetachAgent(l.owners)
+	l.world, l.owners = world.(*replica.World), owners.(*handoff.Broker)
+	if l.tape != nil {
+		custody.DetachAgent(l.tape.owners)
+	}
+}

@@ -1,0 +1,178 @@
+package replica
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/sync/replica/internal/conduit"
+)
+
+const (
+	// spawnPatience is how long a message waits for a third peer's entity. One that is hidden from
+	// us never comes.
+	spawnPatience = 2 * time.Second
+	// maxInbox is the most messages from one peer and channel in one tick. The rest wait, and
+	// in the end hold their sender back.
+	maxInbox = 4096
+	// barrierMark, among the slots that a link has to review, stands for a barrier.
+	barrierMark = -1
+)
+
+// mailbox is the messages between us and one peer, which may be ourselves.
+type mailbox struct {
+	peer int
+	link *link // nil for our own
+
+	// From us.
+	unanswered map[int]*parcel // by their numbers
+	numbered   int
+	failed     int           // the last attempt in which it returned an ordered message
+	barriers   int           // that we have queued
+	last       [lanes]uint64 // the conduit's number for the last message that is not routed
+
+	// To us.
+	waiting  [lanes]waiting
+	refused  int // the last attempt in which we returned an ordered message
+	receipts queue[receipt]
+	passed   int // barriers
+}
+
+func newMailbox(peer int, l *link) *mailbox {
+	return &mailbox{peer: peer, link: l, unanswered: map[int]*parcel{}}
+}
+
+// waiting is the messages of one channel that the game has yet to be handed.
+type waiting struct {
+	envelopes []arrival
+	bytes     int
+}
+
+type arrival struct {
+	envelope
+	at time.Duration
+}
+
+func (q *waiting) add(now time.Duration, e envelope) {
+	q.envelopes = append(q.envelopes, arrival{e, now})
+	q.bytes += len(e.Data)
+}
+
+func (q *waiting) full() bool { return len(q.envelopes) >= maxInbox || q.bytes > 2*MaxMessage }
+
+// mailboxOf returns nil for a peer that we do not know.
+func (w *World) mailboxOf(peer int) *mailbox {
+	if peer == w.self.Number {
+		return w.loopback
+	}
+	if l := w.link(peer); l != nil {
+		return l.mail
+	}
+	return nil
+}
+
+func (b *mailbox) hasRoom(e *envelope) bool {
+	if b.link == nil {
+		q := &b.waiting[e.Channel]
+		return len(q.envelopes) < lanes*maxInbox && q.bytes <= conduit.MaxMessage
+	}
+	return b.link.CanQueue(laneOf[e.Channel], maxEnvelope+len(e.Data))
+}
+
+// enqueue sends a message. The caller has found room for it, unless it is unreliable.
+func (w *World) enqueue(to *mailbox, e envelope) {
+	switch l := to.link; {
+	case l != nil:
+		e.wait = w.waitFor(l, &e)
+		number, err := l.Queue(laneOf[e.Channel], e.append(make([]byte, 0, maxEnvelope+len(e.Data))))
+		if err == nil && !e.routed() {
+			to.last[e.Channel] = number
+		}
+	case to.hasRoom(&e):
+		e.From, e.Data = to.peer, slices.Clone(e.Data)
+		to.waiting[e.Channel].add(w.now, e)
+	}
+}
+
+// waitFor says what a message must wait for at its receiver. Of our own entities, and of those that
+// have gone, that needs only the structure which we have yet to deliver. A barrier marks its end.
+func (w *World) waitFor(l *link, e *envelope) int {
+	switch about := w.byID[e.About]; {
+	case e.About == 0, about != nil && about.group.name == e.role.group:
+		return waitForNothing
+	case about == nil || about.invented():
+	case !about.ours():
+		return waitForSpawn
+	case l.view(about.slot).id != about.id:
+		l.review(about.slot)
+	case l.view(about.slot).defined <= uint32(l.Delivered(conduit.Structure)):
+		return waitForNothing
+	}
+	if l.reviews.len() == 0 || l.reviews.last() != barrierMark {
+		l.reviews.push(barrierMark)
+		l.mail.barriers++
+	}
+	return waitForSpawn + l.mail.barriers
+}
+
+// fetch moves messages from a link's conduit to its mailbox, and reports whether there were any.
+func (w *World) fetch(l *link) (fetched bool) {
+	for channel, lane := range laneOf {
+		q := &l.mail.waiting[channel]
+		for !q.full() && l.mail.receipts.len() < maxReceipts {
+			b, ok := l.Peek(lane)
+			if !ok {
+				break
+			}
+			l.Pop(lane)
+			fetched = true
+			e, ok := parseEnvelope(Channel(channel), b)
+			if !ok {
+				w.stats.Malformed++
+				continue
+			}
+			e.From = l.Number
+			q.add(w.now, e)
+		}
+	}
+	return fetched
+}
+
+// deliver hands the game the messages of a mailbox. If it is patient, some may have to wait.
+func (w *World) deliver(from *mailbox, patient bool) {
+	for channel := range from.waiting {
+		q, held := &from.waiting[channel], 0
+		for _, a := range q.envelopes {
+			if patient && (held > 0 && a.Channel == Ordered || w.waits(from, &a)) {
+				q.envelopes[held] = a
+				held++
+				continue
+			}
+			q.bytes -= len(a.Data)
+			if w.accept(from, &a.envelope) {
+				w.news.messages = append(w.news.messages, a.Message)
+			}
+		}
+		clear(q.envelopes[held:])
+		q.envelopes = q.envelopes[:held]
+	}
+}
+
+// waits reports whether the entity that a message is about may yet come.
+func (w *World) waits(from *mailbox, a *arrival) bool {
+	switch {
+	case a.wait == waitForNothing || w.byID[a.About] != nil:
+		return false
+	case a.wait == waitForSpawn:
+		return uint32(a.About>>32) != w.self.Space && !w.gone.has(a.About) && w.now-a.at < spawnPatience
+	}
+	return from.passed < a.wait-waitForSpawn
+}
+
+// deliverLast hands the game all that is left from a peer that is going.
+func (w *World) deliverLast(l *link) {
+	for more := true; more; {
+		w.deliver(l.mail, false)
+		l.mail.receipts = queue[receipt]{} // there is nobody to tell
+		more = w.fetch(l)
+	}
+}

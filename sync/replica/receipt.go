@@ -1,0 +1,100 @@
+package replica
+
+import (
+	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// maxReceipts may wait to be sent to one peer. Its further messages wait for them.
+const maxReceipts = 4 * maxInbox
+
+// receipt says what became of a routed message.
+type receipt struct {
+	number int
+	taken  bool
+	holder int // if it was not: who has the role, as far as the receiver knows, or -1
+}
+
+// holds reports whether our game has a role. The last owner of an entity that has ended keeps its role.
+func (w *World) holds(r role) bool {
+	if w.leaving {
+		return false
+	}
+	if r.host {
+		return w.host == w.self.Number && !w.succession.waits()
+	}
+	title := w.title(r.group)
+	return title.Role == custody.Owner || title.Ended && title.Owner.Space == w.self.Space
+}
+
+// accept reports whether a message is for our game, and tells its sender if that wants to know.
+func (w *World) accept(from *mailbox, e *envelope) bool {
+	if !e.routed() {
+		return e.role == role{} || w.holds(e.role)
+	}
+	r := receipt{number: e.number, taken: w.holds(e.role), holder: w.holder(e.role)}
+	if !r.taken && r.holder == w.self.Number {
+		r.holder = -1 // we are about to have the role, or about to go
+	}
+	if e.Channel == Ordered && (!r.taken || e.attempt <= from.refused) {
+		r.taken, from.refused = false, max(from.refused, e.attempt)
+	}
+	if from.link == nil {
+		w.settle(from, r)
+	} else {
+		from.receipts.push(r)
+	}
+	return r.taken
+}
+
+// settle takes a peer's receipt for one of our parcels.
+func (w *World) settle(from *mailbox, answer receipt) {
+	p := from.unanswered[answer.number]
+	if p == nil {
+		return // we had stopped waiting for it
+	}
+	delete(from.unanswered, answer.number)
+	r := p.route
+	r.unanswered--
+	if answer.taken {
+		p.taken, r.reached = true, w.now
+		w.routes.bytes -= len(p.Data) + parcelOverhead
+		for r.sent.len() > 0 && r.sent.first().taken {
+			r.sent.pop()
+		}
+		return
+	}
+	r.returned = true
+	if p.Channel == Ordered {
+		from.failed = max(from.failed, p.attempt)
+	}
+	// A peer that names itself has the role, and has returned the parcel only for another's sake.
+	if answer.holder != from.peer {
+		r.retry = w.now + retryAfter
+	}
+	if answer.holder >= 0 {
+		r.hint = answer.holder
+	}
+}
+
+func (w *World) writeReceipts(l *link) {
+	out := &w.writer
+	for l.mail.receipts.len() > 0 && out.Len() < batchBits {
+		r := l.mail.receipts.pop()
+		out.Uint(opReceipt, 0)
+		out.Uint(r.number, 8)
+		if out.Bool(r.taken) {
+			l.awaited = l.queued + 1
+		} else {
+			out.Uint(r.holder+1, 2)
+		}
+	}
+}
+
+func readReceipt(in *wire.BitReader) receipt {
+	r := receipt{number: in.Uint(8), taken: in.Bool()}
+	if !r.taken {
+		r.holder = in.Uint(2) - 1
+	}
+	return r
+}
