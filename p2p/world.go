@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/handoff"
+	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -140,8 +141,13 @@ func (e *entities) follow(tick *Tick) int {
 		repaid := max(0, min(e.owed(), ticks-max(1, byClock)))
 		e.ticked, e.lent, ticks, steps = e.now, e.lent-repaid, ticks-repaid, steps-repaid
 	}
+	keeper := custody.KeeperOf(e.world)
+	before := keeper.Played()
 	e.world.Skip(steps - ticks)
 	e.world.Begin(e.now, ticks)
+	if e.noRollback {
+		ticks = keeper.Played() - before
+	}
 	if e.link.tape == nil {
 		e.link.ticked = e.ticked
 	}

@@ -48,6 +48,8 @@ type Keeper interface {
 	Self() (peer int, space uint32)
 	Now() time.Duration
 	Period() time.Duration
+	// Played counts the ticks that the game has had to simulate.
+	Played() int
 	// Link describes our dealings with a peer, which may be ourselves.
 	Link(peer int) (rtt time.Duration, load int)
 	// Leaving reports whether a peer, which may be ourselves, has said that it is.

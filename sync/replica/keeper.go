@@ -21,6 +21,8 @@ func (k keeper) Self() (peer int, space uint32) { return k.self.Number, k.self.S
 
 func (k keeper) Now() time.Duration { return k.now }
 
+func (k keeper) Played() int { return k.played }
+
 func (k keeper) Period() time.Duration { return k.period }
 
 func (k keeper) Link(peer int) (rtt time.Duration, load int) {

@@ -120,6 +120,7 @@ type World struct {
 	tick, flushed, lastValues int
 	played                    int  // the ticks that the game was to simulate
 	idle                      bool // the last ticks were not among them
+	loan                      loan
 	flushes                   uint32
 	leaving                   bool
 	links                     []*link
@@ -262,10 +263,12 @@ func (w *World) link(number int) *link {
 }
 
 // Begin moves the world on by so many ticks, which may be none, and makes what has arrived
-// available from Changes, Events and Messages.
+// available from Changes, Events and Messages. To keep up with another peer it may play a few
+// ticks early, and then fewer later; Due and Steps allow for that.
 func (w *World) Begin(now time.Duration, ticks int) {
-	elapsed := now - w.now
-	w.now, w.tick, w.played, w.idle = now, w.tick+max(ticks, 0), w.played+max(ticks, 0), w.idle && ticks <= 0
+	elapsed, played := now-w.now, w.played
+	w.now = now
+	w.pass(max(ticks, 0))
 	for _, l := range w.links {
 		w.takeStructure(l)
 		w.unpark(l)
@@ -275,7 +278,8 @@ func (w *World) Begin(now time.Duration, ticks int) {
 	w.consultAgent()
 	w.reviewSuccession()
 	w.dispatchAll()
-	w.takeInputs(max(ticks, 0)) // before the timelines move on from what the player saw
+	ticks = w.played - played
+	w.takeInputs(ticks) // before the timelines move on from what the player saw
 	w.keepPhase(elapsed, ticks)
 	w.matchSpawns()
 	w.deliver(w.loopback, true)
@@ -298,40 +302,6 @@ func (w *World) Skip(ticks int) {
 	if ticks > 0 {
 		w.tick += ticks
 		w.idle, w.skipped = true, w.tick
-	}
-}
-
-// hear notes the tick of a packet.
-func (w *World) hear(l *link, tick int) {
-	if tick > l.tick {
-		l.tick, l.heard = tick, w.arrived
-	}
-}
-
-// keepUp leaps to the tick of any peer that is ahead. So all worlds count alike, and nothing that
-// we hold is from our future. A leap costs predictors a correction, so one tick is not worth it.
-func (w *World) keepUp() {
-	for _, l := range w.links {
-		if w.reach(l.tick); l.Number == w.host {
-			w.tick = max(w.tick, min(l.tick, custody.MaxTick))
-		}
-		trip := l.RTT().Min()
-		if l.ping.Known() { // the conduit's may date from a slower path, if only inputs have passed since
-			trip = min(trip, l.ping.Min())
-		}
-		if age := w.now - l.heard; age < time.Second {
-			if theirs := l.tick + int(w.ticks(age+trip/2)); theirs > w.tick+1 {
-				w.reach(theirs)
-			}
-		}
-	}
-}
-
-// reach leaps to a tick. Only the host's word takes us far into the second half of them, or any peer
-// could use them all up.
-func (w *World) reach(tick int) {
-	if tick <= max(custody.MaxTick/2, w.tick+w.rate) {
-		w.tick = max(w.tick, min(tick, custody.MaxTick))
 	}
 }
 
