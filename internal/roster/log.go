@@ -118,6 +118,32 @@ func (l *Log) Leads() bool {
 // Applied reports whether the entry that Propose gave this index has been applied.
 func (l *Log) Applied(index uint64) bool { return l.applied >= index }
 
+// Index is that of the last entry that has been applied.
+func (l *Log) Index() uint64 { return l.applied }
+
+// Outlives reports whether the entry of an index would survive this member. Having been committed is
+// not enough, since a member that is left without a majority goes on from what it has applied.
+func (l *Log) Outlives(index uint64) bool {
+	switch {
+	case index == 0:
+		return true
+	case !l.Applied(index):
+		return false
+	case l.status.RaftState != raft.StateLeader:
+		return l.appliedTerm == l.Term() && l.Leader() != wire.Node
+	}
+	alone := true
+	for _, m := range l.roster.Members {
+		if m.ID != l.config.Self && m.Present {
+			if l.known[m.ID] >= index {
+				return true
+			}
+			alone = false
+		}
+	}
+	return alone
+}
+
 // Propose appends a command to the leader's log. It is lost only if the leader is.
 func (l *Log) Propose(c Command) (index uint64, err error) {
 	data, err := json.Marshal(c)

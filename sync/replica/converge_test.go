@@ -76,6 +76,7 @@ func TestRandomWorldsConverge(t *testing.T) {
 				tick int
 			}
 			truth, newest, own := map[key]snapshot{}, map[key]int{}, make([][]replica.Entity, 4)
+			var played [4]int
 			check := func(int) {
 				for i, p := range n.peers {
 					for e := range p.Entities() {
@@ -99,9 +100,10 @@ func TestRandomWorldsConverge(t *testing.T) {
 					n.Shape(n.peers[0].machine, n.peers[1].machine, foul)
 				}
 				for i, p := range n.peers {
-					for range 5 {
+					for j := 0; j < 5 && p.Tick() > played[i]; j++ { // what is set later in a tick goes with the next
 						own[i] = n.meddle(rng, p, own[i], func() { check(tick) })
 					}
+					played[i] = p.Tick()
 				}
 				check(tick)
 			})

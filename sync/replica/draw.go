@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// restAfter is the number of sends without news after which an entity is taken to have rested.
+	// restAfter is the number of sends without news after which an entity that is not smooth is taken to have rested.
 	restAfter = 8
 	maxShown  = 512
 )
@@ -61,8 +61,13 @@ func (w *World) between(e *entity, at float64) (from, to codec.Value, t float64,
 	i := max(0, min(h.before(int(math.Floor(max(at, 0)))), h.count-2))
 	a, b := h.at(i), h.at(i+1)
 	begin, end := float64(a.Tick), float64(b.Tick)
-	// Nothing is sent of an entity at rest, so it set off only just before b.
-	if end-begin > gap && (e.shape.Smooth() && h.resting(i) || end-begin > restAfter*gap) {
+	// Nothing is sent of an entity at rest, so it set off only just before b. A smooth one says that it
+	// rests by repeating its value, and any other gap in it is loss.
+	rested := end-begin > restAfter*gap
+	if e.shape.Smooth() {
+		rested = end-begin > gap && h.resting(i)
+	}
+	if rested {
 		begin = end - gap
 	}
 	if e.shape.Smooth() && !e.group.over {

@@ -74,9 +74,7 @@ func (w *World) record() {
 			w.note(e, w.tick)
 		}
 		switch {
-		case e.past.count == 0: // its definition has the values
-			e.changed = [2]int{}
-		case flows&codec.Public != 0:
+		case e.past.count == 0, flows&codec.Public != 0: // the first has been defined anew
 			e.changed = [2]int{w.tick, w.tick}
 		case flows&codec.Private != 0:
 			e.changed[1] = w.tick

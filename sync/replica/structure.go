@@ -2,6 +2,7 @@ package replica
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/wire"
@@ -167,7 +168,17 @@ func (w *World) reconcileSlot(l *link, said *recital, slot int, e *entity) {
 	}
 	l.quota.set(slot, e.charge)
 	tick := int32(w.tick)
-	*v = view{id: e.id, layout: e.layout, defined: l.queued + 1, acked: tick, sent: tick, tried: tick, have: 1}
+	// A receiver that has been drawing the entity needs its value once more, to know whether it rests.
+	var gap int32
+	if v.id == e.id {
+		gap = min(tick-v.acked, math.MaxUint16)
+	} else if e.group.Epoch != (custody.Epoch{}) {
+		gap = 1
+	}
+	*v = view{id: e.id, layout: e.layout, defined: l.queued + 1, acked: tick, sent: tick, tried: tick, have: 1, gap: uint16(gap)}
+	if e.owed(l, v) {
+		l.dirty.add(slot)
+	}
 }
 
 func (w *World) writeDrop(l *link, said *recital, slot int) {

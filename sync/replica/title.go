@@ -174,10 +174,13 @@ func (w *World) castAdrift(g *group) {
 func (w *World) demote(g *group) {
 	for _, e := range g.members {
 		e.shown.count = 0
-		// past holds only changes, and the two ticks before this one show how it was moving.
-		for tick := w.flushed - 2; tick < w.flushed; tick++ {
-			if i := e.past.before(tick); i >= 0 {
-				e.shown.add(tick, 0, e.past.at(i).Value)
+		// Its last changes show how it was moving. Some ticks have none, since a frame may play two.
+		for i := max(0, e.past.count-3); i < e.past.count; i++ {
+			s := e.past.at(i)
+			if i+1 < e.past.count && e.past.at(i+1).Tick-s.Tick > restAfter {
+				e.shown.add(e.past.at(i+1).Tick-1, 0, s.Value) // it had been at rest
+			} else {
+				e.shown.add(s.Tick, 0, s.Value)
 			}
 		}
 		e.shown.add(w.flushed, 0, e.value)

@@ -33,6 +33,7 @@ type runner struct {
 	own   replica.Entity
 	frame int
 	pad   func() int8
+	wait  func() time.Duration                // takes the place of Tick.Next
 	game  func()                              // before Steps
 	rule  func(*replica.Step, replica.Entity) // after each move
 
@@ -84,6 +85,9 @@ func (k *track) join() *runner {
 		k.update(r)
 		if r.Flush(); frame > 0 {
 			return frame
+		}
+		if r.wait != nil {
+			return r.wait()
 		}
 		return tick.Next
 	})

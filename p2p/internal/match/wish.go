@@ -30,7 +30,7 @@ type wish struct {
 	told     bool
 	since    time.Duration // when we last saw the lobby, or came
 	settings *[]byte       // the host's, until they are in the log
-	ordered  uint64        // the index there of the host's last settings or key
+	ordered  uint64        // the index there of the last request that we made as the host
 }
 
 // reviewWish drops what the roster has granted, or never will.
@@ -61,13 +61,16 @@ func (m *Match) reviewWish(old *roster.Roster, was roster.Member) {
 	if !m.hosting() || r.Loading || r.Playing {
 		w.settings = nil
 	}
+	if old != nil && m.hosting() && (m.self.Holds != was.Holds || w.Finish != nil && r.End != old.End) {
+		w.ordered = max(w.ordered, m.book.Index())
+	}
 }
 
 // Settled reports whether the room has all that our game has asked of it, and that would outlast us.
 func (m *Match) Settled() bool {
 	w, r := &m.wish, m.roster
 	steers := r.Playing && w.Round == r.Round
-	return m.ended != nil || w.settings == nil && m.book.Applied(w.ordered) &&
+	return m.ended != nil || w.settings == nil && m.book.Outlives(w.ordered) &&
 		(!steers || w.Finish == nil || r.Finishes(*w.Finish)) && (!steers || w.Hold == nil || w.Holds <= m.self.Holds) &&
 		(!m.hosting() || len(m.removals) == 0)
 }

@@ -1,0 +1,99 @@
+// These run on one goroutine, so the race detector would only slow them down.
+
+//go:build !race
+
+package p2p_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/sync/replica"
+)
+
+// mailRoom is a rollback match whose first player keeps the messages that it gets.
+func mailRoom(t *testing.T, c p2p.Conditions) (tb *table, mail *[]replica.Message) {
+	tb, mail = newTable(t, 1, c, p2p.Rules{Players: 3}), new([]replica.Message)
+	host := tb.players[0]
+	host.Play(host.game, inputs.Input, func(tick p2p.Tick) {
+		host.events, *mail = append(host.events, tick.Events...), append(*mail, host.World().Messages()...)
+	})
+	tb.Run(2 * time.Second)
+	return tb, mail
+}
+
+func TestCloseDeliversReliableMessagesAndStallsNobody(t *testing.T) {
+	for _, size := range []int{1, 100 << 10} {
+		tb, mail := mailRoom(t, lossy)
+		guest, data := tb.players[1], make([]byte, size)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+		for i := range 6 {
+			wantError(t, guest.World().Send(replica.To(0), replica.Message{Channel: replica.Channel(i % 2), Data: data}), nil)
+		}
+		wantError(t, guest.Close(), nil)
+		if len(*mail) != 6 || len(tb.players[2].saw(p2p.Absent)) > 0 {
+			t.Errorf("%d of 6 messages of %d bytes had arrived when Close returned; another player saw %v", len(*mail), size, tb.players[2].saw(p2p.Absent))
+		}
+		tb.untilAllSaw(p2p.Left, 1, tb.players[2])
+		tb.advances(55, time.Second, tb.players[2])
+	}
+}
+
+func TestCloseSaysWhenMessagesHaveNotArrived(t *testing.T) {
+	tb, _ := mailRoom(t, clean)
+	guest := tb.players[1]
+	tb.players[2].Kill()
+	wantError(t, guest.World().Send(replica.ToOthers(), replica.Message{}), nil)
+	began := tb.Now()
+	wantError(t, guest.Close(), p2p.ErrUndelivered, "peers [2]")
+	if took := tb.Now() - began; took < 2*time.Second || took > 3*time.Second {
+		t.Errorf("it gave up after %v", took)
+	}
+}
+
+func TestCloseWithNothingToDeliverTakesNoTime(t *testing.T) {
+	tb, _ := mailRoom(t, clean)
+	began := tb.Now()
+	for _, p := range tb.players {
+		wantError(t, p.Close(), nil)
+	}
+	if tb.Now() != began {
+		t.Errorf("it took %v", tb.Now()-began)
+	}
+}
+
+func TestBeginCloseReturnsAtOnceAndLeavesAnEmptyWorld(t *testing.T) {
+	tb, mail := mailRoom(t, clean)
+	guest, began := tb.players[1], tb.Now()
+	world := guest.World()
+	_, err := world.Spawn(replica.Spawn{})
+	wantError(t, err, nil)
+	wantError(t, world.Send(replica.ToHost(), replica.Message{}), nil)
+	closing := guest.BeginClose()
+	if done, _ := closing.Poll(); done || tb.Now() != began || len(slices.Collect(world.Entities())) > 0 {
+		t.Errorf("done: %v, after %v, with %d entities", done, tb.Now()-began, len(slices.Collect(world.Entities())))
+	}
+	_, err = guest.Advance(guest.game, nil)
+	wantError(t, err, p2p.ErrClosed)
+	tb.Run(time.Second)
+	if done, err := closing.Poll(); !done || err != nil || len(*mail) != 1 {
+		t.Errorf("done: %v, with %v, and %d messages have arrived", done, err, len(*mail))
+	}
+}
+
+func TestFinishAndHoldBeforeCloseTakeEffect(t *testing.T) {
+	for leaver := range 2 {
+		for kind, ask := range map[p2p.EventType]func(*player) error{
+			p2p.Finished: func(p *player) error { return p.Finish(0) },
+			p2p.Held:     func(p *player) error { return p.Hold() },
+		} {
+			tb := settledTable(t, 1, lossy, p2p.Rules{Players: 3}, nil)
+			wantError(t, ask(tb.players[leaver]), nil)
+			wantError(t, tb.players[leaver].Close(), nil)
+			tb.untilAllSaw(kind, 1, tb.players[1-leaver], tb.players[2])
+		}
+	}
+}
