@@ -51,12 +51,16 @@ var clients = []client{
 }
 
 func python(t *testing.T, script string) []string {
+	return []string{pythonPath(t), "-B", sdkFile(t, "python/"+script)}
+}
+
+func pythonPath(t *testing.T) string {
 	// A version manager's shim may need the user's home, which the examples do not get.
 	path, err := exec.Command(sdkTool(t, "python3"), "-c", "import sys; print(sys.executable)").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return []string{strings.TrimSpace(string(path)), "-B", sdkFile(t, "python/"+script)}
+	return strings.TrimSpace(string(path))
 }
 
 func sdkTool(t *testing.T, name string) string {

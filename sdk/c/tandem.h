@@ -83,7 +83,9 @@ long long tandem_int(tandem_json value);
 double tandem_number(tandem_json value);
 /* Compares a string with a word that needs no escapes, such as a status or an event's type. */
 bool tandem_is(tandem_json value, const char *word);
-/* Copies a string as UTF-8, cut to fit, and returns out. size is at least 1. */
+/* Returns a size of buffer with which tandem_text and tandem_decode cut nothing from a string. */
+size_t tandem_size(tandem_json value);
+/* Copies a string as UTF-8, cut between characters to fit, and returns out. size is at least 1. */
 char *tandem_text(tandem_json value, char *out, size_t size);
 /* Decodes a base64 string, cut to fit, and returns the number of bytes. */
 size_t tandem_decode(tandem_json value, uint8_t *out, size_t size);
@@ -102,8 +104,8 @@ uint32_t tandem_crc32(tandem_bytes bytes);
 #include <stdlib.h>
 #include <string.h>
 
-/* Time enough for the side-car to tell the others that it leaves. */
-#define TANDEM__EXIT_MS 5000
+/* Time enough for the side-car to deliver the last messages and leave. */
+#define TANDEM__EXIT_MS 20000
 
 /* Once it has failed to grow, a buffer ignores writes, so that one check serves many. */
 typedef struct {
@@ -350,11 +352,20 @@ bool tandem_is(tandem_json value, const char *word) {
 	return value && *value == '"' && strncmp(value + 1, word, n) == 0 && value[n + 1] == '"';
 }
 
+size_t tandem_size(tandem_json value) { return value && *value == '"' ? (size_t)(tandem__skip(value) - value) : 1; }
+
+/* Returns the bytes of the UTF-8 character that begins with this one, or 1 if none does. */
+static size_t tandem__character_size(char first) {
+	unsigned char byte = (unsigned char)first;
+	return byte >= 0xF0 ? 4 : byte >= 0xE0 ? 3 : byte >= 0xC0 ? 2 : 1;
+}
+
 char *tandem_text(tandem_json value, char *out, size_t size) {
 	static const char letters[] = "bfnrt", controls[] = "\b\f\n\r\t";
 	size_t n = 0;
 	for (const char *p = value && *value == '"' ? value + 1 : ""; *p && *p != '"' && n + 1 < size; p++) {
 		if (*p != '\\' || !p[1]) {
+			if (n + tandem__character_size(*p) >= size) break;
 			out[n++] = *p;
 		} else if (*++p == 'u' && strspn(p + 1, "0123456789abcdefABCDEF") >= 4) {
 			/* The side-car escapes nothing above U+FFFF, so there are no surrogates. */
@@ -437,14 +448,39 @@ typedef struct tandem__slot {
 	tandem__buffer state;
 } tandem__slot;
 
+/* All that the client keeps about one room. The next room starts with all of it zero. */
+typedef struct {
+	tandem__buffer checksums, states; /* the items that the next advance owes */
+	tandem__slot *saved;
+	int64_t due_us;
+} tandem__room;
+
+static void tandem__clear_room(tandem__room *room) {
+	while (room->saved) {
+		tandem__slot *slot = room->saved;
+		room->saved = slot->next;
+		free(slot->state.data);
+		free(slot);
+	}
+	free(room->checksums.data);
+	free(room->states.data);
+	memset(room, 0, sizeof *room);
+}
+
+/* When one of these methods succeeds, the last room is over. */
+static bool tandem__changes_room(const char *method) {
+	static const char *const methods[] = {"host", "join", "quick_match", "replay", "leave"};
+	for (size_t i = 0; i < sizeof methods / sizeof *methods; i++)
+		if (strcmp(method, methods[i]) == 0) return true;
+	return false;
+}
+
 struct tandem_peer {
 	tandem__child child;
 	bool started, broken;
 	char reason[64], message[1024];
 	tandem__buffer request, answer;
-	tandem__buffer checksums, states; /* the items that the next advance owes */
-	tandem__slot *saved;
-	int64_t due_us;
+	tandem__room room;
 };
 
 static tandem_json tandem__break(tandem_peer *peer, const char *reason, const char *message) {
@@ -484,26 +520,19 @@ tandem_peer *tandem_start(const char *program, const char *const *flags) {
 void tandem_close(tandem_peer *peer) {
 	if (!peer) return;
 	if (peer->started) tandem__stop(&peer->child);
-	while (peer->saved) {
-		tandem__slot *slot = peer->saved;
-		peer->saved = slot->next;
-		free(slot->state.data);
-		free(slot);
-	}
+	tandem__clear_room(&peer->room);
 	free(peer->request.data);
 	free(peer->answer.data);
-	free(peer->checksums.data);
-	free(peer->states.data);
 	free(peer);
 }
 
 static void tandem__forget(tandem_peer *peer, long long below) {
-	for (tandem__slot *slot = peer->saved; slot; slot = slot->next)
+	for (tandem__slot *slot = peer->room.saved; slot; slot = slot->next)
 		if (slot->frame < below) slot->frame = -1;
 }
 
 static tandem__slot *tandem__find(const tandem_peer *peer, int frame) {
-	tandem__slot *slot = peer->saved;
+	tandem__slot *slot = peer->room.saved;
 	while (slot && slot->frame != frame) slot = slot->next;
 	return slot;
 }
@@ -515,8 +544,8 @@ static tandem__buffer *tandem__claim(tandem_peer *peer, int frame, size_t size) 
 	if (!slot) {
 		slot = (tandem__slot *)calloc(1, sizeof *slot);
 		if (!slot) return NULL;
-		slot->next = peer->saved;
-		peer->saved = slot;
+		slot->next = peer->room.saved;
+		peer->room.saved = slot;
 	}
 	slot->frame = frame;
 	slot->state.size = 0;
@@ -561,10 +590,7 @@ tandem_json tandem_call(tandem_peer *peer, const char *method, const char *param
 	tandem__begin(peer, method);
 	for (const char *p = params ? params : "{}"; *p; p++) tandem__append(&peer->request, *p == '\n' ? " " : p, 1);
 	tandem_json result = tandem__exchange(peer);
-	if (result && (!strcmp(method, "host") || !strcmp(method, "join") || !strcmp(method, "replay"))) {
-		tandem__forget(peer, INT64_MAX);
-		peer->checksums.size = peer->states.size = 0;
-	}
+	if (result && tandem__changes_room(method)) tandem__clear_room(&peer->room);
 	return result;
 }
 
@@ -612,20 +638,20 @@ static bool tandem__carry_out(tandem_peer *peer, const tandem_game *game, tandem
 		tandem__append(copy, state.data, state.size);
 		unsigned long long sum = game->checksum ? game->checksum(game->user, state) : tandem_crc32(state);
 		snprintf(text, sizeof text, "\"%llx\"}", sum);
-		tandem__owe(&peer->checksums, frame, "checksum");
-		tandem__print(&peer->checksums, text);
+		tandem__owe(&peer->room.checksums, frame, "checksum");
+		tandem__print(&peer->room.checksums, text);
 	} else {
 		const tandem__slot *slot = tandem__find(peer, frame);
 		if (!slot) return true; /* the side-car will refuse the next advance, or find the desync */
 		tandem_bytes state = {(const uint8_t *)slot->state.data, slot->state.size};
 		if (tandem_is(what, "load")) game->load(game->user, state);
 		if (tandem_is(what, "share")) {
-			tandem__owe(&peer->states, frame, "state");
-			tandem__encode(&peer->states, state);
-			tandem__print(&peer->states, "}");
+			tandem__owe(&peer->room.states, frame, "state");
+			tandem__encode(&peer->room.states, state);
+			tandem__print(&peer->room.states, "}");
 		}
 	}
-	return !peer->checksums.failed && !peer->states.failed;
+	return !peer->room.checksums.failed && !peer->room.states.failed;
 }
 
 tandem_json tandem_advance(tandem_peer *peer, const tandem_game *game, const tandem_bytes *inputs, int count) {
@@ -638,14 +664,14 @@ tandem_json tandem_advance(tandem_peer *peer, const tandem_game *game, const tan
 		tandem__encode(request, inputs[i]);
 	}
 	tandem__print(request, "],\"checksums\":[");
-	tandem__append(request, peer->checksums.data, peer->checksums.size);
+	tandem__append(request, peer->room.checksums.data, peer->room.checksums.size);
 	tandem__print(request, "],\"states\":[");
-	tandem__append(request, peer->states.data, peer->states.size);
+	tandem__append(request, peer->room.states.data, peer->room.states.size);
 	tandem__print(request, "]}");
 	tandem_json tick = tandem__exchange(peer);
 	if (!tick) return NULL;
-	peer->checksums.size = peer->states.size = 0;
-	peer->due_us = began + tandem_int(tandem_get(tick, "next_us"));
+	peer->room.checksums.size = peer->room.states.size = 0;
+	peer->room.due_us = began + tandem_int(tandem_get(tick, "next_us"));
 	if (!game) return tick;
 
 	tandem_json setup = tandem_get(tick, "setup");
@@ -668,7 +694,7 @@ tandem_json tandem_advance(tandem_peer *peer, const tandem_game *game, const tan
 }
 
 void tandem_wait(const tandem_peer *peer) {
-	for (int64_t left; (left = peer->due_us - tandem__now_us()) > 0;) tandem__sleep_us(left);
+	for (int64_t left; (left = peer->room.due_us - tandem__now_us()) > 0;) tandem__sleep_us(left);
 }
 
 #endif /* TANDEM_IMPLEMENTATION */

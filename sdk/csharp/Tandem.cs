@@ -21,7 +21,7 @@ namespace Tandem
             Reason = reason;
         }
 
-        /// <summary>The side-car's data.reason, or else no_sidecar.</summary>
+        /// <summary>The side-car's data.reason, or else no_sidecar or interrupted.</summary>
         public string Reason { get; }
     }
 
@@ -90,14 +90,27 @@ namespace Tandem
     /// <summary>A running side-car.</summary>
     public sealed class Peer : IDisposable
     {
-        // Time enough for the side-car to tell the others that it leaves.
-        const int ExitMilliseconds = 5000;
+        // Time enough for the side-car to deliver the last messages and leave.
+        const int ExitMilliseconds = 20000;
+
+        // When one of these methods succeeds, the last room is over.
+        static readonly HashSet<string> RoomChanges = new HashSet<string> { "host", "join", "quick_match", "replay", "leave" };
+
+        // All that the client keeps about one room. The next room gets a new one.
+        sealed class Room
+        {
+            public readonly SortedList<int, byte[]> Saved = new SortedList<int, byte[]>();
+            // The next Advance must send these checksums and states.
+            public readonly List<Params> Checksums = new List<Params>();
+            public readonly List<Params> States = new List<Params>();
+            public readonly Stopwatch SinceAdvance = new Stopwatch();
+            public TimeSpan Next;
+            // This stays true if an exception keeps the game from carrying out an answer's requests.
+            public bool Unfinished;
+        }
 
         readonly Process child;
-        readonly Stopwatch sinceAdvance = new Stopwatch();
-        readonly SortedList<int, byte[]> saved = new SortedList<int, byte[]>();
-        readonly List<Params> checksums = new List<Params>(), states = new List<Params>();
-        TimeSpan next;
+        Room room = new Room();
         bool disposed;
 
         public Peer(string program, params string[] flags)
@@ -148,12 +161,7 @@ namespace Tandem
             var request = new Params { ["jsonrpc"] = "2.0", ["id"] = 1, ["method"] = method, ["params"] = parameters ?? new Params() };
             Json answer = Json.Parse(Exchange(Json.Write(request))), error = answer["error"];
             if (!error.IsNull) throw new TandemException(error["data"]["reason"].AsString(), error["message"].AsString());
-            if (method == "host" || method == "join" || method == "replay")
-            {
-                saved.Clear();
-                checksums.Clear();
-                states.Clear();
-            }
+            if (RoomChanges.Contains(method)) room = new Room();
             return answer["result"];
         }
 
@@ -163,22 +171,25 @@ namespace Tandem
         /// </summary>
         public Json Advance(Game game, params byte[][] inputs)
         {
-            sinceAdvance.Restart();
-            Json tick = Call("advance", new Params { ["inputs"] = inputs, ["checksums"] = checksums, ["states"] = states });
-            checksums.Clear();
-            states.Clear();
-            next = TimeSpan.FromTicks(tick["next_us"].AsLong() * 10);
+            if (room.Unfinished) throw new TandemException("interrupted", "an exception cut the last Advance short; leave the room");
+            room.SinceAdvance.Restart();
+            Json tick = Call("advance", new Params { ["inputs"] = inputs, ["checksums"] = room.Checksums, ["states"] = room.States });
+            room.Checksums.Clear();
+            room.States.Clear();
+            room.Next = TimeSpan.FromTicks(tick["next_us"].AsLong() * 10);
             if (game == null) return tick;
 
+            room.Unfinished = true;
             Json setup = tick["setup"];
             if (!setup.IsNull) game.Setup(Convert.ToUInt64(setup["seed"].AsString(), 16), setup["settings"].AsBytes());
             foreach (Json request in tick["requests"].Items) CarryOut(game, request);
+            room.Unfinished = false;
             int keepFrom = tick["keep_from"].AsInt();
-            while (saved.Count > 0 && saved.Keys[0] < keepFrom) saved.RemoveAt(0);
+            while (room.Saved.Count > 0 && room.Saved.Keys[0] < keepFrom) room.Saved.RemoveAt(0);
             foreach (Json e in tick["events"].Items)
             {
                 if (e["type"].AsString() != "finished") continue;
-                saved.Clear();
+                room.Saved.Clear();
                 game.Finished(e["frame"].AsInt());
             }
             return tick;
@@ -188,7 +199,7 @@ namespace Tandem
         public void Wait()
         {
             if (disposed) throw new ObjectDisposedException(nameof(Peer));
-            double left = (next - sinceAdvance.Elapsed).TotalMilliseconds;
+            double left = (room.Next - room.SinceAdvance.Elapsed).TotalMilliseconds;
             if (left > 0) Thread.Sleep((int)Math.Ceiling(left));
         }
 
@@ -198,20 +209,20 @@ namespace Tandem
             switch (request["do"].AsString())
             {
                 case "save":
-                    saved[frame] = game.Save();
-                    string checksum = game.Checksum(saved[frame]).ToString("x", CultureInfo.InvariantCulture);
-                    checksums.Add(new Params { ["frame"] = frame, ["checksum"] = checksum });
+                    room.Saved[frame] = game.Save();
+                    string checksum = game.Checksum(room.Saved[frame]).ToString("x", CultureInfo.InvariantCulture);
+                    room.Checksums.Add(new Params { ["frame"] = frame, ["checksum"] = checksum });
                     break;
                 case "load":
                     if (!request["state"].IsNull)
                     {
-                        saved.Clear();
-                        saved[frame] = request["state"].AsBytes();
+                        room.Saved.Clear();
+                        room.Saved[frame] = request["state"].AsBytes();
                     }
-                    game.Load(saved[frame]);
+                    game.Load(room.Saved[frame]);
                     break;
                 case "share":
-                    states.Add(new Params { ["frame"] = frame, ["state"] = saved[frame] });
+                    room.States.Add(new Params { ["frame"] = frame, ["state"] = room.Saved[frame] });
                     break;
                 case "step":
                     game.Step(new StepRequest(request));

@@ -2,7 +2,7 @@
 -- docs/sdk.md is the guide, and docs/sidecar.md lists the methods.
 --
 -- Lua has no two-way pipes, so the side-car is started with io.popen and reached by loopback TCP.
--- A failure raises a table with a `message` and a `reason`: the side-car's data.reason, or else no_sidecar.
+-- A failure raises a table with a `message` and a `reason`: the side-car's data.reason, no_sidecar or interrupted.
 
 local bit = require("bit")
 local socket = require("socket")
@@ -10,8 +10,8 @@ local utf8 = require("utf8")
 
 local tandem = {}
 
--- Time enough for the side-car to tell the others that it leaves.
-local EXIT_SECONDS = 5
+-- Time enough for the side-car to deliver the last messages and leave.
+local EXIT_SECONDS = 20
 
 local Error = { __tostring = function(e) return e.reason .. ": " .. e.message end }
 
@@ -97,6 +97,15 @@ local function from_json(text, at)
   return value, at + 1
 end
 
+-- When one of these methods succeeds, the last room is over.
+local ROOM_CHANGES = { host = true, join = true, quick_match = true, replay = true, leave = true }
+
+-- Returns all that the client keeps about one room. The next advance must send the checksums and the states.
+-- `unfinished` stays true if an error keeps the game from carrying out an answer's requests.
+local function new_room()
+  return { saved = {}, checksums = {}, states = {}, due = 0, unfinished = false }
+end
+
 local Peer = {}
 Peer.__index = Peer
 
@@ -146,7 +155,7 @@ function tandem.start(flags, program)
   local pipe, why = io.popen(command_line(program or "peer", flags or {}))
   if not pipe then fail("no_sidecar", why) end
   local child = { pipe = pipe, pid = not windows and tonumber(pipe:read("*l")) }
-  local self = setmetatable({ child = child, saved = {}, checksums = {}, states = {}, due = 0 }, Peer)
+  local self = setmetatable({ child = child, room = new_room() }, Peer)
   local greeted, problem = pcall(greet, self)
   if not greeted then
     stop(child)
@@ -170,24 +179,22 @@ function Peer:call(method, params)
   if not line then fail("no_sidecar", "the side-car has exited; its log is on stderr") end
   local answer = from_json(line, 1)
   if answer.error then fail(answer.error.data.reason, answer.error.message) end
-  if method == "host" or method == "join" or method == "replay" then
-    self.saved, self.checksums, self.states = {}, {}, {}
-  end
+  if ROOM_CHANGES[method] then self.room = new_room() end
   return answer.result
 end
 
-local function carry_out(self, game, request)
+local function carry_out(room, game, request)
   local what, frame = request["do"], request.frame
   if what == "save" then
     local state = game:save()
-    self.saved[frame] = state
+    room.saved[frame] = state
     local checksum = game.checksum and game:checksum(state) or tandem.crc32(state)
-    table.insert(self.checksums, { frame = frame, checksum = checksum })
+    table.insert(room.checksums, { frame = frame, checksum = checksum })
   elseif what == "load" then
-    if request.state then self.saved = { [frame] = tandem.decode(request.state) } end
-    game:load(self.saved[frame])
+    if request.state then room.saved = { [frame] = tandem.decode(request.state) } end
+    game:load(room.saved[frame])
   elseif what == "share" then
-    table.insert(self.states, { frame = frame, state = tandem.encode(self.saved[frame]) })
+    table.insert(room.states, { frame = frame, state = tandem.encode(room.saved[frame]) })
   elseif what == "step" then
     for i, input in ipairs(request.inputs) do request.inputs[i] = input and tandem.decode(input) end
     game:step(request)
@@ -204,20 +211,24 @@ end
 --   game:setup(seed, settings)  optional; comes first in a match. The seed is 16 hex digits
 --   game:checksum(state)        optional, if equal states may have different bytes; up to 16 hex digits
 function Peer:advance(game, inputs)
+  local room = self.room
+  if room.unfinished then fail("interrupted", "an error cut the last advance short; leave the room") end
   local began, encoded = love.timer.getTime(), {}
   for i, input in ipairs(inputs or {}) do encoded[i] = tandem.encode(input) end
-  local tick = self:call("advance", { inputs = encoded, checksums = self.checksums, states = self.states })
-  self.checksums, self.states, self.due = {}, {}, began + tick.next_us / 1e6
+  local tick = self:call("advance", { inputs = encoded, checksums = room.checksums, states = room.states })
+  room.checksums, room.states, room.due = {}, {}, began + tick.next_us / 1e6
   if not game then return tick end
 
+  room.unfinished = true
   if tick.setup and game.setup then game:setup(tick.setup.seed, tandem.decode(tick.setup.settings)) end
-  for _, request in ipairs(tick.requests) do carry_out(self, game, request) end
-  for frame in pairs(self.saved) do
-    if frame < tick.keep_from then self.saved[frame] = nil end
+  for _, request in ipairs(tick.requests) do carry_out(room, game, request) end
+  room.unfinished = false
+  for frame in pairs(room.saved) do
+    if frame < tick.keep_from then room.saved[frame] = nil end
   end
   for _, event in ipairs(tick.events) do
     if event.type == "finished" then
-      self.saved = {}
+      room.saved = {}
       game:finished(event.frame)
     end
   end
@@ -226,7 +237,7 @@ end
 
 --- Sleeps until the next advance is due. A game that vsync paces need not.
 function Peer:wait()
-  local left = self.due - love.timer.getTime()
+  local left = self.room.due - love.timer.getTime()
   if left > 0 then socket.sleep(left) end
 end
 

@@ -14,15 +14,18 @@ import time
 import weakref
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-# Time enough for the side-car to tell the others that it leaves.
-_EXIT_SECONDS = 5
+# Time enough for the side-car to deliver the last messages and leave.
+_EXIT_SECONDS = 20
+
+# When one of these methods succeeds, the last room is over.
+_ROOM_CHANGES = ("host", "join", "quick_match", "replay", "leave")
 
 
 class Error(Exception):
-    """A failed call. The reason is the side-car's data.reason, or else no_sidecar."""
+    """A failed call. The reason is the side-car's data.reason, or else no_sidecar or interrupted."""
 
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(reason, message)
@@ -69,6 +72,19 @@ class Game(abc.ABC):
         return zlib.crc32(state)
 
 
+@dataclass
+class _Room:
+    """All that the client keeps about one room. The next room gets a new one."""
+
+    saved: dict[int, bytes] = field(default_factory=dict)
+    # The next advance must send these checksums and states.
+    checksums: list[dict[str, Any]] = field(default_factory=list)
+    states: list[dict[str, Any]] = field(default_factory=list)
+    due: float = field(default_factory=time.monotonic)
+    # This stays true if an exception keeps the game from carrying out an answer's requests.
+    unfinished: bool = False
+
+
 class Peer:
     """A running side-car. Close it, or use it in a with statement."""
 
@@ -82,10 +98,8 @@ class Peer:
             raise Error("no_sidecar", f"cannot start {program}: {error}") from error
         self._stop = weakref.finalize(self, _stop, self._child)
         self._id = 0
-        self._saved: dict[int, bytes] = {}
-        self._checksums: list[dict[str, Any]] = []  # these two are owed to the next advance
-        self._states: list[dict[str, Any]] = []
-        self._due = time.monotonic()
+        self._room = _Room()
+        self._room_changes: set[int] = set()  # the ids of such calls whose answers are still to be read
 
     def __enter__(self) -> Peer:
         return self
@@ -101,11 +115,12 @@ class Peer:
         """Waits for a method's result. Parameters that are bytes go as base64."""
         self._id += 1
         request = {"jsonrpc": "2.0", "id": self._id, "method": method, "params": dict(params or {})}
-        answer = self._exchange(json.dumps(request, default=_base64, allow_nan=False).encode() + b"\n")
+        line = json.dumps(request, default=_base64, allow_nan=False).encode() + b"\n"
+        if method in _ROOM_CHANGES:
+            self._room_changes.add(self._id)
+        answer = self._exchange(line)
         if "error" in answer:
             raise Error(answer["error"]["data"]["reason"], answer["error"]["message"])
-        if method in ("host", "join", "replay"):
-            self._saved, self._checksums, self._states = {}, [], []
         result: dict[str, Any] = answer["result"]
         return result
 
@@ -115,37 +130,56 @@ class Peer:
         A room without rollback needs no game.
         """
         began = time.monotonic()
-        tick = self.call("advance", {"inputs": list(inputs), "checksums": self._checksums, "states": self._states})
-        self._checksums, self._states = [], []
-        self._due = began + tick["next_us"] / 1e6
+        tick = self._ask_for_tick(inputs)
+        room = self._room
+        room.checksums = []
+        room.states = []
+        room.due = began + tick["next_us"] / 1e6
+        room.unfinished = game is not None
         if game is None:
             return tick
-        if setup := tick["setup"]:
+        setup = tick["setup"]
+        if setup:
             game.setup(int(setup["seed"], 16), base64.b64decode(setup["settings"]))
         for request in tick["requests"]:
             self._carry_out(game, request)
-        self._saved = {frame: state for frame, state in self._saved.items() if frame >= tick["keep_from"]}
+        room.unfinished = False
+        room.saved = {frame: state for frame, state in room.saved.items() if frame >= tick["keep_from"]}
         for event in tick["events"]:
             if event["type"] == "finished":
-                self._saved = {}
+                room.saved = {}
                 game.finished(event["frame"])
         return tick
 
     def wait(self) -> None:
         """Sleeps until the next advance is due."""
-        time.sleep(max(0.0, self._due - time.monotonic()))
+        time.sleep(max(0.0, self._room.due - time.monotonic()))
+
+    def _ask_for_tick(self, inputs: Sequence[bytes]) -> dict[str, Any]:
+        room = self._room
+        if room.unfinished:
+            raise Error("interrupted", "an exception cut the last advance short; leave the room")
+        params = {"inputs": list(inputs), "checksums": room.checksums, "states": room.states}
+        room.unfinished = True
+        try:
+            return self.call("advance", params)
+        except (Error, TypeError):
+            # The call was refused or could not be encoded, so no request has been missed.
+            room.unfinished = False
+            raise
 
     def _carry_out(self, game: Game, request: dict[str, Any]) -> None:
+        room = self._room
         do, frame = request["do"], request["frame"]
         if do == "save":
-            state = self._saved[frame] = bytes(game.save())
-            self._checksums.append({"frame": frame, "checksum": f"{game.checksum(state):x}"})
+            state = room.saved[frame] = bytes(game.save())
+            room.checksums.append({"frame": frame, "checksum": f"{game.checksum(state):x}"})
         elif do == "load":
             if "state" in request:
-                self._saved = {frame: base64.b64decode(request["state"])}
-            game.load(self._saved[frame])
+                room.saved = {frame: base64.b64decode(request["state"])}
+            game.load(room.saved[frame])
         elif do == "share":
-            self._states.append({"frame": frame, "state": self._saved[frame]})
+            room.states.append({"frame": frame, "state": room.saved[frame]})
         elif do == "step":
             inputs = [None if text is None else base64.b64decode(text) for text in request["inputs"]]
             game.step(Step(frame, inputs, request["replay"], request["predicted"], request["changes"]))
@@ -158,11 +192,19 @@ class Peer:
             stdin.flush()
             for line in stdout:
                 answer: dict[str, Any] = json.loads(line)
+                self._follow_room(answer)
                 # A line that the side-car could not read is answered with a null id. Any
                 # other id is that of a call which an exception interrupted.
                 if answer.get("id", 0) in (self._id, None):
                     return answer
         raise Error("no_sidecar", "the side-car has exited; its log is on stderr")
+
+    def _follow_room(self, answer: dict[str, Any]) -> None:
+        """Forgets the room if the answer says that it is over, even when its call was interrupted."""
+        if answer.get("id") in self._room_changes:
+            self._room_changes.remove(answer["id"])
+            if "result" in answer:
+                self._room = _Room()
 
 
 def _base64(value: bytes) -> str:

@@ -146,6 +146,9 @@ func (r *run) inspect(p *player, e replica.Entity) error {
 	if title.Role == custody.Copy && int(t.Cargo.Denied)-1 == p.Room.Peer() {
 		return fmt.Errorf("it is hidden, and yet was sent: %+v", t)
 	}
+	if t.Stamp.Writer == drafter && r.hasQuit(title.Owner.Space, title.Giver.Space) {
+		return nil // it was granted after its game had left, and so was never stamped
+	}
 	return r.accept(p, e, t, info.Tick)
 }
 
@@ -162,7 +165,7 @@ func (r *run) checkDelivery(p *player, e replica.Entity, title custody.Title) er
 	}
 	before := custody.Epoch{Era: title.Era, Handoffs: title.Handoffs - 1}
 	given := r.ledger.groups[root].last[reign{before, title.Giver.Space}]
-	passedOn := given == nil && slices.ContainsFunc(r.farewells, func(f farewell) bool { return f.from.space == title.Giver.Space })
+	passedOn := given == nil && r.hasQuit(title.Giver.Space)
 	if !passedOn && !maps.Equal(got, given) {
 		return fmt.Errorf("the giver had %+v, and the taker has %+v", given, got)
 	}
@@ -194,7 +197,8 @@ func (r *run) record(p *player) {
 func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 	s, self := p.sights[e], p.member(p)
 	was := *s
-	if !s.visible || s.Era != t.Stamp.Era {
+	// The last events of an owner that leaves are reliable, and may come before the values of their tick.
+	if early := r.hasQuit(p.title(e).Owner.Space) && s.emitted > t.Cargo.Emitted; !s.visible && !early || s.visible && s.Era != t.Stamp.Era {
 		s.emitted = t.Cargo.Emitted
 	}
 	if s.tick == 0 || s.Era != t.Stamp.Era {

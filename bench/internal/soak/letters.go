@@ -89,3 +89,8 @@ func (r *run) sayFarewell(p *player) {
 	f.Closing = p.BeginClose()
 	r.farewells = append(r.farewells, f)
 }
+
+// hasQuit reports whether the player of any of these spaces has.
+func (r *run) hasQuit(spaces ...uint32) bool {
+	return slices.ContainsFunc(r.farewells, func(f farewell) bool { return slices.Contains(spaces, f.from.space) })
+}

@@ -74,7 +74,7 @@ func (r *run) playTokens(p *player) {
 		r.meddle(p, known)
 	}
 	if !r.calm && r.rng.IntN(p.Rules().TickRate) < 6 {
-		r.sendLetter(p, known)
+		r.sendLetter(p, slices.DeleteFunc(known, p.ended))
 	}
 	r.record(p)
 	p.view = owners.View().Number

@@ -99,6 +99,9 @@ func (s *server) plan(st *stay, inputs [][]byte, owed []int, sums []uint64, stat
 	}
 	st.note(tick, requests)
 	s.result.fill(tick, requests, st.room.Code)
+	s.mu.Lock()
+	s.result.Events = append(s.result.Events, st.failures.take()...)
+	s.mu.Unlock()
 	s.result.Seats, s.result.Setup = list(st.room.Seats()), st.brief(requests)
 	// A world costs time in every tick from then on, so a game without a schema gets none unasked.
 	if len(st.components) > 0 || tick.Messages > 0 {
@@ -132,7 +135,7 @@ func (st *stay) brief(requests []p2p.Request) *setup {
 		return nil
 	}
 	st.briefed = true
-	// A step is the surer source: the lobby may be a match ahead of a delayed spectator.
+	// A step is the surer source: the lobby may be a match ahead of a spectator.
 	if i := slices.IndexFunc(requests, func(r p2p.Request) bool { return r.Do == p2p.DoStep }); i >= 0 {
 		return &setup{Seed: hexSeed(requests[i].Seed), Settings: list(requests[i].Settings)}
 	}

@@ -5,6 +5,7 @@ import "github.com/tandem/tandem/p2p"
 // event has the fields of its type, even those that are zero or empty, and no others.
 type event struct {
 	Type     p2p.EventType `json:"type"`
+	Method   string        `json:"method,omitempty"`
 	Peer     *int          `json:"peer,omitempty"`
 	Seat     *int          `json:"seat,omitempty"`
 	Frame    *int          `json:"frame,omitempty"`

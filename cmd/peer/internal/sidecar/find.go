@@ -67,7 +67,7 @@ func (s *server) rooms(ctx context.Context, c call) error {
 	ctx, end := context.WithCancel(ctx)
 	l := &lookup{c, end}
 	s.lookups[l] = true
-	go func() {
+	s.searching.Go(func() {
 		defer end()
 		page, err := p2p.Rooms(ctx, options, p2p.Query{Tags: p.Tags, After: p.After, Limit: int(p.Limit)})
 		s.mu.Lock()
@@ -76,7 +76,7 @@ func (s *server) rooms(ctx context.Context, c call) error {
 		}
 		s.mu.Unlock()
 		s.reply(c, NewRoomPage(page), err)
-	}()
+	})
 	return nil
 }
 
@@ -105,6 +105,17 @@ type offers struct {
 	count  int
 	open   *offer
 	answer chan bool
+	over   <-chan struct{} // closed when the offer's search ends, or its group breaks up
+}
+
+// current, under the lock, returns the offer that can be answered, or nil.
+func (o *offers) current() *offer {
+	select {
+	case <-o.over:
+		return nil
+	default:
+		return o.open
+	}
 }
 
 type offer struct {
@@ -116,7 +127,7 @@ func (o *offers) put(ctx context.Context, found p2p.Offer) (accepted bool) {
 	answer := make(chan bool, 1)
 	o.mu.Lock()
 	o.count++
-	o.open, o.answer = &offer{o.count, milliseconds(found.RTT)}, answer
+	o.open, o.answer, o.over = &offer{o.count, milliseconds(found.RTT)}, answer, ctx.Done()
 	o.mu.Unlock()
 	select {
 	case accepted = <-answer:
@@ -135,7 +146,7 @@ type offered struct {
 func (s *server) offer(c call) (any, error) {
 	s.offers.mu.Lock()
 	defer s.offers.mu.Unlock()
-	return &offered{s.offers.open}, c.decode(&struct{}{})
+	return &offered{s.offers.current()}, c.decode(&struct{}{})
 }
 
 func (s *server) answerOffer(c call) (any, error) {
@@ -152,7 +163,7 @@ func (s *server) answerOffer(c call) (any, error) {
 	o := &s.offers
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.open == nil || o.open.Number != int(p.Number) {
+	if o.current() == nil || o.open.Number != int(p.Number) {
 		return nil, refuse(outOfOrder, "offer %d is not open: its group has broken up, or it has been answered", p.Number)
 	}
 	o.answer <- *p.Accept

@@ -84,7 +84,7 @@ func bare(do func(*p2p.Room) error) func(*server, call) (any, error) {
 type later struct{}
 
 func (s *server) dispatch(ctx context.Context, c call) (any, error) {
-	if c.ID == nil && c.Method != "leave" && c.Method != "cancel" {
+	if c.ID == nil && needsID(c.Method) {
 		return nil, refuse(invalidRequest, `its result would be lost; give the call an "id"`)
 	}
 	if method, ok := quickMethods[c.Method]; ok {
@@ -104,6 +104,7 @@ var features = []string{
 	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports",
 	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
 	"messages", "entities", "ownership", "prediction", "discover", "password", "rooms", "quick_match",
+	"notifications", "entity_memory",
 }
 
 type helloParams struct {

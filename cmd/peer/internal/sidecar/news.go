@@ -19,6 +19,8 @@ type entityChange struct {
 	Entity    name               `json:"entity"`
 	Component string             `json:"component,omitempty"`
 	Was       name               `json:"was,omitempty"`
+	// Components are a despawned entity's last values.
+	Components values `json:"components,omitzero"`
 }
 
 type entityEvent struct {
@@ -48,7 +50,11 @@ type notice struct {
 func (w *world) news() *news {
 	n := &news{Tick: w.Tick(), Changes: []entityChange{}, Events: []entityEvent{}, Messages: []gameMessage{}, Notices: []notice{}}
 	for _, c := range w.Changes() {
-		n.Changes = append(n.Changes, entityChange{c.Kind, name(c.Entity), c.Component, name(c.Was)})
+		change := entityChange{Type: c.Kind, Entity: name(c.Entity), Component: c.Component, Was: name(c.Was)}
+		if c.Kind == replica.Despawned {
+			change.Components = w.current(c.Entity)
+		}
+		n.Changes = append(n.Changes, change)
 	}
 	for _, e := range w.Events() {
 		n.Events = append(n.Events, entityEvent{name(e.Entity), e.Component, e.Field, list(e.Data), e.Missed})

@@ -7,6 +7,9 @@ import (
 	"github.com/tandem/tandem/p2p"
 )
 
+// maxMiB keeps a size in bytes within 32 bits. It is beyond any that p2p takes.
+const maxMiB = 2047
+
 // Pointers tell a parameter that was left out from a zero.
 type hostParams struct {
 	Players *whole `json:"players"`
@@ -29,6 +32,7 @@ type hostParams struct {
 	TimeoutMS         *whole           `json:"timeout_ms"`
 	Vet               bool             `json:"vet"`
 	Rollback          *bool            `json:"rollback"`
+	EntityMemoryMiB   *whole           `json:"entity_memory_mib"`
 	Public            bool             `json:"public"`
 	Title             string           `json:"title"`
 	Tags              []string         `json:"tags"`
@@ -51,6 +55,7 @@ func (p hostParams) rules() (p2p.Rules, error) {
 		atLeast(1, "max_input_delay", p.MaxInputDelay),
 		atLeast(1, "timeout_ms", p.TimeoutMS),
 		atLeast(1, "absent_after_ms", p.AbsentAfterMS),
+		atLeast(1, "entity_memory_mib", p.EntityMemoryMiB),
 		choice("start", p.Start, p2p.WhenSeated, p2p.WhenReady),
 		choice("topology", p.Topology, p2p.Auto, p2p.Mesh, p2p.Served),
 		choice("on_silence", p.OnSilence, p2p.Wait, p2p.Continue),
@@ -73,6 +78,7 @@ func (p hostParams) rules() (p2p.Rules, error) {
 		AbsentAfter:       duration(p.AbsentAfterMS),
 		Timeout:           duration(p.TimeoutMS),
 		Vet:               p.Vet,
+		EntityMemory:      min(setting(p.EntityMemoryMiB), maxMiB) << 20,
 		Public:            p.Public,
 		Title:             p.Title,
 		Tags:              p.Tags,

@@ -47,6 +47,11 @@ type server struct {
 	current *stay           // nil when in no room, nor on the way into one
 	vacated <-chan struct{} // closed once every stay so far has freed its sockets
 	stays   int             // not yet over, the current one included
+	// failedEntry is why the last way into a room failed, if that was a notification.
+	failedEntry string
+
+	inRoom    chan struct{} // holds a value while a room is open
+	searching sync.WaitGroup
 }
 
 // Serve answers the calls from in on out, until in ends, out fails or ctx is
@@ -55,9 +60,11 @@ type server struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) error {
 	serving, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := newServer(out, config, stop)
-	go func() { stop(s.read(serving, in)) }()
-	<-serving.Done()
+	calls, answers := newInput(in), &output{Writer: out}
+	s := newServer(answers, config, stop)
+	go func() { stop(s.read(serving, calls)) }()
+	awaitDesertion(serving, calls, answers)
+	stop(io.EOF)
 	s.awaitStays()
 	if err := context.Cause(serving); ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return err
@@ -77,14 +84,19 @@ func newServer(out io.Writer, config Config, stop context.CancelCauseFunc) *serv
 		config.Host = p2p.Host
 	}
 	log := cmp.Or(config.Options.Logger, slog.New(slog.DiscardHandler))
-	return &server{config: config, log: log, stop: stop, out: out, encoder: encoder, vacated: vacated, lookups: map[*lookup]bool{}}
+	return &server{
+		config: config, log: log, stop: stop, out: out, encoder: encoder, vacated: vacated,
+		lookups: map[*lookup]bool{}, inRoom: make(chan struct{}, 1),
+	}
 }
 
 func (s *server) read(ctx context.Context, in io.Reader) error {
-	defer s.stepIn(nil)
+	defer s.letGo()
 	lines := newLineReader(in)
-	for ctx.Err() == nil {
+	for {
 		switch line, err := lines.next(); {
+		case ctx.Err() != nil: // the room is being closed
+			return ctx.Err()
 		case err == nil:
 			s.handle(ctx, line)
 			release(len(line))
@@ -95,7 +107,6 @@ func (s *server) read(ctx context.Context, in io.Reader) error {
 			return fmt.Errorf("reading from the game: %w", err)
 		}
 	}
-	return ctx.Err()
 }
 
 func (s *server) handle(ctx context.Context, line []byte) {
@@ -112,13 +123,12 @@ func (s *server) handle(ctx context.Context, line []byte) {
 	}
 }
 
-// reply answers a call. JSON-RPC forbids answering a notification, so the log
-// is the only place for its error.
+// reply answers a call, unless it is a notification: JSON-RPC forbids that.
 func (s *server) reply(c call, result any, err error) {
 	if c.ID != nil {
 		s.write(c.ID, result, err)
 	} else if err != nil {
-		s.log.Warn("ignored a call without an id", "method", fmt.Sprintf("%.40s", c.Method), "error", err)
+		s.notificationFailed(c, asCallError(err))
 	}
 }
 

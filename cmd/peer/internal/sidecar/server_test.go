@@ -36,8 +36,8 @@ func TestBadLinesAreRefusedAndServiceGoesOn(t *testing.T) {
 		}
 	}
 
-	// None of these gets an answer, and the host is not carried out.
-	c.send("\r\n \n" + `{"jsonrpc":"2.0","method":"host","params":{"game":"test/1","players":1}}`)
+	// None of these gets an answer.
+	c.send("\r\n \n" + `{"jsonrpc":"2.0","method":"advance"}`)
 	c.refused("\ufeff"+message("8", "stats", "[]")+"\r", outOfOrder, "host or join first")
 	if got := c.call("hello", "null"); !strings.HasPrefix(got, `{"version":"test","features":["rollback"`) {
 		t.Errorf("hello gave %s", got)

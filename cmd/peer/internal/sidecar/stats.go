@@ -7,6 +7,8 @@ import (
 )
 
 type statistics struct {
+	Peer           int               `json:"peer"`
+	Seats          []int             `json:"seats"`
 	Host           int               `json:"host"`
 	Topology       p2p.Topology      `json:"topology"`
 	Spectators     int               `json:"spectators"`
@@ -55,6 +57,7 @@ func (s *server) stats(c call) (any, error) {
 	}
 	from, w := st.room.Stats(), st.open().Stats()
 	result := &statistics{
+		Peer: st.room.Peer(), Seats: list(st.room.Seats()),
 		Host: from.Host, Topology: from.Topology, Spectators: from.Spectators, InputDelay: from.InputDelay, Code: st.room.Code(),
 		Rollbacks: from.Rollbacks, ReplayedFrames: from.ReplayedFrames, Stalls: from.Stalls,
 		Dropped: map[string]uint64{"malformed": from.Dropped.Malformed, "forged": from.Dropped.Forged, "replayed": from.Dropped.Replayed},

@@ -3,19 +3,15 @@ package sidecar
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"time"
 
 	"github.com/tandem/tandem/p2p"
 )
 
-const (
-	// maxStays bounds the goroutines of a game that enters and leaves rooms
-	// without waiting for the answers.
-	maxStays = 16
-	// exitPatience is ample for a goodbye. It runs out only if the game has
-	// stopped reading its answers, which must not keep the process alive.
-	exitPatience = 3 * time.Second
-)
+// maxStays bounds the goroutines of a game that enters and leaves rooms
+// without waiting for the answers.
+const maxStays = 16
 
 // stay is the time from a host, join or replay until its room is closed. Stays follow
 // one another strictly, since each may need the port of the one before.
@@ -32,8 +28,9 @@ type stay struct {
 	spent   int    // bytes of the states whose transfers the last answer finished
 
 	// Guarded by server.mu.
-	room *p2p.Room // nil until entered
-	exit *call     // the leave to answer once the room is closed
+	room     *p2p.Room // nil until entered
+	exit     *call     // the leave to answer once the room is closed
+	failures failures
 }
 
 type opener func(context.Context) (*p2p.Room, error)
@@ -55,7 +52,7 @@ func (s *server) begin(ctx context.Context, c call, components []*component, ope
 
 	ctx, end := context.WithCancel(ctx)
 	st, previous, vacated := &stay{entry: c, end: end, components: components}, s.vacated, make(chan struct{})
-	s.current, s.vacated = st, vacated
+	s.current, s.vacated, s.failedEntry = st, vacated, ""
 	s.stays++
 	go func() {
 		defer close(vacated)
@@ -69,32 +66,47 @@ func (s *server) begin(ctx context.Context, c call, components []*component, ope
 // answer, because the game's next call may follow at once.
 func (s *server) run(ctx context.Context, st *stay, open opener) {
 	defer st.end()
+	var answering sync.WaitGroup // the room is left even if the game never reads that it has entered
+	var result left
+	s.inRoom <- struct{}{}
 	room, err := s.enter(ctx, st, open)
 	if err == nil {
 		s.config.Watch(room)
-		s.reply(st.entry, entered{Code: room.Code(), Peer: room.Peer(), Seats: list(room.Seats())}, nil)
+		place := entered{Code: room.Code(), Peer: room.Peer(), Seats: list(room.Seats())}
+		answering.Go(func() { s.reply(st.entry, place, nil) })
 		<-ctx.Done()
 		s.config.Watch(nil)
 	}
 	if room != nil {
 		if err := room.Close(); err != nil {
 			s.log.Warn("closing the room", "error", err)
+			result.Warning = err.Error()
 		}
 	}
+	<-s.inRoom
+	answering.Wait()
 
 	s.mu.Lock()
 	if s.current == st {
 		s.current = nil
+		if err != nil && st.entry.ID == nil {
+			s.noteFailedEntry(st.entry.Method, asCallError(err))
+		}
 	}
 	s.stays--
 	exit := st.exit
 	s.mu.Unlock()
-	if err != nil {
+	if err != nil && st.entry.ID != nil {
 		s.reply(st.entry, nil, err)
 	}
 	if exit != nil {
-		s.reply(*exit, struct{}{}, nil)
+		s.reply(*exit, result, nil)
 	}
+}
+
+// left is the result of leave.
+type left struct {
+	Warning string `json:"warning,omitempty"`
 }
 
 // enter returns both a room and an error if it got in just as it was cancelled.
@@ -154,10 +166,23 @@ func (s *server) cancel(c call) (any, error) {
 	return cancellation{pending}, nil
 }
 
-// endStay makes way for the next stay at once. The caller holds s.mu.
+// endStay makes way for the next stay at once. It belongs to the reading goroutine, which holds s.mu.
 func (s *server) endStay() {
+	s.stepIn(nil)
+	if room := s.current.room; room != nil {
+		room.BeginClose() // the stay's own Close waits for it
+	}
 	s.current.end()
 	s.current = nil
+}
+
+// letGo is the reading goroutine's last act.
+func (s *server) letGo() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current != nil {
+		s.endStay()
+	}
 }
 
 // seatedFor decodes the parameters of a call that needs a room, and returns the stay in it.
@@ -172,6 +197,8 @@ func (s *server) seated() (*stay, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
+	case s.current == nil && s.failedEntry != "":
+		return nil, refuse(outOfOrder, "not in a room: %s", s.failedEntry)
 	case s.current == nil:
 		return nil, refuse(outOfOrder, "not in a room; call host or join first")
 	case s.current.room == nil:
@@ -180,13 +207,22 @@ func (s *server) seated() (*stay, error) {
 	return s.current, nil
 }
 
-// awaitStays waits for the rooms to close, once the server's context is done.
+// awaitStays, once the server's context is done, waits for the room to close, and a little longer for
+// the game to take the last answers.
 func (s *server) awaitStays() {
 	s.mu.Lock()
 	vacated := s.vacated
 	s.mu.Unlock()
+	s.inRoom <- struct{}{} // p2p bounds how long entering is cancelled, and closing takes
+	<-s.inRoom
+	answered := make(chan struct{})
+	go func() {
+		<-vacated
+		s.searching.Wait()
+		close(answered)
+	}()
 	select {
-	case <-vacated:
-	case <-time.After(exitPatience):
+	case <-answered:
+	case <-time.After(exitPatience / 4):
 	}
 }

@@ -117,6 +117,7 @@ type described struct {
 	Writable   bool          `json:"writable"`
 	Locked     bool          `json:"locked"`
 	Frozen     bool          `json:"frozen"`
+	Ended      bool          `json:"ended"`
 	Components values        `json:"components"`
 }
 
@@ -141,7 +142,7 @@ func (w *world) get(p *getParams) (any, error) {
 		}
 		status, _ := w.owners.Status(e)
 		result.Entities = append(result.Entities, described{
-			name(e), info.Owner, optional(info.Controller), name(info.Parent), info.Tick, status.State, status.Writable, status.Locked, status.Frozen,
+			name(e), info.Owner, optional(info.Controller), name(info.Parent), info.Tick, status.State, status.Writable, status.Locked, status.Frozen, info.Ended,
 			w.read(func(c *component) (map[string]any, bool) {
 				switch {
 				case p.Draw:
