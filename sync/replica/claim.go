@@ -229,6 +229,7 @@ func (w *World) emitHeld(c *claim) {
 	for _, item := range c.emitted {
 		if e := w.byID[item.id]; c.act && e != nil && e.shape.has(item.component) {
 			_ = w.schema.layouts[item.component].Push(e.shape.part(e.value, item.component), item.blob, item.item) // Emit has tried it
+			w.watchRings(e)
 		}
 	}
 }

@@ -39,6 +39,7 @@ type entity struct {
 	layout  uint32     // changes when receivers need a new definition
 	touched codec.Flow // since the last flush
 	listed  bool       // in World.touched
+	emitter bool       // in World.emitters
 	changed [2]int     // the tick of the last change that others, and that its controller, see
 	coded   coded
 	played  int    // World.played, when the game last simulated it

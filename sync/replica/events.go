@@ -12,16 +12,16 @@ type Event struct {
 	Entity           Entity
 	Component, Field string
 	Data             []byte
-	// Missed counts the items before it that the ring had dropped before they could arrive.
+	// Missed counts the items before it that have not come: we were out of reach for over 1,024 of them.
 	Missed int
 
 	number int // in its ring
 }
 
 // Emit adds an item of up to 256 bytes to an Events field of one of our entities. Each peer
-// that sees the entity gets it once, even if the entity is despawned at once, unless it is pushed
-// out of the ring first. A peer that comes later, or sees the entity anew after it was hidden,
-// gets those that are still there.
+// that sees the entity gets it once, even if the entity is despawned at once. A peer that comes
+// later, or sees the entity anew after it was hidden, gets the last few: the field's maxlen.
+// Over 1,024 items in one tick fail with ErrBusy.
 // Removing the component ends the ring; add it again no sooner than the next tick.
 func (c *Component[T]) Emit(w *World, id Entity, field string, item []byte) error {
 	w = w.home(id)
@@ -46,6 +46,11 @@ func (c *Component[T]) Emit(w *World, id Entity, field string, item []byte) erro
 	if e.group.draft() {
 		return e.group.claim.hold(emission{id, c.index, blob, slices.Clone(item)})
 	}
+	pushedOut := codec.Oldest(part.Blobs[blob])
+	if codec.Oldest(w.scratch.Blobs[blob]) > pushedOut && pushedOut > e.newestAt(ring{c.index, blob, field}, w.flushed) {
+		return fmt.Errorf("%w: too many events of field %q in one tick", ErrBusy, field)
+	}
+	w.watchRings(e)
 	return w.store(e, c.index, w.scratch, codec.Every&^codec.ToOwner)
 }
 

@@ -2,6 +2,7 @@ package replica_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -140,6 +141,7 @@ func TestEventRing(t *testing.T) {
 	for range 20 {
 		fire()
 	}
+	n.run(120, nil)
 	late := n.add()
 	n.run(120, nil)
 	story := func(p *peer) (got []int) {
@@ -157,8 +159,48 @@ func TestEventRing(t *testing.T) {
 		}
 		return list
 	}
-	if !slices.Equal(story(b), slices.Concat(count(1, 60), []int{-12}, count(73, 80))) || !slices.Equal(story(late), count(73, 80)) {
+	if !slices.Equal(story(b), count(1, 80)) || !slices.Equal(story(late), count(73, 80)) {
 		t.Errorf("%v, and the late one %v", story(b), story(late))
+	}
+}
+
+func TestNoEventIsPushedOutBeforeItHasArrived(t *testing.T) {
+	for seed := range uint64(5) {
+		n := newNet(t, seed, foul, 3, replica.Options{SendRate: []int{0, 10}[seed%2]})
+		a := n.peers[0]
+		n.run(60, nil)
+		e, shots := must(a.Spawn(replica.Spawn{})), uint16(0)
+		n.ok(guns.Set(a.World, e, gun{}))
+		fire := func() (err error) {
+			if err = guns.Emit(a.World, e, "Shots", binary.BigEndian.AppendUint16(nil, shots)); err == nil {
+				shots++
+			}
+			return err
+		}
+		n.run(300, func(tick int) {
+			n.peers[2].frozen = tick > 100 && tick < 160
+			for range tick % 7 * (tick % 3) {
+				n.ok(fire())
+			}
+		})
+		n.run(120, nil)
+		before := shots
+		for fire() == nil && shots < 9000 {
+		}
+		if err := fire(); !errors.Is(err, replica.ErrBusy) || shots-before < 1024 {
+			t.Errorf("after %d events in one tick: %v", shots-before, err)
+		}
+		n.run(240, nil)
+		for _, p := range n.peers[1:] {
+			for i, event := range p.events {
+				if got := binary.BigEndian.Uint16(event.Data); int(got) != i || event.Missed > 0 {
+					t.Fatalf("seed %d: event %d came in place %d, after %d missed", seed, got, i, event.Missed)
+				}
+			}
+			if len(p.events) != int(shots) {
+				t.Errorf("seed %d: %d events of %d", seed, len(p.events), shots)
+			}
+		}
 	}
 }
 

@@ -33,15 +33,6 @@ type shape struct {
 	rings []ring
 }
 
-// ring is where an Events field lies.
-type ring struct {
-	component, blob int
-	field           string
-}
-
-// in returns the ring's items in a value of a shape that has it.
-func (r ring) in(s *shape, v codec.Value) string { return s.part(v, r.component).Blobs[r.blob] }
-
 func (s *shape) part(v codec.Value, component int) codec.Value {
 	return s.Part(v, bits.OnesCount64(uint64(s.components)&(1<<uint(component)-1)))
 }

@@ -135,6 +135,7 @@ type World struct {
 	spawned  uint32
 	layouts  uint32    // so far
 	touched  []*entity // ours, changed since the last flush
+	emitters []*entity // ours, whose event rings may hold more than their lengths
 	written  []*entity // others', whose fields that flow to the owner have
 	single   *entity   // holds the singletons
 	visible  func(Entity, int) bool
@@ -315,6 +316,7 @@ func (w *World) Flush(now time.Duration) {
 	if w.agent != nil {
 		w.agent.Flush()
 	}
+	w.trimRings()
 	w.record()
 	w.sweep()
 	values := w.tick-w.lastValues >= w.interval

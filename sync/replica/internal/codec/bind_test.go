@@ -246,6 +246,11 @@ func TestRingKeepsTheNewest(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	for _, c := range [][3]int{{0, 0, 2}, {1, 1, 1}, {5, 1, 0}} {
+		if taken, beyond := l.Trim(v, shots, c[0]); taken != c[1] || beyond != c[2] {
+			t.Errorf("up to item %d: %d taken, and %d still beyond", c[0], taken, beyond)
+		}
+	}
 	got := map[int]string{}
 	for n, item := range Items(v.Blobs[shots]) {
 		got[n] = item

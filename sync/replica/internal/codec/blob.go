@@ -117,25 +117,52 @@ func (l *Layout) Ring(name string) (blob int, ok bool) {
 	return 0, false
 }
 
-// Push adds an item to an event ring, whose oldest gives way if it is full.
+// RingSlack is how many items an event ring can hold beyond its MaxLen, until Trim takes them out.
+const RingSlack = 1024
+
+func (l *Layout) ringAt(blob int) *field {
+	for i := range l.fields {
+		if f := &l.fields[i]; f.form == ring && f.at == blob {
+			return f
+		}
+	}
+	return nil
+}
+
+// Push adds an item to an event ring, whose oldest gives way if even the slack is used up.
 // Its error is an ErrValue.
 func (l *Layout) Push(v Value, blob int, item []byte) error {
-	for i := range l.fields {
-		f := &l.fields[i]
-		if f.form != ring || f.at != blob {
-			continue
-		}
-		if err := f.item.checkLen(len(item)); err != nil {
-			return blame(ErrValue, l.name, f.Name, err)
-		}
-		first, items := openRing(v.Blobs[blob])
-		if f.item.count(items) == f.MaxLen {
-			first, items = first+1, f.item.skip(items, 1)
-		}
-		v.Blobs[blob] = string(appendText(beginRing(first, items), string(item)))
-		return nil
+	f := l.ringAt(blob)
+	if f == nil {
+		return fmt.Errorf("%w: blob %d of component %q is not an event ring", ErrValue, blob, l.name)
 	}
-	return fmt.Errorf("%w: blob %d of component %q is not an event ring", ErrValue, blob, l.name)
+	if err := f.item.checkLen(len(item)); err != nil {
+		return blame(ErrValue, l.name, f.Name, err)
+	}
+	first, items := openRing(v.Blobs[blob])
+	if f.item.count(items) == f.MaxLen+RingSlack {
+		first, items = first+1, f.item.skip(items, 1)
+	}
+	v.Blobs[blob] = string(appendText(beginRing(first, items), string(item)))
+	return nil
+}
+
+// Trim takes out of an event ring the items beyond its MaxLen, oldest first, as far as their numbers
+// are at most upTo. It returns how many it has taken, and how many are still beyond.
+func (l *Layout) Trim(v Value, blob, upTo int) (taken, beyond int) {
+	f := l.ringAt(blob)
+	first, items := openRing(v.Blobs[blob])
+	beyond = max(0, f.item.count(items)-f.MaxLen)
+	if taken = max(0, min(beyond, upTo-int(first-1))); taken > 0 {
+		v.Blobs[blob] = string(beginRing(first+int64(taken), f.item.skip(items, taken)))
+	}
+	return taken, beyond - taken
+}
+
+// Oldest returns the number of an event ring's first item.
+func Oldest(ring string) int {
+	first, _ := openRing(ring)
+	return int(first)
 }
 
 // Items yields an event ring's items, oldest first, with their numbers. The

@@ -198,7 +198,7 @@ func (f *field) readBlob(r *wire.BitReader, old string) string {
 	if first, items = first+moved, f.survivors(items, moved); !r.Bool() {
 		items = ""
 	}
-	blob := f.item.readItems(r, beginRing(first, items), "", f.MaxLen-f.item.count(items))
+	blob := f.item.readItems(r, beginRing(first, items), "", f.MaxLen+RingSlack-f.item.count(items))
 	if first < 1 || first > maxExact {
 		r.Fail()
 	}
@@ -210,7 +210,7 @@ func (f *field) readBlob(r *wire.BitReader, old string) string {
 
 // survivors returns a ring's items that are left once its first number has moved.
 func (f *field) survivors(items string, moved int64) string {
-	if moved < 0 || moved > int64(f.MaxLen) {
+	if moved < 0 || moved > int64(f.MaxLen+RingSlack) {
 		return ""
 	}
 	return f.item.skip(items, int(moved))

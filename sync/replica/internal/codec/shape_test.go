@@ -23,6 +23,7 @@ func wander(rng *rand.Rand, l *Layout, v Value) {
 		case rng.IntN(3) == 0:
 		case f.form == ring:
 			_ = l.Push(v, f.at, make([]byte, rng.IntN(3)))
+			l.Trim(v, f.at, 1<<30)
 		case f.form == text:
 			old := v.Blobs[f.at]
 			v.Blobs[f.at] = (old[:rng.IntN(len(old)+1)] + "xyz"[rng.IntN(4):] + "01234567")[:rng.IntN(9)]

@@ -1,0 +1,72 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// An event ring is part of its entity's values, which are unreliable. So that no item is lost, it grows
+// beyond its length, and an item is taken out only once every receiver has acknowledged values with it.
+
+// ring is where an Events field lies.
+type ring struct {
+	component, blob int
+	field           string
+}
+
+// in returns the ring's items in a value of a shape that has it.
+func (r ring) in(s *shape, v codec.Value) string { return s.part(v, r.component).Blobs[r.blob] }
+
+// newestAt returns the number of the last item that one of our entities had in a ring at the end of a
+// tick, or 0 if that is too long ago.
+func (e *entity) newestAt(r ring, tick int) (newest int) {
+	if i := e.past.before(tick); i >= 0 {
+		for number := range codec.Items(r.in(e.shape, e.past.at(i).Value)) {
+			newest = number
+		}
+	}
+	return newest
+}
+
+// watchRings has trimRings look after one of our entities.
+func (w *World) watchRings(e *entity) {
+	if !e.emitter {
+		e.emitter, w.emitters = true, append(w.emitters, e)
+	}
+}
+
+// trimRings brings the rings back to their lengths, as far as the receivers allow.
+func (w *World) trimRings() {
+	w.emitters = slices.DeleteFunc(w.emitters, func(e *entity) bool {
+		if e.emitter = false; !e.ours() {
+			return true
+		}
+		acked := w.ackedByAll(e)
+		for _, r := range e.shape.rings {
+			layout, part := w.schema.layouts[r.component], e.shape.part(e.value, r.component)
+			assign(&w.scratch, part)
+			taken, beyond := layout.Trim(part, r.blob, e.newestAt(r, acked))
+			if taken > 0 {
+				w.touch(e, layout.Differ(part, w.scratch))
+				w.resized(e)
+			}
+			e.emitter = e.emitter || beyond > 0
+		}
+		return !e.emitter
+	})
+}
+
+// ackedByAll returns the last tick whose values of one of our entities all its receivers have.
+func (w *World) ackedByAll(e *entity) int {
+	tick := w.tick - 1
+	for _, l := range w.links {
+		switch v := l.view(e.slot); {
+		case v.id != e.id && l.reviewing.has(e.slot):
+			return 0 // it may be about to see the entity
+		case v.id == e.id && int(v.acked) < e.changedFor(l):
+			tick = min(tick, int(v.acked))
+		}
+	}
+	return tick
+}
