@@ -200,10 +200,10 @@ func (a agent) Begun() {
 
 func (a agent) Flush() {
 	if a.leaving {
-		a.passAll()
-		return
+		a.offerAll()
+	} else {
+		a.sweep()
 	}
-	a.sweep()
 	a.keepPromises()
 }
 

@@ -218,3 +218,72 @@ func TestHandoffsOnASlowLinkAreNeverDrawnBackwards(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOwnerAndItsHeirCanLeaveTogether(t *testing.T) {
+	for gap := -210 * ms; gap < 300*ms; gap += 30 * ms {
+		t.Run(fmt.Sprint(gap), func(t *testing.T) {
+			tb := newTable(t, clean, 3)
+			first, second, last := tb.peers[1], tb.peers[0], tb.peers[2]
+			released := tb.spawn(first, handoff.Terms{}, ball{Plan: "secret"})
+			inherited := tb.spawn(first, handoff.Terms{Orphan: handoff.Inherit}, ball{Plan: "secret"})
+			tb.Run(time.Second)
+			closings := map[*peer]*p2p.Closing{}
+			leave := func(p *peer) {
+				if p == tb.peers[1] {
+					tb.ok(p.Release(released))
+				}
+				closings[p] = p.BeginClose()
+			}
+			if gap < 0 {
+				first, second = second, first
+			}
+			leave(first)
+			tb.Run(gap.Abs())
+			leave(second)
+			tb.Run(5 * time.Second)
+			for _, closing := range closings {
+				if done, err := closing.Poll(); !done || err != nil {
+					t.Errorf("done: %v, with %v", done, err)
+				}
+			}
+			kept := []replica.Entity{inherited}
+			if gap < 200*ms { // after that the host has it, and it ends with its owner as its terms say
+				kept = append(kept, released)
+			}
+			for _, e := range kept {
+				if tb.agree(e, 2, last); last.ball(e).Plan != "secret" {
+					t.Errorf("the survivor has %+v", last.ball(e))
+				}
+			}
+		})
+	}
+}
+
+func TestAnEventOfAnEntityThatIsSpawnedJustBeforeCloseComesOnce(t *testing.T) {
+	tb := newTable(t, clean, 3)
+	p := tb.peers[1]
+	for _, orphan := range []handoff.Orphan{handoff.Despawn, handoff.Inherit} {
+		e := must(p.Spawn(replica.Spawn{}, handoff.Terms{Orphan: orphan}))
+		tb.ok(balls.Set(p.w, e, ball{}))
+		tb.ok(balls.Emit(p.w, e, "Sounds", []byte("bye")))
+	}
+	tb.ok(p.Close())
+	tb.Run(time.Second)
+	if len(tb.peers[0].sounds) != 2 || len(tb.peers[2].sounds) != 2 {
+		t.Errorf("the others heard %q and %q", tb.peers[0].sounds, tb.peers[2].sounds)
+	}
+}
+
+func TestAnOrphanIsNotDrawnBackwards(t *testing.T) {
+	tb := newTable(t, clean, 3)
+	e := tb.spawn(tb.peers[1], free, ball{Speed: 1})
+	tb.Run(time.Second)
+	films := []*[]float64{tb.peers[0].film(e), tb.peers[2].film(e)}
+	tb.peers[1].Kill()
+	tb.Run(3 * time.Second)
+	for _, steps := range films {
+		if least, last := slices.Min(*steps), (*steps)[len(*steps)-1]; least < -0.1 || last < 0.5 {
+			t.Errorf("steps of %.2f at least, and %.2f at last", least, last)
+		}
+	}
+}

@@ -112,7 +112,7 @@ func (b *Broker) offer(g custody.Name, p promise, taker custody.Holder) {
 		return
 	}
 	b.withdraw(g, arbiter.Contested)
-	if b.promise(g, p, taker); !b.post(taker.Peer, note{kind: kindOffer, group: g, title: b.keeper.Title(g)}) {
+	if b.promise(g, p, taker); !b.post(taker.Peer, note{kind: kindOffer, group: g, title: b.keeper.Title(g), flag: b.leaving}) {
 		b.withdraw(g, arbiter.Unavailable)
 	}
 }
@@ -164,10 +164,12 @@ func (b *Broker) requested(from int, n note) {
 	})
 	switch holder, ok := b.holder(from); {
 	case title.Owner == taker && title.Epoch == claim.Epoch.Next(), mine && t.promise >= pending: // it has asked twice
-	case b.leaving && title.Role == custody.Owner && b.outlivesUs(g): // a grant follows, to it or to another
+	case mine && t.promise == offered && ok && holder == taker:
+		t.promise = granted
+	case b.leaving && title.Role == custody.Owner && b.outlivesUs(g) && !n.flag: // a grant follows, to it or to another
 	case !ok || holder != taker || b.leaving:
 		b.refuse(from, g, claim.Epoch, arbiter.Unavailable)
-	case mine && (t.promise == offered || n.flag && !b.keeps(g, title)):
+	case mine && n.flag && !b.keeps(g, title):
 		t.promise = granted
 	case n.flag: // the offer has been taken back
 		b.withdraw(g, arbiter.Contested)
@@ -197,17 +199,17 @@ func (b *Broker) keepPromises() {
 			b.withdraw(g, arbiter.Unavailable)
 		case b.keeper.Now()-t.since > decideWithin:
 			b.withdraw(g, arbiter.Unanswered)
-		case t.promise == granted && b.pass(g, t.taker, false):
+		case t.promise == granted && b.pass(g, t.taker):
 			t.promise = none
 		}
 		return t.promise == none
 	})
 }
 
-func (b *Broker) pass(g custody.Name, taker custody.Holder, frozen bool) bool {
+func (b *Broker) pass(g custody.Name, taker custody.Holder) bool {
 	title := b.keeper.Title(g)
 	token := custody.Token{Epoch: title.Next(), Owner: taker, Giver: b.self, First: b.world.Tick() + 1}
-	title = custody.Title{Token: token, Terms: title.Terms, Marks: custody.Marks{Frozen: frozen}}
+	title = custody.Title{Token: token, Terms: title.Terms, Marks: custody.Marks{Frozen: b.freezes(g)}}
 	if !b.post(taker.Peer, note{kind: kindGrant, group: g, title: title, tick: b.keeper.Newest(g), snapshot: b.keeper.Snapshot(g)}) {
 		return false
 	}

@@ -8,8 +8,9 @@ import (
 )
 
 // An orphan loses its hidden fields, and stands still until the host has heard everyone. So an owner
-// that leaves of its own accord grants its groups first, without being asked: those that the game has
-// given away, and those whose terms would keep them as orphans.
+// that leaves of its own accord hands its groups on first: those that the game has given away, and those
+// whose terms would keep them as orphans. It offers each and grants it when asked, as for Give. A peer
+// that has asked stays until the grant has come, so none goes to a peer that is leaving too and never looks.
 
 func init() {
 	custody.DetachAgent = func(broker any) (world, moved any) {
@@ -70,20 +71,23 @@ func (b *Broker) heirOf(g custody.Name) (custody.Holder, bool) {
 	return b.taker(b.view.Host)
 }
 
-// passAll grants the groups that outlive us, as far as their heirs are known and keep up.
-func (b *Broker) passAll() {
+// offerAll offers the groups that outlive us, as far as their heirs are known.
+func (b *Broker) offerAll() {
 	for g := range b.keeper.Owned() {
 		if !b.outlivesUs(g) {
 			continue
 		}
-		heir, ok := b.heirOf(g)
-		if !ok {
-			continue
+		if heir, ok := b.heirOf(g); ok && b.tenure(g).promise != granted {
+			b.offer(g, offered, heir)
 		}
-		title := b.keeper.Title(g)
-		terms, _ := arbiter.Unpack(title.Terms)
-		b.pass(g, heir, title.Frozen || terms.Orphan == Freeze && !b.tenure(g).released)
 	}
+}
+
+// freezes reports whether one of our groups is to reach its taker frozen.
+func (b *Broker) freezes(g custody.Name) bool {
+	title := b.keeper.Title(g)
+	terms, _ := arbiter.Unpack(title.Terms)
+	return b.leaving && (title.Frozen || terms.Orphan == Freeze && !b.tenure(g).released)
 }
 
 // Unsettled implements custody.Agent. A group that we have asked for counts, since it may be on its way.

@@ -16,7 +16,7 @@ type kind uint8
 
 // The kinds of note, and the fields that each uses.
 const (
-	kindOffer    kind = iota // owner to taker: title
+	kindOffer    kind = iota // owner to taker: title; flag if the owner is leaving
 	kindRequest              // taker to owner: title's epoch and, as owner, the taker; number is the push; flag if invited
 	kindRefusal              // number is why
 	kindGrant                // title; a snapshot, and its tick

@@ -69,7 +69,9 @@ func (b *Broker) request(g custody.Name, title custody.Title, push int) {
 	}
 	if why != 0 {
 		b.abort(g, a, why)
+		return
 	}
+	b.keeper.Claim(g, b.self, true)
 }
 
 func (b *Broker) newAsk(g custody.Name, title custody.Title, push int) *ask {
@@ -79,16 +81,12 @@ func (b *Broker) newAsk(g custody.Name, title custody.Title, push int) *ask {
 	return a
 }
 
-// send posts a request, and begins the draft.
+// send posts a request.
 func (b *Broker) send(g custody.Name, a *ask, invited bool) bool {
 	n := note{kind: kindRequest, group: g, number: a.push, flag: invited}
 	n.title.Epoch, n.title.Owner = a.epoch, b.self
 	// If the token names us, the grant is on its way already.
-	if a.owner.Space != b.self.Space && !b.post(a.owner.Peer, n) {
-		return false
-	}
-	b.keeper.Claim(g, b.self, !invited)
-	return true
+	return a.owner.Space == b.self.Space || b.post(a.owner.Peer, n)
 }
 
 // offered takes an owner up on its offer. We may not have seen the group before.
@@ -97,7 +95,7 @@ func (b *Broker) offered(from int, n note) {
 	if n.title.Owner.Peer != from || n.title.Before(known.Epoch) || known.Role == custody.Owner || len(b.asks) >= replica.MaxEntities {
 		return
 	}
-	if b.leaving || b.keeper.Full() {
+	if b.leaving || b.keeper.Full() || b.keeper.Burdened() && !n.flag {
 		return // the owner keeps it, and its game is told so
 	}
 	b.keeper.Learn(n.group, n.title.Token)
@@ -105,7 +103,10 @@ func (b *Broker) offered(from int, n note) {
 	if a == nil {
 		a = b.newAsk(n.group, n.title, 0)
 	}
-	b.send(n.group, a, true)
+	// The game of an owner that is leaving has stopped, so there is nothing for a draft to keep up with.
+	if b.send(n.group, a, true) && !n.flag {
+		b.keeper.Claim(n.group, b.self, false)
+	}
 }
 
 func (b *Broker) refused(from int, n note) bool {

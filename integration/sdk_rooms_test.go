@@ -222,7 +222,7 @@ func TestClientsAreTestedWithEveryWayIntoARoom(t *testing.T) {
 	startSidecar(t).must(t, "rpc.discover", nil, &document)
 	var entering []string
 	for _, m := range document.Methods {
-		if slices.Contains(m.Result.Schema.Required, "code") && slices.Contains(m.Result.Schema.Required, "seats") {
+		if slices.Equal(slices.Sorted(slices.Values(m.Result.Schema.Required)), []string{"code", "peer", "seats"}) {
 			entering = append(entering, m.Name)
 		}
 	}

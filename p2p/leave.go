@@ -30,7 +30,7 @@ const (
 //
 // Close needs the World. It takes that over at the game's next Wait or Advance, or else after 100 ms.
 // So a game that is closed from another goroutine must make one of those calls within that time, or
-// leave the World alone.
+// leave the World alone. The World's hooks must not call Close.
 func (r *Room) Close() error {
 	r.leaveOnce.Do(func() { r.beginLeaving(false) })
 	if !r.driver.Await(r.leaving.done) {
@@ -110,14 +110,17 @@ func (d *departure) turn() (wait time.Duration) {
 	var err error
 	if d.delivers {
 		now := r.driver.Now()
-		if !d.takeOver(now) {
+		if d.takeOver(now) {
+			settled := d.deliver(now)
+			if !d.ended && (!settled || d.backlog.Size > 0) && now-d.progressed < leavePatience && now-d.began < maxLeaving {
+				return leaveEvery
+			}
+			err = d.outcome(settled)
+		} else if now-d.began < leavePatience {
 			return time.Millisecond
+		} else {
+			err = fmt.Errorf("%w: the game is still inside Advance, as it is when a hook calls Close", ErrUndelivered)
 		}
-		settled := d.deliver(now)
-		if !d.ended && (!settled || d.backlog.Size > 0) && now-d.progressed < leavePatience && now-d.began < maxLeaving {
-			return leaveEvery
-		}
-		err = d.outcome(settled)
 	}
 	r.driver.Lock()
 	r.match.Leave(r.driver.Now())
@@ -129,8 +132,7 @@ func (d *departure) turn() (wait time.Duration) {
 
 // takeOver reports whether the game is done with the match and the World.
 func (d *departure) takeOver(now time.Duration) bool {
-	if !d.hasRoom {
-		d.room.game.Lock()
+	if !d.hasRoom && d.room.game.TryLock() {
 		d.hasRoom = d.room.parked || now-d.began >= frameGrace
 		d.room.game.Unlock()
 	}

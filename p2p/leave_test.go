@@ -76,6 +76,7 @@ func TestBeginCloseReturnsAtOnceAndLeavesAnEmptyWorld(t *testing.T) {
 	if done, _ := closing.Poll(); done || tb.Now() != began || len(slices.Collect(world.Entities())) > 0 {
 		t.Errorf("done: %v, after %v, with %d entities", done, tb.Now()-began, len(slices.Collect(world.Entities())))
 	}
+	wantError(t, world.Send(replica.ToHost(), replica.Message{}), p2p.ErrInvalid, "has left")
 	_, err = guest.Advance(guest.game, nil)
 	wantError(t, err, p2p.ErrClosed)
 	tb.Run(time.Second)

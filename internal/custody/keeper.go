@@ -56,6 +56,8 @@ type Keeper interface {
 	Leaving(peer int) bool
 	// Full reports whether we own as much as we may.
 	Full() bool
+	// Burdened reports whether we own so much that we need the rest for our own game.
+	Burdened() bool
 
 	// Found gives terms to a group that we have spawned in this tick.
 	Found(g Name, terms Terms, self Holder)

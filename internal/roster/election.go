@@ -16,6 +16,9 @@ type election struct {
 	elected  time.Duration // when the term last rose
 	turn     time.Duration // when ours last began
 	requests []request     // of our campaign, to repeat
+	// tied is the last term in which a member with a lower ID stood against us. Two whose doubts began a
+	// turn apart would split the vote for ever, so we then leave one turn out.
+	tied uint64
 }
 
 type request struct {
@@ -29,18 +32,21 @@ func (e *election) canvass(m *pb.Message, encoded []byte) {
 	e.requests = append(e.requests, request{wire.ID(m.GetTo()), m.GetType(), encoded})
 }
 
+// canvassAgain repeats the requests of a campaign, whether that comes of doubt or of a hand-over.
+func (l *Log) canvassAgain() {
+	if state := l.status.RaftState; state == raft.StatePreCandidate || state == raft.StateCandidate {
+		for _, r := range l.requests {
+			l.config.Send(r.to, r.message)
+		}
+	}
+}
+
 // Campaign seeks a new leader. Call it every 50 ms or so for as long as the old one is
 // in doubt, which it has been since the given time. A turn should be three round
 // trips. Those for whom dead is true are passed over.
 func (l *Log) Campaign(now, since, turn time.Duration, dead func(wire.ID) bool) {
-	state := l.status.RaftState
-	if state == raft.StateLeader {
+	if l.status.RaftState == raft.StateLeader {
 		return
-	}
-	if state != raft.StateFollower {
-		for _, r := range l.requests {
-			l.config.Send(r.to, r.message)
-		}
 	}
 	// Members that are not present stand last, but must stand: one of them may have
 	// the only log that is long enough. So may the old host.
@@ -58,6 +64,9 @@ func (l *Log) Campaign(now, since, turn time.Duration, dead func(wire.ID) bool) 
 	if now-l.turn < turn || now-l.elected < turn {
 		return
 	}
-	l.turn = now
+	if l.turn = now; l.tied == l.Term() {
+		l.tied = 0
+		return
+	}
 	_ = l.drive(l.node.Campaign)
 }

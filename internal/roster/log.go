@@ -171,8 +171,9 @@ func (l *Log) lastIndex() uint64 {
 }
 
 // Tick lets a leader repeat what has not arrived, and bring the voters into line
-// with the roster. Call it at least every 50 ms. It does nothing on other members.
+// with the roster, and a candidate ask again for its votes. Call it every 50 ms.
 func (l *Log) Tick(now time.Duration) {
+	l.canvassAgain()
 	if l.status.RaftState != raft.StateLeader || now < l.nextTick {
 		return
 	}

@@ -17,6 +17,7 @@ type cluster struct {
 	now    time.Duration
 	logs   map[wire.ID]*Log
 	down   map[wire.ID]bool
+	doubt  bool // of all, in every tick
 	flight []envelope
 	sent   []envelope
 }
@@ -65,7 +66,7 @@ func (c *cluster) run(ticks int, doubt bool) {
 		c.flight, c.sent = nil, append(c.sent, arriving...)
 		for _, e := range arriving {
 			if l := c.logs[e.to]; l != nil && !c.down[e.from] && !c.down[e.to] {
-				if err := l.Receive(c.now, e.from, e.message, doubt); err != nil {
+				if err := l.Receive(c.now, e.from, e.message, doubt || c.doubt); err != nil {
 					c.t.Fatal(err)
 				}
 			}
@@ -98,6 +99,35 @@ func TestFirstHeirSucceedsAndTheOldLeaderFindsOut(t *testing.T) {
 	c.down[1] = false
 	if c.run(4, false); c.logs[1].Leader() != 3 {
 		t.Errorf("the old leader follows %d", c.logs[1].Leader())
+	}
+}
+
+func TestTwoWhoAlwaysStandTogetherStillElectOne(t *testing.T) {
+	c := newCluster(t)
+	c.down[1] = true
+	const turn = 6 * tickEvery
+	since := map[wire.ID]time.Duration{2: c.now, 3: c.now - turn}
+	for range 40 {
+		c.doubt = true
+		c.run(1, false)
+		for id := wire.ID(2); id <= 3; id++ {
+			if l := c.logs[id]; l.Leader() <= 1 {
+				l.Campaign(c.now, since[id], turn, func(id wire.ID) bool { return id == 1 })
+			}
+		}
+	}
+	if !c.logs[2].Leads() && !c.logs[3].Leads() {
+		t.Errorf("no leader by term %d", c.logs[2].Term())
+	}
+}
+
+func TestAHandOverOutlastsLostVotes(t *testing.T) {
+	c := newCluster(t)
+	c.logs[1].HandOver(2)
+	c.run(1, false)
+	c.flight = nil
+	if c.run(6, false); !c.logs[2].Leads() {
+		t.Errorf("member 3 follows %d", c.logs[3].Leader())
 	}
 }
 

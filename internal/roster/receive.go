@@ -44,6 +44,9 @@ func (l *Log) Receive(now time.Duration, from wire.ID, message []byte, doubt boo
 		l.known[from] = applied
 	}
 	term := l.Term()
+	if m.GetType() == pb.MsgVote && m.GetTerm() == term && l.status.RaftState == raft.StateCandidate && from < l.config.Self {
+		l.tied = term
+	}
 	err := l.drive(func() error {
 		if voting && doubt {
 			_ = l.node.ForgetLeader()

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tandem/tandem/internal/custody"
@@ -19,8 +20,10 @@ func (w *World) catchUp(g *group, t custody.Token, asOf int) int {
 	switch {
 	case !w.inUse && given:
 		return w.behind(asOf)
-	case !w.inUse:
+	case !w.inUse && w.idle:
 		return 0
+	case !w.inUse: // it goes on from where everyone has drawn it
+		return max(0, min(w.tick-asOf, int(math.Ceil(w.ticks(w.options.Extrapolate)))))
 	case !given:
 		// If nothing came of it while its owner was still heard, it was at rest.
 		asOf = max(asOf, w.lostAt-2*max(g.every, g.cadence)-int(w.ticks(holdFor)))

@@ -64,10 +64,11 @@ func (w *World) noteEvents(e *entity, next codec.Value) {
 		if was == now {
 			continue
 		}
-		seen, begun := -1, false
-		for number := range codec.Items(was) {
-			seen, begun = number, true
+		seen := r.newest(e.shape, e.value)
+		if foretold, _ := w.foretold.get(e.id); e.tick == 0 {
+			seen = max(seen, foretold[r])
 		}
+		begun := seen > 0
 		component := w.schema.specs[r.component].Name
 		if e.tick == 0 && w.gone.has(e.id) {
 			// It has gone and come back. If that took no tick, the game could not tell the repeats.
@@ -77,7 +78,7 @@ func (w *World) noteEvents(e *entity, next codec.Value) {
 				}
 			}
 		}
-		heard, newest := seen, -1
+		heard, newest := seen, 0
 		for number, item := range codec.Items(now) {
 			if newest = number; number <= seen {
 				continue

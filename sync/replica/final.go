@@ -123,7 +123,7 @@ func (w *World) takeFinal(l *link, said *recital, in *wire.BitReader, tick int) 
 	switch {
 	case !w.obeys(&d) && (!unseen || w.title(d.group).Token != d.token):
 	case fate == livesOn:
-		w.takeFinalEvents(e, &d, tick)
+		w.takeFinalEvents(l, e, &d, tick)
 	case e == nil:
 		w.takeFleeting(l, &d, tick)
 	default:
@@ -138,10 +138,16 @@ func (w *World) takeFinal(l *link, said *recital, in *wire.BitReader, tick int) 
 }
 
 // takeFinalEvents tells the game of a definition's events. e is nil if we do not know the entity.
-func (w *World) takeFinalEvents(e *entity, d *definition, tick int) {
+func (w *World) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 	heard := &entity{id: d.id, shape: d.shape, value: w.zero(d.shape)}
 	if e == nil {
-		w.noteEvents(heard, d.value)
+		if w.noteEvents(heard, d.value); l.leaving { // its definition may follow, from that owner or the next
+			newest := map[ring]int{}
+			for _, r := range d.shape.rings {
+				newest[r] = r.newest(d.shape, d.value)
+			}
+			w.foretold.put(w.now, d.id, newest)
+		}
 		return
 	}
 	if e.ours() || tick < e.tick {

@@ -99,6 +99,8 @@ func (k keeper) Leaving(peer int) bool {
 
 func (k keeper) Full() bool { return k.ownBytes >= k.share(ownShare) || !k.hasSlots(MaxGroup) }
 
+func (k keeper) Burdened() bool { return k.ownBytes >= k.share(giftShare) }
+
 func (k keeper) Rested(name custody.Name) time.Duration {
 	g := k.groups[Entity(name)]
 	if g == nil || slices.ContainsFunc(g.members, func(e *entity) bool { return e.touched != 0 }) {

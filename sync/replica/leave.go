@@ -1,11 +1,14 @@
 package replica
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
+
+var errLeft = fmt.Errorf("%w call: this peer has left the room", ErrInvalid)
 
 // Leave is for the caller that drives the world, once the game is done with it. The world then takes no
 // more messages for a role, passes on the entities that would outlive it, and never calls the game's
@@ -143,6 +146,6 @@ func (k keeper) Detach() (world any) {
 	moved.step.w = nil
 	step := k.step // the game may be inside Steps
 	*k.World = *newWorld(Config{Options: k.options, Schema: k.schema, Self: k.self, TickRate: k.rate, Memory: k.memoryLimit})
-	k.step, k.tick, k.host, k.stats = step, moved.tick, moved.host, moved.stats
+	k.step, k.tick, k.host, k.stats, k.leaving = step, moved.tick, moved.host, moved.stats, true
 	return &moved
 }

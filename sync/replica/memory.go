@@ -12,6 +12,7 @@ import (
 
 // These are percentages of Config.Memory.
 const (
+	giftShare  = 45 // beyond this it takes none that others offer, so that they cannot keep it from spawning
 	spawnShare = 62 // beyond this an owner spawns nothing, so that what it has spawned can be set
 	ownShare   = 64 // its entities do not grow beyond this
 	linkShare  = 68 // it defines no more than this to a receiver, whose despawns may lag

@@ -82,6 +82,9 @@ func (w *World) Send(to Audience, m Message) error {
 	if m.Channel >= lanes {
 		return fmt.Errorf("%w channel %d", ErrInvalid, m.Channel)
 	}
+	if w.outlet().leaving {
+		return errLeft
+	}
 	e, peers, err := w.address(to, m)
 	if err != nil {
 		return err

@@ -18,15 +18,20 @@ type ring struct {
 // in returns the ring's items in a value of a shape that has it.
 func (r ring) in(s *shape, v codec.Value) string { return s.part(v, r.component).Blobs[r.blob] }
 
-// newestAt returns the number of the last item that one of our entities had in a ring at the end of a
-// tick, or 0 if that is too long ago.
-func (e *entity) newestAt(r ring, tick int) (newest int) {
-	if i := e.past.before(tick); i >= 0 {
-		for number := range codec.Items(r.in(e.shape, e.past.at(i).Value)) {
-			newest = number
-		}
+// newest returns the number of the ring's last item in such a value, or 0 if it has none.
+func (r ring) newest(s *shape, v codec.Value) (newest int) {
+	for number := range codec.Items(r.in(s, v)) {
+		newest = number
 	}
 	return newest
+}
+
+// newestAt is newest, for one of our entities at the end of a tick. It is 0 if that is too long ago.
+func (e *entity) newestAt(r ring, tick int) int {
+	if i := e.past.before(tick); i >= 0 {
+		return r.newest(e.shape, e.past.at(i).Value)
+	}
+	return 0
 }
 
 // watchRings has trimRings look after one of our entities.

@@ -22,7 +22,9 @@ type Spawn struct {
 // one tick reaches the others together. It fails with ErrInvalid once this peer's entities take as
 // much of the others' memory as the room allows.
 func (w *World) Spawn(s Spawn) (Entity, error) {
-	w = w.outlet()
+	if w = w.outlet(); w.leaving {
+		return 0, errLeft
+	}
 	if err := w.roomToOwn(entityBytes, spawnShare, errInvalidSpawn); err != nil {
 		return 0, err
 	}

@@ -298,7 +298,7 @@ func (w *World) takeOut(g *group, endedAt int, goes func(*entity) bool) {
 		e.detach()
 		e.written = 0
 		w.unlist(e)
-		w.gone.bury(w.now, e.id)
+		w.gone.put(w.now, e.id, struct{}{})
 		w.dismiss(e, endedAt)
 		return true
 	})

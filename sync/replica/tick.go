@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"math"
 	"time"
 
 	"github.com/tandem/tandem/internal/custody"
@@ -16,18 +17,34 @@ const (
 	maxLoan = 3
 	// loanTerm is how long a world stays in debt before it accepts that the others' clocks are ahead.
 	loanTerm = time.Second
+	// Frames are uneven if the ticks stray so far from the clock. Steady ones stray by up to a half.
+	unevenBy = 0.7
 )
 
 // loan is the ticks that have been played early.
 type loan struct {
 	ticks int
 	since time.Duration // when there were last none
+
+	drift  float64       // how far the clock is ahead of our ticks, less the mean of that
+	uneven time.Duration // until when our frames count as that
+}
+
+// framesAreEven reports whether our own frames have kept to the clock lately. If we are behind even so, we
+// would be again after repaying, so what we have borrowed is ours to keep.
+func (w *World) framesAreEven(elapsed time.Duration, ticks int) bool {
+	l := &w.loan
+	l.drift += w.ticks(elapsed) - float64(ticks)
+	if l.drift -= l.drift / 16; math.Abs(l.drift) > unevenBy {
+		l.drift, l.uneven = max(-1, min(l.drift, 1)), w.now+2*loanTerm
+	}
+	return w.now >= l.uneven
 }
 
 // pass moves the world on by ticks that the game is to simulate, less those that it has already.
-func (w *World) pass(ticks int) {
-	if w.loan.ticks == 0 || w.now-w.loan.since > loanTerm {
-		w.loan = loan{since: w.now}
+func (w *World) pass(elapsed time.Duration, ticks int) {
+	if w.framesAreEven(elapsed, ticks) || w.loan.ticks == 0 || w.now-w.loan.since > loanTerm {
+		w.loan.ticks, w.loan.since = 0, w.now
 	}
 	repaid := min(ticks, w.loan.ticks)
 	w.loan.ticks -= repaid

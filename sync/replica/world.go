@@ -139,7 +139,9 @@ type World struct {
 	written  []*entity // others', whose fields that flow to the owner have
 	single   *entity   // holds the singletons
 	visible  func(Entity, int) bool
-	gone     graveyard
+	gone     recent[struct{}] // so that no message waits for them
+	// foretold are the numbers of the last events that a leaving owner has sent ahead of their entities.
+	foretold recent[map[ring]int]
 	swept    int
 	onSend   [MaxComponents]hook
 	onArrive [MaxComponents]hook
@@ -269,7 +271,7 @@ func (w *World) link(number int) *link {
 func (w *World) Begin(now time.Duration, ticks int) {
 	elapsed, played := now-w.now, w.played
 	w.now = now
-	w.pass(max(ticks, 0))
+	w.pass(elapsed, max(ticks, 0))
 	for _, l := range w.links {
 		w.takeStructure(l)
 		w.unpark(l)
@@ -293,6 +295,7 @@ func (w *World) Begin(now time.Duration, ticks int) {
 	w.glideOn(elapsed)
 	w.playOut(elapsed)
 	w.gone.forget(now)
+	w.foretold.forget(now)
 	clear(w.told.events)
 	clear(w.told.messages)
 	w.told, w.news = w.news, news{changes: w.told.changes[:0], events: w.told.events[:0], messages: w.told.messages[:0]}

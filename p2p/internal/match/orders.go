@@ -34,7 +34,7 @@ var errRolePassing = fmt.Errorf("%w, and its role is just passing to another", E
 
 func (m *Match) mayHost(id wire.ID) bool {
 	o := m.other(id)
-	if o == nil || !o.Present || !m.book.Votes(id) || !m.reachable(id) {
+	if o == nil || !o.Present || !m.book.Votes(id) || !m.reachable(id) || m.says(o).Leaving {
 		return false
 	}
 	return !m.roster.Playing || m.says(o).Active || m.now-o.playing < m.electAfter()/2

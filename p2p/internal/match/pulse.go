@@ -15,6 +15,8 @@ type pulse struct {
 	Active bool `json:",omitzero"`
 	// Deposed: we have no majority, or no longer lead. Unfit: we lead, but cannot host.
 	Deposed, Unfit bool `json:",omitzero"`
+	// Leaving: our game has gone, so do not make us the host.
+	Leaving bool `json:",omitzero"`
 	// Lost: we have no host. Able: we could found a match.
 	Lost, Able bool `json:",omitzero"`
 	// Done: we have confirmed the last frame, and no repair is under way. Sums are then the checksums
@@ -26,7 +28,7 @@ type pulse struct {
 	Stint, Sealed, Version int  `json:",omitzero"`
 }
 
-func (p pulse) urgent() bool { return p.Deaf || p.Deposed || p.Unfit || p.Lost || p.Ready || p.Done }
+func (p pulse) urgent() bool { return p.Deaf || p.Leaving || p.Deposed || p.Unfit || p.Lost || p.Ready || p.Done }
 
 const (
 	// pulseLife is how long an urgent pulse, which repeats every watch, stands.
@@ -188,7 +190,7 @@ func (m *Match) pulse(o *other) {
 	p := pulse{
 		Deaf: m.now-max(o.raw, o.since) >= m.electAfter()/2, Active: m.active(),
 		Deposed: inCharge && !m.leading(), Unfit: inCharge && !m.fit(),
-		Lost: lost, Able: lost && m.able(),
+		Leaving: m.leaving, Lost: lost, Able: lost && m.able(),
 		Ready: m.running && !m.self.Present && !m.self.Spectator && m.session.CaughtUp(),
 		Stint: m.self.Stint, Sealed: m.roster.Sealed, Version: m.roster.Version,
 	}
