@@ -25,6 +25,7 @@ type mailbox struct {
 
 	// From us.
 	unanswered map[int]*parcel // by their numbers
+	recalled   map[int]*parcel // likewise, of attempts that have ended
 	numbered   int
 	failed     int           // the last attempt in which it returned an ordered message
 	barriers   int           // that we have queued
@@ -38,7 +39,7 @@ type mailbox struct {
 }
 
 func newMailbox(peer int, l *link) *mailbox {
-	return &mailbox{peer: peer, link: l, unanswered: map[int]*parcel{}}
+	return &mailbox{peer: peer, link: l, unanswered: map[int]*parcel{}, recalled: map[int]*parcel{}}
 }
 
 // waiting is the messages of one channel that the game has yet to be handed.

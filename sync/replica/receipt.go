@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"cmp"
+
 	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -49,25 +51,30 @@ func (w *World) accept(from *mailbox, e *envelope) bool {
 
 // settle takes a peer's receipt for one of our parcels.
 func (w *World) settle(from *mailbox, answer receipt) {
-	p := from.unanswered[answer.number]
-	if p == nil {
-		return // we had stopped waiting for it
+	late := from.recalled[answer.number]
+	p := cmp.Or(late, from.unanswered[answer.number])
+	switch {
+	case p == nil:
+		return // another peer has taken it since
+	case answer.taken:
+		w.finishParcel(p)
+	case p.Channel == Ordered:
+		from.failed = max(from.failed, p.attempt)
+	}
+	if delete(from.recalled, answer.number); late != nil {
+		return
 	}
 	delete(from.unanswered, answer.number)
 	r := p.route
 	r.unanswered--
 	if answer.taken {
-		p.taken, r.reached = true, w.now
-		w.routes.bytes -= len(p.Data) + parcelOverhead
-		for r.sent.len() > 0 && r.sent.first().taken {
+		r.reached = w.now
+		for r.sent.len() > 0 && r.sent.first().taken && from.unanswered[r.sent.first().number] == nil {
 			r.sent.pop()
 		}
 		return
 	}
 	r.returned = true
-	if p.Channel == Ordered {
-		from.failed = max(from.failed, p.attempt)
-	}
 	// A peer that names itself has the role, and has returned the parcel only for another's sake.
 	if answer.holder != from.peer {
 		r.retry = w.now + retryAfter

@@ -27,6 +27,31 @@ type parcel struct {
 	envelope
 	route *route
 	taken bool // by a game
+	// recalls are the peers that were lost before they had answered. One may yet return, and say that
+	// it has taken the parcel.
+	recalls []recall
+}
+
+type recall struct {
+	from   *mailbox
+	number int
+}
+
+// awaits reports whether a peer has been sent the parcel in an earlier attempt, and has yet to answer.
+func (p *parcel) awaits(peer *mailbox) bool {
+	return slices.ContainsFunc(p.recalls, func(r recall) bool { return r.from == peer && peer.recalled[r.number] == p })
+}
+
+// finishParcel is called once for each, when it has been taken or has nowhere to go.
+func (w *World) finishParcel(p *parcel) {
+	if p.taken {
+		return
+	}
+	for _, r := range p.recalls {
+		delete(r.from.recalled, r.number)
+	}
+	p.taken, p.recalls = true, nil
+	w.routes.bytes -= len(p.Data) + parcelOverhead
 }
 
 // route is the parcels for one role, on one channel. They are out with one peer at a time, in one
@@ -112,7 +137,7 @@ func (w *World) dispatchAll() {
 		}
 		if w.unseen(r) && (w.destination(r) == nil || w.now-r.reached > searchFor) {
 			for r.unsent.len() > 0 { // nobody owns the entity any more
-				w.routes.bytes -= len(r.unsent.pop().Data) + parcelOverhead
+				w.finishParcel(r.unsent.pop())
 			}
 		}
 		if r.unsent.len() > 0 {
@@ -139,8 +164,11 @@ func (w *World) dispatch(r *route) {
 	case r.unanswered == 0:
 		r.at, r.attempt = to, to.failed+1
 	}
-	for r.unsent.len() > 0 && to.hasRoom(&r.unsent.first().envelope) {
+	for r.unsent.len() > 0 && !r.unsent.first().awaits(to) && to.hasRoom(&r.unsent.first().envelope) {
 		p := r.unsent.pop()
+		if p.taken {
+			continue
+		}
 		to.numbered = (to.numbered + 1) % maxCounter
 		p.number, p.attempt = to.numbered, r.attempt
 		to.unanswered[p.number] = p
@@ -160,8 +188,11 @@ func (r *route) recall() {
 	}
 	var again queue[*parcel]
 	for r.sent.len() > 0 {
-		if p := r.sent.pop(); !p.taken {
-			delete(r.at.unanswered, p.number)
+		p := r.sent.pop()
+		if r.at.unanswered[p.number] == p && !p.taken {
+			r.at.recalled[p.number], p.recalls = p, append(p.recalls, recall{r.at, p.number})
+		}
+		if delete(r.at.unanswered, p.number); !p.taken {
 			again.push(p)
 		}
 	}
