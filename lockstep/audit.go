@@ -68,7 +68,7 @@ func (s *Session) Saved(frame int, checksum uint64) error {
 
 func (s helm) Checksum(frame int) (sum uint32, ok, later bool) {
 	a := &s.audit
-	return a.sum(frame), a.holds(frame, 1) && s.isLoaded(), frame > min(a.final, a.newest) && !a.muted
+	return a.sum(frame), a.holds(frame, 1) && s.isLoaded(), frame > min(a.final, a.newest) && frame >= a.since && !a.muted
 }
 
 func (s helm) Mute(muted bool) { s.audit.muted = muted }

@@ -146,8 +146,9 @@ func (r *run) inspect(p *player, e replica.Entity) error {
 	if title.Role == custody.Copy && int(t.Cargo.Denied)-1 == p.Room.Peer() {
 		return fmt.Errorf("it is hidden, and yet was sent: %+v", t)
 	}
-	if t.Stamp.Writer == drafter && r.hasQuit(title.Owner.Space, title.Giver.Space) {
-		return nil // it was granted after its game had left, and so was never stamped
+	unstamped := t.Stamp.Writer == drafter || int(t.Stamp.Era) != title.Era
+	if unstamped && r.hasQuit(title.Owner.Space, title.Giver.Space) {
+		return nil // it was granted or awarded after its game had left, and so was never stamped
 	}
 	return r.accept(p, e, t, info.Tick)
 }
