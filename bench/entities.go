@@ -107,7 +107,7 @@ func newCrowd(moving, resting int) (c *crowd, err error) {
 	peer := func(n int) replica.Peer { return replica.Peer{Number: n, Space: uint32(n + 1)} }
 	for n := range crowdReceivers + 1 {
 		w, err := replica.NewWorld(replica.Config{
-			Options: replica.Options{Budget: 64 << 20}, Schema: schema, Self: peer(n), TickRate: 60,
+			Options: replica.Options{Budget: 64 << 20}, Schema: schema, Self: peer(n), TickRate: 60, Memory: 1 << 30,
 			Send: func(to int, packet []byte) { c.post(n, to, packet) },
 		})
 		if err != nil {
