@@ -114,6 +114,14 @@ func (b *Broker) taker(peer int) (custody.Holder, bool) {
 // Present implements custody.Agent.
 func (a agent) Present(peer int) bool { return a.standing(peer) == Present }
 
+// Stint implements custody.Agent.
+func (a agent) Stint(peer int) int {
+	if m := a.member(peer); m != nil {
+		return m.Stint
+	}
+	return 0
+}
+
 // Void implements custody.Agent.
 func (a agent) Void(h custody.Holder, packed custody.Terms) bool { return a.void(h, packed) }
 

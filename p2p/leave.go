@@ -166,6 +166,9 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 		}
 	}
 	d.backlog, d.roster = backlog, current
+	if d.link != nil {
+		d.roster = d.link.roster // whose peers the backlog speaks of; at first that is the game's last
+	}
 
 	r.driver.Lock()
 	defer r.driver.Unlock()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tandem/tandem/handoff"
 	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/sync/replica"
@@ -21,6 +22,7 @@ type worldLink struct {
 	tape   *tape // of a spectator with a delay
 
 	peers  []replica.Peer
+	roster *roster.Roster // as of the last mail
 	mail   *match.Mail
 	now    time.Duration // when that was collected
 	ticked time.Duration // when the world last did
@@ -34,7 +36,7 @@ func newWorldLink(now time.Duration, d driver.Driver, m *match.Match, config rep
 	l := &worldLink{driver: d, match: m, config: config, now: now, ticked: now}
 	l.config.Self, l.config.Send = replica.Peer{Space: 1}, l.send
 	if m != nil {
-		l.mail = m.TakeMail()
+		l.collect(now)
 		l.config.Self = l.mail.Self
 	}
 	l.world, _ = replica.NewWorld(l.config) // the options and the rules have been checked
@@ -64,7 +66,9 @@ func (l *worldLink) blame(number int, space uint32, what string) {
 }
 
 // collect, under the driver's lock, takes what the match has for the world.
-func (l *worldLink) collect(now time.Duration) { l.now, l.mail = now, l.match.TakeMail() }
+func (l *worldLink) collect(now time.Duration) {
+	l.now, l.mail, l.roster = now, l.match.TakeMail(), l.match.LiveRoster()
+}
 
 // deliver gives that to the world.
 func (l *worldLink) deliver() {

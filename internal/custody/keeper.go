@@ -165,6 +165,8 @@ type Agent interface {
 	Premature(t Token, known Title) bool
 	// Present reports whether a peer takes part in the match just now.
 	Present(peer int) bool
+	// Stint counts the times that the match has gone on without a peer.
+	Stint(peer int) int
 	// Leave begins to pass on the groups that are to outlive us. Unsettled counts those that have yet
 	// to go, and says whether any is for the host while that is us.
 	Leave()

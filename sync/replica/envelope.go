@@ -10,7 +10,7 @@ import (
 //	[1 flags]
 //	[v space][v counter][v wait]   of the entity that it is about, if hasAbout
 //	[v space][v counter]           of the group, if forOwner
-//	[v number][v attempt]          if it is for a role, and reliable
+//	[v number][v attempt][v stint] if it is for a role, and reliable
 //	[data]
 const (
 	hasAbout = 1 << iota
@@ -18,7 +18,7 @@ const (
 	forOwner
 
 	// maxEnvelope is the most bytes before the data.
-	maxEnvelope = 1 + 7*binary.MaxVarintLen32
+	maxEnvelope = 1 + 8*binary.MaxVarintLen32
 )
 
 // What a message waits for while its receiver does not know the entity that it is about. Any higher
@@ -42,6 +42,8 @@ type envelope struct {
 	wait     int
 	// number names a routed message in its receipt. See route for the attempt.
 	number, attempt int
+	// stint is its receiver's. One that has been absent since returns it, since it may have gone to another.
+	stint int
 }
 
 // routed reports whether the sender keeps the message until a holder of the role has been handed it.
@@ -62,7 +64,7 @@ func (e *envelope) append(b []byte) []byte {
 		b = appendNumbers(b, uint32(e.role.group>>32), uint32(e.role.group))
 	}
 	if e.routed() {
-		b = appendNumbers(b, uint32(e.number), uint32(e.attempt))
+		b = appendNumbers(b, uint32(e.number), uint32(e.attempt), uint32(e.stint))
 	}
 	return append(b, e.Data...)
 }
@@ -100,6 +102,7 @@ func parseEnvelope(channel Channel, b []byte) (e envelope, ok bool) {
 	if e.routed() {
 		e.number = int(next(maxCounter))
 		e.attempt = int(next(math.MaxInt32))
+		e.stint = int(next(math.MaxInt32))
 	}
 	e.Data = b
 	return e, ok && len(b) <= MaxMessage

@@ -150,7 +150,11 @@ func (w *World) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 		}
 		return
 	}
-	if e.ours() || tick < e.tick {
+	switch {
+	case e.ours() || tick < e.tick:
+		return
+	case l.leaving && e.shape.components == d.shape.components: // these are its last values too
+		w.applyDefinition(e, d, tick)
 		return
 	}
 	heard.value, heard.tick = convert(e.value, e.shape, d.shape, heard.value), e.tick

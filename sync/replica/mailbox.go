@@ -169,11 +169,15 @@ func (w *World) waits(from *mailbox, a *arrival) bool {
 	return from.passed < a.wait-waitForSpawn
 }
 
-// deliverLast hands the game all that is left from a peer that is going.
-func (w *World) deliverLast(l *link) {
-	for more := true; more; {
-		w.deliver(l.mail, false)
-		l.mail.receipts = queue[receipt]{} // there is nobody to tell
-		more = w.fetch(l)
+// deliverLast hands the game all that is left from the peers that have gone. It waits for Begin, by when
+// we know of every change of role that came with their going.
+func (w *World) deliverLast() {
+	for _, l := range w.departed {
+		for more := true; more; {
+			w.deliver(l.mail, false)
+			l.mail.receipts = queue[receipt]{} // there is nobody to tell
+			more = w.fetch(l)
+		}
 	}
+	w.departed = nil
 }

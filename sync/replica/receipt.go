@@ -34,7 +34,7 @@ func (w *World) accept(from *mailbox, e *envelope) bool {
 	if !e.routed() {
 		return e.role == role{} || w.holds(e.role)
 	}
-	r := receipt{number: e.number, taken: w.holds(e.role), holder: w.holder(e.role)}
+	r := receipt{number: e.number, taken: w.holds(e.role) && e.stint >= w.stint(w.self.Number), holder: w.holder(e.role)}
 	if !r.taken && r.holder == w.self.Number {
 		r.holder = -1 // we are about to have the role, or about to go
 	}

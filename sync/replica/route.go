@@ -155,7 +155,7 @@ func (w *World) dispatch(r *route) {
 		r.recall()
 	}
 	switch {
-	case to == nil || to.link == nil && w.leaving:
+	case to == nil || to.link == nil && w.leaving || to.link != nil && !w.answers(to):
 		return
 	case r.unanswered > 0 && (r.at != to || r.returned):
 		return
@@ -170,7 +170,7 @@ func (w *World) dispatch(r *route) {
 			continue
 		}
 		to.numbered = (to.numbered + 1) % maxCounter
-		p.number, p.attempt = to.numbered, r.attempt
+		p.number, p.attempt, p.stint = to.numbered, r.attempt, w.stint(to.peer)
 		to.unanswered[p.number] = p
 		r.sent.push(p)
 		r.unanswered++

@@ -79,7 +79,7 @@ func (w *World) takeDefinition(l *link, slot int, d *definition, tick int) bool 
 	s.past.add(tick, 0, d.value)
 	if d.bid {
 		w.takeBid(s, codec.Sample{Tick: tick, Value: d.value})
-	} else if w.obeys(d) {
+	} else if w.obeys(d) && w.hasParent(d) {
 		w.follow(s, d, tick)
 	}
 	s.weigh()
@@ -115,6 +115,13 @@ func (w *World) obeys(d *definition) bool {
 	default:
 		return known.Owner == d.token.Owner
 	}
+}
+
+// hasParent reports whether a child's parent has come under the same token. If we have turned that
+// down, the owner is asked for the whole group again.
+func (w *World) hasParent(d *definition) bool {
+	parent := w.byID[d.parent]
+	return d.parent == 0 || d.terms == 0 || parent != nil && parent.from != nil && parent.from.token == d.token
 }
 
 // heeds reports whether a token's owner has a say over its group.

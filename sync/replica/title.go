@@ -93,6 +93,13 @@ func (w *World) takesPart(peer int) bool {
 	return w.mailboxOf(peer) != nil && (w.agent == nil || w.agent.Present(peer))
 }
 
+func (w *World) stint(peer int) int {
+	if w.agent == nil {
+		return 0
+	}
+	return w.agent.Stint(peer)
+}
+
 func (w *World) report(name Entity, was custody.Title) {
 	if w.agent != nil && w.title(name).Terms != 0 {
 		w.agent.Changed(custody.Name(name), was)

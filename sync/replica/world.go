@@ -135,6 +135,7 @@ type World struct {
 	spawned  uint32
 	layouts  uint32    // so far
 	touched  []*entity // ours, changed since the last flush
+	departed []*link   // whose last messages the game has yet to be handed
 	emitters []*entity // ours, whose event rings may hold more than their lengths
 	written  []*entity // others', whose fields that flow to the owner have
 	single   *entity   // holds the singletons
@@ -250,7 +251,7 @@ func (w *World) RemovePeer(number int) {
 		l.taken = 0
 		w.takeStructure(l)
 	}
-	w.deliverLast(l)
+	w.departed = append(w.departed, l)
 	w.views.taken[l.column] = false
 	w.links = slices.DeleteFunc(w.links, func(x *link) bool { return x == l })
 	w.loseStreams(l)
@@ -285,6 +286,7 @@ func (w *World) Begin(now time.Duration, ticks int) {
 	w.takeInputs(ticks) // before the timelines move on from what the player saw
 	w.keepPhase(elapsed, ticks)
 	w.matchSpawns()
+	w.deliverLast()
 	w.deliver(w.loopback, true)
 	for _, l := range w.links {
 		w.fetch(l)

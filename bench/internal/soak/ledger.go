@@ -59,7 +59,6 @@ type sight struct {
 	owned   custody.Token
 	emitted int32 // the number of the last event
 	missed  int   // since that
-	heardIn int   // the era of that
 	events  map[uint32]bool
 }
 
@@ -122,7 +121,7 @@ func (p *player) hearEvent(event replica.Event) error {
 	if s.steady(title) && (number <= s.emitted || int(number-s.emitted-1) > s.missed) {
 		return fmt.Errorf("event %d follows %d, with %d missed", number, s.emitted, s.missed)
 	}
-	s.emitted, s.missed, s.heardIn = number, 0, title.Era
+	s.emitted, s.missed = number, 0
 	return nil
 }
 
@@ -199,9 +198,7 @@ func (r *run) record(p *player) {
 func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 	s, self := p.sights[e], p.member(p)
 	was := *s
-	// The last events of an owner that leaves are reliable, and may come before the values of their tick.
-	early := r.hasQuit(p.title(e).Owner.Space) && s.heardIn == p.title(e).Era && s.emitted > t.Cargo.Emitted
-	if !early && (!s.visible || s.Era != t.Stamp.Era) {
+	if !s.visible || s.Era != t.Stamp.Era {
 		s.emitted = t.Cargo.Emitted
 	}
 	if s.tick == 0 || s.Era != t.Stamp.Era {

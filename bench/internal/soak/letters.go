@@ -81,7 +81,7 @@ func (r *run) checkLetters(p *player) error {
 func (r *run) sayFarewell(p *player) {
 	f := farewell{from: p}
 	for _, q := range r.living() {
-		if q != p && p.member(q).Space != 0 {
+		if q != p && p.member(q).Space != 0 && p.Epoch()>>32 == q.Epoch()>>32 {
 			f.to = append(f.to, q)
 		}
 	}

@@ -28,7 +28,9 @@ type pulse struct {
 	Stint, Sealed, Version int  `json:",omitzero"`
 }
 
-func (p pulse) urgent() bool { return p.Deaf || p.Leaving || p.Deposed || p.Unfit || p.Lost || p.Ready || p.Done }
+func (p pulse) urgent() bool {
+	return p.Deaf || p.Leaving || p.Deposed || p.Unfit || p.Lost || p.Ready || p.Done
+}
 
 const (
 	// pulseLife is how long an urgent pulse, which repeats every watch, stands.
