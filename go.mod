@@ -7,6 +7,7 @@ require (
 	github.com/cespare/xxhash/v2 v2.3.0
 	github.com/chromedp/cdproto v0.161.4
 	github.com/chromedp/chromedp v0.24.8
+	github.com/gofrs/flock v0.13.0
 	github.com/golang-jwt/jwt/v5 v5.4.0
 	github.com/hashicorp/memberlist v0.7.0
 	github.com/huin/goupnp v1.3.1

@@ -20,7 +20,7 @@ import (
 // maxFileBytes is hundreds of times a full configuration with comments.
 const maxFileBytes = 1 << 20
 
-// readFile returns the checked values of a file, by the table's keys.
+// readFile returns the checked values of a file, by the table's keys. A key with no value has nil.
 func (t table) readFile(path string) (map[string]any, error) {
 	walk := formats[strings.ToLower(filepath.Ext(path))]
 	if walk == nil {
@@ -110,6 +110,7 @@ func (r *reading) take(it item) error {
 	s := r.table[i]
 	switch takesList := isList(s.value); {
 	case it.shape == blank:
+		r.values[s.key] = nil
 		return nil
 	case takesList && it.shape == section:
 		return fmt.Errorf("%s takes a value or a list, not a section", s.key)
@@ -119,7 +120,7 @@ func (r *reading) take(it item) error {
 	if err := s.set(s.key, it.text); err != nil {
 		return err
 	}
-	text := strings.TrimSpace(it.text)
+	text, _ := unquote(strings.TrimSpace(it.text))
 	// A configuration means the same from whichever folder it is used.
 	if _, isFile := s.value.(file); isFile && relative(text) {
 		text = filepath.Join(r.dir, text)

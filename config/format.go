@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,7 +30,7 @@ type item struct {
 	key   string // as written, after its section and a dot
 	line  int    // 0 if the parser does not say
 	shape shape
-	text  string // of a scalar, or of a list's entries with commas between
+	text  string // of a scalar, or of a list's entries with a comma after each
 }
 
 type shape uint8
@@ -49,11 +50,13 @@ func (it item) String() string {
 }
 
 func joined(entries []any) string {
-	texts := make([]string, len(entries))
-	for i, entry := range entries {
-		texts[i] = fmt.Sprint(entry)
+	var text strings.Builder
+	for _, entry := range entries {
+		if entry != nil {
+			fmt.Fprint(&text, entry, ",")
+		}
 	}
-	return strings.Join(texts, ",")
+	return text.String()
 }
 
 func walkYAML(text []byte, visit func(item) error) error {
@@ -92,7 +95,7 @@ func walkMapping(mapping *yaml.Node, prefix string, visit func(item) error) erro
 			}
 			// As it was written: a game named 1.10 is not 1.1, nor is a key of digits a number.
 			for j, entry := range v.Content {
-				if entry.Kind == yaml.ScalarNode {
+				if entry.Kind == yaml.ScalarNode && entry.Tag != "!!null" {
 					entries[j] = entry.Value
 				}
 			}
@@ -113,9 +116,12 @@ func walkMapping(mapping *yaml.Node, prefix string, visit func(item) error) erro
 	return nil
 }
 
+// tomlThousands matches a value such as 6.000, which is quoted so that the setting sees how it was written.
+var tomlThousands = regexp.MustCompile(`(?m)^([^#"'\n]*=[ \t]*)([1-9]\d{0,2}\.\d{3})\b`)
+
 func walkTOML(text []byte, visit func(item) error) error {
 	var root map[string]any
-	err := toml.Unmarshal(text, &root)
+	err := toml.Unmarshal(tomlThousands.ReplaceAll(text, []byte(`$1"$2"`)), &root)
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
 		return fmt.Errorf(`line %d: %q; write key = value, and quote all but plain numbers, as in "80ms" or 'C:\keys'`,

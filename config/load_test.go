@@ -176,7 +176,7 @@ func TestSTUNServersComeAsAnyList(t *testing.T) {
 			t.Errorf("%q: got %q, %v", args, p.STUN, err)
 		}
 	}
-	for text, want := range map[string]string{"a.example": "3478", "a:1,a:2,a:3,a:4,a:5": "at most 4"} {
+	for text, want := range map[string]string{"a.example:x": "HOST:PORT", "a:1,a:2,a:3,a:4,a:5": "at most 4"} {
 		_, err := LoadPeer(parsed(t, DoctorFlags, "--stun", text))
 		refused(t, err, "--stun", want)
 	}

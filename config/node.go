@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"os"
@@ -25,6 +26,7 @@ type Node struct {
 	PublicAddress string // HOST:PORT, or empty
 	Key           string // a file, never empty
 	Admin         string // HOST:PORT or AdminOff; empty for DefaultAdmin if that is free
+	AdminNames    []string
 	DrainTimeout  time.Duration
 	LogLevel      slog.Level
 	LogFormat     string // text or json
@@ -50,6 +52,7 @@ type Limits struct {
 
 // Admission says whom a node serves.
 type Admission struct {
+	Everyone    bool     // no credential was meant, whatever the signs
 	Games       []string // each may end in *; empty for all
 	Tunnels     bool
 	Keys        []string // secrets
@@ -69,7 +72,9 @@ func (n *Node) settings() table {
 			"`FILE` with the node's key, created if need be; without one, tandem/node.key in the user's configuration folder"},
 		{"admin", "admin", node, "", into(&n.Admin, optional(adminAddress)),
 			"the local `HOST:PORT` for metrics and health, or off; without one, " + DefaultAdmin + " if that is free"},
-		{"drain-timeout", "drain-timeout", node, "4s", into(&n.DrainTimeout, patience),
+		{"admin-names", "admin-names", node, "", several{&n.AdminNames, adminName, maxEntries},
+			"also answer on the admin port when it is asked for by this host `NAME`; give any number"},
+		{"drain-timeout", "drain-timeout", node, "4s", into(&n.DrainTimeout, numeric(patience)),
 			"after SIGTERM, wait up to this `TIME` for rooms to end or move"},
 		logLevelSetting(&n.LogLevel),
 		{"log-format", "log-format", node, "text", into(&n.LogFormat, oneOf("text", "json")),
@@ -85,15 +90,17 @@ func (n *Node) settings() table {
 			"at most `N` rooms opened from one address"},
 		{"max.guesses-per-minute", "max-guesses-per-minute", node, strconv.Itoa(usual.GuessesPerMinute), into(&limits.GuessesPerMinute, positive),
 			"at most `N` wrong codes a minute from one address, and three minutes' worth at once"},
-		{"max.message", "max-message", node, sizeText(usual.MessageBytes), into(&limits.MessageBytes, sizeWithin(leastMessage, mostMessage)),
+		{"max.message", "max-message", node, sizeText(usual.MessageBytes), into(&limits.MessageBytes, numeric(sizeWithin(leastMessage, mostMessage))),
 			"the `SIZE` of the longest request"},
 
-		{"relay.rate", "relay-rate", node, sizeText(usual.RelayRate), into(&limits.RelayRate, sizeWithin(leastRate, mostRate)),
+		{"relay.rate", "relay-rate", node, sizeText(usual.RelayRate), into(&limits.RelayRate, numeric(sizeWithin(leastRate, mostRate))),
 			"relay at most this `SIZE` a second from one peer"},
-		{"relay.budget", "relay-budget", node, unlimited, into(&n.RelayBudget, budget),
+		{"relay.budget", "relay-budget", node, unlimited, into(&n.RelayBudget, numeric(budget)),
 			"relay at most this `SIZE` a calendar month, such as 1TB; past it, only direct matches work"},
 
-		{"admit.games", "admit-games", node, "", names{&n.Admit.Games, gamePattern},
+		{"admit.everyone", "admit-everyone", node, "false", toggle{&n.Admit.Everyone},
+			"ask for no key or token, though a setting for one is given and empty"},
+		{"admit.games", "admit-games", node, "", names{&n.Admit.Games, gamePatterns},
 			"serve only the game with this `NAME`, or several; a last * stands for any ending, as in pong/*"},
 		{"admit.tunnels", "admit-tunnels", node, "true", toggle{&n.Admit.Tunnels},
 			"serve peer tunnel"},
@@ -115,6 +122,28 @@ func (n *Node) settings() table {
 	}
 }
 
+// check refuses to serve everyone if a setting that would close the node was given with nothing in it.
+// That is what an unset shell variable leaves, or a secret that begins with # in YAML.
+func (a Admission) check(blanks map[string]string) error {
+	closed := len(a.Keys) > 0 || a.TokenSecret != "" || a.TokenKey != ""
+	blank := cmp.Or(blanks["admit.keys"], blanks["admit.token-secret"], blanks["admit.token-key"])
+	switch {
+	case closed && a.Everyone:
+		return fmt.Errorf("%w: admit.everyone is set beside a key or a token's key; keep one", ErrInvalid)
+	case !closed && !a.Everyone && blank != "":
+		return emptySetting(blank, "the node would serve everyone", "if that is meant, set "+variable("admit.everyone")+"=true")
+	case len(a.Games) == 0 && blanks["admit.games"] != "":
+		return emptySetting(blanks["admit.games"], "the node would serve every game", "if that is meant, leave it out")
+	case a.Tunnels && blanks["admit.tunnels"] != "":
+		return emptySetting(blanks["admit.tunnels"], "the node would serve tunnels", "if that is meant, leave it out")
+	}
+	return nil
+}
+
+func emptySetting(name, outcome, otherwise string) error {
+	return fmt.Errorf("%w: %s is empty, so %s; fill it in (YAML needs quotes round a value with #) or, %s", ErrInvalid, name, outcome, otherwise)
+}
+
 // NodeFlags adds the flags of rendezvous.
 func NodeFlags(flags *pflag.FlagSet) { new(Node).settings().addFlags(flags, node) }
 
@@ -122,7 +151,11 @@ func NodeFlags(flags *pflag.FlagSet) { new(Node).settings().addFlags(flags, node
 // parsed. Its errors wrap ErrInvalid.
 func LoadNode(flags *pflag.FlagSet) (Node, error) {
 	var n Node
-	if err := n.settings().load(flags); err != nil {
+	blanks, err := n.settings().load(flags)
+	if err == nil {
+		err = n.Admit.check(blanks)
+	}
+	if err != nil {
 		return Node{}, err
 	}
 	if n.Key == "" {

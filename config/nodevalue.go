@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/tandem/tandem/internal/rendezvous"
 )
@@ -29,19 +31,20 @@ type secret struct{ value }
 // names is a list like several, whose entries may hold spaces.
 type names struct {
 	field *[]string
-	check func(string) error
+	parse func(entry string, listed bool) ([]string, error) // listed: the text has commas
 }
 
 func (n names) set(text string) error {
 	*n.field = nil
 	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
-		if entry = strings.TrimSpace(entry); entry == "" {
+		if entry, _ = unquote(strings.TrimSpace(entry)); entry == "" {
 			continue
 		}
-		if err := n.check(entry); err != nil {
+		parsed, err := n.parse(entry, strings.Contains(text, ","))
+		if err != nil {
 			return err
 		}
-		*n.field = append(*n.field, entry)
+		*n.field = append(*n.field, parsed...)
 	}
 	// A list of nothing admits everyone, and "$OLD,$NEW" gives that by accident.
 	if text != "" && *n.field == nil {
@@ -52,7 +55,7 @@ func (n names) set(text string) error {
 
 func isList(v value) bool {
 	switch v := v.(type) {
-	case several, names:
+	case several, names, nodeList:
 		return true
 	case secret:
 		return isList(v.value)
@@ -62,18 +65,33 @@ func isList(v value) bool {
 
 func verbatim(text string) (string, error) { return text, nil }
 
-func gamePattern(text string) error {
-	if strings.Contains(strings.TrimSuffix(text, "*"), "*") {
-		return errors.New("a * may only end a name, as in pong/*")
+// gamePatterns reads one game, or several with spaces or semicolons between. A name may hold a space, so
+// that parts two only after a version or a *. Where that does not settle it, the user has to.
+func gamePatterns(text string, listed bool) (games []string, err error) {
+	var words []string
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ';' || unicode.IsSpace(r) }) {
+		word, _ = unquote(word)
+		if words = append(words, word); strings.ContainsAny(word, "/*") {
+			games, words = append(games, strings.Join(words, " ")), nil
+		}
 	}
-	return nil
+	switch {
+	case !listed && (len(words) > 1 || len(words) > 0 && games != nil):
+		return nil, errors.New("that may be one game or several; put a comma after each game")
+	case len(games) < 2 || len(words) > 0:
+		games = []string{text}
+	}
+	if slices.ContainsFunc(games, func(game string) bool { return strings.Contains(strings.TrimSuffix(game, "*"), "*") }) {
+		return nil, errors.New("a * may only end a name, as in pong/*")
+	}
+	return games, nil
 }
 
-func accessKey(text string) error {
-	if len(text) < leastKey || strings.ContainsAny(text, " \t") {
-		return fmt.Errorf("each key needs %d characters or more and no space, with commas between keys; openssl rand -hex 16 makes one", leastKey)
+func accessKey(text string, _ bool) ([]string, error) {
+	if len(text) < leastKey || strings.ContainsFunc(text, unicode.IsSpace) {
+		return nil, fmt.Errorf("each key needs %d characters or more and no space, with commas between keys; openssl rand -hex 16 makes one", leastKey)
 	}
-	return nil
+	return []string{text}, nil
 }
 
 func tokenSecret(text string) (string, error) {
@@ -107,6 +125,13 @@ func adminAddress(text string) (string, error) {
 		return "", fmt.Errorf("write HOST:PORT, such as %s, or %s", DefaultAdmin, AdminOff)
 	}
 	return address, nil
+}
+
+func adminName(text string) error {
+	if !hostName.MatchString(text) {
+		return errors.New("write a host name without a port, such as metrics.internal")
+	}
+	return nil
 }
 
 func publicAddress(text string) (string, error) {

@@ -19,9 +19,10 @@ import (
 type Peer struct {
 	Rendezvous  string // HOST[:PORT][/PEERID], or several parted by commas; empty for none
 	Credential  string
+	Password    string
 	Listen      string   // HOST:PORT; empty for any free port
 	Identity    string   // a key file; empty for a fresh key
-	STUN        []string // each HOST:PORT
+	STUN        []string // each HOST[:PORT]
 	RelayOnly   bool
 	NoProbing   bool
 	PortMapping bool
@@ -49,16 +50,18 @@ type Demo struct {
 
 func (p *Peer) settings() table {
 	return table{
-		{"rendezvous", "rendezvous", serve | doctor | rooms, "", into(&p.Rendezvous, optional(nodeAddress)),
-			"the node to meet through, as `HOST[:PORT][/PEERID]`, or several parted by commas; without one, a host runs its own"},
-		{"credential", "credential", serve | rooms, "", into(&p.Credential, func(text string) (string, error) { return text, nil }),
+		{"rendezvous", "rendezvous", serve | doctor | rooms, "", nodeList{&p.Rendezvous},
+			"the node to meet through, as `HOST[:PORT][/PEERID]`, or up to 8; without one, a host runs its own"},
+		{"credential", "credential", serve | rooms, "", secret{into(&p.Credential, verbatim)},
 			"the access key or `TOKEN` that the node asks for; other users can see a flag, so prefer the variable"},
+		{"password", "password", serve, "", secret{into(&p.Password, verbatim)},
+			"the `PASSWORD` that a host asks of joiners, or a joiner gives; prefer the variable"},
 		{"listen", "listen", serve, "", into(&p.Listen, optional(listenAddress)),
 			"the local `HOST:PORT` to listen on; without one, any free port"},
 		{"identity", "identity", serve, "", file{&p.Identity},
 			"`FILE` with this player's key, created if need be; without one, a fresh key each run"},
 		{"stun", "stun", serve | doctor, "", several{&p.STUN, stunAddress, rendezvous.MaxSTUN},
-			"also ask the STUN server at `HOST:PORT` for the public address; give up to 4"},
+			"also ask the STUN server at `HOST[:PORT]` for the public address; give up to 4"},
 		{"relay-only", "relay-only", serve, "false", toggle{&p.RelayOnly},
 			"play only through the node, so that the other players never learn this address"},
 		{"no-probing", "no-probing", serve, "false", toggle{&p.NoProbing},
@@ -67,20 +70,20 @@ func (p *Peer) settings() table {
 			"ask the router to forward a port, by UPnP or NAT-PMP"},
 		logLevelSetting(&p.LogLevel),
 
-		{"emulate.rtt", "emulate-rtt", serve, "0", into(&p.Emulate.RTT, delay),
+		{"emulate.rtt", "emulate-rtt", serve, "0", into(&p.Emulate.RTT, numeric(delay)),
 			"add this `DURATION` to the round trip, such as 80ms"},
-		{"emulate.jitter", "emulate-jitter", serve, "0", into(&p.Emulate.Jitter, delay),
+		{"emulate.jitter", "emulate-jitter", serve, "0", into(&p.Emulate.Jitter, numeric(delay)),
 			"vary each packet's delay by up to this `DURATION`"},
 		{"emulate.loss", "emulate-loss", serve, "0", into(&p.Emulate.Loss, share),
 			"lose this `SHARE` of packets, such as 5% or 0.05"},
 
 		{"demo.players", "players", demo, "2", into(&p.Demo.Players, count(1, 16)),
 			"`N` players, from 1 to 16"},
-		{"demo.seconds", "seconds", demo, "", into(&p.Demo.Seconds, optional(seconds)),
+		{"demo.seconds", "seconds", demo, "", into(&p.Demo.Seconds, optional(numeric(seconds))),
 			"play for `S` seconds; without it, 10, or as long as the inputs last"},
-		{"demo.rtt", "rtt", demo, "80ms", into(&p.Demo.RTT, delay),
+		{"demo.rtt", "rtt", demo, "80ms", into(&p.Demo.RTT, numeric(delay)),
 			"the round trip between players, as a `DURATION`"},
-		{"demo.jitter", "jitter", demo, "0", into(&p.Demo.Jitter, delay),
+		{"demo.jitter", "jitter", demo, "0", into(&p.Demo.Jitter, numeric(delay)),
 			"vary each packet's delay by up to this `DURATION`"},
 		{"demo.loss", "loss", demo, "0", into(&p.Demo.Loss, share),
 			"lose this `SHARE` of packets, such as 5% or 0.05"},
@@ -109,8 +112,12 @@ func RoomsFlags(flags *pflag.FlagSet) { new(Peer).settings().addFlags(flags, roo
 // they have been parsed. Its errors wrap ErrInvalid.
 func LoadPeer(flags *pflag.FlagSet) (Peer, error) {
 	var p Peer
-	if err := p.settings().load(flags); err != nil {
+	blanks, err := p.settings().load(flags)
+	if err != nil {
 		return Peer{}, err
+	}
+	if name := blanks["password"]; name != "" && p.Password == "" {
+		return Peer{}, emptySetting(name, "the room would have no password", "if that is meant, leave it out")
 	}
 	// A shell that exports TANDEM_LISTEN for a node passes it to the peers that
 	// it starts too, and those could never have that port.
@@ -125,7 +132,8 @@ func LoadPeer(flags *pflag.FlagSet) (Peer, error) {
 // address that the peer would listen on.
 func takenByNode(listen, node string) bool {
 	host, port, _ := net.SplitHostPort(listen)
-	a, err := rendezvous.ParseAddress(node)
+	first, _, _ := strings.Cut(node, ",")
+	a, err := rendezvous.ParseAddress(first)
 	if err != nil || port != strconv.Itoa(int(a.Port)) {
 		return false
 	}

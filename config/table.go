@@ -1,9 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"strings"
 
@@ -43,15 +45,10 @@ func logLevelSetting(level *slog.Level) setting {
 		"the lowest `LEVEL` to log: debug, info, warn or error"}
 }
 
-// variable names a key's environment variable.
-func variable(key string) string {
-	return "TANDEM_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(key))
-}
-
 // addFlags declares every flag as text, so that a value means the same, and is
 // refused in the same words, wherever it is given.
 func (t table) addFlags(flags *pflag.FlagSet, c command) {
-	flags.String("config", "", "read settings from a YAML, TOML or JSON `FILE`")
+	flags.Var(&flagText{kind: "string"}, "config", "read settings from a YAML, TOML or JSON `FILE`")
 	for _, s := range t {
 		if s.commands&c == 0 {
 			continue
@@ -62,13 +59,16 @@ func (t table) addFlags(flags *pflag.FlagSet, c command) {
 		case isList(s.value):
 			flags.Var(&flagText{kind: "list"}, s.flag, s.help)
 		default:
-			flags.String(s.flag, s.fallback, s.help)
+			flags.Var(&flagText{text: s.fallback, kind: "string"}, s.flag, s.help)
 		}
 	}
 }
 
-// flagText is a flag that needs no value, or one that may be repeated.
-type flagText struct{ text, kind string }
+// flagText is a flag's value. Only a list may be given twice.
+type flagText struct {
+	text, kind     string
+	given, clashes bool
+}
 
 func (f *flagText) String() string { return f.text }
 func (f *flagText) Type() string   { return f.kind }
@@ -77,49 +77,80 @@ func (f *flagText) Type() string   { return f.kind }
 func (f *flagText) IsBoolFlag() bool { return f.kind == "bool" }
 
 func (f *flagText) Set(text string) error {
-	if f.kind == "list" && f.text != "" {
+	switch {
+	case f.kind == "list" && f.text != "":
 		text = f.text + "," + text
+	case f.kind != "list" && f.given && text != f.text:
+		f.clashes = true // an error from here would be shown with the text, which may be a secret
 	}
-	f.text = text
+	f.text, f.given = text, true
 	return nil
 }
 
-// load fills in the fields that the table points at.
-func (t table) load(flags *pflag.FlagSet) error {
-	layers := viper.New()
-	if err := t.gather(layers, flags); err != nil {
-		return fmt.Errorf("%w: %w", ErrInvalid, err)
-	}
+// load fills in the fields that the table points at. It also returns, by key, the name under which
+// a setting was given with nothing in it.
+func (t table) load(flags *pflag.FlagSet) (blanks map[string]string, err error) {
+	l := layers{viper.New(), map[string]string{}}
+	err = cmp.Or(checkFlags(flags), t.checkVariables(), t.gather(l, flags))
 	for _, s := range t {
-		if err := s.set(s.key, layers.GetString(s.key)); err != nil {
-			return fmt.Errorf("%w: %w", ErrInvalid, err)
+		if err == nil {
+			err = s.set(s.key, l.GetString(s.key))
 		}
 	}
-	return nil
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return l.blanks, nil
+}
+
+func checkFlags(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(f *pflag.Flag) {
+		if text, ok := f.Value.(*flagText); ok && text.clashes {
+			err = fmt.Errorf("--%s is given twice, with different values; keep one", f.Name)
+		}
+	})
+	return err
+}
+
+// layers are the settings from all their sources.
+type layers struct {
+	*viper.Viper
+	blanks map[string]string
 }
 
 // gather hands each layer to viper. Viper does not tell where a value came
 // from, so each is checked here, while an error can still name its source.
-func (t table) gather(layers *viper.Viper, flags *pflag.FlagSet) error {
+func (t table) gather(l layers, flags *pflag.FlagSet) error {
 	if path := configFile(flags); path != "" {
 		values, err := t.readFile(path)
+		for key, text := range values {
+			if text == "" || text == nil {
+				l.blanks[key] = fmt.Sprintf("%s in %q", key, path)
+			}
+		}
+		maps.DeleteFunc(values, func(_ string, text any) bool { return text == nil })
 		if err == nil {
-			err = layers.MergeConfigMap(values)
+			err = l.MergeConfigMap(values)
 		}
 		if err != nil {
 			return fmt.Errorf("%q: %w", path, err)
 		}
 	}
 	for _, s := range t {
-		layers.SetDefault(s.key, s.fallback)
+		l.SetDefault(s.key, s.fallback)
 		name := variable(s.key)
-		if text := os.Getenv(name); strings.TrimSpace(text) != "" {
-			if err := errors.Join(s.set(name, text), layers.BindEnv(s.key, name)); err != nil {
+		if text, set := os.LookupEnv(name); strings.TrimSpace(text) != "" {
+			if err := errors.Join(s.set(name, text), l.BindEnv(s.key, name)); err != nil {
 				return err
 			}
+		} else if set {
+			l.blanks[s.key] = name
 		}
 		if f := flags.Lookup(s.flag); f != nil && f.Changed {
-			if err := errors.Join(s.set("--"+s.flag, f.Value.String()), layers.BindFlagValue(s.key, asText{f})); err != nil {
+			if strings.TrimSpace(f.Value.String()) == "" {
+				l.blanks[s.key] = "--" + s.flag
+			}
+			if err := errors.Join(s.set("--"+s.flag, f.Value.String()), l.BindFlagValue(s.key, asText{f})); err != nil {
 				return err
 			}
 		}
@@ -139,16 +170,21 @@ func configFile(flags *pflag.FlagSet) string {
 	if f := flags.Lookup("config"); f != nil && f.Changed {
 		return f.Value.String()
 	}
-	return strings.TrimSpace(os.Getenv(variable("config")))
+	path, _ := unquote(strings.TrimSpace(os.Getenv(variable("config"))))
+	return path
 }
 
 // set stores text, which the user gave under the given name.
 func (s setting) set(name, text string) error {
-	err := s.value.set(strings.TrimSpace(text))
+	_, hidden := s.value.(secret)
+	meant, err := plain(text, hidden)
+	if err == nil {
+		err = s.value.set(meant)
+	}
 	if err == nil {
 		return nil
 	}
-	if _, hidden := s.value.(secret); hidden {
+	if hidden {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return fmt.Errorf("%s is %.200q: %w", name, text, err)

@@ -97,7 +97,8 @@ type several struct {
 
 func (s several) set(text string) error {
 	*s.field = nil
-	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
+		entry, _ = unquote(entry)
 		if err := s.check(entry); err != nil {
 			return err
 		}
@@ -117,13 +118,13 @@ func number(text string) (float64, bool) {
 }
 
 func count(low, high int) func(string) (int, error) {
-	return func(text string) (int, error) {
+	return numeric(func(text string) (int, error) {
 		v, ok := number(text)
 		if !ok || v != math.Trunc(v) || v < float64(low) || v > float64(high) {
 			return 0, fmt.Errorf("write a whole number from %d to %d", low, high)
 		}
 		return int(v), nil
-	}
+	})
 }
 
 var gapBeforeUnit = regexp.MustCompile(`(\d)[\s\pZ]+(\pL)`)
@@ -213,7 +214,15 @@ func stunAddress(text string) error {
 	return err
 }
 
-func nodeAddress(text string) (string, error) {
-	_, err := rendezvous.ParseAddresses(text)
-	return text, err
+// nodeList is several, for the one text that p2p takes.
+type nodeList struct{ field *string }
+
+func (n nodeList) set(text string) error {
+	var nodes []string
+	err := several{&nodes, func(node string) error {
+		_, err := rendezvous.ParseAddress(node)
+		return err
+	}, rendezvous.MaxNodes}.set(text)
+	*n.field = strings.Join(nodes, ",")
+	return err
 }

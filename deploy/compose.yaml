@@ -9,11 +9,13 @@ services:
     restart: unless-stopped
     # The node must see each player's own address, which Docker's proxy for published ports can hide.
     network_mode: host
-    # Passed on from the shell, if they are set there.
+    # From deploy/.env, or from the shell unless sudo has dropped them. If none of the first three is
+    # there, and node.yaml has no token-key, the node stops rather than serve everyone.
     environment:
-      - TANDEM_ADMIT_KEYS
-      - TANDEM_ADMIT_TOKEN_SECRET
-      - TANDEM_CLUSTER_KEY
+      TANDEM_ADMIT_KEYS: ${TANDEM_ADMIT_KEYS:-}
+      TANDEM_ADMIT_TOKEN_SECRET: ${TANDEM_ADMIT_TOKEN_SECRET:-}
+      TANDEM_ADMIT_EVERYONE: ${TANDEM_ADMIT_EVERYONE:-}
+      TANDEM_CLUSTER_KEY: ${TANDEM_CLUSTER_KEY:-}
     volumes:
       - ./node.yaml:/etc/tandem/node.yaml:ro
       - state:/var/lib/tandem

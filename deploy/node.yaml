@@ -12,6 +12,7 @@ key: /var/lib/tandem/node.key
 
 # /metrics, /healthz and /readyz. It asks for no password, so keep it off the internet.
 admin: 127.0.0.1:9654
+#admin-names: [metrics.internal]
 
 # After SIGTERM, how long rooms have to end or move. A lone node opens no room meanwhile.
 # The unit and the compose file kill the node after 60 s.
@@ -38,6 +39,7 @@ relay:
 
 # Without any of these, the node serves everyone.
 admit:
+  #everyone: false
   #games: [pong/*, chess/2]
   #tunnels: true
   # The public keys of the backend that signs tokens.

@@ -70,6 +70,7 @@ type Broker struct {
 	promised []custody.Name           // those of them with a taker, in the order of the promises
 	shunned  map[custody.Name]time.Duration
 	strays   map[custody.Name]*stray
+	early    earlyNotes
 	inquests map[custody.Name]*inquest
 	inquired int         // the number of the last
 	awarded  map[int]int // by peer, in this tick
@@ -194,6 +195,7 @@ func (a agent) Begin() {
 }
 
 func (a agent) Begun() {
+	a.reviewEarly()
 	a.expireAsks()
 	a.told, a.news = a.news, a.told[:0]
 }

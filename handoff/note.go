@@ -128,6 +128,10 @@ func (a agent) Note(from int, data []byte) bool {
 	if !ok {
 		return false
 	}
+	if (n.kind == kindOffer || n.kind == kindGrant) && a.isEarly(from, &n) {
+		a.early.add(earlyNote{n, from, len(data), a.keeper.Now()})
+		return true
+	}
 	switch n.kind {
 	case kindOffer:
 		a.offered(from, n)

@@ -162,9 +162,7 @@ func (b *Broker) conclude(g custody.Name, q *inquest) {
 		finding = arbiter.Ended
 	}
 	if finding != arbiter.Orphaned {
-		for _, peer := range q.askers {
-			b.post(peer, note{kind: kindVerdict, group: g, number: int(finding), title: title, tick: b.view.Number})
-		}
+		b.pronounce(g, q.askers, finding, title)
 		return
 	}
 	// A taker whose grant was lost with its giver may have been drawn already.
@@ -178,6 +176,20 @@ func (b *Broker) conclude(g custody.Name, q *inquest) {
 	token := custody.Token{Epoch: custody.Epoch{Era: max(b.view.Number, title.Era+1)}, Owner: owner, First: b.world.Tick() + 1}
 	title = custody.Title{Token: token, Terms: title.Terms, Marks: custody.Marks{Frozen: !ok && terms.Orphan == Freeze}}
 	b.post(owner.Peer, note{kind: kindAward, group: g, number: b.view.Number, title: title, tick: q.freshest.Tick, snapshot: q.snapshot, controllers: q.controllers})
+	// Those who have a copy follow the heir only on our word.
+	told := slices.Clone(q.askers)
+	for _, t := range q.heard {
+		if t.Role != custody.Unknown && !slices.Contains(told, t.Peer) {
+			told = append(told, t.Peer)
+		}
+	}
+	b.pronounce(g, slices.DeleteFunc(told, func(peer int) bool { return peer == owner.Peer }), arbiter.Held, title)
+}
+
+func (b *Broker) pronounce(g custody.Name, peers []int, finding arbiter.Finding, title custody.Title) {
+	for _, peer := range peers {
+		b.post(peer, note{kind: kindVerdict, group: g, number: int(finding), title: title, tick: b.view.Number})
+	}
 }
 
 // heir elects an orphan's owner from those who have seen it.

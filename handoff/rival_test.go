@@ -141,7 +141,9 @@ func TestNoEventComesAgainAfterARivalsOlderState(t *testing.T) {
 	}
 	n.run()
 
-	rival.SetView(handoff.View{Number: 5, Host: 1, Members: []handoff.Member{present(1), watching}})
+	abroad := handoff.View{Number: 5, Host: 1, Members: []handoff.Member{member(0, handoff.Away, 1), present(1), watching}}
+	rival.SetView(abroad)
+	watcher.SetView(abroad)
 	n.run()
 	n.follows(watcher, e, 1)
 
@@ -153,6 +155,35 @@ func TestNoEventComesAgainAfterARivalsOlderState(t *testing.T) {
 	if n.follows(watcher, e, 0); len(watcher.sounds) != 1 {
 		t.Errorf("it heard %q", watcher.sounds)
 	}
+}
+
+func TestNobodyFollowsAMemberThatAwardsItselfAnEntity(t *testing.T) {
+	everyone := []handoff.Member{present(0), present(1), present(2), present(3)}
+	n := newBare(t, everyone...)
+	owner, thief, third := n.peers[1], n.peers[2], n.peers[3]
+	e := n.spawn(owner)
+	thief.SetView(handoff.View{Number: 9, Host: 2, Members: []handoff.Member{present(2)}})
+	n.run()
+	thief.SetView(handoff.View{Number: 1, Members: everyone})
+	n.follows(thief, e, 2)
+
+	honest := func() {
+		t.Helper()
+		n.run()
+		n.run()
+		for _, p := range []*peer{n.peers[0], owner, third} {
+			n.follows(p, e, 1)
+		}
+	}
+	honest()
+	if err := thief.Give(3, e); err != nil {
+		t.Fatal(err)
+	}
+	honest()
+	if err := thief.w.Despawn(e); err != nil {
+		t.Fatal(err)
+	}
+	honest()
 }
 
 func TestTheOtherHalfsFinishTakesNoEntityFromOurs(t *testing.T) {

@@ -23,7 +23,7 @@ func TestRelayOnlyTrustsOnlyItsOwnNode(t *testing.T) {
 }
 
 func TestBadSTUNServersAreRefused(t *testing.T) {
-	for want, servers := range map[string][]string{"HOST:PORT": {"127.0.0.1"}, "at most 4": make([]string, 5)} {
+	for want, servers := range map[string][]string{"HOST:PORT": {"127.0.0.1:x"}, "at most 4": make([]string, 5)} {
 		options := loopback
 		options.STUN = servers
 		if _, err := p2p.Host(t.Context(), options, p2p.Rules{}); !errors.Is(err, p2p.ErrInvalid) || !strings.Contains(err.Error(), want) {

@@ -23,6 +23,7 @@ func withOptions(cmd *cobra.Command, run func(p2p.Options) error) error {
 	options := p2p.Options{
 		Rendezvous:  settings.Rendezvous,
 		Credential:  settings.Credential,
+		Password:    settings.Password,
 		Listen:      settings.Listen,
 		STUN:        settings.STUN,
 		RelayOnly:   settings.RelayOnly,

@@ -82,6 +82,9 @@ func play(ctx context.Context, options p2p.Options, flags playFlags, code []stri
 	if options.Rendezvous != "" && !strings.Contains(join, "@") {
 		join += " --rendezvous " + options.Rendezvous
 	}
+	if options.Password != "" {
+		join += " --password PASSWORD"
+	}
 	fmt.Fprintf(stdout, "Play in your browser:  %s\nOthers join with:      peer play %s\n", page.URL(), join)
 	if err := player.Run(ctx); ctx.Err() == nil {
 		return err

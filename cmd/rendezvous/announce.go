@@ -31,7 +31,7 @@ func announcement(addr netip.AddrPort, id link.Identity, public string) string {
 	return text
 }
 
-// logStart shows whether admission is on, since a variable that is empty or misspelt leaves it off.
+// logStart shows which rules of admission are in force.
 func logStart(logger *slog.Logger, settings config.Node, node *rendezvous.Node) {
 	a := settings.Admit
 	logger.Info("serving", "listen", node.Addr().String(), "identity", node.Identity().String(),

@@ -29,7 +29,7 @@ func joinCluster(ctx context.Context, settings config.Node, node *rendezvous.Nod
 	}
 	c, err := clusterConfig(ctx, settings, node.Addr())
 	if err != nil {
-		return membership{}, fmt.Errorf("%w: %w", config.ErrInvalid, err)
+		return membership{}, err
 	}
 	c.Self.Identity, c.Answer, c.Logger = node.Identity(), node.Answer, logger
 	joined, err := cluster.Start(c)
@@ -50,14 +50,19 @@ func joinCluster(ctx context.Context, settings config.Node, node *rendezvous.Nod
 // clusterConfig works out the addresses, given the one on which the node serves peers.
 func clusterConfig(ctx context.Context, settings config.Node, serving netip.AddrPort) (c cluster.Config, err error) {
 	if settings.PublicAddress == "" && serving.Addr().IsUnspecified() {
-		return c, errors.New("the other nodes must send players to this one, which listens on every address; say where players reach it with --public-address HOST:PORT")
+		return c, fmt.Errorf("%w: the other nodes must send players to this one, which listens on every address; say where players reach it with --public-address HOST:PORT",
+			config.ErrInvalid)
 	}
 	if c.Self, err = rendezvous.ParseAddress(cmp.Or(settings.PublicAddress, serving.String())); err != nil {
 		return c, err
 	}
-	listen, err := net.ResolveUDPAddr("udp", settings.ClusterListen)
+	own, err := ownAddress(ctx, "--cluster-listen", settings.ClusterListen)
 	if err != nil {
-		return c, fmt.Errorf("--cluster-listen: %w", err)
+		return c, err
+	}
+	listen, err := net.ResolveUDPAddr("udp", own)
+	if err != nil {
+		return c, fmt.Errorf("%w: --cluster-listen: %w", config.ErrInvalid, err)
 	}
 	c.Key, c.Listen = settings.ClusterKey, netip.AddrPortFrom(cmp.Or(listen.AddrPort().Addr().Unmap(), netip.IPv4Unspecified()), listen.AddrPort().Port())
 	for _, seed := range settings.ClusterJoin {
@@ -66,12 +71,11 @@ func clusterConfig(ctx context.Context, settings config.Node, serving netip.Addr
 	if c.Advertise = c.Listen; settings.ClusterAdvertise == "" && !c.Listen.Addr().IsUnspecified() {
 		return c, nil
 	}
-	advertised, err := cluster.Resolve(ctx, withPort(cmp.Or(settings.ClusterAdvertise, c.Self.Host), c.Listen.Port()))
-	if err != nil {
-		return c, fmt.Errorf("%w (--cluster-advertise says where the other nodes reach this one)", err)
+	if own, err = ownAddress(ctx, "--cluster-advertise", withPort(cmp.Or(settings.ClusterAdvertise, c.Self.Host), c.Listen.Port())); err != nil {
+		return c, err
 	}
-	c.Advertise = advertised[0]
-	return c, nil
+	c.Advertise, err = netip.ParseAddrPort(own)
+	return c, err
 }
 
 func withPort(address string, port uint16) string {

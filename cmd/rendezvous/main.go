@@ -75,8 +75,12 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 	if err != nil {
 		return err
 	}
+	listen, err := ownAddress(ctx, "--listen", settings.Listen)
+	if err != nil {
+		return err
+	}
 	node, err := rendezvous.Listen(rendezvous.NodeConfig{
-		Listen: settings.Listen, Key: key, Logger: logger, Limits: rendezvous.Limits(settings.Limits), Admit: policy.Admit,
+		Listen: listen, Key: key, Logger: logger, Limits: rendezvous.Limits(settings.Limits), Admit: policy.Admit,
 	})
 	if err != nil {
 		return fmt.Errorf("%w (--listen chooses the address)", err)
@@ -86,8 +90,9 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 		err = errors.Join(err, node.Close())
 		stopCounting()
 	}()
-	status, err := admin.Start(settings.Admin,
-		admin.Source{Stats: node.Stats, Limits: rendezvous.Limits(settings.Limits), Budget: allowance, Version: cli.Version()}, logger)
+	status, err := admin.Start(settings.Admin, admin.Source{
+		Stats: node.Stats, Limits: rendezvous.Limits(settings.Limits), Budget: allowance, Version: cli.Version(), Names: settings.AdminNames,
+	}, logger)
 	if err != nil {
 		return err
 	}

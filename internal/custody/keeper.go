@@ -136,12 +136,15 @@ type Backlog struct {
 	NeedsHost bool
 }
 
-// Intake is one thing that a world has taken from a peer: structure, values or a replica.Message.
+// Intake is one thing that a world has taken from a peer: structure, values, a replica.Message, or
+// the token of a Group.
 type Intake struct {
 	At        time.Duration
 	Peer      int
 	Structure []byte
 	Message   any
+	Group     Name
+	Token     Token
 
 	Values              []byte
 	Seq, Horizon, Floor uint32

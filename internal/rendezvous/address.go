@@ -25,7 +25,7 @@ type Address struct {
 
 // ParseAddress reads HOST[:PORT][/PEERID]. An IPv6 address needs brackets if a port follows.
 func ParseAddress(s string) (Address, error) {
-	a, err := parseAddress(strings.TrimSpace(s))
+	a, err := parseAddress(strings.TrimSpace(s), DefaultPort)
 	if err != nil {
 		return Address{}, fmt.Errorf("%w: %.100q: %w; write HOST, HOST:PORT or HOST:PORT/PEERID", ErrBadAddress, s, err)
 	}
@@ -35,9 +35,13 @@ func ParseAddress(s string) (Address, error) {
 // MaxNodes is how many nodes a peer may be given.
 const MaxNodes = 8
 
-// ParseAddresses reads from one to MaxNodes addresses, parted by commas.
+// ParseAddresses reads from one to MaxNodes addresses, parted by commas or spaces.
 func ParseAddresses(s string) (list []Address, err error) {
-	for text := range strings.SplitSeq(s, ",") {
+	texts := strings.FieldsFunc(s, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	if len(texts) == 0 {
+		return nil, fmt.Errorf("%w: %.100q names no node", ErrBadAddress, s)
+	}
+	for _, text := range texts {
 		a, err := ParseAddress(text)
 		if err != nil {
 			return nil, err
@@ -49,7 +53,7 @@ func ParseAddresses(s string) (list []Address, err error) {
 	return list, nil
 }
 
-func parseAddress(s string) (a Address, err error) {
+func parseAddress(s string, usualPort int) (a Address, err error) {
 	if scheme, _, found := strings.Cut(s, "://"); found {
 		return a, fmt.Errorf("it takes no %.20q", scheme+"://")
 	}
@@ -61,7 +65,7 @@ func parseAddress(s string) (a Address, err error) {
 	}
 	host, port, err := net.SplitHostPort(s)
 	if err != nil {
-		host, port = s, strconv.Itoa(DefaultPort)
+		host, port = s, strconv.Itoa(usualPort)
 		if strings.HasPrefix(s, "[") && strings.HasSuffix(s, "]") {
 			host = s[1 : len(s)-1]
 		}
@@ -131,12 +135,17 @@ func onePerFamily(ips []netip.Addr, port uint16) (addrs []netip.AddrPort) {
 // MaxSTUN is how many STUN servers a peer asks, besides its node.
 const MaxSTUN = 4
 
-// ParseSTUN reads a STUN server's HOST:PORT.
+const stunPort = 3478
+
+// ParseSTUN reads a STUN server's HOST[:PORT], also as the URI that WebRTC takes.
 func ParseSTUN(s string) (Address, error) {
 	s = strings.TrimSpace(s)
-	a, err := parseAddress(s)
-	if _, _, portErr := net.SplitHostPort(s); err != nil || portErr != nil || a.Identity != (link.Identity{}) {
-		return Address{}, fmt.Errorf("STUN server %.100q is not HOST:PORT; the usual port is 3478", s)
+	if rest, isURI := strings.CutPrefix(s, "stun:"); isURI && strings.Trim(rest, "0123456789") != "" {
+		s = rest
+	}
+	a, err := parseAddress(s, stunPort)
+	if err != nil || a.Identity != (link.Identity{}) {
+		return Address{}, fmt.Errorf("STUN server %.100q is not HOST or HOST:PORT", s)
 	}
 	return a, nil
 }

@@ -52,6 +52,7 @@ type Log struct {
 	nextTick time.Duration
 	ticks    int
 	election
+	allegiance
 	status raft.BasicStatus
 }
 
@@ -82,7 +83,8 @@ func Restore(c Config, snapshot []byte) (*Log, error) {
 func open(c Config, r *Roster, at *pb.SnapshotMetadata) (*Log, error) {
 	l := &Log{
 		config: c, storage: raft.NewMemoryStorage(), known: map[wire.ID]uint64{},
-		roster: r, voters: at.GetConfState(), applied: at.GetIndex(), appliedTerm: at.GetTerm(),
+		allegiance: allegiance{liege: r.Host},
+		roster:     r, voters: at.GetConfState(), applied: at.GetIndex(), appliedTerm: at.GetTerm(),
 	}
 	return l, l.drive(func() (err error) {
 		if err := errors.Join(
@@ -173,6 +175,7 @@ func (l *Log) lastIndex() uint64 {
 // Tick lets a leader repeat what has not arrived, and bring the voters into line
 // with the roster, and a candidate ask again for its votes. Call it every 50 ms.
 func (l *Log) Tick(now time.Duration) {
+	l.outbid(now)
 	l.canvassAgain()
 	if l.status.RaftState != raft.StateLeader || now < l.nextTick {
 		return
@@ -215,6 +218,7 @@ func (l *Log) drive(call func() error) (err error) {
 	for l.node.HasReady() {
 		ready := l.node.Ready()
 		l.status = l.node.BasicStatus()
+		l.reviewAllegiance()
 		err = errors.Join(err, l.store(ready))
 		for _, entry := range ready.CommittedEntries {
 			l.apply(entry)

@@ -25,7 +25,7 @@ const maxEntry, maxPending = 32 << 10, 512
 var ErrForged = fmt.Errorf("%w: no member's Raft sends this", ErrImpossible)
 
 // Receive takes a message from another member. doubt says whether this member has lost
-// faith in the leader; until it has, it refuses to elect another.
+// faith in the leader; until it has, it neither elects nor follows another.
 func (l *Log) Receive(now time.Duration, from wire.ID, message []byte, doubt bool) error {
 	applied, n := binary.Uvarint(message)
 	var m pb.Message
@@ -43,12 +43,19 @@ func (l *Log) Receive(now time.Duration, from wire.ID, message []byte, doubt boo
 	case m.GetTerm() == l.Term():
 		l.known[from] = applied
 	}
+	if l.contests(from, &m) && !doubt && !l.allows(now, from) {
+		l.noteDesertion(now, from, &m)
+		return ErrContested
+	}
+	if voting && doubt {
+		l.backed, l.backedAt = from, now
+	}
 	term := l.Term()
 	if m.GetType() == pb.MsgVote && m.GetTerm() == term && l.status.RaftState == raft.StateCandidate && from < l.config.Self {
 		l.tied = term
 	}
 	err := l.drive(func() error {
-		if voting && doubt {
+		if voting {
 			_ = l.node.ForgetLeader()
 		}
 		if err := l.node.Step(&m); err != raft.ErrStepPeerNotFound { //nolint:errorlint // never wrapped

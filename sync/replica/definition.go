@@ -62,7 +62,8 @@ func (h *heading) equal(o *heading) bool {
 // recital is the last heading and token in a message.
 type recital struct {
 	heading
-	token custody.Token
+	token  custody.Token
+	relies []reliance
 }
 
 func (r *recital) writeToken(out *wire.BitWriter, t custody.Token) {
@@ -96,6 +97,7 @@ func (r *recital) write(out *wire.BitWriter, e *entity, flows codec.Flow) {
 	}
 	if g.Terms != 0 {
 		r.writeToken(out, g.Token)
+		r.rely(g)
 	}
 	out.Uint(bits.OnesCount64(uint64(e.shape.components)), 0)
 	for i := range e.shape.all() {

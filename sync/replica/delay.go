@@ -43,6 +43,13 @@ func (w *World) tapValues(l *link, a conduit.Arrival) {
 	}
 }
 
+// tapToken reports the host's word on a token, by which the structure that follows is judged.
+func (w *World) tapToken(group custody.Name, t custody.Token) {
+	if w.tap != nil {
+		w.tap(custody.Intake{At: w.now, Group: group, Token: t})
+	}
+}
+
 func (w *World) tapMessages() {
 	if w.tap != nil {
 		for _, m := range w.news.messages {
@@ -57,6 +64,8 @@ func (k keeper) Feed(now time.Duration, in custody.Intake) {
 	switch l := k.link(in.Peer); {
 	case in.Message != nil:
 		k.news.messages = append(k.news.messages, in.Message.(Message))
+	case in.Group != 0:
+		k.Learn(in.Group, in.Token)
 	case l == nil:
 	case in.Values != nil:
 		l.floor = horizonFloor{floor: in.Floor, next: in.Floor}

@@ -76,6 +76,7 @@ type group struct {
 	link    *link  // to the owner of a copy, if we have one
 	cadence int    // the ticks between that owner's sends
 	glide   glide
+	spurned bool // we have turned down a later token than we know, for lack of a word on it
 	guess   bool // it holds predictions
 	over    bool // it holds a remnant
 	checked int  // the tick up to which our predictions of a copy have been

@@ -152,6 +152,7 @@ func (k keeper) Renew(name custody.Name, t custody.Token) {
 func (k keeper) Learn(name custody.Name, t custody.Token) {
 	if g := k.groups[Entity(name)]; g != nil && g.Terms != 0 && g.Role != custody.Owner {
 		k.learn(g, t)
+		k.tapToken(name, t)
 	}
 }
 

@@ -54,6 +54,7 @@ type link struct {
 	timeline       timeline
 	held           holdings
 	leaving        bool
+	waitsUntil     time.Duration // its structure, for another's word; 0 if it has had no need to
 
 	mail *mailbox
 	exchange

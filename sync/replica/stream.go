@@ -109,7 +109,7 @@ func (w *World) obeys(d *definition) bool {
 	case d.token.Before(known.Epoch) || !w.heeds(d.group, d.token, d.terms):
 		return false
 	case d.token.Epoch != known.Epoch:
-		return true
+		return w.mayAdvance(known, d.token.Owner.Space)
 	case known.Role == custody.Unknown:
 		return !known.Ended
 	default:
@@ -135,6 +135,10 @@ func (w *World) miss(s *stream) {
 		return
 	}
 	known := w.title(s.group)
+	if known.Before(s.token.Epoch) && !w.mayAdvance(known, s.link.Space) {
+		w.groups[s.group].spurned = true
+		return
+	}
 	if known.Terms == 0 || known.Before(s.token.Epoch) || known.Token == s.token && !known.Ended || w.void(known.Owner, known.Terms) {
 		w.agent.Missed(custody.Name(s.group), s.link.Number)
 	}
@@ -255,12 +259,12 @@ func (w *World) dropStream(s *stream, endedAt int) {
 	s.link.streams[s.slot] = nil
 	s.link.load--
 	e := s.e
-	if s.bid && ended { // the claimant was granted the entity, and despawned it at once
-		e = w.byID[s.id]
+	if bidFor := w.byID[s.id]; s.bid && ended && bidFor != nil && bidFor.group.Owner == s.token.Owner {
+		e = bidFor // the claimant was granted the entity, and despawned it at once
 	}
 	switch {
 	case e == nil:
-	case e.ours() || s.token.Epoch != e.group.Epoch && (!s.bid || s.token.Epoch != e.group.Next()):
+	case e.ours() || s.token.Epoch != e.group.Epoch:
 		if s.e != nil {
 			e.detach()
 		}

@@ -24,6 +24,7 @@ import (
 //	inputs   a run of them, as in a preface (catchup.go)
 //	redefine slot Uint(8): one of the receiver's, whose baselines the sender has shed (holdings.go)
 //	leaving  nothing (leave.go)
+//	relies   a count Uint(0), and for each the name of a group and an epoch (vouch.go)
 const (
 	opDefine = iota
 	opDrop
@@ -34,6 +35,7 @@ const (
 	opInputs
 	opRedefine
 	opLeaving
+	opRelies
 )
 
 // Why a slot is dropped.
@@ -87,10 +89,11 @@ func (w *World) sendStructure(l *link) {
 			continue
 		}
 		out.Bits(uint32(w.interval), 16)
-		w.writeOperations(l)
+		var said recital
+		w.writeOperations(l, &said)
 		switch {
 		case out.Len() > structureHeader*8:
-			w.queueStructure(l, out.Finish())
+			w.queueStructure(l, w.finishStructure(said.relies))
 		case l.notes.len() == 0:
 			return
 		}
@@ -98,14 +101,13 @@ func (w *World) sendStructure(l *link) {
 }
 
 // writeOperations fills one structure message.
-func (w *World) writeOperations(l *link) {
-	var said recital
+func (w *World) writeOperations(l *link, said *recital) {
 	out := &w.writer
 	w.writeLeaving(l)
 	w.writeBacklog(l)
 	w.writeReceipts(l)
 	w.writeShed(l)
-	w.writeFinals(l, &said)
+	w.writeFinals(l, said)
 	if l.notes.len() > 0 {
 		return
 	}
@@ -114,7 +116,7 @@ func (w *World) writeOperations(l *link) {
 		case slot == barrierMark:
 			out.Uint(opBarrier, 0)
 		case l.reviewing.has(slot):
-			w.reconcile(l, &said, slot)
+			w.reconcile(l, said, slot)
 		}
 	}
 	w.writeToOwner(l)
@@ -223,7 +225,14 @@ func (w *World) writeToOwner(l *link) {
 }
 
 func (w *World) takeStructure(l *link) {
-	for message, ok := l.Peek(conduit.Structure); ok && l.taken < maxTaken; message, ok = l.Peek(conduit.Structure) {
+	for l.taken < maxTaken {
+		message, ok := l.Peek(conduit.Structure)
+		if !ok {
+			l.waitsUntil = 0
+		}
+		if !ok || w.awaitsWord(l, message) {
+			return
+		}
 		l.applied++
 		l.taken += len(message)
 		w.tapStructure(l, message)
@@ -284,6 +293,8 @@ func (w *World) takeMessage(l *link, message []byte) bool {
 			w.takeRedefine(l, &in)
 		case opLeaving:
 			w.takeLeaving(l)
+		case opRelies:
+			w.readRelies(l, &in)
 		default:
 			in.Fail()
 		}

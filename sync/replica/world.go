@@ -248,6 +248,7 @@ func (w *World) RemovePeer(number int) {
 		return
 	}
 	for taken := true; taken; taken = l.taken > 0 {
+		l.waitsUntil = -1
 		l.taken = 0
 		w.takeStructure(l)
 	}
@@ -280,6 +281,9 @@ func (w *World) Begin(now time.Duration, ticks int) {
 	}
 	w.keepUp()
 	w.consultAgent()
+	for _, l := range w.links {
+		w.takeStructure(l) // which may have waited for what the others have said
+	}
 	w.reviewSuccession()
 	w.dispatchAll()
 	ticks = w.played - played

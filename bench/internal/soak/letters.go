@@ -51,7 +51,7 @@ func (r *run) readLetters(p *player) {
 		switch {
 		case l.about == 0 && p.Owners().View().Host != p.Room.Peer(), role == custody.Copy:
 			r.fail(p, fmt.Errorf("it was handed letter %d, about %x, which is another's", number, l.about))
-		case len(l.takenBy) > 0 && l.takenBy[0].stays(l.from, p) && (witness{player: p, stint: p.member(p).Stint}).stays(l.from) && !l.takenBy[0].gone:
+		case len(l.takenBy) > 0 && l.takenBy[0].stays(l.from, p) && (witness{player: p, stint: p.member(p).Stint}).stays(l.from, l.takenBy[0].player) && !l.takenBy[0].gone:
 			r.fail(p, fmt.Errorf("it was handed letter %d, which player %d has had", number, l.takenBy[0].name))
 		}
 		l.takenBy = append([]witness{{player: p, stint: p.member(p).Stint}}, l.takenBy...)

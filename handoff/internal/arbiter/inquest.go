@@ -36,8 +36,32 @@ const (
 	Orphaned                // no living peer holds the token, or ever will
 )
 
+// attested finds a living owner that says it has its token still, and whose token most other witnesses
+// know too. A later token has then been made up, or given since that owner testified.
+func attested(heard []Testimony, void func(custody.Holder, custody.Terms) bool) (title custody.Title, ok bool) {
+	most := 0
+	for _, t := range heard {
+		if t.Role != custody.Owner || t.Owner.Peer != t.Peer || void(t.Owner, t.Terms) {
+			continue
+		}
+		backers := 0
+		for _, other := range heard {
+			if other.Peer != t.Peer && other.Token == t.Token {
+				backers++
+			}
+		}
+		if backers > most || ok && backers == most && title.Before(t.Epoch) {
+			title, most, ok = t.Title, backers, true
+		}
+	}
+	return title, ok
+}
+
 // Inquire returns the newest title that any survivor knows, and what has become of the group.
 func Inquire(heard []Testimony, void func(custody.Holder, custody.Terms) bool) (custody.Title, Finding) {
+	if title, ok := attested(heard, void); ok {
+		return title, Held
+	}
 	var newest custody.Title
 	held, known := false, false
 	for _, t := range heard {

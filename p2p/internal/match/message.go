@@ -148,9 +148,12 @@ func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
 		}
 	case form == formRaft:
 		o.unplaced = false
-		if err := m.book.Receive(m.now, o.ID, body, m.doubts()); errors.Is(err, roster.ErrForged) {
+		switch err := m.book.Receive(m.now, o.ID, body, m.disloyal()); {
+		case errors.Is(err, roster.ErrForged):
 			m.blame(o, "an impossible message for the roster's log")
-		} else if err != nil {
+		case errors.Is(err, roster.ErrContested):
+			m.vitals.contested = m.now + pulseLife
+		case err != nil:
 			m.malformed++
 		}
 		m.sign(o, false)

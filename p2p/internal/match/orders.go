@@ -28,6 +28,9 @@ func (m *Match) handOver() bool {
 func (m *Match) passLead(to wire.ID) {
 	m.proposeSettings()
 	m.book.HandOver(to)
+	for _, o := range m.others {
+		m.pulse(o) // so that they know the heir before it asks for their votes
+	}
 }
 
 var errRolePassing = fmt.Errorf("%w, and its role is just passing to another", ErrNotHost)

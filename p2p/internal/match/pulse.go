@@ -15,6 +15,10 @@ type pulse struct {
 	Active bool `json:",omitzero"`
 	// Deposed: we have no majority, or no longer lead. Unfit: we lead, but cannot host.
 	Deposed, Unfit bool `json:",omitzero"`
+	// Contested: another claims the lead that we take to be yours, so tell us if you are Deposed.
+	Contested bool `json:",omitzero"`
+	// Heir is the member to which we are passing the lead.
+	Heir wire.ID `json:",omitzero"`
 	// Leaving: our game has gone, so do not make us the host.
 	Leaving bool `json:",omitzero"`
 	// Lost: we have no host. Able: we could found a match.
@@ -29,7 +33,7 @@ type pulse struct {
 }
 
 func (p pulse) urgent() bool {
-	return p.Deaf || p.Leaving || p.Deposed || p.Unfit || p.Lost || p.Ready || p.Done
+	return p.Deaf || p.Contested || p.Heir != wire.Node || p.Leaving || p.Deposed || p.Unfit || p.Lost || p.Ready || p.Done
 }
 
 const (
@@ -65,6 +69,7 @@ type vitals struct {
 	led         time.Duration // the last sign of a leader with a majority
 	governed    time.Duration // the last of one that was also fit to host
 	doubted     time.Duration // when doubt began; 0 without any
+	contested   time.Duration // until when we ask the leader whether it still is
 }
 
 // says returns o's latest pulse, if that still stands.
@@ -77,6 +82,7 @@ func (m *Match) says(o *other) pulse {
 
 func (m *Match) pulsed(o *other, p pulse) {
 	o.latest, o.pulsedAt, o.confirmed = p, m.now, true
+	m.book.ExpectHeir(o.ID, p.Heir)
 	m.sign(o, false)
 	// A present member that has a host must show more than good will: it owes inputs.
 	if p.Active && !p.Deaf && (!o.Present || p.Lost) {
@@ -157,7 +163,9 @@ func (m *Match) fit() bool {
 	return m.self.Present && m.session.Loaded() && m.now-m.vitals.advanced < patience
 }
 
-func (m *Match) leading() bool { return m.book.Leader() == m.net.Self && m.book.Majority(m.reachable) }
+func (m *Match) leading() bool {
+	return m.book.Leader() == m.net.Self && m.book.Majority(func(id wire.ID) bool { return m.reachable(id) && !m.book.Deserted(id) })
+}
 
 // doubts reports whether we have given up on the leader.
 func (m *Match) doubts() bool {
@@ -165,6 +173,17 @@ func (m *Match) doubts() bool {
 		return true
 	}
 	return m.now-m.vitals.led >= m.electAfter()
+}
+
+// disloyal reports whether we would have another leader than ours, or than its heir.
+func (m *Match) disloyal() bool {
+	if liege := m.other(m.book.Liege()); liege != nil {
+		says := m.says(liege)
+		return m.doubts() || says.Deposed && says.Heir == wire.Node && m.book.Leader() == liege.ID
+	}
+	// Nobody can have been elected without us, and we would rather be than vote for another.
+	indispensable := m.book.Liege() == m.net.Self && m.hosting() && m.fit() && !m.book.Majority(func(id wire.ID) bool { return id != m.net.Self })
+	return m.doubts() && !indispensable
 }
 
 // ungoverned is how long our game has been waiting for a host.
@@ -182,7 +201,7 @@ func (m *Match) lost() bool {
 // pulse sends o a pulse, if one is due.
 func (m *Match) pulse(o *other) {
 	leader := m.book.Leader()
-	inCharge := leader == m.net.Self || m.hosting()
+	inCharge := leader == m.net.Self || m.hosting() || m.says(o).Contested
 	lost := m.lost()
 	if !m.linked(o) || !inCharge && o.ID != leader && o.ID != m.roster.Host && !lost {
 		// Nothing is expected on this link, in either direction.
@@ -192,7 +211,7 @@ func (m *Match) pulse(o *other) {
 	p := pulse{
 		Deaf: m.now-max(o.raw, o.since) >= m.electAfter()/2, Active: m.active(),
 		Deposed: inCharge && !m.leading(), Unfit: inCharge && !m.fit(),
-		Leaving: m.leaving, Lost: lost, Able: lost && m.able(),
+		Contested: o.ID == leader && m.now < m.vitals.contested, Heir: m.book.Heir(), Leaving: m.leaving, Lost: lost, Able: lost && m.able(),
 		Ready: m.running && !m.self.Present && !m.self.Spectator && m.session.CaughtUp(),
 		Stint: m.self.Stint, Sealed: m.roster.Sealed, Version: m.roster.Version,
 	}

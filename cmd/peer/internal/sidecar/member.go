@@ -38,7 +38,7 @@ func (p memberParams) options(options p2p.Options) (_ p2p.Options, err error) {
 		options.Merge = p2p.MergeOr
 	}
 	options.Game, options.Seats = p.Game, setting(p.LocalSeats)
-	options.Password, options.Credential = p.Password, cmp.Or(p.Credential, options.Credential)
+	options.Password, options.Credential = cmp.Or(p.Password, options.Password), cmp.Or(p.Credential, options.Credential)
 	options.Record, options.DesyncReports = p.Record, p.DesyncReports
 	options.Players, err = p.players()
 	return options, cmp.Or(err, atLeast(0, "local_seats", p.LocalSeats), choice("merge", p.Merge, "drop", "or"))

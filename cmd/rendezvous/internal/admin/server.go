@@ -6,6 +6,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +33,8 @@ type Source struct {
 	Limits  rendezvous.Limits
 	Budget  Budget
 	Version string
+	// Names are the host names by which the port may be asked for, beside that of its address.
+	Names []string
 }
 
 // Budget is the relay's, in bytes for this month. A limit of 0 is none.
@@ -65,7 +71,7 @@ func start(address, usual string, source Source, log *slog.Logger) (*Server, err
 		return s, nil
 	}
 	s.http = http.Server{
-		Handler: s.routes(source), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		Handler: forNames(append(source.Names, hostOf(address), "localhost"), s.routes(source)), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ReadTimeout: patience, WriteTimeout: patience, IdleTimeout: idleLife,
 	}
 	log.Info("serving metrics and health checks", "admin", listener.Addr().String())
@@ -75,6 +81,24 @@ func start(address, usual string, source Source, log *slog.Logger) (*Server, err
 		}
 	}()
 	return s, nil
+}
+
+// forNames refuses a request for any other host name. A web page could point its own at this port, and
+// read the answers as its own. It cannot do that with an IP address.
+func forNames(names []string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host := hostOf(r.Host)
+		named := slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(hostOf(name), host) })
+		if _, err := netip.ParseAddr(host); err != nil && host != "" && !named {
+			http.Error(w, "ask by IP address or as localhost, or add this name to the node's admin-names", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func hostOf(address string) string {
+	return strings.TrimSuffix((&url.URL{Host: address}).Hostname(), ".")
 }
 
 func (s *Server) routes(source Source) http.Handler {

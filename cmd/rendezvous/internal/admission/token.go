@@ -2,6 +2,7 @@ package admission
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -16,11 +17,26 @@ const leeway = 5 * time.Second
 
 var parser = jwt.NewParser(jwt.WithExpirationRequired(), jwt.WithLeeway(leeway))
 
-// claims has pointers, so that a claim left empty by mistake admits nobody rather than everybody.
+// claims are those that count. The ones that we ignore hide the library's, which would insist on their types.
 type claims struct {
 	jwt.RegisteredClaims
-	Game     *string `json:"game"`
-	Identity *string `json:"identity"`
+	Game     binding `json:"game"`
+	Identity binding `json:"identity"`
+
+	Issuer   json.RawMessage `json:"iss"`
+	Subject  json.RawMessage `json:"sub"`
+	Audience json.RawMessage `json:"aud"`
+	IssuedAt json.RawMessage `json:"iat"`
+	ID       json.RawMessage `json:"jti"`
+}
+
+// binding is a claim that narrows whom a token admits. It is nil if the token lacks it.
+type binding struct{ json.RawMessage }
+
+// admits holds a claim to a test. One that is null, empty or no string is a backend's slip, and admits nobody.
+func (b binding) admits(test func(claim string) bool) bool {
+	var claim string
+	return b.RawMessage == nil || json.Unmarshal(b.RawMessage, &claim) == nil && claim != "" && test(claim)
 }
 
 // verifiers holds the keys by algorithm. A key's type decides its algorithms, so a token cannot
@@ -48,7 +64,9 @@ func (v verifiers) check(a rendezvous.Applicant) error {
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired):
 		return rendezvous.ErrExpired
-	case err != nil, c.Game != nil && !matches(*c.Game, a.Game), c.Identity != nil && !names(*c.Identity, a.Identity):
+	case err != nil,
+		!c.Game.admits(func(game string) bool { return matches(game, a.Game) }),
+		!c.Identity.admits(func(identity string) bool { return names(identity, a.Identity) }):
 		return rendezvous.ErrNotAdmitted
 	}
 	return nil

@@ -81,13 +81,38 @@ func TestMonthsAreInUTC(t *testing.T) {
 	}
 }
 
-func TestAClockThatGoesBackEarnsNothing(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "usage")
-	if err := (usage{monthOf(time.Now()).AddDate(1, 0, 0), 1000}).write(file); err != nil {
-		t.Fatal(err)
+func TestAFileDatedAheadCountsOnlyIfTheClockIsThenSet(t *testing.T) {
+	for after, want := range map[time.Duration]uint64{time.Minute: 1000, 2 * clockPatience: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			var ahead atomic.Int64
+			now = func() time.Time { return time.Now().AddDate(int(ahead.Load()), 0, 0) }
+			t.Cleanup(func() { now = time.Now })
+			file := filepath.Join(t.TempDir(), "usage")
+			if err := (usage{monthOf(time.Now()).AddDate(1, 0, 0), 1000}).write(file); err != nil {
+				t.Fatal(err)
+			}
+			b, n, _ := watch(t, file, 1000)
+			time.Sleep(after)
+			expect(t, "a year before", b, n, 0, false)
+			ahead.Store(1)
+			time.Sleep(time.Second)
+			expect(t, "in that month", b, n, want, want > 0)
+		})
 	}
-	b, n, _ := watch(t, file, 1000)
-	expect(t, "a year before", b, n, 1000, true)
+}
+
+func TestNodesOnOneFileShareTheCount(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		file := filepath.Join(t.TempDir(), "usage")
+		a, first, _ := watch(t, file, 1000)
+		time.Sleep(time.Second)
+		b, second, _ := watch(t, file, 1000)
+		first.packets.Add(4)
+		second.packets.Add(6)
+		time.Sleep(3 * saveEvery)
+		expect(t, "the first", a, first, 1000, true)
+		expect(t, "the second", b, second, 1000, true)
+	})
 }
 
 func TestOnlyALimitNeedsADisk(t *testing.T) {

@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 const (
@@ -16,6 +19,8 @@ const (
 	monthLayout = "2006-01"
 	// maxFile is far above a record's 60 bytes.
 	maxFile = 4 << 10
+	// lockPatience is many times what another node takes to write the file.
+	lockPatience = 2 * time.Second
 )
 
 type usage struct {
@@ -33,6 +38,26 @@ type record struct {
 func monthOf(t time.Time) time.Time {
 	year, month, _ := t.UTC().Date()
 	return time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+}
+
+// update changes the file's count while no other node can. A missing file has the zero usage.
+func update(file string, change func(*usage)) error {
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	lock := flock.New(file + ".lock")
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return fmt.Errorf("cannot keep the relay's usage in %q, beside the key: %w", file, err)
+	}
+	defer lock.Close()
+	var u usage
+	if err := u.read(file); err != nil {
+		return err
+	}
+	was := u
+	if change(&u); u == was {
+		return nil
+	}
+	return u.write(file)
 }
 
 // read leaves u as it is if there is no file.

@@ -1,0 +1,64 @@
+package handoff
+
+import (
+	"time"
+
+	"github.com/tandem/tandem/internal/custody"
+)
+
+// An offer or a grant counts only from the peer that we know to own the group. One from another may
+// have overtaken the last owner's word, and is looked at again in each tick until that has come.
+
+// maxEarly is the most bytes of them that wait from one peer, beyond the first.
+const maxEarly = 4 << 20
+
+type earlyNote struct {
+	note
+	from  int
+	size  int
+	since time.Duration
+}
+
+// earlyNotes are those that wait, and their bytes by sender.
+type earlyNotes struct {
+	list  []earlyNote
+	bytes map[int]int
+}
+
+// isEarly reports whether an offer or a grant is from a peer that we do not yet know to have owned its group.
+func (b *Broker) isEarly(from int, n *note) bool {
+	known, sender := b.keeper.Title(n.group), n.title.Owner
+	if n.kind == kindGrant {
+		sender = n.title.Giver
+	}
+	owns := known.Owner.Peer == from && !b.void(known.Owner, known.Terms)
+	return known.Role != custody.Unknown && known.Before(n.title.Epoch) && !owns && sender.Peer == from &&
+		(n.kind == kindOffer || !b.void(sender, n.title.Terms))
+}
+
+func (q *earlyNotes) add(n earlyNote) {
+	const overhead = 256
+	if q.bytes == nil {
+		q.bytes = map[int]int{}
+	}
+	if q.bytes[n.from] < maxEarly {
+		q.list, q.bytes[n.from] = append(q.list, n), q.bytes[n.from]+n.size+overhead
+	}
+}
+
+// reviewEarly takes the notes whose turn has come. An offer lapses, but a grant is the only token there is.
+func (b *Broker) reviewEarly() {
+	waiting := b.early.list
+	b.early = earlyNotes{}
+	for _, n := range waiting {
+		switch {
+		case b.member(n.from) == nil || n.kind == kindOffer && b.keeper.Now()-n.since > decideWithin:
+		case b.isEarly(n.from, &n.note):
+			b.early.add(n)
+		case n.kind == kindOffer:
+			b.offered(n.from, n.note)
+		default:
+			b.granted(n.from, n.note)
+		}
+	}
+}
