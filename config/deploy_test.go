@@ -1,9 +1,12 @@
 package config
 
 import (
+	"errors"
 	"os"
 	"regexp"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
 )
 
 func TestShippedFileLoads(t *testing.T) {
@@ -30,4 +33,20 @@ func TestShippedFileLoads(t *testing.T) {
 			t.Errorf("%s does not mention %s", shipped, s.key)
 		}
 	}
+}
+
+// Under sudo, Docker Compose finds none of the shell's variables.
+func TestComposeWithoutItsVariablesOpensNoNode(t *testing.T) {
+	text, err := os.ReadFile("../deploy/compose.yaml")
+	var file struct {
+		Services map[string]struct{ Environment map[string]string }
+	}
+	if err = errors.Join(err, yaml.Unmarshal(text, &file)); err != nil {
+		t.Fatal(err)
+	}
+	for name, value := range file.Services["rendezvous"].Environment {
+		t.Setenv(name, os.Expand(value, func(string) string { return "" }))
+	}
+	_, err = LoadNode(parsed(t, NodeFlags, "--config", "../deploy/node.yaml"))
+	refused(t, err, "would serve everyone")
 }

@@ -60,7 +60,7 @@ var house = []layer{
 	{"handoff", true, "handoff/internal/arbiter authority sync/replica internal/custody internal/wire"},
 	{"handoff/internal/arbiter", true, "authority internal/custody"},
 	{"authority", true, "internal/fault"},
-	{"internal/roster", true, "lockstep internal/custody internal/steer internal/wire"},
+	{"internal/roster", true, "lockstep internal/code internal/custody internal/steer internal/wire"},
 	{"lockstep", true, "internal/steer internal/clock internal/fault internal/delta internal/wire"},
 	{"sync/replica", true, "sync/replica/internal/codec sync/replica/internal/conduit internal/clock internal/custody internal/fault internal/delta internal/wire"},
 	{"sync/replica/internal/codec", true, "internal/wire"},

@@ -16,8 +16,9 @@ import (
 )
 
 func TestADelayedSpectatorSeesMatchesThatAreShorterThanItsDelay(t *testing.T) {
-	for _, start := range []p2p.Start{p2p.WhenSeated, p2p.WhenReady} {
-		tb := &table{Network: p2ptest.New(1, lossy), t: t}
+	for seed := range uint64(16) {
+		start := []p2p.Start{p2p.WhenSeated, p2p.WhenReady}[seed/15]
+		tb := &table{Network: p2ptest.New(seed, lossy), t: t}
 		host := tb.host(p2ptest.Machine{}, options, p2p.Rules{Start: start})
 		watcher := tb.spectate(20 * time.Second)
 		guest := tb.join(p2ptest.Machine{}, options)
@@ -40,7 +41,7 @@ func TestADelayedSpectatorSeesMatchesThatAreShorterThanItsDelay(t *testing.T) {
 		}
 		tb.Run(30 * time.Second)
 		if !slices.Equal(watcher.ends, host.ends) || watcher.game.Transfers > 0 {
-			t.Errorf("%s: it stopped at %v after %d transfers, and the players at %v", start, watcher.ends, watcher.game.Transfers, host.ends)
+			t.Errorf("seed %d: it stopped at %v after %d transfers, and the players at %v", seed, watcher.ends, watcher.game.Transfers, host.ends)
 		}
 	}
 }

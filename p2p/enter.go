@@ -6,10 +6,11 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
@@ -38,36 +39,44 @@ func (o Options) hosting(rules Rules) (match.Player, roster.Rules, error) {
 }
 
 // Join enters a room by its code, or by an invitation CODE@HOST:PORT, whose node
-// then takes the place of Options.Rendezvous. The code is read as people type it.
-// Join returns once this peer is in the room, and does not wait for the match to start.
-// The context bounds only this call.
+// then takes the place of Options.Rendezvous. The code is read as people type or paste it, even
+// within a sentence or a link. Join returns once this peer is in the room, and does not wait for the
+// match to start. The context bounds only this call.
 func Join(ctx context.Context, options Options, invitation string) (*Room, error) {
 	player, err := options.onlinePlayer()
 	if err != nil {
 		return nil, err
 	}
-	text, node, named := strings.Cut(invitation, "@")
-	room, err := code.Parse(text)
+	found, err := code.Find(invitation)
 	if err != nil {
 		return nil, err
 	}
-	var suffix string
-	if named {
-		if node = strings.TrimSpace(node); node == "" {
-			return nil, fmt.Errorf("%w: nothing follows the @; an invitation reads CODE@HOST:PORT", ErrBadCode)
-		}
-		trusted := slices.ContainsFunc(strings.Split(options.Rendezvous, ","), func(ours string) bool { return strings.TrimSpace(ours) == node })
-		if options.RelayOnly && !trusted {
-			return nil, fmt.Errorf("%w options: the invitation's node %.100q may be another player's machine, and would see the address that relay-only hides; if you trust it, make it the rendezvous address",
-				ErrInvalid, node)
-		}
-		if !trusted {
-			options.Rendezvous, options.Credential, suffix = node, "", "@"+node
-		}
+	switch {
+	case found.Node == "" || options.namesNode(ctx, found.Node):
+		found.Node = ""
+	case options.RelayOnly:
+		return nil, fmt.Errorf("%w options: the invitation's node %.100q may be another player's machine, and would see the address that relay-only hides; if you trust it, make it the rendezvous address",
+			ErrInvalid, found.Node)
+	default:
+		options.Rendezvous, options.Credential = found.Node, ""
 	}
-	entered, err := options.network(ctx).Join(ctx, player, room)
-	entered.Suffix = suffix
+	player.Secret = found.Secret
+	entered, err := options.network(ctx).Join(ctx, player, found.Code)
+	if entered.Node = found.Node; found.Node != "" {
+		entered.SetCredential = nil
+	}
 	return options.newRoom(entered, err)
+}
+
+// namesNode reports whether Rendezvous has the node at an address, however that is spelt.
+func (o Options) namesNode(ctx context.Context, address string) bool {
+	const patience = 2 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	theirs, err := rendezvous.ParseAddress(address)
+	ours, _ := rendezvous.ParseAddresses(o.Rendezvous)
+	// Whoever chose a name sees who looks it up.
+	return err == nil && slices.ContainsFunc(ours, func(a rendezvous.Address) bool { return a.SameNode(ctx, theirs, !o.RelayOnly) })
 }
 
 // Local opens a room with no network, in which this machine plays every seat.

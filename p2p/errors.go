@@ -7,7 +7,6 @@ import (
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/lockstep"
-	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/p2p/internal/online"
 )
@@ -18,7 +17,7 @@ var (
 	// ErrBadCode means that the text is not a room code or an invitation.
 	ErrBadCode = code.ErrSyntax
 	// ErrNoRoom means that the node knows no room by that code.
-	ErrNoRoom = driver.ErrNoRoom
+	ErrNoRoom = match.ErrNoRoom
 	// ErrRoomFull means that the room has too few free seats, or takes no more spectators or
 	// headless members.
 	ErrRoomFull = match.ErrRoomFull

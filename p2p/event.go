@@ -93,6 +93,12 @@ const (
 	// PathChanged says that packets to Peer now take Path, or that the Reason why
 	// it is not Direct has changed. See PeerStats.Reason.
 	PathChanged EventType = match.PathChanged
+	// NodeRefused says that the node serves this peer no longer, or soon will not, with a Text. The Reason
+	// is "token_expired" or "not_admitted", which SetCredential cures, "relay_budget", or one of the node's
+	// limits. Direct paths go on.
+	NodeRefused EventType = match.NodeRefused
+	// NodeRestored says that it does again. The Reason is "admitted" or "relay_budget".
+	NodeRestored EventType = match.NodeRestored
 	// Dismissed says that this peer is out of the room, and the status Ended. The Reason
 	// is "removed", "misbehaved" or "timeout" as for Left; "state_too_large"; "stranded" if it lost
 	// the others while it had no state; or "broken" if the host sent what no Tandem would.

@@ -94,6 +94,7 @@ func QuickMatch(ctx context.Context, options Options, rules Rules, accept func(c
 	if len(player.Players) != 1 || resolved.Players < 2 || options.Password != "" {
 		return nil, fmt.Errorf("%w options: a quick match is for two or more peers with one seat each, and has no password", ErrInvalid)
 	}
+	resolved.Matched = true
 	var hosted *Room
 	discard := func() (err error) {
 		if hosted != nil {
@@ -108,7 +109,7 @@ func QuickMatch(ctx context.Context, options Options, rules Rules, accept func(c
 		},
 		Host: func(ctx context.Context) (_ code.Code, err error) {
 			if err = discard(); err == nil {
-				hosted, err = Host(ctx, options, rules)
+				hosted, err = options.newRoom(options.network(ctx).Host(ctx, player, resolved))
 			}
 			if err != nil {
 				return 0, err

@@ -125,14 +125,15 @@ func TestAPasswordIsAskedByEveryHostAndCannotBeGuessedQuickly(t *testing.T) {
 
 	_, err := tb.Join(p2ptest.Machine{}, with(""), code)
 	wantError(t, err, p2p.ErrPassword, "none was given")
+	// The simulated node rations nobody, so these come as if from many addresses.
 	answered, start := 0, tb.Now()
-	for range 100 {
+	for range 500 {
 		_, err = tb.Join(p2ptest.Machine{}, with("barley"), code)
 		if wantError(t, err, p2p.ErrPassword); err.Error() == "wrong password: ask the host for the right one" {
 			answered++
 		}
 	}
-	if most := 11 + int((tb.Now()-start)/(2*time.Second)); answered < 10 || answered > most || most > 50 {
+	if most := 257 + int((tb.Now()-start)/time.Second); answered < 256 || answered > most || most >= 500 {
 		t.Errorf("%d guesses were answered in %v", answered, tb.Now()-start)
 	}
 	tb.Run(3 * time.Second)

@@ -130,7 +130,7 @@ func TestErrorsOverSockets(t *testing.T) {
 		return err
 	}
 	wantError(t, join(at(strings.Replace(node.Addr().String(), "127.0.0.1", "localhost", 1)), code), p2p.ErrRoomFull)
-	wantError(t, join(at(other.Addr().String()), code), p2p.ErrNoRoom, code, "check the code")
+	wantError(t, join(at(other.Addr().String()), code), p2p.ErrNoRoom, code[:14], "check the code")
 	wantError(t, join(at(node.Addr().String()+"/"+other.Identity().String()), code), p2p.ErrWrongNode)
 	wantError(t, join(at(silent.LocalAddr().String()), code), p2p.ErrUnreachable, silent.LocalAddr().String())
 	wantError(t, join(at(""), code), p2p.ErrInvalid, "CODE@HOST:PORT")

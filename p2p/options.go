@@ -30,7 +30,8 @@ type Options struct {
 	// and Join needs the invitation that Room.Code then gives.
 	Rendezvous string
 	// Credential is the access key or the token that the node asks for, if it does, in up to
-	// 4 KiB. It is never shown to another node that an invitation names.
+	// 4 KiB. It goes only to a node whose identity Rendezvous pins, to the rest of that node's cluster, or
+	// to one on loopback. Room.SetCredential replaces it.
 	Credential string
 	// Password, of up to 256 bytes, is what Host asks of joiners, and what Join gives. Only the
 	// room's members see it.
@@ -48,7 +49,7 @@ type Options struct {
 	// PortMapping asks the home router, by UPnP or NAT-PMP, to forward a port to us
 	// until Close. Host and Join do not wait for it.
 	PortMapping bool
-	// STUN names up to 4 servers, as HOST:PORT, to ask for our public address as
+	// STUN names up to 4 servers, as HOST or HOST:PORT, to ask for our public address as
 	// well as the node. With one, the kind of NAT is known sooner.
 	STUN []string
 	// Identity is this peer's key; see LoadIdentity. The default is a fresh one.
@@ -112,7 +113,10 @@ type Conditions struct {
 // LoadIdentity reads a key from a file. If there is none, it creates one.
 func LoadIdentity(file string) (ed25519.PrivateKey, error) { return link.LoadKey(file) }
 
-const maxSpectateDelay = 2 * time.Minute
+const (
+	maxSpectateDelay = 2 * time.Minute
+	maxCredential    = 4 << 10
+)
 
 func (o Options) seats() int {
 	if o.Spectate {
@@ -131,7 +135,7 @@ func (o Options) player() (match.Player, error) {
 	switch {
 	case len(o.Game) > match.MaxGameName || !utf8.ValidString(o.Game):
 		return p, fmt.Errorf("%w game name: use at most %d bytes of UTF-8", ErrInvalid, match.MaxGameName)
-	case len(o.Password) > 256 || len(o.Credential) > 4<<10 || !utf8.ValidString(o.Password) || !utf8.ValidString(o.Credential):
+	case len(o.Password) > 256 || len(o.Credential) > maxCredential || !utf8.ValidString(o.Password) || !utf8.ValidString(o.Credential):
 		return p, fmt.Errorf("%w options: a password has at most 256 bytes of UTF-8, and a credential 4,096", ErrInvalid)
 	case seats < 0 || seats > lockstep.MaxSeats:
 		return p, fmt.Errorf("%w number of local seats %d: choose from 1 to %d", ErrInvalid, seats, lockstep.MaxSeats)

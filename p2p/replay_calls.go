@@ -10,12 +10,12 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
-func (p *playback) Code() (none code.Code)        { return none }
-func (p *playback) Self() (peer int, seats []int) { return -1, nil }
-func (p *playback) Rules() roster.Rules           { return p.rules }
-func (p *playback) Ended() *roster.Why            { return p.ended }
-func (p *playback) Depart(time.Duration)          {}
-func (p *playback) Leave(time.Duration)           {}
+func (p *playback) Invitation() (none code.Invitation) { return none }
+func (p *playback) Self() (peer int, seats []int)      { return -1, nil }
+func (p *playback) Rules() roster.Rules                { return p.rules }
+func (p *playback) Ended() *roster.Why                 { return p.ended }
+func (p *playback) Depart(time.Duration)               {}
+func (p *playback) Leave(time.Duration)                {}
 
 func (p *playback) Roster() *roster.Roster {
 	r := &roster.Roster{Rules: p.rules, Life: p.life}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/roster"
@@ -18,12 +19,13 @@ import (
 
 // Room is this peer's place among the players. Close it to leave.
 type Room struct {
-	driver driver.Driver
-	match  source // under the driver's lock
-	left   bool   // likewise: the match plays on without the game
-	suffix string // of the invitation
-	local  bool
-	inbox  inbox
+	driver        driver.Driver
+	match         source // under the driver's lock
+	left          bool   // likewise: the match plays on without the game
+	node          string // that an invitation has to name
+	setCredential func(string)
+	local         bool
+	inbox         inbox
 
 	leaveOnce  sync.Once
 	leaving    Closing
@@ -57,7 +59,7 @@ type source interface {
 	Depart(now time.Duration)
 	Leave(now time.Duration)
 
-	Code() code.Code
+	Invitation() code.Invitation
 	Self() (peer int, seats []int)
 	Rules() roster.Rules
 	Roster() *roster.Roster
@@ -83,7 +85,7 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Room{driver: e.Driver, match: e.Match, suffix: e.Suffix}
+	r := &Room{driver: e.Driver, match: e.Match, node: e.Node, setCredential: e.SetCredential}
 	r.reporter = reporter{game: o.Game, folder: o.DesyncReports, busy: make(chan struct{}, maxReports)}
 	r.closeFiles = r.reporter.close
 	r.entities = entities{
@@ -111,7 +113,8 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	return r, nil
 }
 
-// Code is what other players give to Join: the room's code, or an invitation
+// Code is what other players give to Join: the room's code, of which the node knows only the first
+// three groups unless the room is public, or an invitation
 // CODE@HOST:PORT if the node is not that of Options.Rendezvous, as when it runs inside the
 // host's process. It is empty with Local and Replay. It can change; see CodeChanged.
 func (r *Room) Code() string {
@@ -120,7 +123,24 @@ func (r *Room) Code() string {
 	}
 	r.driver.Lock()
 	defer r.driver.Unlock()
-	return r.match.Code().String() + r.suffix
+	invitation := r.match.Invitation()
+	invitation.Node = r.node
+	return invitation.String()
+}
+
+// SetCredential replaces Options.Credential, as when a token is about to expire or has. The node is
+// shown it at once, and NodeRestored or NodeRefused follows. It does nothing in a room without a node
+// that Options.Rendezvous names.
+func (r *Room) SetCredential(credential string) error {
+	switch {
+	case r.closed.Load():
+		return ErrClosed
+	case len(credential) > maxCredential || !utf8.ValidString(credential):
+		return fmt.Errorf("%w credential: use at most %d bytes of UTF-8", ErrInvalid, maxCredential)
+	case r.setCredential != nil:
+		r.setCredential(credential)
+	}
+	return nil
 }
 
 // Peer is this member's number. Whoever opened the room is 0. A peer that restarts

@@ -18,3 +18,8 @@ func oneArg(what string) cobra.PositionalArgs {
 		return nil
 	}
 }
+
+// someArgs is cobra.MinimumNArgs(1), with an error that says what they are.
+func someArgs(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error { return oneArg(what)(cmd, args[:min(len(args), 1)]) }
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -63,9 +64,9 @@ to. It lasts until interrupted, or until the host is gone. Logs go to stderr.
 
 ` + settingsHelp,
 		Example: `  peer tunnel join K7QX-M2PA-9TRD --port 7777 --rendezvous node.example`,
-		Args:    oneArg("the host's code"),
+		Args:    someArgs("the host's code"), // it may be typed with spaces
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return runTunnel(cmd, port, func(ctx context.Context, c tunnel.Config) error { return tunnel.Join(ctx, c, args[0]) })
+			return runTunnel(cmd, port, func(ctx context.Context, c tunnel.Config) error { return tunnel.Join(ctx, c, strings.Join(args, " ")) })
 		},
 	}
 	cmd.Flags().Uint16Var(&port, "port", 0, "the UDP `PORT` of 127.0.0.1 to offer the game; without it, any free one")

@@ -80,7 +80,7 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 		return err
 	}
 	node, err := rendezvous.Listen(rendezvous.NodeConfig{
-		Listen: listen, Key: key, Logger: logger, Limits: rendezvous.Limits(settings.Limits), Admit: policy.Admit,
+		Listen: listen, Key: key, Logger: logger, Limits: rendezvous.Limits(settings.Limits), Admit: policy.Admit, Expiry: policy.Expiry,
 	})
 	if err != nil {
 		return fmt.Errorf("%w (--listen chooses the address)", err)

@@ -42,7 +42,7 @@ func TestParseSaysWhatIsWrong(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(example, uint64(1<<60-1))
+	f.Add(example[:14], uint64(1<<60-1))
 	f.Fuzz(func(t *testing.T, s string, n uint64) {
 		if c, err := Parse(s); c >= 1<<60 || err != nil && !errors.Is(err, ErrSyntax) {
 			t.Fatalf("got %#x, %v", uint64(c), err)

@@ -82,8 +82,11 @@ func (l *link) observed() netip.AddrPort { return l.holes.candidates[observedSlo
 
 func (l *link) observe(now time.Duration, at netip.AddrPort) {
 	old := l.observed()
-	if at == old || !l.r.punchable(at) {
+	if at == old || l.concealed || !l.r.punchable(at) {
 		return
+	}
+	if l.r.beside(at.Addr()) {
+		l.holes.news = announcements // it may now have our private addresses
 	}
 	left := at.Addr() != old.Addr()
 	if n := &l.lanes[direct]; l.active != direct && (n.addr.AddrPort == old || left && n.addr.AddrPort.Addr() == old.Addr()) {
@@ -182,6 +185,9 @@ func (r *Router) punchable(a netip.AddrPort) bool {
 	node := r.node.addr.AddrPort
 	if r.relayOnly() || a.Port() == 0 || r.node.rank(wire.Addr{AddrPort: a}) >= 0 || slices.Contains(r.local, a) {
 		return false
+	}
+	if a.Addr().Is6() && a.Addr().IsGlobalUnicast() && !r.hasIPv6() {
+		return false // it would leave by another interface than the node's packets, and show that one's address
 	}
 	return a.Addr().IsGlobalUnicast() || a.Addr().IsLoopback() && node.Addr().IsLoopback()
 }

@@ -45,6 +45,7 @@ type link struct {
 	accepted   bool
 	began      time.Duration // or woke
 	quiet      bool
+	concealed  bool          // it is never direct
 	used       time.Duration // by a payload in either direction
 
 	tx, rx   box
@@ -205,7 +206,7 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 		if o.way == direct {
 			l.punched(now, o.addr, b)
 		}
-	case !first:
+	case !first, l.concealed && (op == opNames || op == opSpray || op == opTwin):
 	case op == opNames:
 		l.name(now, facts(b[1]), b[2:])
 	case op == opForward:

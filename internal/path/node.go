@@ -204,6 +204,9 @@ func (r *Router) bound(now time.Duration, p relay.Reply) {
 	n.tries, n.next = 0, now+refreshEvery
 	n.rtt.Add(now - time.Duration(p.Serial))
 	n.stats.Bound, n.stats.Rejected = true, false
+	if p.About == wire.Node || p.About == r.self {
+		n.stats.Rationed = p.About == r.self
+	}
 	for _, datagram := range n.held {
 		r.out.Send(n.addr, datagram)
 	}

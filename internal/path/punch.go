@@ -123,7 +123,12 @@ func (l *link) sendNames(now time.Duration) {
 	p := &l.holes
 	p.news, p.nextNews = max(p.news-1, 0), now+stepEvery
 	var buf [2 + maxNames*wire.AddrPortSize]byte
-	f := frame{control: true, body: l.r.appendNames(append(buf[:0], opNames, byte(l.r.facts())))}
+	f := frame{control: true, body: append(buf[:0], opNames, byte(l.r.facts()))}
+	if l.concealed {
+		f.body[1] |= byte(isRelayOnly)
+	} else {
+		f.body = l.r.appendNames(f.body, l.mayShareLAN())
+	}
 	l.attachProbe(now, relayed, &f)
 	packet := l.seal(now, &f)
 	for w := range ways {

@@ -109,7 +109,7 @@ func TestNamedAddressGetsFewPackets(t *testing.T) {
 func TestPunchable(t *testing.T) {
 	r := newWorld(t, 1, fair).add(simnet.PortRestricted)
 	for text, want := range map[string]bool{
-		"192.168.77.2:9": true, "[2001:db8::1]:9": true,
+		"192.168.77.2:9": true, "[2001:db8::1]:9": false, // it has no IPv6 to send from
 		"192.168.77.2:0": false, "127.0.0.1:9": false, "0.0.0.0:9": false, "169.254.1.1:9": false,
 		"224.0.0.1:9": false, "255.255.255.255:9": false,
 		r.node.addr.AddrPort.String(): false, r.local[0].String(): false,
@@ -242,5 +242,32 @@ func TestRelayOnlyShowsNoAddress(t *testing.T) {
 		if a.links[0].stats != before || len(relayedByA) < 1000 {
 			t.Errorf("%v: a direct packet was taken, or only %d bytes were watched", nat, len(relayedByA))
 		}
+	}
+}
+
+// told returns all that one member has said to another through the relay, or that the node has.
+func (w *world) told(to *peer, watch func()) (said []byte) {
+	w.Filter(func(_, receiver *simnet.Machine, datagram []byte) bool {
+		if _, inner, ok := relay.Unwrap(datagram); ok && receiver == to.machine && datagram[0] == wire.KindRelayed {
+			datagram, _, _ = to.links[0].rx.open(bytes.Clone(inner), to.links[0].seen.next)
+		}
+		if receiver == to.machine {
+			said = append(said, datagram...)
+		}
+		return true
+	})
+	watch()
+	return said
+}
+
+func TestPrivateAddressesGoOnlyToNeighbours(t *testing.T) {
+	w := newWorld(t, 1, fair)
+	a, b := w.add(simnet.Symmetric), w.add(simnet.Symmetric)
+	said := w.told(b, func() {
+		w.start()
+		w.Run(10 * time.Second)
+	})
+	if private := a.local[0].Addr(); !private.IsPrivate() || bytes.Contains(said, private.AsSlice()) || !bytes.Contains(said, a.node.public.Addr().AsSlice()) {
+		t.Errorf("b was told %v, or not %v", private, a.node.public)
 	}
 }

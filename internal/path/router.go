@@ -115,7 +115,9 @@ func New(c Config) *Router {
 	r.node = nodeLink{carriers: newCarriers(node), known: []known{{addrs: node, greeted: longAgo}}, addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: longAgo}
 	if !c.RelayOnly {
 		for _, a := range slices.Concat(node[1:], c.STUN[:min(len(c.STUN), maxMirrors)]) {
-			r.mirrors = append(r.mirrors, mirror{addr: wire.Addr{AddrPort: unmap(a)}, token: r.tokens.Uint64()})
+			if unmap(a).Addr().Is4() || r.hasIPv6() {
+				r.mirrors = append(r.mirrors, mirror{addr: wire.Addr{AddrPort: unmap(a)}, token: r.tokens.Uint64()})
+			}
 		}
 	}
 	return r
@@ -148,6 +150,14 @@ func (r *Router) Offer(to wire.ID) (Offer, error) {
 	r.nextIndex++
 	r.links, r.byID[to], r.byIndex[ours.index] = append(r.links, l), l, l
 	return ours, nil
+}
+
+// Conceal, between Offer and Accept, keeps our addresses from one member, as Config.RelayOnly does from
+// all. The node must not tell it either.
+func (r *Router) Conceal(from wire.ID) {
+	if l := r.byID[from]; l != nil {
+		l.concealed, l.holes.theirs = true, isRelayOnly
+	}
 }
 
 // Accept completes the link that Offer began, and starts punching. Only the
@@ -255,6 +265,7 @@ func (r *Router) receiveSealed(now time.Duration, o origin, datagram []byte) (De
 	switch l := r.byIndex[datagram[1]]; {
 	case l == nil || o.way != direct && o.sender != l.id:
 		r.dropped.Forged++
+	case l.concealed && o.way == direct: // to act on it would show that we are here
 	case l.accepted: // if not, it has merely overtaken its offer
 		return l.receive(now, o, datagram)
 	}

@@ -121,14 +121,35 @@ func (r *Router) announce(now time.Duration) {
 	r.wake(now)
 }
 
-// appendNames appends the addresses at which we may be reached, likeliest first.
-func (r *Router) appendNames(b []byte) []byte {
+func (r *Router) hasIPv6() bool {
+	return r.node.addr.AddrPort.Addr().Is6() || slices.ContainsFunc(r.local, func(a netip.AddrPort) bool { return a.Addr().Is6() })
+}
+
+// beside reports whether the node sees us at the same IPv4 address, or in the same IPv6 /64.
+func (r *Router) beside(ip netip.Addr) bool {
+	network, err := ip.Prefix(min(ip.BitLen(), 64))
+	return err == nil && network.Contains(r.node.stats.Public.Addr())
+}
+
+// mayShareLAN reports whether the node sees the member beside us, or a private address has answered.
+func (l *link) mayShareLAN() bool {
+	return l.r.beside(l.observed().Addr()) || isPrivate(l.lanes[direct].addr.AddrPort.Addr())
+}
+
+// sharedSpace is for carriers' NATs (RFC 6598), and is used by overlay networks too.
+var sharedSpace = netip.MustParsePrefix("100.64.0.0/10")
+
+func isPrivate(ip netip.Addr) bool { return ip.IsPrivate() || sharedSpace.Contains(ip) }
+
+// appendNames appends the addresses at which we may be reached, likeliest first. The private ones are
+// only for a neighbour, as RFC 8828 asks.
+func (r *Router) appendNames(b []byte, neighbour bool) []byte {
 	if r.relayOnly() {
 		return b
 	}
 	names := make([]netip.AddrPort, 0, maxNames)
 	add := func(a netip.AddrPort) {
-		if a.IsValid() && len(names) < maxNames && !slices.Contains(names, a) {
+		if a.IsValid() && (neighbour || !isPrivate(a.Addr()) || a == r.node.public) && len(names) < maxNames && !slices.Contains(names, a) {
 			names, b = append(names, a), wire.AppendAddrPort(b, a)
 		}
 	}

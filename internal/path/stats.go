@@ -48,6 +48,8 @@ type NodeStats struct {
 	Answered bool // it has, at some time
 	Bound    bool // it will relay for us
 	Rejected bool // it does not know our ticket
+	Loopback bool // it is on this machine
+	Rationed bool // its relay budget is spent
 	TCP      bool // it is reached by TCP, since UDP gets no answer
 	RTT      time.Duration
 	Public   netip.AddrPort // where it sees us
@@ -90,7 +92,7 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 func (r *Router) Node(now time.Duration) NodeStats {
 	s := r.node.stats
 	s.Bound = s.Bound && now-r.node.confirmed < bindDoubt
-	s.RTT, s.TCP = r.node.rtt.Mean(), r.node.addr.TCP
+	s.RTT, s.TCP, s.Loopback = r.node.rtt.Mean(), r.node.addr.TCP, r.node.addr.AddrPort.Addr().IsLoopback()
 	return s
 }
 

@@ -152,8 +152,14 @@ func (r *Relay) bind(now time.Duration, from wire.Addr, datagram []byte) {
 		s.serial, s.heard = q.Serial, now
 	}
 	p := Reply{Op: OpBound, Serial: q.Serial, Cookie: r.cookies.issue(now, from), About: q.About, Own: from.AddrPort}
-	if other := r.byName[name{s.Room, q.About}]; s.Member && other.bound(now) && !other.addr.TCP && !other.Hidden {
+	// A TCP connection's address is of no use, but to tell that two share a LAN. And anyone can be a joiner
+	// under the ID of a member that has just gone, and would then be sent its punches.
+	if other := r.byName[name{s.Room, q.About}]; s.Member && other.bound(now) && other.Member && !other.Hidden &&
+		(!other.addr.TCP || other.addr.AddrPort.Addr() == from.AddrPort.Addr()) {
 		p.Other = other.addr.AddrPort
+	}
+	if r.rationed && q.About == wire.Node {
+		p.About = s.ID // which a peer that does not look for it ignores
 	}
 	r.out.Send(from, p.build(r.buf[:], s.key))
 }

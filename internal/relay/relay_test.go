@@ -114,12 +114,13 @@ func TestWhoReachesWhom(t *testing.T) {
 		}
 	}
 	check("members", member, host, true, true)
-	check("member to joiner", host, joiner, true, true)
+	check("member to joiner", host, joiner, true, false)
 	check("joiner to member", joiner, host, true, false)
 	check("joiners", joiner, rival, false, false)
 	check("another room", outsider, host, false, false)
 	g.Promote(joiner.key.session)
-	check("promoted", joiner, rival, true, true)
+	check("promoted", joiner, rival, true, false)
+	check("to the promoted", host, joiner, true, true)
 	g.Revoke(member.key.session)
 	check("to the revoked", host, member, false, false)
 	if g.reaches(member, host) {
@@ -132,7 +133,7 @@ func TestWhoReachesWhom(t *testing.T) {
 		t.Errorf("admitting an ID twice: %v", err)
 	}
 	g.join(1, member.id, true)
-	if s := g.Stats(); s.Sessions != 5 || s.Bound != 5 || s.Forwarded != 4 || s.Undeliverable != 3 || s.Refused != 1 {
+	if s := g.Stats(); s.Sessions != 5 || s.Bound != 5 || s.Forwarded != 5 || s.Undeliverable != 3 || s.Refused != 1 {
 		t.Errorf("%+v", s)
 	}
 }

@@ -109,15 +109,19 @@ func (a Address) String() string {
 // node sees for a room's members are of one family. The unspecified address,
 // which a node prints when it listens on all, means this machine.
 func (a Address) Resolve(ctx context.Context) ([]netip.AddrPort, error) {
-	ip, err := netip.ParseAddr(a.Host)
-	ips := []netip.Addr{ip}
+	ips, err := a.lookUp(ctx)
 	if err != nil {
-		if ips, err = net.DefaultResolver.LookupNetIP(ctx, "ip", a.Host); err != nil {
-			return nil, fmt.Errorf("%w: %w", &Error{ErrUnreachable.Reason,
-				fmt.Sprintf("cannot look up %q: check its spelling, and that this machine is online", a.Host)}, err)
-		}
+		return nil, fmt.Errorf("%w: %w", &Error{ErrUnreachable.Reason,
+			fmt.Sprintf("cannot look up %q: check its spelling, and that this machine is online", a.Host)}, err)
 	}
 	return onePerFamily(ips, a.Port), nil
+}
+
+func (a Address) lookUp(ctx context.Context) ([]netip.Addr, error) {
+	if ip, err := netip.ParseAddr(a.Host); err == nil {
+		return []netip.Addr{ip}, nil
+	}
+	return net.DefaultResolver.LookupNetIP(ctx, "ip", a.Host)
 }
 
 func onePerFamily(ips []netip.Addr, port uint16) (addrs []netip.AddrPort) {
@@ -148,4 +152,26 @@ func ParseSTUN(s string) (Address, error) {
 		return Address{}, fmt.Errorf("STUN server %.100q is not HOST or HOST:PORT", s)
 	}
 	return a, nil
+}
+
+// SameNode reports whether another address evidently names the node that this one does. With lookUp it may
+// ask DNS about the other's name, and in any case about this one's.
+func (a Address) SameNode(ctx context.Context, other Address, lookUp bool) bool {
+	if unpinned := (link.Identity{}); a.Identity != unpinned && other.Identity != unpinned {
+		return a.Identity == other.Identity
+	}
+	if a.Port != other.Port {
+		return false
+	}
+	if strings.EqualFold(strings.TrimSuffix(a.Host, "."), strings.TrimSuffix(other.Host, ".")) {
+		return true
+	}
+	if _, err := netip.ParseAddr(other.Host); err != nil && !lookUp {
+		return false
+	}
+	ours, _ := a.lookUp(ctx) // a name without addresses is like no other
+	theirs, _ := other.lookUp(ctx)
+	return slices.ContainsFunc(ours, func(ip netip.Addr) bool {
+		return slices.ContainsFunc(theirs, func(same netip.Addr) bool { return same.Unmap() == ip.Unmap() })
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/link"
@@ -21,8 +22,12 @@ type ClientConfig struct {
 	Hidden   bool          // the node is to tell nobody our address
 	// Pin, if it is set, returns the key that the present node must have. Zero accepts any.
 	Pin func() link.Identity
-	// Game and Credential are for the node's admission.
-	Game, Credential string
+	// Game is for the node's admission. So is what Credential, if it is set, gives for a node with this key.
+	Game       string
+	Credential func(node link.Identity) string
+	// OnAdmission is told how each greeting went: for how long the credential is good, or 0 for ever, or
+	// why it was refused.
+	OnAdmission func(life time.Duration, refusal error)
 	// OnSiblings is told of other nodes that could take the present one's place.
 	OnSiblings func([]Address)
 	// OnMoved must make another node the present one, as that has asked. It may block until ctx ends.
@@ -155,7 +160,7 @@ func (c *Client) Seek(ctx context.Context, s Seek) (Seeking, error) {
 }
 
 // Knock enters a room as a joiner, who may talk to its members through the
-// relay and has a minute to become one. It returns one to four doors, the
+// relay and has a minute to become one, or to knock again. It returns one to four doors, the
 // likeliest host first.
 func (c *Client) Knock(ctx context.Context, room code.Code) ([]Door, error) {
 	g, err := c.ask(ctx, &call{request: knock{room, c.config.Self, c.config.Hidden}, abandoned: ctx.Done()})

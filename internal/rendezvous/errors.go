@@ -26,7 +26,7 @@ var (
 	ErrRoomFull       = &Error{"room_full", "the node takes no more peers into this room: try again when some have left"}
 	ErrNodeFull       = &Error{"node_full", "the node is full: try again later, or use another node"}
 	ErrTaken          = &Error{"id_taken", "another peer in the room has drawn the same ID: join again"}
-	ErrGuessing       = &Error{"too_many_codes", "too many wrong codes from this address: check the code with the host, and try again in a minute"}
+	ErrGuessing       = &Error{"too_many_codes", "too many wrong codes or passwords from this address: check them with the host, and try again in a minute"}
 	ErrUnproven       = &Error{"unproven", "the registration is not signed with the room's key for this identity"}
 	ErrVersion        = &Error{"protocol_version", "the node does not speak " + Spoken.String() + " of the rendezvous protocol: update the older of the two"}
 	ErrBadMessage     = &Error{"bad_message", "a signalling message is malformed: check that the address is a Tandem node's"}

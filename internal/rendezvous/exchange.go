@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tandem/tandem/internal/link"
 )
@@ -15,7 +16,11 @@ func (k *keeper) exchange(ctx context.Context, conn *link.Conn, request message)
 	// A write that fails ends the connection, which Read reports.
 	greets := k.known != conn
 	if greets {
-		_ = conn.Write(encode(hello{Spoken, k.config.Game, k.config.Credential, k.standing != nil}))
+		h := hello{Versions: Spoken, Game: k.config.Game, Returning: k.standing != nil}
+		if k.config.Credential != nil {
+			h.Credential = k.config.Credential(conn.Identity())
+		}
+		_ = conn.Write(encode(h))
 	}
 	_ = conn.Write(encode(request))
 	for ; ; greets = false {
@@ -25,6 +30,9 @@ func (k *keeper) exchange(ctx context.Context, conn *link.Conn, request message)
 		}
 		m, _ := decode(answer)
 		w, welcomed := m.(welcome)
+		if r, refused := m.(refusal); refused && greets && k.config.OnAdmission != nil {
+			k.config.OnAdmission(0, refusalFor(string(r)))
+		}
 		if !welcomed || !greets {
 			return checkAnswer(request, answer)
 		}
@@ -38,6 +46,9 @@ func (k *keeper) exchange(ctx context.Context, conn *link.Conn, request message)
 func (k *keeper) welcomed(w welcome) error {
 	if err := CheckVersions(w.Versions); err != nil {
 		return err
+	}
+	if k.config.OnAdmission != nil {
+		k.config.OnAdmission(time.Duration(max(0, min(w.Expires, int(maxExpiry.Seconds()))))*time.Second, nil)
 	}
 	if w.Rationed {
 		k.config.Logger.Warn("the node has spent this month's relay budget; only direct paths will carry a match", "reason", ErrRelayBudget.Reason)

@@ -32,6 +32,10 @@ const (
 	requestsPerSecond, requestBurst = 20, 100
 	// A list costs every node of a cluster a search. This lets a hundred players refresh every 2 s.
 	listsPerSecond, listBurst = 50, 300
+	// A joiner that leaves without a seat may have guessed at a password. One address may have so many at
+	// a room's door, so many may fail at once, and then one in each failEvery. That is less than a member
+	// allows all together, so one stranger cannot lock the others out.
+	joinersPerAddress, failBurst, failEvery = 96, 100, 2 * time.Second
 	// maxSources bounds the addresses whose allowances are remembered.
 	maxSources = 1 << 16
 )
@@ -56,40 +60,40 @@ func (l limits) with(given Limits) limits {
 	return l
 }
 
-// allowances gives each address a token bucket.
-type allowances struct {
+// allowances gives each address, or each address in each room, a token bucket.
+type allowances[K comparable] struct {
 	rate    rate.Limit
 	burst   int
-	buckets map[netip.Prefix]*rate.Limiter
+	buckets map[K]*rate.Limiter
 }
 
-func (a *allowances) spent(source netip.Prefix) bool {
+func (a *allowances[K]) spent(source K) bool {
 	b := a.buckets[source]
 	return b != nil && b.Tokens() < 1
 }
 
 // take spends a token, and reports whether there was one.
-func (a *allowances) take(source netip.Prefix) bool {
+func (a *allowances[K]) take(source K) bool {
 	b := a.bucket(source)
 	return b == nil || b.Allow()
 }
 
 // charge spends a token for what has been done already, and runs into debt if there is none. Many
 // requests may have found the same last token while they waited for the other nodes.
-func (a *allowances) charge(source netip.Prefix) {
+func (a *allowances[K]) charge(source K) {
 	if b := a.bucket(source); b != nil {
 		b.Reserve()
 	}
 }
 
 // bucket returns nil for an address that there is no room to remember.
-func (a *allowances) bucket(source netip.Prefix) *rate.Limiter {
+func (a *allowances[K]) bucket(source K) *rate.Limiter {
 	if a.buckets[source] == nil {
 		if len(a.buckets) >= maxSources {
 			return nil // each connection has a limit too, and turning everyone away would be worse
 		}
 		if a.buckets == nil {
-			a.buckets = map[netip.Prefix]*rate.Limiter{}
+			a.buckets = map[K]*rate.Limiter{}
 		}
 		a.buckets[source] = rate.NewLimiter(a.rate, a.burst)
 	}
@@ -97,8 +101,8 @@ func (a *allowances) bucket(source netip.Prefix) *rate.Limiter {
 }
 
 // forget drops the buckets that have filled up again.
-func (a *allowances) forget() {
-	maps.DeleteFunc(a.buckets, func(_ netip.Prefix, b *rate.Limiter) bool { return b.Tokens() >= float64(a.burst) })
+func (a *allowances[K]) forget() {
+	maps.DeleteFunc(a.buckets, func(_ K, b *rate.Limiter) bool { return b.Tokens() >= float64(a.burst) })
 }
 
 // tally counts by address, and keeps no zeros.

@@ -7,7 +7,7 @@ import (
 )
 
 func TestGuessesMadeAtOnceAreAllPaidFor(t *testing.T) {
-	a, source := allowances{rate: 1, burst: 3}, netip.MustParsePrefix("192.0.2.1/32")
+	a, source := allowances[netip.Prefix]{rate: 1, burst: 3}, netip.MustParsePrefix("192.0.2.1/32")
 	for range 100 {
 		a.charge(source)
 	}

@@ -3,6 +3,7 @@ package rendezvous
 import (
 	"encoding/binary"
 	"encoding/json"
+	"time"
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/relay"
@@ -31,6 +32,9 @@ const (
 	kindSeeking                // node: JSON
 	kinds
 )
+
+// maxExpiry is beyond any stay in a room.
+const maxExpiry = 365 * 24 * time.Hour
 
 // maxDoors is as many as a joiner has the patience to try.
 const maxDoors = 4
@@ -67,6 +71,7 @@ type (
 		Versions wire.Versions `json:"versions"`
 		Siblings []string      `json:"siblings,omitzero"` // nodes to turn to if this one fails
 		Rationed bool          `json:"rationed,omitzero"`
+		Expires  int           `json:"expires,omitzero"` // seconds until the credential does; the peer's clock may be wrong
 	}
 	publish struct {
 		register

@@ -30,6 +30,8 @@ type NodeConfig struct {
 	// Admit, if it is set, is asked about each connection, from any goroutine. It returns nil, or
 	// ErrWrongGame, ErrNoTunnels, ErrNotAdmitted or ErrExpired.
 	Admit func(Applicant) error
+	// Expiry, if it is set, says when a credential that has been admitted runs out, or is zero.
+	Expiry func(credential string) time.Time
 }
 
 // Applicant is a peer, as it has introduced itself. Only Identity is proved.
@@ -52,6 +54,7 @@ type Node struct {
 	identity link.Identity
 	log      *slog.Logger
 	admit    func(Applicant) error
+	expiry   func(string) time.Time
 	started  time.Time
 	socket   *link.Listener
 	outbox   *link.Outbox // the relay's, so under mu
@@ -71,7 +74,7 @@ type Node struct {
 	draining       bool
 	connections    int
 	sources        tally // of the connections
-	guesses, lists allowances
+	guesses, lists allowances[netip.Prefix]
 	refused        map[string]uint64
 	redirects      uint64
 }
@@ -91,10 +94,10 @@ func listen(c NodeConfig, l limits) (*Node, error) {
 	}
 	l = l.with(c.Limits)
 	n := &Node{
-		log: orDiscard(c.Logger), admit: c.Admit, started: time.Now(), claiming: make(chan struct{}, maxClaims),
+		log: orDiscard(c.Logger), admit: c.Admit, expiry: c.Expiry, started: time.Now(), claiming: make(chan struct{}, maxClaims),
 		queues: queues{}, moved: map[code.Code]move{}, sources: tally{}, refused: map[string]uint64{},
-		guesses: allowances{rate: rate.Limit(l.GuessesPerMinute) / 60, burst: 3 * l.GuessesPerMinute},
-		lists:   allowances{rate: listsPerSecond, burst: listBurst},
+		guesses: allowances[netip.Prefix]{rate: rate.Limit(l.GuessesPerMinute) / 60, burst: 3 * l.GuessesPerMinute},
+		lists:   allowances[netip.Prefix]{rate: listsPerSecond, burst: listBurst},
 	}
 	// Some more may connect than may stay, so that they can be told why not.
 	doors := link.Limits{Conns: l.Peers + l.Peers/16 + 16, PerSource: 2*l.PeersPerAddress + 16}
@@ -145,6 +148,7 @@ func (n *Node) keepHouse() {
 		if round%240 == 0 {
 			n.guesses.forget()
 			n.lists.forget()
+			n.directory.failures.forget()
 		}
 		n.mu.Unlock()
 	}

@@ -141,7 +141,7 @@ func TestAHiddenPeersAddressIsToldToNobody(t *testing.T) {
 		p := newPeer(t, n.Addr(), wire.ID(3+i), newKey())
 		p.hidden = c.hidden
 		if p.connect(t); c.knocks {
-			if must(p.client.Knock(soon(t), codeOf(room))); told(p) == c.hidden {
+			if must(p.client.Knock(soon(t), codeOf(room))); told(p) {
 				t.Errorf("at the door: %+v", c)
 			}
 		}

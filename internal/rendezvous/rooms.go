@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
@@ -58,6 +60,7 @@ type directory struct {
 	members, joiners int
 	registrations    uint64
 	founders         tally
+	failures         allowances[caller]             // joiners that have left without a seat
 	public           map[string]map[code.Code]*room // by game
 
 	spaces         relay.Room              // the number of the latest
@@ -65,9 +68,16 @@ type directory struct {
 	nextSeparation time.Duration
 }
 
+// caller is an address at a room's door.
+type caller struct {
+	source netip.Prefix
+	room   code.Code
+}
+
 func newDirectory(l limits, r *relay.Relay) *directory {
 	return &directory{
 		limits: l, relay: r, rooms: map[code.Code]*room{}, lodgers: map[*room]time.Duration{},
+		failures: allowances[caller]{rate: rate.Every(failEvery), burst: failBurst},
 		founders: tally{}, public: map[string]map[code.Code]*room{},
 	}
 }
@@ -129,7 +139,10 @@ func (d *directory) knock(now time.Duration, v *visitor, k knock) (opened, error
 	switch old := r.space.entries[k.ID]; {
 	case old != nil && (old.identity != v.identity || old.statement != nil):
 		return opened{}, ErrTaken
-	case r.entries[k.ID] == nil && len(r.entries)-r.members >= d.limits.joiners:
+	case old == v: // it is staying
+	case d.failures.spent(caller{v.source, r.code}):
+		return opened{}, ErrGuessing
+	case old == nil && (len(r.entries)-r.members >= d.limits.joiners || r.joinersFrom(v.source) >= joinersPerAddress):
 		return opened{}, ErrRoomFull
 	}
 	var reply opened
@@ -140,6 +153,15 @@ func (d *directory) knock(now time.Duration, v *visitor, k knock) (opened, error
 	err = d.enter(now, v, r, k.ID, nil)
 	reply.Ticket = v.ticket
 	return reply, err
+}
+
+func (r *room) joinersFrom(source netip.Prefix) (n int) {
+	for _, v := range r.entries {
+		if v.statement == nil && v.source == source {
+			n++
+		}
+	}
+	return n
 }
 
 // enter gives v an entry, in place of its last and of whoever had the ID. It keeps
@@ -222,6 +244,9 @@ func (d *directory) expel(v *visitor) {
 }
 
 func (d *directory) remove(v *visitor) {
+	if v.statement == nil {
+		d.failures.charge(caller{v.source, v.room.code})
+	}
 	d.relay.Revoke(v.ticket.Session)
 	d.unlist(v)
 }

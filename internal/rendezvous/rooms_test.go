@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	mathrand "math/rand/v2"
+	"net/netip"
 	"testing"
 	"time"
 
@@ -100,5 +101,37 @@ func TestEntriesAndSessionsStayInStep(t *testing.T) {
 		if sessions := d.relay.Stats().Sessions; sessions != entries || d.members != members || d.joiners != entries-members {
 			t.Fatalf("step %d: %d sessions, %d entries, %d members; counted %d and %d", step, sessions, entries, members, d.members, d.joiners)
 		}
+	}
+}
+
+func TestOneAddressCannotUseUpARoomsDoor(t *testing.T) {
+	d := newDirectory(defaultLimits, relay.New(rand.Reader, nil))
+	if _, err := d.register(0, &visitor{}, statement{Claim: claim{Code: 1, ID: 1}}); err != nil {
+		t.Fatal(err)
+	}
+	id := wire.ID(1)
+	call := func(from string) (*visitor, error) {
+		v := &visitor{identity: link.Identity{1}, source: netip.MustParsePrefix(from)}
+		id++
+		_, err := d.knock(0, v, knock{Code: 1, ID: id})
+		return v, err
+	}
+	// The stranger holds as many places as it may, and leaves each only once it has been refused another.
+	var waiting []*visitor
+	tries := 0
+	for ; tries < 1000; tries++ {
+		v, err := call("192.0.2.1/32")
+		if errors.Is(err, ErrGuessing) {
+			break
+		} else if err == nil {
+			waiting = append(waiting, v)
+			continue
+		}
+		tries--
+		d.leave(waiting[0])
+		waiting = waiting[1:]
+	}
+	if _, err := call("192.0.2.2/32"); err != nil || tries < failBurst || tries > failBurst+joinersPerAddress+1 {
+		t.Errorf("the stranger had %d tries, and then a friend got %v", tries, err)
 	}
 }

@@ -45,7 +45,7 @@ func (n *Node) serve(conn *link.Conn) {
 			reply = n.refuse(err)
 		case reply.kind() == kindRegistered:
 			probation.Stop()
-		case reply.kind() == kindSeeking:
+		case reply.kind() == kindSeeking, reply.kind() == kindOpened:
 			probation.Reset(limits.joinerLife)
 		}
 		if conn.Write(encode(reply)) != nil || endsConnection(err) {
@@ -109,6 +109,11 @@ func (n *Node) greet(v *visitor, h hello) (message, error) {
 	}
 	v.greeted, v.game, v.returning = true, h.Game, h.Returning
 	w := welcome{Versions: Spoken, Rationed: n.rationed.Load()}
+	if n.expiry != nil {
+		if at := n.expiry(h.Credential); !at.IsZero() {
+			w.Expires = max(1, int(min(time.Until(at), maxExpiry).Seconds()))
+		}
+	}
 	for _, sibling := range n.rank(string(v.identity[:]), false) {
 		if len(w.Siblings) < maxSiblings {
 			w.Siblings = append(w.Siblings, sibling.String())

@@ -29,7 +29,7 @@ type Command struct {
 	Ban *Identity `json:",omitempty"`
 
 	Heirs []wire.ID `json:",omitempty"`
-	Rekey []byte    `json:",omitempty"`
+	Rekey *Key      `json:",omitempty"`
 }
 
 // End goes back to the lobby. Final is the checksum of the match's last state, if the players have one.
@@ -144,7 +144,7 @@ func (r *Roster) apply(c Command) bool {
 	case c.Heirs != nil:
 		r.Heirs = c.Heirs
 	case c.Rekey != nil:
-		r.Key = c.Rekey
+		r.Key = *c.Rekey
 	default:
 		return false
 	}

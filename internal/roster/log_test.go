@@ -148,7 +148,7 @@ func TestMemberFarBehindGetsASnapshot(t *testing.T) {
 	c := newCluster(t)
 	c.down[3] = true
 	for i := range 3 * keepEntries {
-		c.commit(1, Command{Rekey: slices.Repeat([]byte{byte(i)}, 32)})
+		c.commit(1, Command{Rekey: &Key{Seed: slices.Repeat([]byte{byte(i)}, 32)}})
 	}
 	c.down[3] = false
 	c.run(10, false)

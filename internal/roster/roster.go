@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
@@ -50,7 +51,7 @@ type Roster struct {
 	Lineage uint32
 	Rules   Rules
 	// Key is the seed of the room's key, from which its code derives.
-	Key []byte
+	Key Key
 
 	Members  []Member // in the order of their coming
 	Departed []Departure
@@ -136,7 +137,7 @@ func (b Ballot) Before(other Ballot) bool {
 }
 
 // NewRoster returns the roster of a room that holds only its host.
-func NewRoster(rules Rules, key []byte, host wire.ID, identity Identity, players []Profile, settings []byte) *Roster {
+func NewRoster(rules Rules, key Key, host wire.ID, identity Identity, players []Profile, settings []byte) *Roster {
 	profiles := make([]Profile, rules.Players)
 	copy(profiles, players)
 	return &Roster{
@@ -144,6 +145,12 @@ func NewRoster(rules Rules, key []byte, host wire.ID, identity Identity, players
 		Lineage: uint32(host), Rules: rules, Key: key, Host: host, Joins: 1, Spaces: 1,
 		Members: []Member{{ID: host, Identity: identity, Space: 1, Seats: 1<<len(players) - 1, Present: true}},
 	}
+}
+
+// Key stands for the room's key pair. In an open room, only those who play can work that out from it.
+type Key struct {
+	Seed []byte
+	Code code.Code
 }
 
 // Member returns a member, or nil.
@@ -270,7 +277,7 @@ func (r *Roster) validate() error {
 	if err := r.Rules.Validate(); err != nil {
 		return err
 	}
-	sound := len(r.Key) == ed25519.SeedSize && r.Member(r.Host) != nil && len(r.Members) <= MaxMembers &&
+	sound := len(r.Key.Seed) == ed25519.SeedSize && r.Member(r.Host) != nil && len(r.Members) <= MaxMembers &&
 		len(r.Departed) <= maxDeparted && r.Banned.sound(MaxBans) && r.Offenders.sound(maxOffenders) && len(r.Heirs) <= MaxMembers &&
 		r.sound(r.Rules.Players) && r.Spectators() <= MaxSpectators && r.Headless() <= r.Rules.Headless && len(r.Verdict.Losers) <= MaxMembers &&
 		counts(r.Joins, r.Spaces, r.Version, r.Sealed, r.SealFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras

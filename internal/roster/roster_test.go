@@ -34,7 +34,7 @@ func after(t testing.TB, r *Roster, commands ...Command) *Roster {
 }
 
 func lobby() *Roster {
-	return NewRoster(rules, make([]byte, 32), 1, Identity{1}, make([]Profile, 1), nil)
+	return NewRoster(rules, Key{Seed: make([]byte, 32)}, 1, Identity{1}, make([]Profile, 1), nil)
 }
 
 func playing(t testing.TB) *Roster {
@@ -109,7 +109,7 @@ func TestCommandsThatDoNotFitChangeNothing(t *testing.T) {
 		"negative frame": seal(3, -1),
 		"host gone":      leave(30, 1, Quit),
 		"present seated": {Seat: &Seat{ID: 2}},
-		"short key":      {Rekey: []byte{1}},
+		"short key":      {Rekey: &Key{Seed: []byte{1}}},
 	} {
 		if got, err := r.Apply(c); got != r || !errors.Is(err, ErrImpossible) {
 			t.Errorf("%s: %v", name, err)

@@ -55,6 +55,8 @@ type Rules struct {
 	Vet bool
 	// Locked says that the room has a password, which is no part of the roster.
 	Locked bool `json:",omitzero"`
+	// Matched says that the node has put its players together, and so has passed its code on.
+	Matched bool `json:",omitzero"`
 	// A Public room is in the node's list, under its Title and Tags, which are parted by spaces.
 	Public      bool   `json:",omitzero"`
 	Title, Tags string `json:",omitzero"`
@@ -103,3 +105,6 @@ func (r Rules) Validate() error {
 func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w "+format, append([]any{lockstep.ErrInvalid}, args...)...)
 }
+
+// Open reports whether strangers can find the room. Its code then has no secret part.
+func (r Rules) Open() bool { return r.Public || r.Matched }

@@ -76,11 +76,12 @@ type group struct {
 	link    *link  // to the owner of a copy, if we have one
 	cadence int    // the ticks between that owner's sends
 	glide   glide
-	spurned bool // we have turned down a later token than we know, for lack of a word on it
 	guess   bool // it holds predictions
 	over    bool // it holds a remnant
 	checked int  // the tick up to which our predictions of a copy have been
 	asOf    int  // the tick of its values, while nobody steps it
+	// spurned is the latest token that we have turned down for lack of a word on it.
+	spurned custody.Epoch
 }
 
 func (g *group) draft() bool { return g.claim != nil && g.claim.draft == g }

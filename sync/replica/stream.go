@@ -136,7 +136,9 @@ func (w *World) miss(s *stream) {
 	}
 	known := w.title(s.group)
 	if known.Before(s.token.Epoch) && !w.mayAdvance(known, s.link.Space) {
-		w.groups[s.group].spurned = true
+		if g := w.groups[s.group]; g.spurned.Before(s.token.Epoch) {
+			g.spurned = s.token.Epoch
+		}
 		return
 	}
 	if known.Terms == 0 || known.Before(s.token.Epoch) || known.Token == s.token && !known.Ended || w.void(known.Owner, known.Terms) {

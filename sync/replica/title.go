@@ -156,10 +156,9 @@ func (w *World) learn(g *group, t custody.Token) {
 		w.drawBids(e)
 	}
 	w.report(g.name, was)
-	if g.spurned && t.Owner.Space != w.self.Space {
+	if !g.spurned.Before(t.Epoch) && t.Owner.Space != w.self.Space {
 		w.agent.Missed(custody.Name(g.name), t.Owner.Peer)
 	}
-	g.spurned = false
 }
 
 // castAdrift cuts a group off from an owner that is lost.

@@ -147,7 +147,8 @@ func (r *run) inspect(p *player, e replica.Entity) error {
 		return fmt.Errorf("it is hidden, and yet was sent: %+v", t)
 	}
 	unstamped := t.Stamp.Writer == drafter || int(t.Stamp.Era) != title.Era
-	if unstamped && r.hasQuit(title.Owner.Space, title.Giver.Space) {
+	movedOn := t.Stamp.Writer == drafter && title.Role == custody.Adrift && len(r.farewells) > 0
+	if movedOn || unstamped && r.hasQuit(title.Owner.Space, title.Giver.Space) {
 		return nil // it was granted or awarded after its game had left, and so was never stamped
 	}
 	return r.accept(p, e, t, info.Tick)

@@ -130,7 +130,7 @@ func (r *run) open() error {
 		Window: pick(r, 0, 0, 0, 0, 3, 20, p2p.None), InputDelay: pick(r, 0, 0, 2, 5, p2p.None), SaveConfirmedOnly: r.rng.IntN(6) == 0,
 		Topology: pick(r, p2p.Auto, p2p.Auto, p2p.Mesh, p2p.Served), OnSilence: pick(r, "", "", p2p.Continue, p2p.Wait),
 		Timeout: pick(r, 0, 0, 2*time.Second), Start: pick(r, p2p.WhenSeated, p2p.WhenSeated, p2p.WhenReady), NoRepair: r.rng.IntN(20) == 0,
-		Headless: 2,
+		Headless: 2, Public: r.rng.IntN(4) == 0,
 	}
 	first := rules.Players // they come before any fault; other seats are left for those who join late
 	rules.Players, rules.MinPlayers = min(first+pick(r, 0, 1, 2), 16), pick(r, first, first, 1)

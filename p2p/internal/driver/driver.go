@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -10,9 +9,6 @@ import (
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
-
-// ErrNoRoom is how any Network says that a code leads nowhere.
-var ErrNoRoom = errors.New("no room has this code")
 
 // Driver runs one match. The Room holds its lock around every call of the match.
 type Driver interface {
@@ -36,8 +32,10 @@ type Driver interface {
 type Entered struct {
 	Driver
 	Match *match.Match
-	// Suffix is what an invitation needs after the code: "@HOST:PORT", or nothing.
-	Suffix string
+	// Node is the address that an invitation has to name, if any.
+	Node string
+	// SetCredential is nil if the node asks for none.
+	SetCredential func(string)
 }
 
 // Network makes and finds rooms.

@@ -1,8 +1,6 @@
 package match
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"slices"
 	"time"
@@ -21,8 +19,6 @@ const (
 	// twinPatience is how long a member must go on showing life, after another process
 	// has come with its identity, for that one to be refused.
 	twinPatience = time.Second
-	// A member takes guessBurst wrong passwords, and then one in each guessEvery.
-	guessBurst, guessEvery = 10, 2 * time.Second
 )
 
 // caller is someone who has connected and is not in the roster: a joiner, or a new
@@ -77,6 +73,10 @@ func (m *Match) fromCaller(id wire.ID, msg message) {
 	case len(msg.Keys) == path.OfferSize:
 		c.keys, c.space = msg.Keys, msg.Space
 	case msg.Hello == nil:
+	case !protocols.Shares(msg.Hello.Protocols):
+		m.refuse(c, refusal{Protocols: protocols})
+	case c.hello == nil && !m.invited(msg.Hello.Secret):
+		m.refuse(c, refusal{Protocols: protocols, Uninvited: true})
 	case m.facts().mismatch(*msg.Hello) != nil || len(msg.Hello.Keys) != path.OfferSize || !seatable(msg.Hello.Players):
 		m.refuse(c, m.facts())
 	case c.hello == nil && !m.checkPassword(c, msg.Hello.Password):
@@ -86,24 +86,6 @@ func (m *Match) fromCaller(id wire.ID, msg message) {
 		}
 		m.direct(id)
 	}
-}
-
-// checkPassword refuses a caller that lacks ours. Identities cost nothing, so all callers share one
-// allowance of wrong guesses. Once that is spent the right one is refused too, or guessing would go on.
-func (m *Match) checkPassword(c *caller, given string) bool {
-	if m.player.Password == "" {
-		return true
-	}
-	spent := m.guessed-m.now > (guessBurst-1)*guessEvery
-	want, got := sha256.Sum256([]byte(m.player.Password)), sha256.Sum256([]byte(given))
-	if !spent && subtle.ConstantTimeCompare(want[:], got[:]) == 1 {
-		return true
-	}
-	if !spent && given != "" {
-		m.guessed = max(m.guessed, m.now) + guessEvery
-	}
-	m.refuse(c, m.factsWith(func(r *refusal) { r.Password, r.Guessing = true, spent }))
-	return false
 }
 
 // direct sends a joiner on to the host, or asks it to wait.
@@ -117,7 +99,7 @@ func (m *Match) direct(joiner wire.ID) {
 
 // helloAgain answers a joiner that is in the roster, and has not heard so.
 func (m *Match) helloAgain(o *other, h hello) {
-	m.acceptKeys(o.ID, h.Keys)
+	m.acceptKeys(o.ID, h.Keys, m.roster)
 	if o.welcome = m.hosting(); !o.welcome {
 		m.direct(o.ID)
 	}
@@ -233,6 +215,10 @@ func (m *Match) sendWelcomes() {
 			return
 		}
 		o.welcome, o.welcomed = false, m.now
-		m.post(o.ID, message{Welcome: &welcome{Log: snapshot, Keys: m.offer(o.ID)}})
+		w := welcome{Log: snapshot, Keys: m.offer(o.ID)}
+		if !o.Spectator {
+			w.Pepper = m.pepper
+		}
+		m.post(o.ID, message{Welcome: &w})
 	}
 }

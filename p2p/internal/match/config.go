@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
@@ -21,6 +22,7 @@ var (
 	ErrUnreachable = errors.New("no answer")
 	ErrRefused     = errors.New("the host has refused this peer")
 	ErrPassword    = errors.New("wrong password")
+	ErrNoRoom      = errors.New("no room has this code")
 	ErrNotHost     = errors.New("only the host may do that")
 )
 
@@ -33,6 +35,8 @@ type Player struct {
 	Key  ed25519.PrivateKey
 	// Password is shown to the room's members, and asked of joiners. Every member has it, so any can host.
 	Password string
+	// Secret is from a joiner's invitation, if that has one.
+	Secret *code.Secret
 	// Players has one profile for each seat.
 	Players  []roster.Profile
 	Settings []byte

@@ -92,7 +92,8 @@ func (m *Match) knock(k *knocker) {
 }
 
 func (m *Match) hello() hello {
-	return hello{Protocols: protocols, Game: m.player.Game, Schema: m.player.Schema, Players: m.player.Players, Spectate: m.player.Spectate, Password: m.player.Password}
+	p := &m.player
+	return hello{Protocols: protocols, Game: p.Game, Schema: p.Schema, Players: p.Players, Spectate: p.Spectate, Secret: p.Secret, Password: p.Password}
 }
 
 func (m *Match) turnAway(err error) {
@@ -137,7 +138,10 @@ func (m *Match) welcomed(from wire.ID, w welcome) error {
 	if !book.Roster().Rules.Locked {
 		m.player.Password = ""
 	}
-	m.acceptKeys(from, w.Keys)
+	if m.pepper = w.Pepper; book.Roster().Rules.Open() && !m.player.Spectate && len(w.Pepper) != pepperSize {
+		return roster.ErrImpossible
+	}
+	m.acceptKeys(from, w.Keys, book.Roster())
 	m.door = door{through: from}
 	m.open(book)
 	m.door = door{}

@@ -108,7 +108,8 @@ func (m *Match) finish() bool {
 	behind := slices.ContainsFunc(m.others, func(o *other) bool {
 		settled, _ := m.session.Progress(int(o.ID))
 		lacks := time.Duration(m.roster.End-settled) * m.period
-		return !o.Present && m.now-o.heard < lastFramesPatience/2 && lacks > 0 && lacks <= 2*lastFramesPatience
+		near := lacks <= 2*lastFramesPatience || settled == 0 // it has yet to speak since the finish was sealed
+		return !o.Present && m.now-o.heard < lastFramesPatience/2 && lacks > 0 && near
 	})
 	if behind && m.now-l.done < lastFramesPatience {
 		return false

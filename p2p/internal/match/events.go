@@ -34,6 +34,8 @@ const (
 	TransferFailed  = "transfer_failed"
 	Desync          = "desync"
 	PathChanged     = "path"
+	NodeRefused     = "node_refused"
+	NodeRestored    = "node_restored"
 	Ended           = "dismissed"
 )
 

@@ -43,6 +43,7 @@ func pair(v *void, seated bool) (host, joiner *Match) {
 	player, net := v.network(1)
 	host, _ = Host(0, player, rules, net)
 	player, net = v.network(2)
+	player.Secret = host.Invitation().Secret
 	joiner = Join(0, player, net, []Door{{ID: 1, Identity: identity(1)}})
 	host.Connected(0, 2, identity(2))
 	joiner.Connected(0, 1, identity(1))

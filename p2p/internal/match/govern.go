@@ -1,7 +1,6 @@
 package match
 
 import (
-	"crypto/ed25519"
 	"time"
 
 	"github.com/tandem/tandem/internal/roster"
@@ -195,8 +194,4 @@ func (m *Match) seatReady() bool {
 
 func (m *Match) replaceKey() bool { return m.listing.lost(m.now) && m.propose(m.rekey()) }
 
-func (m *Match) rekey() roster.Command {
-	key := make([]byte, ed25519.SeedSize)
-	m.random(key)
-	return roster.Command{Rekey: key}
-}
+func (m *Match) rekey() roster.Command { return roster.Command{Rekey: new(m.newKey(m.roster.Rules))} }

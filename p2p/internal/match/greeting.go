@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica"
@@ -37,14 +38,18 @@ type hello struct {
 	Game      string
 	Schema    replica.Fingerprint `json:",omitempty"`
 	Players   []roster.Profile
-	Spectate  bool   `json:",omitzero"`
-	Password  string `json:",omitzero"`
+	Spectate  bool         `json:",omitzero"`
+	Secret    *code.Secret `json:",omitempty"`
+	Password  string       `json:",omitzero"`
 	Keys      []byte
 }
 
 func (h hello) headless() bool { return len(h.Players) == 0 && !h.Spectate }
 
-type welcome struct{ Log, Keys []byte }
+type welcome struct {
+	Log, Keys []byte
+	Pepper    []byte `json:",omitempty"`
+}
 
 // refusal carries facts, not prose, so that each side words its own errors.
 type refusal struct {
@@ -56,6 +61,7 @@ type refusal struct {
 	Seatless              bool   `json:",omitzero"` // this identity holds none, and asks for another role
 	Headless, Vacancies   int    `json:",omitzero"` // the rule, and how many more it allows
 	Twin, Banned, Crowded bool   `json:",omitzero"`
+	Uninvited             bool   `json:",omitzero"` // nothing else but Protocols is then told
 	Password, Guessing    bool   `json:",omitzero"`
 	Text                  string `json:",omitzero"` // the host's game's
 }
@@ -76,6 +82,10 @@ func (r refusal) mismatch(h hello) error {
 
 func (r refusal) explain(h hello) error {
 	switch err := r.mismatch(h); {
+	case r.Uninvited && h.Secret == nil:
+		return fmt.Errorf("%w: it lacks its last two groups of four; ask for the whole code", code.ErrSyntax)
+	case r.Uninvited:
+		return fmt.Errorf("%w: check its last two groups of four", ErrNoRoom)
 	case err != nil:
 		return err
 	case r.Guessing:

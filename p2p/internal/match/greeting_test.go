@@ -76,6 +76,7 @@ func TestEntitiesWaitUntilAMemberHasNamedItsSpace(t *testing.T) {
 		var v void
 		_, guest := pair(&v, true)
 		player, net := v.network(3)
+		player.Secret = guest.Invitation().Secret
 		joiner := Join(0, player, net, []Door{{ID: 2, Identity: identity(2)}})
 		guest.Connected(0, 3, identity(3))
 		joiner.Connected(0, 2, identity(2))

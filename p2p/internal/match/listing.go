@@ -20,7 +20,8 @@ const moveAfter = time.Second
 
 // Listing is what the node should know of us.
 type Listing struct {
-	Key     ed25519.PrivateKey
+	Key     ed25519.PrivateKey // nil for a spectator of an open room, which stays a joiner at the node
+	Code    code.Code
 	Lineage uint32
 	Host    bool
 	Term    uint64
@@ -45,6 +46,7 @@ func (m *Match) advert() *Advert {
 
 type listing struct {
 	key       ed25519.PrivateKey
+	code      code.Code
 	revision  int
 	held      bool
 	heldSince time.Duration
@@ -60,8 +62,8 @@ func (m *Match) relist(old *roster.Roster) {
 	l, r := &m.listing, m.roster
 	switch {
 	case old == nil:
-		l.key = ed25519.NewKeyFromSeed(r.Key)
-	case !bytes.Equal(old.Key, r.Key):
+		l.key, l.code = m.privateKey(r.Rules, r.Key), r.Key.Code
+	case !bytes.Equal(old.Key.Seed, r.Key.Seed):
 		l.moveAt, l.held = m.now+moveAfter, false
 		return
 	case old.Lineage != r.Lineage:
@@ -75,7 +77,7 @@ func (m *Match) relist(old *roster.Roster) {
 
 func (m *Match) watchListing() {
 	if l := &m.listing; l.moveAt != 0 && m.now >= l.moveAt {
-		*l = listing{key: ed25519.NewKeyFromSeed(m.roster.Key), revision: l.revision + 1}
+		*l = listing{key: m.privateKey(m.roster.Rules, m.roster.Key), code: m.roster.Key.Code, revision: l.revision + 1}
 		m.events.add(Event{Type: CodeChanged}.about(-1))
 	}
 }
@@ -85,7 +87,7 @@ func (m *Match) ListingRevision() int { return m.listing.revision }
 
 // Listing returns our entry, or false once the match has ended for us.
 func (m *Match) Listing() (Listing, bool) {
-	return Listing{Key: m.listing.key, Lineage: m.roster.Lineage, Host: m.hosting(), Term: m.roster.Ballot.Term, Advert: m.advert()}, m.ended == nil
+	return Listing{Key: m.listing.key, Code: m.listing.code, Lineage: m.roster.Lineage, Host: m.hosting(), Term: m.roster.Ballot.Term, Advert: m.advert()}, m.ended == nil
 }
 
 // Listed takes the node's answer to a revision: whether a match of another lineage holds
@@ -95,6 +97,3 @@ func (m *Match) Listed(now time.Duration, revision int, held bool) {
 		l.held, l.heldSince = held, now
 	}
 }
-
-// Code is the room's, once seated.
-func (m *Match) Code() code.Code { return code.Of(m.listing.key.Public().(ed25519.PublicKey)) }

@@ -34,8 +34,9 @@ type Match struct {
 	others   []*other
 	callers  []*caller
 	removals []removal
-	knocks   int           // so far, to number the joiners for the game
-	guessed  time.Duration // when the wrong passwords so far will have been paid for
+	knocks   int // so far, to number the joiners for the game
+	guesses  guesses
+	pepper   []byte // see key.go
 
 	vitals  vitals
 	office  office
@@ -80,15 +81,19 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 
 // Host opens a room. Without a Router in net, nobody else can join it.
 func Host(now time.Duration, player Player, rules roster.Rules, net Network) (*Match, error) {
-	key, identity := make([]byte, ed25519.SeedSize), roster.Identity{}
+	var identity roster.Identity
+	key := roster.Key{Seed: make([]byte, ed25519.SeedSize)}
 	if net.Router == nil {
 		net.Self = 1
-	} else if _, err := io.ReadFull(net.Entropy, key); err != nil {
-		return nil, err
-	} else {
-		identity = roster.Identity(player.Key[ed25519.SeedSize:])
 	}
 	m := newMatch(now, player, net)
+	if net.Router != nil {
+		if rules.Open() {
+			m.pepper = make([]byte, pepperSize)
+			m.random(m.pepper)
+		}
+		key, identity = m.newKey(rules), roster.Identity(player.Key[ed25519.SeedSize:])
+	}
 	rules.Locked = player.Password != ""
 	if err := m.found(roster.NewRoster(rules, key, net.Self, identity, player.Players, player.Settings)); err != nil {
 		return nil, err
@@ -221,6 +226,11 @@ func (m *Match) end(why roster.Why) {
 	m.listing.revision++
 	m.events.add(Event{Type: Ended, Reason: why.Reason, Text: why.Text}.about(-1))
 	m.log.Info("the match has ended for this peer", "reason", why.Reason)
+}
+
+// Notify passes an event of the driver's own on to the game.
+func (m *Match) Notify(kind, reason, text string) {
+	m.events.add(Event{Type: kind, Reason: reason, Text: text}.about(-1))
 }
 
 // Ended returns why the match has ended for us, or nil.

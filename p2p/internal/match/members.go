@@ -102,7 +102,7 @@ func (m *Match) meet(member roster.Member) {
 		m.forgetCaller(o.ID)
 		m.connected(o)
 		if c.keys != nil {
-			m.acceptKeys(o.ID, c.keys)
+			m.acceptKeys(o.ID, c.keys, m.roster)
 		}
 		o.welcome, o.foreign = c.hello != nil, c.space != 0 && c.space != o.Space
 		o.unplaced = c.space == 0

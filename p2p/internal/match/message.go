@@ -139,7 +139,7 @@ func (m *Match) dispatch(from wire.ID, b []byte, stream bool) {
 		m.helloAgain(o, *msg.Hello)
 	case stream && msg.Keys != nil:
 		o.foreign, o.unplaced = msg.Space != o.Space, false
-		m.acceptKeys(o.ID, msg.Keys)
+		m.acceptKeys(o.ID, msg.Keys, m.roster)
 	case msg.Bye:
 		o.gone = cmp.Or(o.gone, &roster.Why{Reason: roster.Quit})
 	case lineage != m.roster.Lineage:

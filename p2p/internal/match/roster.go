@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 func (m *Match) logConfig() roster.Config {
@@ -97,3 +98,6 @@ func (m *Match) updateSession(old *roster.Roster, was roster.Member) {
 	}
 	m.followVerdict(old, was)
 }
+
+// Leader is the member whose log we follow, or wire.Node.
+func (m *Match) Leader() wire.ID { return m.book.Leader() }

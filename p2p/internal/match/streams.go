@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -102,13 +103,19 @@ func (m *Match) offer(to wire.ID) []byte {
 	return offer.Append(nil)
 }
 
-func (m *Match) acceptKeys(from wire.ID, encoded []byte) {
+// acceptKeys completes the link to a member of a roster. In an open room anyone can be a spectator, so
+// those learn nobody's address, and nobody theirs.
+func (m *Match) acceptKeys(from wire.ID, encoded []byte, r *roster.Roster) {
 	keys, err := path.ParseOffer(encoded)
 	if err != nil {
 		m.malformed++
 		return
 	}
-	if m.offer(from) != nil {
-		m.net.Router.Accept(m.now, from, keys)
+	if m.offer(from) == nil {
+		return
 	}
+	if r.Rules.Open() && (m.player.Spectate || r.Member(from).Spectator) {
+		m.net.Router.Conceal(from)
+	}
+	m.net.Router.Accept(m.now, from, keys)
 }

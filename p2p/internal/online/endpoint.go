@@ -57,6 +57,7 @@ type endpoint struct {
 	turns         int                               // of the router, as last noticed
 	tried         int                               // the node that tryAnother chose last
 	revision      int                               // of the listing, as last noticed
+	admission     admission
 	closed        bool
 }
 
@@ -130,7 +131,8 @@ func (e *endpoint) tick() {
 	if e.match != nil {
 		e.match.Tick(now)
 	}
-	switch node := e.router.Node(now); {
+	node := e.router.Node(now)
+	switch e.tellRationing(node.Rationed); {
 	case e.renew == nil:
 	case node.Turns != e.turns:
 		e.turns = node.Turns
@@ -210,6 +212,9 @@ func (e *endpoint) Close() error {
 	e.Lock()
 	e.closed = true
 	e.timer.Stop()
+	if e.admission.expiry != nil {
+		e.admission.expiry.Stop()
+	}
 	e.Unlock()
 	if e.emulator != nil {
 		e.emulator.Close()

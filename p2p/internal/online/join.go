@@ -9,7 +9,6 @@ import (
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/rendezvous"
-	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
@@ -60,7 +59,7 @@ func (e *endpoint) knock(ctx context.Context, room code.Code) (doors []match.Doo
 		})
 		switch {
 		case errors.Is(err, rendezvous.ErrNoRoom):
-			return nil, fmt.Errorf("%w: %v at %v; check the code, and that its players are still there and use this node", driver.ErrNoRoom, room, e.address())
+			return nil, fmt.Errorf("%w: %v at %v; check the code, and that its players are still there and use this node", match.ErrNoRoom, room, e.address())
 		case !errors.Is(err, rendezvous.ErrNoHost):
 			return doors, err
 		case time.Since(first) >= vacancyPatience:

@@ -11,6 +11,8 @@ const (
 	// relistEvery paces the question whether a held code has come free, and the
 	// retries after a refusal.
 	relistEvery = time.Second
+	// knockEvery keeps the entry of a spectator that has no key to register with. The node ends it after a minute.
+	knockEvery = 20 * time.Second
 	// farewell keeps the relay open for the goodbyes of a match that has ended.
 	farewell = time.Second
 )
@@ -34,6 +36,8 @@ func (e *endpoint) keepListed() {
 		}
 		if again = nil; held || err != nil {
 			again = time.After(relistEvery)
+		} else if e.player.Spectate {
+			again = time.After(knockEvery)
 		}
 	}
 }
@@ -58,6 +62,10 @@ func (e *endpoint) list(ctx context.Context) (held bool, err error) {
 	}
 	e.Unlock()
 	err = e.ask(ctx, func(ctx context.Context) (err error) {
+		if l.Key == nil {
+			_, err = e.client.Knock(ctx, l.Code)
+			return err
+		}
 		held, err = e.client.Register(ctx, l.Key, rendezvous.Role{Lineage: l.Lineage, Host: l.Host, Term: l.Term}, (*rendezvous.Advert)(l.Advert))
 		return err
 	})

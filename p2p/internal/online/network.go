@@ -68,6 +68,8 @@ func (n Network) Join(ctx context.Context, player match.Player, room code.Code) 
 		return driver.Entered{}, fmt.Errorf("%w options: there is no node to ask for %v; set the rendezvous address, or give an invitation CODE@HOST:PORT",
 			lockstep.ErrInvalid, room)
 	}
+	// Whoever can watch an open room can also play in it, and would then be told where its spectators are.
+	n.RelayOnly = n.RelayOnly || player.Spectate && player.Secret == nil
 	return n.enter(ctx, player, func(e *endpoint) error { return e.join(ctx, room) })
 }
 
@@ -99,9 +101,9 @@ func (n Network) enter(ctx context.Context, player match.Player, wayIn func(*end
 	}
 	// A joiner has reached the host already, so its game need not wait to be listed.
 	e.tasks.Go(e.keepListed)
-	entered := driver.Entered{Driver: e, Match: e.match}
+	entered := driver.Entered{Driver: e, Match: e.match, SetCredential: e.setCredential}
 	if e.node != nil {
-		entered.Suffix = "@" + e.given[0].String()
+		entered.Node = e.given[0].String()
 	}
 	return entered, nil
 }

@@ -142,7 +142,7 @@ func (e *endpoint) openSocket(n Network, tap link.Tap, listen netip.AddrPort, fi
 		Self: e.self, Node: nodes[0], NodeAlso: nodes[1:], STUN: stun, Local: local, Out: out, Entropy: rand.Reader,
 		RelayOnly: n.RelayOnly, NoProbing: n.NoProbing,
 	})
-	e.nodes[0] = first
+	e.nodes[0], e.admission.credential = first, n.Credential
 	moved := make(chan struct{}, 1)
 	if anywhere(listen) {
 		e.tasks.Go(func() { e.followLocal(node, local, moved) })
@@ -158,7 +158,7 @@ func (e *endpoint) connect(ctx context.Context, n Network) error {
 	err := e.ask(ctx, func(ctx context.Context) (err error) {
 		e.client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
 			Streams: e.streams, Self: e.self, Identity: link.IdentityOf(e.player.Key), Pin: func() link.Identity { return e.address().Identity },
-			Game: e.player.Game, Credential: n.Credential, OnSiblings: e.learnNodes, OnMoved: e.moveTo, OnUnfit: e.tryAnother,
+			Game: e.player.Game, Credential: e.credentialFor, OnAdmission: e.admitted, OnSiblings: e.learnNodes, OnMoved: e.moveTo, OnUnfit: e.tryAnother,
 			Hidden: n.RelayOnly, OnTicket: e.setTicket, OnHeld: func() { link.Signal(e.relist) }, Logger: e.player.Logger,
 		})
 		return err
@@ -190,7 +190,7 @@ func (e *endpoint) ask(ctx context.Context, deal func(context.Context) error) er
 	case errors.Is(err, rendezvous.ErrRoomFull):
 		return fmt.Errorf("%w: %w", match.ErrRoomFull, err)
 	case isAny(err, rendezvous.ErrWrongGame, rendezvous.ErrNoTunnels, rendezvous.ErrNotAdmitted, rendezvous.ErrExpired):
-		return fmt.Errorf("%w: %w", ErrNotAdmitted, err)
+		return fmt.Errorf("%w: %w", ErrNotAdmitted, e.explainRefusal(err))
 	case isAny(err, rendezvous.ErrNodeFull, rendezvous.ErrCrowded, rendezvous.ErrTooManyRooms, rendezvous.ErrGuessing, rendezvous.ErrTooOften,
 		rendezvous.ErrTooLong, rendezvous.ErrRelayBudget, rendezvous.ErrDraining):
 		return fmt.Errorf("%w: %w", ErrLimit, err)

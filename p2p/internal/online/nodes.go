@@ -43,6 +43,7 @@ func (e *endpoint) address() rendezvous.Address {
 func (e *endpoint) learnNodes(nodes []rendezvous.Address) {
 	e.Lock()
 	defer e.Unlock()
+	e.admission.vouch(nodes...)
 	for _, node := range nodes {
 		if e.ctx.Err() == nil && !slices.Contains(e.nodes[:], node) {
 			e.tasks.Go(func() {
@@ -79,6 +80,7 @@ func (e *endpoint) moveTo(ctx context.Context, node rendezvous.Address) error {
 	}
 	e.Lock()
 	defer e.Unlock()
+	e.admission.vouch(node)
 	e.router.UseNode(e.Now(), number)
 	return nil
 }

@@ -38,9 +38,12 @@ func (m *Machine) relist() {
 		m.held = false
 		return
 	}
-	if room := m.match.Code(); room != m.room {
+	if m.Code != m.room {
 		m.world.relay.Revoke(m.session)
-		_ = m.admit(room, true) // only an ID that is taken could fail it
+		_ = m.admit(m.Code, m.Key != nil) // only an ID that is taken could fail it
+	}
+	if m.Key == nil {
+		return
 	}
 	r := m.world.rooms[m.room]
 	if r == nil {

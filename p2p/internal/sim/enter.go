@@ -26,7 +26,7 @@ func (m *Machine) Host(_ context.Context, player match.Player, rules roster.Rule
 		m.match, err = match.Host(m.Now(), player, rules, m.network())
 	}
 	if err == nil {
-		err = m.admit(m.match.Code(), true)
+		err = m.admit(m.match.Invitation().Code, true)
 	}
 	return m.entered(err)
 }
@@ -38,8 +38,9 @@ func (m *Machine) Join(_ context.Context, player match.Player, room code.Code) (
 	}
 	doors := m.world.doors(room, m.identity)
 	if len(doors) == 0 {
-		return m.entered(fmt.Errorf("%w: %v", driver.ErrNoRoom, room))
+		return m.entered(fmt.Errorf("%w: %v", match.ErrNoRoom, room))
 	}
+	m.hidden = m.hidden || player.Spectate && player.Secret == nil
 	err := m.admit(room, false)
 	if err == nil {
 		m.match = match.Join(m.Now(), player, m.network(), doors)
@@ -49,10 +50,11 @@ func (m *Machine) Join(_ context.Context, player match.Player, room code.Code) (
 			return seated || err != nil
 		}, joinPatience)
 	}
-	if err == nil {
+	entered, err := m.entered(err)
+	if m.Listing.Key != nil {
 		m.world.After(m.router.Node(m.Now()).RTT/2, func() { m.world.relay.Promote(m.session) })
 	}
-	return m.entered(err)
+	return entered, err
 }
 
 // reachNode takes as long as the first answer, a handshake and one question do.

@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"net/netip"
+
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/simnet"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -23,3 +26,12 @@ func (m *Machine) Forge(to wire.ID, channel path.Channel, payload []byte) {
 		m.router.Send(m.Now(), to, channel, payload)
 	}
 }
+
+// Leader is match.Match.Leader.
+func (m *Machine) Leader() wire.ID { return m.match.Leader() }
+
+// Network is the one that the machine is on.
+func (m *Machine) Network() *simnet.Network { return m.world.Network }
+
+// Public is the address at which the node sees the machine.
+func (m *Machine) Public() netip.Addr { return m.router.Node(m.Now()).Public.Addr() }

@@ -27,9 +27,9 @@ func newEvent(e p2p.Event, code func() string) event {
 		Path: e.Path, Topology: e.Topology, Identity: e.Identity,
 	}
 	switch e.Type {
-	case p2p.Left, p2p.SpectatorLeft, p2p.Dismissed, p2p.TransferFailed:
+	case p2p.Left, p2p.SpectatorLeft, p2p.Dismissed, p2p.TransferFailed, p2p.NodeRefused:
 		out.Reason, out.Text = new(e.Reason), new(e.Text)
-	case p2p.PathChanged, p2p.RepairFailed:
+	case p2p.PathChanged, p2p.RepairFailed, p2p.NodeRestored:
 		out.Reason = new(e.Reason)
 	case p2p.DesyncReport:
 		out.File = e.Text

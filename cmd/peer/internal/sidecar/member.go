@@ -66,3 +66,15 @@ func (p playerParams) player(dataName string) (p2p.Player, error) {
 	data, err := unbase64(dataName, p.Data)
 	return p2p.Player{Name: p.Name, Data: data, Ready: p.Ready}, err
 }
+
+func (s *server) setCredential(c call) (any, error) {
+	var p struct {
+		Credential *string `json:"credential"`
+	}
+	return s.order(c, &p, func(room *p2p.Room) error {
+		if p.Credential == nil {
+			return refuse(invalidParams, `parameter "credential" is missing: give the new token or access key`)
+		}
+		return room.SetCredential(*p.Credential)
+	})
+}

@@ -19,6 +19,8 @@ var quickMethods = map[string]func(*server, call) (any, error){
 	"advance":      (*server).advance,
 	"stats":        (*server).stats,
 
+	"set_credential": (*server).setCredential,
+
 	"offer":        (*server).offer,
 	"answer_offer": (*server).answerOffer,
 
@@ -104,7 +106,7 @@ var features = []string{
 	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports",
 	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
 	"messages", "entities", "ownership", "prediction", "discover", "password", "rooms", "quick_match",
-	"notifications", "entity_memory",
+	"notifications", "entity_memory", "set_credential",
 }
 
 type helloParams struct {

@@ -130,6 +130,7 @@ func (tr *tour) rollback() {
 		}
 	}
 	tr.clients = append(tr.clients, guest)
+	tr.do(host, "set_credential", `"credential":"fresh"`)
 	tr.do(host, "set_settings", `"settings":"AQ=="`)
 	tr.do(guest, "set_player", `"name":"B","ready":true`)
 	tr.do(host, "ready", "")

@@ -3,6 +3,8 @@ package admin
 import (
 	"log/slog"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"os"
 	"regexp"
@@ -84,5 +86,19 @@ func TestEveryDroppedPacketIsCounted(t *testing.T) {
 	}
 	if dropped != 63 {
 		t.Errorf("%v of 63 are counted", dropped)
+	}
+}
+
+func TestAPageCannotReadThePortThroughItsOwnName(t *testing.T) {
+	handler := forNames([]string{"metrics.internal", "localhost"}, http.NotFoundHandler())
+	for host, allowed := range map[string]bool{
+		"127.0.0.1:9654": true, "[::1]:9654": true, "10.0.0.1": true, "LOCALHOST:9654": true, "metrics.internal.:9654": true,
+		"page.example:9654": false, "localhost.page.example": false, "127.0.0.1.page.example:9654": false,
+	} {
+		request, answer := httptest.NewRequest(http.MethodGet, "/metrics", nil), httptest.NewRecorder()
+		request.Host = host
+		if handler.ServeHTTP(answer, request); (answer.Code != http.StatusForbidden) != allowed {
+			t.Errorf("%s got %d", host, answer.Code)
+		}
 	}
 }

@@ -76,3 +76,12 @@ func (v verifiers) check(a rendezvous.Applicant) error {
 func names(claim string, id link.Identity) bool {
 	return claim == base64.StdEncoding.EncodeToString(id[:]) || claim == id.String()
 }
+
+// Expiry is for rendezvous.NodeConfig. It is zero for all but a token.
+func (p *Policy) Expiry(credential string) time.Time {
+	var c claims
+	if _, _, err := parser.ParseUnverified(credential, &c); err != nil || c.ExpiresAt == nil || len(p.verifiers) == 0 {
+		return time.Time{}
+	}
+	return c.ExpiresAt.Time
+}
