@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -70,6 +72,28 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			} else if anchor != "" && !slices.Contains(anchors(prose(t, target)), anchor) {
 				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
 			}
+		}
+	}
+}
+
+func TestEachPromiseOfSecurityNamesATest(t *testing.T) {
+	var sources []byte
+	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(path, "_test.go") {
+			var text []byte
+			text, err = os.ReadFile(path)
+			sources = append(sources, text...)
+		}
+		return err
+	})
+	_, promises, _ := strings.Cut(prose(t, "../docs/security.md"), "|---|---|---|\n")
+	if promises, _, _ = strings.Cut(promises, "\n\n"); err != nil || promises == "" {
+		t.Fatalf("no promises were found: %v", err)
+	}
+	for row := range strings.Lines(promises) {
+		tests := regexp.MustCompile(`(Test|Fuzz)[A-Z]\w+`).FindAllString(row, -1)
+		if len(tests) == 0 || slices.ContainsFunc(tests, func(name string) bool { return !bytes.Contains(sources, []byte("func "+name+"(")) }) {
+			t.Errorf("a test is missing for %s", row)
 		}
 	}
 }

@@ -52,7 +52,6 @@ var house = []layer{
 	{"internal/link", false, "internal/emulate internal/wire"},
 	{"internal/path", true, "internal/relay internal/clock internal/wire"},
 	{"internal/relay", true, "internal/wire"},
-	{"internal/code", true, ""},
 	{"internal/simnet", true, "internal/emulate internal/wire"},
 	{"internal/emulate", true, ""},
 	{"internal/pads", false, ""},
@@ -69,6 +68,7 @@ var house = []layer{
 	{"internal/custody", true, "internal/wire"},
 	{"internal/steer", true, "internal/delta internal/fault"},
 	{"internal/delta", true, "internal/wire"},
+	{"internal/code", true, ""},
 	{"internal/wire", true, ""},
 	{"internal/fault", true, ""},
 }

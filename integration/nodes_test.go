@@ -229,11 +229,11 @@ func (c *caller) say(t *testing.T, request []byte) (answer []byte) {
 // doorsOf returns the statements of a room's members, if this very node has it.
 func (s *server) doorsOf(t *testing.T, room string) (doors [][]byte) {
 	t.Helper()
-	number, err := code.Parse(room)
+	invitation, err := code.Find(room)
 	if err != nil {
 		t.Fatal(err)
 	}
-	knock := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64([]byte(rawKnock), uint64(number)), rand.Uint32()|1)
+	knock := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64([]byte(rawKnock), uint64(invitation.Code)), rand.Uint32()|1)
 	answer := newCaller(t, s).say(t, append(knock, 0))
 	if string(answer[:2]) != rawOpened {
 		return nil

@@ -59,7 +59,10 @@ type sidecar struct {
 
 func startSidecar(t *testing.T, args ...string) *sidecar {
 	t.Helper()
-	return startSidecarOn(t, thisMachine{}, append([]string{"--listen", "127.0.0.1:0"}, args...)...)
+	if !slices.Contains(args, "--listen") {
+		args = append([]string{"--listen", "127.0.0.1:0"}, args...)
+	}
+	return startSidecarOn(t, thisMachine{}, args...)
 }
 
 func startSidecarOn(t *testing.T, m machine, args ...string) *sidecar {

@@ -36,7 +36,7 @@ Without --rendezvous the code works on the local network only.
 
 ` + settingsHelp,
 		Example: `  peer play --name Ada
-  peer play K7QX-M2PA-9TRD@192.168.1.20:40211 --name Bo
+  peer play K7QX-M2PA-9TRD-4HWN-C8YE@192.168.1.20:40211 --name Bo
   peer play --seats 8 --rendezvous node.example:7654`,
 		Args: cobra.ArbitraryArgs, // a code may be typed with spaces
 		RunE: func(cmd *cobra.Command, args []string) error {

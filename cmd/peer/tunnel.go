@@ -21,7 +21,7 @@ func tunnelCommand() *cobra.Command {
 		Long: `Let other players reach a game's UDP port on this machine, through NATs and
 encrypted, with no change to the game. docs/tunnel.md has the limits.`,
 		Example: `  peer tunnel host --port 7777 --rendezvous node.example
-  peer tunnel join K7QX-M2PA-9TRD --rendezvous node.example`,
+  peer tunnel join K7QX-M2PA-9TRD-4HWN-C8YE --rendezvous node.example`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return cli.Usage(errors.New("say which end of the tunnel this is: host or join"))
@@ -63,7 +63,7 @@ func tunnelJoinCommand() *cobra.Command {
 to. It lasts until interrupted, or until the host is gone. Logs go to stderr.
 
 ` + settingsHelp,
-		Example: `  peer tunnel join K7QX-M2PA-9TRD --port 7777 --rendezvous node.example`,
+		Example: `  peer tunnel join K7QX-M2PA-9TRD-4HWN-C8YE --port 7777 --rendezvous node.example`,
 		Args:    someArgs("the host's code"), // it may be typed with spaces
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return runTunnel(cmd, port, func(ctx context.Context, c tunnel.Config) error { return tunnel.Join(ctx, c, strings.Join(args, " ")) })

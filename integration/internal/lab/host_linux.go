@@ -39,3 +39,9 @@ func (h *Host) MoveTo(r *Router) {
 	h.Site = r.Site
 	h.Addr4, h.Addr6 = r.attach(h.namespace, "eth0")
 }
+
+// AddInterface gives a host another network, such as the one beneath a VPN, which leads to no site.
+func (h *Host) AddInterface(addr netip.Prefix) {
+	h.t.Helper()
+	h.ip("link add other0 type veth peer name other1\nlink set other1 up\nlink set other0 up\naddr add %v dev other0 nodad", addr)
+}
