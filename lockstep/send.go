@@ -144,7 +144,8 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 	r.check.writeDetail(w, &s.audit, base)
 }
 
-// heardFrom returns the first of r's offers that we lack, if it makes us any.
+// heardFrom returns the first of r's offers that we lack, if it makes us any. r will code them against
+// the frame before, so there is no answer while we lack that for one of its seats.
 func (s *Session) heardFrom(r *remote) (next int, ok bool) {
 	if !s.hosting() && !s.meshed() {
 		return 0, false
@@ -153,6 +154,11 @@ func (s *Session) heardFrom(r *remote) (next int, ok bool) {
 	for seat, state := range s.ledger.eras[len(s.ledger.eras)-1].Seats {
 		if o := &s.ledger.offers[seat]; state.State == steer.Present && o.source == r.peer {
 			next = min(next, o.next)
+		}
+	}
+	for seat, state := range s.ledger.eras[len(s.ledger.eras)-1].Seats {
+		if o := &s.ledger.offers[seat]; state.State == steer.Present && o.source == r.peer && o.since < next && !o.has(next-1) {
+			return 0, false
 		}
 	}
 	return next, next != unreserved && next > s.ledger.settled-finalHistory
