@@ -112,6 +112,8 @@ func (r *reading) take(it item) error {
 	case it.shape == blank:
 		r.values[s.key] = nil
 		return nil
+	case s.key == "password" && it.comment != "" && !strings.HasPrefix(it.comment, "# "):
+		return errors.New("password: YAML takes all from # on for a comment; put the password in quotes, or a space after the #")
 	case takesList && it.shape == section:
 		return fmt.Errorf("%s takes a value or a list, not a section", s.key)
 	case !takesList && it.shape != scalar:

@@ -31,6 +31,8 @@ type item struct {
 	line  int    // 0 if the parser does not say
 	shape shape
 	text  string // of a scalar, or of a list's entries with a comma after each
+	// comment follows a value in YAML, and begins with its #.
+	comment string
 }
 
 type shape uint8
@@ -84,8 +86,10 @@ func walkMapping(mapping *yaml.Node, prefix string, visit func(item) error) erro
 		if v.Alias != nil {
 			v = v.Alias
 		}
-		it := item{key: prefix + key.Value, line: key.Line, text: v.Value}
+		it := item{key: prefix + key.Value, line: key.Line, text: v.Value, comment: v.LineComment}
 		switch {
+		case isTagged(v) || v.Kind == yaml.SequenceNode && slices.ContainsFunc(v.Content, isTagged):
+			return fmt.Errorf("line %d: YAML takes a word that begins with ! for a tag, and nothing here fills one in; give the value itself, in quotes", key.Line)
 		case v.Kind == yaml.MappingNode:
 			it.shape = section
 		case v.Kind == yaml.SequenceNode:
@@ -114,6 +118,10 @@ func walkMapping(mapping *yaml.Node, prefix string, visit func(item) error) erro
 		}
 	}
 	return nil
+}
+
+func isTagged(v *yaml.Node) bool {
+	return strings.HasPrefix(v.Tag, "!") && !strings.HasPrefix(v.Tag, "!!")
 }
 
 // tomlThousands matches a value such as 6.000, which is quoted so that the setting sees how it was written.

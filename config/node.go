@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -124,14 +125,17 @@ func (n *Node) settings() table {
 
 // check refuses to serve everyone if a setting that would close the node was given with nothing in it.
 // That is what an unset shell variable leaves, or a secret that begins with # in YAML.
-func (a Admission) check(blanks map[string]string) error {
+func (a Admission) check(l layers) error {
+	blanks := l.blanks
 	closed := len(a.Keys) > 0 || a.TokenSecret != "" || a.TokenKey != ""
-	blank := cmp.Or(blanks["admit.keys"], blanks["admit.token-secret"], blanks["admit.token-key"])
+	blank := cmp.Or(blanks["admit.keys"], blanks["admit.token-secret"], blanks["admit.token-key"], blanks["config"])
 	switch {
 	case closed && a.Everyone:
 		return fmt.Errorf("%w: admit.everyone is set beside a key or a token's key; keep one", ErrInvalid)
 	case !closed && !a.Everyone && blank != "":
 		return emptySetting(blank, "the node would serve everyone", "if that is meant, set "+variable("admit.everyone")+"=true")
+	case !closed && !a.Everyone && l.GetString("admit.everyone") != "":
+		return fmt.Errorf("%w: admit.everyone is false, and nothing says whom to admit; set admit.keys, admit.token-secret or admit.token-key", ErrInvalid)
 	case len(a.Games) == 0 && blanks["admit.games"] != "":
 		return emptySetting(blanks["admit.games"], "the node would serve every game", "if that is meant, leave it out")
 	case a.Tunnels && blanks["admit.tunnels"] != "":
@@ -144,6 +148,8 @@ func emptySetting(name, outcome, otherwise string) error {
 	return fmt.Errorf("%w: %s is empty, so %s; fill it in (YAML needs quotes round a value with #) or, %s", ErrInvalid, name, outcome, otherwise)
 }
 
+var hexSecret = regexp.MustCompile(`^[[:xdigit:]]{32,}$`)
+
 // NodeFlags adds the flags of rendezvous.
 func NodeFlags(flags *pflag.FlagSet) { new(Node).settings().addFlags(flags, node) }
 
@@ -151,12 +157,15 @@ func NodeFlags(flags *pflag.FlagSet) { new(Node).settings().addFlags(flags, node
 // parsed. Its errors wrap ErrInvalid.
 func LoadNode(flags *pflag.FlagSet) (Node, error) {
 	var n Node
-	blanks, err := n.settings().load(flags)
+	l, err := n.settings().load(flags)
 	if err == nil {
-		err = n.Admit.check(blanks)
+		err = n.Admit.check(l)
 	}
 	if err != nil {
 		return Node{}, err
+	}
+	if _, missing := os.Stat(n.Key); missing != nil && hexSecret.MatchString(filepath.Base(n.Key)) {
+		return Node{}, fmt.Errorf("%w: key names the file with the node's identity, and has been given what looks like a secret; access keys go in admit.keys", ErrInvalid)
 	}
 	if n.Key == "" {
 		dir, err := os.UserConfigDir()

@@ -36,6 +36,9 @@ type names struct {
 
 func (n names) set(text string) error {
 	*n.field = nil
+	if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") { // a file's way, in a flag or a variable
+		text = text[1:len(text)-1] + ","
+	}
 	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
 		if entry, _ = unquote(strings.TrimSpace(entry)); entry == "" {
 			continue

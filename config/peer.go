@@ -112,11 +112,11 @@ func RoomsFlags(flags *pflag.FlagSet) { new(Peer).settings().addFlags(flags, roo
 // they have been parsed. Its errors wrap ErrInvalid.
 func LoadPeer(flags *pflag.FlagSet) (Peer, error) {
 	var p Peer
-	blanks, err := p.settings().load(flags)
+	l, err := p.settings().load(flags)
 	if err != nil {
 		return Peer{}, err
 	}
-	if name := blanks["password"]; name != "" && p.Password == "" {
+	if name := l.blanks["password"]; name != "" && p.Password == "" && flags.Lookup("password") != nil {
 		return Peer{}, emptySetting(name, "the room would have no password", "if that is meant, leave it out")
 	}
 	// A shell that exports TANDEM_LISTEN for a node passes it to the peers that

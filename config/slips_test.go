@@ -29,35 +29,49 @@ func loadNode(t *testing.T, given ...string) (Node, error) {
 
 func TestASlipNeverOpensTheNode(t *testing.T) {
 	for given, cause := range map[string]string{
-		"admit: {keys: []}":                     "admit.keys in",
-		"admit: {keys: [null]}":                 "empty",
-		"admit:\n  keys:\n":                     "empty",
-		"admit:\n  token-secret: #" + goodKey:   "quotes",
-		"admit: {token-key: ''}":                "empty",
-		"admit: {games: []}":                    "every game",
-		"admit:\n  tunnels:\n":                  "tunnels",
-		"[admit]\nkeys = []":                    "empty",
-		"TANDEM_ADMIT_KEYS=":                    "TANDEM_ADMIT_KEYS is empty",
-		"TANDEM_ADMIT_TOKEN_SECRET= ":           "empty",
-		"--admit-keys=":                         "--admit-keys is empty",
-		"admit:\n  keys: ${PLAYERS_ACCESS_KEY}": "stands for",
-		"admit:\n  keys: $PLAYERS_ACCESS_KEY":   "stands for",
-		"--admit-keys=%PLAYERS_ACCESS_KEY%":     "stands for",
-		"--admit-keys=$(cat /run/secrets/key)":  "stands for",
-		"--admit-keys=<your-access-key-here>":   "stands for",
-		"--cluster-key={{ vault_tandem_key }}":  "stands for",
-		"TANDEM_ADMIT_KEYS=“" + goodKey + "”":   "quotation marks",
-		"TANDEM_ADMIT_KEY=" + goodKey:           "TANDEM_ADMIT_KEYS",
-		"tandem_admit_keys=" + goodKey:          "TANDEM_ADMIT_KEYS",
-		"TANDEM_ACCESS_KEY=" + goodKey:          "TANDEM_ADMIT_",
-		"TANDEM_TOKEN_SECRET=" + goodKey:        "TANDEM_ADMIT_TOKEN_SECRET",
-		"ADMIT_KEYS=" + goodKey:                 "TANDEM_ADMIT_KEYS",
-		"TANDEM_CLUSTERKEY=" + goodKey:          "TANDEM_CLUSTER_KEY",
-		"admit: {everyone: true, token-key: a}": "keep one",
-		"admit: {games: pong chess}":            "one game or several",
-		"max: {peers: 6.000}":                   "6000 for thousands",
-		"[max]\npeers = 6.000":                  "6000 for thousands",
-		"--relay-budget=1.500GB":                "ambiguous",
+		"admit: {keys: []}":                        "admit.keys in",
+		"admit: {keys: [null]}":                    "empty",
+		"admit:\n  keys:\n":                        "empty",
+		"admit:\n  token-secret: #" + goodKey:      "quotes",
+		"admit: {token-key: ''}":                   "empty",
+		"admit: {games: []}":                       "every game",
+		"admit:\n  tunnels:\n":                     "tunnels",
+		"[admit]\nkeys = []":                       "empty",
+		"TANDEM_ADMIT_KEYS=":                       "TANDEM_ADMIT_KEYS is empty",
+		"TANDEM_ADMIT_TOKEN_SECRET= ":              "empty",
+		"--admit-keys=":                            "--admit-keys is empty",
+		"admit:\n  keys: ${PLAYERS_ACCESS_KEY}":    "stands for",
+		"admit:\n  keys: $PLAYERS_ACCESS_KEY":      "stands for",
+		"--admit-keys=%PLAYERS_ACCESS_KEY%":        "stands for",
+		"--admit-keys=$(cat /run/secrets/key)":     "stands for",
+		"--admit-keys=<your-access-key-here>":      "stands for",
+		"--cluster-key={{ vault_tandem_key }}":     "stands for",
+		"TANDEM_ADMIT_KEYS=“" + goodKey + "”":      "quotation marks",
+		"TANDEM_ADMIT_KEY=" + goodKey:              "TANDEM_ADMIT_KEYS",
+		"tandem_admit_keys=" + goodKey:             "TANDEM_ADMIT_KEYS",
+		"TANDEM_ACCESS_KEY=" + goodKey:             "TANDEM_ADMIT_",
+		"TANDEM_TOKEN_SECRET=" + goodKey:           "TANDEM_ADMIT_TOKEN_SECRET",
+		"ADMIT_KEYS=" + goodKey:                    "TANDEM_ADMIT_KEYS",
+		"TANDEM_CLUSTERKEY=" + goodKey:             "TANDEM_CLUSTER_KEY",
+		"admit: {everyone: false}":                 "whom to admit",
+		"TANDEM_ADMIT_EVERYONE=no":                 "whom to admit",
+		"--config=":                                "--config is empty",
+		"TANDEM_CONFIG=":                           "TANDEM_CONFIG is empty",
+		"TANDEM_KEYS=" + goodKey:                   "write TANDEM_ADMIT_KEYS",
+		"TANDEM_ADMIT=" + goodKey:                  "write TANDEM_ADMIT_KEYS",
+		"TANDEM_API_KEY=" + goodKey:                "write TANDEM_ADMIT_KEYS",
+		"NODE_ADMIT_KEYS=" + goodKey:               "write TANDEM_ADMIT_KEYS",
+		"TANDEM_CLUSTER_SECRET=" + goodKey:         "write TANDEM_CLUSTER_KEY",
+		"--key=" + goodKey:                         "looks like a secret",
+		"--admit-keys=prod-$TANDEM_OLD_KEY":        "stands for",
+		"--admit-keys=$tandem_admit_key_prod":      "stands for",
+		"admit: {keys: !env PLAYERS_ACCESS_KEY}":   "tag",
+		"admit: {keys: [!env PLAYERS_ACCESS_KEY]}": "tag",
+		"admit: {everyone: true, token-key: a}":    "keep one",
+		"admit: {games: pong chess}":               "one game or several",
+		"max: {peers: 6.000}":                      "6000 for thousands",
+		"[max]\npeers = 6.000":                     "6000 for thousands",
+		"--relay-budget=1.500GB":                   "ambiguous",
 	} {
 		t.Run("", func(t *testing.T) {
 			_, err := loadNode(t, given)
@@ -66,8 +80,6 @@ func TestASlipNeverOpensTheNode(t *testing.T) {
 			}
 		})
 	}
-	_, err := loadNode(t, "--listen=:1", "--listen=:2")
-	refused(t, err, "--listen is given twice")
 }
 
 func TestAnEmptySettingIsHarmlessOnceTheChoiceIsClear(t *testing.T) {
@@ -90,6 +102,7 @@ func TestGamesAsPeopleListThem(t *testing.T) {
 		"“pong/1” “go/2”":      {"pong/1", "go/2"},
 		"Space Wars/1":         {"Space Wars/1"},
 		"Space Wars/1 chess/2": {"Space Wars/1", "chess/2"},
+		"'[pong/1, go/2]'":     {"pong/1", "go/2"},
 		"[Space Wars]":         {"Space Wars"},
 	} {
 		if n, err := loadNode(t, "admit:\n  games: "+text); err != nil || !slices.Equal(n.Admit.Games, want) {
@@ -112,7 +125,10 @@ func TestNodesAsPeopleListThem(t *testing.T) {
 }
 
 func TestAPeersSlips(t *testing.T) {
-	for given, cause := range map[string]string{"TANDEM_RELAYONLY=1": "TANDEM_RELAY_ONLY", "TANDEM_RENDEVOUS=a": "TANDEM_RENDEZVOUS", "TANDEM_PASSWORD=": "no password"} {
+	for given, cause := range map[string]string{
+		"TANDEM_RELAYONLY=1": "TANDEM_RELAY_ONLY", "TANDEM_RENDEVOUS=a": "TANDEM_RENDEZVOUS", "TANDEM_PASSWORD=": "no password",
+		"TANDEM_RELAY=1": "TANDEM_RELAY_ONLY", "TANDEM_PASS=a": "TANDEM_PASSWORD",
+	} {
 		t.Run(given, func(t *testing.T) {
 			name, value, _ := strings.Cut(given, "=")
 			t.Setenv(name, value)
@@ -120,4 +136,6 @@ func TestAPeersSlips(t *testing.T) {
 			refused(t, err, cause)
 		})
 	}
+	_, err := LoadPeer(parsed(t, ServeFlags, "--config", written(t, "p.yaml", "password: open #sesame")))
+	refused(t, err, "comment")
 }

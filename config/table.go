@@ -64,11 +64,8 @@ func (t table) addFlags(flags *pflag.FlagSet, c command) {
 	}
 }
 
-// flagText is a flag's value. Only a list may be given twice.
-type flagText struct {
-	text, kind     string
-	given, clashes bool
-}
+// flagText is a flag's value. That of a list gathers all that it is given.
+type flagText struct{ text, kind string }
 
 func (f *flagText) String() string { return f.text }
 func (f *flagText) Type() string   { return f.kind }
@@ -77,51 +74,49 @@ func (f *flagText) Type() string   { return f.kind }
 func (f *flagText) IsBoolFlag() bool { return f.kind == "bool" }
 
 func (f *flagText) Set(text string) error {
-	switch {
-	case f.kind == "list" && f.text != "":
+	if f.kind == "list" && f.text != "" {
 		text = f.text + "," + text
-	case f.kind != "list" && f.given && text != f.text:
-		f.clashes = true // an error from here would be shown with the text, which may be a secret
 	}
-	f.text, f.given = text, true
+	f.text = text
 	return nil
 }
 
-// load fills in the fields that the table points at. It also returns, by key, the name under which
-// a setting was given with nothing in it.
-func (t table) load(flags *pflag.FlagSet) (blanks map[string]string, err error) {
+// load fills in the fields that the table points at.
+func (t table) load(flags *pflag.FlagSet) (layers, error) {
 	l := layers{viper.New(), map[string]string{}}
-	err = cmp.Or(checkFlags(flags), t.checkVariables(), t.gather(l, flags))
+	err := cmp.Or(t.checkVariables(), t.gather(l, flags))
 	for _, s := range t {
 		if err == nil {
-			err = s.set(s.key, l.GetString(s.key))
+			err = s.set(s.key, l.text(s))
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return l, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	return l.blanks, nil
-}
-
-func checkFlags(flags *pflag.FlagSet) (err error) {
-	flags.Visit(func(f *pflag.Flag) {
-		if text, ok := f.Value.(*flagText); ok && text.clashes {
-			err = fmt.Errorf("--%s is given twice, with different values; keep one", f.Name)
-		}
-	})
-	return err
+	return l, nil
 }
 
 // layers are the settings from all their sources.
 type layers struct {
 	*viper.Viper
+	// blanks has, by key, the name under which a setting was given with nothing in it.
 	blanks map[string]string
+}
+
+func (l layers) text(s setting) string {
+	if l.IsSet(s.key) {
+		return l.GetString(s.key)
+	}
+	return s.fallback
 }
 
 // gather hands each layer to viper. Viper does not tell where a value came
 // from, so each is checked here, while an error can still name its source.
 func (t table) gather(l layers, flags *pflag.FlagSet) error {
-	if path := configFile(flags); path != "" {
+	path, source := configFile(flags)
+	if path == "" {
+		l.blanks["config"] = source
+	} else {
 		values, err := t.readFile(path)
 		for key, text := range values {
 			if text == "" || text == nil {
@@ -137,7 +132,6 @@ func (t table) gather(l layers, flags *pflag.FlagSet) error {
 		}
 	}
 	for _, s := range t {
-		l.SetDefault(s.key, s.fallback)
 		name := variable(s.key)
 		if text, set := os.LookupEnv(name); strings.TrimSpace(text) != "" {
 			if err := errors.Join(s.set(name, text), l.BindEnv(s.key, name)); err != nil {
@@ -166,12 +160,17 @@ func (f asText) Name() string        { return f.flag.Name }
 func (f asText) ValueString() string { return f.flag.Value.String() }
 func (f asText) ValueType() string   { return "string" }
 
-func configFile(flags *pflag.FlagSet) string {
+// configFile returns the file's path, and the flag or variable that has given it, if any has.
+func configFile(flags *pflag.FlagSet) (path, source string) {
 	if f := flags.Lookup("config"); f != nil && f.Changed {
-		return f.Value.String()
+		return f.Value.String(), "--config"
 	}
-	path, _ := unquote(strings.TrimSpace(os.Getenv(variable("config"))))
-	return path
+	text, set := os.LookupEnv(variable("config"))
+	if !set {
+		return "", ""
+	}
+	path, _ = unquote(strings.TrimSpace(text))
+	return path, variable("config")
 }
 
 // set stores text, which the user gave under the given name.

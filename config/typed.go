@@ -26,7 +26,8 @@ func unquote(text string) (inner string, quoted bool) {
 
 // placeholder matches the ways in which shells, templates and manuals stand for a value.
 var placeholder = regexp.MustCompile(
-	`\$\{[A-Za-z_][^}]*\}|\$\([A-Za-z_][^)]*\)|\{\{.*\}\}|(^|[,\s])(\$(env:)?[A-Z_][A-Z0-9_]+([,/\\\s]|$)|%[A-Za-z_]\w+%|<[A-Za-z][\w -]*>)`)
+	`\$\{[A-Za-z_][^}]*\}|\$\([A-Za-z_][^)]*\)|\{\{.*\}\}|\$([A-Z]+_[A-Z0-9_]+|[a-z]+_[a-z0-9_]+)\b|` +
+		`(^|[,\s])(\$(env:)?[A-Z_][A-Z0-9_]+([,/\\\s]|$)|%[A-Za-z_]\w+%|<[A-Za-z][\w -]*>)`)
 
 // plain returns a setting's text as it was meant, or says why that cannot be told.
 func plain(text string, isSecret bool) (string, error) {

@@ -36,27 +36,41 @@ func (t table) checkVariables() error {
 	return nil
 }
 
-// aboutAdmission matches the folded name of a variable that would close a node, by the sound of it.
-var aboutAdmission = regexp.MustCompile(`^tandem.*(admit|admis|access|auth|allow|secret|token|keys)|^admit(keys?|token|games)`)
+// guards are the settings without which a node or a player is less safe. A variable whose folded name
+// sounds like one of them is taken to mean it, however far it is from its spelling.
+var guards = []struct {
+	key    string
+	sounds *regexp.Regexp
+}{
+	{"cluster.key", regexp.MustCompile(`^tandem(cluster|gossip).*(key|secret)`)},
+	{"admit.games", regexp.MustCompile(`^tandem.*games|admitgames`)},
+	{"admit.token-secret", regexp.MustCompile(`^tandem.*(secret|token|jwt)|admittoken`)},
+	{"admit.keys", regexp.MustCompile(`^tandem.*(admit|admis|access|auth|allow|keys|apikey)|admitkey`)},
+	{"relay-only", regexp.MustCompile(`^tandem(only|use|force)?relay(ed)?$`)},
+	{"password", regexp.MustCompile(`^tandem(room)?(pass|pwd)`)},
+}
 
 // meantBy returns the key whose variable a name is a slip for, or "".
 func (t table) meantBy(name string) (key string) {
 	name = fold(fmt.Sprintf("%.80s", name))
-	keys, admission := []string{"config"}, []string(nil)
+	keys := []string{"config"}
 	for _, s := range t {
-		if keys = append(keys, s.key); strings.HasPrefix(s.key, "admit.") {
-			admission = append(admission, s.key)
+		keys = append(keys, s.key)
+	}
+	for _, guard := range guards {
+		if key == "" && slices.Contains(keys, guard.key) && guard.sounds.MatchString(name) {
+			key = guard.key
 		}
 	}
+	// TANDEM_KEYS is nearer to the key's file than to the access keys, and that advice would open the node.
+	section, _, _ := strings.Cut(key, ".")
 	least := 3
 	for _, k := range keys {
+		d := levenshtein.ComputeDistance(name, fold(variable(k)))
 		// Among short words, two edits make another word.
-		if d := levenshtein.ComputeDistance(name, fold(variable(k))); d < least && (d < 2 || len(k) > 7) {
+		if strings.HasPrefix(k, section) && d < least && (d < 2 || len(k) > 7) {
 			least, key = d, k
 		}
-	}
-	if key == "" && admission != nil && aboutAdmission.MatchString(name) {
-		return nearest(strings.TrimPrefix(name, "tandem"), admission)[0]
 	}
 	return key
 }

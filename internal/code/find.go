@@ -13,21 +13,28 @@ import (
 // maxText is a long mail.
 const maxText = 16 << 10
 
-// These are the shapes of a code among other words, the surest first. The first of them that a text has
-// counts, so "very-well-then" does not rival a code as it was printed.
+// shapes are those of a code among other words, the surest first.
 var shapes = []*regexp.Regexp{
 	regexp.MustCompile(`[0-9A-Z]{4}(-[0-9A-Z]{4})+`),
 	regexp.MustCompile(`[0-9A-Za-z]{4}(-[0-9A-Za-z]{4})+`),
-	regexp.MustCompile(`[0-9A-HJKMNP-TV-Z]{4}( ?[0-9A-HJKMNP-TV-Z]{4})+`),
+	regexp.MustCompile(`[0-9A-HJKMNP-TV-Z]{4}([ -]?[0-9A-HJKMNP-TV-Z]{4})+`),
+	regexp.MustCompile(`[0-9a-hjkmnp-tv-z]{4}([ -]?[0-9a-hjkmnp-tv-z]{4})+`),
 	regexp.MustCompile(`[0-9\pL][0-9\pL _-]*[0-9\pL]`),
 }
 
 var (
-	wrapped = regexp.MustCompile(`([0-9A-Za-z]{4}-)\s*\n[\s>]*`) // by a mail program
-	escaped = regexp.MustCompile(`(%[0-9A-Fa-f]{2})+`)           // in a link
+	wrapped = regexp.MustCompile(`([0-9A-Za-z]{4}-)\s*\n[\s>]*|\s*\n[\s>]*(-[0-9A-Z]{4})`)        // by a mail program
+	mailto  = regexp.MustCompile(`<mailto:[^|>]*\|([^>]*)>|(\w)<mailto:[^|>]*>|\(mailto:[^)]*\)`) // which takes CODE@HOST for an address
+	escaped = regexp.MustCompile(`(%[0-9A-Fa-f]{2})+`)                                            // in a link
+	emDash  = regexp.MustCompile(`—(\pL?\p{Ll}|I\b)`)                                             // before a word
 	dashed  = regexp.MustCompile(`\w+(-\w+){2,}`)
-	// A node's address follows the @, up to the first character that none has.
-	nodeAfter = regexp.MustCompile(`^( *)@( *)((?:\[[^\]\s]*\]|[\pL\pN._:-])*(?:/[0-9A-Za-z]{40,})?)`)
+	// mixed tells most codes from words and from telephone numbers. So does being in capitals, with dashes.
+	mixed = regexp.MustCompile(`\d.*\pL|\pL.*\d|^[A-Z]{4}(-[A-Z]{4})+$`)
+	// nodeAfter matches an @ and an address: a host, perhaps a port, and perhaps an identity.
+	nodeAfter = regexp.MustCompile(
+		`^( *)@( *)((?:\[[^\]\s]*\]|[[:xdigit:]]*:[[:xdigit:]]*:[[:xdigit:]:]*|[\pL\pN_-]+(?:\.[\pL\pN_-]+)*)?(?::\w+)?(?:/[0-9A-Za-z]{40,})?)`)
+	// An @ after a space more often brings a mention or a time of day. spacedNode matches what is neither.
+	spacedNode = regexp.MustCompile(`:\d{3}|^ *localhost|^ +.*\.`)
 )
 
 // Find reads the one invitation in a text, as it comes out of a chat, a mail or a link.
@@ -36,20 +43,26 @@ func Find(text string) (Invitation, error) {
 		return Invitation{}, fmt.Errorf("%w: the text has %d bytes; give only the code", ErrSyntax, len(text))
 	}
 	text = tidy(text)
-	for _, shape := range shapes {
-		switch found, err := findShape(text, shape); {
-		case err != nil:
-			return Invitation{}, err
-		case len(found) > 1:
-			return Invitation{}, fmt.Errorf("%w: the text has %d different codes; give only one", ErrSyntax, len(found))
-		case len(found) == 1:
-			return found[0], nil
+	beforeNode, _, _ := strings.Cut(text, "@")
+	likeliest := dashed.FindString(beforeNode)
+	_, whatIsWrong := parse(cmp.Or(likeliest, beforeNode))
+
+	found, err := findShapes(text, shapes[:len(shapes)-1], mixed.MatchString)
+	// Failing that, any run of the right length will do, unless the text has a code with a slip in it.
+	for i := 0; i < len(shapes) && found == nil && err == nil; i++ {
+		if i < 2 || whatIsWrong == nil || !mixed.MatchString(likeliest) {
+			found, err = findShapes(text, shapes[i:i+1], func(string) bool { return true })
 		}
 	}
-	// To say what is wrong, take the part that is most like a code.
-	likeliest, _, _ := strings.Cut(text, "@")
-	_, err := parse(cmp.Or(dashed.FindString(likeliest), likeliest))
-	return Invitation{}, cmp.Or(err, ErrSyntax)
+	switch {
+	case err != nil:
+		return Invitation{}, err
+	case len(found) > 1:
+		return Invitation{}, fmt.Errorf("%w: the text has %d different codes; give only one", ErrSyntax, len(found))
+	case len(found) == 1:
+		return found[0], nil
+	}
+	return Invitation{}, cmp.Or(whatIsWrong, ErrSyntax)
 }
 
 // tidy undoes what happens to a text on its way.
@@ -58,6 +71,7 @@ func tidy(text string) string {
 		plain, _ := url.PathUnescape(s) // the pattern has matched
 		return plain
 	})
+	text = emDash.ReplaceAllString(text, " $1")
 	text = strings.Map(func(r rune) rune {
 		switch r = narrow(r); {
 		case unicode.Is(unicode.Cf, r):
@@ -69,33 +83,28 @@ func tidy(text string) string {
 		}
 		return r
 	}, text)
-	return wrapped.ReplaceAllString(text, "$1")
+	return wrapped.ReplaceAllString(mailto.ReplaceAllString(text, "$1$2"), "$1$2")
 }
 
-// findShape returns the different invitations whose codes have a shape.
-func findShape(text string, shape *regexp.Regexp) (found []Invitation, err error) {
-	done := 0
-	for _, at := range shape.FindAllStringIndex(text, -1) {
-		before, rest := text[:at[0]], text[at[1]:]
-		next, invalid := parse(text[at[0]:at[1]])
-		if invalid != nil || at[0] < done || continues(before, true) || continues(rest, false) {
-			continue
-		}
-		// A code that was typed with dashes may go on with spaces.
-		if line, _, _ := strings.Cut(text[at[0]:], "@"); next.Secret == nil && strings.TrimSpace(before) == "" {
-			if longer, invalid := parse(line); invalid == nil && longer.Secret != nil {
-				next, rest = longer, text[at[0]+len(line):]
+// findShapes returns the different invitations whose codes have one of these shapes, and pass a test.
+func findShapes(text string, shapes []*regexp.Regexp, passes func(code string) bool) (found []Invitation, err error) {
+	var taken [][2]int // the parts of the text that those fill
+	for _, shape := range shapes {
+		for _, at := range shape.FindAllStringIndex(text, -1) {
+			start, end := at[0], at[1]
+			next, invalid := parse(text[start:end])
+			overlaps := slices.ContainsFunc(taken, func(t [2]int) bool { return start != t[0] && start < t[1] && t[0] < end })
+			if invalid != nil || overlaps || !passes(text[start:end]) || continues(text[:start], true) || continues(text[end:], false) {
+				continue
 			}
-		}
-		if m := nodeAfter.FindStringSubmatch(rest); m != nil {
-			next.Node, done = strings.TrimRight(m[3], ".:_-"), len(text)-len(rest)+len(m[0])
-			if mention := m[1] != "" && m[2] == "" && !strings.ContainsAny(next.Node, ".:"); mention {
-				next.Node = ""
-			} else if next.Node == "" {
-				return nil, fmt.Errorf("%w: no address follows the @; an invitation reads CODE@HOST:PORT", ErrSyntax)
+			if m := nodeAfter.FindStringSubmatch(text[end:]); m != nil && (m[1] == "" || spacedNode.MatchString(m[2]+m[3])) {
+				next.Node, end = strings.TrimRight(m[3], "_-"), end+len(m[0])
+				if next.Node == "" {
+					return nil, fmt.Errorf("%w: no address follows the @; an invitation reads CODE@HOST:PORT", ErrSyntax)
+				}
 			}
+			found, taken = merge(found, next), append(taken, [2]int{start, end})
 		}
-		found = merge(found, next)
 	}
 	return found, nil
 }

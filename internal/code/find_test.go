@@ -14,6 +14,7 @@ func TestFindReadsWhatComesOutOfAChat(t *testing.T) {
 			"Code: %s", "CODE %s", "code=%s", "%s.", "%s!", "%s, see you", "Join me %s ok", "very-well-then: %s", "%s @bob",
 			"https://game.example/join/%s", "https://game.example/join/%s/", "https://game.example/j?c=%s&from=mail#top",
 			"[%s](https://game.example/%s)", "<mailto:%s|%s>", "peer play %s --name Bo", "Hi,\r\n\r\n> %s\r\n\r\n2026-12-30",
+			"%s—see you", "Here it is—%s", "%s...see you", "%s @ 8pm", "%s @ 20:00", "%s @bob.smith", "%s come play", "Call 0800-1234-5678, code %s",
 			"https://x.example/123e4567-e89b-12d3-a456-426614174000/%s",
 		} {
 			text := strings.ReplaceAll(form, "%s", want)
@@ -30,6 +31,11 @@ func TestFindReadsWhatComesOutOfAChat(t *testing.T) {
 		"K7QX-M2PA-9TRD 4HWN C8YE":                                  example,
 		"> K7QX-M2PA-9TRD-\n> 4HWN-C8YE":                            example,
 		"Ｋ７ｑｘーＭ２ＰＡ－９ＴＲＤ\u200b–4HWN—C8YE":                            example,
+		"Code: K7QX-M2PA-9TRD 4HWN-C8YE":                            example,
+		"0800-1234-5678 or k7qx-m2pa-9trd-4hwn-c8ye":                example,
+		"K7QX-M2PA-9TRD\n-4HWN-C8YE":                                example,
+		"abcd efgh jkmn":                                            "ABCD-EFGH-JKMN",
+		example + "@a.example<mailto:" + example + "@a.example>:7":  example + "@a.example:7",
 		"k7qx m2pa 9trd @ localhost":                                example[:14] + "@localhost",
 		"https://x.example/?c=K7QX-M2PA-9TRD%40node.example%3A7654": example[:14] + "@node.example:7654",
 	} {
@@ -45,6 +51,10 @@ func TestFindSaysWhatIsWrong(t *testing.T) {
 		example + "@a.example " + example + "@b": "2 different codes",
 		"Code: " + example[:19] + ".":            "has 16",
 		"Code: " + example[:22]:                  "has 18",
+		example + " or mcty-kv19-vdte-xcvh-tg71": "2 different codes",
+		example + " or MCTY KV19 VDTE":           "2 different codes",
+		"mctykv19vdtexcvhtg71, " + example:       "2 different codes",
+		example[:23] + ". Thanks a lot Bo":       "has 19",
 		example + "@":                            "follows the @",
 		"hello":                                  "has 5",
 		strings.Repeat("a", maxText+1):           "only the code",

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tandem/tandem/config"
 )
@@ -35,6 +36,7 @@ func Run(root *cobra.Command) int {
 
 	root.Version = Version()
 	root.SilenceErrors, root.SilenceUsage = true, true
+	refuseRepeats(root)
 	markOwnErrors(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -57,6 +59,44 @@ func Run(root *cobra.Command) int {
 	fmt.Fprintf(stderr, "%s: %s\n", root.Name(), message)
 	stderr.flush()
 	return code
+}
+
+// refuseRepeats makes each command fail if a flag that takes one value is given two. pflag would keep the last.
+func refuseRepeats(c *cobra.Command) {
+	var repeated error
+	c.Flags().VisitAll(func(f *pflag.Flag) {
+		if _, isSlice := f.Value.(pflag.SliceValue); !isSlice && f.Value.Type() != "list" && f.NoOptDefVal == "" {
+			f.Value = &single{Value: f.Value, onRepeat: func() {
+				repeated = fmt.Errorf("--%s is given twice, with different values; keep one", f.Name)
+			}}
+		}
+	})
+	if run := c.RunE; run != nil {
+		c.RunE = func(c *cobra.Command, args []string) error {
+			if repeated != nil {
+				return Usage(repeated)
+			}
+			return run(c, args)
+		}
+	}
+	for _, sub := range c.Commands() {
+		refuseRepeats(sub)
+	}
+}
+
+// single is a flag's value that notices a second one. An error from Set would show that, and it may be a secret.
+type single struct {
+	pflag.Value
+	first    *string
+	onRepeat func()
+}
+
+func (s *single) Set(text string) error {
+	if s.first != nil && *s.first != text {
+		s.onRepeat()
+	}
+	s.first = &text
+	return s.Value.Set(text)
 }
 
 // Usage marks an error as the fault of the command line. Usage(nil) is nil.

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"strings"
@@ -71,6 +72,20 @@ func TestSignalCancelsTheContext(t *testing.T) {
 		}, "play")
 		if code != 1 || stderr != "game: interrupted\n" {
 			t.Errorf("%v: got %d, %q", signal, code, stderr)
+		}
+	}
+}
+
+func TestAFlagTakesOneValue(t *testing.T) {
+	for args, want := range map[string]int{"--port 1 --port 2": exitUsage, "--port 1 --port 1": exitDone, "--tag a --tag b": exitDone} {
+		root, sub := &cobra.Command{Use: "tool"}, &cobra.Command{Use: "sub", RunE: func(*cobra.Command, []string) error { return nil }}
+		sub.Flags().Int("port", 0, "")
+		sub.Flags().StringSlice("tag", nil, "")
+		root.AddCommand(sub)
+		root.SetArgs(strings.Fields("sub " + args))
+		root.SetErr(io.Discard)
+		if got := Run(root); got != want {
+			t.Errorf("%s: exit code %d, want %d", args, got, want)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -17,26 +16,12 @@ const leeway = 5 * time.Second
 
 var parser = jwt.NewParser(jwt.WithExpirationRequired(), jwt.WithLeeway(leeway))
 
-// claims are those that count. The ones that we ignore hide the library's, which would insist on their types.
-type claims struct {
-	jwt.RegisteredClaims
-	Game     binding `json:"game"`
-	Identity binding `json:"identity"`
-
-	Issuer   json.RawMessage `json:"iss"`
-	Subject  json.RawMessage `json:"sub"`
-	Audience json.RawMessage `json:"aud"`
-	IssuedAt json.RawMessage `json:"iat"`
-	ID       json.RawMessage `json:"jti"`
-}
-
-// binding is a claim that narrows whom a token admits. It is nil if the token lacks it.
-type binding struct{ json.RawMessage }
-
-// admits holds a claim to a test. One that is null, empty or no string is a backend's slip, and admits nobody.
-func (b binding) admits(test func(claim string) bool) bool {
-	var claim string
-	return b.RawMessage == nil || json.Unmarshal(b.RawMessage, &claim) == nil && claim != "" && test(claim)
+// admits holds a claim that narrows whom a token admits to a test. One that is null, empty or no string is
+// a backend's slip, and admits nobody.
+func admits(claims jwt.MapClaims, name string, test func(claim string) bool) bool {
+	claim, binds := claims[name]
+	text, _ := claim.(string)
+	return !binds || text != "" && test(text)
 }
 
 // verifiers holds the keys by algorithm. A key's type decides its algorithms, so a token cannot
@@ -59,14 +44,14 @@ func (v verifiers) keysFor(t *jwt.Token) (any, error) {
 // check drops the library's errors, which may quote the token. The library looks at the
 // time only once the signature holds.
 func (v verifiers) check(a rendezvous.Applicant) error {
-	var c claims
-	_, err := parser.ParseWithClaims(a.Credential, &c, v.keysFor)
+	c := jwt.MapClaims{}
+	_, err := parser.ParseWithClaims(a.Credential, c, v.keysFor)
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired):
 		return rendezvous.ErrExpired
 	case err != nil,
-		!c.Game.admits(func(game string) bool { return matches(game, a.Game) }),
-		!c.Identity.admits(func(identity string) bool { return names(identity, a.Identity) }):
+		!admits(c, "game", func(game string) bool { return matches(game, a.Game) }),
+		!admits(c, "identity", func(identity string) bool { return names(identity, a.Identity) }):
 		return rendezvous.ErrNotAdmitted
 	}
 	return nil
@@ -79,9 +64,10 @@ func names(claim string, id link.Identity) bool {
 
 // Expiry is for rendezvous.NodeConfig. It is zero for all but a token.
 func (p *Policy) Expiry(credential string) time.Time {
-	var c claims
-	if _, _, err := parser.ParseUnverified(credential, &c); err != nil || c.ExpiresAt == nil || len(p.verifiers) == 0 {
-		return time.Time{}
+	c := jwt.MapClaims{}
+	_, _, _ = parser.ParseUnverified(credential, c) // what is no token has no claims
+	if at, _ := c.GetExpirationTime(); at != nil && len(p.verifiers) > 0 {
+		return at.Time
 	}
-	return c.ExpiresAt.Time
+	return time.Time{}
 }
