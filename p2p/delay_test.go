@@ -146,3 +146,16 @@ func TestADelayedSpectatorsEntitiesAndMessagesAreDelayed(t *testing.T) {
 		t.Errorf("the host has %+v of the spectator's entity", c)
 	}
 }
+
+func TestADelayedSpectatorIsNotHeldToFramesThatWereUndone(t *testing.T) {
+	for offset := time.Duration(0); offset < 140*ms; offset += 20 * ms {
+		tb := settledTable(t, 1, p2p.Conditions{Delay: 50 * ms}, p2p.Rules{Players: 3, Topology: p2p.Served}, nil)
+		watcher := tb.spectate(2 * time.Second)
+		tb.Run(3*time.Second + offset)
+		tb.Partition(tb.players[0].Peer, watcher.Peer)
+		tb.Run(2 * time.Second)
+		tb.Heal()
+		tb.Run(5 * time.Second) // a false Desync fails the test
+		tb.advances(110, 2*time.Second, watcher)
+	}
+}

@@ -138,3 +138,24 @@ func TestTheFirstOfManyRemovedIdentitiesStaysOut(t *testing.T) {
 	_, err := tb.Join(p2ptest.Machine{}, identity(0), host.Code())
 	wantError(t, err, p2p.ErrRefused, "removed")
 }
+
+// The host waits for a majority, and then admits the joiner and ends the match in one go.
+func TestAPlayerThatJoinsReadyAsAMatchEndsIsReady(t *testing.T) {
+	for dies := 100 * ms; dies < 400*ms; dies += 25 * ms {
+		tb, o := &table{Network: p2ptest.New(1, clean), t: t}, options
+		o.Players = []p2p.Player{{Ready: true}}
+		host := tb.host(p2ptest.Machine{}, o, p2p.Rules{Players: 3, MinPlayers: 2, Start: p2p.WhenReady})
+		guest := tb.join(p2ptest.Machine{}, o)
+		tb.until("loaded", time.Second, func() bool { return host.Loaded() == nil && guest.Loaded() == nil })
+		tb.Run(2 * time.Second)
+		_ = host.Finish(0)
+		tb.Run(dies)
+		guest.Kill()
+		tb.Run(time.Second)
+		late := tb.join(p2ptest.Machine{}, o)
+		tb.Run(time.Second)
+		if len(late.saw(p2p.Finished)) == 0 && !late.Lobby().Players[1].Ready {
+			t.Errorf("with a death %v after Finish, its flag was cleared by a match that it never saw", dies)
+		}
+	}
+}

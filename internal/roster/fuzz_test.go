@@ -24,8 +24,8 @@ func FuzzSnapshot(f *testing.F) {
 			return
 		}
 		for _, m := range r.Members {
-			if profiles := r.ProfilesOf(m.Seats); len(profiles) != m.Seats.Len() || m.Seats&r.Free() != 0 {
-				t.Errorf("seats %b have %d profiles, and %b are free", m.Seats, len(profiles), r.Free())
+			if m.Seats>>len(r.Profiles) != 0 || m.Seats&r.Free() != 0 {
+				t.Errorf("seats %b have %d profiles, and %b are free", m.Seats, len(r.Profiles), r.Free())
 			}
 			if view := r.View(m.ID); len(view.Present)+len(view.Followers) != len(r.Members) || view.Own >= 1<<r.Rules.Players {
 				t.Errorf("member %d has the view %+v", m.ID, view)

@@ -104,14 +104,6 @@ func (l *Life) Stop() int {
 // Finishes reports whether the match is already to end by a frame.
 func (l *Life) Finishes(frame int) bool { return l.End > 0 && l.Finish <= frame }
 
-// ProfilesOf returns those of some seats, in their order.
-func (l *Life) ProfilesOf(seats lockstep.SeatSet) (profiles []Profile) {
-	for seat := range seats.All() {
-		profiles = append(profiles, l.Profiles[seat])
-	}
-	return profiles
-}
-
 func (l *Life) setProfiles(seats lockstep.SeatSet, profiles []Profile) {
 	for seat := range seats.All() {
 		l.Profiles[seat], profiles = profiles[0], profiles[1:]

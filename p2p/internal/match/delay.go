@@ -192,6 +192,9 @@ func (d *delayLine) showNext(self int) {
 	for _, e := range next.tick.Events {
 		d.events.add(e)
 	}
+	if next.epoch != d.shown.epoch {
+		d.audit.digests = nil // they may be of frames that the seal has undone
+	}
 	d.audit.expect(next.tick.Requests, next.digest)
 	d.requests = append(d.requests, next.tick.Requests...)
 	d.shown = next

@@ -37,7 +37,7 @@ type wish struct {
 func (m *Match) reviewWish(old *roster.Roster, was roster.Member) {
 	w, r := &m.wish, m.roster
 	if old == nil {
-		w.Profiles = r.ProfilesOf(m.self.Seats)
+		w.Profiles = slices.Clone(m.player.Players) // a match that has ended since our Join has cleared the roster's flags
 		w.ID, w.Reports, w.since = m.self.ID, m.player.Reports, m.now
 	}
 	if old == nil || w.Round != r.Round {
