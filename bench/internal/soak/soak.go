@@ -105,7 +105,20 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	r.Run(max(0, end-r.Now()))
 	r.calm = true
 	r.demandProgress()
+	r.sayTraffic()
 	return r.err
+}
+
+// sayTraffic ends the trace with totals, so that it differs if any packet has.
+func (r *run) sayTraffic() {
+	for _, from := range r.players {
+		packets, bytes := r.Sent(from.Peer, nil)
+		for _, to := range r.players {
+			p, b := r.Sent(from.Peer, to.Peer)
+			packets, bytes = packets+p, bytes+b
+		}
+		r.say("player %d is at frame %d, and has sent %d packets of %d bytes", from.name, from.tick.Frame, packets, bytes)
+	}
 }
 
 func pick[T any](r *run, from ...T) T { return from[r.rng.IntN(len(from))] }

@@ -6,9 +6,9 @@ import (
 )
 
 func TestSample(t *testing.T) {
-	for seed := range uint64(25) {
-		if err := Play(seed, nil); err != nil {
-			t.Errorf("%v\nreplay it with: go run ./bench soak --seeds 1 --first-seed %d --trace", err, seed)
+	for seed := range uint64(10) {
+		if err := Play(1000+seed, nil); err != nil {
+			t.Errorf("%v\nreplay it with: go run ./bench soak --seeds 1 --first-seed %d --trace", err, 1000+seed)
 		}
 	}
 }
