@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/simnet"
-	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -288,13 +288,13 @@ func FuzzReceive(f *testing.F) {
 }
 
 func FuzzReceiveFree(f *testing.F) {
-	open := func(self int, send func(int, []byte)) *lockstep.Session {
-		view := steer.View{Present: []int{0, 1}, Eras: []steer.Era{{Seats: make([]steer.Seat, 2)}}}
-		s, _, err := steer.Open(lockstep.Config{Rules: usual, Self: self, Send: send}, steer.Part{View: view, Free: true})
+	open := func(self int, send func(int, []byte)) *rollback.Session {
+		view := rollback.View{Present: []int{0, 1}, Eras: []rollback.Era{{Seats: make([]rollback.Seat, 2)}}}
+		s, err := rollback.New(rollback.Config{Rules: usual, Self: self, Send: send, View: view, TickOnly: true})
 		if err != nil {
 			panic(err)
 		}
-		return s.(*lockstep.Session)
+		return s
 	}
 	host := open(0, func(_ int, packet []byte) { f.Add(bytes.Clone(packet)) })
 	for i := range 10 {

@@ -2,99 +2,71 @@ package lockstep
 
 import (
 	"fmt"
-	"math"
+	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/clock"
-	"github.com/tandem/tandem/internal/steer"
-	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/internal/rollback"
 )
 
-// unreserved is a frame beyond all others.
-const unreserved = math.MaxInt
+// Config describes one peer's part in a match.
+type Config struct {
+	Rules
+	// Seats holds, for each seat, the number of the peer that plays it. The
+	// peer in seat 0 chooses the moment of the start.
+	Seats []int
+	// Self is this peer's number.
+	Self int
+	// InputDelay is how many frames lie between an input and the step that uses it.
+	InputDelay int
+	// AutoInputDelay, if it is above InputDelay, lets the session choose between the two.
+	AutoInputDelay int
+	// Seed and Settings are passed on in every Step.
+	Seed     uint64
+	Settings []byte
+	// Predict replaces the default guess, which repeats the last input.
+	Predict Predictor
+	// Send is called during Advance and Repeat, with packets of at most MaxPacket bytes.
+	// It must neither keep the packet nor call the Session.
+	Send func(peer int, packet []byte)
+}
+
+// view is that of a match whose peers never change.
+func (c Config) view() rollback.View {
+	v := rollback.View{Host: c.Seats[0], Eras: []rollback.Era{{}}}
+	for seat, peer := range c.Seats {
+		v.Eras[0].Seats = append(v.Eras[0].Seats, rollback.Seat{State: rollback.Present, Player: peer, Source: peer})
+		if !slices.Contains(v.Present, peer) {
+			v.Present = append(v.Present, peer)
+		}
+		if peer == c.Self {
+			v.Own |= 1 << seat
+		}
+	}
+	return v
+}
 
 // Session is one peer's side of one match.
-type Session struct {
-	rules    Rules
-	self     int
-	send     func(peer int, packet []byte)
-	view     steer.View
-	own      SeatSet
-	free     bool
-	present  bool
-	spectate bool
-	remotes  []*remote
-	host     *remote // nil if that is us
-
-	ledger     ledger
-	timeline   timeline
-	audit      audit
-	transfer   transfer
-	sharing    bool
-	shareFrame int
-
-	// horizon is the first frame that the host has not yet let anyone settle. It
-	// keeps that some way ahead, and every change of the view takes effect beyond it.
-	horizon    int
-	reserved   int
-	held       bool
-	frozen     bool
-	collector  int
-	hostStable int // the host's Stable, as it last said
-
-	pacer   clock.Pacer
-	pursuit clock.Pursuit
-	delay   inputDelay
-	start   start
-	stalled bool
-	jumping bool
-
-	desyncs, told []Desync // not yet returned by Advance, and last returned
-	writer        wire.BitWriter
-	scratch       [MaxInput]byte
-}
+type Session struct{ engine *rollback.Session }
 
 // New returns a session that starts once all peers are calling Advance.
 func New(c Config) (*Session, error) {
-	if err := c.checkSeats(); err != nil {
+	switch {
+	case len(c.Seats) < 1 || len(c.Seats) > MaxSeats:
+		return nil, fmt.Errorf("%w number of seats %d: choose from 1 to %d", ErrInvalid, len(c.Seats), MaxSeats)
+	case !slices.Contains(c.Seats, c.Self):
+		return nil, fmt.Errorf("%w seats: peer %d has none of %v", ErrInvalid, c.Self, c.Seats)
+	case c.Send == nil && slices.ContainsFunc(c.Seats, func(peer int) bool { return peer != c.Self }):
+		return nil, fmt.Errorf("%w config: a match with other peers needs a Send function", ErrInvalid)
+	}
+	engine, err := rollback.New(rollback.Config{
+		Rules: c.Rules, Self: c.Self, InputDelay: c.InputDelay, AutoInputDelay: c.AutoInputDelay,
+		Seed: c.Seed, Settings: c.Settings, Predict: c.Predict, Send: c.Send, View: c.view(),
+	})
+	if err != nil {
 		return nil, err
 	}
-	return open(c, steer.Part{View: fixedView(c.Seats, c.Self)})
+	return &Session{engine}, nil
 }
-
-func open(c Config, part steer.Part) (*Session, error) {
-	if err := c.validate(&part); err != nil {
-		return nil, err
-	}
-	s := &Session{
-		rules: c.Rules, self: c.Self, send: c.Send, reserved: unreserved,
-		ledger: newLedger(len(part.View.Eras[0].Seats), part.Merge),
-		pacer:  clock.NewPacer(c.TickRate, 0, 0),
-		delay:  inputDelay{frames: c.InputDelay, least: c.InputDelay, most: max(c.InputDelay, c.AutoInputDelay)},
-		free:   part.Free, spectate: part.Spectate,
-	}
-	s.timeline = newTimeline(c, &s.ledger)
-	s.pursuit = clock.NewPursuit(s.pacer.Period())
-	if err := s.setView(part.View); err != nil {
-		return nil, err
-	}
-	s.prime()
-	return s, nil
-}
-
-// prime gives empty inputs to the frames before our first can take effect.
-func (s *Session) prime() {
-	for seat := range s.own.All() {
-		for o := &s.ledger.offers[seat]; s.gives(o) && o.next < s.delay.frames; {
-			o.push(nil)
-		}
-	}
-}
-
-func (s *Session) hosting() bool { return s.view.Host == s.self }
-
-// gives reports whether a seat's offers are ours to make.
-func (s *Session) gives(o *offers) bool { return s.present && o.source == s.self && o.tenure >= 0 }
 
 // Advance takes one input for each of this peer's seats, runs the ticks that are
 // due, sends its packets and says what the game must do.
@@ -103,120 +75,36 @@ func (s *Session) gives(o *offers) bool { return s.present && o.source == s.self
 // is dropped. A game that must not lose a short press keeps it in its input
 // until Tick.InputFrame says that it was taken.
 func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
-	if s.free {
-		return s.advanceFree(now), nil
-	}
-	if err := steer.CheckInputs(inputs, s.own.Len()); err != nil {
-		return Tick{}, err
-	}
-	if len(s.audit.owed) > 0 {
-		return Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", ErrUsage, s.audit.owed[0])
-	}
-	t := &s.timeline
-	t.open()
-	tick := Tick{InputFrame: -1}
-	if s.takeState(now); !s.isLoaded() || !s.begin(now) {
-		tick.Next = s.wait(now)
-	} else {
-		if s.auditConfirmed(); s.owesInputs() {
-			tick.InputFrame = s.give(inputs)
-		}
-		s.settle(t.frame)
-		t.repair()
-		if due := s.pacer.Due(now); due > 0 {
-			tick.InputFrame = max(tick.InputFrame, s.run(now, due, inputs))
-			s.broadcast(now)
-		}
-		s.keepStates()
-		s.audit.expect(t.requests)
-		tick.Next = s.pacer.Next(now)
-	}
-	tick.Requests, tick.Started, tick.Stalled = t.requests, s.start.begun, s.stalled
-	tick.Frame, tick.Confirmed, tick.KeepFrom = t.frame, t.confirmed, t.kept
-	s.told, s.desyncs = s.desyncs, s.told[:0]
-	tick.Desyncs = s.told
-	return tick, nil
+	return s.engine.Advance(now, inputs...)
 }
 
-// settle settles the frames that it may. The host fills in below deadline.
-func (s *Session) settle(deadline int) {
-	if s.frozen || !s.present {
-		return
-	}
-	if s.extendHorizon(); s.held {
-		deadline = 0
-	}
-	s.ledger.settle(s.horizon, s.keepFrom(), s.hosting(), deadline)
+// Receive takes a packet from another peer. It keeps no reference to it. It returns ErrMalformed only
+// for what no Session sends. A packet that is stale is dropped without an error.
+func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
+	return s.engine.Receive(now, peer, packet)
 }
 
-// lookahead, in frames, lets a change be agreed before anyone has to wait for it.
-func (s *Session) lookahead() int { return max(8, s.rules.TickRate*2/5) }
+// Repeat sends a player what it has not acknowledged, as Advance does. Where many
+// packets are lost, a call between two ticks keeps the game from stalling.
+func (s *Session) Repeat(now time.Duration, peer int) { s.engine.Repeat(now, peer) }
 
-func (s *Session) extendHorizon() {
-	if s.hosting() && !s.held && !s.frozen {
-		s.horizon = max(s.horizon, min(s.timeline.frame+s.delay.frames+s.lookahead(), s.reserved))
-	}
-}
+// Saved reports the checksum of a state that the last Advance asked to save.
+// Call it once for each DoSave, in order.
+func (s *Session) Saved(frame int, checksum uint64) error { return s.engine.Saved(frame, checksum) }
 
-// canStep reports whether one more step stays within the window.
-func (s *Session) canStep() bool {
-	t, sure := &s.timeline, s.ledger.settled
-	if t.confirmed < t.frame {
-		sure = t.confirmed // guesses that were settled in this call are checked in the next
-	}
-	return t.frame < sure+s.rules.Window && !s.stopped()
-}
+// Owed lists the frames whose checksums Saved must be given before the next Advance.
+func (s *Session) Owed() []int { return s.engine.Owed() }
 
-func (s *Session) stopped() bool { return s.view.Stop > 0 && s.timeline.frame >= s.view.Stop }
+// SetInputDelay fixes this peer's input delay, at any time.
+func (s *Session) SetInputDelay(frames int) error { return s.SetAutoInputDelay(frames, frames) }
 
-// tick gives our inputs and steps a frame, if the window allows. It returns the last
-// frame that got the inputs, or -1.
-func (s *Session) tick(inputs [][]byte) (inputFrame int, stepped bool) {
-	inputFrame = -1
-	// Inputs wait for the step, so that a stall does not age them. With no window
-	// the step itself may be waiting for them, here and elsewhere.
-	if s.canStep() || s.rules.Window == 0 {
-		inputFrame = s.give(inputs)
-	}
-	s.settle(s.timeline.frame + 1)
-	if !s.canStep() {
-		return inputFrame, false
-	}
-	s.timeline.step()
-	return inputFrame, true
-}
-
-// owesInputs reports whether a seat of ours begins in a frame that we have guessed past.
-func (s *Session) owesInputs() bool {
-	for seat := range s.own.All() {
-		if o := &s.ledger.offers[seat]; s.gives(o) && o.next < s.timeline.frame {
-			return true
-		}
-	}
-	return false
-}
-
-// give fills our seats' frames up to the delay. After the delay was raised that
-// is several; after it was lowered, none for a while.
-func (s *Session) give(inputs [][]byte) (frame int) {
-	frame, i := -1, 0
-	for seat := range s.own.All() {
-		o := &s.ledger.offers[seat]
-		if s.gives(o) && o.next < s.timeline.confirmed-maxLate {
-			o.restart(s.timeline.confirmed)
-		}
-		for s.gives(o) && o.next <= s.timeline.frame+s.delay.frames {
-			frame = o.next
-			o.push(inputs[i])
-		}
-		i++
-	}
-	return frame
+// SetAutoInputDelay lets the session choose this peer's input delay, within bounds.
+func (s *Session) SetAutoInputDelay(least, most int) error {
+	return s.engine.SetAutoInputDelay(least, most)
 }
 
 // Stats returns the counters of this peer.
-func (s *Session) Stats() Stats {
-	stats := s.timeline.stats
-	stats.InputDelay = s.delay.frames
-	return stats
-}
+func (s *Session) Stats() Stats { return s.engine.Stats() }
+
+// Peer describes the link to another peer. It is zero for an unknown one.
+func (s *Session) Peer(peer int) PeerStats { return s.engine.Peer(peer) }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/steer"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/vector"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -36,7 +36,7 @@ func (d *diary) Step(s lockstep.Step) {
 
 // scripted is one side of a duel whose packets take two ticks.
 type scripted struct {
-	*lockstep.Session
+	*rollback.Session
 	diary
 	runner  lockstep.Runner
 	given   map[int][]byte
@@ -52,16 +52,15 @@ func playScript(t *testing.T, free, served bool, recorded *vector.Transcript) (p
 		recorded = sent
 	}
 	for self := range peers {
-		seats := []steer.Seat{{State: steer.Present}, {State: steer.Present, Player: 1, Source: 1}}
-		session, _, err := steer.Open(lockstep.Config{
+		seats := []rollback.Seat{{State: rollback.Present}, {State: rollback.Present, Player: 1, Source: 1}}
+		session, err := rollback.New(rollback.Config{
 			Rules: lockstep.Rules{TickRate: 60, Window: 8}, Self: self, InputDelay: 1, Send: func(_ int, packet []byte) { sent.Add(tick, self, packet) },
-		}, steer.Part{
-			Free: free, View: steer.View{Version: 3, Present: []int{0, 1}, Own: 1 << self, Eras: []steer.Era{{Served: served, Seats: seats}}},
+			TickOnly: free, View: rollback.View{Version: 3, Present: []int{0, 1}, Own: 1 << self, Eras: []rollback.Era{{Served: served, Seats: seats}}},
 		})
 		if err != nil {
 			t.Fatal(err)
 		}
-		peers[self] = &scripted{Session: session.(*lockstep.Session), diary: diary{wrongFrom: 19 * self, inputs: map[int][]byte{}}, given: map[int][]byte{}}
+		peers[self] = &scripted{Session: session, diary: diary{wrongFrom: 19 * self, inputs: map[int][]byte{}}, given: map[int][]byte{}}
 	}
 	for tick = range ticks {
 		now := time.Second + time.Duration(tick)*time.Second/60

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
@@ -126,16 +126,16 @@ func (r *recording) begin(frame int) *replay.Start {
 
 // playersAt lists who is seated in a state. State 0 has those whom its step brings.
 func playersAt(current *roster.Roster, frame int) (players []replay.Player) {
-	var seats []steer.Seat
+	var seats []rollback.Seat
 	for i, era := range current.Eras {
 		if i == 0 || era.From < frame {
 			seats = era.Seats
 		}
 	}
 	for seat, s := range seats {
-		if s.State != steer.Empty {
+		if s.State != rollback.Empty {
 			profile := current.Profiles[seat]
-			players = append(players, replay.Player{Seat: seat, Peer: s.Player, Name: profile.Name, Data: profile.Data, Absent: s.State == steer.Absent})
+			players = append(players, replay.Player{Seat: seat, Peer: s.Player, Name: profile.Name, Data: profile.Data, Absent: s.State == rollback.Absent})
 		}
 	}
 	return players

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/steer"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -163,6 +163,6 @@ func decode(file io.Reader) (*Report, error) {
 func (r *Report) valid() bool {
 	return min(r.Frame, r.StateFrame, r.InputsFrom) >= 0 && len(r.Inputs) <= maxFrames &&
 		!slices.ContainsFunc(r.Inputs, func(inputs [][]byte) bool {
-			return len(inputs) > lockstep.MaxSeats || steer.CheckInputs(inputs, len(inputs)) != nil
+			return len(inputs) > lockstep.MaxSeats || rollback.CheckInputs(inputs, len(inputs)) != nil
 		})
 }

@@ -3,9 +3,8 @@ package roster
 import (
 	"slices"
 
-	"github.com/tandem/tandem/internal/steer"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // Command is one change of the roster. One field is set.
@@ -15,7 +14,7 @@ type Command struct {
 	AddSeat *AddSeat `json:",omitempty"`
 	Seat    *Seat    `json:",omitempty"`
 	Drop    *Drop    `json:",omitempty"`
-	Seal    *Seal    `json:",omitempty"`
+	Barrier *Barrier `json:"Seal,omitempty"`
 
 	Settings *[]byte   `json:",omitempty"`
 	Load     *uint64   `json:",omitempty"` // with this seed
@@ -28,8 +27,8 @@ type Command struct {
 	// Ban refuses an identity from now on, whether or not it is still a member's.
 	Ban *Identity `json:",omitempty"`
 
-	Heirs []wire.ID `json:",omitempty"`
-	Rekey *Key      `json:",omitempty"`
+	Successors []wire.ID `json:"Heirs,omitempty"`
+	Rekey      *Key      `json:",omitempty"`
 }
 
 // End goes back to the lobby. Final is the checksum of the match's last state, if the players have one.
@@ -60,11 +59,12 @@ type Topology struct {
 
 // Seat makes a member present: in a match, one that has caught up.
 type Seat struct {
-	ID           wire.ID
-	Stint, Frame int
+	ID          wire.ID
+	Incarnation int `json:"Stint"`
+	Frame       int
 }
 
-// Drop takes members out from a reserved frame on. That needs no seal if they are not
+// Drop takes members out from a reserved frame on. That needs no barrier if they are not
 // present, or if the host serves and so can fill in for them until then.
 type Drop struct {
 	Frame  int
@@ -78,9 +78,9 @@ type Leaver struct {
 	Why
 }
 
-// Seal is a Drop at the first frame that none of the others had settled when they
+// Barrier is a Drop at the first frame that none of the others had settled when they
 // stopped and reported. It also makes its proposer the host.
-type Seal struct {
+type Barrier struct {
 	Drop
 	Ballot Ballot
 	Host   wire.ID
@@ -116,7 +116,7 @@ func (r *Roster) apply(c Command) bool {
 	case c.Load != nil && !r.Loading && !r.Playing:
 		r.load(*c.Load)
 	case c.Verdict != nil && r.Playing:
-		r.sentence(*c.Verdict)
+		r.applyVerdict(*c.Verdict)
 	case c.Hold != nil && r.Playing:
 		return r.hold(*c.Hold)
 	case c.End != nil && (r.Loading || r.Playing):
@@ -125,24 +125,24 @@ func (r *Roster) apply(c Command) bool {
 		r.ban(*c.Ban)
 	case c.Seat != nil:
 		m := r.Member(c.Seat.ID)
-		if m == nil || m.Present || m.Spectator || m.Stint != c.Seat.Stint || !counts(c.Seat.Frame) {
+		if m == nil || m.Present || m.Spectator || m.Incarnation != c.Seat.Incarnation || !counts(c.Seat.Frame) {
 			return false
 		}
 		r.Version++
 		r.seat(m, m.Seats, c.Seat.Frame)
 	case c.Drop != nil && counts(c.Drop.Frame):
 		r.drop(*c.Drop)
-	case c.Seal != nil && counts(c.Seal.Frame) && r.Ballot.Before(c.Seal.Ballot):
-		r.Host, r.Ballot = c.Seal.Host, c.Seal.Ballot
-		r.seal(c.Seal.Drop)
+	case c.Barrier != nil && counts(c.Barrier.Frame) && r.Ballot.Before(c.Barrier.Ballot):
+		r.Host, r.Ballot = c.Barrier.Host, c.Barrier.Ballot
+		r.applyBarrier(c.Barrier.Drop)
 		if r.Playing {
-			r.halt(*c.Seal)
+			r.halt(*c.Barrier)
 		}
 	case c.Serve != nil && r.Playing && counts(c.Serve.Frame):
 		r.Version++
-		r.rewrite(c.Serve.Frame, func(era *steer.Era) { era.Served = c.Serve.Served })
-	case c.Heirs != nil:
-		r.Heirs = c.Heirs
+		r.rewrite(c.Serve.Frame, func(era *rollback.Era) { era.Served = c.Serve.Served })
+	case c.Successors != nil:
+		r.Successors = c.Successors
 	case c.Rekey != nil:
 		r.Key = *c.Rekey
 	default:
@@ -176,8 +176,8 @@ func (r *Roster) join(j Join) bool {
 
 // seatsFor picks free seats: those that this identity has held, then those that
 // nobody may come back to, then any.
-func (r *Roster) seatsFor(identity Identity, n int) (picked lockstep.SeatSet) {
-	var own, others lockstep.SeatSet
+func (r *Roster) seatsFor(identity Identity, n int) (picked rollback.SeatSet) {
+	var own, others rollback.SeatSet
 	for _, d := range r.Departed {
 		if d.Identity == identity {
 			own = d.Seats
@@ -186,7 +186,7 @@ func (r *Roster) seatsFor(identity Identity, n int) (picked lockstep.SeatSet) {
 		}
 	}
 	free := r.Free()
-	for _, choice := range []lockstep.SeatSet{free & own, free &^ others, free} {
+	for _, choice := range []rollback.SeatSet{free & own, free &^ others, free} {
 		for seat := range choice.All() {
 			if picked.Len() < n {
 				picked |= 1 << seat
@@ -196,11 +196,11 @@ func (r *Roster) seatsFor(identity Identity, n int) (picked lockstep.SeatSet) {
 	return picked
 }
 
-func (r *Roster) seal(d Drop) {
+func (r *Roster) applyBarrier(d Drop) {
 	r.Version++
 	r.drop(d)
 	r.vacate(d.Frame)
-	r.Sealed, r.SealFrame = r.Version, d.Frame
+	r.Barrier, r.BarrierFrame = r.Version, d.Frame
 }
 
 func (r *Roster) drop(d Drop) {
@@ -208,7 +208,7 @@ func (r *Roster) drop(d Drop) {
 	for _, id := range d.Absent {
 		if m := r.Member(id); m != nil && m.Present && r.Playing {
 			m.Present, m.Awaited, m.Diverged = false, r.Rules.Wait, false
-			m.Stint++
+			m.Incarnation++
 		}
 	}
 	for _, leaver := range d.Left {
@@ -261,10 +261,10 @@ func (r *Roster) Refound(f Refounding) *Roster {
 		if m := &r.Members[i]; m.ID != f.Founder && r.Playing {
 			m.Awaited = m.Awaited || m.Present
 			m.Present, m.Diverged = false, false
-			m.Stint++
+			m.Incarnation++
 		}
 	}
-	r.seal(Drop{Frame: f.Frame, Left: f.Left})
+	r.applyBarrier(Drop{Frame: f.Frame, Left: f.Left})
 	if !r.Playing && len(r.Members) > 1 {
 		r.end(nil) // another may have applied a start that we have not
 	}

@@ -27,13 +27,13 @@ type request struct {
 	message []byte
 }
 
-func (e *election) canvass(m *pb.Message, encoded []byte) {
+func (e *election) keepVoteRequest(m *pb.Message, encoded []byte) {
 	e.requests = slices.DeleteFunc(e.requests, func(r request) bool { return r.kind != m.GetType() || r.to == wire.ID(m.GetTo()) })
 	e.requests = append(e.requests, request{wire.ID(m.GetTo()), m.GetType(), encoded})
 }
 
-// canvassAgain repeats the requests of a campaign, whether that comes of doubt or of a hand-over.
-func (l *Log) canvassAgain() {
+// repeatVoteRequests repeats the requests of a campaign, whether that comes of doubt or of a hand-over.
+func (l *Log) repeatVoteRequests() {
 	if state := l.status.RaftState; state == raft.StatePreCandidate || state == raft.StateCandidate {
 		for _, r := range l.requests {
 			l.config.Send(r.to, r.message)
@@ -50,7 +50,7 @@ func (l *Log) Campaign(now, since, turn time.Duration, dead func(wire.ID) bool) 
 	}
 	// Members that are not present stand last, but must stand: one of them may have
 	// the only log that is long enough. So may the old host.
-	order := l.roster.AppendSuccession(nil)
+	order := l.roster.AppendSuccessors(nil)
 	for _, m := range l.roster.Members {
 		if !slices.Contains(order, m.ID) {
 			order = append(order, m.ID)

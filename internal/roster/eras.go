@@ -3,8 +3,7 @@ package roster
 import (
 	"slices"
 
-	"github.com/tandem/tandem/internal/steer"
-	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/internal/rollback"
 )
 
 const (
@@ -17,8 +16,8 @@ const (
 )
 
 // rewrite changes every era from a frame on. It leaves the old eras as they were.
-func (r *Roster) rewrite(frame int, change func(*steer.Era)) {
-	var eras []steer.Era
+func (r *Roster) rewrite(frame int, change func(*rollback.Era)) {
+	var eras []rollback.Era
 	for i, era := range r.Eras {
 		ends := maxNumber
 		if i+1 < len(r.Eras) {
@@ -42,14 +41,14 @@ func (r *Roster) rewrite(frame int, change func(*steer.Era)) {
 }
 
 // seat makes a member present, giving inputs for these seats from a frame on.
-func (r *Roster) seat(m *Member, seats lockstep.SeatSet, frame int) {
+func (r *Roster) seat(m *Member, seats rollback.SeatSet, frame int) {
 	m.Present, m.Awaited = true, false
-	r.rewrite(frame, func(era *steer.Era) {
+	r.rewrite(frame, func(era *rollback.Era) {
 		for seat := range seats.All() {
-			if was, p := era.Seats[seat], r.Profiles[seat]; era.From <= frame && (was.State == steer.Empty || was.Player != m.Peer) {
-				era.Arrivals = append(slices.Clip(era.Arrivals), steer.Arrival{Seat: seat, Name: p.Name, Data: p.Data})
+			if was, p := era.Seats[seat], r.Profiles[seat]; era.From <= frame && (was.State == rollback.Empty || was.Player != m.Peer) {
+				era.Arrivals = append(slices.Clip(era.Arrivals), rollback.Arrival{Seat: seat, Name: p.Name, Data: p.Data})
 			}
-			era.Seats[seat] = steer.Seat{State: steer.Present, Player: m.Peer, Source: int(m.ID), Tenure: r.Version}
+			era.Seats[seat] = rollback.Seat{State: rollback.Present, Player: m.Peer, Source: int(m.ID), Seated: r.Version}
 		}
 	})
 }
@@ -57,18 +56,18 @@ func (r *Roster) seat(m *Member, seats lockstep.SeatSet, frame int) {
 // vacate, from a frame on, empties the seats of those who have left, and takes no
 // more inputs from those who are not present.
 func (r *Roster) vacate(frame int) {
-	r.rewrite(frame, func(era *steer.Era) {
+	r.rewrite(frame, func(era *rollback.Era) {
 		for i, seat := range era.Seats {
 			switch m := r.ByPeer(seat.Player); {
-			case seat.State == steer.Empty:
+			case seat.State == rollback.Empty:
 			case m == nil:
-				era.Seats[i] = steer.Seat{}
-			case !m.Present || seat.Source != int(m.ID) || seat.Tenure != r.tenure(i):
-				era.Seats[i] = steer.Seat{State: steer.Absent, Player: seat.Player}
+				era.Seats[i] = rollback.Seat{}
+			case !m.Present || seat.Source != int(m.ID) || seat.Seated != r.lastSeated(i):
+				era.Seats[i] = rollback.Seat{State: rollback.Absent, Player: seat.Player}
 			}
 		}
 	})
 }
 
-// tenure is the newest of a seat's.
-func (r *Roster) tenure(seat int) int { return r.Eras[len(r.Eras)-1].Seats[seat].Tenure }
+// lastSeated is the Version in which a seat was last taken.
+func (r *Roster) lastSeated(seat int) int { return r.Eras[len(r.Eras)-1].Seats[seat].Seated }

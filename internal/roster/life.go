@@ -6,9 +6,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/tandem/tandem/internal/steer"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // Limits, in bytes, of what a game puts in the roster.
@@ -47,7 +46,7 @@ func (p Profile) Equal(q Profile) bool {
 	return p.Name == q.Name && p.Ready == q.Ready && bytes.Equal(p.Data, q.Data)
 }
 
-// Validate returns an error that wraps lockstep.ErrInvalid if the profile is too large.
+// Validate returns an error that wraps rollback.ErrInvalid if the profile is too large.
 func (p Profile) Validate() error {
 	if len(p.Name) > MaxName || !utf8.ValidString(p.Name) {
 		return invalid("name: use at most %d bytes of UTF-8", MaxName)
@@ -55,10 +54,10 @@ func (p Profile) Validate() error {
 	return CheckSize("player's data", p.Data, MaxData)
 }
 
-// CheckSize returns an error that wraps lockstep.ErrInvalid if b is over the limit.
+// CheckSize returns an error that wraps rollback.ErrInvalid if b is over the limit.
 func CheckSize(what string, b []byte, limit int) error {
 	if len(b) > limit {
-		return fmt.Errorf("%w %s: it has %d bytes, and the limit is %d", lockstep.ErrInvalid, what, len(b), limit)
+		return fmt.Errorf("%w %s: it has %d bytes, and the limit is %d", rollback.ErrInvalid, what, len(b), limit)
 	}
 	return nil
 }
@@ -86,7 +85,7 @@ type AddSeat struct {
 }
 
 // Hold answers a member's request for a pause, or for its end. Requests are numbered, so that each
-// is answered once. Only in a seal can it begin a pause.
+// is answered once. Only in a barrier can it begin a pause.
 type Hold struct {
 	ID     wire.ID
 	Number int
@@ -104,7 +103,7 @@ func (l *Life) Stop() int {
 // Finishes reports whether the match is already to end by a frame.
 func (l *Life) Finishes(frame int) bool { return l.End > 0 && l.Finish <= frame }
 
-func (l *Life) setProfiles(seats lockstep.SeatSet, profiles []Profile) {
+func (l *Life) setProfiles(seats rollback.SeatSet, profiles []Profile) {
 	for seat := range seats.All() {
 		l.Profiles[seat], profiles = profiles[0], profiles[1:]
 	}
@@ -113,8 +112,8 @@ func (l *Life) setProfiles(seats lockstep.SeatSet, profiles []Profile) {
 // HasLoaded reports whether a member may be asked to step this round's match.
 func (r *Roster) HasLoaded(m *Member) bool { return !r.Rules.Ready || m.Loaded == r.Round+1 }
 
-// Quorate reports whether enough seats are taken for a match to start.
-func (r *Roster) Quorate() bool { return r.Rules.Players-r.Free().Len() >= r.Rules.MinPlayers }
+// HasEnoughPlayers reports whether enough seats are taken for a match to start.
+func (r *Roster) HasEnoughPlayers() bool { return r.Rules.Players-r.Free().Len() >= r.Rules.MinPlayers }
 
 // Changes reports whether an update would change the roster.
 func (r *Roster) Changes(u Update) bool {
@@ -176,8 +175,8 @@ func (r *Roster) start(s Start) {
 		r.load(s.Seed)
 	}
 	r.Version++
-	r.Loading, r.Playing, r.Sealed, r.SealFrame = false, true, r.Version, 0
-	r.Eras = []steer.Era{{Served: s.Served, Seats: make([]steer.Seat, r.Rules.Players)}}
+	r.Loading, r.Playing, r.Barrier, r.BarrierFrame = false, true, r.Version, 0
+	r.Eras = []rollback.Era{{Served: s.Served, Seats: make([]rollback.Seat, r.Rules.Players)}}
 	for i := range r.Members {
 		if m := &r.Members[i]; m.Present {
 			r.seat(m, m.Seats, 0)
@@ -185,8 +184,8 @@ func (r *Roster) start(s Start) {
 	}
 }
 
-// halt carries out a seal's pause or finish, at a frame that none of its survivors can have stepped.
-func (r *Roster) halt(s Seal) {
+// halt carries out a barrier's pause or finish, at a frame that none of its survivors can have stepped.
+func (r *Roster) halt(s Barrier) {
 	safe := max(s.Frame+r.Rules.Window, 1)
 	if r.Rules.Free { // nobody has stopped for the seal, so they need time to hear of it
 		safe = s.Frame + r.Rules.TickRate/2

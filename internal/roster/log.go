@@ -52,7 +52,7 @@ type Log struct {
 	nextTick time.Duration
 	ticks    int
 	election
-	allegiance
+	leaderGuard
 	status raft.BasicStatus
 }
 
@@ -83,8 +83,8 @@ func Restore(c Config, snapshot []byte) (*Log, error) {
 func open(c Config, r *Roster, at *pb.SnapshotMetadata) (*Log, error) {
 	l := &Log{
 		config: c, storage: raft.NewMemoryStorage(), known: map[wire.ID]uint64{},
-		allegiance: allegiance{liege: r.Host},
-		roster:     r, voters: at.GetConfState(), applied: at.GetIndex(), appliedTerm: at.GetTerm(),
+		leaderGuard: leaderGuard{lastLeader: r.Host},
+		roster:      r, voters: at.GetConfState(), applied: at.GetIndex(), appliedTerm: at.GetTerm(),
 	}
 	return l, l.drive(func() (err error) {
 		if err := errors.Join(
@@ -176,14 +176,14 @@ func (l *Log) lastIndex() uint64 {
 // with the roster, and a candidate ask again for its votes. Call it every 50 ms.
 func (l *Log) Tick(now time.Duration) {
 	l.outbid(now)
-	l.canvassAgain()
+	l.repeatVoteRequests()
 	if l.status.RaftState != raft.StateLeader || now < l.nextTick {
 		return
 	}
 	l.nextTick = now + tickEvery*9/10
-	if heir := l.status.LeadTransferee; heir != raft.None && l.known[wire.ID(heir)] >= l.lastIndex() {
+	if successor := l.status.LeadTransferee; successor != raft.None && l.known[wire.ID(successor)] >= l.lastIndex() {
 		// Raft says this only once, and would wait out the whole hand-over if it were lost.
-		l.send(&pb.Message{Type: pb.MsgTimeoutNow.Enum(), From: new(uint64(l.config.Self)), To: new(heir), Term: new(l.Term())})
+		l.send(&pb.Message{Type: pb.MsgTimeoutNow.Enum(), From: new(uint64(l.config.Self)), To: new(successor), Term: new(l.Term())})
 	}
 	if l.reconcile(); l.lagging() {
 		l.ticks++
@@ -218,7 +218,7 @@ func (l *Log) drive(call func() error) (err error) {
 	for l.node.HasReady() {
 		ready := l.node.Ready()
 		l.status = l.node.BasicStatus()
-		l.reviewAllegiance()
+		l.reviewGuard()
 		err = errors.Join(err, l.store(ready))
 		for _, entry := range ready.CommittedEntries {
 			l.apply(entry)
@@ -293,7 +293,7 @@ func (l *Log) send(m *pb.Message) {
 	b := l.encode(m)
 	switch m.GetType() {
 	case pb.MsgPreVote, pb.MsgVote:
-		l.canvass(m, b)
+		l.keepVoteRequest(m, b)
 	case pb.MsgSnap:
 		l.node.ReportSnapshot(m.GetTo(), raft.SnapshotFinish) // if not, the next append finds out
 	}

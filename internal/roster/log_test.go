@@ -91,7 +91,7 @@ func TestIdleLogSendsNothing(t *testing.T) {
 
 func TestFirstHeirSucceedsAndTheOldLeaderFindsOut(t *testing.T) {
 	c := newCluster(t)
-	c.commit(1, Command{Heirs: []wire.ID{3, 2}})
+	c.commit(1, Command{Successors: []wire.ID{3, 2}})
 	c.run(2, false)
 	c.down[1] = true
 	if c.run(8, true); !c.logs[3].Leads() {

@@ -44,7 +44,7 @@ func (l *Log) Receive(now time.Duration, from wire.ID, message []byte, doubt boo
 		l.known[from] = applied
 	}
 	if l.contests(from, &m) && !doubt && !l.allows(now, from) {
-		l.noteDesertion(now, from, &m)
+		l.noteLaterTerm(now, from, &m)
 		return ErrContested
 	}
 	if voting && doubt {

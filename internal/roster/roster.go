@@ -8,9 +8,8 @@ import (
 	"slices"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/steer"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 const (
@@ -18,7 +17,7 @@ const (
 	MaxSpectators = 64
 	// MaxMembers is every seat on a machine of its own, a headless opener, the headless joiners
 	// and the spectators.
-	MaxMembers = steer.MaxFreeSeats + 1 + MaxHeadless + MaxSpectators
+	MaxMembers = rollback.MaxTickOnlySeats + 1 + MaxHeadless + MaxSpectators
 	// MaxReason is the longest reason for a refusal or a removal, in bytes.
 	MaxReason = 200
 	// The roster forgets the oldest departures beyond this number.
@@ -47,11 +46,10 @@ func (i *Identity) UnmarshalText(text []byte) error {
 
 // Roster is all that the members of a room have agreed on.
 type Roster struct {
-	// Lineage tells this log from those of the matches that it split from.
+	// Lineage names this log. Members that lose their majority go on with a new log, under a new lineage.
 	Lineage uint32
 	Rules   Rules
-	// Key is the seed of the room's key, from which its code derives.
-	Key Key
+	Key     Key
 
 	Members  []Member // in the order of their coming
 	Departed []Departure
@@ -60,18 +58,21 @@ type Roster struct {
 	Joins             int  // so far
 	Spaces            int  // the highest that has been given to a member, or skipped
 
-	// Host leads the log, or did until a new leader closes its seal. Ballot numbers
-	// the last seal. Heirs are the other players, best connected first.
-	Host   wire.ID
-	Ballot Ballot
-	Heirs  []wire.ID
+	// Host leads the log, or did until a new leader closes its barrier. Ballot numbers
+	// the last barrier. Successors are the other players, best connected first.
+	Host       wire.ID
+	Ballot     Ballot
+	Successors []wire.ID `json:"Heirs"`
 
 	Life
 
-	// These are as in steer.View. There are eras only while playing.
-	Version, Sealed, SealFrame, Audited int
-	Eras                                []steer.Era
-	Verdict                             Verdict
+	// These are as in rollback.View. There are eras only while playing.
+	Version      int
+	Barrier      int `json:"Sealed"`
+	BarrierFrame int `json:"SealFrame"`
+	Audited      int
+	Eras         []rollback.Era
+	Verdict      Verdict
 
 	// Split is set if this lineage began by giving up on members that may live on.
 	Split bool
@@ -82,14 +83,14 @@ type Member struct {
 	ID       wire.ID
 	Identity Identity
 	Peer     int
-	Order    int // Joins, when it came
+	Order    int // how many had joined before it
 	Space    int // is in the names of the entities that it spawns
-	Seats    lockstep.SeatSet
+	Seats    rollback.SeatSet
 	// Present members settle frames and vote. The others follow the host.
 	Present bool
-	// Stint rises each time that it stops being present. Its frames are then void.
-	Stint int
-	// Awaited holds up the match until it is present.
+	// Incarnation rises each time that it stops being present. Its frames are then void.
+	Incarnation int `json:"Stint"`
+	// Awaited means that the match waits for it to be present again.
 	Awaited bool
 	// A Spectator has no seats, and is never present.
 	Spectator bool `json:",omitzero"`
@@ -106,7 +107,7 @@ type Member struct {
 type Departure struct {
 	ID       wire.ID
 	Identity Identity
-	Seats    lockstep.SeatSet
+	Seats    rollback.SeatSet
 	Why
 }
 
@@ -125,7 +126,7 @@ const (
 	Misbehaved = "misbehaved"
 )
 
-// Ballot numbers a seal: the leader's term, and its attempt within that.
+// Ballot numbers a barrier: the leader's term, and its attempt within that.
 type Ballot struct {
 	Term    uint64
 	Attempt int
@@ -197,8 +198,8 @@ func (r *Roster) Parted(other *Roster) bool {
 }
 
 // Free returns the seats that no member holds.
-func (r *Roster) Free() lockstep.SeatSet {
-	free := lockstep.SeatSet(1)<<r.Rules.Players - 1
+func (r *Roster) Free() rollback.SeatSet {
+	free := rollback.SeatSet(1)<<r.Rules.Players - 1
 	for _, m := range r.Members {
 		free &^= m.Seats
 	}
@@ -229,15 +230,15 @@ func (r *Roster) Headless() (n int) {
 // Served reports whether the host serves, or is about to.
 func (r *Roster) Served() bool { return len(r.Eras) > 0 && r.Eras[len(r.Eras)-1].Served }
 
-// AppendSuccession appends to an empty list the present members but the host, the
+// AppendSuccessors appends to an empty list the present members but the host, the
 // preferred next host first.
-func (r *Roster) AppendSuccession(ids []wire.ID) []wire.ID {
+func (r *Roster) AppendSuccessors(ids []wire.ID) []wire.ID {
 	for _, m := range r.Members {
 		if m.Present && m.ID != r.Host {
 			ids = append(ids, m.ID)
 		}
 	}
-	rank := func(id wire.ID) uint { return uint(slices.Index(r.Heirs, id)) } // unranked comes last
+	rank := func(id wire.ID) uint { return uint(slices.Index(r.Successors, id)) } // unranked comes last
 	slices.SortStableFunc(ids, func(a, b wire.ID) int { return cmp.Compare(rank(a), rank(b)) })
 	return ids
 }
@@ -249,8 +250,8 @@ func (r *Roster) Retains() bool {
 }
 
 // View returns the roster as a member's lockstep session needs it.
-func (r *Roster) View(self wire.ID) steer.View {
-	v := steer.View{Version: r.Version, Sealed: r.Sealed, SealFrame: r.SealFrame, Host: int(r.Host), Eras: r.Eras}
+func (r *Roster) View(self wire.ID) rollback.View {
+	v := rollback.View{Version: r.Version, Barrier: r.Barrier, BarrierFrame: r.BarrierFrame, Host: int(r.Host), Eras: r.Eras}
 	v.Stop, v.End, v.Audited = r.Stop(), r.End, r.Audited
 	v.Retain = r.Retains()
 	for _, m := range r.Members {
@@ -278,14 +279,14 @@ func (r *Roster) validate() error {
 		return err
 	}
 	sound := len(r.Key.Seed) == ed25519.SeedSize && r.Member(r.Host) != nil && len(r.Members) <= MaxMembers &&
-		len(r.Departed) <= maxDeparted && r.Banned.sound(MaxBans) && r.Offenders.sound(maxOffenders) && len(r.Heirs) <= MaxMembers &&
+		len(r.Departed) <= maxDeparted && r.Banned.sound(MaxBans) && r.Offenders.sound(maxOffenders) && len(r.Successors) <= MaxMembers &&
 		r.sound(r.Rules.Players) && r.Spectators() <= MaxSpectators && r.Headless() <= r.Rules.Headless && len(r.Verdict.Losers) <= MaxMembers &&
-		counts(r.Joins, r.Spaces, r.Version, r.Sealed, r.SealFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
-	var taken lockstep.SeatSet
+		counts(r.Joins, r.Spaces, r.Version, r.Barrier, r.BarrierFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
+	var taken rollback.SeatSet
 	for i := range r.Members {
 		m := &r.Members[i]
 		sound = sound && m.ID != wire.Node && r.Member(m.ID) == m && r.ByPeer(m.Peer) == m && r.ByIdentity(m.Identity) == m &&
-			counts(m.Peer, m.Order, m.Stint) && m.Space > 0 && m.Space <= r.Spaces &&
+			counts(m.Peer, m.Order, m.Incarnation) && m.Space > 0 && m.Space <= r.Spaces &&
 			m.Seats&taken == 0 && m.Seats < 1<<r.Rules.Players && (!m.Spectator || m.Seats == 0 && !m.Present)
 		taken |= m.Seats
 	}

@@ -9,13 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/steer"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 var rules = Rules{
-	Rules: lockstep.Rules{TickRate: 60, Window: 8}, Players: 3, MinPlayers: 3, LoadTimeout: time.Second, Topology: Auto, AbsentAfter: time.Second, Timeout: time.Second,
+	Rules: rollback.Rules{TickRate: 60, Window: 8}, Players: 3, MinPlayers: 3, LoadTimeout: time.Second, Topology: Auto, AbsentAfter: time.Second, Timeout: time.Second,
 }
 
 func join(id wire.ID, identity byte) Command {
@@ -58,7 +57,7 @@ func eras(r *Roster) string {
 }
 
 func seal(attempt, frame int, absent ...wire.ID) Command {
-	return Command{Seal: &Seal{Drop: Drop{Frame: frame, Absent: absent}, Ballot: Ballot{1, attempt}, Host: 1}}
+	return Command{Barrier: &Barrier{Drop: Drop{Frame: frame, Absent: absent}, Ballot: Ballot{1, attempt}, Host: 1}}
 }
 
 func leave(frame int, id wire.ID, reason string) Command {
@@ -66,7 +65,7 @@ func leave(frame int, id wire.ID, reason string) Command {
 }
 
 func TestEras(t *testing.T) {
-	back := func(frame int) Command { return Command{Seat: &Seat{ID: 3, Stint: 1, Frame: frame}} }
+	back := func(frame int) Command { return Command{Seat: &Seat{ID: 3, Incarnation: 1, Frame: frame}} }
 	for want, commands := range map[string][]Command{
 		"0:PPP":                      {seal(1, 50)},
 		"0:PPP 50:PPA 90:PPP":        {seal(1, 50, 3), back(90)},
@@ -118,7 +117,7 @@ func TestCommandsThatDoNotFitChangeNothing(t *testing.T) {
 }
 
 func FuzzApply(f *testing.F) {
-	for _, c := range []Command{join(4, 4), seal(1, 5, 2), leave(9, 3, Quit), {Serve: &Topology{7, true}}, {Seat: &Seat{ID: 2, Stint: 1}}} {
+	for _, c := range []Command{join(4, 4), seal(1, 5, 2), leave(9, 3, Quit), {Serve: &Topology{7, true}}, {Seat: &Seat{ID: 2, Incarnation: 1}}} {
 		b, _ := json.Marshal([]Command{seal(1, 3, 2), c})
 		f.Add(b)
 	}
@@ -130,7 +129,7 @@ func FuzzApply(f *testing.F) {
 				r, _ = r.Apply(c)
 			}
 			r = r.Refound(Refounding{Founder: r.Host, Frame: 5})
-			if _, _, err := steer.Open(lockstep.Config{Rules: rules.Rules}, steer.Part{View: r.View(r.Host)}); err != nil && len(r.Eras) > 0 {
+			if _, err := rollback.New(rollback.Config{Rules: rules.Rules, View: r.View(r.Host)}); err != nil && len(r.Eras) > 0 {
 				t.Errorf("%s: %v", eras(r), err)
 			}
 		}

@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/custody"
-	"github.com/tandem/tandem/internal/steer"
-	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/internal/rollback"
 )
 
 // Limits of the rules.
@@ -32,8 +31,8 @@ const (
 
 // Rules are chosen when a room is opened, and bind every member.
 type Rules struct {
-	lockstep.Rules
-	// Free is a match without rollback; see steer.Part.
+	rollback.Rules
+	// Free is a match without rollback; see rollback.Config.TickOnly.
 	Free bool `json:",omitzero"`
 	// A match starts with at least MinPlayers of its seats taken.
 	Players, MinPlayers int
@@ -65,15 +64,15 @@ type Rules struct {
 // Seats is the most that a match under these rules can have.
 func (r Rules) Seats() int {
 	if r.Free {
-		return steer.MaxFreeSeats
+		return rollback.MaxTickOnlySeats
 	}
-	return lockstep.MaxSeats
+	return rollback.MaxSeats
 }
 
 // Period is the length of a tick.
 func (r Rules) Period() time.Duration { return time.Second / time.Duration(r.TickRate) }
 
-// Validate returns an error that wraps lockstep.ErrInvalid if a rule is out of range.
+// Validate returns an error that wraps rollback.ErrInvalid if a rule is out of range.
 func (r Rules) Validate() error {
 	switch {
 	case r.Players < 1 || r.Players > r.Seats():
@@ -86,10 +85,10 @@ func (r Rules) Validate() error {
 		return invalid("entity memory of %d bytes: choose from %d to %d MiB", r.EntityMemory, custody.MinMemory>>20, custody.MaxMemory>>20)
 	case r.LoadTimeout < time.Second || r.LoadTimeout > MaxTimeout:
 		return invalid("time for loading %v: choose from 1s to %v", r.LoadTimeout, MaxTimeout)
-	case r.MinDelay < 0 || r.MaxDelay < r.MinDelay || r.MaxDelay > lockstep.MaxInputDelay:
-		return invalid("bounds %d and %d of the input delay: choose from 0 to %d, the lower first", r.MinDelay, r.MaxDelay, lockstep.MaxInputDelay)
-	case r.InputDelay < AutoDelay || r.InputDelay > lockstep.MaxInputDelay:
-		return invalid("input delay %d: choose from 0 to %d", r.InputDelay, lockstep.MaxInputDelay)
+	case r.MinDelay < 0 || r.MaxDelay < r.MinDelay || r.MaxDelay > rollback.MaxInputDelay:
+		return invalid("bounds %d and %d of the input delay: choose from 0 to %d, the lower first", r.MinDelay, r.MaxDelay, rollback.MaxInputDelay)
+	case r.InputDelay < AutoDelay || r.InputDelay > rollback.MaxInputDelay:
+		return invalid("input delay %d: choose from 0 to %d", r.InputDelay, rollback.MaxInputDelay)
 	case len(r.Title)+len(r.Tags) > maxAdvert:
 		return invalid("title and tags: they have over %d bytes", maxAdvert)
 	case r.Topology != Auto && r.Topology != Mesh && r.Topology != Served:
@@ -103,7 +102,7 @@ func (r Rules) Validate() error {
 }
 
 func invalid(format string, args ...any) error {
-	return fmt.Errorf("%w "+format, append([]any{lockstep.ErrInvalid}, args...)...)
+	return fmt.Errorf("%w "+format, append([]any{rollback.ErrInvalid}, args...)...)
 }
 
 // Open reports whether strangers can find the room. Its code then has no secret part.

@@ -57,9 +57,9 @@ func readSnapshot(s *pb.Snapshot) (*Roster, error) {
 	return &r, r.validate()
 }
 
-// Bequest returns a message with which a leader that is about to leave brings a member
+// FinalSnapshot returns a message with which a leader that is about to leave brings a member
 // up to date at one stroke, or nil if it is.
-func (l *Log) Bequest(to wire.ID) []byte {
+func (l *Log) FinalSnapshot(to wire.ID) []byte {
 	if l.status.RaftState != raft.StateLeader || l.known[to] >= l.applied {
 		return nil
 	}

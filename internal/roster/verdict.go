@@ -58,7 +58,7 @@ func Judge(frame int, votes []Vote) Verdict {
 	return verdict
 }
 
-func (r *Roster) sentence(v Verdict) {
+func (r *Roster) applyVerdict(v Verdict) {
 	r.Version++
 	r.Verdict, r.Audited = v, r.Version
 	for _, id := range v.Losers {

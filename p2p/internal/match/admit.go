@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 const (
@@ -189,7 +189,7 @@ func (m *Match) Decide(now time.Duration, joiner int, refusalText string) error 
 	m.now = now
 	i := slices.IndexFunc(m.callers, func(c *caller) bool { return c.number == joiner && joiner != 0 && !c.admitted })
 	if i < 0 {
-		return fmt.Errorf("%w joiner %d: nobody by that number is waiting; it may have given up", lockstep.ErrInvalid, joiner)
+		return fmt.Errorf("%w joiner %d: nobody by that number is waiting; it may have given up", rollback.ErrInvalid, joiner)
 	}
 	if refusalText != "" {
 		m.refuse(m.callers[i], m.factsWith(func(r *refusal) { r.Text = refusalText }))

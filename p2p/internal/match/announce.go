@@ -14,7 +14,7 @@ func (m *Match) announce(old, r *roster.Roster) {
 		for _, member := range r.Members {
 			m.events.member(Event{Type: Joined}, member)
 			// A member with another's number has taken over its seats.
-			if r.Playing && !member.Present && !member.Spectator && (member.Stint > 0 || member.Peer != member.Order) {
+			if r.Playing && !member.Present && !member.Spectator && (member.Incarnation > 0 || member.Peer != member.Order) {
 				m.events.member(Event{Type: Absent}, member)
 				m.events.absent = append(m.events.absent, member.Peer)
 			}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -44,8 +44,8 @@ type Player struct {
 	Delay    time.Duration // of a spectator
 	Schema   replica.Fingerprint
 	Reports  bool
-	Predict  lockstep.Predictor
-	Merge    lockstep.Merger
+	Predict  rollback.Predictor
+	Merge    rollback.Merger
 	Logger   *slog.Logger
 }
 

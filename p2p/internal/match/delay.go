@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/internal/steer"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // A spectator with a delay follows the room live, without its game, and keeps each tick: the steps,
@@ -29,8 +28,8 @@ type moment struct {
 	tick   Tick
 	roster *roster.Roster
 	epoch  uint64
-	digest steer.Digest // the host's last
-	final  state        // the players' last, in the tick that finishes a match
+	digest rollback.Digest // the host's last
+	final  state           // the players' last, in the tick that finishes a match
 	bytes  int
 }
 
@@ -43,7 +42,7 @@ type delayLine struct {
 
 	shown    moment
 	events   eventQueue
-	requests []lockstep.Request
+	requests []rollback.Request
 	audit    lateAudit
 	called   time.Duration // the game's last Advance
 
@@ -124,7 +123,7 @@ func (o *moment) has(kind string) bool {
 
 // steps reports whether a moment only goes on with a running match. Any other gets a call to itself.
 func (o *moment) steps() bool {
-	return o.tick.Started && !o.tick.Ended && (len(o.tick.Requests) == 0 || o.tick.Requests[0].Do != lockstep.DoLoad)
+	return o.tick.Started && !o.tick.Ended && (len(o.tick.Requests) == 0 || o.tick.Requests[0].Do != rollback.DoLoad)
 }
 
 // advanceDelayed is Advance for the game of a spectator with a delay.

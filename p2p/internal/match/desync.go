@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // If any two members differ, one of them differs from the host. So the host alone acts: it
@@ -22,7 +22,10 @@ const (
 	reportFrames = 120
 )
 
-type poll struct{ Sealed, Frame int }
+type poll struct {
+	Barrier int `json:"Sealed"`
+	Frame   int
+}
 
 type vote struct {
 	poll
@@ -58,14 +61,14 @@ type Report struct {
 }
 
 // differs takes the session's word that another member's state is not ours.
-func (m *Match) differs(d lockstep.Desync) {
+func (m *Match) differs(d rollback.Desync) {
 	switch o := m.other(wire.ID(d.Peer)); {
 	case o == nil:
 	case !m.self.Present:
 		m.events.add(Event{Type: Desync}.about(m.self.Peer).at(d.Frame))
 		m.reload(d.Frame, &m.events)
 	case m.hosting() && o.Present && (m.office.poll == nil || d.Frame < m.office.poll.Frame):
-		m.office.poll = &polling{poll: poll{m.roster.Sealed, d.Frame}, opened: m.now, asked: longAgo, votes: map[wire.ID]vote{}}
+		m.office.poll = &polling{poll: poll{m.roster.Barrier, d.Frame}, opened: m.now, asked: longAgo, votes: map[wire.ID]vote{}}
 	}
 }
 
@@ -94,7 +97,7 @@ func (m *Match) ownVote(p poll) (v vote, ready bool) {
 }
 
 func (m *Match) polled(o *other, p poll) {
-	if o.ID == m.roster.Host && m.session != nil && p.Sealed == m.roster.Sealed {
+	if o.ID == m.roster.Host && m.session != nil && p.Barrier == m.roster.Barrier {
 		if v, ready := m.ownVote(p); ready {
 			m.send(o.ID, message{Vote: &v})
 		}
@@ -110,8 +113,8 @@ func (m *Match) voted(o *other, v vote) {
 // judge closes the poll if it can, and reports whether it did.
 func (m *Match) judge() bool {
 	p := m.office.poll
-	if p == nil || p.Sealed != m.roster.Sealed {
-		m.office.poll = nil // after a seal, comparing starts afresh
+	if p == nil || p.Barrier != m.roster.Barrier {
+		m.office.poll = nil // after a barrier, comparing starts afresh
 		return false
 	}
 	var votes []roster.Vote
@@ -141,7 +144,7 @@ func (m *Match) judge() bool {
 // followVerdict tells the game of a new verdict, and carries out our part in it.
 func (m *Match) followVerdict(old *roster.Roster, was roster.Member) {
 	r := m.roster
-	if m.mend != nil && old.Sealed != r.Sealed {
+	if m.mend != nil && old.Barrier != r.Barrier {
 		m.restartInbound() // its donor's frames may not have survived
 	}
 	if old.Audited == r.Audited {

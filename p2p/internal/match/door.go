@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 	silentDoors = 4 * time.Second
 	// joinTimeout leaves room for an election, or for the host's game to decide.
 	joinTimeout = 20 * time.Second
-	maxDoors    = 2 * lockstep.MaxSeats
+	maxDoors    = 2 * rollback.MaxSeats
 )
 
 // door is a joiner's state until a host has seated it.

@@ -81,7 +81,7 @@ func (m *Match) endings() ([]ending, bool) {
 	for _, o := range m.others {
 		switch says := m.says(o); {
 		case !o.Present:
-		case !says.Done || says.Sealed != m.roster.Sealed || says.Version < m.roster.Audited:
+		case !says.Done || says.Barrier != m.roster.Barrier || says.Version < m.roster.Audited:
 			return nil, false
 		case !o.Diverged:
 			endings = append(endings, ending{o.ID, says.Sums})

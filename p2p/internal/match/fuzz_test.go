@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // void is a network on which nothing arrives. It keeps what was posted.
@@ -38,7 +38,7 @@ func (v *void) network(self wire.ID) (Player, Network) {
 // also exchanged hello and welcome.
 func pair(v *void, seated bool) (host, joiner *Match) {
 	rules := roster.Rules{
-		Rules: lockstep.Rules{TickRate: 60, Window: 8}, Players: 2, MinPlayers: 2, LoadTimeout: time.Minute, Topology: roster.Auto, AbsentAfter: time.Second, Timeout: time.Second,
+		Rules: rollback.Rules{TickRate: 60, Window: 8}, Players: 2, MinPlayers: 2, LoadTimeout: time.Minute, Topology: roster.Auto, AbsentAfter: time.Second, Timeout: time.Second,
 	}
 	player, net := v.network(1)
 	host, _ = Host(0, player, rules, net)

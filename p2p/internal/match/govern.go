@@ -178,15 +178,15 @@ func (m *Match) servesAll() bool {
 // seatReady makes a member present that has caught up or, between matches, is in reach.
 func (m *Match) seatReady() bool {
 	if !m.self.Present && !m.roster.Playing {
-		return m.propose(roster.Command{Seat: &roster.Seat{ID: m.self.ID, Stint: m.self.Stint}})
+		return m.propose(roster.Command{Seat: &roster.Seat{ID: m.self.ID, Incarnation: m.self.Incarnation}})
 	}
 	for _, o := range m.others {
 		switch p := m.says(o); {
 		case o.Present || o.Spectator || o.dead():
 		case !m.roster.Playing && !m.roster.Loading && m.now-o.heard < pulseLife:
-			return m.propose(roster.Command{Seat: &roster.Seat{ID: o.ID, Stint: o.Stint}})
-		case m.roster.Playing && p.Ready && p.Active && !p.Deaf && p.Stint == o.Stint && p.Sealed == m.roster.Sealed:
-			return m.propose(roster.Command{Seat: &roster.Seat{ID: o.ID, Stint: o.Stint, Frame: m.session.Reserve()}})
+			return m.propose(roster.Command{Seat: &roster.Seat{ID: o.ID, Incarnation: o.Incarnation}})
+		case m.roster.Playing && p.Ready && p.Active && !p.Deaf && p.Incarnation == o.Incarnation && p.Barrier == m.roster.Barrier:
+			return m.propose(roster.Command{Seat: &roster.Seat{ID: o.ID, Incarnation: o.Incarnation, Frame: m.session.Reserve()}})
 		}
 	}
 	return false

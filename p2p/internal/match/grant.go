@@ -105,7 +105,7 @@ func (m *Match) steers(p petitioner) bool {
 	return m.roster.Playing && !p.Spectator && p.wishes.Round == m.roster.Round
 }
 
-// grantFinish opens a seal for the lowest frame at which a player wants the match to end.
+// grantFinish opens a barrier for the lowest frame at which a player wants the match to end.
 func (m *Match) grantFinish() bool {
 	var lowest *int
 	for i := 0; i <= len(m.others); i++ {

@@ -47,7 +47,7 @@ func (m *Match) unload() {
 // restartInbound forgets a transfer, so that it is asked for anew if it is still needed.
 func (m *Match) restartInbound() {
 	if m.session.Loaded() {
-		m.session.Mend(-1)
+		m.session.ExpectRepair(-1)
 	} else {
 		m.session.Unload()
 	}
@@ -103,7 +103,7 @@ func (m *Match) offered(o *other, offer stateOffer) {
 		m.restartInbound()
 	case offer.Size > MaxState:
 		m.quit(roster.Why{Reason: StateTooLarge, Text: tooLarge(offer.Size)})
-	case m.mend != nil && m.mend.repair && !m.session.Mend(offer.Frame):
+	case m.mend != nil && m.mend.repair && !m.session.ExpectRepair(offer.Frame):
 		m.mend.tooOld = true
 		m.restartInbound()
 	default:

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tandem/tandem/internal/steer"
-	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/internal/rollback"
 )
 
 // lateAudit compares the checksums of a spectator's game with the digests that the host sent a delay ago.
@@ -14,17 +13,17 @@ type lateAudit struct {
 	since   int         // the first frame that has one
 	last    state
 	owed    []int
-	digests []steer.Digest // of checkpoints that the game has yet to reach
-	muted   bool           // a difference has been found, and no state has been loaded since
+	digests []rollback.Digest // of checkpoints that the game has yet to reach
+	muted   bool              // a difference has been found, and no state has been loaded since
 }
 
 // expect takes a tick's requests, and the host's last digest at that time.
-func (a *lateAudit) expect(requests []lockstep.Request, digest steer.Digest) {
+func (a *lateAudit) expect(requests []rollback.Request, digest rollback.Digest) {
 	for i := range requests {
 		switch r := &requests[i]; r.Do {
-		case lockstep.DoLoad:
+		case rollback.DoLoad:
 			*a = lateAudit{since: r.Frame + 1}
-		case lockstep.DoSave:
+		case rollback.DoSave:
 			a.owed = append(a.owed, r.Frame)
 		}
 	}
@@ -36,21 +35,21 @@ func (a *lateAudit) expect(requests []lockstep.Request, digest steer.Digest) {
 
 func (a *lateAudit) saved(frame int, checksum uint64) error {
 	if len(a.owed) == 0 || a.owed[0] != frame {
-		return fmt.Errorf("%w: got a checksum for frame %d, and the saves to answer are %v", lockstep.ErrUsage, frame, a.owed)
+		return fmt.Errorf("%w: got a checksum for frame %d, and the saves to answer are %v", rollback.ErrUsage, frame, a.owed)
 	}
-	a.owed, a.last = a.owed[1:], state{true, frame, steer.Fold(checksum)}
+	a.owed, a.last = a.owed[1:], state{true, frame, rollback.Fold(checksum)}
 	a.sums[frame%len(a.sums)] = a.last.sum
 	return nil
 }
 
 // check returns the first checkpoint at which the game differs from the host, the one time that it is news.
 func (a *lateAudit) check() (frame int, differs bool) {
-	a.digests = slices.DeleteFunc(a.digests, func(theirs steer.Digest) bool {
+	a.digests = slices.DeleteFunc(a.digests, func(theirs rollback.Digest) bool {
 		if theirs.Frame > a.last.frame {
 			return false
 		}
-		known := !a.muted && theirs.Frame-steer.Checkpoint >= max(a.since, a.last.frame+1-len(a.sums))
-		if known && steer.DigestOf(theirs.Frame, func(f int) uint32 { return a.sums[f%len(a.sums)] }) != theirs {
+		known := !a.muted && theirs.Frame-rollback.Checkpoint >= max(a.since, a.last.frame+1-len(a.sums))
+		if known && rollback.DigestOf(theirs.Frame, func(f int) uint32 { return a.sums[f%len(a.sums)] }) != theirs {
 			frame, differs, a.muted = theirs.Frame, true, true
 		}
 		return true

@@ -42,9 +42,9 @@ func (m *Match) progress() bool {
 	switch r := m.roster; {
 	case r.Playing:
 		return m.finish()
-	case r.Loading && !r.Quorate():
+	case r.Loading && !r.HasEnoughPlayers():
 		return m.propose(roster.Command{End: &roster.End{}})
-	case !r.Quorate():
+	case !r.HasEnoughPlayers():
 		return false
 	case r.Rules.Ready && !r.Loading:
 		m.office.life.starting = allReady(r) && !m.anyUnready() && m.proposeSettings() && m.propose(roster.Command{Load: new(m.seed())})

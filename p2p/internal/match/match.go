@@ -207,7 +207,7 @@ func (m *Match) Leave(now time.Duration) {
 func (m *Match) quit(why roster.Why) {
 	for _, o := range m.others {
 		// A member that is behind may not know the others, and would think itself alone.
-		if bequest := m.book.Bequest(o.ID); bequest != nil && o.connected {
+		if bequest := m.book.FinalSnapshot(o.ID); bequest != nil && o.connected {
 			m.net.Streams.Post(o.ID, m.envelope(formRaft, bequest))
 			m.post(o.ID, message{Bye: true})
 		} else {

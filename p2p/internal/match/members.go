@@ -74,7 +74,7 @@ func (m *Match) updateOthers() {
 		case o == nil:
 			m.meet(member)
 		default:
-			if member.Stint != o.Stint {
+			if member.Incarnation != o.Incarnation {
 				o.absentAt = m.now
 			}
 			o.Member = member

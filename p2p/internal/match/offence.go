@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -13,7 +13,7 @@ import (
 // An offence is a message that no honest member sends, however late it comes, whichever release made
 // it, and whatever a third member has told its sender. All else that makes no sense is only dropped.
 //
-// A seal proves the sender to the receiver alone. So a host removes an offender on its own evidence,
+// A barrier proves the sender to the receiver alone. So a host removes an offender on its own evidence,
 // or on the word of most of the others. A guest shuts out only a host or a leader, which ends in an
 // election if most do. It goes on taking what is sound from another guest, or the match would stall.
 
@@ -118,5 +118,5 @@ func (msg *message) impossible(from wire.ID) string {
 }
 
 func seatable(players []roster.Profile) bool {
-	return len(players) <= steer.MaxFreeSeats && !slices.ContainsFunc(players, func(p roster.Profile) bool { return p.Validate() != nil })
+	return len(players) <= rollback.MaxTickOnlySeats && !slices.ContainsFunc(players, func(p roster.Profile) bool { return p.Validate() != nil })
 }

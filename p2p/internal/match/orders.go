@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // handOver passes the lead to the best-connected member that can take it.
 func (m *Match) handOver() bool {
-	for _, id := range m.roster.AppendSuccession(nil) {
+	for _, id := range m.roster.AppendSuccessors(nil) {
 		if m.mayHost(id) {
 			m.passLead(id)
 			return true
@@ -29,7 +29,7 @@ func (m *Match) passLead(to wire.ID) {
 	m.proposeSettings()
 	m.book.HandOver(to)
 	for _, o := range m.others {
-		m.pulse(o) // so that they know the heir before it asks for their votes
+		m.pulse(o) // so that they know the successor before it asks for their votes
 	}
 }
 
@@ -55,7 +55,7 @@ func (m *Match) order(now time.Duration, peer int) (*other, error) {
 	if member := m.roster.ByPeer(peer); member != nil && member.ID != m.net.Self {
 		return m.other(member.ID), nil
 	}
-	return nil, fmt.Errorf("%w peer %d: name another member of the room", lockstep.ErrInvalid, peer)
+	return nil, fmt.Errorf("%w peer %d: name another member of the room", rollback.ErrInvalid, peer)
 }
 
 // HandOver makes a peer the host, or with -1 the best-connected.
@@ -67,7 +67,7 @@ func (m *Match) HandOver(now time.Duration, peer int) error {
 	case o != nil && m.mayHost(o.ID):
 		m.passLead(o.ID)
 	default:
-		return fmt.Errorf("%w: no such peer is present and in reach just now; try again in a moment", lockstep.ErrUsage)
+		return fmt.Errorf("%w: no such peer is present and in reach just now; try again in a moment", rollback.ErrUsage)
 	}
 	m.govern()
 	return nil

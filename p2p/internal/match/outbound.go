@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // maxOutbound bounds the states that we hold for players, and apart from those, for
@@ -104,13 +104,13 @@ func (m *Match) advanceOutbound(out *outbound) {
 func (m *Match) Shared(now time.Duration, frame int, state []byte) error {
 	m.now = now
 	if len(m.shares) == 0 || m.shares[0] != frame {
-		return fmt.Errorf("%w: got a state of frame %d, which was not asked for", lockstep.ErrUsage, frame)
+		return fmt.Errorf("%w: got a state of frame %d, which was not asked for", rollback.ErrUsage, frame)
 	}
 	m.shares = m.shares[1:]
 	if m.shown.session != m.session {
 		return nil // it is of a match that has ended
 	}
-	if slices.ContainsFunc(m.shown.tick.Desyncs, func(d lockstep.Desync) bool { return d.Frame == frame }) {
+	if slices.ContainsFunc(m.shown.tick.Desyncs, func(d rollback.Desync) bool { return d.Frame == frame }) {
 		m.inbound.evidence.keep(now, m.roster.Audited, frame, state)
 	}
 	for _, out := range slices.Clone(m.outbound) {

@@ -5,17 +5,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/internal/steer"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // Tick is the outcome of one Advance. Its slices are valid until the next.
 type Tick struct {
-	lockstep.Tick
+	rollback.Tick
 	// Stable is the first frame that a later seal might still undo, at most Confirmed.
 	Stable int
-	// Stopped and CatchingUp are steer.Helm.Standing.
+	// Stopped and CatchingUp are rollback.Helm.Standing.
 	Stopped, CatchingUp bool
 	// Paused is Stopped, unless the match is about to finish.
 	Paused, Ended bool
@@ -70,14 +69,14 @@ func (m *Match) closeRound(old *roster.Roster) {
 // Advance is the game's call, once a tick.
 func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
 	m.now = now
-	if err := steer.CheckInputs(inputs, m.inputCount(inputs)); err != nil {
+	if err := rollback.CheckInputs(inputs, m.inputCount(inputs)); err != nil {
 		return Tick{}, err
 	}
 	if owed := m.Owed(); len(owed) > 0 {
-		return Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", lockstep.ErrUsage, owed[0])
+		return Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", rollback.ErrUsage, owed[0])
 	}
 	if len(m.shares) > 0 {
-		return Tick{}, fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", lockstep.ErrUsage, m.shares[0])
+		return Tick{}, fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", rollback.ErrUsage, m.shares[0])
 	}
 	if m.delayed != nil {
 		return m.advanceDelayed(), nil
@@ -116,7 +115,7 @@ func (m *Match) advance(inputs [][]byte) (Tick, error) {
 			m.events.add(Event{Type: LobbyChanged}.about(-1))
 		}
 		s.over, s.loading, s.behind, s.session, s.saved = false, false, nil, nil, state{}
-		*tick = Tick{Tick: lockstep.Tick{InputFrame: -1, Next: m.period}}
+		*tick = Tick{Tick: rollback.Tick{InputFrame: -1, Next: m.period}}
 	case m.loading():
 		if !s.loading {
 			s.loading = true
@@ -142,7 +141,7 @@ func (m *Match) advance(inputs [][]byte) (Tick, error) {
 func (m *Match) mostStates() int {
 	most := m.roster.Rules.Window + 2
 	if m.roster.Retains() {
-		most += steer.MaxRetained
+		most += rollback.MaxRetained
 	}
 	return most
 }
@@ -198,7 +197,7 @@ func (m *Match) play(inputs [][]byte) error {
 		if tick.Requests[0].State != nil {
 			m.stateLoaded(tick.Requests[0].Frame)
 		}
-		if tick.Requests[n-1].Do == lockstep.DoShare {
+		if tick.Requests[n-1].Do == rollback.DoShare {
 			m.shares = append(m.shares, tick.Requests[n-1].Frame)
 		}
 	}
@@ -208,22 +207,22 @@ func (m *Match) play(inputs [][]byte) error {
 	return nil
 }
 
-// Saved is lockstep.Session.Saved.
+// Saved is rollback.Session.Saved.
 func (m *Match) Saved(frame int, checksum uint64) error {
 	if m.delayed != nil {
 		return m.delayed.audit.saved(frame, checksum)
 	}
 	if m.shown.session == nil {
-		return fmt.Errorf("%w: got a checksum, and no match is running", lockstep.ErrUsage)
+		return fmt.Errorf("%w: got a checksum, and no match is running", rollback.ErrUsage)
 	}
 	if err := m.shown.session.Saved(frame, checksum); err != nil {
 		return err
 	}
-	m.shown.saved = state{true, frame, steer.Fold(checksum)}
+	m.shown.saved = state{true, frame, rollback.Fold(checksum)}
 	return nil
 }
 
-// Owed is lockstep.Session.Owed.
+// Owed is rollback.Session.Owed.
 func (m *Match) Owed() []int {
 	if m.delayed != nil {
 		return m.delayed.audit.owed
@@ -245,7 +244,7 @@ func (m *Match) Epoch() uint64 {
 
 func (m *Match) epoch() uint64 {
 	if !m.shown.over {
-		m.shown.epoch = uint64(m.roster.Lineage)<<32 | uint64(m.roster.Sealed)
+		m.shown.epoch = uint64(m.roster.Lineage)<<32 | uint64(m.roster.Barrier)
 	}
 	return m.shown.epoch
 }

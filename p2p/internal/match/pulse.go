@@ -17,8 +17,8 @@ type pulse struct {
 	Deposed, Unfit bool `json:",omitzero"`
 	// Contested: another claims the lead that we take to be yours, so tell us if you are Deposed.
 	Contested bool `json:",omitzero"`
-	// Heir is the member to which we are passing the lead.
-	Heir wire.ID `json:",omitzero"`
+	// Successor is the member to which we are passing the lead.
+	Successor wire.ID `json:"Heir,omitzero"`
 	// Leaving: our game has gone, so do not make us the host.
 	Leaving bool `json:",omitzero"`
 	// Lost: we have no host. Able: we could found a match.
@@ -27,13 +27,15 @@ type pulse struct {
 	// of our last states, the final one first.
 	Done bool     `json:",omitzero"`
 	Sums []uint32 `json:",omitempty"`
-	// Ready: we have caught up, as of this Stint and seal, and want our seats.
-	Ready                  bool `json:",omitzero"`
-	Stint, Sealed, Version int  `json:",omitzero"`
+	// Ready: we have caught up, as of this Incarnation and seal, and want our seats.
+	Ready       bool `json:",omitzero"`
+	Incarnation int  `json:"Stint,omitzero"`
+	Barrier     int  `json:"Sealed,omitzero"`
+	Version     int  `json:",omitzero"`
 }
 
 func (p pulse) urgent() bool {
-	return p.Deaf || p.Contested || p.Heir != wire.Node || p.Leaving || p.Deposed || p.Unfit || p.Lost || p.Ready || p.Done
+	return p.Deaf || p.Contested || p.Successor != wire.Node || p.Leaving || p.Deposed || p.Unfit || p.Lost || p.Ready || p.Done
 }
 
 const (
@@ -82,7 +84,7 @@ func (m *Match) says(o *other) pulse {
 
 func (m *Match) pulsed(o *other, p pulse) {
 	o.latest, o.pulsedAt, o.confirmed = p, m.now, true
-	m.book.ExpectHeir(o.ID, p.Heir)
+	m.book.ExpectSuccessor(o.ID, p.Successor)
 	m.sign(o, false)
 	// A present member that has a host must show more than good will: it owes inputs.
 	if p.Active && !p.Deaf && (!o.Present || p.Lost) {
@@ -164,7 +166,7 @@ func (m *Match) fit() bool {
 }
 
 func (m *Match) leading() bool {
-	return m.book.Leader() == m.net.Self && m.book.Majority(func(id wire.ID) bool { return m.reachable(id) && !m.book.Deserted(id) })
+	return m.book.Leader() == m.net.Self && m.book.Majority(func(id wire.ID) bool { return m.reachable(id) && !m.book.InLaterTerm(id) })
 }
 
 // doubts reports whether we have given up on the leader.
@@ -175,14 +177,14 @@ func (m *Match) doubts() bool {
 	return m.now-m.vitals.led >= m.electAfter()
 }
 
-// disloyal reports whether we would have another leader than ours, or than its heir.
+// disloyal reports whether we would have another leader than ours, or than its successor.
 func (m *Match) disloyal() bool {
-	if liege := m.other(m.book.Liege()); liege != nil {
-		says := m.says(liege)
-		return m.doubts() || says.Deposed && says.Heir == wire.Node && m.book.Leader() == liege.ID
+	if lastLeader := m.other(m.book.LastLeader()); lastLeader != nil {
+		says := m.says(lastLeader)
+		return m.doubts() || says.Deposed && says.Successor == wire.Node && m.book.Leader() == lastLeader.ID
 	}
 	// Nobody can have been elected without us, and we would rather be than vote for another.
-	indispensable := m.book.Liege() == m.net.Self && m.hosting() && m.fit() && !m.book.Majority(func(id wire.ID) bool { return id != m.net.Self })
+	indispensable := m.book.LastLeader() == m.net.Self && m.hosting() && m.fit() && !m.book.Majority(func(id wire.ID) bool { return id != m.net.Self })
 	return m.doubts() && !indispensable
 }
 
@@ -211,9 +213,9 @@ func (m *Match) pulse(o *other) {
 	p := pulse{
 		Deaf: m.now-max(o.raw, o.since) >= m.electAfter()/2, Active: m.active(),
 		Deposed: inCharge && !m.leading(), Unfit: inCharge && !m.fit(),
-		Contested: o.ID == leader && m.now < m.vitals.contested, Heir: m.book.Heir(), Leaving: m.leaving, Lost: lost, Able: lost && m.able(),
-		Ready: m.running && !m.self.Present && !m.self.Spectator && m.session.CaughtUp(),
-		Stint: m.self.Stint, Sealed: m.roster.Sealed, Version: m.roster.Version,
+		Contested: o.ID == leader && m.now < m.vitals.contested, Successor: m.book.Successor(), Leaving: m.leaving, Lost: lost, Able: lost && m.able(),
+		Ready:       m.running && !m.self.Present && !m.self.Spectator && m.session.CaughtUp(),
+		Incarnation: m.self.Incarnation, Barrier: m.roster.Barrier, Version: m.roster.Version,
 	}
 	if m.self.Present {
 		p.Sums, p.Done = m.lastChecksums()

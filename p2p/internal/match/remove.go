@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // removal is a host's order to keep an identity out. Every player is told at once and holds it until
@@ -25,11 +25,11 @@ func (m *Match) Remove(now time.Duration, peer int, text string) error {
 	case err != nil:
 		return err
 	case o == nil:
-		return fmt.Errorf("%w peer %d: name another member of the room", lockstep.ErrInvalid, peer)
+		return fmt.Errorf("%w peer %d: name another member of the room", rollback.ErrInvalid, peer)
 	case !m.book.Leads():
 		return errRolePassing
 	case m.roster.Banned.Len()+len(m.removals) >= roster.MaxBans:
-		return fmt.Errorf("%w: this room has removed %d identities, which is all that it can keep out; open another", lockstep.ErrUsage, roster.MaxBans)
+		return fmt.Errorf("%w: this room has removed %d identities, which is all that it can keep out; open another", rollback.ErrUsage, roster.MaxBans)
 	default:
 		r := removal{Identity: o.Identity, Text: text}
 		for _, member := range m.others {

@@ -85,9 +85,9 @@ func (m *Match) updateSession(old *roster.Roster, was roster.Member) {
 		m.startSession(view, old != nil && !old.Playing && old.Round == r.Round)
 		return
 	}
-	// Our frames stand only if we had a say in each seal, or are short of it.
-	sealed := old.Sealed != r.Sealed && !m.self.Present
-	if m.self.Stint != was.Stint || sealed && m.session.Settled() > r.SealFrame || !m.session.Loaded() && old.Host != r.Host {
+	// Our frames stand only if we had a say in each barrier, or are short of it.
+	sealed := old.Barrier != r.Barrier && !m.self.Present
+	if m.self.Incarnation != was.Incarnation || sealed && m.session.Settled() > r.BarrierFrame || !m.session.Loaded() && old.Host != r.Host {
 		m.unload()
 	}
 	if err := m.session.SetView(view); err != nil {

@@ -8,14 +8,14 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// A seal finds the frame from which a match goes on without some members or under a
+// A barrier finds the frame from which a match goes on without some members or under a
 // new host, or after which it can stop. Everyone else stops settling and reports how far it has got. The leader
 // takes the frames that it lacks from whoever is furthest, and the log then fixes the
 // next frame. No survivor has settled that one, so nobody has to take anything back.
 
 type sealOpening struct {
-	Ballot roster.Ballot
-	Sealed int // the leader's last seal, which a reporter must have too
+	Ballot  roster.Ballot
+	Barrier int `json:"Sealed"` // the leader's last barrier, which a reporter must have too
 }
 
 type sealReport struct {
@@ -48,7 +48,7 @@ func (m *Match) openSeal() *sealing {
 }
 
 func (m *Match) sealOpened(leader *other, open sealOpening) {
-	current := leader.ID == m.book.Leader() && open.Ballot.Term == m.book.Term() && open.Sealed == m.roster.Sealed
+	current := leader.ID == m.book.Leader() && open.Ballot.Term == m.book.Term() && open.Barrier == m.roster.Barrier
 	if m.sign(leader, false); !current || open.Ballot.Before(m.promise) || !m.roster.Ballot.Before(open.Ballot) {
 		return
 	}
@@ -85,7 +85,7 @@ func (m *Match) collect() bool {
 				d.Absent = append(d.Absent, o.ID)
 			default:
 				if complete = false; ask && !reported {
-					m.send(o.ID, message{Open: &sealOpening{Ballot: m.promise, Sealed: m.roster.Sealed}})
+					m.send(o.ID, message{Open: &sealOpening{Ballot: m.promise, Barrier: m.roster.Barrier}})
 				}
 			}
 		}
@@ -95,7 +95,7 @@ func (m *Match) collect() bool {
 		m.session.Freeze(int(wire.Node)) // frames that came in now would lie beyond the seal
 	}
 	m.office.seal = nil
-	return m.propose(roster.Command{Seal: &roster.Seal{Drop: d, Ballot: m.promise, Host: m.net.Self, Hold: s.hold, Finish: s.finish}})
+	return m.propose(roster.Command{Barrier: &roster.Barrier{Drop: d, Ballot: m.promise, Host: m.net.Self, Hold: s.hold, Finish: s.finish}})
 }
 
 func names(d roster.Drop, id wire.ID) bool {

@@ -1,10 +1,9 @@
 package match
 
 import (
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // maxRepeat is the largest packet of inputs that is worth sending twice. A larger one may be
@@ -13,8 +12,7 @@ const maxRepeat = 256
 
 // session is one round's rollback.
 type session struct {
-	*lockstep.Session
-	steer.Helm
+	*rollback.Session
 }
 
 func (s *session) lost(o *other) bool {
@@ -23,9 +21,9 @@ func (s *session) lost(o *other) bool {
 }
 
 // startSession joins the match: from frame 0 if we saw it start, and otherwise from a state.
-func (m *Match) startSession(view steer.View, sawStart bool) {
+func (m *Match) startSession(view rollback.View, sawStart bool) {
 	r, s := m.roster, new(session)
-	config := lockstep.Config{
+	config := rollback.Config{
 		Rules: r.Rules.Rules, Self: int(m.net.Self), Seed: r.Seed, Settings: r.Settings, Predict: m.player.Predict,
 	}
 	config.InputDelay, config.AutoInputDelay = m.delayBounds()
@@ -34,15 +32,14 @@ func (m *Match) startSession(view steer.View, sawStart bool) {
 			m.sendInputs(o, packet)
 		}
 	}
-	opened, helm, err := steer.Open(config, steer.Part{
-		View: view, Free: r.Rules.Free, Spectate: m.self.Spectator, Merge: m.player.Merge,
-	})
+	config.View, config.TickOnly, config.Spectate, config.Merge = view, r.Rules.Free, m.self.Spectator, m.player.Merge
+	opened, err := rollback.New(config)
 	if err != nil {
 		m.log.Error("cannot start the match", "error", err)
 		m.quit(roster.Why{Reason: Broken})
 		return
 	}
-	s.Session, s.Helm = opened.(*lockstep.Session), helm
+	s.Session = opened
 	m.session, m.vitals.advanced, m.vitals.activeSince = s, m.now, m.now
 	if !m.self.Present && !sawStart {
 		m.unload()

@@ -4,13 +4,13 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // Stats is a snapshot of the room.
 type Stats struct {
-	lockstep.Stats
+	rollback.Stats
 	Host       int
 	Topology   string
 	Spectators int
@@ -22,7 +22,7 @@ type Stats struct {
 type PeerStats struct {
 	path.LinkStats
 	Peer    int
-	Seats   lockstep.SeatSet
+	Seats   rollback.SeatSet
 	Present bool
 	Lead    float64
 }

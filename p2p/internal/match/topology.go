@@ -130,11 +130,11 @@ func (m *Match) rank() bool {
 		return cmp.Or(cmp.Compare(a.links.Failed, b.links.Failed), cmp.Compare(a.links.RTT, b.links.RTT))
 	}
 	var room [roster.MaxMembers]wire.ID
-	heirs := m.roster.AppendSuccession(room[:0])
+	successors := m.roster.AppendSuccessors(room[:0])
 	byLinks := func(a, b wire.ID) int { return better(m.other(a), m.other(b)) }
-	if slices.IsSortedFunc(heirs, byLinks) {
+	if slices.IsSortedFunc(successors, byLinks) {
 		return false
 	}
-	slices.SortStableFunc(heirs, byLinks)
-	return m.propose(roster.Command{Heirs: slices.Clone(heirs)})
+	slices.SortStableFunc(successors, byLinks)
+	return m.propose(roster.Command{Successors: slices.Clone(successors)})
 }

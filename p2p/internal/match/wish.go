@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/lockstep"
 )
 
 // wishes are what a member wants of the roster. It tells whoever is the host, whole, each
@@ -86,7 +86,7 @@ func (m *Match) tellWish() {
 func (m *Match) want(now time.Duration, change func(*wish) error) error {
 	m.now = now
 	if m.ended != nil {
-		return fmt.Errorf("%w: this peer is out of the room", lockstep.ErrUsage)
+		return fmt.Errorf("%w: this peer is out of the room", rollback.ErrUsage)
 	}
 	if err := change(&m.wish); err != nil {
 		return err
@@ -102,7 +102,7 @@ func (m *Match) SetProfile(now time.Duration, seat int, p roster.Profile) error 
 	return m.want(now, func(w *wish) error {
 		i := slices.Index(slices.Collect(m.self.Seats.All()), seat)
 		if i < 0 {
-			return fmt.Errorf("%w seat %d: this peer has %v", lockstep.ErrInvalid, seat, m.shown.seats)
+			return fmt.Errorf("%w seat %d: this peer has %v", rollback.ErrInvalid, seat, m.shown.seats)
 		}
 		w.Profiles[i] = p
 		return nil
@@ -124,7 +124,7 @@ func (m *Match) AddPlayer(now time.Duration, p roster.Profile) error {
 	return m.want(now, func(w *wish) error {
 		switch {
 		case m.self.Spectator:
-			return fmt.Errorf("%w: a spectator cannot take a seat; leave, and join as a player", lockstep.ErrUsage)
+			return fmt.Errorf("%w: a spectator cannot take a seat; leave, and join as a player", rollback.ErrUsage)
 		case len(w.Add) >= m.roster.Free().Len():
 			return fmt.Errorf("%w: all %d seats are taken", ErrRoomFull, m.roster.Rules.Players)
 		}
@@ -142,7 +142,7 @@ func (m *Match) SetSettings(now time.Duration, settings []byte) error {
 		case !m.book.Leads() || !m.leading():
 			return errRolePassing
 		case m.roster.Loading || m.roster.Playing || m.office.life.starting:
-			return fmt.Errorf("%w: the settings can change only in the lobby", lockstep.ErrUsage)
+			return fmt.Errorf("%w: the settings can change only in the lobby", rollback.ErrUsage)
 		}
 		w.settings = &settings
 		return nil
@@ -170,7 +170,7 @@ func (m *Match) loaded(now time.Duration) error {
 	})
 }
 
-var errNothingToLoad = fmt.Errorf("%w: there is nothing to load; wait for the loading event", lockstep.ErrUsage)
+var errNothingToLoad = fmt.Errorf("%w: there is nothing to load; wait for the loading event", rollback.ErrUsage)
 
 // Hold asks for a pause, or for its end.
 func (m *Match) Hold(now time.Duration, hold bool) error {
@@ -180,7 +180,7 @@ func (m *Match) Hold(now time.Duration, hold bool) error {
 // Finish asks for the match to end once a frame is confirmed everywhere.
 func (m *Match) Finish(now time.Duration, frame int) error {
 	if frame < 0 || frame >= maxFinish {
-		return fmt.Errorf("%w frame %d", lockstep.ErrInvalid, frame)
+		return fmt.Errorf("%w frame %d", rollback.ErrInvalid, frame)
 	}
 	return m.steer(now, func(w *wish) {
 		if w.Finish == nil || frame < *w.Finish {
@@ -193,10 +193,10 @@ func (m *Match) steer(now time.Duration, change func(*wish)) error {
 	return m.want(now, func(w *wish) error {
 		switch {
 		case m.self.Spectator:
-			return fmt.Errorf("%w: a spectator cannot pause or finish the match", lockstep.ErrUsage)
+			return fmt.Errorf("%w: a spectator cannot pause or finish the match", rollback.ErrUsage)
 		case m.shown.over: // it has just ended, and the game will hear so
 		case !m.roster.Playing:
-			return fmt.Errorf("%w: no match is running", lockstep.ErrUsage)
+			return fmt.Errorf("%w: no match is running", rollback.ErrUsage)
 		default:
 			change(w)
 		}
@@ -218,8 +218,8 @@ func (m *Match) delayBounds() (least, most int) {
 
 // SetDelay sets our input delay, or with roster.AutoDelay lets the session choose.
 func (m *Match) SetDelay(frames int) error {
-	if frames < roster.AutoDelay || frames > lockstep.MaxInputDelay {
-		return fmt.Errorf("%w input delay %d: choose from 0 to %d", lockstep.ErrInvalid, frames, lockstep.MaxInputDelay)
+	if frames < roster.AutoDelay || frames > rollback.MaxInputDelay {
+		return fmt.Errorf("%w input delay %d: choose from 0 to %d", rollback.ErrInvalid, frames, rollback.MaxInputDelay)
 	}
 	if m.delay = &frames; m.session != nil {
 		return m.session.SetAutoInputDelay(m.delayBounds())

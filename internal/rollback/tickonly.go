@@ -1,4 +1,4 @@
-package lockstep
+package rollback
 
 import (
 	"math"
@@ -7,7 +7,7 @@ import (
 	"github.com/tandem/tandem/internal/clock"
 )
 
-// Under steer.Part.Free the host and each guest exchange a few packets a second. After the version and
+// Under Config.TickOnly the host and each guest exchange a few packets a second. After the version and
 // base of any packet, they hold:
 //
 //	frame     Uint(8)
@@ -15,9 +15,9 @@ import (
 //	stamp     16 bits
 //	echo      1 bit, then 16 bits
 
-func (s *Session) advanceFree(now time.Duration) Tick {
+func (s *Session) advanceTickOnly(now time.Duration) Tick {
 	t := &s.timeline
-	lead, known := s.freeLead(now)
+	lead, known := s.leadOverHost(now)
 	if !s.start.begun && (s.hosting() || known) || known && lead < -jumpAt {
 		if known {
 			t.frame = max(t.frame, int(s.pacer.Position(now)-lead))
@@ -44,7 +44,7 @@ func (s *Session) advanceFree(now time.Duration) Tick {
 	t.confirmed, s.ledger.settled = t.frame, t.frame
 	for _, r := range s.remotes {
 		if (s.hosting() || r == s.host) && (r.packets == 0 || now-r.sent >= feedEvery) {
-			s.sendFree(now, r)
+			s.sendTick(now, r)
 		}
 	}
 	return Tick{
@@ -52,8 +52,8 @@ func (s *Session) advanceFree(now time.Duration) Tick {
 	}
 }
 
-// freeLead is how far we run ahead of the host.
-func (s *Session) freeLead(now time.Duration) (lead float64, known bool) {
+// leadOverHost is how far we run ahead of the host.
+func (s *Session) leadOverHost(now time.Duration) (lead float64, known bool) {
 	heard, known := s.pursuit.Heard(now)
 	if !known || s.host == nil || !s.host.ping.Known() {
 		return 0, false
@@ -61,7 +61,7 @@ func (s *Session) freeLead(now time.Duration) (lead float64, known bool) {
 	return s.pacer.Position(now) - heard - float64(s.host.ping.Mean())/float64(2*s.pacer.Period()), true
 }
 
-func (s *Session) sendFree(now time.Duration, r *remote) {
+func (s *Session) sendTick(now time.Duration, r *remote) {
 	r.sent = now
 	r.packets++
 	w := &s.writer
@@ -79,7 +79,7 @@ func (s *Session) sendFree(now time.Duration, r *remote) {
 	s.send(r.peer, w.Finish())
 }
 
-func (s *Session) receiveFree(in *arrival) error {
+func (s *Session) receiveTick(in *arrival) error {
 	r, frame := in.from, in.Uint(8)
 	position, running := float64(frame), in.Bool()
 	if running {

@@ -1,4 +1,4 @@
-package lockstep
+package rollback
 
 import (
 	"math"
@@ -6,7 +6,6 @@ import (
 
 	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/delta"
-	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -31,10 +30,10 @@ func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
 	switch {
 	case in.from == nil || in.Failed():
 		return ErrMalformed
-	case in.version < s.view.Sealed || s.isBlank():
+	case in.version < s.view.Barrier || s.Blank():
 		return nil
-	case s.free:
-		return s.receiveFree(&in)
+	case s.tickOnly:
+		return s.receiveTick(&in)
 	case in.base < 0: // its 16 bits have wrapped
 		return nil
 	case s.hosting() && in.from.present && in.version == s.view.Version && in.base > max(s.horizon, s.ledger.settled)+maxAhead+finalHistory:
@@ -63,8 +62,8 @@ func (in *arrival) doubt() {
 	in.Fail()
 }
 
-// decree reports whether a packet is the host's, under a view that we have.
-func (s *Session) decree(in *arrival) bool {
+// isHostsWord reports whether a packet is the host's, under a view that we have.
+func (s *Session) isHostsWord(in *arrival) bool {
 	return in.from == s.host && in.version <= s.view.Version && !s.frozen
 }
 
@@ -85,42 +84,42 @@ func (s *Session) readHeader(in *arrival) {
 		r.advanced = in.now
 	}
 	r.known, r.settled, r.bare = true, in.base, bare
-	if in.version >= s.tenure() {
+	if in.version >= s.lastSeated() {
 		r.acks, r.acked = acks, acked
-		if acks && r == s.host && s.servedNow() {
+		if acks && r == s.host && s.Served() {
 			s.pursuit.Report(in.now, acked < in.base, &r.ping.RTT)
 		}
 	}
 	// Until the host has heard where we follow from, it may speak of where we were.
-	if lost && s.decree(in) && !s.present && in.now-s.transfer.began > 2*r.ping.Mean()+feedFor {
-		s.unload()
+	if lost && s.isHostsWord(in) && !s.present && in.now-s.transfer.began > 2*r.ping.Mean()+feedFor {
+		s.Unload()
 	}
 
 	s.readSchedule(in)
 	if in.Bool() {
-		if horizon := in.base + in.Int(5); !in.Failed() && s.decree(in) {
+		if horizon := in.base + in.Int(5); !in.Failed() && s.isHostsWord(in) {
 			s.horizon = max(s.horizon, horizon)
 		}
 	}
 	if in.Bool() {
 		if r.readTiming(in); in.Bool() {
-			if behind := in.Uint(3); !in.Failed() && s.decree(in) && behind < maxBacklog {
+			if behind := in.Uint(3); !in.Failed() && s.isHostsWord(in) && behind < maxBacklog {
 				s.hostStable = in.base - behind
 			}
 		}
 	}
-	// After a seal that we have yet to hear of, its frames need not be ours.
-	current := in.version <= s.view.Version && in.version >= s.view.Audited && s.isLoaded()
+	// After a barrier that we have yet to hear of, its frames need not be ours.
+	current := in.version <= s.view.Version && in.version >= s.view.Audited && s.Loaded()
 	r.check.readDigest(&in.BitReader, &s.audit, in.base, current)
 	if frame, found := r.check.readDetail(&in.BitReader, &s.audit, in.base, current); found {
 		s.desyncs = append(s.desyncs, Desync{Peer: r.peer, Frame: frame})
 	}
 }
 
-// tenure is the version in which we last took a seat.
-func (s *Session) tenure() (version int) {
+// lastSeated is the version in which we last took a seat.
+func (s *Session) lastSeated() (version int) {
 	for seat := range s.own.All() {
-		version = max(version, s.ledger.offers[seat].tenure)
+		version = max(version, s.ledger.tentative[seat].seated)
 	}
 	return version
 }
@@ -155,7 +154,7 @@ func (s *Session) readSchedule(in *arrival) {
 	if r == s.host {
 		s.pursuit.Forget()
 	}
-	if s.served() {
+	if s.hostPaces() {
 		r.lead = clock.Lead{}
 	}
 }
@@ -166,7 +165,7 @@ func (s *Session) observe(in *arrival, position float64) {
 		s.pursuit.Observe(in.now, position)
 	}
 	switch ours := s.pacer.Position(in.now); {
-	case s.served():
+	case s.hostPaces():
 		in.from.lead = clock.Lead{}
 	// While our own game is held up, the schedule runs on without it.
 	case s.running() && !s.pacer.Overdue(in.now) && math.Abs(ours-position) < history:
@@ -204,7 +203,7 @@ func (s *Session) readRun(in *arrival) bool {
 		in.doubt()
 		return false
 	}
-	l, wanted := s.laneFor(in, final, seat, first+count)
+	l, wanted := s.ringFor(in, final, seat, first+count)
 	if alone && wanted && !final && first > l.next {
 		l.restart(first)
 	}
@@ -237,15 +236,15 @@ func (s *Session) readRun(in *arrival) bool {
 // usurps reports whether a packet's sender knows that another peer gives a seat's inputs.
 func (s *Session) usurps(in *arrival, seat int) bool {
 	held := s.ledger.eras[len(s.ledger.eras)-1].Seats[seat]
-	return in.version == s.view.Version && held.State == steer.Present && held.Source != in.from.peer
+	return in.version == s.view.Version && held.State == Present && held.Source != in.from.peer
 }
 
-// laneFor returns the lane that a run belongs to, and whether to take it.
-func (s *Session) laneFor(in *arrival, final bool, seat, end int) (l *lane, wanted bool) {
+// ringFor returns the ring that a run belongs to, and whether to take it.
+func (s *Session) ringFor(in *arrival, final bool, seat, end int) (l *ring, wanted bool) {
 	if final {
-		trusted := s.decree(in) || s.collecting() && in.from.present && in.version <= s.view.Version
+		trusted := s.isHostsWord(in) || s.collecting() && in.from.present && in.version <= s.view.Version
 		return &s.ledger.final[seat], trusted && s.ledger.makeRoom(end, s.keepFrom())
 	}
-	o := &s.ledger.offers[seat]
-	return &o.lane, o.source == in.from.peer && o.tenure >= 0 && in.version >= o.tenure && end <= s.ledger.settled+maxAhead
+	o := &s.ledger.tentative[seat]
+	return &o.ring, o.source == in.from.peer && o.seated >= 0 && in.version >= o.seated && end <= s.ledger.settled+maxAhead
 }

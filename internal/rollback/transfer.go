@@ -1,12 +1,10 @@
-package lockstep
+package rollback
 
 import (
 	"bytes"
 	"cmp"
 	"slices"
 	"time"
-
-	"github.com/tandem/tandem/internal/steer"
 )
 
 // transfer is where a peer stands in taking over another's state.
@@ -21,18 +19,21 @@ type phase uint8
 
 const (
 	loaded    phase = iota // the game's state follows the ledger
-	mending                // so it does, but wrongly; it plays on until a right one comes
+	repairing              // so it does, but wrongly; it plays on until a right one comes
 	blank                  // neither is of use
 	following              // the ledger runs from frame, and the state is on its way
 )
 
-func (s *Session) unload() {
-	if !s.free {
+// Unload gives up this peer's frames, because they may not be the others'. The game stands still until
+// Follow and Load have brought a state.
+func (s *Session) Unload() {
+	if !s.tickOnly {
 		s.transfer = transfer{phase: blank}
 	}
 }
 
-func (s helm) Follow(now time.Duration, frame int) {
+// Follow begins to collect the host's frames from this one on, so that they are there when its state is.
+func (s *Session) Follow(now time.Duration, frame int) {
 	s.transfer = transfer{phase: following, frame: frame, began: now}
 	s.ledger.restart(frame)
 	s.audit = audit{since: frame + 1, owed: s.audit.owed}
@@ -40,34 +41,40 @@ func (s helm) Follow(now time.Duration, frame int) {
 	s.restartChecks()
 }
 
-func (s helm) Mend(frame int) bool {
-	if !s.isLoaded() {
+// ExpectRepair announces a state that will replace ours, whose inputs were right. The game plays on until
+// Load. It reports whether we have the inputs from that frame on. A frame of -1 takes the announcement back.
+func (s *Session) ExpectRepair(frame int) bool {
+	if !s.Loaded() {
 		return false
 	}
 	s.transfer = transfer{began: s.transfer.began}
 	if frame >= s.ledger.settled || s.ledger.holds(frame) {
-		s.transfer.phase, s.transfer.frame = mending, frame
+		s.transfer.phase, s.transfer.frame = repairing, frame
 	}
-	return s.transfer.phase == mending
+	return s.transfer.phase == repairing
 }
 
-func (s helm) Load(state []byte) {
-	if s.transfer.phase == following || s.transfer.phase == mending {
+// Load gives the state that Follow or ExpectRepair announced. Advance passes it to the game.
+func (s *Session) Load(state []byte) {
+	if s.transfer.phase == following || s.transfer.phase == repairing {
 		if s.transfer.state = state; state == nil {
 			s.transfer.state = empty
 		}
 	}
 }
 
-func (s *Session) isBlank() bool { return s.transfer.phase == blank }
+// Blank reports whether this peer needs a state and expects none.
+func (s *Session) Blank() bool { return s.transfer.phase == blank }
 
-func (s *Session) isLoaded() bool { return s.transfer.phase <= mending }
+// Loaded reports whether the game's state is a state of this match.
+func (s *Session) Loaded() bool { return s.transfer.phase <= repairing }
 
-func (s helm) CaughtUp() bool {
-	if s.free {
+// CaughtUp reports whether a follower is near enough to the host to take a seat.
+func (s *Session) CaughtUp() bool {
+	if s.tickOnly {
 		return s.start.begun
 	}
-	return s.isLoaded() && s.host != nil && s.host.known &&
+	return s.Loaded() && s.host != nil && s.host.known &&
 		s.backlog() <= 2*cushion+s.rules.TickRate/5 && s.host.settled-s.ledger.settled <= 2*s.rules.TickRate
 }
 
@@ -95,14 +102,16 @@ func (s *Session) keepFrom() int {
 	switch s.transfer.phase {
 	case following:
 		return s.transfer.frame
-	case mending:
+	case repairing:
 		return min(s.transfer.frame, s.timeline.keepFrom())
 	default:
 		return s.timeline.keepFrom()
 	}
 }
 
-func (s helm) Share(frame int) { s.sharing, s.shareFrame = true, frame }
+// Share makes the next Advance ask the game, with a DoShare as its last request, for the state of a frame.
+// If that is not confirmed or no longer kept, it takes the newest that is.
+func (s *Session) Share(frame int) { s.sharing, s.shareFrame = true, frame }
 
 // keepStates lets old states go, and asks for one that is wanted.
 func (s *Session) keepStates() {
@@ -136,10 +145,12 @@ func (s *Session) retainFrom(newest int) int {
 			from = min(from, r.check.agreed+1)
 		}
 	}
-	return max(from, newest-steer.MaxRetained)
+	return max(from, newest-MaxRetained)
 }
 
-func (s helm) Inputs(first, end int) (from int, inputs [][][]byte) {
+// Inputs returns copies of the final inputs that we have of the frames from first up to end, and the first
+// of those frames.
+func (s *Session) Inputs(first, end int) (from int, inputs [][][]byte) {
 	l := &s.ledger
 	end = min(end, l.settled)
 	for first < end && (!l.holds(first) || first < l.eras[0].From) {
@@ -148,7 +159,7 @@ func (s helm) Inputs(first, end int) (from int, inputs [][][]byte) {
 	for f := first; f < end; f++ {
 		frame := make([][]byte, len(l.final))
 		for seat, state := range l.era(f).Seats {
-			if state.State == steer.Present {
+			if state.State == Present {
 				frame[seat] = bytes.Clone(l.final[seat].at(f))
 			}
 		}

@@ -1,4 +1,4 @@
-package lockstep
+package rollback
 
 import (
 	"time"
@@ -67,7 +67,7 @@ func (s *Session) countDown(now time.Duration) {
 			return
 		}
 		trip := r.ping.Mean() / 2
-		if s.served() {
+		if s.hostPaces() {
 			trip *= 2 // its first input has to come back, too
 		}
 		wait = max(wait, trip+countdownCopies*s.pacer.Period())
@@ -82,7 +82,7 @@ func (s *Session) followCountdown(in *arrival, countdown time.Duration) {
 	}
 	link := &in.from.ping.RTT
 	early := link.Mean() / 2
-	if s.served() && s.present {
+	if s.hostPaces() && s.present {
 		s.chooseDelay(in.now)
 		early = max(early, time.Duration((s.pursuit.Lead(in.now, link)-float64(s.delay.frames))*float64(s.pacer.Period())))
 	}
@@ -92,7 +92,7 @@ func (s *Session) followCountdown(in *arrival, countdown time.Duration) {
 // wait sends a packet a tick while there is nothing to step, and returns when to call again.
 func (s *Session) wait(now time.Duration) time.Duration {
 	period := s.pacer.Period()
-	if !s.isBlank() && (now >= s.start.nextSend || s.start.nextSend == 0) {
+	if !s.Blank() && (now >= s.start.nextSend || s.start.nextSend == 0) {
 		s.start.nextSend = now + period*3/4
 		s.broadcast(now)
 	}

@@ -1,15 +1,9 @@
-package lockstep
+package rollback
 
 import (
 	"bytes"
 	"slices"
-
-	"github.com/tandem/tandem/internal/steer"
 )
-
-// checkpoint is the number of frames between the saves of SaveConfirmedOnly, and
-// between the checksums that peers exchange.
-const checkpoint = steer.Checkpoint
 
 // timeline decides what the game must save, load and step so that its state
 // follows the ledger. It knows nothing of peers or of time.
@@ -19,7 +13,7 @@ type timeline struct {
 	seed     uint64
 	settings []byte
 	ledger   *ledger
-	used     []lane // the inputs as last stepped
+	used     []ring // the inputs as last stepped
 
 	frame     int // the state that the game is in
 	confirmed int
@@ -39,7 +33,7 @@ type timeline struct {
 func newTimeline(c Config, l *ledger) timeline {
 	t := timeline{rules: c.Rules, predict: c.Predict, seed: c.Seed, settings: slices.Clone(c.Settings), ledger: l, saved: -1, suspect: unreserved}
 	for range l.final {
-		t.used = append(t.used, newLane(history))
+		t.used = append(t.used, newRing(history))
 	}
 	return t
 }
@@ -65,7 +59,7 @@ func (t *timeline) ask(do Action, frame int) *Request {
 }
 
 // reconsider notes the first guessed frame that new eras give other seats.
-func (t *timeline) reconsider(old, eras []steer.Era) {
+func (t *timeline) reconsider(old, eras []Era) {
 	for f := max(t.confirmed, eras[0].From); f < min(t.frame, t.suspect); f++ {
 		if !slices.Equal(eraAt(old, f).Seats, eraAt(eras, f).Seats) {
 			t.suspect = f
@@ -87,7 +81,7 @@ func (t *timeline) last(frame int) bool { return t.end > 0 && frame == t.end }
 
 // saves reports whether the rules have the game save a frame.
 func (t *timeline) saves(frame int) bool {
-	return !t.rules.SaveConfirmedOnly || frame%checkpoint == 0 || t.last(frame)
+	return !t.rules.SaveConfirmedOnly || frame%Checkpoint == 0 || t.last(frame)
 }
 
 // repair replays whatever the news since the last call proves wrong.
@@ -100,7 +94,7 @@ func (t *timeline) repair() {
 	t.confirmed = min(t.ledger.settled, present)
 	if t.rules.SaveConfirmedOnly {
 		// A checkpoint that was passed on guesses must be visited again to be saved.
-		next := t.saved + checkpoint
+		next := t.saved + Checkpoint
 		if from < present || t.saved >= 0 && next <= t.confirmed && next < present {
 			from = t.saved
 		}
@@ -125,7 +119,7 @@ func (t *timeline) firstWrong() int {
 	for f := t.confirmed; f < end; f++ {
 		era := t.ledger.era(f)
 		for seat := range era.Seats {
-			if era.Seats[seat].State != steer.Present {
+			if era.Seats[seat].State != Present {
 				continue
 			}
 			if known := t.ledger.known(seat, f, era); known != nil && !bytes.Equal(known.at(f), t.used[seat].at(f)) {
@@ -150,7 +144,7 @@ func (t *timeline) simulate() {
 	step.Replay, step.Seed, step.Settings = t.frame < t.reached, t.seed, t.settings
 	era, first := t.ledger.era(t.frame), len(t.inputs)
 	for seat := range era.Seats {
-		if era.Seats[seat].State != steer.Present {
+		if era.Seats[seat].State != Present {
 			t.inputs = append(t.inputs, nil)
 			continue
 		}
@@ -166,7 +160,7 @@ func (t *timeline) simulate() {
 	}
 	step.Inputs = slices.Clip(t.inputs[first:])
 	if era.From == t.frame {
-		var before []steer.Seat
+		var before []Seat
 		if t.frame > 0 {
 			before = t.ledger.era(t.frame - 1).Seats
 		}

@@ -1,6 +1,7 @@
-package steer
+package rollback
 
-// Checkpoint is the number of frames between the digests that peers exchange.
+// Checkpoint is the number of frames between the digests that peers exchange, and between the saves of
+// SaveConfirmedOnly.
 const Checkpoint = 8
 
 // Fold turns a game's checksum into the 32 bits that peers compare. It is Fibonacci hashing, so that a

@@ -1,4 +1,4 @@
-package steer
+package rollback
 
 // MaxRetained is the most saved states that View.Retain adds to those that rollback needs.
 const MaxRetained = 24
@@ -8,10 +8,10 @@ const MaxRetained = 24
 type View struct {
 	// Version rises with every change of Eras, Host or Present.
 	Version int
-	// Sealed is the Version of the last seal, and SealFrame the first frame that no
-	// present peer had then settled. Packets from before a seal are refused.
-	Sealed, SealFrame int
-	Host              int
+	// Barrier is the Version of the last barrier, and BarrierFrame the first frame that no
+	// present peer had then settled. Packets from before a barrier are refused.
+	Barrier, BarrierFrame int
+	Host                  int
 	// Stop, unless it is 0, is a frame that nobody steps. End, unless it is 0, is the match's last
 	// state, which is always saved so that the peers can compare it.
 	Stop, End int
@@ -52,10 +52,10 @@ type Seat struct {
 	State SeatState `json:",omitzero"`
 	// Player is the number by which the game knows its holder.
 	Player int `json:",omitzero"`
-	// Source is the peer that gives its inputs, and Tenure the Version in which that
-	// peer sat down. Inputs of an earlier tenure are void.
+	// Source is the peer that gives its inputs, and Seated the Version in which that peer took the seat.
+	// Inputs that were sent under an earlier one are void.
 	Source int `json:",omitzero"`
-	Tenure int `json:",omitzero"`
+	Seated int `json:"Tenure,omitzero"`
 }
 
 // SeatState says whether a seat has a player, and gives inputs.

@@ -1,21 +1,19 @@
-package lockstep
+package rollback
 
 import (
 	"testing"
 	"time"
-
-	"github.com/tandem/tandem/internal/steer"
 )
 
 // The joiner has none of the host's earlier inputs, against which the host would code its first seat's.
 func TestASeatThatIsAddedInAJoinersFirstFrameIsHeard(t *testing.T) {
 	const first = 20
 	var now time.Duration
-	var peers [2]helm
-	seats := []steer.Seat{{State: steer.Present}, {State: steer.Present, Player: 1, Source: 1, Tenure: 1}, {State: steer.Present, Tenure: 2}}
-	view := func(self, version, stop int) steer.View {
-		v := steer.View{Version: version, Stop: stop, Present: []int{0, 1}[:min(version+1, 2)], Own: []uint64{1, 2}[self]}
-		v.Eras = []steer.Era{{Seats: []steer.Seat{seats[0], {}, {}}}, {From: first, Seats: make([]steer.Seat, 3)}}
+	var peers [2]*Session
+	seats := []Seat{{State: Present}, {State: Present, Player: 1, Source: 1, Seated: 1}, {State: Present, Seated: 2}}
+	view := func(self, version, stop int) View {
+		v := View{Version: version, Stop: stop, Present: []int{0, 1}[:min(version+1, 2)], Own: []uint64{1, 2}[self]}
+		v.Eras = []Era{{Seats: []Seat{seats[0], {}, {}}}, {From: first, Seats: make([]Seat, 3)}}
 		copy(v.Eras[1].Seats, seats[:version+1])
 		if version == 2 && self == 0 {
 			v.Own |= 4
@@ -24,13 +22,13 @@ func TestASeatThatIsAddedInAJoinersFirstFrameIsHeard(t *testing.T) {
 	}
 	start := func(self, version int) {
 		send := func(to int, packet []byte) { _ = peers[to].Receive(now, self, packet) }
-		s, err := open(Config{Rules: Rules{TickRate: 60, Window: 8}, Self: self, Send: send}, steer.Part{View: view(self, version, first)})
+		s, err := New(Config{Rules: Rules{TickRate: 60, Window: 8}, Self: self, Send: send, View: view(self, version, first)})
 		if err != nil {
 			t.Fatal(err)
 		}
-		peers[self] = helm{s}
+		peers[self] = s
 	}
-	play := func(peers ...helm) (tick Tick) {
+	play := func(peers ...*Session) (tick Tick) {
 		for range 120 {
 			now += time.Second / 60
 			for _, p := range peers {

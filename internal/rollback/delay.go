@@ -1,4 +1,4 @@
-package lockstep
+package rollback
 
 import (
 	"errors"
@@ -24,9 +24,6 @@ type inputDelay struct {
 	suited, changed     time.Duration // when it last suited the links, and last changed
 }
 
-// SetInputDelay fixes this peer's input delay, at any time.
-func (s *Session) SetInputDelay(frames int) error { return s.SetAutoInputDelay(frames, frames) }
-
 // SetAutoInputDelay lets the session choose this peer's input delay, within bounds.
 func (s *Session) SetAutoInputDelay(least, most int) error {
 	if err := errors.Join(within("input delay", least, 0, MaxInputDelay), within("greatest input delay", most, least, MaxInputDelay)); err != nil {
@@ -41,7 +38,7 @@ func (s *Session) SetAutoInputDelay(least, most int) error {
 // the one that we would like: that also hides half of a packet's journey.
 func (s *Session) idealDelay(now time.Duration) (needed, liked float64) {
 	frames := func(d time.Duration) float64 { return float64(d) / float64(s.pacer.Period()) }
-	served := s.served()
+	served := s.hostPaces()
 	var journey time.Duration
 	for _, r := range s.remotes {
 		if r.present && (!served || r == s.host) {
@@ -68,7 +65,7 @@ func (s *Session) chooseDelay(now time.Duration) {
 		d.suited = now
 	}
 	unsuited, short := now-d.suited, round(needed) > d.frames
-	if !s.start.begun || short && (s.served() || unsuited > delayUrgent) || unsuited > delaySettles && now-d.changed > delayRests {
+	if !s.start.begun || short && (s.hostPaces() || unsuited > delayUrgent) || unsuited > delaySettles && now-d.changed > delayRests {
 		d.frames, d.suited, d.changed = round(liked), now, now
 	}
 }

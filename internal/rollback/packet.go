@@ -1,4 +1,4 @@
-package lockstep
+package rollback
 
 // A packet is a string of bits. Frames are given relative to its base.
 //
@@ -6,7 +6,7 @@ package lockstep
 //	base       16 bits: the low bits of the first frame that the sender has not settled
 //	header     1 bit; 0 in the further packets of a tick whose inputs overflow
 //	  unusual    1 bit, then: bare 1 bit, lost 1 bit
-//	  acks       1 bit, then Int(0): the first of your offers that I lack
+//	  acks       1 bit, then Int(0): the first of your tentative inputs that I lack
 //	  running    1 bit
 //	    1:         position  Int(6), in sixteenths of a frame
 //	    0:         begun 1 bit; if 0: ready 1 bit, counting 1 bit, then Int(6) ms to the start
@@ -19,7 +19,7 @@ package lockstep
 //	  digest     see writeDigest
 //	  detail     see writeDetail
 //	runs, each after a 1 bit, and then a 0 bit:
-//	  final      1 bit; 0 for offers
+//	  final      1 bit; 0 for tentative
 //	  alone      1 bit: the first input is coded against nothing
 //	  seat       Uint(0)
 //	  first      Int(2)
@@ -34,9 +34,9 @@ const (
 	timingEvery  = 4  // packets
 	runHeader    = 80 // bits, at most
 
-	// maxBehind is how many of our offers a peer in a mesh can honestly lack.
+	// maxBehind is how many of our tentative inputs a peer in a mesh can honestly lack.
 	maxBehind = 2 * (MaxWindow + MaxInputDelay + 1)
-	// maxAhead is how far past our settled frames an offer is kept.
+	// maxAhead is how far past our settled frames a tentative input is kept.
 	maxAhead = history - maxLate - 2
 	// feedBytes bounds, roughly, the final frames sent to one peer in one tick.
 	feedBytes = 32 << 10

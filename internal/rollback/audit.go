@@ -1,9 +1,8 @@
-package lockstep
+package rollback
 
 import (
 	"fmt"
 
-	"github.com/tandem/tandem/internal/steer"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -35,7 +34,7 @@ type crossCheck struct {
 	differs      int  // the first with different ones, or 0
 	asked        bool // it wants our checksums up to differs
 	reported     bool
-	last         steer.Digest // that it sent
+	last         Digest // that it sent
 }
 
 func (a *audit) expect(requests []Request) {
@@ -62,35 +61,38 @@ func (s *Session) Saved(frame int, checksum uint64) error {
 		return fmt.Errorf("%w: got a checksum for frame %d, and the next save is frame %d", ErrUsage, frame, a.owed[0])
 	}
 	a.owed, a.newest = a.owed[1:], max(a.newest, frame)
-	a.sums[frame%history] = steer.Fold(checksum)
+	a.sums[frame%history] = Fold(checksum)
 	return nil
 }
 
-func (s helm) Checksum(frame int) (sum uint32, ok, later bool) {
+// Checksum returns that of a confirmed state, folded. If there is none, later says whether there will be.
+func (s *Session) Checksum(frame int) (sum uint32, ok, later bool) {
 	a := &s.audit
-	return a.sum(frame), a.holds(frame, 1) && s.isLoaded(), frame > min(a.final, a.newest) && frame >= a.since && !a.muted
+	return a.sum(frame), a.holds(frame, 1) && s.Loaded(), frame > min(a.final, a.newest) && frame >= a.since && !a.muted
 }
 
-func (s helm) Mute(muted bool) { s.audit.muted = muted }
+// Mute stops or resumes the comparing of our checksums with the others'. Loading another peer's state resumes it.
+func (s *Session) Mute(muted bool) { s.audit.muted = muted }
 
-func (s helm) HostDigest() steer.Digest {
+// HostDigest is the last that the host has sent, even while we are muted. Its Frame is 0 for none.
+func (s *Session) HostDigest() Digest {
 	if s.host == nil {
-		return steer.Digest{}
+		return Digest{}
 	}
 	return s.host.check.last
 }
 
 func (a *audit) sum(frame int) uint32 { return a.sums[frame&(history-1)] }
 
-func (a *audit) digest(frame int) uint32 { return steer.DigestOf(frame, a.sum).Value }
+func (a *audit) digest(frame int) uint32 { return DigestOf(frame, a.sum).Value }
 
 // holds reports whether we have the final checksums of the n frames up to this one.
 func (a *audit) holds(frame, n int) bool {
 	return !a.muted && frame <= a.final && frame-n+1 >= max(a.since, a.newest+1-history)
 }
 
-// vouches reports whether a checkpoint's digest may go in a packet with this base.
-func (a *audit) vouches(frame, base int) bool { return frame <= base && a.holds(frame, checkpoint+1) }
+// hasDigest reports whether a checkpoint's digest may go in a packet with this base.
+func (a *audit) hasDigest(frame, base int) bool { return frame <= base && a.holds(frame, Checkpoint+1) }
 
 // auditConfirmed takes up what the last Advance confirmed. It runs a call later,
 // when the game has replayed those frames and reported their checksums.
@@ -105,7 +107,7 @@ func (c *crossCheck) compare(a *audit) {
 	if c.theirs == 0 || c.theirs > a.final {
 		return
 	}
-	if c.differs == 0 && a.holds(c.theirs, checkpoint+1) {
+	if c.differs == 0 && a.holds(c.theirs, Checkpoint+1) {
 		if a.digest(c.theirs) == c.digest {
 			c.agreed = max(c.agreed, c.theirs)
 		} else {
@@ -121,12 +123,12 @@ func (c *crossCheck) compare(a *audit) {
 //	checkpoint   Int(1), in checkpoints before the packet's base
 //	digest       32 bits
 func (c *crossCheck) writeDigest(w *wire.BitWriter, a *audit, base int) {
-	if newest := a.final / checkpoint * checkpoint; c.sent != newest {
+	if newest := a.final / Checkpoint * Checkpoint; c.sent != newest {
 		c.sent, c.copies = newest, 0
 	}
-	if w.Bool(c.copies < digestCopies && a.vouches(c.sent, base)) {
+	if w.Bool(c.copies < digestCopies && a.hasDigest(c.sent, base)) {
 		c.copies++
-		w.Int(base/checkpoint-c.sent/checkpoint, 1)
+		w.Int(base/Checkpoint-c.sent/Checkpoint, 1)
 		w.Bits(a.digest(c.sent), 32)
 	}
 }
@@ -135,11 +137,11 @@ func (c *crossCheck) readDigest(r *wire.BitReader, a *audit, base int, current b
 	if !r.Bool() {
 		return
 	}
-	frame, digest := (base/checkpoint-r.Int(1))*checkpoint, r.Bits(32)
+	frame, digest := (base/Checkpoint-r.Int(1))*Checkpoint, r.Bits(32)
 	if r.Failed() || !current || frame <= 0 {
 		return
 	}
-	c.last = steer.Digest{Frame: frame, Value: digest}
+	c.last = Digest{Frame: frame, Value: digest}
 	// An older digest that still waits for us is kept, or a peer that is always
 	// a checkpoint ahead would never be checked.
 	if c.theirs == 0 && frame <= a.final+history {
@@ -156,7 +158,7 @@ func (c *crossCheck) readDigest(r *wire.BitReader, a *audit, base int, current b
 //	count       Uint(4)
 //	checksums   32 bits each, oldest first
 func (c *crossCheck) writeDetail(w *wire.BitWriter, a *audit, base int) {
-	count := min(max(c.differs-c.agreed, checkpoint)+1, c.differs-a.since+1, maxDetail)
+	count := min(max(c.differs-c.agreed, Checkpoint)+1, c.differs-a.since+1, maxDetail)
 	if !w.Bool(c.differs > 0 && (c.asked || !c.reported) && a.holds(c.differs, count)) {
 		return
 	}
@@ -189,7 +191,7 @@ func (c *crossCheck) readDetail(r *wire.BitReader, a *audit, base int, current b
 		return 0, false
 	}
 	if c.differs == 0 || ask {
-		c.differs = (frame + checkpoint - 1) / checkpoint * checkpoint
+		c.differs = (frame + Checkpoint - 1) / Checkpoint * Checkpoint
 	}
 	found = !c.reported
 	c.asked, c.reported = ask, true

@@ -11,7 +11,7 @@ import (
 )
 
 // Raft follows whoever names a higher term, so one altered member could take the lead at will. A member
-// that has faith in its leader therefore lets only that, or the heir that it names, begin a term or lead one.
+// that has faith in its leader therefore lets only that, or the successor that it names, begin a term or lead one.
 //
 // An honest member can be left in a higher term by an election that came to nothing, and a term never
 // falls. So a leader that keeps its majority beside such a member stands again, in a later term.
@@ -24,13 +24,13 @@ const (
 	outbidAfter, outbidEvery = 500 * time.Millisecond, 5 * time.Second
 )
 
-// ErrContested means that another member than the Liege has claimed the lead, and has been ignored.
+// ErrContested means that another member than the LastLeader has claimed the lead, and has been ignored.
 var ErrContested = errors.New("another member claims the lead")
 
-// allegiance is whom this member lets lead.
-type allegiance struct {
-	liege wire.ID // the last leader that we knew of, or the host that we began with
-	heir  wire.ID // to whom that is handing over, which may be itself
+// leaderGuard decides which members may change our term or our leader.
+type leaderGuard struct {
+	lastLeader wire.ID // the last leader that we knew of, or the host that we began with
+	successor  wire.ID // to whom that is handing over, which may be itself
 
 	backed   wire.ID // the last candidate that we heard out
 	backedAt time.Duration
@@ -41,35 +41,35 @@ type allegiance struct {
 	mayOutbid  time.Duration
 }
 
-// Liege is the last leader that this member has known.
-func (l *Log) Liege() wire.ID { return l.liege }
+// LastLeader is the last leader that this member has known.
+func (l *Log) LastLeader() wire.ID { return l.lastLeader }
 
-// Heir is the member to which this one is passing the lead, or wire.Node. It has to tell the others.
-func (l *Log) Heir() wire.ID {
-	if l.liege != l.config.Self {
+// Successor is the member to which this one is passing the lead, or wire.Node. It has to tell the others.
+func (l *Log) Successor() wire.ID {
+	if l.lastLeader != l.config.Self {
 		return wire.Node
 	}
-	return l.heir
+	return l.successor
 }
 
-// ExpectHeir takes another member's word on its Heir.
-func (l *Log) ExpectHeir(from, heir wire.ID) {
-	if from == l.liege {
-		l.heir = heir
+// ExpectSuccessor takes another member's word on its Successor.
+func (l *Log) ExpectSuccessor(from, successor wire.ID) {
+	if from == l.lastLeader {
+		l.successor = successor
 	}
 }
 
-// Deserted reports whether a member has gone on to a higher term than this one leads.
-func (l *Log) Deserted(id wire.ID) bool { return l.ahead[id] != 0 }
+// InLaterTerm reports whether a member has gone on to a higher term than this one leads.
+func (l *Log) InLaterTerm(id wire.ID) bool { return l.ahead[id] != 0 }
 
-// reviewAllegiance follows a change of Raft's state.
-func (l *Log) reviewAllegiance() {
+// reviewGuard follows a change of Raft's state.
+func (l *Log) reviewGuard() {
 	leader := l.Leader()
-	if leader != wire.Node && leader != l.liege {
-		l.liege, l.heir = leader, wire.Node
+	if leader != wire.Node && leader != l.lastLeader {
+		l.lastLeader, l.successor = leader, wire.Node
 	}
 	if l.status.RaftState == raft.StateLeader {
-		l.heir = wire.ID(l.status.LeadTransferee)
+		l.successor = wire.ID(l.status.LeadTransferee)
 	} else {
 		clear(l.ahead)
 	}
@@ -77,7 +77,7 @@ func (l *Log) reviewAllegiance() {
 
 // allows reports whether a member may change our term or our leader.
 func (l *Log) allows(now time.Duration, from wire.ID) bool {
-	return from == l.liege || from == l.heir || from == l.backed && now-l.backedAt < backFor || l.Majority(l.Deserted)
+	return from == l.lastLeader || from == l.successor || from == l.backed && now-l.backedAt < backFor || l.Majority(l.InLaterTerm)
 }
 
 // contests reports whether a message would change our term or our leader, or asks for a vote to.
@@ -93,8 +93,8 @@ func (l *Log) contests(from wire.ID, m *pb.Message) bool {
 	return m.GetTerm() > l.Term()
 }
 
-// noteDesertion, on a leader, takes a message of a higher term that has been refused.
-func (l *Log) noteDesertion(now time.Duration, from wire.ID, m *pb.Message) {
+// noteLaterTerm, on a leader, takes a message of a higher term that has been refused.
+func (l *Log) noteLaterTerm(now time.Duration, from wire.ID, m *pb.Message) {
 	if l.status.RaftState != raft.StateLeader || m.GetType() == pb.MsgPreVote || m.GetTerm() <= l.Term() {
 		return
 	}
@@ -105,7 +105,7 @@ func (l *Log) noteDesertion(now time.Duration, from wire.ID, m *pb.Message) {
 	l.ahead[from] = m.GetTerm()
 }
 
-// outbid, on a leader, stands for a term beyond those of a minority that has deserted.
+// outbid, on a leader, stands for a term beyond those of a minority that is in later ones.
 func (l *Log) outbid(now time.Duration) {
 	if len(l.ahead) == 0 || now-l.aheadSince < outbidAfter || now < l.mayOutbid {
 		return

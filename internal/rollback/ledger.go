@@ -1,10 +1,8 @@
-package lockstep
+package rollback
 
 import (
 	"bytes"
 	"slices"
-
-	"github.com/tandem/tandem/internal/steer"
 )
 
 const (
@@ -17,38 +15,38 @@ const (
 	maxLate = 64
 )
 
-// ledger holds the inputs. A player offers an input; a frame is settled, and its
-// inputs final, once every present seat has offered, or the host has ruled.
+// ledger holds every seat's inputs: the tentative ones as their players give them, and the final ones
+// of the frames that are settled.
 type ledger struct {
-	eras    []steer.Era
-	offers  []offers
-	final   []lane // some may be ahead of settled, as packets come
-	settled int
+	eras      []Era
+	tentative []tentative
+	final     []ring // some may be ahead of settled, as packets come
+	settled   int
 
 	merge          Merger
 	merged, result [MaxInput]byte
 }
 
-// offers are the inputs of a seat's newest tenure.
-type offers struct {
-	lane
-	source, tenure int
-	since          int // the tenure's first frame
-	ruled          int // the host has taken up the offers below this frame
+// tentative holds the inputs that a seat's present player has given.
+type tentative struct {
+	ring
+	source, seated int
+	since          int // the first frame that this player has the seat for
+	consumed       int // the host has taken up the inputs below this frame
 }
 
 func newLedger(seats int, merge Merger) ledger {
 	l := ledger{merge: merge}
 	for range seats {
-		l.offers = append(l.offers, offers{lane: newLane(history), tenure: -1})
-		l.final = append(l.final, newLane(finalHistory))
+		l.tentative = append(l.tentative, tentative{ring: newRing(history), seated: -1})
+		l.final = append(l.final, newRing(finalHistory))
 	}
 	return l
 }
 
-func (l *ledger) era(frame int) *steer.Era { return eraAt(l.eras, frame) }
+func (l *ledger) era(frame int) *Era { return eraAt(l.eras, frame) }
 
-func eraAt(eras []steer.Era, frame int) *steer.Era {
+func eraAt(eras []Era, frame int) *Era {
 	i := len(eras) - 1
 	for i > 0 && eras[i].From > frame {
 		i--
@@ -57,16 +55,16 @@ func eraAt(eras []steer.Era, frame int) *steer.Era {
 }
 
 // adopt takes newer eras, and keeps those of ours that reach back to keepFrom.
-func (l *ledger) adopt(eras []steer.Era, keepFrom int) {
-	older := slices.DeleteFunc(slices.Clone(l.eras), func(e steer.Era) bool { return e.From >= eras[0].From })
+func (l *ledger) adopt(eras []Era, keepFrom int) {
+	older := slices.DeleteFunc(slices.Clone(l.eras), func(e Era) bool { return e.From >= eras[0].From })
 	for len(older) > 1 && older[1].From < keepFrom {
 		older = older[1:]
 	}
 	l.eras = append(older, eras...)
 	for _, era := range l.eras {
 		for seat, s := range era.Seats {
-			if o := &l.offers[seat]; s.State == steer.Present && s.Tenure > o.tenure {
-				o.source, o.tenure, o.since, o.ruled = s.Source, s.Tenure, era.From, era.From
+			if o := &l.tentative[seat]; s.State == Present && s.Seated > o.seated {
+				o.source, o.seated, o.since, o.consumed = s.Source, s.Seated, era.From, era.From
 				o.restart(era.From)
 			}
 		}
@@ -89,80 +87,80 @@ func (l *ledger) meshSpan() (from, to int) {
 	return from, to
 }
 
-func (l *ledger) offered(seat, frame int, era *steer.Era) bool {
-	o := &l.offers[seat]
-	return o.tenure == era.Seats[seat].Tenure && o.has(frame)
+func (l *ledger) hasTentative(seat, frame int, era *Era) bool {
+	o := &l.tentative[seat]
+	return o.seated == era.Seats[seat].Seated && o.has(frame)
 }
 
-func (l *ledger) allOffered(frame int, era *steer.Era) bool {
+func (l *ledger) allTentative(frame int, era *Era) bool {
 	for seat := range era.Seats {
-		if era.Seats[seat].State == steer.Present && !l.offered(seat, frame, era) {
+		if era.Seats[seat].State == Present && !l.hasTentative(seat, frame, era) {
 			return false
 		}
 	}
 	return true
 }
 
-// known returns the lane that has a present seat's input for a frame, or nil.
-func (l *ledger) known(seat, frame int, era *steer.Era) *lane {
+// known returns the ring that has a present seat's input for a frame, or nil.
+func (l *ledger) known(seat, frame int, era *Era) *ring {
 	switch {
 	case frame < l.settled:
 		return &l.final[seat]
-	case l.offered(seat, frame, era):
-		return &l.offers[seat].lane
+	case l.hasTentative(seat, frame, era):
+		return &l.tentative[seat].ring
 	}
 	return nil
 }
 
 // best returns what is known of a present seat's input for a frame. If that is only
 // an earlier input, age says how many frames earlier.
-func (l *ledger) best(seat, frame int, era *steer.Era) (input []byte, age int) {
+func (l *ledger) best(seat, frame int, era *Era) (input []byte, age int) {
 	if known := l.known(seat, frame, era); known != nil {
 		return known.at(frame), 0
 	}
-	if o := &l.offers[seat]; o.next > l.settled && o.next <= frame && l.offered(seat, o.next-1, era) {
+	if o := &l.tentative[seat]; o.next > l.settled && o.next <= frame && l.hasTentative(seat, o.next-1, era) {
 		return o.at(o.next - 1), frame - o.next + 1
 	}
 	return l.final[seat].at(l.settled - 1), frame - l.settled + 1
 }
 
-// settle settles what it can below horizon. Only the host rules on served frames,
-// and it does not wait for offers to those below deadline.
+// settle settles what it can below horizon. Only the host settles served frames, and it does not
+// wait for the inputs of those below deadline.
 func (l *ledger) settle(horizon, keepFrom int, host bool, deadline int) {
 	for ; l.settled < horizon; l.settled++ {
 		frame, era := l.settled, l.era(l.settled)
-		if era.Served && !host || (!era.Served || frame >= deadline) && !l.allOffered(frame, era) || !l.makeRoom(frame, keepFrom) {
+		if era.Served && !host || (!era.Served || frame >= deadline) && !l.allTentative(frame, era) || !l.makeRoom(frame, keepFrom) {
 			return
 		}
 		for seat := range era.Seats {
 			switch final := &l.final[seat]; {
 			case final.next > frame:
-			case era.Seats[seat].State != steer.Present:
+			case era.Seats[seat].State != Present:
 				final.push(nil)
 			case era.Served:
-				final.push(l.rule(seat, frame, era))
+				final.push(l.choose(seat, frame, era))
 			default:
-				final.push(l.offers[seat].at(frame))
+				final.push(l.tentative[seat].at(frame))
 			}
 		}
 	}
 }
 
-// rule chooses a seat's input: its offer, or failing that its newest. Offers that
+// choose picks a seat's final input: the one for this frame, or failing that its newest. Inputs that
 // came too late for their own frames are merged in.
-func (l *ledger) rule(seat, frame int, era *steer.Era) []byte {
-	o, final := &l.offers[seat], &l.final[seat]
+func (l *ledger) choose(seat, frame int, era *Era) []byte {
+	o, final := &l.tentative[seat], &l.final[seat]
 	newest := min(frame, o.next-1)
-	if !l.offered(seat, newest, era) {
+	if !l.hasTentative(seat, newest, era) {
 		return final.at(frame - 1)
 	}
 	input := o.at(newest)
-	for late := newest - 1; l.merge != nil && late >= max(o.ruled, o.from, frame-maxLate); late-- {
+	for late := newest - 1; l.merge != nil && late >= max(o.consumed, o.from, frame-maxLate); late-- {
 		if !bytes.Equal(o.at(late), final.at(late)) {
 			input = l.result[:copy(l.result[:], l.merge(l.merged[:0], seat, o.at(late), input))]
 		}
 	}
-	o.ruled = newest + 1
+	o.consumed = newest + 1
 	return input
 }
 

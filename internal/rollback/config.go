@@ -1,13 +1,11 @@
-package lockstep
+package rollback
 
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tandem/tandem/internal/delta"
 	"github.com/tandem/tandem/internal/fault"
-	"github.com/tandem/tandem/internal/steer"
 )
 
 // Limits of a match.
@@ -19,6 +17,8 @@ const (
 	MaxWindow     = 120 // frames
 	MaxInputDelay = 60  // frames
 	MaxPacket     = 1100
+
+	MaxTickOnlySeats = 32
 )
 
 var (
@@ -61,35 +61,33 @@ type Predictor func(guess []byte, seat int, last []byte, age int) []byte
 // is then not lost. Anything beyond MaxInput bytes is cut off.
 type Merger func(merged []byte, seat int, late, next []byte) []byte
 
-// Config describes one peer's part in a match.
+// Config describes one peer's part in a match. lockstep.Config documents the fields that it has too.
 type Config struct {
 	Rules
-	// Seats holds, for each seat, the number of the peer that plays it. The
-	// peer in seat 0 chooses the moment of the start.
-	Seats []int
-	// Self is this peer's number.
-	Self int
-	// InputDelay is how many frames lie between an input and the step that uses it.
-	InputDelay int
-	// AutoInputDelay, if it is above InputDelay, lets the session choose between the two.
-	AutoInputDelay int
-	// Seed and Settings are passed on in every Step.
-	Seed     uint64
-	Settings []byte
-	// Predict replaces the default guess, which repeats the last input.
-	Predict Predictor
-	// Send is called during Advance and Repeat, with packets of at most MaxPacket bytes.
-	// It must neither keep the packet nor call the Session.
-	Send func(peer int, packet []byte)
+	Self                       int
+	InputDelay, AutoInputDelay int
+	Seed                       uint64
+	Settings                   []byte
+	Predict                    Predictor
+	Send                       func(peer int, packet []byte)
+
+	View View
+	// TickOnly is for a match without rollback. The session then only follows the host's clock: it takes
+	// no inputs, asks nothing of the game, and never stalls.
+	TickOnly bool
+	// Spectate marks a follower that wants no seat.
+	Spectate bool
+	// Merge is used while this peer serves. By default a late input is dropped.
+	Merge Merger
 }
 
-func (c Config) validate(part *steer.Part) error {
+func (c Config) validate() error {
 	seats, most := 0, MaxSeats
-	if len(part.View.Eras) > 0 {
-		seats = len(part.View.Eras[0].Seats)
+	if len(c.View.Eras) > 0 {
+		seats = len(c.View.Eras[0].Seats)
 	}
-	if part.Free {
-		most = steer.MaxFreeSeats
+	if c.TickOnly {
+		most = MaxTickOnlySeats
 	}
 	return errors.Join(
 		c.Validate(),
@@ -99,16 +97,15 @@ func (c Config) validate(part *steer.Part) error {
 	)
 }
 
-// checkSeats is for a session without a room.
-func (c Config) checkSeats() error {
-	if err := within("number of seats", len(c.Seats), 1, MaxSeats); err != nil {
-		return err
+// CheckInputs returns the error that Advance would give for these inputs on a peer with so many seats.
+func CheckInputs(inputs [][]byte, seats int) error {
+	if len(inputs) != seats {
+		return fmt.Errorf("%w inputs: got %d, and this peer has %d seats; give one for each", ErrInvalid, len(inputs), seats)
 	}
-	if !slices.Contains(c.Seats, c.Self) {
-		return fmt.Errorf("%w seats: peer %d has none of %v", ErrInvalid, c.Self, c.Seats)
-	}
-	if c.Send == nil && slices.ContainsFunc(c.Seats, func(peer int) bool { return peer != c.Self }) {
-		return fmt.Errorf("%w config: a match with other peers needs a Send function", ErrInvalid)
+	for _, input := range inputs {
+		if len(input) > MaxInput {
+			return fmt.Errorf("%w input: it has %d bytes, and the limit is %d", ErrInvalid, len(input), MaxInput)
+		}
 	}
 	return nil
 }

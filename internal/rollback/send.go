@@ -1,4 +1,4 @@
-package lockstep
+package rollback
 
 import (
 	"math"
@@ -6,7 +6,6 @@ import (
 
 	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/delta"
-	"github.com/tandem/tandem/internal/steer"
 )
 
 func (s *Session) broadcast(now time.Duration) {
@@ -20,7 +19,7 @@ func (s *Session) broadcast(now time.Duration) {
 // Repeat sends a player what it has not acknowledged, as Advance does. Where many
 // packets are lost, a call between two ticks keeps the game from stalling.
 func (s *Session) Repeat(now time.Duration, peer int) {
-	if r := s.remote(peer); r != nil && r.present && s.present && s.start.begun && s.isLoaded() && !s.free && s.talksTo(now, r) {
+	if r := s.remote(peer); r != nil && r.present && s.present && s.start.begun && s.Loaded() && !s.tickOnly && s.talksTo(now, r) {
 		s.sendTo(now, r)
 	}
 }
@@ -31,16 +30,16 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 	s.openPacket(true)
 	s.writeHeader(now, r)
 	for seat := range s.own.All() {
-		o := &s.ledger.offers[seat]
-		from, to := s.offersFor(r, o)
-		s.writeRuns(r, false, seat, &o.lane, from, to, !r.acks || from != r.acked)
+		o := &s.ledger.tentative[seat]
+		from, to := s.tentativeFor(r, o)
+		s.writeRuns(r, false, seat, &o.ring, from, to, !r.acks || from != r.acked)
 	}
 	if to := s.finalsFor(now, r); to > r.settled && !s.lost(r) {
 		size := 1
 		for seat := range s.ledger.final {
 			size += s.ledger.final[seat].stride
 		}
-		to = min(to, r.settled+min(feedBytes/size+checkpoint, history))
+		to = min(to, r.settled+min(feedBytes/size+Checkpoint, history))
 		for seat := range s.ledger.final {
 			s.writeRuns(r, true, seat, &s.ledger.final[seat], r.settled, to, r.bare)
 		}
@@ -61,8 +60,8 @@ func (s *Session) closePacket(r *remote) {
 	s.send(r.peer, s.writer.Finish())
 }
 
-// writeRuns writes frames of a lane, in as many packets as they need.
-func (s *Session) writeRuns(r *remote, final bool, seat int, l *lane, first, end int, alone bool) {
+// writeRuns writes frames of a ring, in as many packets as they need.
+func (s *Session) writeRuns(r *remote, final bool, seat int, l *ring, first, end int, alone bool) {
 	w := &s.writer
 	for first < end {
 		before := empty
@@ -97,7 +96,7 @@ func (s *Session) writeRuns(r *remote, final bool, seat int, l *lane, first, end
 }
 
 // fitting returns how many inputs from first on are sure to fit in so many bits.
-func fitting(l *lane, before []byte, first, end, room int) int {
+func fitting(l *ring, before []byte, first, end, room int) int {
 	if (end-first)*delta.Worst(l.stride) <= room {
 		return end - first
 	}
@@ -137,14 +136,14 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 			w.Int(int(math.Round(gap/gapUnit)), 7)
 		}
 		if w.Bool(s.hosting() && r.present && !s.meshed()) {
-			w.Uint(min(base-s.stable(), maxBacklog), 3)
+			w.Uint(min(base-s.Stable(), maxBacklog), 3)
 		}
 	}
 	r.check.writeDigest(w, &s.audit, base)
 	r.check.writeDetail(w, &s.audit, base)
 }
 
-// heardFrom returns the first of r's offers that we lack, if it makes us any. r will code them against
+// heardFrom returns the first of r's tentative inputs that we lack, if it sends us any. r will code them against
 // the frame before, so there is no answer while we lack that for one of its seats.
 func (s *Session) heardFrom(r *remote) (next int, ok bool) {
 	if !s.hosting() && !s.meshed() {
@@ -152,12 +151,12 @@ func (s *Session) heardFrom(r *remote) (next int, ok bool) {
 	}
 	next = unreserved
 	for seat, state := range s.ledger.eras[len(s.ledger.eras)-1].Seats {
-		if o := &s.ledger.offers[seat]; state.State == steer.Present && o.source == r.peer {
+		if o := &s.ledger.tentative[seat]; state.State == Present && o.source == r.peer {
 			next = min(next, o.next)
 		}
 	}
 	for seat, state := range s.ledger.eras[len(s.ledger.eras)-1].Seats {
-		if o := &s.ledger.offers[seat]; state.State == steer.Present && o.source == r.peer && o.since < next && !o.has(next-1) {
+		if o := &s.ledger.tentative[seat]; state.State == Present && o.source == r.peer && o.since < next && !o.has(next-1) {
 			return 0, false
 		}
 	}

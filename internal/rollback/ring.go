@@ -1,14 +1,14 @@
-package lockstep
+package rollback
 
 import "github.com/tandem/tandem/internal/delta"
 
-// history is how many frames of offers, guesses and checksums are kept. A peer can
+// history is how many frames of tentative inputs, guesses and checksums are kept. A peer can
 // need inputs from two windows and two delays before our newest.
 const history = 512
 
-// lane holds one seat's inputs for a run of frames. They lie in one ring at a fixed
+// ring holds one seat's inputs for a run of frames. They lie in one ring at a fixed
 // stride, which grows with the longest input, so a steady match does not allocate.
-type lane struct {
+type ring struct {
 	from, next int // push has filled these frames; the ring may have lost the oldest
 	stride     int
 	data       []byte
@@ -20,18 +20,18 @@ type slot struct {
 	code delta.Code // against the frame before; 0 until it is sent
 }
 
-func newLane(frames int) lane { return lane{data: empty, slots: make([]slot, frames)} }
+func newRing(frames int) ring { return ring{data: empty, slots: make([]slot, frames)} }
 
-func (l *lane) index(frame int) int { return frame & (len(l.slots) - 1) }
+func (l *ring) index(frame int) int { return frame & (len(l.slots) - 1) }
 
-func (l *lane) has(frame int) bool {
+func (l *ring) has(frame int) bool {
 	return frame >= l.from && frame < l.next && frame >= l.next-len(l.slots)
 }
 
 var empty = []byte{}
 
 // at returns the input of a frame. It is never nil.
-func (l *lane) at(frame int) []byte {
+func (l *ring) at(frame int) []byte {
 	i := l.index(frame)
 	from := i * l.stride
 	to := from + int(l.slots[i].size)
@@ -39,7 +39,7 @@ func (l *lane) at(frame int) []byte {
 }
 
 // code returns a frame's input as coded after the one before, or 0 if that is long.
-func (l *lane) code(frame int) delta.Code {
+func (l *ring) code(frame int) delta.Code {
 	s := &l.slots[l.index(frame)]
 	if s.code == 0 {
 		s.code = delta.Short(l.at(frame-1), l.at(frame))
@@ -48,7 +48,7 @@ func (l *lane) code(frame int) delta.Code {
 }
 
 // set stores a frame's input, and returns the copy.
-func (l *lane) set(frame int, input []byte) []byte {
+func (l *ring) set(frame int, input []byte) []byte {
 	if len(input) > l.stride {
 		l.widen(len(input))
 	}
@@ -60,18 +60,18 @@ func (l *lane) set(frame int, input []byte) []byte {
 	return stored
 }
 
-func (l *lane) push(input []byte) {
+func (l *ring) push(input []byte) {
 	l.set(l.next, input)
 	l.next++
 }
 
-// restart empties the lane. The frame before the first reads as empty.
-func (l *lane) restart(frame int) {
+// restart empties the ring. The frame before the first reads as empty.
+func (l *ring) restart(frame int) {
 	l.from, l.next = frame, frame
 	l.set(frame-1, nil)
 }
 
-func (l *lane) widen(size int) {
+func (l *ring) widen(size int) {
 	stride := max(l.stride, 8)
 	for stride < size {
 		stride *= 2
@@ -84,8 +84,8 @@ func (l *lane) widen(size int) {
 }
 
 // lengthen doubles the ring.
-func (l *lane) lengthen() {
-	longer := newLane(2 * len(l.slots))
+func (l *ring) lengthen() {
+	longer := newRing(2 * len(l.slots))
 	longer.from, longer.next = max(l.from, l.next-len(l.slots)), l.next
 	for f := longer.from; f < l.next; f++ {
 		longer.set(f, l.at(f))

@@ -1,4 +1,4 @@
-package lockstep
+package rollback
 
 import (
 	"slices"
@@ -30,8 +30,8 @@ type remote struct {
 	known   bool
 	settled int
 	bare    bool // it lacks the frame before settled
-	acked   int  // the first of our offers that it lacks
-	acks    bool // it has the offer before that
+	acked   int  // the first of our tentative inputs that it lacks
+	acks    bool // it has the input before that
 	ready   bool
 
 	heard, advanced time.Duration // when a packet came, and when settled rose
@@ -53,7 +53,7 @@ func (s *Session) remote(peer int) *remote {
 }
 
 // meetRemotes brings the remotes into line with the view.
-func (s *Session) meetRemotes(sealed bool) {
+func (s *Session) meetRemotes(newBarrier bool) {
 	var remotes []*remote
 	for i, peer := range slices.Concat(s.view.Present, s.view.Followers) {
 		if peer == s.self {
@@ -63,13 +63,13 @@ func (s *Session) meetRemotes(sealed bool) {
 		switch {
 		case r == nil:
 			r = &remote{peer: peer}
-		case !present && (r.present || sealed):
+		case !present && (r.present || newBarrier):
 			*r = remote{peer: peer, ping: r.ping} // it may start afresh from a state
 		case present && !r.present:
 			r.acks, r.acked = false, 0
 		}
-		if r.present = present; sealed {
-			r.feedTo, r.lead = s.view.SealFrame, clock.Lead{}
+		if r.present = present; newBarrier {
+			r.feedTo, r.lead = s.view.BarrierFrame, clock.Lead{}
 		}
 		remotes = append(remotes, r)
 	}
@@ -103,14 +103,14 @@ func (s *Session) talksTo(now time.Duration, r *remote) bool {
 	return s.hosting() || s.present && (s.meshed() || s.collecting() || s.frozen && r.peer == s.collector)
 }
 
-// offersFor returns the frames of one of our seats that r is to be sent.
-func (s *Session) offersFor(r *remote, o *offers) (from, to int) {
+// tentativeFor returns the frames of one of our seats that r is to be sent.
+func (s *Session) tentativeFor(r *remote, o *tentative) (from, to int) {
 	if !r.present || !s.gives(o) {
 		return 0, 0
 	}
 	from, to = max(r.acked, o.from, o.next-maxBehind), o.next
 	if r != s.host {
-		// Unlike the host, which merges, a guest has no use for late offers.
+		// Unlike the host, which merges, a guest has no use for late tentative inputs.
 		meshFrom, meshTo := s.ledger.meshSpan()
 		from, to = max(from, r.settled, meshFrom), min(to, meshTo)
 	}
@@ -127,7 +127,7 @@ func (s *Session) finalsFor(now time.Duration, r *remote) int {
 	case !s.hosting():
 		return 0
 	case !r.present:
-		return s.stable()
+		return s.Stable()
 	case s.ledger.era(r.settled).Served:
 		return settled
 	case now-r.advanced > stuckAfter+r.ping.Mean() && r.heard > r.advanced:
@@ -138,7 +138,7 @@ func (s *Session) finalsFor(now time.Duration, r *remote) int {
 
 // lost reports whether r needs final frames that we no longer have.
 func (s *Session) lost(r *remote) bool {
-	return !s.free && r.known && r.settled < s.ledger.settled && !s.ledger.holds(r.settled)
+	return !s.tickOnly && r.known && r.settled < s.ledger.settled && !s.ledger.holds(r.settled)
 }
 
 // Peer describes the link to another peer. It is zero for an unknown one.

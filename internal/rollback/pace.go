@@ -1,4 +1,4 @@
-package lockstep
+package rollback
 
 import (
 	"math"
@@ -13,8 +13,8 @@ const (
 	// A guest that is more than jumpAt frames off its mark jumps until it is within
 	// one. Inside deadBand it does not even slew.
 	jumpAt, deadBand = 3, 0.2
-	// maxSteps keeps the inputs of one Advance within the lanes that they point into.
-	maxSteps = history - MaxWindow - 2*checkpoint
+	// maxSteps keeps the inputs of one Advance within the rings that they point into.
+	maxSteps = history - MaxWindow - 2*Checkpoint
 )
 
 // run runs so many ticks, and returns the last frame that got the inputs, or -1.
@@ -68,7 +68,7 @@ func (s *Session) backlog() int {
 }
 
 func (s *Session) catchingUp() bool {
-	return !s.isLoaded() || !s.present && (!s.spectate || s.backlog() > cushion+s.rules.TickRate/2)
+	return !s.Loaded() || !s.present && (!s.spectate || s.backlog() > cushion+s.rules.TickRate/2)
 }
 
 // follow steps settled frames only, faster while many are waiting.
@@ -88,13 +88,13 @@ func (s *Session) follow(ticks int) {
 	s.stalled = false
 }
 
-// served reports whether the host sets the pace: it serves now, or is about to.
-func (s *Session) served() bool { return s.servedNow() || s.ledger.eras[len(s.ledger.eras)-1].Served }
+// hostPaces reports whether the host sets the pace: it serves now, or is about to.
+func (s *Session) hostPaces() bool { return s.Served() || s.ledger.eras[len(s.ledger.eras)-1].Served }
 
 // joining reports whether we have been given seats whose first frame is still to come.
 func (s *Session) joining() bool {
 	for seat := range s.own.All() {
-		if o := &s.ledger.offers[seat]; s.gives(o) && o.since <= s.timeline.frame {
+		if o := &s.ledger.tentative[seat]; s.gives(o) && o.since <= s.timeline.frame {
 			return false
 		}
 	}
@@ -104,7 +104,7 @@ func (s *Session) joining() bool {
 // aim returns how many frames we are ahead of where we should be, and whether to
 // jump if that is many. In a mesh nobody jumps: everyone meets in the middle.
 func (s *Session) aim(now time.Duration) (lead float64, mayJump bool) {
-	served := s.served()
+	served := s.hostPaces()
 	if !served && !s.joining() {
 		return s.meanLead(), false
 	}
@@ -134,6 +134,6 @@ func (s *Session) meanLead() float64 {
 
 // running reports whether others may steer by our position on the schedule.
 func (s *Session) running() bool {
-	return s.start.begun && !s.stalled && !s.stopped() && s.present && s.isLoaded() &&
-		(s.hosting() || !s.served() && !s.joining())
+	return s.start.begun && !s.stalled && !s.stopped() && s.present && s.Loaded() &&
+		(s.hosting() || !s.hostPaces() && !s.joining())
 }

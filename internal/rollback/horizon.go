@@ -1,0 +1,59 @@
+package rollback
+
+// These calls let a room change the view at a frame that nobody has settled.
+
+// Reserve gives the host a frame at which a change can take effect. Nobody settles it before Release,
+// which follows the view that has the change.
+func (s *Session) Reserve() int {
+	s.reserved = unreserved
+	s.extendHorizon()
+	s.reserved = max(s.horizon, s.ledger.settled)
+	return s.reserved
+}
+
+// Release lets the horizon pass the frame that Reserve gave.
+func (s *Session) Release() { s.reserved = unreserved }
+
+// Hold makes the host stop the match within moments, and fill in for nobody.
+func (s *Session) Hold(hold bool) { s.held = hold }
+
+// Freeze stops this peer from settling frames, for a barrier, and returns the first that it has not
+// settled. It then sends its settled frames to the collector, which accepts them from every present peer.
+func (s *Session) Freeze(collector int) int {
+	if s.tickOnly {
+		return 0 // there is nothing to agree on
+	}
+	s.frozen, s.collector = true, collector
+	return s.ledger.settled
+}
+
+// Thaw undoes Freeze, once the view has the barrier.
+func (s *Session) Thaw() { s.frozen = false }
+
+// Settled is the first frame whose inputs are not all final here.
+func (s *Session) Settled() int { return s.ledger.settled }
+
+// Stable is the first frame that, as far as we know, some present peer has not settled.
+func (s *Session) Stable() int {
+	switch {
+	case !s.present:
+		return s.ledger.settled // a follower is sent no others
+	case !s.hosting() && !s.meshed():
+		return min(s.ledger.settled, s.hostStable)
+	}
+	stable := s.ledger.settled
+	for _, r := range s.remotes {
+		if r.present {
+			stable = min(stable, r.settled)
+		}
+	}
+	return stable
+}
+
+// Progress is another peer's Settled, as it last said. It is lost if we no longer have the frames that it needs.
+func (s *Session) Progress(peer int) (settled int, lost bool) {
+	if r := s.remote(peer); r != nil {
+		return r.settled, s.lost(r)
+	}
+	return 0, false
+}

@@ -1,0 +1,210 @@
+package rollback
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// unreserved is a frame beyond all others.
+const unreserved = math.MaxInt
+
+// Session is one peer's side of one match.
+type Session struct {
+	rules    Rules
+	self     int
+	send     func(peer int, packet []byte)
+	view     View
+	own      SeatSet
+	tickOnly bool
+	present  bool
+	spectate bool
+	remotes  []*remote
+	host     *remote // nil if that is us
+
+	ledger     ledger
+	timeline   timeline
+	audit      audit
+	transfer   transfer
+	sharing    bool
+	shareFrame int
+
+	// horizon is the first frame that the host has not yet let anyone settle. It
+	// keeps that some way ahead, and every change of the view takes effect beyond it.
+	horizon    int
+	reserved   int
+	held       bool
+	frozen     bool
+	collector  int
+	hostStable int // the host's Stable, as it last said
+
+	pacer   clock.Pacer
+	pursuit clock.Pursuit
+	delay   inputDelay
+	start   start
+	stalled bool
+	jumping bool
+
+	desyncs, told []Desync // not yet returned by Advance, and last returned
+	writer        wire.BitWriter
+	scratch       [MaxInput]byte
+}
+
+// New returns a session that starts once all present peers are calling Advance.
+func New(c Config) (*Session, error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	s := &Session{
+		rules: c.Rules, self: c.Self, send: c.Send, reserved: unreserved,
+		ledger:   newLedger(len(c.View.Eras[0].Seats), c.Merge),
+		pacer:    clock.NewPacer(c.TickRate, 0, 0),
+		delay:    inputDelay{frames: c.InputDelay, least: c.InputDelay, most: max(c.InputDelay, c.AutoInputDelay)},
+		tickOnly: c.TickOnly, spectate: c.Spectate,
+	}
+	s.timeline = newTimeline(c, &s.ledger)
+	s.pursuit = clock.NewPursuit(s.pacer.Period())
+	if err := s.SetView(c.View); err != nil {
+		return nil, err
+	}
+	s.prime()
+	return s, nil
+}
+
+// prime gives empty inputs to the frames before our first can take effect.
+func (s *Session) prime() {
+	for seat := range s.own.All() {
+		for o := &s.ledger.tentative[seat]; s.gives(o) && o.next < s.delay.frames; {
+			o.push(nil)
+		}
+	}
+}
+
+func (s *Session) hosting() bool { return s.view.Host == s.self }
+
+// gives reports whether a seat's inputs are ours to give.
+func (s *Session) gives(o *tentative) bool { return s.present && o.source == s.self && o.seated >= 0 }
+
+// Advance takes one input for each of this peer's seats, runs the ticks that are
+// due, sends its packets and says what the game must do.
+func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
+	if s.tickOnly {
+		return s.advanceTickOnly(now), nil
+	}
+	if err := CheckInputs(inputs, s.own.Len()); err != nil {
+		return Tick{}, err
+	}
+	if len(s.audit.owed) > 0 {
+		return Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", ErrUsage, s.audit.owed[0])
+	}
+	t := &s.timeline
+	t.open()
+	tick := Tick{InputFrame: -1}
+	if s.takeState(now); !s.Loaded() || !s.begin(now) {
+		tick.Next = s.wait(now)
+	} else {
+		if s.auditConfirmed(); s.owesInputs() {
+			tick.InputFrame = s.give(inputs)
+		}
+		s.settle(t.frame)
+		t.repair()
+		if due := s.pacer.Due(now); due > 0 {
+			tick.InputFrame = max(tick.InputFrame, s.run(now, due, inputs))
+			s.broadcast(now)
+		}
+		s.keepStates()
+		s.audit.expect(t.requests)
+		tick.Next = s.pacer.Next(now)
+	}
+	tick.Requests, tick.Started, tick.Stalled = t.requests, s.start.begun, s.stalled
+	tick.Frame, tick.Confirmed, tick.KeepFrom = t.frame, t.confirmed, t.kept
+	s.told, s.desyncs = s.desyncs, s.told[:0]
+	tick.Desyncs = s.told
+	return tick, nil
+}
+
+// settle settles the frames that it may. The host fills in below deadline.
+func (s *Session) settle(deadline int) {
+	if s.frozen || !s.present {
+		return
+	}
+	if s.extendHorizon(); s.held {
+		deadline = 0
+	}
+	s.ledger.settle(s.horizon, s.keepFrom(), s.hosting(), deadline)
+}
+
+// lookahead, in frames, lets a change be agreed before anyone has to wait for it.
+func (s *Session) lookahead() int { return max(8, s.rules.TickRate*2/5) }
+
+func (s *Session) extendHorizon() {
+	if s.hosting() && !s.held && !s.frozen {
+		s.horizon = max(s.horizon, min(s.timeline.frame+s.delay.frames+s.lookahead(), s.reserved))
+	}
+}
+
+// canStep reports whether one more step stays within the window.
+func (s *Session) canStep() bool {
+	t, sure := &s.timeline, s.ledger.settled
+	if t.confirmed < t.frame {
+		sure = t.confirmed // guesses that were settled in this call are checked in the next
+	}
+	return t.frame < sure+s.rules.Window && !s.stopped()
+}
+
+func (s *Session) stopped() bool { return s.view.Stop > 0 && s.timeline.frame >= s.view.Stop }
+
+// tick gives our inputs and steps a frame, if the window allows. It returns the last
+// frame that got the inputs, or -1.
+func (s *Session) tick(inputs [][]byte) (inputFrame int, stepped bool) {
+	inputFrame = -1
+	// Inputs wait for the step, so that a stall does not age them. With no window
+	// the step itself may be waiting for them, here and elsewhere.
+	if s.canStep() || s.rules.Window == 0 {
+		inputFrame = s.give(inputs)
+	}
+	s.settle(s.timeline.frame + 1)
+	if !s.canStep() {
+		return inputFrame, false
+	}
+	s.timeline.step()
+	return inputFrame, true
+}
+
+// owesInputs reports whether a seat of ours begins in a frame that we have guessed past.
+func (s *Session) owesInputs() bool {
+	for seat := range s.own.All() {
+		if o := &s.ledger.tentative[seat]; s.gives(o) && o.next < s.timeline.frame {
+			return true
+		}
+	}
+	return false
+}
+
+// give fills our seats' frames up to the delay. After the delay was raised that
+// is several; after it was lowered, none for a while.
+func (s *Session) give(inputs [][]byte) (frame int) {
+	frame, i := -1, 0
+	for seat := range s.own.All() {
+		o := &s.ledger.tentative[seat]
+		if s.gives(o) && o.next < s.timeline.confirmed-maxLate {
+			o.restart(s.timeline.confirmed)
+		}
+		for s.gives(o) && o.next <= s.timeline.frame+s.delay.frames {
+			frame = o.next
+			o.push(inputs[i])
+		}
+		i++
+	}
+	return frame
+}
+
+// Stats returns the counters of this peer.
+func (s *Session) Stats() Stats {
+	stats := s.timeline.stats
+	stats.InputDelay = s.delay.frames
+	return stats
+}
