@@ -38,13 +38,14 @@ var house = []layer{
 	{"config", false, "internal/rendezvous"},
 	{"examples/...", false, "p2p p2p/p2ptest handoff authority lockstep sync/replica"},
 	{"p2p/p2ptest", false, everything},
-	{"p2p", false, "p2p/internal/... p2p/internal/match internal/rendezvous internal/link internal/path internal/relay " +
+	{"p2p", false, "p2p/internal/... p2p/internal/match internal/files internal/rendezvous internal/link internal/path internal/relay " +
 		"internal/code internal/emulate internal/replay internal/report handoff internal/roster lockstep internal/rollback sync/replica internal/clock internal/custody internal/wire"},
 	{"p2p/internal/...", false, everything},
 	{"p2p/internal/match", true, "internal/path internal/relay internal/code " +
 		"handoff internal/roster internal/rollback sync/replica internal/clock internal/wire"},
-	{"internal/replay", false, "internal/roster lockstep"},
-	{"internal/report", false, "lockstep internal/rollback"},
+	{"internal/replay", false, "internal/files internal/roster lockstep"},
+	{"internal/report", false, "internal/files lockstep internal/rollback"},
+	{"internal/files", false, ""},
 	{"internal/referee", true, "lockstep"},
 	{"internal/doctor", false, "internal/rendezvous internal/link internal/relay internal/wire"},
 	{"internal/portmap", false, ""},
@@ -157,6 +158,25 @@ func TestImportsPointDown(t *testing.T) {
 				if why := objection(f.pkg, imported); why != "" {
 					t.Errorf("%s imports %s: %s", f.name, imported, why)
 				}
+			}
+		}
+	}
+}
+
+// portable lists the packages that must also run in a browser, or inside a game's process. They get
+// their files and streams from their callers, and so import none of platformPackages.
+var (
+	portable         = []string{"p2p", "p2p/internal/record", "internal/replay", "internal/report"}
+	platformPackages = []string{"os", "io/ioutil", "net", "net/http", "syscall", "log", "runtime/debug"}
+)
+
+func TestPortablePackagesLeaveThePlatformAlone(t *testing.T) {
+	for _, f := range sources(t) {
+		for _, spec := range f.syntax.Imports {
+			p := importPath(spec)
+			banned := slices.Contains(platformPackages, p) || strings.HasPrefix(p, "os/") || strings.HasPrefix(p, "github.com/spf13/")
+			if banned && slices.Contains(portable, f.pkg) {
+				t.Errorf("%s imports %s; it must get that from its caller, through a narrow interface", f.name, p)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/report"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
@@ -147,7 +148,7 @@ func TestReportOfADesyncThatIsFoundLate(t *testing.T) {
 		len(guest.told(p2p.ReportFailed)) > 0 {
 		t.Fatalf("told %+v", guest.events)
 	}
-	r, err := report.Read(guest.told(p2p.DesyncReport)[0].Text)
+	r, err := report.Read(files.Disk{}, guest.told(p2p.DesyncReport)[0].Text)
 	if err != nil || r.Frame != guest.game.wrongAt+1 || r.StateFrame <= r.Frame || r.Own[0]-r.Right[0] != 100 {
 		t.Errorf("%+v, %v", r.Facts, err)
 	}

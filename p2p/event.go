@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/record"
 )
 
 // Event is one piece of news. Its Type says which fields are set; Peer, Seat and Frame
@@ -84,12 +85,12 @@ const (
 	// repairs in quick succession, or "state_too_large".
 	RepairFailed EventType = match.RepairFailed
 	// DesyncReport says that a report on the desync of Frame is in the file that Text names.
-	DesyncReport EventType = "desync_report"
+	DesyncReport EventType = record.DesyncReport
 	// ReportFailed says that it could not be written, and Text says why.
-	ReportFailed EventType = "report_failed"
+	ReportFailed EventType = record.ReportFailed
 	// RecordingFailed says that Options.Record gets no more frames, and Text says why. What
 	// the file has can still be played.
-	RecordingFailed EventType = "recording_failed"
+	RecordingFailed EventType = record.RecordingFailed
 	// PathChanged says that packets to Peer now take Path, or that the Reason why
 	// it is not Direct has changed. See PeerStats.Reason.
 	PathChanged EventType = match.PathChanged

@@ -73,6 +73,8 @@ type Options struct {
 	// Record names a file, which must not exist yet. Every match of the room is written to it
 	// as it is played, for Replay. If the disk fails, RecordingFailed comes and play goes on.
 	Record string
+	// Files holds those two, and the file that Replay plays. The default is the disk.
+	Files Files
 	// ReplaySpeed is for Replay: 2 plays twice as fast as the match was. It is from 0.01 to
 	// 1000, and the default is 1.
 	ReplaySpeed float64
@@ -164,7 +166,7 @@ func (o Options) player() (match.Player, error) {
 	if err := emulate.Conditions(o.Emulate).Validate(); err != nil {
 		return p, fmt.Errorf("%w emulation: %w", ErrInvalid, err)
 	}
-	return p, o.checkFiles()
+	return p, o.recordConfig().Check()
 }
 
 // onlinePlayer is player, with the checks that Local does without.

@@ -3,17 +3,17 @@ package p2p
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
+	"github.com/tandem/tandem/p2p/internal/record"
 )
 
 const minReplaySpeed, maxReplaySpeed = 0.01, 1000
 
 // Replay opens a file that Options.Record wrote, for the same loop as a live match. Of the
-// options it uses Game, which must be the file's, ReplaySpeed and SelfTest. A file that is
+// options it uses Game, which must be the file's, ReplaySpeed, SelfTest and Files. A file that is
 // damaged fails here, with ErrBadReplay; one that was cut short plays up to the cut.
 //
 // The game is a spectator whose Peer is -1: it has no seats, and any inputs are ignored. It is
@@ -25,7 +25,7 @@ func Replay(file string, options Options) (*Room, error) {
 	if inRange := speed >= minReplaySpeed && speed <= maxReplaySpeed; !inRange {
 		return nil, fmt.Errorf("%w replay speed %v: choose from %v to %v", ErrInvalid, speed, minReplaySpeed, maxReplaySpeed)
 	}
-	reader, err := replay.Open(file)
+	reader, err := replay.Open(options.files(), file)
 	if err != nil {
 		return nil, err
 	}
@@ -33,12 +33,12 @@ func Replay(file string, options Options) (*Room, error) {
 		reader.Close()
 		return nil, fmt.Errorf("%w: the replay is of %.200q, and this game is %.200q", ErrMismatch, reader.Game, options.Game)
 	}
-	p := newPlayback(reader, time.Duration(float64(reader.Rules.Room().Period())/speed))
-	r := &Room{driver: driver.NewWall(), match: p, local: true}
+	r := &Room{driver: driver.NewWall(), match: record.NewPlayback(reader, speed), local: true}
 	r.entities = entities{room: r, schema: options.Schema}
 	if options.SelfTest {
 		r.selfTest = &lockstep.SelfTest{}
 	}
+	r.reporter = record.NewReporter(record.Config{}) // a playback brings no reports
 	r.closeFiles = reader.Close
 	return r, nil
 }

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/referee"
 	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/internal/report"
@@ -50,7 +51,7 @@ func watch(t *testing.T, room *p2p.Room, o p2p.Options) *viewing {
 
 func view(t *testing.T, file string) *viewing {
 	t.Helper()
-	reader, err := replay.Open(file)
+	reader, err := replay.Open(files.Disk{}, file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -247,7 +248,7 @@ func TestDesyncReportHasBothStates(t *testing.T) {
 	for n := 1; n <= 2; n++ {
 		frame := c.game.Corrupt(5)
 		e := outcome(p2p.DesyncReport, n)
-		r, err := report.Read(e.Text)
+		r, err := report.Read(files.Disk{}, e.Text)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -257,8 +258,8 @@ func TestDesyncReportHasBothStates(t *testing.T) {
 		}
 		names[e.Text] = true
 	}
-	if files, _ := filepath.Glob(filepath.Join(o.DesyncReports, "*")); !slices.Equal(files, slices.Sorted(maps.Keys(names))) || len(files) != 2 {
-		t.Errorf("the folder has %q", files)
+	if found, _ := filepath.Glob(filepath.Join(o.DesyncReports, "*")); !slices.Equal(found, slices.Sorted(maps.Keys(names))) || len(found) != 2 {
+		t.Errorf("the folder has %q", found)
 	}
 
 	if err := errors.Join(os.RemoveAll(o.DesyncReports), os.WriteFile(o.DesyncReports, nil, 0o600)); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/record"
 )
 
 // Room is this peer's place among the players. Close it to leave.
@@ -41,7 +42,7 @@ type Room struct {
 	runner   lockstep.Runner
 	keep     int // the most states that runner needs
 	selfTest *lockstep.SelfTest
-	reporter reporter
+	reporter *record.Reporter
 	entities entities
 	events   []Event
 	due      time.Duration
@@ -86,8 +87,8 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 		return nil, err
 	}
 	r := &Room{driver: e.Driver, match: e.Match, node: e.Node, setCredential: e.SetCredential}
-	r.reporter = reporter{game: o.Game, folder: o.DesyncReports, busy: make(chan struct{}, maxReports)}
-	r.closeFiles = r.reporter.close
+	r.reporter = record.NewReporter(o.recordConfig())
+	r.closeFiles = r.reporter.Close
 	r.entities = entities{
 		room: r, match: e.Match, schema: o.Schema, options: o.Replication, merge: o.Merge, delay: o.SpectateDelay, noRollback: r.Rules().NoRollback,
 	}
@@ -100,15 +101,12 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 		r.driver.Unlock()
 	}
 	if o.Record != "" {
-		file, err := createRecord(o.Record)
+		recording, err := record.NewRecording(o.recordConfig(), e.Match, r.driver)
 		if err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
-		r.driver.Lock()
-		recording := record(e.Match, o, file)
-		r.driver.Unlock()
 		r.match = recording
-		r.closeFiles = func() error { return errors.Join(recording.close(), r.reporter.close()) }
+		r.closeFiles = func() error { return errors.Join(recording.Close(), r.reporter.Close()) }
 	}
 	return r, nil
 }
@@ -265,7 +263,9 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 	if world := r.entities.world; world != nil {
 		public.Messages = len(world.Messages())
 	}
-	public.Events = r.reporter.follow(tick.Report, public.Events)
+	for _, e := range r.reporter.Follow(tick.Report) {
+		public.Events = append(public.Events, publicEvent(e))
+	}
 	return public, tick.Requests, nil
 }
 

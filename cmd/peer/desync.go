@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/report"
 )
 
@@ -20,7 +21,7 @@ the file is damaged or of a newer format.`,
 		Example: `  peer desync reports/20260301-181500-peer2-frame431-77310452.desync`,
 		Args:    oneArg("the report's file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := report.Read(args[0])
+			r, err := report.Read(files.Disk{}, args[0])
 			if err != nil {
 				return err
 			}

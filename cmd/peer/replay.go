@@ -16,6 +16,7 @@ import (
 
 	"github.com/tandem/tandem/cmd/peer/internal/arena"
 	"github.com/tandem/tandem/cmd/peer/internal/demo"
+	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/replay"
 )
 
@@ -48,7 +49,7 @@ type replayFindings struct {
 }
 
 func runReplay(ctx context.Context, file string, asJSON bool, stdout io.Writer) error {
-	reader, err := replay.Open(file)
+	reader, err := replay.Open(files.Disk{}, file)
 	if err != nil {
 		return err
 	}

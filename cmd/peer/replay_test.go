@@ -14,6 +14,7 @@ import (
 
 	"github.com/tandem/tandem/cmd/peer/internal/arena"
 	"github.com/tandem/tandem/cmd/peer/internal/demo"
+	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/report"
 	"github.com/tandem/tandem/p2p"
 )
@@ -83,7 +84,7 @@ func TestAReplayThatDoesNotReproduceFails(t *testing.T) {
 
 func TestTextFromAFileStaysText(t *testing.T) {
 	const name = "a\x1b[2J\u009b\u202e\x7f"
-	reportFile, err := (&report.Report{Facts: report.Facts{Game: name}}).Write(t.TempDir())
+	reportFile, err := (&report.Report{Facts: report.Facts{Game: name}}).Write(files.Disk{}, t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -30,16 +30,16 @@ type Entry struct {
 	Checked bool
 }
 
-// decoder yields all that a file holds, overruled or not, and checks that it makes sense.
+// decoder yields all that a file holds, replaced or not, and checks that it makes sense.
 type decoder struct {
 	in           *bufio.Reader
 	offset, size int64
-	began        int64 // the record in hand
+	began        int64 // the offset of the record being read
 	crc          uint32
 
 	version int
 	header  Header
-	start   Start // the last, without its state
+	start   Start // the last one, without its state
 	running bool
 	frame   int
 	steps   fields
@@ -101,7 +101,7 @@ func (d *decoder) take(n int) ([]byte, error) {
 }
 
 // checked takes n bytes and the check after them.
-func (d *decoder) checked(n int) (b []byte, sound bool, err error) {
+func (d *decoder) checked(n int) (b []byte, intact bool, err error) {
 	before := d.crc
 	if b, err = d.take(n + checkSize); err != nil {
 		return nil, false, err
@@ -112,20 +112,20 @@ func (d *decoder) checked(n int) (b []byte, sound bool, err error) {
 
 func (d *decoder) record() (kind byte, body []byte, err error) {
 	d.began = d.offset
-	head, sound, err := d.checked(headSize)
+	head, intact, err := d.checked(headSize)
 	switch {
 	case err != nil:
 		return 0, nil, err
-	case !sound && bytes.Count(head, []byte{0}) == headSize && d.onlyZerosLeft():
+	case !intact && bytes.Count(head, []byte{0}) == headSize && d.onlyZerosLeft():
 		return 0, nil, errCut
-	case !sound:
+	case !intact:
 		return 0, nil, d.damaged("fails its checksum")
 	}
 	length := binary.BigEndian.Uint32(head[1:])
 	if length > maxBody {
 		return 0, nil, d.damaged("is too long")
 	}
-	if body, sound, err = d.checked(int(length)); err == nil && !sound {
+	if body, intact, err = d.checked(int(length)); err == nil && !intact {
 		err = d.damaged("fails its checksum")
 	}
 	return head[0], body, err

@@ -2,7 +2,7 @@
 //
 // A [Recorder] follows what a game is asked to do, rollbacks and all, and appends only what
 // can no longer change. A file is never rewritten: where another peer's state replaced
-// the game's, a new [Start] overrules what came before it, and the [Reader] leaves that out.
+// the game's, a new [Start] replaces what came before it, and the [Reader] leaves that out.
 //
 // A Reader has checked the whole file before it yields anything. Any prefix of a file, from
 // the end of its header on, is readable, and is known to be a prefix.

@@ -39,7 +39,7 @@ const (
 )
 
 const (
-	maxState  = 64 << 20 // as for a state that is sent
+	maxState  = 64 << 20 // the largest state that can be sent to a peer
 	maxJSON   = 64 << 10
 	maxBody   = maxJSON + maxState
 	maxFrame  = 1 << 30
@@ -55,14 +55,15 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Header is what holds for the whole file.
 type Header struct {
-	Game     string    `json:"game"`
-	Recorded time.Time `json:"recorded"`
-	Peer     int       `json:"peer"` // that recorded it
-	Rules    Rules     `json:"rules"`
+	Game     string      `json:"game"`
+	Recorded time.Time   `json:"recorded"`
+	Peer     int         `json:"peer"` // the peer that recorded it
+	Rules    StoredRules `json:"rules"`
 }
 
-// Rules are a room's, under names that stay as they are when the room's protocol changes.
-type Rules struct {
+// StoredRules are a room's rules as format 1 stores them. They are kept apart from roster.Rules on
+// purpose: that type changes with the code, and old files must stay readable.
+type StoredRules struct {
 	Players           int           `json:"players"`
 	MinPlayers        int           `json:"min_players"`
 	TickRate          int           `json:"tick_rate"`
@@ -82,16 +83,16 @@ type Rules struct {
 	Headless          int           `json:"headless,omitzero"`
 }
 
-// RulesOf converts a room's rules.
-func RulesOf(r roster.Rules) Rules {
-	return Rules{
+// StoreRules converts a room's rules.
+func StoreRules(r roster.Rules) StoredRules {
+	return StoredRules{
 		r.Players, r.MinPlayers, r.TickRate, r.Window, r.SaveConfirmedOnly, r.Ready, r.LoadTimeout,
 		r.InputDelay, r.MinDelay, r.MaxDelay, r.NoRepair, r.Topology, r.Wait, r.AbsentAfter, r.Timeout, r.Vet, r.Headless,
 	}
 }
 
 // Room converts them back.
-func (r Rules) Room() roster.Rules {
+func (r StoredRules) Room() roster.Rules {
 	return roster.Rules{
 		Rules:   lockstep.Rules{TickRate: r.TickRate, Window: r.Window, SaveConfirmedOnly: r.SaveConfirmedOnly},
 		Players: r.Players, MinPlayers: r.MinPlayers, Ready: r.Ready, LoadTimeout: r.LoadTimeout,

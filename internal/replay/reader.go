@@ -6,9 +6,9 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"os"
 	"slices"
 
+	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/lockstep"
 )
 
@@ -37,17 +37,17 @@ type Match struct {
 	// Reloads counts the states after the first.
 	Reloads  int      `json:"reloads"`
 	Finished bool     `json:"finished"`
-	Players  []Player `json:"players"` // all who had a seat
+	Players  []Player `json:"players"` // everyone who had a seat
 }
 
-// span says how much stands of a Start and its steps.
+// span is a Start and the steps after it. A later Start in the same match replaces them from its own frame on.
 type span struct {
-	first     bool // of its match
-	from, end int  // nothing stands if end <= from
-	wrongFrom int  // the first state whose checksum is void
+	first     bool // it is the first of its match
+	from, end int  // the frames that are not replaced; none if end <= from
+	wrongFrom int  // the first state that a desync made wrong, whose checksum is left out
 }
 
-// Reader yields what stands of a file, in order.
+// Reader yields a file's entries in order, without those that a later Start has replaced.
 type Reader struct {
 	Summary
 	name    string
@@ -58,20 +58,25 @@ type Reader struct {
 }
 
 // Open checks and describes a file. Its errors wrap ErrBad.
-func Open(name string) (*Reader, error) {
+func Open(system fs.FS, name string) (*Reader, error) {
 	// Opening a pipe would wait for its other end.
-	info, err := os.Stat(name)
+	info, err := fs.Stat(system, name)
 	if err == nil && !info.Mode().IsRegular() {
 		err = errors.New("it is not a file")
 	}
 	if err != nil {
 		return nil, refusal(name, err)
 	}
-	file, err := os.Open(name)
+	file, err := system.Open(name)
 	if err != nil {
 		return nil, refusal(name, err)
 	}
-	r, err := read(file, info.Size())
+	content, ok := file.(io.ReaderAt)
+	if !ok {
+		file.Close()
+		return nil, refusal(name, errors.New("its file system gave no io.ReaderAt"))
+	}
+	r, err := read(content, info.Size())
 	if err != nil {
 		file.Close()
 		return nil, refusal(name, err)
@@ -81,13 +86,11 @@ func Open(name string) (*Reader, error) {
 }
 
 func refusal(name string, err error) error {
-	if path, ok := errors.AsType[*fs.PathError](err); ok {
-		err = path.Err
-	}
-	return fmt.Errorf("%w %q: %w", ErrBad, name, err)
+	return fmt.Errorf("%w %q: %w", ErrBad, name, files.WithoutPath(err))
 }
 
-// read goes through the file twice, since what stands of a span depends on the later ones.
+// read goes through the file twice: first to find the spans, since each may be cut short by a later
+// one, and then to summarize what is left of them.
 func read(file io.ReaderAt, size int64) (*Reader, error) {
 	r := &Reader{Summary: Summary{Matches: []Match{}}}
 	rewind := func() (err error) {
@@ -95,7 +98,7 @@ func read(file io.ReaderAt, size int64) (*Reader, error) {
 		r.Version, r.Header, r.at = r.decoder.version, r.decoder.header, -1
 		return err
 	}
-	for _, stage := range []func() error{rewind, r.survey, rewind, r.summarize, rewind} {
+	for _, stage := range []func() error{rewind, r.findSpans, rewind, r.summarize, rewind} {
 		if err := stage(); err != nil {
 			return nil, err
 		}
@@ -103,14 +106,14 @@ func read(file io.ReaderAt, size int64) (*Reader, error) {
 	return r, nil
 }
 
-func (r *Reader) survey() error {
+func (r *Reader) findSpans() error {
 	var wrong []*int
 	for match, running := 0, false; ; {
 		e, err := r.decoder.next()
 		switch {
 		case errors.Is(err, io.EOF) || errors.Is(err, errCut):
 			r.Cut = errors.Is(err, errCut)
-			r.overrule(wrong)
+			r.trimSpans(wrong)
 			return nil
 		case err != nil:
 			return err
@@ -125,8 +128,8 @@ func (r *Reader) survey() error {
 	}
 }
 
-// overrule ends each span where a later one of its match begins.
-func (r *Reader) overrule(wrongFrom []*int) {
+// trimSpans ends each span where a later one of its match begins.
+func (r *Reader) trimSpans(wrongFrom []*int) {
 	for i := len(r.spans) - 1; i > 0; i-- {
 		later, s := &r.spans[i], &r.spans[i-1]
 		if later.first {

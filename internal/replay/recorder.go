@@ -16,9 +16,9 @@ type Recorder struct {
 	spool   *spool
 	starts  int
 	running bool
-	start   *Start        // until its frame is final
+	start   *Start        // held back until its frame is committed
 	next    int           // the first frame that is not written
-	pending []pendingStep // from next on; those beyond its length lend their buffers
+	pending []pendingStep // from next on; the entries beyond its length keep their buffers for reuse
 }
 
 // pendingStep is a step as it was last taken, and the checksum that it led to.
@@ -29,7 +29,7 @@ type pendingStep struct {
 }
 
 // NewRecorder takes over an empty file.
-func NewRecorder(disk Disk, h Header) *Recorder {
+func NewRecorder(disk Output, h Header) *Recorder {
 	r := &Recorder{spool: newSpool(disk)}
 	r.addJSON(kindHeader, h, nil)
 	return r

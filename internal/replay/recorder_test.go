@@ -13,7 +13,7 @@ import (
 	"github.com/tandem/tandem/lockstep"
 )
 
-var header = Header{Game: "test/1", Rules: Rules{
+var header = Header{Game: "test/1", Rules: StoredRules{
 	Players: 2, MinPlayers: 2, TickRate: 60, LoadTimeout: time.Second, Topology: "auto", AbsentAfter: time.Second, Timeout: time.Second,
 }}
 

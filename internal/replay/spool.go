@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// flushEvery leaves the disk half of the second that a crash may cost.
+	// flushEvery is half of the one second of play that a crash may lose. The other half is for the disk.
 	flushEvery = 500 * time.Millisecond
-	// flushAt, in bytes, keeps up with a match in virtual time.
+	// flushAt is how many bytes bring a flush forward, for a simulated match that runs faster than real time.
 	flushAt = 256 << 10
 	// maxBacklog, in bytes without the states, is 16 s of the largest inputs at the highest
 	// tick rate, and hours of usual ones.
 	maxBacklog = 16 << 20
-	// stepsPerRecord is the most that a torn record takes with it.
+	// stepsPerRecord bounds the steps that are lost with a record that was only half written.
 	stepsPerRecord = 30
 	// closePatience keeps a disk that hangs from holding up the game's exit for good.
 	closePatience = 5 * time.Second
@@ -26,8 +26,8 @@ const (
 
 var errSlowDisk = errors.New("the disk does not keep up")
 
-// Disk is what a Recorder needs of a file.
-type Disk interface {
+// Output is what a Recorder needs of a file.
+type Output interface {
 	io.WriteCloser
 	Sync() error
 }
@@ -56,7 +56,7 @@ type queued struct {
 	steps int
 }
 
-func newSpool(disk Disk) *spool {
+func newSpool(disk Output) *spool {
 	s := &spool{wake: make(chan struct{}, 1), done: make(chan struct{})}
 	go s.run(disk)
 	return s
@@ -69,7 +69,7 @@ func (s *spool) add(kind byte, body, state []byte) {
 	if b := &s.filling; s.accepts() {
 		b.bodies, b.states = append(b.bodies, body...), b.states+len(state)
 		b.records = append(b.records, queued{kind: kind, end: len(b.bodies), state: state})
-		s.hurry()
+		s.flushSoon()
 	}
 }
 
@@ -86,7 +86,7 @@ func (s *spool) addStep(frame int, step *pendingStep) {
 	b.bodies = appendSum(append(b.bodies, step.data...), step.sum, step.saved)
 	last := &b.records[len(b.records)-1]
 	if last.end, last.steps = len(b.bodies), last.steps+1; last.end >= flushAt {
-		s.hurry()
+		s.flushSoon()
 	}
 }
 
@@ -97,7 +97,7 @@ func (s *spool) accepts() bool {
 	return s.err == nil
 }
 
-func (s *spool) hurry() {
+func (s *spool) flushSoon() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
@@ -114,7 +114,7 @@ func (s *spool) fail(err error) error {
 	return s.err
 }
 
-func (s *spool) run(disk Disk) {
+func (s *spool) run(disk Output) {
 	defer close(s.done)
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()

@@ -9,10 +9,10 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/lockstep"
 )
@@ -65,16 +65,13 @@ type Report struct {
 }
 
 // Write puts the report in a new file in the folder, and returns its name.
-func (r *Report) Write(folder string) (string, error) {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return "", err
-	}
-	file, err := os.CreateTemp(folder, fmt.Sprintf("%s-peer%d-frame%d-*.desync", r.Written.UTC().Format("20060102-150405"), r.Peer, r.Frame))
+func (r *Report) Write(system files.System, folder string) (string, error) {
+	file, err := system.CreateIn(folder, fmt.Sprintf("%s-peer%d-frame%d-*.desync", r.Written.UTC().Format("20060102-150405"), r.Peer, r.Frame))
 	if err != nil {
 		return "", err
 	}
 	if err := errors.Join(r.encode(file), file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
+		return "", errors.Join(err, system.Remove(file.Name()))
 	}
 	return file.Name(), nil
 }
@@ -102,20 +99,18 @@ func (r *Report) encode(w io.Writer) error {
 }
 
 // Read reads a file. Its errors wrap ErrBad.
-func Read(name string) (*Report, error) {
+func Read(system fs.FS, name string) (*Report, error) {
 	var r *Report
-	file, err := os.Open(name)
+	file, err := system.Open(name)
 	if err == nil {
 		defer file.Close()
 		r, err = decode(file)
 	}
-	if path, ok := errors.AsType[*fs.PathError](err); ok {
-		err = path.Err
-	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("it is cut short, or damaged")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w %q: %w", ErrBad, name, err)
+		return nil, fmt.Errorf("%w %q: %w", ErrBad, name, files.WithoutPath(err))
 	}
 	return r, nil
 }

@@ -7,13 +7,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tandem/tandem/internal/files"
 )
 
 // fixture is never made anew.
 const fixture = "testdata/v1.desync"
 
 func TestFormatVersion1IsStillShown(t *testing.T) {
-	r, err := Read(fixture)
+	r, err := Read(files.Disk{}, fixture)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +48,7 @@ func TestDamageIsRefusedWithItsCause(t *testing.T) {
 		if err := os.WriteFile(name, file, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Read(name); !errors.Is(err, ErrBad) || !strings.Contains(err.Error(), want) {
+		if _, err := Read(files.Disk{}, name); !errors.Is(err, ErrBad) || !strings.Contains(err.Error(), want) {
 			t.Fatalf("%q: got %v, want %q", file, err, want)
 		}
 	}

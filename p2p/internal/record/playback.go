@@ -1,4 +1,4 @@
-package p2p
+package record
 
 import (
 	"errors"
@@ -14,31 +14,32 @@ import (
 )
 
 const (
-	// maxArrears is how much lost time a replay makes up, so that a game that froze does
+	// maxCatchUp is how much lost time a replay makes up, so that a game that froze does
 	// not resume with a burst.
-	maxArrears = 250 * time.Millisecond
+	maxCatchUp = 250 * time.Millisecond
 	// maxBatch bounds the steps of one call.
 	maxBatch = 1024
 )
 
-// playback stands in for the match of a Room that Replay opened.
-type playback struct {
+// Playback takes the place of the match in a Room that plays a recording. Its methods are those of
+// match.Match that a Room calls.
+type Playback struct {
 	reader *replay.Reader
 	rules  roster.Rules
 	period time.Duration // at the chosen speed
-	head   replay.Entry  // the next to be played, unless err is set
+	head   replay.Entry  // the next entry to be played, unless err is set
 	err    error
 
 	life     roster.Life // the phase, seed and settings
 	seats    [lockstep.MaxSeats]*replay.Player
 	frame    int
-	due      time.Duration // the next step; while loading, the time limit
+	due      time.Duration // when the next step is; while loading, the time limit
 	loaded   bool
 	held     bool
 	diverged bool // since the last state was loaded
 	ended    *roster.Why
 
-	requests     []Request
+	requests     []lockstep.Request
 	owed         []checksum
 	events, told []match.Event
 }
@@ -48,23 +49,27 @@ type checksum struct {
 	sum   uint64
 }
 
-func newPlayback(reader *replay.Reader, period time.Duration) *playback {
-	p := &playback{reader: reader, rules: reader.Rules.Room(), period: period}
-	if p.pop(); p.err == nil {
+// NewPlayback plays a file at a speed, where 1 is that of the match.
+func NewPlayback(reader *replay.Reader, speed float64) *Playback {
+	rules := reader.Rules.Room()
+	p := &Playback{reader: reader, rules: rules, period: time.Duration(float64(rules.Period()) / speed)}
+	p.pop()
+	if p.err == nil {
 		p.announce(p.head.Start)
 	}
 	return p
 }
 
-func (p *playback) pop() { p.head, p.err = p.reader.Next() }
+func (p *Playback) pop() { p.head, p.err = p.reader.Next() }
 
-func (p *playback) tell(kind string, frame int) {
+func (p *Playback) tell(kind string, frame int) {
 	p.events = append(p.events, match.Event{Type: kind, Peer: -1, Seat: -1, Frame: frame})
 }
 
-func (p *playback) Advance(now time.Duration, _ [][]byte) (match.Tick, error) {
+// Advance ignores the inputs, and asks the game for what is due.
+func (p *Playback) Advance(now time.Duration, _ [][]byte) (match.Tick, error) {
 	if len(p.owed) > 0 {
-		return match.Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", ErrUsage, p.owed[0].frame)
+		return match.Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", lockstep.ErrUsage, p.owed[0].frame)
 	}
 	p.requests = p.requests[:0]
 	if p.ended == nil && !p.held {
@@ -85,11 +90,12 @@ func (p *playback) Advance(now time.Duration, _ [][]byte) (match.Tick, error) {
 	return tick, nil
 }
 
-// proceed does one kind of thing a call, so that each event finds the game in the state that it is about.
-func (p *playback) proceed(now time.Duration) {
+// proceed does only one kind of thing in a call: it loads, steps or ends a match. The game is thus
+// still in the state that an event is about when it reads that event.
+func (p *Playback) proceed(now time.Duration) {
 	switch start := p.head.Start; {
 	case p.err != nil:
-		p.runOut()
+		p.endOfFile()
 	case p.head.Finished:
 		p.tell(match.Finished, p.head.Step.Frame)
 		p.closeMatch()
@@ -110,13 +116,13 @@ func (p *playback) proceed(now time.Duration) {
 	}
 }
 
-func (p *playback) closeMatch() {
+func (p *Playback) closeMatch() {
 	p.life = roster.Life{Round: p.life.Round + 1, Settings: p.life.Settings}
 	p.frame, p.loaded = 0, false
 }
 
-// announce makes the lobby that of a start.
-func (p *playback) announce(start *replay.Start) {
+// announce gives the lobby the seed, settings and players of a start.
+func (p *Playback) announce(start *replay.Start) {
 	p.life.Round, p.life.Seed, p.life.Settings = start.Match, start.Seed, start.Settings
 	var seats [lockstep.MaxSeats]*replay.Player
 	for _, player := range start.Players {
@@ -128,7 +134,7 @@ func (p *playback) announce(start *replay.Start) {
 }
 
 // seat gives a seat to a player, or with nil to nobody, and tells the game what is new.
-func (p *playback) seat(seat int, now *replay.Player) {
+func (p *Playback) seat(seat int, now *replay.Player) {
 	was := p.seats[seat]
 	tell := func(kind string, about *replay.Player) {
 		p.events = append(p.events, match.Event{Type: kind, Peer: about.Peer, Seat: seat, Frame: -1})
@@ -151,27 +157,27 @@ func (p *playback) seat(seat int, now *replay.Player) {
 	}
 }
 
-func (p *playback) load(now time.Duration, start *replay.Start) {
+func (p *Playback) load(now time.Duration, start *replay.Start) {
 	if p.announce(start); !p.life.Playing {
 		p.life.Playing, p.life.Loading, p.due = true, false, now+p.period
 		p.tell(match.Started, -1)
 	}
-	p.requests = append(p.requests, Request{Do: DoLoad, Step: Step{Frame: start.Frame}, State: start.State})
+	p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoLoad, Step: lockstep.Step{Frame: start.Frame}, State: start.State})
 	p.frame, p.diverged = start.Frame, false
 	p.pop()
 }
 
-func (p *playback) step(now time.Duration) {
-	p.due = max(p.due, now-maxArrears)
-	// A loop at a fixed rate comes a little early as often as late.
+func (p *Playback) step(now time.Duration) {
+	p.due = max(p.due, now-maxCatchUp)
+	// A game loop with a fixed rate comes early as often as late, so a step is due half a tick ahead.
 	for n := 0; n < maxBatch && p.due <= now+min(p.period, p.rules.Period())/2; n++ {
 		e := p.head
 		if p.err != nil || e.Start != nil || e.Finished {
 			return
 		}
-		p.requests = append(p.requests, Request{Do: DoStep, Step: e.Step})
+		p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoStep, Step: e.Step})
 		if p.frame, p.due = p.frame+1, p.due+p.period; e.Checked {
-			p.requests = append(p.requests, Request{Do: DoSave, Step: Step{Frame: p.frame}})
+			p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoSave, Step: lockstep.Step{Frame: p.frame}})
 			p.owed = append(p.owed, checksum{p.frame, e.Sum})
 		}
 		for _, c := range e.Step.Changes {
@@ -181,19 +187,19 @@ func (p *playback) step(now time.Duration) {
 	}
 }
 
-func (p *playback) change(c Change) {
+func (p *Playback) change(c lockstep.Change) {
 	player := replay.Player{Seat: c.Seat, Peer: c.Peer, Name: c.Name, Data: slices.Clone(c.Data)}
-	if was := p.seats[c.Seat]; was != nil && c.Kind != SeatJoined {
+	if was := p.seats[c.Seat]; was != nil && c.Kind != lockstep.SeatJoined {
 		player = *was
 	}
-	if player.Absent = c.Kind == SeatAbsent; c.Kind == SeatLeft {
+	if player.Absent = c.Kind == lockstep.SeatAbsent; c.Kind == lockstep.SeatLeft {
 		p.seat(c.Seat, nil)
 	} else {
 		p.seat(c.Seat, &player)
 	}
 }
 
-func (p *playback) runOut() {
+func (p *Playback) endOfFile() {
 	switch {
 	case !errors.Is(p.err, io.EOF):
 		p.end(match.Broken, p.err.Error())
@@ -204,14 +210,15 @@ func (p *playback) runOut() {
 	}
 }
 
-func (p *playback) end(reason, text string) {
+func (p *Playback) end(reason, text string) {
 	p.ended = &roster.Why{Reason: reason, Text: text}
 	p.events = append(p.events, match.Event{Type: match.Ended, Peer: -1, Seat: -1, Frame: -1, Reason: reason, Text: text})
 }
 
-func (p *playback) Saved(frame int, sum uint64) error {
+// Saved compares the game's checksum with the recorded one.
+func (p *Playback) Saved(frame int, sum uint64) error {
 	if len(p.owed) == 0 || p.owed[0].frame != frame {
-		return fmt.Errorf("%w: got a checksum for frame %d, which is not the next that was asked for", ErrUsage, frame)
+		return fmt.Errorf("%w: got a checksum for frame %d, which is not the next that was asked for", lockstep.ErrUsage, frame)
 	}
 	if sum != p.owed[0].sum && !p.diverged {
 		p.diverged = true
@@ -221,7 +228,8 @@ func (p *playback) Saved(frame int, sum uint64) error {
 	return nil
 }
 
-func (p *playback) Owed() (frames []int) {
+// Owed lists the frames whose checksums the game has yet to give.
+func (p *Playback) Owed() (frames []int) {
 	for _, c := range p.owed {
 		frames = append(frames, c.frame)
 	}

@@ -1,0 +1,91 @@
+package record
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tandem/tandem/internal/files"
+	"github.com/tandem/tandem/internal/report"
+	"github.com/tandem/tandem/p2p/internal/match"
+)
+
+const (
+	// reportPause is how long the game waits for a report, which then goes on in the background.
+	// A small one thus comes in the same tick on every run of a simulation.
+	reportPause = 50 * time.Millisecond
+	// reportPatience keeps a disk that hangs from holding up Close for good.
+	reportPatience = 5 * time.Second
+	// maxReports may be under way at once. A match stops repairing a peer after as many desyncs in a row.
+	maxReports = 4
+)
+
+// Reporter writes desync reports. It belongs to the game's goroutine, except for Close.
+type Reporter struct {
+	config   Config
+	busy     chan struct{}      // holds a value for each report under way
+	outcomes []chan match.Event // of the reports that the game has not been told of, oldest first
+}
+
+// NewReporter returns one that writes to the config's folder.
+func NewReporter(c Config) *Reporter {
+	return &Reporter{config: c, busy: make(chan struct{}, maxReports)}
+}
+
+// Follow begins to write a tick's report, if it has one, and returns the events of those that are done.
+func (r *Reporter) Follow(found *match.Report) (events []match.Event) {
+	if found != nil {
+		select {
+		case r.busy <- struct{}{}:
+			r.begin(found)
+		default:
+			events = append(events, match.Event{Type: ReportFailed, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: "the disk does not keep up"})
+		}
+	}
+	for len(r.outcomes) > 0 && len(r.outcomes[0]) > 0 {
+		events, r.outcomes = append(events, <-r.outcomes[0]), r.outcomes[1:]
+	}
+	return events
+}
+
+func (r *Reporter) begin(found *match.Report) {
+	outcome, done := make(chan match.Event, 1), make(chan struct{})
+	r.outcomes = append(r.outcomes, outcome)
+	go func() {
+		outcome <- r.write(found)
+		close(done)
+		<-r.busy
+	}()
+	select {
+	case <-done:
+	case <-time.After(reportPause):
+	}
+}
+
+func (r *Reporter) write(found *match.Report) match.Event {
+	content := report.Report{
+		Facts: report.Facts{
+			Game: r.config.Game, Written: r.config.date(),
+			Frame: found.Frame, StateFrame: found.StateFrame, Peer: found.Peer, Donor: found.Donor,
+		},
+		InputsFrom: found.InputsFrom, Inputs: found.Inputs, Own: found.Own, Right: found.Right,
+	}
+	name, err := content.Write(r.config.Files, r.config.Reports)
+	event := match.Event{Type: DesyncReport, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: name}
+	if err != nil {
+		event.Type, event.Text = ReportFailed, fmt.Sprintf("no report could be written in %q: %v", r.config.Reports, files.WithoutPath(err))
+	}
+	return event
+}
+
+// Close waits for the reports under way, and lets no more begin.
+func (r *Reporter) Close() error {
+	limit := time.After(reportPatience)
+	for range cap(r.busy) {
+		select {
+		case r.busy <- struct{}{}:
+		case <-limit:
+			return fmt.Errorf("a desync report in %q is still being written", r.config.Reports)
+		}
+	}
+	return nil
+}
