@@ -132,11 +132,14 @@ func (b *Broker) hear(from int, n note) {
 	}
 }
 
-// widen asks those who are away too, if the group would be frozen, and reports whether there are
-// any. Such a token stays good while its owner is away, and no present member need have heard of it.
+// widen asks those who are away too, if one of them may hold a token that is still good, and reports
+// whether there are any. That is so if the newest token names one. It is always so for a group that would
+// be frozen, since no present member need have heard of its token.
 func (b *Broker) widen(g custody.Name, q *inquest) bool {
 	title, finding := arbiter.Inquire(q.heard, b.voidFor(q))
-	if terms, _ := arbiter.Unpack(title.Terms); q.widened || finding != arbiter.Orphaned || terms.Orphan != Freeze {
+	terms, _ := arbiter.Unpack(title.Terms)
+	ownerAway := b.standing(title.Owner.Peer) == Away && !b.voidFor(q)(title.Owner, title.Terms)
+	if q.widened || finding != arbiter.Orphaned || terms.Orphan != Freeze && !ownerAway {
 		return false
 	}
 	q.widened = true

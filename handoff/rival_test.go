@@ -14,6 +14,14 @@ type bare struct {
 	t     *testing.T
 	now   time.Duration
 	peers []*peer
+	cut   func(from, to int) bool // the packets that are lost
+}
+
+func (n *bare) ok(err error) {
+	n.t.Helper()
+	if err != nil {
+		n.t.Fatal(err)
+	}
 }
 
 func member(number int, standing handoff.Standing, stint int) handoff.Member {
@@ -27,7 +35,9 @@ func newBare(t *testing.T, members ...handoff.Member) *bare {
 	n := &bare{t: t}
 	for _, m := range members {
 		w := must(replica.NewWorld(replica.Config{Schema: schema, Self: m.Peer, TickRate: 60, Send: func(to int, packet []byte) {
-			n.peers[to].w.Receive(n.now, m.Number, slices.Clone(packet))
+			if n.cut == nil || !n.cut(m.Number, to) {
+				n.peers[to].w.Receive(n.now, m.Number, slices.Clone(packet))
+			}
 		}}))
 		for _, other := range members {
 			if other != m {
@@ -54,6 +64,9 @@ func (n *bare) run() {
 				if p.w.Due(e) > 0 {
 					_ = p.edit(e, func(b *ball) { b.Health = int16(number) }) // follows would show a failure
 				}
+			}
+			if p.game != nil {
+				p.game()
 			}
 			p.w.Flush(n.now)
 		}
@@ -232,4 +245,98 @@ func TestAHostThatNeverHeardOfAnOwnerStillReplacesIt(t *testing.T) {
 	n.peers[1].SetView(without)
 	n.run()
 	n.follows(n.peers[0], e, 1)
+}
+
+func TestAGiverThatAsksAgainAtOnceLeavesTheOthersTheirCopies(t *testing.T) {
+	n := newBare(t, present(0), present(1), present(2))
+	giver, third := n.peers[0], n.peers[2]
+	e := n.spawn(giver)
+	n.ok(giver.Give(1, e))
+	asked := false
+	giver.game = func() {
+		if !asked && giver.owner(e) == 1 { // its draft takes the slot that the entity has just left
+			asked = true
+			n.ok(giver.Request(e))
+		}
+	}
+	third.game = func() {
+		if third.owner(e) < 0 || slices.ContainsFunc(third.w.Changes(), func(c replica.Change) bool { return c.Kind == replica.Despawned }) {
+			t.Fatal("the copy has gone")
+		}
+	}
+	n.run()
+	n.follows(third, e, 0)
+}
+
+func TestALateFinishSparesWhatWasGivenForTheNextMatch(t *testing.T) {
+	n := newBare(t, present(0), present(1))
+	next := handoff.View{Number: 2, Match: 1, Members: []handoff.Member{present(0), present(1)}}
+	old := n.spawn(n.peers[1])
+	n.peers[0].SetView(next)
+	n.peers[0].Finish()
+	e := n.spawn(n.peers[0])
+	n.ok(n.peers[0].Give(1, e))
+	n.run()
+
+	n.peers[1].SetView(next)
+	n.peers[1].Finish()
+	n.run()
+	for _, p := range n.peers {
+		n.follows(p, e, 1)
+		if p.owner(old) >= 0 {
+			t.Error("an entity has outlived its match")
+		}
+	}
+}
+
+func TestAnOwnerThatIsAwayKeepsWhatALostGiverGaveIt(t *testing.T) {
+	n := newBare(t, present(0), present(1), present(2))
+	host, taker, giver := n.peers[0], n.peers[1], n.peers[2]
+	e := must(giver.Spawn(replica.Spawn{}, handoff.Terms{Policy: handoff.Free}))
+	n.ok(balls.Set(giver.w, e, ball{}))
+	n.run()
+	n.cut = func(from, to int) bool { return from == 1 && to == 0 }
+	n.ok(giver.Give(1, e))
+	n.run()
+
+	without := handoff.View{Number: 2, Members: []handoff.Member{present(0), member(1, handoff.Away, 1)}}
+	for _, p := range []*peer{host, taker} {
+		p.w.RemovePeer(2)
+		p.SetView(without)
+	}
+	n.run()
+	n.cut = nil
+	n.run()
+	n.run()
+	n.follows(taker, e, 1)
+	n.follows(host, e, 1)
+}
+
+func TestLastEventsNeverDateAnotherOwnersValues(t *testing.T) {
+	watching := member(2, handoff.Watching, 0)
+	n := newBare(t, present(0), present(1), watching)
+	host, watcher := n.peers[0], n.peers[2]
+	e := n.spawn(n.peers[1])
+
+	// The watcher turns the host's definition down, and has yet to get another when the match finishes.
+	n.cut = func(from, to int) bool { return from == 1 }
+	without := handoff.View{Number: 2, Members: []handoff.Member{present(0), watching}}
+	host.w.RemovePeer(1)
+	host.SetView(without)
+	n.run()
+	watcher.w.RemovePeer(1)
+	watcher.SetView(without)
+	before, _ := watcher.w.Info(e)
+	host.game = func() {
+		if watcher.owner(e) == 0 && host.owner(e) == 0 {
+			n.ok(balls.Emit(host.w, e, "Sounds", []byte("bang")))
+			host.SetView(handoff.View{Number: 3, Match: 1, Members: without.Members})
+			host.Finish()
+			n.cut = func(from, to int) bool { return from != 0 }
+		}
+	}
+	n.run()
+	if info, _ := watcher.w.Info(e); len(watcher.sounds) != 1 || watcher.ball(e).Health == 1 && info.Tick != before.Tick {
+		t.Errorf("it heard %q, and has %+v as of %+v", watcher.sounds, watcher.ball(e), info)
+	}
 }

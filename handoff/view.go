@@ -65,8 +65,9 @@ func (b *Broker) SetView(v View) {
 // View returns who is in the room, and so who can be given an entity. Its members must not be changed.
 func (b *Broker) View() View { return b.view }
 
-// Finish ends a match. It despawns all that we own, and what is granted to us later if it was spawned
-// before the view's Match. The caller that drives the world calls it after SetView has raised that.
+// Finish ends a match. It despawns all that we own, but for what another peer has spawned for the next
+// match already. What is granted to us later is despawned too, if it was spawned before the view's Match.
+// The caller that drives the world calls it after SetView has raised that.
 func (b *Broker) Finish() {
 	b.closed = b.view.Match
 	clear(b.asks)

@@ -164,7 +164,12 @@ func (w *World) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 			e.shape.part(e.value, r.component).Blobs[r.blob] = r.in(d.shape, d.value)
 		}
 	}
-	e.tick = tick // or a packet that was overtaken would bring older rings back
+	// No packet that was overtaken may bring older rings back.
+	if e.from != nil && e.from.link == l {
+		e.tick = tick
+	} else {
+		e.detach() // the other values are an earlier owner's, and keep its tick
+	}
 }
 
 // takeFleeting spawns and ends an entity whose whole life has passed before its definition was written.

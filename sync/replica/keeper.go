@@ -164,7 +164,8 @@ func (k keeper) Forget(name custody.Name, ended bool) {
 
 func (k keeper) Finish(matches int) {
 	k.outlet().finished = matches
-	k.outlet().clear(viewFinished)
+	// A peer that finished before us may have given us what it spawned for the next match.
+	k.outlet().clear(viewFinished, func(g *group) bool { return g.Epoch != custody.Epoch{} && int(g.Terms>>32) >= matches })
 }
 
 func (k keeper) Expire(name custody.Name) {

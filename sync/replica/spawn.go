@@ -99,7 +99,11 @@ func (w *World) takeSlot(e *entity) {
 // freeSlot ends that, and leaves each receiver's view with the reason.
 func (w *World) freeSlot(e *entity, why uint32) {
 	for _, l := range w.links {
-		if v := l.view(e.slot); v.id == e.id {
+		switch v := l.view(e.slot); {
+		case v.id != e.id:
+		case why == viewStale:
+			v.outdate()
+		default:
 			v.layout = why
 		}
 	}
@@ -166,9 +170,9 @@ func (e *entity) family() func(*entity) bool {
 }
 
 // Clear despawns all our entities, the singletons too.
-func (w *World) Clear() { w.outlet().clear(viewEnded) }
+func (w *World) Clear() { w.outlet().clear(viewEnded, func(*group) bool { return false }) }
 
-func (w *World) clear(why uint32) {
+func (w *World) clear(why uint32, spared func(*group) bool) {
 	for slot := range w.own {
 		switch e := w.own[slot]; {
 		case e == nil:
@@ -177,7 +181,7 @@ func (w *World) clear(why uint32) {
 		case e.singleton: // were it despawned, the others would keep its values for a next host
 			w.reshape(e, 0)
 			w.redefine(e)
-		default:
+		case !spared(e.group):
 			w.despawn(e, why)
 		}
 	}

@@ -147,7 +147,7 @@ func (w *World) reconcile(l *link, said *recital, slot int) {
 			continue
 		}
 		if v := l.view(m.slot); whole && v.id == m.id && int(v.acked) < m.changedFor(l) {
-			v.layout = viewStale
+			v.outdate()
 		}
 		w.reconcileSlot(l, said, m.slot, m)
 	}

@@ -24,6 +24,14 @@ type view struct {
 	gap                uint16 // the ticks from the one before acked
 }
 
+// outdate has the entity defined again. If it has been passed on, and our draft of it has taken its
+// slot, the receiver must still be told so: otherwise it would take the draft for the end of its copy.
+func (v *view) outdate() {
+	if v.layout != viewPassed {
+		v.layout = viewStale
+	}
+}
+
 // viewTable has a row for each slot and a column for each link. In a large world few entities
 // change, so it pays to keep all the views of one on the same page of memory.
 type viewTable struct {
