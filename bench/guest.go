@@ -8,10 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -19,8 +20,8 @@ import (
 // match, so that thousands fit beside the node.
 type guest struct {
 	*rendezvous.Client
-	socket  *link.Socket
-	streams *link.Streams
+	socket  *socket.Socket
+	streams *stream.Streams
 	born    time.Time
 
 	mu      sync.Mutex
@@ -36,12 +37,12 @@ func connectGuest(ctx context.Context, node netip.AddrPort, number int) (_ *gues
 	id, address := wire.ID(number+1), netip.AddrFrom4([4]byte{127, 1, byte(number / 25600), byte(number / 100)})
 	g := &guest{born: time.Now()}
 	g.timer = time.AfterFunc(time.Hour, func() { g.route(func(now time.Duration) { g.router.Tick(now) }) })
-	if g.streams, err = link.NewStreams(key, func(to wire.ID, piece []byte) {
+	if g.streams, err = stream.NewStreams(key, func(to wire.ID, piece []byte) {
 		g.route(func(now time.Duration) { g.router.Send(now, to, path.Stream, piece) })
 	}); err != nil {
 		return nil, err
 	}
-	if g.socket, err = link.Listen(netip.AddrPortFrom(address, 0), func(from wire.Addr, datagram []byte) {
+	if g.socket, err = socket.Listen(netip.AddrPortFrom(address, 0), func(from wire.Addr, datagram []byte) {
 		g.route(func(now time.Duration) {
 			if d, ok := g.router.Receive(now, from, datagram); ok {
 				g.streams.Deliver(d.From, d.Payload)
@@ -55,7 +56,7 @@ func connectGuest(ctx context.Context, node netip.AddrPort, number int) (_ *gues
 	g.router = path.New(path.Config{Self: id, Node: node, Out: g.socket, Entropy: rand.Reader})
 	g.mu.Unlock()
 	g.Client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
-		Streams: g.streams, Self: id, Identity: link.IdentityOf(key), Game: "bench/1",
+		Streams: g.streams, Self: id, Identity: wire.IdentityOf(key), Game: "bench/1",
 		OnTicket: func(t relay.Ticket) {
 			g.route(func(now time.Duration) {
 				g.tickets++

@@ -9,9 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -58,8 +59,8 @@ func startRelayNode(ctx context.Context, c *contender, profile string) error {
 
 // register keeps a connection to the node, as a player does, on a socket of its own.
 func (c *contender) register(ctx context.Context, node netip.AddrPort, room ed25519.PrivateKey, id wire.ID) (*relay.Ticket, error) {
-	var receiver atomic.Pointer[link.Streams]
-	socket, err := link.Listen(netip.AddrPortFrom(loopbackIP, 0), func(_ wire.Addr, datagram []byte) {
+	var receiver atomic.Pointer[stream.Streams]
+	socket, err := socket.Listen(netip.AddrPortFrom(loopbackIP, 0), func(_ wire.Addr, datagram []byte) {
 		if streams := receiver.Load(); streams != nil && len(datagram) > 0 {
 			streams.Deliver(wire.Node, datagram[1:])
 		}
@@ -69,7 +70,7 @@ func (c *contender) register(ctx context.Context, node netip.AddrPort, room ed25
 	}
 	c.onStop(func() { _ = socket.Close() })
 	_, key, _ := ed25519.GenerateKey(nil)
-	streams, err := link.NewStreams(key, func(_ wire.ID, piece []byte) {
+	streams, err := stream.NewStreams(key, func(_ wire.ID, piece []byte) {
 		socket.Send(wire.Addr{AddrPort: node}, append([]byte{wire.KindStream}, piece...))
 	})
 	if err != nil {
@@ -82,7 +83,7 @@ func (c *contender) register(ctx context.Context, node netip.AddrPort, room ed25
 	defer cancel()
 	var ticket atomic.Pointer[relay.Ticket]
 	client, err := rendezvous.Connect(ctx, rendezvous.ClientConfig{
-		Streams: streams, Self: id, Identity: link.IdentityOf(key), OnTicket: func(t relay.Ticket) { ticket.Store(&t) },
+		Streams: streams, Self: id, Identity: wire.IdentityOf(key), OnTicket: func(t relay.Ticket) { ticket.Store(&t) },
 	})
 	if err != nil {
 		return nil, err

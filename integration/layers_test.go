@@ -38,19 +38,23 @@ var house = []layer{
 	{"config", false, "internal/rendezvous"},
 	{"examples/...", false, "p2p p2p/p2ptest handoff authority lockstep sync/replica"},
 	{"p2p/p2ptest", false, everything},
-	{"p2p", false, "p2p/internal/... p2p/internal/match internal/files internal/rendezvous internal/link internal/path internal/relay " +
+	{"p2p", false, "p2p/internal/... p2p/internal/match internal/files internal/rendezvous internal/signalling internal/socket internal/keyfile internal/path internal/relay " +
 		"internal/code internal/emulate internal/replay internal/report handoff internal/roster lockstep internal/rollback sync/replica internal/clock internal/custody internal/wire"},
 	{"p2p/internal/...", false, everything},
-	{"p2p/internal/match", true, "internal/path internal/relay internal/code " +
+	{"p2p/internal/match", true, "internal/signalling internal/path internal/relay internal/code " +
 		"handoff internal/roster internal/rollback sync/replica internal/clock internal/wire"},
 	{"internal/replay", false, "internal/files internal/roster lockstep"},
 	{"internal/report", false, "internal/files lockstep internal/rollback"},
 	{"internal/files", false, ""},
 	{"internal/referee", true, "lockstep"},
-	{"internal/doctor", false, "internal/rendezvous internal/link internal/relay internal/wire"},
+	{"internal/doctor", false, "internal/rendezvous internal/socket internal/relay internal/wire"},
 	{"internal/portmap", false, ""},
-	{"internal/rendezvous", false, "internal/link internal/relay internal/code internal/wire"},
-	{"internal/link", false, "internal/emulate internal/wire"},
+	{"internal/rendezvous", false, "internal/stream internal/socket internal/wake internal/signalling internal/relay internal/code internal/wire"},
+	{"internal/stream", false, "internal/wake internal/wire"},
+	{"internal/socket", false, "internal/emulate internal/wake internal/wire"},
+	{"internal/keyfile", false, "internal/wire"},
+	{"internal/wake", false, ""},
+	{"internal/signalling", true, "internal/relay internal/code internal/wire"},
 	{"internal/path", true, "internal/relay internal/clock internal/wire"},
 	{"internal/relay", true, "internal/wire"},
 	{"internal/simnet", true, "internal/emulate internal/wire"},
@@ -186,7 +190,7 @@ func TestWrongImportsAreNoticed(t *testing.T) {
 	for _, c := range []struct{ pkg, imported, want string }{
 		{"internal/wire", "lockstep", "point down"},
 		{"bench", "config", "only commands"},
-		{"p2p/internal/match", "internal/link", "only pure"},
+		{"p2p/internal/match", "internal/socket", "only pure"},
 		{"internal/path", "lockstep", "add it"},
 	} {
 		if got := objection(c.pkg, c.imported); !strings.Contains(got, c.want) {

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p"
 )
@@ -154,21 +154,21 @@ func playOn(t *testing.T, gamers ...*gamer) {
 
 // caller reaches the node of its choice, where a peer's router would choose for it.
 type caller struct {
-	*link.Streams
-	identity link.Identity
+	*stream.Streams
+	identity wire.Identity
 	node     atomic.Pointer[netip.AddrPort]
 }
 
 func newCaller(t *testing.T, node *server) *caller {
 	t.Helper()
 	_, key, _ := ed25519.GenerateKey(nil)
-	c := &caller{identity: link.IdentityOf(key)}
+	c := &caller{identity: wire.IdentityOf(key)}
 	c.turnTo(node.listen)
 	socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	c.Streams, err = link.NewStreams(key, func(_ wire.ID, piece []byte) {
+	c.Streams, err = stream.NewStreams(key, func(_ wire.ID, piece []byte) {
 		_, _ = socket.WriteToUDPAddrPort(append([]byte{wire.KindStream}, piece...), *c.node.Load())
 	})
 	if err != nil {
@@ -214,7 +214,7 @@ const (
 
 func (c *caller) say(t *testing.T, request []byte) (answer []byte) {
 	t.Helper()
-	conn, err := c.Dial(unhurried(t), wire.Node, link.Identity{})
+	conn, err := c.Dial(unhurried(t), wire.Node, wire.Identity{})
 	if err == nil {
 		defer conn.Abort()
 		_ = conn.Write(request) // Read reports it

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/integration/internal/lab"
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -23,14 +23,14 @@ func TestLabOnlyTheInterfaceToTheNodeIsOffered(t *testing.T) {
 			host.AddInterface(netip.MustParsePrefix(other))
 			var offered []netip.Addr
 			err := host.Do(func() error {
-				socket, err := link.Listen(netip.AddrPortFrom(netip.IPv6Unspecified(), 0), func(wire.Addr, []byte) {})
+				udp, err := socket.Listen(netip.AddrPortFrom(netip.IPv6Unspecified(), 0), func(wire.Addr, []byte) {})
 				if err != nil {
 					return err
 				}
-				for _, a := range link.LocalAddrs(socket, w.node.Addr4) {
+				for _, a := range socket.LocalAddrs(udp, w.node.Addr4) {
 					offered = append(offered, a.Addr())
 				}
-				return socket.Close()
+				return udp.Close()
 			})
 			if want := []netip.Addr{host.Addr4, host.Addr6}; err != nil || !slices.Equal(offered, want) {
 				t.Errorf("offered %v, want %v: %v", offered, want, err)

@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/p2p/internal/online"
@@ -39,7 +39,7 @@ var (
 	// ErrWrongNode means that the node's key is not the one that its address pins.
 	ErrWrongNode = online.ErrWrongNode
 	// ErrPortInUse means that Options.Listen is taken.
-	ErrPortInUse = link.ErrPortInUse
+	ErrPortInUse = socket.ErrPortInUse
 	// ErrInvalid means that an option, a rule or an argument is out of range. Packages lockstep,
 	// replica and authority have the same error under this name.
 	ErrInvalid = lockstep.ErrInvalid

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p/internal/online"
 )
 
@@ -49,7 +50,7 @@ func Rooms(ctx context.Context, options Options, q Query) (Page, error) {
 		return Page{}, err
 	}
 	query := rendezvous.Query{Tags: q.Tags, Limit: cmp.Or(q.Limit, rendezvous.MaxPage)}
-	if err := rendezvous.ValidateTags(q.Tags); err != nil {
+	if err := signalling.ValidateTags(q.Tags); err != nil {
 		return Page{}, fmt.Errorf("%w %w", ErrInvalid, err)
 	}
 	if query.Limit < 1 || query.Limit > rendezvous.MaxPage {

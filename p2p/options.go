@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tandem/tandem/internal/emulate"
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/keyfile"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
@@ -113,7 +113,7 @@ type Conditions struct {
 }
 
 // LoadIdentity reads a key from a file. If there is none, it creates one.
-func LoadIdentity(file string) (ed25519.PrivateKey, error) { return link.LoadKey(file) }
+func LoadIdentity(file string) (ed25519.PrivateKey, error) { return keyfile.Load(file) }
 
 const (
 	maxSpectateDelay = 2 * time.Minute

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/custody"
-	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
@@ -127,7 +127,7 @@ func (r Rules) resolve(player match.Player) (roster.Rules, error) {
 		MinDelay: r.MinInputDelay, MaxDelay: cmp.Or(r.MaxInputDelay, lockstep.MaxInputDelay),
 	}
 	resolved.Public, resolved.Title, resolved.Tags = r.Public, r.Title, strings.Join(r.Tags, " ")
-	if err := (rendezvous.Advert{Title: r.Title, Tags: r.Tags}).Validate(); err != nil {
+	if err := (signalling.Advert{Title: r.Title, Tags: r.Tags}).Validate(); err != nil {
 		return resolved, fmt.Errorf("%w %w", ErrInvalid, err)
 	}
 	resolved.MinPlayers = cmp.Or(r.MinPlayers, resolved.Players)

@@ -12,8 +12,9 @@ import (
 	"testing"
 
 	"github.com/tandem/tandem/cmd/peer/internal/sidecar"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p"
 )
@@ -22,13 +23,13 @@ import (
 func laterNode(t *testing.T) string {
 	var (
 		mu     sync.Mutex
-		server *link.Server
+		server *stream.Server
 		stun   *relay.Relay
 	)
 	mu.Lock()
 	defer mu.Unlock()
-	limits := link.Limits{Conns: 99, PerSource: 99}
-	socket, err := link.Serve(netip.MustParseAddrPort("127.0.0.1:0"), limits, func(from wire.Addr, datagram []byte) {
+	limits := wire.ConnLimits{Conns: 99, PerSource: 99}
+	socket, err := socket.Serve(netip.MustParseAddrPort("127.0.0.1:0"), limits, func(from wire.Addr, datagram []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		if len(datagram) > 0 && datagram[0] == wire.KindStream {
@@ -42,7 +43,7 @@ func laterNode(t *testing.T) string {
 	}
 	_, key, _ := ed25519.GenerateKey(nil)
 	stun = relay.New(rand.Reader, socket)
-	if server, err = link.NewServer(key, limits, func(to wire.Addr, piece []byte) { socket.Send(to, append([]byte{wire.KindStream}, piece...)) }); err != nil {
+	if server, err = stream.NewServer(key, limits, func(to wire.Addr, piece []byte) { socket.Send(to, append([]byte{wire.KindStream}, piece...)) }); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { server.Close(); _ = socket.Close() })

@@ -16,7 +16,7 @@ import (
 	"github.com/tandem/tandem/cmd/rendezvous/internal/admission"
 	"github.com/tandem/tandem/cmd/rendezvous/internal/budget"
 	"github.com/tandem/tandem/config"
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/keyfile"
 	"github.com/tandem/tandem/internal/rendezvous"
 )
 
@@ -67,7 +67,7 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 	if err != nil {
 		return err
 	}
-	key, err := link.LoadKey(settings.Key)
+	key, err := keyfile.Load(settings.Key)
 	if err != nil {
 		return fmt.Errorf("%w (--key chooses the file)", err)
 	}

@@ -12,8 +12,9 @@ import (
 	"testing"
 
 	"github.com/tandem/tandem/cmd/internal/cli"
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/keyfile"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 func announced(t *testing.T, output string) rendezvous.Address {
@@ -56,11 +57,11 @@ func TestIdentityOutlivesARestart(t *testing.T) {
 	first, stop := start(t, keyFile)
 	stop()
 	second, _ := start(t, keyFile)
-	key, err := link.LoadKey(keyFile)
+	key, err := keyfile.Load(keyFile)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if want := link.IdentityOf(key); first.Identity != want || second.Identity != want {
+	if want := wire.IdentityOf(key); first.Identity != want || second.Identity != want {
 		t.Errorf("announced %v, then %v; the key is %v", first, second, want)
 	}
 }
@@ -97,7 +98,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 }
 
 func TestAnnouncedAddressCanBeDialled(t *testing.T) {
-	id := link.Identity{1}
+	id := wire.Identity{1}
 	for listen, host := range map[string]string{"0.0.0.0:9": "127.0.0.1", "[::]:9": "127.0.0.1", "[::1]:9": "::1"} {
 		addr := netip.MustParseAddrPort(listen)
 		text := announcement(addr, id, "")
@@ -111,7 +112,7 @@ func TestAnnouncedAddressCanBeDialled(t *testing.T) {
 }
 
 func TestPublicAddressIsTheOneForPlayers(t *testing.T) {
-	id := link.Identity{1}
+	id := wire.Identity{1}
 	text := announcement(netip.MustParseAddrPort("10.0.0.2:9"), id, "node.example:7")
 	if announced(t, text).Host != "10.0.0.2" || !strings.HasSuffix(text, "  node.example:7/"+id.String()+"\n") {
 		t.Errorf("printed %q", text)

@@ -11,9 +11,9 @@ import (
 	"github.com/pion/stun/v2"
 	"go.uber.org/goleak"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -27,7 +27,7 @@ func serve(t *testing.T, passes filter) rendezvous.Address {
 	var r *relay.Relay
 	mu.Lock()
 	defer mu.Unlock()
-	l, err := link.Serve(netip.MustParseAddrPort("127.0.0.1:0"), link.Limits{Conns: 9, PerSource: 9}, func(from wire.Addr, datagram []byte) {
+	l, err := socket.Serve(netip.MustParseAddrPort("127.0.0.1:0"), wire.ConnLimits{Conns: 9, PerSource: 9}, func(from wire.Addr, datagram []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		if passes(from, datagram) {

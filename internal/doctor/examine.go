@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -25,7 +25,7 @@ func Examine(ctx context.Context, node rendezvous.Address, servers []rendezvous.
 	report := Report{Node: node.String(), NAT: UnknownNAT}
 	found, errs := resolve(ctx, append([]rendezvous.Address{node}, servers...))
 	if errs[0] != nil {
-		report.IPv6 = slices.ContainsFunc(link.InterfaceAddrs(), isPublic6)
+		report.IPv6 = slices.ContainsFunc(socket.InterfaceAddrs(), isPublic6)
 		report.Advice = []string{"The node's name cannot be looked up. Check its spelling, and that this machine is online."}
 		return report, ctx.Err()
 	}
@@ -37,7 +37,7 @@ func Examine(ctx context.Context, node rendezvous.Address, servers []rendezvous.
 	for _, addr := range slices.Concat(found[1:]...) {
 		s.targets = append(s.targets, target{addr: wire.Addr{AddrPort: addr}})
 	}
-	own := link.InterfaceAddrs()
+	own := socket.InterfaceAddrs()
 	var listen netip.AddrPort
 	if ip := found[0][0].Addr(); ip.IsLoopback() {
 		listen, own = netip.AddrPortFrom(ip, 0), append(own, ip)

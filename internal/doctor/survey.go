@@ -10,8 +10,8 @@ import (
 
 	"github.com/pion/stun/v2"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -51,7 +51,7 @@ func (s *survey) run(ctx context.Context, listen netip.AddrPort) (netip.AddrPort
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // never fails
 	s.nonce, s.start = binary.BigEndian.Uint64(random[:]), time.Now()
-	socket, err := link.Listen(listen, s.receive)
+	socket, err := socket.Listen(listen, s.receive)
 	if err != nil {
 		return netip.AddrPort{}, err
 	}

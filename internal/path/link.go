@@ -40,7 +40,7 @@ type lane struct {
 type link struct {
 	r          *Router
 	id         wire.ID
-	ours       Offer
+	ours       KeyShare
 	theirIndex byte
 	accepted   bool
 	began      time.Duration // or woke
@@ -66,7 +66,7 @@ type link struct {
 	complaints complaints
 }
 
-func newLink(r *Router, id wire.ID, ours Offer, tx box) *link {
+func newLink(r *Router, id wire.ID, ours KeyShare, tx box) *link {
 	return &link{
 		r: r, id: id, ours: ours, tx: tx,
 		used:     longAgo,

@@ -23,7 +23,7 @@ const (
 	longAgo = -never / 2 // far enough from the limit to subtract from any time
 )
 
-// Errors of Offer.
+// Errors of KeyShare.
 var (
 	ErrTooManyLinks = errors.New("path: too many links; remove one first")
 	ErrBadID        = errors.New("path: a link needs the ID of another member")
@@ -79,7 +79,7 @@ type Router struct {
 
 	node      nodeLink
 	host      wire.ID
-	links     []*link // in the order of their offers
+	links     []*link // in the order of their key shares
 	byID      map[wire.ID]*link
 	byIndex   [256]*link
 	nextIndex byte
@@ -92,7 +92,7 @@ type Router struct {
 }
 
 // New returns a Router whose first Tick is due at once. If c.Entropy fails,
-// Offer says so.
+// KeyShare says so.
 func New(c Config) *Router {
 	r := &Router{
 		self:    c.Self,
@@ -123,28 +123,28 @@ func New(c Config) *Router {
 	return r
 }
 
-// Offer begins a link, or returns the offer that began it.
-func (r *Router) Offer(to wire.ID) (Offer, error) {
+// KeyShare begins a link, or returns the key share that began it.
+func (r *Router) KeyShare(to wire.ID) (KeyShare, error) {
 	switch l := r.byID[to]; {
 	case l != nil:
 		return l.ours, nil
 	case r.err != nil:
-		return Offer{}, r.err
+		return KeyShare{}, r.err
 	case to == wire.Node || to == r.self:
-		return Offer{}, ErrBadID
+		return KeyShare{}, ErrBadID
 	case len(r.links) == maxLinks:
-		return Offer{}, ErrTooManyLinks
+		return KeyShare{}, ErrTooManyLinks
 	}
 	for r.byIndex[r.nextIndex] != nil {
 		r.nextIndex++
 	}
-	ours := Offer{index: r.nextIndex}
+	ours := KeyShare{index: r.nextIndex}
 	if _, err := io.ReadFull(r.entropy, ours.key[:]); err != nil {
-		return Offer{}, fmt.Errorf("path: drawing a key: %w", err)
+		return KeyShare{}, fmt.Errorf("path: drawing a key: %w", err)
 	}
 	tx, err := newBox(ours)
 	if err != nil {
-		return Offer{}, err
+		return KeyShare{}, err
 	}
 	l := newLink(r, to, ours, tx)
 	r.nextIndex++
@@ -152,7 +152,7 @@ func (r *Router) Offer(to wire.ID) (Offer, error) {
 	return ours, nil
 }
 
-// Conceal, between Offer and Accept, keeps our addresses from one member, as Config.RelayOnly does from
+// Conceal, between KeyShare and Accept, keeps our addresses from one member, as Config.RelayOnly does from
 // all. The node must not tell it either.
 func (r *Router) Conceal(from wire.ID) {
 	if l := r.byID[from]; l != nil {
@@ -160,16 +160,16 @@ func (r *Router) Conceal(from wire.ID) {
 	}
 }
 
-// Accept completes the link that Offer began, and starts punching. Only the
+// Accept completes the link that KeyShare began, and starts punching. Only the
 // first call counts: for new keys, Remove the link and begin again.
-func (r *Router) Accept(now time.Duration, from wire.ID, theirs Offer) {
+func (r *Router) Accept(now time.Duration, from wire.ID, theirs KeyShare) {
 	l := r.byID[from]
 	if l == nil || l.accepted {
 		return
 	}
 	rx, err := newBox(theirs)
 	if err != nil {
-		return // cannot be: the same call worked in Offer
+		return // cannot be: the same call worked in KeyShare
 	}
 	l.rx, l.theirIndex, l.accepted, l.began = rx, theirs.index, true, now
 	r.wake(l.tick(now))
@@ -266,7 +266,7 @@ func (r *Router) receiveSealed(now time.Duration, o origin, datagram []byte) (De
 	case l == nil || o.way != direct && o.sender != l.id:
 		r.dropped.Forged++
 	case l.concealed && o.way == direct: // to act on it would show that we are here
-	case l.accepted: // if not, it has merely overtaken its offer
+	case l.accepted: // if not, it has merely overtaken its key share
 		return l.receive(now, o, datagram)
 	}
 	return Delivery{}, false

@@ -14,28 +14,28 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-func TestOffers(t *testing.T) {
+func TestKeyShares(t *testing.T) {
 	r := newWorld(t, 1, fair).add(simnet.Public)
-	first, _ := r.Offer(100)
-	if again, err := r.Offer(100); err != nil || again != first {
-		t.Errorf("a second call gave another offer, or %v", err)
+	first, _ := r.KeyShare(100)
+	if again, err := r.KeyShare(100); err != nil || again != first {
+		t.Errorf("a second call gave another key share, or %v", err)
 	}
 	for id := range wire.ID(maxLinks) {
-		if _, err := r.Offer(100 + id); err != nil {
+		if _, err := r.KeyShare(100 + id); err != nil {
 			t.Fatal(err)
 		}
 	}
 	for id, want := range map[wire.ID]error{99: ErrTooManyLinks, wire.Node: ErrBadID, r.self: ErrBadID} {
-		if _, err := r.Offer(id); !errors.Is(err, want) {
-			t.Errorf("Offer(%d): %v, want %v", id, err, want)
+		if _, err := r.KeyShare(id); !errors.Is(err, want) {
+			t.Errorf("KeyShare(%d): %v, want %v", id, err, want)
 		}
 	}
 	r.Remove(100)
-	if fresh, err := r.Offer(100); err != nil || fresh.key == first.key || fresh.index == first.index {
-		t.Errorf("after Remove the offer is not fresh, or %v", err)
+	if fresh, err := r.KeyShare(100); err != nil || fresh.key == first.key || fresh.index == first.index {
+		t.Errorf("after Remove the key share is not fresh, or %v", err)
 	}
 	broken := errors.New("no entropy")
-	if _, err := New(Config{Self: 1, Entropy: iotest.ErrReader(broken)}).Offer(2); !errors.Is(err, broken) {
+	if _, err := New(Config{Self: 1, Entropy: iotest.ErrReader(broken)}).KeyShare(2); !errors.Is(err, broken) {
 		t.Errorf("without entropy: %v", err)
 	}
 }
@@ -166,8 +166,8 @@ func FuzzReceive(f *testing.F) {
 		if ok && d.Channel != Stream && !bytes.Equal(d.Payload[4:], a.payload[4:]) {
 			t.Errorf("delivered %v, which nobody sent", d)
 		}
-		if o, err := ParseOffer(datagram); err == nil && !bytes.Equal(o.Append(nil), datagram) {
-			t.Errorf("an offer changed on its way")
+		if o, err := ParseKeyShare(datagram); err == nil && !bytes.Equal(o.Append(nil), datagram) {
+			t.Errorf("a key share changed on its way")
 		}
 	})
 }
@@ -231,7 +231,7 @@ func BenchmarkSendReceive(b *testing.B) {
 
 // BenchmarkSealOpen is the floor under BenchmarkSendReceive.
 func BenchmarkSealOpen(b *testing.B) {
-	x, err := newBox(Offer{})
+	x, err := newBox(KeyShare{})
 	if err != nil {
 		b.Fatal(err)
 	}

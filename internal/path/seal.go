@@ -22,31 +22,31 @@ const (
 	keySize     = 16
 	counterSpan = 1 << 24
 
-	// OfferSize is the size of an Offer on the wire: [16 key][1 link index].
-	OfferSize = keySize + 1
+	// KeyShareSize is the size of a KeyShare on the wire: [16 key][1 link index].
+	KeyShareSize = keySize + 1
 )
 
 var be = binary.BigEndian
 
-// ErrOffer is returned for bytes that are not an Offer.
-var ErrOffer = errors.New("path: malformed offer")
+// ErrKeyShare is returned for bytes that are not a KeyShare.
+var ErrKeyShare = errors.New("path: malformed key share")
 
-// Offer is one side's half of a link. It holds a secret key, so it must travel
+// KeyShare is one side's half of a link. It holds a secret key, so it must travel
 // on an encrypted and authenticated stream.
-type Offer struct {
-	key   [keySize]byte // seals what the offer's maker sends
-	index byte          // marks what is sent to the offer's maker
+type KeyShare struct {
+	key   [keySize]byte // seals what the key share's maker sends
+	index byte          // marks what is sent to the key share's maker
 }
 
-// Append appends OfferSize bytes.
-func (o Offer) Append(b []byte) []byte { return append(append(b, o.key[:]...), o.index) }
+// Append appends KeyShareSize bytes.
+func (o KeyShare) Append(b []byte) []byte { return append(append(b, o.key[:]...), o.index) }
 
-// ParseOffer reads exactly what Append wrote.
-func ParseOffer(b []byte) (Offer, error) {
-	if len(b) != OfferSize {
-		return Offer{}, fmt.Errorf("%w: %d bytes instead of %d", ErrOffer, len(b), OfferSize)
+// ParseKeyShare reads exactly what Append wrote.
+func ParseKeyShare(b []byte) (KeyShare, error) {
+	if len(b) != KeyShareSize {
+		return KeyShare{}, fmt.Errorf("%w: %d bytes instead of %d", ErrKeyShare, len(b), KeyShareSize)
 	}
-	return Offer{key: [keySize]byte(b), index: b[keySize]}, nil
+	return KeyShare{key: [keySize]byte(b), index: b[keySize]}, nil
 }
 
 // box is the cipher of one direction.
@@ -55,7 +55,7 @@ type box struct {
 	nonce [12]byte // kept here because on the stack it would escape
 }
 
-func newBox(o Offer) (box, error) {
+func newBox(o KeyShare) (box, error) {
 	block, err := aes.NewCipher(o.key[:])
 	if err != nil {
 		return box{}, fmt.Errorf("path: AES: %w", err)

@@ -10,8 +10,8 @@ import (
 )
 
 func TestSealVector(t *testing.T) {
-	ours := Offer{key: [keySize]byte([]byte("0123456789abcdef")), index: 5}
-	theirs, err := ParseOffer(vector.Pin(t, "offer: the key 0123456789abcdef, and link index 5", ours.Append(nil)))
+	ours := KeyShare{key: [keySize]byte([]byte("0123456789abcdef")), index: 5}
+	theirs, err := ParseKeyShare(vector.Pin(t, "key share: the key 0123456789abcdef, and link index 5", ours.Append(nil)))
 	if err != nil || theirs != ours {
 		t.Fatal(theirs, err)
 	}

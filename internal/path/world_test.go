@@ -155,17 +155,17 @@ func (w *world) connect() {
 }
 
 func introduce(t testing.TB, now time.Duration, a, b *Router) {
-	offer := func(from, to *Router) Offer {
-		o, err := from.Offer(to.self)
+	share := func(from, to *Router) KeyShare {
+		o, err := from.KeyShare(to.self)
 		if err == nil {
-			o, err = ParseOffer(o.Append(nil))
+			o, err = ParseKeyShare(o.Append(nil))
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
 		return o
 	}
-	ofA, ofB := offer(a, b), offer(b, a)
+	ofA, ofB := share(a, b), share(b, a)
 	a.Accept(now, b.self, ofB)
 	b.Accept(now, a.self, ofA)
 }

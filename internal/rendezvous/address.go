@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // DefaultPort is a node's port unless its address says otherwise.
@@ -20,7 +20,7 @@ const DefaultPort = 7654
 type Address struct {
 	Host     string // a name, or an IP address without brackets
 	Port     uint16
-	Identity link.Identity // zero accepts any key
+	Identity wire.Identity // zero accepts any key
 }
 
 // ParseAddress reads HOST[:PORT][/PEERID]. An IPv6 address needs brackets if a port follows.
@@ -59,7 +59,7 @@ func parseAddress(s string, usualPort int) (a Address, err error) {
 	}
 	s, id, pinned := strings.Cut(s, "/")
 	if pinned {
-		if a.Identity, err = link.ParseIdentity(id); err != nil {
+		if a.Identity, err = wire.ParseIdentity(id); err != nil {
 			return a, err
 		}
 	}
@@ -98,7 +98,7 @@ func isName(s string) bool {
 // String returns what ParseAddress reads.
 func (a Address) String() string {
 	s := net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port)))
-	if a.Identity != (link.Identity{}) {
+	if a.Identity != (wire.Identity{}) {
 		s += "/" + a.Identity.String()
 	}
 	return s
@@ -148,7 +148,7 @@ func ParseSTUN(s string) (Address, error) {
 		s = rest
 	}
 	a, err := parseAddress(s, stunPort)
-	if err != nil || a.Identity != (link.Identity{}) {
+	if err != nil || a.Identity != (wire.Identity{}) {
 		return Address{}, fmt.Errorf("STUN server %.100q is not HOST or HOST:PORT", s)
 	}
 	return a, nil
@@ -157,7 +157,7 @@ func ParseSTUN(s string) (Address, error) {
 // SameNode reports whether another address evidently names the node that this one does. With lookUp it may
 // ask DNS about the other's name, and in any case about this one's.
 func (a Address) SameNode(ctx context.Context, other Address, lookUp bool) bool {
-	if unpinned := (link.Identity{}); a.Identity != unpinned && other.Identity != unpinned {
+	if unpinned := (wire.Identity{}); a.Identity != unpinned && other.Identity != unpinned {
 		return a.Identity == other.Identity
 	}
 	if a.Port != other.Port {

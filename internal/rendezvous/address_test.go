@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 func TestParseAddress(t *testing.T) {
-	pin := "/" + link.IdentityOf(newKey()).String()
+	pin := "/" + wire.IdentityOf(newKey()).String()
 	for s, want := range map[string]string{
 		"node.example": "node.example:7654", " 192.0.2.1:9\n": "192.0.2.1:9", "::1": "[::1]:7654", "[::1]": "[::1]:7654",
 		"[fe80::1%eth0]:9": "[fe80::1%eth0]:9", "node" + pin: "node:7654" + pin,
@@ -51,7 +51,7 @@ func TestANameGivesOneAddressOfEachFamily(t *testing.T) {
 }
 
 func FuzzParseAddress(f *testing.F) {
-	f.Add("[fe80::1%eth0]:9/" + link.IdentityOf(newKey()).String())
+	f.Add("[fe80::1%eth0]:9/" + wire.IdentityOf(newKey()).String())
 	f.Fuzz(func(t *testing.T, s string) {
 		if a, err := ParseAddress(s); err == nil && must(ParseAddress(a.String())) != a {
 			t.Fatalf("%q does not come back from %v", s, a)

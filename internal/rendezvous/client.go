@@ -9,22 +9,24 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/signalling"
+	"github.com/tandem/tandem/internal/stream"
+	"github.com/tandem/tandem/internal/wake"
 	"github.com/tandem/tandem/internal/wire"
 )
 
 // ClientConfig sets up a client.
 type ClientConfig struct {
-	Streams  *link.Streams
+	Streams  *stream.Streams
 	Self     wire.ID
-	Identity link.Identity // of the key that Streams has
+	Identity wire.Identity // of the key that Streams has
 	Hidden   bool          // the node is to tell nobody our address
 	// Pin, if it is set, returns the key that the present node must have. Zero accepts any.
-	Pin func() link.Identity
+	Pin func() wire.Identity
 	// Game is for the node's admission. So is what Credential, if it is set, gives for a node with this key.
 	Game       string
-	Credential func(node link.Identity) string
+	Credential func(node wire.Identity) string
 	// OnAdmission is told how each greeting went: for how long the credential is good, or 0 for ever, or
 	// why it was refused.
 	OnAdmission func(life time.Duration, refusal error)
@@ -47,7 +49,7 @@ type ClientConfig struct {
 // Door is a member of a room, as the room's key vouches for it.
 type Door struct {
 	ID       wire.ID
-	Identity link.Identity
+	Identity wire.Identity
 }
 
 // Client is a peer's presence at its node. It keeps the entry that its last
@@ -83,7 +85,7 @@ type grant struct {
 func Connect(ctx context.Context, c ClientConfig) (*Client, error) {
 	conn, err := dial(ctx, c)
 	// A node closes a connection that has kept it waiting, as one from a busy machine may.
-	for tries := 1; errors.Is(err, link.ErrClosed) && ctx.Err() == nil && tries < 3; tries++ {
+	for tries := 1; errors.Is(err, stream.ErrClosed) && ctx.Err() == nil && tries < 3; tries++ {
 		conn, err = dial(ctx, c)
 	}
 	if err != nil {
@@ -103,23 +105,23 @@ func Connect(ctx context.Context, c ClientConfig) (*Client, error) {
 	return client, nil
 }
 
-func dial(ctx context.Context, c ClientConfig) (*link.Conn, error) {
+func dial(ctx context.Context, c ClientConfig) (*stream.Conn, error) {
 	// The node may change while we dial, so its key is checked afterwards. Nothing has been said by then.
-	conn, err := c.Streams.Dial(ctx, wire.Node, link.Identity{})
+	conn, err := c.Streams.Dial(ctx, wire.Node, wire.Identity{})
 	// A node refuses a handshake when it is full, and also in the moment that it stops.
-	for tries := 1; errors.Is(err, link.ErrRefused) && tries < 3 && c.OnUnfit != nil && c.OnUnfit(); tries++ {
-		conn, err = c.Streams.Dial(ctx, wire.Node, link.Identity{})
+	for tries := 1; errors.Is(err, stream.ErrRefused) && tries < 3 && c.OnUnfit != nil && c.OnUnfit(); tries++ {
+		conn, err = c.Streams.Dial(ctx, wire.Node, wire.Identity{})
 	}
 	if err == nil && c.Pin != nil {
-		if pin := c.Pin(); pin != (link.Identity{}) && pin != conn.Identity() {
+		if pin := c.Pin(); pin != (wire.Identity{}) && pin != conn.Identity() {
 			conn.Abort()
-			return nil, fmt.Errorf("%w (%w: expected %v, and %v answered)", ErrWrongNode, link.ErrWrongIdentity, pin, conn.Identity())
+			return nil, fmt.Errorf("%w (%w: expected %v, and %v answered)", ErrWrongNode, stream.ErrWrongIdentity, pin, conn.Identity())
 		}
 	}
 	switch {
 	case err == nil || errors.Is(err, context.Canceled):
 		return conn, err
-	case errors.Is(err, link.ErrRefused):
+	case errors.Is(err, stream.ErrRefused):
 		return nil, ErrNodeFull
 	}
 	return nil, fmt.Errorf("%w (%w)", ErrUnreachable, err)
@@ -132,9 +134,9 @@ func dial(ctx context.Context, c ClientConfig) (*link.Conn, error) {
 // After Knock, or a Register in another role or under the room's former key, the
 // ticket stays as a rule. If the context ends before the node has answered, the
 // client goes on trying until Close.
-func (c *Client) Register(ctx context.Context, room ed25519.PrivateKey, role Role, advert *Advert) (held bool, err error) {
+func (c *Client) Register(ctx context.Context, room ed25519.PrivateKey, role Role, advert *signalling.Advert) (held bool, err error) {
 	if len(room) != ed25519.PrivateKeySize {
-		return false, fmt.Errorf("%w: the room's has %d bytes", link.ErrBadKey, len(room))
+		return false, fmt.Errorf("%w: the room's has %d bytes", wire.ErrBadKey, len(room))
 	}
 	s := sign(room, claim{Identity: c.config.Identity, ID: c.config.Self, Role: role})
 	var request message = register{s, c.config.Hidden}
@@ -188,10 +190,10 @@ func (c *Client) ask(ctx context.Context, q *call) (grant, error) {
 // Renew says that the node no longer knows our ticket, so the client should
 // connect and register again. It never blocks, and may be called for every
 // packet: the client acts on it at most once a second.
-func (c *Client) Renew() { link.Signal(c.renew) }
+func (c *Client) Renew() { wake.Signal(c.renew) }
 
 // Turned says that our packets go to another node now, since the last fell silent. It never blocks.
-func (c *Client) Turned() { link.Signal(c.turned) }
+func (c *Client) Turned() { wake.Signal(c.turned) }
 
 // Close gives up the entry, and with it the relay. It waits up to a second for
 // the node to hear, and leaves Streams open. It may be called again.

@@ -10,14 +10,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/stream"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // meet takes a joiner to the host's door, through the relay.
-func meet(t *testing.T, joiner, host *peer, doors []Door) (a, b *link.Conn) {
+func meet(t *testing.T, joiner, host *peer, doors []Door) (a, b *stream.Conn) {
 	t.Helper()
 	door := doors[0]
-	if door != (Door{host.id, link.IdentityOf(host.key)}) {
+	if door != (Door{host.id, wire.IdentityOf(host.key)}) {
 		t.Fatalf("the door is %v", door)
 	}
 	return must(joiner.streams.Dial(soon(t), door.ID, door.Identity)), must(host.streams.Accept(soon(t)))
@@ -72,8 +73,8 @@ func TestARoomOutlivesItsNode(t *testing.T) {
 			defer a.Close()
 			check(t, guest.register(t, room, false))
 
-			host.locked(func(time.Duration) { must(host.router.Offer(guest.id)) })
-			guest.locked(func(time.Duration) { must(guest.router.Offer(host.id)) })
+			host.locked(func(time.Duration) { must(host.router.KeyShare(guest.id)) })
+			guest.locked(func(time.Duration) { must(guest.router.KeyShare(host.id)) })
 
 			check(t, end(old))
 			n := startNode(t, NodeConfig{Listen: old.Addr().String()}, defaultLimits)
@@ -125,7 +126,7 @@ func TestTheRelayWorksWhileMembersFollowANewKey(t *testing.T) {
 	guest, room := connected(t, n, 2), newKey()
 	check(t, guest.register(t, old, false))
 	check(t, host.register(t, room, true))
-	a, _ := meet(t, guest, host, []Door{{host.id, link.IdentityOf(host.key)}})
+	a, _ := meet(t, guest, host, []Door{{host.id, wire.IdentityOf(host.key)}})
 	a.Close()
 	check(t, guest.register(t, room, false))
 	if tickets := host.ticketCount() + guest.ticketCount(); tickets != 2 {
@@ -155,7 +156,7 @@ func TestRenewIsPacedAndTheRoomNeverLapses(t *testing.T) {
 
 func TestANodeCannotPoseAsTheHost(t *testing.T) {
 	room, impostor := newKey(), newKey()
-	genuine := claim{Identity: link.IdentityOf(newKey()), ID: 1, Role: Role{Host: true}}
+	genuine := claim{Identity: wire.IdentityOf(newKey()), ID: 1, Role: Role{Host: true}}
 	altered := func(key []byte, alter func(*claim)) statement {
 		s := sign(key, genuine)
 		alter(&s.Claim)
@@ -164,7 +165,7 @@ func TestANodeCannotPoseAsTheHost(t *testing.T) {
 	rekeyed := altered(impostor, func(c *claim) { c.Code = codeOf(room) })
 	copy(rekeyed.Signature[:], ed25519.Sign(impostor, rekeyed.Claim.signedBytes()))
 	for name, s := range map[string]statement{
-		"its own identity":      altered(room, func(c *claim) { c.Identity = link.IdentityOf(impostor) }),
+		"its own identity":      altered(room, func(c *claim) { c.Identity = wire.IdentityOf(impostor) }),
 		"its own ID":            altered(room, func(c *claim) { c.ID++ }),
 		"a higher term":         altered(room, func(c *claim) { c.Term++ }),
 		"a room of its own":     sign(impostor, genuine),
@@ -197,8 +198,8 @@ func TestClientExplainsAStrangeAnswer(t *testing.T) {
 func TestConnectChecksThePinAndGivesUp(t *testing.T) {
 	n := startNode(t, NodeConfig{}, defaultLimits)
 	c := newPeer(t, n.Addr(), 1, newKey()).config()
-	c.Pin = func() link.Identity { return link.Identity{1} }
-	if _, err := Connect(soon(t), c); !errors.Is(err, ErrWrongNode) || !errors.Is(err, link.ErrWrongIdentity) {
+	c.Pin = func() wire.Identity { return wire.Identity{1} }
+	if _, err := Connect(soon(t), c); !errors.Is(err, ErrWrongNode) || !errors.Is(err, stream.ErrWrongIdentity) {
 		t.Errorf("another key: %v", err)
 	}
 	c.Pin = n.Identity

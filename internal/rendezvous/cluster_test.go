@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -44,8 +44,8 @@ func TestANodeThatRefusesTheHandshakeIsLeftForAnother(t *testing.T) {
 	full, other := fakeNode(t, nil), startNode(t, NodeConfig{}, defaultLimits)
 	p := newPeer(t, full, 1, newKey())
 	for ctx := soon(t); ; {
-		_, err := p.streams.Dial(ctx, wire.Node, link.Identity{})
-		if errors.Is(err, link.ErrRefused) {
+		_, err := p.streams.Dial(ctx, wire.Node, wire.Identity{})
+		if errors.Is(err, stream.ErrRefused) {
 			break
 		}
 		check(t, err)

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/stream"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // exchange sends a request and checks the answer. The first on a connection follows hard on a hello.
 // If that is refused, for whatever reason, the connection is out of step: the request's answer is still to come.
-func (k *keeper) exchange(ctx context.Context, conn *link.Conn, request message) (grant, error) {
+func (k *keeper) exchange(ctx context.Context, conn *stream.Conn, request message) (grant, error) {
 	defer context.AfterFunc(ctx, conn.Abort)()
 	// A write that fails ends the connection, which Read reports.
 	greets := k.known != conn
@@ -100,7 +101,7 @@ func checkDoors(k knock, reply opened) (grant, error) {
 	g := grant{ticket: reply.Ticket}
 	for _, s := range reply.Doors[:reply.Count] {
 		// A zero identity would have Dial accept any key.
-		if s.Claim.Code != k.Code || s.Claim.Identity == (link.Identity{}) || !s.valid() {
+		if s.Claim.Code != k.Code || s.Claim.Identity == (wire.Identity{}) || !s.valid() {
 			return grant{}, ErrForgedHost
 		}
 		g.doors = append(g.doors, Door{s.Claim.ID, s.Claim.Identity})

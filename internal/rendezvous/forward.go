@@ -3,11 +3,11 @@ package rendezvous
 import (
 	"sync"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/wire"
 )
 
-func (n *Node) receive(batch []link.Arrival) {
+func (n *Node) receive(batch []socket.Arrival) {
 	if !n.serving.Load() {
 		return
 	}

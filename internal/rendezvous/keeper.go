@@ -7,8 +7,9 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/stream"
+	"github.com/tandem/tandem/internal/wake"
 )
 
 const (
@@ -28,9 +29,9 @@ const (
 // keeper is the goroutine that owns a client's connection.
 type keeper struct {
 	*Client
-	conn  *link.Conn // nil when there is none
-	stale bool       // the node may have forgotten conn
-	known *link.Conn // the last on which we were welcomed
+	conn  *stream.Conn // nil when there is none
+	stale bool         // the node may have forgotten conn
+	known *stream.Conn // the last on which we were welcomed
 
 	call     *call   // being served
 	standing message // the last request granted, which restores the entry
@@ -106,7 +107,7 @@ func (k *keeper) wanted() bool {
 		k.standing = nil
 	}
 	for {
-		if k.call != nil && !link.Closed(k.call.abandoned) {
+		if k.call != nil && !wake.Closed(k.call.abandoned) {
 			return true
 		}
 		select {
@@ -236,7 +237,7 @@ func (k *keeper) adopt(t relay.Ticket) {
 	}
 }
 
-func (k *keeper) drop(conn *link.Conn) {
+func (k *keeper) drop(conn *stream.Conn) {
 	conn.Abort()
 	if conn == k.conn {
 		k.conn = nil

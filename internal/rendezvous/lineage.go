@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 const (
@@ -64,7 +64,7 @@ func (d *directory) contend(now time.Duration, r *room, lineage uint32) {
 }
 
 // doors chooses the members at which a joiner should knock, the best first.
-func (d *directory) doors(now time.Duration, r *room, joiner link.Identity) ([]*visitor, error) {
+func (d *directory) doors(now time.Duration, r *room, joiner wire.Identity) ([]*visitor, error) {
 	if d.vacant(now, r) && d.inhabited(now, r) { // by one who is about to take the code
 		return nil, ErrNoHost
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -29,7 +28,7 @@ func newLobby(t *testing.T) *lobby {
 func (l *lobby) member(id wire.ID, room code.Code, role Role, wantHeld bool) {
 	l.t.Helper()
 	if l.visitors[id] == nil {
-		l.visitors[id] = &visitor{identity: link.Identity{byte(id)}, evict: func() { l.evicted++ }}
+		l.visitors[id] = &visitor{identity: wire.Identity{byte(id)}, evict: func() { l.evicted++ }}
 	}
 	reply, err := l.register(l.now, l.visitors[id], statement{Claim: claim{Code: room, ID: id, Role: role}})
 	if err != nil || reply.Held != wantHeld {
@@ -40,7 +39,7 @@ func (l *lobby) member(id wire.ID, room code.Code, role Role, wantHeld bool) {
 // wantDoors knocks at room 1 with the identity of a member, or of none.
 func (l *lobby) wantDoors(as byte, wantErr error, want ...wire.ID) {
 	l.t.Helper()
-	v := &visitor{identity: link.Identity{as}}
+	v := &visitor{identity: wire.Identity{as}}
 	reply, err := l.knock(l.now, v, knock{Code: 1, ID: 99})
 	l.leave(v)
 	var got []wire.ID

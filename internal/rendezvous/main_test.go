@@ -12,9 +12,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -74,7 +75,7 @@ func startNode(t *testing.T, c NodeConfig, l limits) *Node {
 type peer struct {
 	id      wire.ID
 	key     ed25519.PrivateKey
-	streams *link.Streams
+	streams *stream.Streams
 	born    time.Time
 	hidden  bool
 
@@ -89,10 +90,10 @@ func newPeer(t *testing.T, node netip.AddrPort, id wire.ID, key ed25519.PrivateK
 	p := &peer{id: id, key: key, born: time.Now()}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.streams = must(link.NewStreams(key, func(to wire.ID, piece []byte) {
+	p.streams = must(stream.NewStreams(key, func(to wire.ID, piece []byte) {
 		p.locked(func(now time.Duration) { p.router.Send(now, to, path.Stream, piece) })
 	}))
-	socket := must(link.Listen(loopback, func(from wire.Addr, datagram []byte) {
+	socket := must(socket.Listen(loopback, func(from wire.Addr, datagram []byte) {
 		p.locked(func(now time.Duration) {
 			if d, ok := p.router.Receive(now, from, datagram); ok {
 				p.streams.Deliver(d.From, d.Payload)
@@ -126,7 +127,7 @@ func (p *peer) locked(f func(now time.Duration)) {
 }
 
 func (p *peer) config() ClientConfig {
-	return ClientConfig{Streams: p.streams, Self: p.id, Hidden: p.hidden, Identity: link.IdentityOf(p.key), OnTicket: func(t relay.Ticket) {
+	return ClientConfig{Streams: p.streams, Self: p.id, Hidden: p.hidden, Identity: wire.IdentityOf(p.key), OnTicket: func(t relay.Ticket) {
 		p.locked(func(now time.Duration) { p.tickets++; p.router.SetTicket(now, t) })
 	}, OnHeld: func() { p.locked(func(time.Duration) { p.held++ }) }}
 }
@@ -160,7 +161,7 @@ func hostRoom(t *testing.T, n *Node, id wire.ID) (*peer, ed25519.PrivateKey) {
 
 // rawAnswer sends the node one message that no Client would.
 func rawAnswer(t *testing.T, p *peer, request []byte) []byte {
-	conn := must(p.streams.Dial(soon(t), wire.Node, link.Identity{}))
+	conn := must(p.streams.Dial(soon(t), wire.Node, wire.Identity{}))
 	defer conn.Close()
 	check(t, conn.Write(request))
 	return must(conn.Read())
@@ -168,7 +169,7 @@ func rawAnswer(t *testing.T, p *peer, request []byte) []byte {
 
 // fakeNode gives one answer to everything.
 func fakeNode(t *testing.T, answer []byte) netip.AddrPort {
-	return standIn(t, func(conn *link.Conn) {
+	return standIn(t, func(conn *stream.Conn) {
 		if _, err := conn.Read(); err == nil {
 			_ = conn.Write(answer)
 		}
@@ -176,25 +177,25 @@ func fakeNode(t *testing.T, answer []byte) netip.AddrPort {
 }
 
 // standIn takes connections as a node does, and serves them one at a time.
-func standIn(t *testing.T, serve func(*link.Conn)) netip.AddrPort {
-	var socket *link.Socket
+func standIn(t *testing.T, serve func(*stream.Conn)) netip.AddrPort {
+	var udp *socket.Socket
 	ready := make(chan struct{})
-	server := must(link.NewServer(newKey(), link.Limits{Conns: 9, PerSource: 9}, func(to wire.Addr, piece []byte) {
+	server := must(stream.NewServer(newKey(), wire.ConnLimits{Conns: 9, PerSource: 9}, func(to wire.Addr, piece []byte) {
 		<-ready
-		socket.Send(to, append([]byte{wire.KindStream}, piece...))
+		udp.Send(to, append([]byte{wire.KindStream}, piece...))
 	}))
-	socket = must(link.Listen(loopback, func(from wire.Addr, datagram []byte) { server.Deliver(from, datagram[1:]) }))
+	udp = must(socket.Listen(loopback, func(from wire.Addr, datagram []byte) { server.Deliver(from, datagram[1:]) }))
 	close(ready)
 	go func() {
 		for conn, err := server.Accept(t.Context()); err == nil; conn, err = server.Accept(t.Context()) {
 			serve(conn)
 		}
 	}()
-	t.Cleanup(func() { server.Close(); _ = socket.Close() })
-	return socket.LocalAddr()
+	t.Cleanup(func() { server.Close(); _ = udp.Close() })
+	return udp.LocalAddr()
 }
 
 // exchange makes one request on a connection that has no keeper, and says no hello.
-func exchange(ctx context.Context, conn *link.Conn, request message) (grant, error) {
+func exchange(ctx context.Context, conn *stream.Conn, request message) (grant, error) {
 	return (&keeper{known: conn}).exchange(ctx, conn, request)
 }

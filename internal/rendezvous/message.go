@@ -7,6 +7,7 @@ import (
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -75,7 +76,7 @@ type (
 	}
 	publish struct {
 		register
-		Advert Advert
+		Advert signalling.Advert
 	}
 	moved struct {
 		Node string `json:"node"`

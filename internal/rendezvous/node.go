@@ -17,8 +17,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/stream"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // NodeConfig sets up a node.
@@ -36,7 +38,7 @@ type NodeConfig struct {
 
 // Applicant is a peer, as it has introduced itself. Only Identity is proved.
 type Applicant struct {
-	Identity         link.Identity
+	Identity         wire.Identity
 	Game, Credential string
 }
 
@@ -51,14 +53,14 @@ type Stats struct {
 
 // Node is a rendezvous node.
 type Node struct {
-	identity link.Identity
+	identity wire.Identity
 	log      *slog.Logger
 	admit    func(Applicant) error
 	expiry   func(string) time.Time
 	started  time.Time
-	socket   *link.Listener
-	outbox   *link.Outbox // the relay's, so under mu
-	server   *link.Server
+	socket   *socket.Listener
+	outbox   *socket.Outbox // the relay's, so under mu
+	server   *stream.Server
 	serving  atomic.Bool // the fields are all set
 	rationed atomic.Bool
 	life     context.Context
@@ -79,7 +81,7 @@ type Node struct {
 	redirects      uint64
 }
 
-// Listen starts a node. It fails with link.ErrPortInUse if the port is taken.
+// Listen starts a node. It fails with socket.ErrPortInUse if the port is taken.
 func Listen(c NodeConfig) (*Node, error) { return listen(c, defaultLimits) }
 
 func listen(c NodeConfig, l limits) (*Node, error) {
@@ -100,15 +102,15 @@ func listen(c NodeConfig, l limits) (*Node, error) {
 		lists:   allowances[netip.Prefix]{rate: listsPerSecond, burst: listBurst},
 	}
 	// Some more may connect than may stay, so that they can be told why not.
-	doors := link.Limits{Conns: l.Peers + l.Peers/16 + 16, PerSource: 2*l.PeersPerAddress + 16}
-	if n.socket, err = link.ServeBatches(addr.AddrPort(), doors, n.receive); err != nil {
+	doors := wire.ConnLimits{Conns: l.Peers + l.Peers/16 + 16, PerSource: 2*l.PeersPerAddress + 16}
+	if n.socket, err = socket.ServeBatches(addr.AddrPort(), doors, n.receive); err != nil {
 		return nil, err
 	}
-	if n.server, err = link.NewServer(c.Key, doors, n.sendPiece); err != nil {
+	if n.server, err = stream.NewServer(c.Key, doors, n.sendPiece); err != nil {
 		_ = n.socket.Close()
 		return nil, err
 	}
-	n.identity = link.IdentityOf(c.Key)
+	n.identity = wire.IdentityOf(c.Key)
 	n.outbox = n.socket.NewOutbox()
 	n.directory = newDirectory(l, relay.New(rand.Reader, n.outbox))
 	n.directory.relay.Limit(l.RelayRate)
@@ -158,7 +160,7 @@ func (n *Node) keepHouse() {
 func (n *Node) Addr() netip.AddrPort { return n.socket.LocalAddr() }
 
 // Identity returns the key that an address may pin.
-func (n *Node) Identity() link.Identity { return n.identity }
+func (n *Node) Identity() wire.Identity { return n.identity }
 
 // Stats returns the node's counters.
 func (n *Node) Stats() Stats {

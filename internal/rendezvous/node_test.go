@@ -8,8 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -17,11 +18,11 @@ func TestACodeAloneCannotClaimARoom(t *testing.T) {
 	n := startNode(t, NodeConfig{}, defaultLimits)
 	host, room := hostRoom(t, n, 1)
 	stranger := newPeer(t, n.Addr(), 2, newKey())
-	own := claim{Code: codeOf(room), Identity: link.IdentityOf(stranger.key), ID: 2, Role: Role{Host: true, Term: 1}}
+	own := claim{Code: codeOf(room), Identity: wire.IdentityOf(stranger.key), ID: 2, Role: Role{Host: true, Term: 1}}
 	signature := [64]byte(ed25519.Sign(stranger.key, own.signedBytes()))
-	hosts := sign(room, claim{Identity: link.IdentityOf(host.key), ID: 1, Role: Role{Host: true}})
+	hosts := sign(room, claim{Identity: wire.IdentityOf(host.key), ID: 1, Role: Role{Host: true}})
 	for name, s := range map[string]statement{
-		"another key":          {own, link.IdentityOf(stranger.key), signature},
+		"another key":          {own, wire.IdentityOf(stranger.key), signature},
 		"the public key":       {own, hosts.Room, signature},
 		"the host's signature": {own, hosts.Room, hosts.Signature},
 		"the host's statement": hosts,
@@ -60,7 +61,7 @@ func TestGuessingEndsTheConnection(t *testing.T) {
 		guess(ErrNoRoom)
 	}
 	guess(ErrGuessing)
-	guess(link.ErrClosed)
+	guess(stream.ErrClosed)
 }
 
 func TestOnlyMembersStay(t *testing.T) {
@@ -101,9 +102,9 @@ func TestALANPartyArrivesAtOnce(t *testing.T) {
 func TestListenSaysWhyItFailed(t *testing.T) {
 	taken := startNode(t, NodeConfig{}, defaultLimits).Addr().String()
 	for want, c := range map[error]NodeConfig{
-		link.ErrPortInUse: {Listen: taken},
-		ErrBadAddress:     {Listen: "127.0.0.1:70000"},
-		link.ErrBadKey:    {Listen: loopback.String(), Key: []byte("short")},
+		socket.ErrPortInUse: {Listen: taken},
+		ErrBadAddress:       {Listen: "127.0.0.1:70000"},
+		wire.ErrBadKey:      {Listen: loopback.String(), Key: []byte("short")},
 	} {
 		if _, err := Listen(c); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
@@ -115,11 +116,11 @@ func TestAHiddenPeersAddressIsToldToNobody(t *testing.T) {
 	n := startNode(t, NodeConfig{}, defaultLimits)
 	_, room := hostRoom(t, n, 1)
 	replies := make(chan []byte, 16)
-	socket := must(link.Listen(loopback, func(_ wire.Addr, b []byte) { replies <- bytes.Clone(b) }))
+	socket := must(socket.Listen(loopback, func(_ wire.Addr, b []byte) { replies <- bytes.Clone(b) }))
 	defer socket.Close()
 	asker := newPeer(t, n.Addr(), 2, newKey())
 	conn := must(asker.streams.Dial(soon(t), wire.Node, n.Identity()))
-	statement := sign(room, claim{Identity: link.IdentityOf(asker.key), ID: 2})
+	statement := sign(room, claim{Identity: wire.IdentityOf(asker.key), ID: 2})
 	g, err := exchange(soon(t), conn, register{Statement: statement})
 	check(t, err)
 	key, q := relay.NewKey(g.ticket), relay.Bind{}

@@ -4,65 +4,20 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 // The limits of an advert and a list.
 const (
-	MaxTitle    = 64
-	MaxTags     = 8
-	MaxTag      = 32
 	MaxPage     = 50
 	maxGameName = 128
 	// maxPageBytes keeps a page within one message, however its text has to be escaped.
 	maxPageBytes = 12 << 10
 )
-
-// Advert is what a public room's host says of it.
-type Advert struct {
-	Title    string   `json:"title,omitzero"`
-	Tags     []string `json:"tags,omitzero"`
-	Players  int      `json:"players"`
-	Seats    int      `json:"seats"`
-	Playing  bool     `json:"playing,omitzero"`
-	Password bool     `json:"password,omitzero"`
-}
-
-// Validate says what is wrong with an advert.
-func (a Advert) Validate() error {
-	if len(a.Title) > MaxTitle || !printable(a.Title) {
-		return fmt.Errorf("title %.80q: use at most %d bytes of printable UTF-8", a.Title, MaxTitle)
-	}
-	if a.Players < 0 || a.Players > a.Seats || a.Seats > 1<<10 {
-		return errors.New("number of players")
-	}
-	return ValidateTags(a.Tags)
-}
-
-// ValidateTags says what is wrong with a room's tags, or with those of a search.
-func ValidateTags(tags []string) error {
-	if len(tags) > MaxTags {
-		return fmt.Errorf("tags: there are %d, and the limit is %d", len(tags), MaxTags)
-	}
-	for _, tag := range tags {
-		if tag == "" || len(tag) > MaxTag || !printable(tag) || strings.ContainsAny(tag, ", ") {
-			return fmt.Errorf("tag %.40q: use 1 to %d bytes of printable UTF-8, with no space or comma", tag, MaxTag)
-		}
-	}
-	return nil
-}
-
-func printable(s string) bool {
-	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) })
-}
 
 // Query asks for a page of the public rooms of the peer's game that have all these tags.
 type Query struct {
@@ -74,7 +29,7 @@ type Query struct {
 // Listed is a public room.
 type Listed struct {
 	Code code.Code `json:"code"`
-	Advert
+	signalling.Advert
 }
 
 // Page has rooms in the order of their codes, which holds while others open and close.
@@ -84,7 +39,7 @@ type Page struct {
 }
 
 // advertise keeps what a member says of its room. Only the host's word is shown.
-func (d *directory) advertise(v *visitor, advert *Advert) {
+func (d *directory) advertise(v *visitor, advert *signalling.Advert) {
 	r := v.room
 	if v.advert = advert; advert == nil || r.listed != nil {
 		return
@@ -104,7 +59,7 @@ func (d *directory) unadvertise(r *room) {
 	}
 }
 
-func (d *directory) advertOf(now time.Duration, r *room) *Advert {
+func (d *directory) advertOf(now time.Duration, r *room) *signalling.Advert {
 	var host *visitor
 	for _, v := range r.entries {
 		if d.alive(now, v) && v.statement.Claim.Host && v.statement.Claim.Lineage == r.holder && (host == nil || v.statement.Claim.Term > host.statement.Claim.Term) {
@@ -147,7 +102,7 @@ func (p Page) cut(limit int) Page {
 }
 
 func (n *Node) list(ctx context.Context, v *visitor, q Query) (message, error) {
-	if q.Limit < 1 || q.Limit > MaxPage || ValidateTags(q.Tags) != nil {
+	if q.Limit < 1 || q.Limit > MaxPage || signalling.ValidateTags(q.Tags) != nil {
 		return nil, ErrBadMessage
 	}
 	n.mu.Lock()

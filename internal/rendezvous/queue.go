@@ -11,7 +11,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/signalling"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // A seeker says where it stands every so often, and is told how its search does. In a cluster each
@@ -72,7 +73,7 @@ type seeker struct {
 	trip         int
 	trips        []nodeTrip // in the order of their nodes
 	since, asked time.Duration
-	shunned      []link.Identity
+	shunned      []wire.Identity
 	group        *party
 	accepted     bool
 }
@@ -95,7 +96,7 @@ type party struct {
 type queues map[queueName][]*seeker
 
 func (n *Node) seek(v *visitor, m Seek) (message, error) {
-	if m.Players < 2 || m.Players > maxGroup || ValidateTags(m.Tags) != nil || len(m.Trips) > maxTrips || v.room != nil {
+	if m.Players < 2 || m.Players > maxGroup || signalling.ValidateTags(m.Tags) != nil || len(m.Trips) > maxTrips || v.room != nil {
 		return nil, ErrBadMessage
 	}
 	name := queueName{v.game, strings.Join(slices.Compact(slices.Sorted(slices.Values(m.Tags))), " "), m.Players}
@@ -222,7 +223,7 @@ func (q queues) match(now time.Duration) {
 	for name, queue := range q {
 		var free []*seeker
 		// Twins never suit each other, so enough of them would keep everyone else from being compared.
-		seen := map[link.Identity]bool{}
+		seen := map[wire.Identity]bool{}
 		for _, s := range queue {
 			switch p := s.group; {
 			case p == nil || p.code != 0:

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // waitingRoom is a queue for pairs, in virtual time.
@@ -29,7 +29,7 @@ func (w *waitingRoom) add(s Seek) *hopeful {
 		w.queues = queues{}
 	}
 	n := byte(len(w.seekers) + 1)
-	h := &hopeful{visitor: visitor{identity: link.Identity{n}, source: netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, n, 1}), 32)}, Seek: s}
+	h := &hopeful{visitor: visitor{identity: wire.Identity{n}, source: netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, n, 1}), 32)}, Seek: s}
 	w.seekers = append(w.seekers, h)
 	return h
 }
@@ -128,7 +128,7 @@ func TestASeekerThatStallsIsLeftOutOnlyUntilItIsBack(t *testing.T) {
 func TestTwinsDoNotBlockAQueue(t *testing.T) {
 	var w waitingRoom
 	for range maxCompared {
-		w.at(1000, 1000).visitor = visitor{identity: link.Identity{0, 1}}
+		w.at(1000, 1000).visitor = visitor{identity: wire.Identity{0, 1}}
 	}
 	a, b := w.at(10, 10), w.at(10, 10)
 	if w.run(time.Second); !together(a, b) {
@@ -141,7 +141,7 @@ func TestFullQueuesAreMatchedOverSeveralRounds(t *testing.T) {
 	q := queues{}
 	var all []*visitor
 	for i := range games * maxCompared {
-		all = append(all, &visitor{identity: link.Identity{byte(i), byte(i >> 8)}})
+		all = append(all, &visitor{identity: wire.Identity{byte(i), byte(i >> 8)}})
 		q.hear(0, all[i], queueName{game: strconv.Itoa(i % games), players: 2}, Seek{Trip: 10})
 	}
 	waits := func(v *visitor) bool { return v.seeker.group == nil }

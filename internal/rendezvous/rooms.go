@@ -8,14 +8,14 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 )
 
 // visitor is one connection, which has an entry in at most one room.
 type visitor struct {
-	identity link.Identity
+	identity wire.Identity
 	source   netip.Prefix
 	evict    func() // ends the connection, without waiting
 
@@ -25,7 +25,7 @@ type visitor struct {
 	returning bool // it has had an entry before, here or elsewhere
 
 	seeker *seeker // nil unless it is in a queue
-	advert *Advert
+	advert *signalling.Advert
 
 	room      *room // nil if it has no entry
 	id        wire.ID

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -53,7 +52,7 @@ func TestWhoMayHaveAnEntry(t *testing.T) {
 				v.evict = func() { evicted = v.identity[0] }
 			}
 		}
-		v := &visitor{identity: link.Identity{step.who}}
+		v := &visitor{identity: wire.Identity{step.who}}
 		var door opened
 		var err error
 		if step.role == joiner {
@@ -71,7 +70,7 @@ func TestEntriesAndSessionsStayInStep(t *testing.T) {
 	d, rng := smallDirectory(), mathrand.New(mathrand.NewPCG(1, 2))
 	var visitors [12]visitor
 	for i := range visitors {
-		visitors[i] = visitor{identity: link.Identity{byte(i / 2)}, evict: func() {}}
+		visitors[i] = visitor{identity: wire.Identity{byte(i / 2)}, evict: func() {}}
 	}
 	for step := range 20000 {
 		v, c, id := &visitors[rng.IntN(len(visitors))], code.Code(rng.IntN(3)), wire.ID(1+rng.IntN(6))
@@ -111,7 +110,7 @@ func TestOneAddressCannotUseUpARoomsDoor(t *testing.T) {
 	}
 	id := wire.ID(1)
 	call := func(from string) (*visitor, error) {
-		v := &visitor{identity: link.Identity{1}, source: netip.MustParsePrefix(from)}
+		v := &visitor{identity: wire.Identity{1}, source: netip.MustParsePrefix(from)}
 		id++
 		_, err := d.knock(0, v, knock{Code: 1, ID: id})
 		return v, err

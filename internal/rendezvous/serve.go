@@ -8,11 +8,12 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/signalling"
+	"github.com/tandem/tandem/internal/stream"
 )
 
 // serve answers one connection's requests until it ends.
-func (n *Node) serve(conn *link.Conn) {
+func (n *Node) serve(conn *stream.Conn) {
 	stay, evict := context.WithCancel(context.Background())
 	defer evict()
 	context.AfterFunc(stay, conn.Abort)
@@ -130,7 +131,7 @@ func (n *Node) enterHidden(v *visitor, hidden bool) error {
 	return v.hide(hidden)
 }
 
-func (n *Node) register(v *visitor, m register, advert *Advert) (message, error) {
+func (n *Node) register(v *visitor, m register, advert *signalling.Advert) (message, error) {
 	// The signature is checked outside the lock, which the relay shares.
 	if m.Statement.Claim.Identity != v.identity || !m.Statement.valid() {
 		return nil, ErrUnproven

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -22,7 +21,7 @@ type Role struct {
 // claim is what a member says of itself.
 type claim struct {
 	Code     code.Code
-	Identity link.Identity
+	Identity wire.Identity
 	ID       wire.ID
 	Role
 }
@@ -39,7 +38,7 @@ type statement struct {
 
 // sign fills in the claim's code.
 func sign(room ed25519.PrivateKey, c claim) statement {
-	s := statement{Claim: c, Room: link.IdentityOf(room)}
+	s := statement{Claim: c, Room: wire.IdentityOf(room)}
 	s.Claim.Code = code.Of(s.Room[:])
 	copy(s.Signature[:], ed25519.Sign(room, s.Claim.signedBytes()))
 	return s

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/vector"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -20,9 +20,9 @@ func seeded(n byte) ed25519.PrivateKey {
 }
 
 func TestMessageVectors(t *testing.T) {
-	s := sign(seeded(9), claim{Identity: link.IdentityOf(seeded(1)), ID: 1, Role: Role{Lineage: 2, Host: true, Term: 3}})
+	s := sign(seeded(9), claim{Identity: wire.IdentityOf(seeded(1)), ID: 1, Role: Role{Lineage: 2, Host: true, Term: 3}})
 	ticket := relay.Ticket{Session: 7, Secret: [16]byte([]byte("0123456789abcdef"))}
-	advert := Advert{Title: "Duel", Tags: []string{"eu"}, Players: 1, Seats: 2, Playing: true, Password: true}
+	advert := signalling.Advert{Title: "Duel", Tags: []string{"eu"}, Players: 1, Seats: 2, Playing: true, Password: true}
 	for _, v := range []struct {
 		description string
 		message

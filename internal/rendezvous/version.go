@@ -7,7 +7,8 @@ import (
 	"net/netip"
 	"sync/atomic"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -35,8 +36,8 @@ func AskVersions(ctx context.Context, listen netip.AddrPort, node wire.Addr) (wi
 	if err != nil {
 		return nil, err
 	}
-	var started atomic.Pointer[link.Streams]
-	socket, err := link.Listen(listen, func(from wire.Addr, datagram []byte) {
+	var started atomic.Pointer[stream.Streams]
+	socket, err := socket.Listen(listen, func(from wire.Addr, datagram []byte) {
 		if streams := started.Load(); streams != nil && from == node && len(datagram) > 0 && datagram[0] == wire.KindStream {
 			streams.Deliver(wire.Node, datagram[1:])
 		}
@@ -45,7 +46,7 @@ func AskVersions(ctx context.Context, listen netip.AddrPort, node wire.Addr) (wi
 		return nil, err
 	}
 	defer socket.Close()
-	streams, err := link.NewStreams(key, func(_ wire.ID, piece []byte) { socket.Send(node, append([]byte{wire.KindStream}, piece...)) })
+	streams, err := stream.NewStreams(key, func(_ wire.ID, piece []byte) { socket.Send(node, append([]byte{wire.KindStream}, piece...)) })
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -93,7 +93,7 @@ func TestVersionsAreToldWithoutACredential(t *testing.T) {
 
 // scriptedNode answers each request as it is told.
 func scriptedNode(t *testing.T, answer func(request []byte) string) netip.AddrPort {
-	return standIn(t, func(conn *link.Conn) {
+	return standIn(t, func(conn *stream.Conn) {
 		for request, err := conn.Read(); err == nil; request, err = conn.Read() {
 			_ = conn.Write([]byte(answer(request)))
 		}

@@ -1,6 +1,10 @@
 package roster
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tandem/tandem/internal/wire"
+)
 
 const (
 	// MaxBans is how many identities the hosts of a room can remove. With so many, a roster still fits
@@ -21,7 +25,7 @@ type Bans []byte
 func (b Bans) Len() int { return len(b) / banSize }
 
 // Has reports whether an identity is among them.
-func (b Bans) Has(identity Identity) bool {
+func (b Bans) Has(identity wire.Identity) bool {
 	for ban := range slices.Chunk(b, banSize) {
 		if slices.Equal(ban, identity[:banSize]) {
 			return true
@@ -31,7 +35,7 @@ func (b Bans) Has(identity Identity) bool {
 }
 
 // with returns a new list, which has the identity last unless it had it already.
-func (b Bans) with(identity Identity) Bans {
+func (b Bans) with(identity wire.Identity) Bans {
 	if b.Has(identity) {
 		return b
 	}
@@ -41,11 +45,11 @@ func (b Bans) with(identity Identity) Bans {
 func (b Bans) sound(most int) bool { return len(b)%banSize == 0 && b.Len() <= most }
 
 // Refuses reports whether an identity may never join.
-func (r *Roster) Refuses(identity Identity) bool {
+func (r *Roster) Refuses(identity wire.Identity) bool {
 	return r.Banned.Has(identity) || r.Offenders.Has(identity)
 }
 
-func (r *Roster) ban(identity Identity) {
+func (r *Roster) ban(identity wire.Identity) {
 	if r.Banned.Len() < MaxBans {
 		r.Banned = r.Banned.with(identity)
 	}

@@ -25,7 +25,7 @@ type Command struct {
 	End      *End      `json:",omitempty"`
 
 	// Ban refuses an identity from now on, whether or not it is still a member's.
-	Ban *Identity `json:",omitempty"`
+	Ban *wire.Identity `json:",omitempty"`
 
 	Successors []wire.ID `json:"Heirs,omitempty"`
 	Rekey      *Key      `json:",omitempty"`
@@ -46,7 +46,7 @@ type Start struct {
 // and is replaced.
 type Join struct {
 	ID        wire.ID
-	Identity  Identity
+	Identity  wire.Identity
 	Players   []Profile // one for each seat that it wants; none if it is headless
 	Spectator bool      `json:",omitzero"`
 }
@@ -176,7 +176,7 @@ func (r *Roster) join(j Join) bool {
 
 // seatsFor picks free seats: those that this identity has held, then those that
 // nobody may come back to, then any.
-func (r *Roster) seatsFor(identity Identity, n int) (picked rollback.SeatSet) {
+func (r *Roster) seatsFor(identity wire.Identity, n int) (picked rollback.SeatSet) {
 	var own, others rollback.SeatSet
 	for _, d := range r.Departed {
 		if d.Identity == identity {

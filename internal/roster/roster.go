@@ -3,7 +3,6 @@ package roster
 import (
 	"cmp"
 	"crypto/ed25519"
-	"encoding/base64"
 	"errors"
 	"slices"
 
@@ -25,24 +24,6 @@ const (
 	// maxNumber keeps counters and frames clear of overflow, on any platform.
 	maxNumber = 1 << 30
 )
-
-// Identity is the public half of a peer's key.
-type Identity [ed25519.PublicKeySize]byte
-
-// MarshalText implements encoding.TextMarshaler.
-func (i Identity) MarshalText() ([]byte, error) {
-	return base64.RawStdEncoding.AppendEncode(nil, i[:]), nil
-}
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (i *Identity) UnmarshalText(text []byte) error {
-	b, err := base64.RawStdEncoding.AppendDecode(nil, text)
-	if err != nil || len(b) != len(i) {
-		return errors.New("not an identity")
-	}
-	*i = Identity(b)
-	return nil
-}
 
 // Roster is all that the members of a room have agreed on.
 type Roster struct {
@@ -81,7 +62,7 @@ type Roster struct {
 // Member is one process in a room. A restarted one is a new member with the old Peer.
 type Member struct {
 	ID       wire.ID
-	Identity Identity
+	Identity wire.Identity
 	Peer     int
 	Order    int // how many had joined before it
 	Space    int // is in the names of the entities that it spawns
@@ -106,7 +87,7 @@ type Member struct {
 // Departure records why a member is gone, and which seats it would like back.
 type Departure struct {
 	ID       wire.ID
-	Identity Identity
+	Identity wire.Identity
 	Seats    rollback.SeatSet
 	Why
 }
@@ -138,7 +119,7 @@ func (b Ballot) Before(other Ballot) bool {
 }
 
 // NewRoster returns the roster of a room that holds only its host.
-func NewRoster(rules Rules, key Key, host wire.ID, identity Identity, players []Profile, settings []byte) *Roster {
+func NewRoster(rules Rules, key Key, host wire.ID, identity wire.Identity, players []Profile, settings []byte) *Roster {
 	profiles := make([]Profile, rules.Players)
 	copy(profiles, players)
 	return &Roster{
@@ -165,7 +146,7 @@ func (r *Roster) ByPeer(peer int) *Member {
 }
 
 // ByIdentity returns a member, or nil.
-func (r *Roster) ByIdentity(identity Identity) *Member {
+func (r *Roster) ByIdentity(identity wire.Identity) *Member {
 	return r.find(func(m *Member) bool { return m.Identity == identity })
 }
 

@@ -18,7 +18,7 @@ var rules = Rules{
 }
 
 func join(id wire.ID, identity byte) Command {
-	return Command{Join: &Join{ID: id, Identity: Identity{identity}, Players: make([]Profile, 1)}}
+	return Command{Join: &Join{ID: id, Identity: wire.Identity{identity}, Players: make([]Profile, 1)}}
 }
 
 func after(t testing.TB, r *Roster, commands ...Command) *Roster {
@@ -33,7 +33,7 @@ func after(t testing.TB, r *Roster, commands ...Command) *Roster {
 }
 
 func lobby() *Roster {
-	return NewRoster(rules, Key{Seed: make([]byte, 32)}, 1, Identity{1}, make([]Profile, 1), nil)
+	return NewRoster(rules, Key{Seed: make([]byte, 32)}, 1, wire.Identity{1}, make([]Profile, 1), nil)
 }
 
 func playing(t testing.TB) *Roster {
@@ -102,7 +102,7 @@ func TestCommandsThatDoNotFitChangeNothing(t *testing.T) {
 		"banned":         join(4, 3),
 		"twin":           join(4, 2),
 		"ID in use":      join(2, 9),
-		"too many seats": {Join: &Join{ID: 4, Identity: Identity{4}, Players: make([]Profile, 2)}},
+		"too many seats": {Join: &Join{ID: 4, Identity: wire.Identity{4}, Players: make([]Profile, 2)}},
 		"second start":   {Start: &Start{}},
 		"old ballot":     seal(1, 30),
 		"negative frame": seal(3, -1),

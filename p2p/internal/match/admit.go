@@ -25,7 +25,7 @@ const (
 // member that has outrun the log.
 type caller struct {
 	id       wire.ID
-	identity roster.Identity
+	identity wire.Identity
 	arrived  time.Duration
 	keys     []byte
 	space    int // 0 for a joiner
@@ -70,14 +70,14 @@ func (m *Match) fromCaller(id wire.ID, msg message) {
 	case c == nil:
 	case msg.Bye:
 		m.dismiss(id)
-	case len(msg.Keys) == path.OfferSize:
+	case len(msg.Keys) == path.KeyShareSize:
 		c.keys, c.space = msg.Keys, msg.Space
 	case msg.Hello == nil:
 	case !protocols.Shares(msg.Hello.Protocols):
 		m.refuse(c, refusal{Protocols: protocols})
 	case c.hello == nil && !m.invited(msg.Hello.Secret):
 		m.refuse(c, refusal{Protocols: protocols, Uninvited: true})
-	case m.facts().mismatch(*msg.Hello) != nil || len(msg.Hello.Keys) != path.OfferSize || !seatable(msg.Hello.Players):
+	case m.facts().mismatch(*msg.Hello) != nil || len(msg.Hello.Keys) != path.KeyShareSize || !seatable(msg.Hello.Players):
 		m.refuse(c, m.facts())
 	case c.hello == nil && !m.checkPassword(c, msg.Hello.Password):
 	default:

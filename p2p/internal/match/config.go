@@ -49,13 +49,10 @@ type Player struct {
 	Logger   *slog.Logger
 }
 
-// Identity is the public half of a peer's key.
-type Identity = [ed25519.PublicKeySize]byte
-
 // Door is a member at which a joiner can knock.
 type Door struct {
 	ID       wire.ID
-	Identity roster.Identity
+	Identity wire.Identity
 }
 
 // Network is what a driver brings.
@@ -70,7 +67,7 @@ type Network struct {
 // connection for each other member. No method blocks or calls back.
 type Streams interface {
 	// Dial is answered by Match.Connected or Match.Disconnected.
-	Dial(to wire.ID, expect Identity)
+	Dial(to wire.ID, expect wire.Identity)
 	// Post keeps the message, or drops it if there is no connection.
 	Post(to wire.ID, message []byte)
 	// Hangup closes a connection once what was posted has gone. Match.Disconnected

@@ -79,7 +79,7 @@ func (m *Match) watchDoors() {
 }
 
 func (m *Match) tryDoor(at Door) {
-	if d := &m.door; d.find(at.ID) == nil && len(d.tried) < maxDoors && at.ID != wire.Node && at.ID != m.net.Self && at.Identity != (roster.Identity{}) {
+	if d := &m.door; d.find(at.ID) == nil && len(d.tried) < maxDoors && at.ID != wire.Node && at.ID != m.net.Self && at.Identity != (wire.Identity{}) {
 		d.tried = append(d.tried, &knocker{Door: at})
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // The types of Event, as package p2p documents them.
@@ -56,7 +57,7 @@ type Event struct {
 	Topology          string
 	Done, Total       int
 	Joiner            int
-	Identity          roster.Identity
+	Identity          wire.Identity
 }
 
 func (e Event) about(peer int) Event {

@@ -21,11 +21,11 @@ type void struct{ posted [][]byte }
 func (*void) Send(wire.Addr, []byte)           {}
 func (*void) SendShort(wire.Addr, []byte, int) {}
 func (*void) Release(uint16)                   {}
-func (*void) Dial(wire.ID, Identity)           {}
+func (*void) Dial(wire.ID, wire.Identity)      {}
 func (*void) Hangup(wire.ID)                   {}
 func (v *void) Post(_ wire.ID, message []byte) { v.posted = append(v.posted, message) }
 
-func identity(id wire.ID) Identity { return Identity(bytes.Repeat([]byte{byte(id)}, 32)) }
+func identity(id wire.ID) wire.Identity { return wire.Identity(bytes.Repeat([]byte{byte(id)}, 32)) }
 
 func (v *void) network(self wire.ID) (Player, Network) {
 	entropy := rand.NewChaCha8([32]byte{})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 // heldPatience outlasts the node's belief that a crashed member is alive. If another
@@ -25,23 +26,18 @@ type Listing struct {
 	Lineage uint32
 	Host    bool
 	Term    uint64
-	Advert  *Advert // the host's, of a public room
+	Advert  *signalling.Advert // the host's, of a public room
 }
 
-// Advert has the fields of rendezvous.Advert.
-type Advert struct {
-	Title             string
-	Tags              []string
-	Players, Seats    int
-	Playing, Password bool
-}
-
-func (m *Match) advert() *Advert {
+func (m *Match) advert() *signalling.Advert {
 	r := m.roster
 	if !r.Rules.Public || !m.hosting() {
 		return nil
 	}
-	return &Advert{r.Rules.Title, strings.Fields(r.Rules.Tags), r.Rules.Players - r.Free().Len(), r.Rules.Players, r.Playing, m.player.Password != ""}
+	return &signalling.Advert{
+		Title: r.Rules.Title, Tags: strings.Fields(r.Rules.Tags), Players: r.Rules.Players - r.Free().Len(), Seats: r.Rules.Players,
+		Playing: r.Playing, Password: m.player.Password != "",
+	}
 }
 
 type listing struct {

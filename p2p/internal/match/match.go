@@ -81,7 +81,7 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 
 // Host opens a room. Without a Router in net, nobody else can join it.
 func Host(now time.Duration, player Player, rules roster.Rules, net Network) (*Match, error) {
-	var identity roster.Identity
+	var identity wire.Identity
 	key := roster.Key{Seed: make([]byte, ed25519.SeedSize)}
 	if net.Router == nil {
 		net.Self = 1
@@ -92,7 +92,7 @@ func Host(now time.Duration, player Player, rules roster.Rules, net Network) (*M
 			m.pepper = make([]byte, pepperSize)
 			m.random(m.pepper)
 		}
-		key, identity = m.newKey(rules), roster.Identity(player.Key[ed25519.SeedSize:])
+		key, identity = m.newKey(rules), wire.Identity(player.Key[ed25519.SeedSize:])
 	}
 	rules.Locked = player.Password != ""
 	if err := m.found(roster.NewRoster(rules, key, net.Self, identity, player.Players, player.Settings)); err != nil {

@@ -39,7 +39,7 @@ type message struct {
 	Refusal  *refusal `json:",omitempty"`
 	Welcome  *welcome `json:",omitempty"`
 
-	// Between members, on a stream. Keys is a path.Offer, and comes with its sender's Space.
+	// Between members, on a stream. Keys is a path.KeyShare, and comes with its sender's Space.
 	Space  int         `json:",omitzero"`
 	Keys   []byte      `json:",omitempty"`
 	Remove *removal    `json:",omitempty"`

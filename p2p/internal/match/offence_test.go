@@ -14,7 +14,7 @@ func TestAHelloForACrowdIsNotKept(t *testing.T) {
 	_, guest := pair(&v, true)
 	guest.Connected(0, 3, identity(3))
 	h := guest.hello()
-	h.Keys, h.Players = make([]byte, path.OfferSize), make([]roster.Profile, 1000)
+	h.Keys, h.Players = make([]byte, path.KeyShareSize), make([]roster.Profile, 1000)
 	if guest.Message(0, 3, guest.encode(message{Hello: &h})); guest.caller(3) != nil || !bytes.Contains(v.last(), []byte("Refusal")) {
 		t.Errorf("it was answered %q", v.last())
 	}

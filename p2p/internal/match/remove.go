@@ -7,13 +7,14 @@ import (
 
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // removal is a host's order to keep an identity out. Every player is told at once and holds it until
 // the roster has the ban, so that a next host finishes what this one may not. It names the identity,
 // since the member may be leaving by itself, or coming back, at the same moment.
 type removal struct {
-	Identity roster.Identity
+	Identity wire.Identity
 	Text     string
 }
 
@@ -51,7 +52,7 @@ func (m *Match) takeRemoval(r removal) {
 	m.reviewRemovals()
 }
 
-func (m *Match) removal(identity roster.Identity) *removal {
+func (m *Match) removal(identity wire.Identity) *removal {
 	if i := slices.IndexFunc(m.removals, func(r removal) bool { return r.Identity == identity }); i >= 0 {
 		return &m.removals[i]
 	}

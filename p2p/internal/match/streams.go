@@ -34,7 +34,7 @@ func (d *dialer) due(now time.Duration) bool {
 }
 
 // Accepts reports whether a connection may take the place of any that id has.
-func (m *Match) Accepts(id wire.ID, identity Identity) bool {
+func (m *Match) Accepts(id wire.ID, identity wire.Identity) bool {
 	if m.ended != nil {
 		return false
 	}
@@ -49,7 +49,7 @@ func (m *Match) Accepts(id wire.ID, identity Identity) bool {
 }
 
 // Connected takes a connection that Accepts has allowed, whoever dialled.
-func (m *Match) Connected(now time.Duration, id wire.ID, identity Identity) {
+func (m *Match) Connected(now time.Duration, id wire.ID, identity wire.Identity) {
 	m.now = now
 	switch o := m.other(id); {
 	case o != nil:
@@ -95,7 +95,7 @@ func (m *Match) streamReplaced(o *other) {
 
 // offer returns our half of the keys for a link.
 func (m *Match) offer(to wire.ID) []byte {
-	offer, err := m.net.Router.Offer(to)
+	offer, err := m.net.Router.KeyShare(to)
 	if err != nil {
 		m.log.Warn("cannot begin a link", "error", err)
 		return nil
@@ -106,7 +106,7 @@ func (m *Match) offer(to wire.ID) []byte {
 // acceptKeys completes the link to a member of a roster. In an open room anyone can be a spectator, so
 // those learn nobody's address, and nobody theirs.
 func (m *Match) acceptKeys(from wire.ID, encoded []byte, r *roster.Roster) {
-	keys, err := path.ParseOffer(encoded)
+	keys, err := path.ParseKeyShare(encoded)
 	if err != nil {
 		m.malformed++
 		return

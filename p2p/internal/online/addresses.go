@@ -7,9 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/portmap"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/wake"
 )
 
 const (
@@ -29,7 +30,7 @@ func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort, moved ch
 			return
 		case <-ticks:
 		}
-		local := link.LocalAddrs(e.socket, node)
+		local := socket.LocalAddrs(e.socket, node)
 		if slices.Equal(local, known) {
 			continue
 		}
@@ -42,7 +43,7 @@ func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort, moved ch
 		}
 		e.socket.Lose(gone)
 		if !slices.Equal(only4(local), only4(known)) {
-			link.Signal(moved)
+			wake.Signal(moved)
 		}
 		known = local
 		e.Lock()

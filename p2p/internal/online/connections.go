@@ -4,9 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/p2p/internal/match"
 )
 
 const (
@@ -19,14 +18,14 @@ const (
 
 // conn is a libp2p connection to another member, with a writer of its own.
 type conn struct {
-	*link.Conn
+	*stream.Conn
 	outbox chan []byte // closing it closes the connection
 }
 
 // connections is the endpoint as match.Streams. Its methods run under the lock.
 type connections endpoint
 
-func (c *connections) Dial(to wire.ID, expect match.Identity) {
+func (c *connections) Dial(to wire.ID, expect wire.Identity) {
 	e := (*endpoint)(c)
 	if e.ctx.Err() != nil {
 		return
@@ -75,7 +74,7 @@ func (e *endpoint) accept() {
 	}
 }
 
-func (e *endpoint) adopt(l *link.Conn) {
+func (e *endpoint) adopt(l *stream.Conn) {
 	c := &conn{Conn: l, outbox: make(chan []byte, outboxSize)}
 	e.tasks.Go(c.write)
 	e.Lock()

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
@@ -18,10 +18,10 @@ const maxVouched = 64
 type admission struct {
 	credential string
 	// vouched are the keys that the game has pinned, and those that such a node has named.
-	vouched []link.Identity
+	vouched []wire.Identity
 	// withheld is the key of the node that we have last greeted, if it is none of those and is not on
 	// this machine. It is zero otherwise.
-	withheld link.Identity
+	withheld wire.Identity
 
 	expiry   *time.Timer
 	refusal  string // the reason that the game was last told, or ""
@@ -31,18 +31,18 @@ type admission struct {
 
 func (a *admission) vouch(nodes ...rendezvous.Address) {
 	for _, node := range nodes {
-		if id := node.Identity; id != (link.Identity{}) && a.withheld == (link.Identity{}) && !slices.Contains(a.vouched, id) && len(a.vouched) < maxVouched {
+		if id := node.Identity; id != (wire.Identity{}) && a.withheld == (wire.Identity{}) && !slices.Contains(a.vouched, id) && len(a.vouched) < maxVouched {
 			a.vouched = append(a.vouched, id)
 		}
 	}
 }
 
 // credentialFor returns what to show the present node, which has proved this key.
-func (e *endpoint) credentialFor(node link.Identity) string {
+func (e *endpoint) credentialFor(node wire.Identity) string {
 	e.Lock()
 	defer e.Unlock()
 	a := &e.admission
-	if a.withheld = (link.Identity{}); slices.Contains(a.vouched, node) || e.router.Node(e.Now()).Loopback {
+	if a.withheld = (wire.Identity{}); slices.Contains(a.vouched, node) || e.router.Node(e.Now()).Loopback {
 		return a.credential
 	}
 	a.withheld = node
@@ -54,7 +54,7 @@ func (e *endpoint) explainRefusal(err error) error {
 	pinned := e.address()
 	e.Lock()
 	defer e.Unlock()
-	if pinned.Identity = e.admission.withheld; !errors.Is(err, rendezvous.ErrNotAdmitted) || pinned.Identity == (link.Identity{}) || e.admission.credential == "" {
+	if pinned.Identity = e.admission.withheld; !errors.Is(err, rendezvous.ErrNotAdmitted) || pinned.Identity == (wire.Identity{}) || e.admission.credential == "" {
 		return err
 	}
 	return fmt.Errorf("the node wants the credential, which goes only to a node whose identity is pinned; add that to its address, as the node prints it (the one that answered is %v)", pinned)

@@ -9,9 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/stream"
+	"github.com/tandem/tandem/internal/wake"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
@@ -39,10 +41,10 @@ type endpoint struct {
 	// These are set while the room is entered, and then stay.
 	given    []rendezvous.Address
 	node     *rendezvous.Node // if it runs in this process
-	socket   *link.Socket
-	emulator *link.Emulator
+	socket   *socket.Socket
+	emulator *socket.Emulator
 	lag      time.Duration // the longest that the emulator holds a datagram
-	streams  *link.Streams
+	streams  *stream.Streams
 	client   *rendezvous.Client
 
 	// These are under the lock.
@@ -111,10 +113,10 @@ func (e *endpoint) Unlock() {
 	}
 	if e.match != nil && e.match.ListingRevision() != e.revision {
 		e.revision = e.match.ListingRevision()
-		link.Signal(e.relist)
+		wake.Signal(e.relist)
 	}
 	if e.changed != nil {
-		link.Signal(e.changed)
+		wake.Signal(e.changed)
 	}
 	e.Wall.Unlock()
 }

@@ -53,7 +53,7 @@ func (e *endpoint) knock(ctx context.Context, room code.Code) (doors []match.Doo
 		err = e.ask(ctx, func(ctx context.Context) error {
 			found, err := e.client.Knock(ctx, room)
 			for _, d := range found {
-				doors = append(doors, match.Door{ID: d.ID, Identity: match.Identity(d.Identity)})
+				doors = append(doors, match.Door{ID: d.ID, Identity: d.Identity})
 			}
 			return err
 		})

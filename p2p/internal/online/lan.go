@@ -5,13 +5,13 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/socket"
 )
 
 // lanAddr chooses the address to put in an invitation: this machine's likeliest one
 // on a home network, or loopback if it has none.
 func lanAddr() netip.Addr {
-	addrs := append(link.InterfaceAddrs(), netip.AddrFrom4([4]byte{127, 0, 0, 1}))
+	addrs := append(socket.InterfaceAddrs(), netip.AddrFrom4([4]byte{127, 0, 0, 1}))
 	return slices.MinFunc(addrs, func(a, b netip.Addr) int { return cmp.Compare(lanRank(a), lanRank(b)) })
 }
 

@@ -66,7 +66,7 @@ func (e *endpoint) list(ctx context.Context) (held bool, err error) {
 			_, err = e.client.Knock(ctx, l.Code)
 			return err
 		}
-		held, err = e.client.Register(ctx, l.Key, rendezvous.Role{Lineage: l.Lineage, Host: l.Host, Term: l.Term}, (*rendezvous.Advert)(l.Advert))
+		held, err = e.client.Register(ctx, l.Key, rendezvous.Role{Lineage: l.Lineage, Host: l.Host, Term: l.Term}, l.Advert)
 		return err
 	})
 	if err != nil {

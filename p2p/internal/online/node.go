@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/emulate"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/stream"
+	"github.com/tandem/tandem/internal/wake"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
@@ -66,7 +68,7 @@ func (e *endpoint) open(ctx context.Context, n Network) error {
 	if err != nil {
 		return cause(ctx, fmt.Errorf("%w: %w", match.ErrUnreachable, err))
 	}
-	if err := e.openSocket(n, link.TapFrom(ctx), listen, first, nodes, e.resolveSTUN(patience, stun)); err != nil {
+	if err := e.openSocket(n, socket.TapFrom(ctx), listen, first, nodes, e.resolveSTUN(patience, stun)); err != nil {
 		return err
 	}
 	e.learnNodes(e.given)
@@ -115,27 +117,27 @@ func (e *endpoint) embedNode(listen netip.AddrPort) (err error) {
 	return nil
 }
 
-func (e *endpoint) openSocket(n Network, tap link.Tap, listen netip.AddrPort, first rendezvous.Address, nodes, stun []netip.AddrPort) (err error) {
+func (e *endpoint) openSocket(n Network, tap socket.Tap, listen netip.AddrPort, first rendezvous.Address, nodes, stun []netip.AddrPort) (err error) {
 	if anywhere(listen) && nodes[0].Addr().IsLoopback() {
 		listen = netip.AddrPortFrom(nodes[0].Addr(), listen.Port())
 	}
 	nodes = reachable(nodes, listen)
-	if e.socket, err = link.Listen(listen, e.receive); err != nil {
+	if e.socket, err = socket.Listen(listen, e.receive); err != nil {
 		return err
 	}
 	var out wire.Sockets = e.socket
 	if n.Emulate != (emulate.Conditions{}) || tap != nil {
-		e.emulator = link.Emulate(out, n.Emulate, random())
+		e.emulator = socket.Emulate(out, n.Emulate, random())
 		out, e.lag = e.emulator, n.Emulate.Delay+n.Emulate.Jitter+reorderLag
 	}
 	if tap != nil {
 		tap(e.emulator, e.socket.LocalAddr())
 	}
-	if e.streams, err = link.NewStreams(e.player.Key, e.carry); err != nil {
+	if e.streams, err = stream.NewStreams(e.player.Key, e.carry); err != nil {
 		return err
 	}
 	node := nodes[0].Addr()
-	local := link.LocalAddrs(e.socket, node)
+	local := socket.LocalAddrs(e.socket, node)
 	e.Lock()
 	defer e.Unlock()
 	e.router = path.New(path.Config{
@@ -157,9 +159,9 @@ func (e *endpoint) openSocket(n Network, tap link.Tap, listen netip.AddrPort, fi
 func (e *endpoint) connect(ctx context.Context, n Network) error {
 	err := e.ask(ctx, func(ctx context.Context) (err error) {
 		e.client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
-			Streams: e.streams, Self: e.self, Identity: link.IdentityOf(e.player.Key), Pin: func() link.Identity { return e.address().Identity },
+			Streams: e.streams, Self: e.self, Identity: wire.IdentityOf(e.player.Key), Pin: func() wire.Identity { return e.address().Identity },
 			Game: e.player.Game, Credential: e.credentialFor, OnAdmission: e.admitted, OnSiblings: e.learnNodes, OnMoved: e.moveTo, OnUnfit: e.tryAnother,
-			Hidden: n.RelayOnly, OnTicket: e.setTicket, OnHeld: func() { link.Signal(e.relist) }, Logger: e.player.Logger,
+			Hidden: n.RelayOnly, OnTicket: e.setTicket, OnHeld: func() { wake.Signal(e.relist) }, Logger: e.player.Logger,
 		})
 		return err
 	})

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/referee"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p"
 )
@@ -59,13 +59,13 @@ func (w *world) newPlayer() *player {
 	p := &player{game: new(referee.Referee).NewGame()}
 	var (
 		mu    sync.Mutex
-		cable *link.Listener
+		cable *socket.Listener
 		home  wire.Addr
 	)
 	mu.Lock()
 	defer mu.Unlock()
 	node := wire.Addr{AddrPort: w.node.Addr()}
-	cable, err := link.Serve(netip.MustParseAddrPort("127.0.0.1:0"), link.Limits{Conns: 9, PerSource: 9}, func(from wire.Addr, datagram []byte) {
+	cable, err := socket.Serve(netip.MustParseAddrPort("127.0.0.1:0"), wire.ConnLimits{Conns: 9, PerSource: 9}, func(from wire.Addr, datagram []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
@@ -68,7 +69,7 @@ func (m *Machine) unlist() {
 }
 
 // doors returns the members that the node would send a joiner to.
-func (w *World) doors(room code.Code, joiner match.Identity) (doors []match.Door) {
+func (w *World) doors(room code.Code, joiner wire.Identity) (doors []match.Door) {
 	r := w.rooms[room]
 	if r == nil {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
@@ -64,7 +65,7 @@ func (m *Machine) reachNode(player *match.Player) error {
 		_, _ = m.world.entropy.Read(seed) // it never fails
 		player.Key = ed25519.NewKeyFromSeed(seed)
 	}
-	m.identity = match.Identity(player.Key.Public().(ed25519.PublicKey))
+	m.identity = wire.Identity(player.Key.Public().(ed25519.PublicKey))
 	if !m.world.RunUntil(func() bool { return m.router.Node(m.Now()).Answered }, nodePatience) {
 		return fmt.Errorf("%w from the simulated node", match.ErrUnreachable)
 	}

@@ -26,7 +26,7 @@ type Machine struct {
 	world    *World
 	rate     float64 // of its clock
 	id       wire.ID
-	identity match.Identity
+	identity wire.Identity
 	router   *path.Router
 	match    *match.Match
 	streams  []*stream

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/p2p/internal/match"
 )
 
 // A segment is: connection (4 bytes), acknowledged (4), number (4), kind (1), data.
@@ -55,7 +54,7 @@ type stream struct {
 // connections is the machine as match.Streams.
 type connections Machine
 
-func (c *connections) Dial(to wire.ID, _ match.Identity) {
+func (c *connections) Dial(to wire.ID, _ wire.Identity) {
 	m := (*Machine)(c)
 	c.Hangup(to)
 	m.enqueue(m.newStream(to, uint32(m.world.entropy.Uint64())), kindDial, m.identity[:])
@@ -201,7 +200,7 @@ func (m *Machine) deliver(now time.Duration, s *stream, g segment) {
 	switch {
 	case s.closing:
 	case g.kind == kindDial || g.kind == kindAnswer:
-		identity := match.Identity(g.data)
+		identity := wire.Identity(g.data)
 		s.closing = true
 		if !m.match.Accepts(s.remote, identity) {
 			return

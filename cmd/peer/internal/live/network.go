@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/tandem/tandem/internal/emulate"
-	"github.com/tandem/tandem/internal/link"
+	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/wire"
 )
 
 // plug is a player's place on the network.
 type plug struct {
-	emulator *link.Emulator
+	emulator *socket.Emulator
 	address  netip.AddrPort
 	cut      []*plug // to which there is no direct path
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tandem/tandem/cmd/peer/internal/arena"
 	"github.com/tandem/tandem/internal/emulate"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -90,7 +90,7 @@ func OpenStage(ctx context.Context, c StageConfig) (*Stage, error) {
 // The caller has counted it as joining.
 func (s *Stage) enter(name, code string) (err error) {
 	p := new(plug)
-	ctx := link.WithTap(s.life, func(e *link.Emulator, local netip.AddrPort) {
+	ctx := socket.WithTap(s.life, func(e *socket.Emulator, local netip.AddrPort) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		p.emulator, p.address = e, local

@@ -20,13 +20,13 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/tandem/tandem/config"
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 const secret = "a secret that only these tests ever use"
 
-var player = link.Identity{1}
+var player = wire.Identity{1}
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -110,7 +110,7 @@ func TestClaims(t *testing.T) {
 		"a list of them":  {jwt.MapClaims{"exp": later, "game": []string{"pong/2"}}, no},
 		"this key":        {jwt.MapClaims{"exp": later, "identity": base64.StdEncoding.EncodeToString(player[:])}, nil},
 		"this peer":       {jwt.MapClaims{"exp": later, "identity": player.String()}, nil},
-		"another peer":    {jwt.MapClaims{"exp": later, "identity": link.Identity{2}.String()}, no},
+		"another peer":    {jwt.MapClaims{"exp": later, "identity": wire.Identity{2}.String()}, no},
 	} {
 		unsigned := jwt.NewWithClaims(jwt.SigningMethodHS256, c.claims)
 		expect(t, p, what, "pong/1", must(unsigned.SignedString([]byte(secret))), c.want)

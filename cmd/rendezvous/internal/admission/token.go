@@ -7,8 +7,8 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/tandem/tandem/internal/link"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 // leeway lets a token be used at once though the backend's clock is a little ahead.
@@ -58,7 +58,7 @@ func (v verifiers) check(a rendezvous.Applicant) error {
 }
 
 // names takes the public key in base64, which a game in any language can write, or its peer ID.
-func names(claim string, id link.Identity) bool {
+func names(claim string, id wire.Identity) bool {
 	return claim == base64.StdEncoding.EncodeToString(id[:]) || claim == id.String()
 }
 

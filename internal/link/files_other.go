@@ -1,8 +1,0 @@
-//go:build !unix
-
-package link
-
-import "syscall"
-
-// takesASpareFile is false, as Windows lets a process have millions of handles.
-func takesASpareFile(syscall.Conn) bool { return false }

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package link
-
-// narrowTCP is left to the other side: elsewhere a program cannot set the size
-// of segments before the handshake.
-func narrowTCP(uintptr) {}

@@ -1,0 +1,170 @@
+package stream
+
+import (
+	"context"
+	"crypto/ed25519"
+	"fmt"
+	"io"
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/transport"
+	"github.com/quic-go/quic-go"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// openTimeout is how long a connection may stay silent after its handshake.
+// The dialler speaks at once, so this is for retransmissions.
+const openTimeout = 10 * time.Second
+
+// endpoint is what Streams and Server share.
+type endpoint struct {
+	role     role
+	socket   *virtualSocket
+	gate     *gate
+	stack    *stack
+	accepted chan *Conn
+
+	closing   context.Context // ends, under mu, when Close begins
+	stop      context.CancelFunc
+	closeOnce sync.Once
+	workers   sync.WaitGroup
+
+	mu    sync.Mutex
+	conns map[*Conn]struct{}
+}
+
+func newEndpoint(key ed25519.PrivateKey, r role, send func(wire.Addr, []byte)) (*endpoint, error) {
+	e := &endpoint{
+		role:     r,
+		socket:   newVirtualSocket(r, send),
+		gate:     &gate{role: r, bySource: map[netip.Prefix]int{}},
+		accepted: make(chan *Conn, r.backlog),
+		conns:    map[*Conn]struct{}{},
+	}
+	var err error
+	if e.stack, err = newStack(key, e.socket, e.gate); err != nil {
+		return nil, fmt.Errorf("cannot start libp2p: %w", err)
+	}
+	e.closing, e.stop = context.WithCancel(context.Background())
+	e.workers.Go(e.listen)
+	return e, nil
+}
+
+func (e *endpoint) listen() {
+	for {
+		raw, err := e.stack.listener.Accept()
+		if err != nil {
+			return
+		}
+		arrivalOf(quicOf(raw)).finish()
+		e.workers.Go(func() { e.greet(raw) })
+	}
+}
+
+// greet waits for the dialler to open its stream. A dialler may race several
+// handshakes, and opens one only on the winner, so the rest are never accepted.
+func (e *endpoint) greet(raw transport.CapableConn) {
+	silence := time.AfterFunc(openTimeout, func() { _ = raw.Close() })
+	stream, err := raw.AcceptStream()
+	if err == nil {
+		_, err = io.ReadFull(stream, make([]byte, len(opening)))
+	}
+	if !silence.Stop() || err != nil {
+		_ = raw.Close()
+		return
+	}
+	c, err := e.adopt(raw, stream)
+	if err != nil {
+		return
+	}
+	select {
+	case e.accepted <- c:
+	default:
+		c.Abort()
+	}
+}
+
+// adopt makes a Conn, or closes raw.
+func (e *endpoint) adopt(raw transport.CapableConn, stream network.MuxedStream) (*Conn, error) {
+	c, err := newConn(e, raw, stream)
+	if err == nil {
+		err = e.track(c)
+	}
+	if err != nil {
+		_ = raw.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (e *endpoint) track(c *Conn) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closing.Err() != nil {
+		return ErrClosed
+	}
+	e.conns[c] = struct{}{}
+	e.socket.hurry(c.addr)
+	e.workers.Go(func() {
+		c.receive()
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.conns, c)
+		e.socket.forget(c.addr)
+	})
+	return nil
+}
+
+// hurry does nothing for a connection that has ended, which nobody would forget again.
+func (e *endpoint) hurry(c *Conn) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if _, live := e.conns[c]; live {
+		e.socket.hurry(c.addr)
+	}
+}
+
+// Accept returns the next inbound connection. Either side may write first.
+func (e *endpoint) Accept(ctx context.Context) (*Conn, error) {
+	select {
+	case c := <-e.accepted:
+		return c, nil
+	case <-e.closing.Done():
+		return nil, ErrClosed
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Close closes all connections at once, each as [Conn.Close] does, so pieces
+// must go on being carried until it returns.
+func (e *endpoint) Close() {
+	e.closeOnce.Do(func() {
+		e.mu.Lock()
+		e.stop()
+		conns := slices.Collect(maps.Keys(e.conns))
+		e.mu.Unlock()
+
+		var goodbyes sync.WaitGroup
+		for _, c := range conns {
+			goodbyes.Go(c.Close)
+		}
+		goodbyes.Wait()
+		// Nothing here holds a resource that could fail to close.
+		_ = e.stack.close()
+		_ = e.socket.Close()
+		e.workers.Wait()
+	})
+}
+
+func quicOf(raw transport.CapableConn) *quic.Conn {
+	var c *quic.Conn
+	raw.As(&c)
+	return c
+}

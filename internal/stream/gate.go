@@ -1,0 +1,74 @@
+package stream
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"sync"
+
+	"github.com/quic-go/quic-go"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// gate counts inbound connections from their first packet, which is when they
+// begin to cost memory.
+type gate struct {
+	role role
+
+	mu         sync.Mutex
+	conns      int
+	handshakes int
+	bySource   map[netip.Prefix]int
+}
+
+// arrival follows an inbound connection until the endpoint has it, or it ends.
+type arrival struct {
+	finish func() // may be called more than once
+	over   <-chan struct{}
+}
+
+type arrivalKey struct{}
+
+func arrivalOf(c *quic.Conn) arrival {
+	a, _ := c.Context().Value(arrivalKey{}).(arrival)
+	return a
+}
+
+func (g *gate) crowded(net.Addr) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.handshakes >= g.role.handshakes
+}
+
+// admit is given a context that ends with the connection.
+func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Context, error) {
+	source := wire.SourceOf(fromUDP(client.RemoteAddr).AddrPort.Addr())
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.conns >= g.role.conns || g.bySource[source] >= g.role.perSource {
+		return nil, ErrRefused
+	}
+	g.conns++
+	g.handshakes++
+	g.bySource[source]++
+
+	over := make(chan struct{})
+	finish := sync.OnceFunc(func() {
+		close(over)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.handshakes--
+	})
+	context.AfterFunc(ctx, func() {
+		finish()
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.conns--
+		if g.bySource[source]--; g.bySource[source] == 0 {
+			delete(g.bySource, source)
+		}
+	})
+	return context.WithValue(ctx, arrivalKey{}, arrival{finish, over}), nil
+}
