@@ -79,9 +79,9 @@ func quantile(times []time.Duration, q float64) float64 {
 }
 
 // backToBack returns the medians of an advance, and of cat with as many bytes through the pipes.
-func backToBack(rehearsal string) (advance, echo float64, err error) {
+func backToBack(simulated string) (advance, echo float64, err error) {
 	game := &caller{}
-	if game.child, err = startChild(rehearsal); err != nil {
+	if game.child, err = startChild(simulated); err != nil {
 		return 0, 0, err
 	}
 	defer game.stop()
@@ -177,12 +177,12 @@ func sidecarCommand() *cobra.Command {
 				return err
 			}
 			defer os.RemoveAll(folder)
-			rehearsal, err1 := build(folder, "cmd/peer/internal/sidecar/rehearsal")
+			simulated, err1 := build(folder, "cmd/peer/internal/sidecar/simulated")
 			peer, err2 := build(folder, "cmd/peer")
 			if err := errors.Join(err1, err2); err != nil {
 				return err
 			}
-			advance, echo, err := backToBack(rehearsal)
+			advance, echo, err := backToBack(simulated)
 			if err != nil {
 				return err
 			}

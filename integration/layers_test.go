@@ -36,6 +36,7 @@ var house = []layer{
 	{"cmd/rendezvous/...", false, everything},
 	{"cmd/internal/...", false, "config"},
 	{"config", false, "internal/rendezvous"},
+	{"internal/rpc", false, "p2p handoff sync/replica"},
 	{"examples/...", false, "p2p p2p/p2ptest handoff authority lockstep sync/replica"},
 	{"p2p/p2ptest", false, everything},
 	{"p2p", false, "p2p/internal/... p2p/internal/match internal/files internal/rendezvous internal/signalling internal/socket internal/keyfile internal/path internal/relay " +
@@ -170,7 +171,7 @@ func TestImportsPointDown(t *testing.T) {
 // portable lists the packages that must also run in a browser, or inside a game's process. They get
 // their files and streams from their callers, and so import none of platformPackages.
 var (
-	portable         = []string{"p2p", "p2p/internal/record", "internal/replay", "internal/report"}
+	portable         = []string{"internal/rpc", "p2p", "p2p/internal/record", "internal/replay", "internal/report"}
 	platformPackages = []string{"os", "io/ioutil", "net", "net/http", "syscall", "log", "runtime/debug"}
 )
 

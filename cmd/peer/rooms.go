@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tandem/tandem/cmd/internal/cli"
-	"github.com/tandem/tandem/cmd/peer/internal/sidecar"
 	"github.com/tandem/tandem/config"
+	"github.com/tandem/tandem/internal/rpc"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -56,7 +56,7 @@ func listRooms(ctx context.Context, options p2p.Options, query p2p.Query, asJSON
 	case err != nil:
 		return err
 	case asJSON:
-		return json.NewEncoder(stdout).Encode(sidecar.NewRoomPage(page))
+		return json.NewEncoder(stdout).Encode(rpc.NewRoomPage(page))
 	}
 	// Titles and tags have been checked to be printable. A tabwriter keeps its first error for Flush.
 	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)

@@ -11,6 +11,7 @@ import (
 	"github.com/tandem/tandem/cmd/peer/internal/sidecar"
 	"github.com/tandem/tandem/cmd/peer/internal/web"
 	"github.com/tandem/tandem/config"
+	"github.com/tandem/tandem/internal/rpc"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -53,7 +54,7 @@ func serve(cmd *cobra.Command, options p2p.Options, tcp string, plots bool) erro
 		awaitParent(parent)
 		orphaned()
 	}()
-	config := sidecar.Config{Version: cli.Version(), Options: options}
+	config := rpc.Config{Version: cli.Version(), Options: options}
 	if plots {
 		watcher := new(web.Watcher)
 		page, err := web.Listen(watcher, options.Logger)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tandem/tandem/cmd/peer/internal/sidecar"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/rpc"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
@@ -75,7 +76,7 @@ func TestANodeOfLaterVersionsIsExplained(t *testing.T) {
 	calls, game := io.Pipe()
 	answers, peer := io.Pipe()
 	var serving sync.WaitGroup
-	serving.Go(func() { peer.CloseWithError(sidecar.Serve(t.Context(), calls, peer, sidecar.Config{Options: options})) })
+	serving.Go(func() { peer.CloseWithError(sidecar.Serve(t.Context(), calls, peer, rpc.Config{Options: options})) })
 	_, _ = io.WriteString(game, `{"jsonrpc":"2.0","id":1,"method":"join","params":{"game":"test/1","code":"K7QX-M2PA-9TRD"}}`+"\n")
 	if line, err := bufio.NewReader(answers).ReadString('\n'); !strings.Contains(line, both) || !strings.Contains(line, `"reason":"mismatch"`) {
 		t.Errorf("the side-car: %s, %v", line, err)

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-const sidecarFolder = "cmd/peer/internal/sidecar/"
+const rpcFolder = "internal/rpc/"
 
 type schema struct {
 	Type       any // a name, or a list of them
@@ -37,7 +37,7 @@ func (s *schema) paths(name string) []string {
 
 // sidecar reads the description of peer serve, which a test of that holds to the code.
 func sidecar() (lines []string, err error) {
-	const file = sidecarFolder + "openrpc.json"
+	const file = rpcFolder + "openrpc.json"
 	type part struct {
 		Name     string
 		Required bool
@@ -75,7 +75,7 @@ func sidecar() (lines []string, err error) {
 // sidecarWords lists the words that clients switch on, but for those that are constants of the Go API.
 func sidecarWords() (lines []string, err error) {
 	for kind, file := range map[string]string{"error": "errors.go", "feature": "methods.go"} {
-		source, err := parser.ParseFile(token.NewFileSet(), sidecarFolder+file, nil, parser.SkipObjectResolution)
+		source, err := parser.ParseFile(token.NewFileSet(), rpcFolder+file, nil, parser.SkipObjectResolution)
 		if err != nil {
 			return nil, err
 		}

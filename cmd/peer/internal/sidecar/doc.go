@@ -1,10 +1,7 @@
-// Package sidecar lets a game in any language use package p2p, by JSON-RPC 2.0
-// over a pair of streams. docs/sidecar.md is the protocol's reference.
+// Package sidecar carries the calls of internal/rpc between a game and "peer serve", one a line, over
+// stdio or a TCP connection on loopback. It decides when the service is over: when a stream ends or
+// fails, when the context ends, or when the game has closed its calls and reads no more answers.
+// No input ends it. docs/sidecar.md is the protocol's reference.
 //
-// Every call with an id gets exactly one answer. A refused call changes nothing,
-// and no input ends the service: only the end of a stream, or of the context.
-//
-// One goroutine reads the calls and answers the quick ones itself, in order; it
-// alone advances the room. Each stay in a room has a goroutine too, which does
-// all that waits for the network: entering the room, and closing it.
+// One goroutine reads each call and hands it to the rpc.Conn, which writes most answers before it returns.
 package sidecar

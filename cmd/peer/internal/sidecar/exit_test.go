@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tandem/tandem/internal/rpc"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -21,7 +22,7 @@ type streams struct {
 	served  chan error
 }
 
-func serveUnread(t *testing.T, config Config) streams {
+func serveUnread(t *testing.T, config rpc.Config) streams {
 	in, calls := io.Pipe()
 	answers, out := io.Pipe()
 	s := streams{calls, answers, make(chan error, 1)}
@@ -75,7 +76,7 @@ func countLines(r io.Reader) int {
 func TestTheEndOfTheCallsIsSeenBehindUnreadAnswers(t *testing.T) {
 	for _, calls := range []int{1, 50_000} {
 		synctest.Test(t, func(t *testing.T) {
-			s := serveUnread(t, Config{})
+			s := serveUnread(t, rpc.Config{})
 			s.sendAndClose(message("1", "hello", "{}"), calls)
 			if err := s.endsWithin(t, 5*time.Second); err != nil {
 				t.Errorf("after %d calls: %v", calls, err)
@@ -86,7 +87,7 @@ func TestTheEndOfTheCallsIsSeenBehindUnreadAnswers(t *testing.T) {
 
 func TestASlowReaderThatHasClosedTheCallsGetsItsAnswers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := serveUnread(t, Config{})
+		s := serveUnread(t, rpc.Config{})
 		s.sendAndClose(message("1", "rpc.discover", "{}"), 10)
 		if got := countLines(slowReader{s.answers, 200 * time.Millisecond}); got != 10 {
 			t.Errorf("%d answers came", got)
@@ -96,7 +97,7 @@ func TestASlowReaderThatHasClosedTheCallsGetsItsAnswers(t *testing.T) {
 
 func TestASlowReaderCannotKeepTheSidecarForGood(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := serveUnread(t, Config{})
+		s := serveUnread(t, rpc.Config{})
 		s.sendAndClose(message("1", "hello", "{}"), 1000)
 		began := time.Now()
 		countLines(slowReader{s.answers, time.Second})
@@ -109,7 +110,7 @@ func TestASlowReaderCannotKeepTheSidecarForGood(t *testing.T) {
 func TestAGameThatPausesWithTheCallsOpenLosesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const calls = 5000
-		s := serveUnread(t, Config{})
+		s := serveUnread(t, rpc.Config{})
 		go func() {
 			_, _ = io.WriteString(s.calls, strings.Repeat(message("1", "hello", "{}")+"\n", calls)) // The answers show a failure.
 		}()
@@ -126,7 +127,7 @@ func TestAGameThatPausesWithTheCallsOpenLosesNothing(t *testing.T) {
 func TestARoomIsLeftThoughItsEntryIsUnread(t *testing.T) {
 	t.Parallel()
 	rooms := make(chan *p2p.Room, 2)
-	s := serveUnread(t, Config{
+	s := serveUnread(t, rpc.Config{
 		Watch: func(room *p2p.Room) { rooms <- room },
 		Host:  func(_ context.Context, o p2p.Options, r p2p.Rules) (*p2p.Room, error) { return p2p.Local(o, r) },
 	})
@@ -149,7 +150,7 @@ func TestClosingTheCallsAnswersASearchForRooms(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer silent.Close()
-	s := serveUnread(t, Config{Options: p2p.Options{Listen: "127.0.0.1:0", Rendezvous: silent.LocalAddr().String()}})
+	s := serveUnread(t, rpc.Config{Options: p2p.Options{Listen: "127.0.0.1:0", Rendezvous: silent.LocalAddr().String()}})
 	s.sendAndClose(message("1", "rooms", `{"game":"test/1"}`), 1)
 	if got, _ := io.ReadAll(s.answers); !strings.Contains(string(got), `"reason":"cancelled"`) {
 		t.Errorf("the answer is %q", got)

@@ -5,22 +5,14 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/tandem/tandem/internal/rpc"
 )
 
-const (
-	// maxLineBytes holds a state of three times the largest that can be sent, so that
-	// p2p gets to refuse one that is too large, and tells both games why.
-	maxLineBytes = 256 << 20
-	// maxTextBytes is for all of a line but its states: the longest message in base64, or
-	// the values of some thousands of entities.
-	maxTextBytes = 2 << 20
-	// pieceBytes is what a pipe holds, and all the memory kept from line to line.
-	pieceBytes = 64 << 10
-)
+// pieceBytes is what a pipe holds, and all the memory kept from line to line.
+const pieceBytes = 64 << 10
 
-var errLineTooLong = refuse(lineTooLong,
-	"the line was skipped: it has over %d MiB, or over %d MiB apart from states; send one message a line, and states of at most 64 MiB",
-	maxLineBytes>>20, maxTextBytes>>20)
+var errLineTooLong = errors.New("the line is too long")
 
 type lineReader struct {
 	in    *bufio.Reader
@@ -28,7 +20,7 @@ type lineReader struct {
 }
 
 func newLineReader(in io.Reader) lineReader {
-	return lineReader{bufio.NewReaderSize(in, pieceBytes), maxLineBytes}
+	return lineReader{bufio.NewReaderSize(in, pieceBytes), rpc.MaxLineBytes}
 }
 
 // next returns a line that is not blank, valid until the next call. After

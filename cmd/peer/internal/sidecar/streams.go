@@ -14,9 +14,9 @@ import (
 // goroutine stops too, and would never see the calls end. So while a write is stuck, another reads ahead.
 
 const (
-	// lookEvery is how often a write is looked at.
-	lookEvery = 100 * time.Millisecond
-	// maxAhead is the most bytes of calls that wait. Beyond that the game's own writes do.
+	// checkEvery is how often watchStreams looks for a stuck write.
+	checkEvery = 100 * time.Millisecond
+	// maxAhead is the most bytes of calls that wait. Beyond that, the game's own writes block.
 	maxAhead = 16 << 20
 	// Once the calls have ended, the game has exitPatience to take each piece of its answers, and
 	// maxLastAnswers for all of them.
@@ -26,16 +26,16 @@ const (
 // output shows whether the game is taking its answers.
 type output struct {
 	io.Writer
-	// moves counts the beginnings and the ends of writes, so it is odd during one.
-	moves atomic.Uint64
+	// edges counts the beginnings and the ends of writes, so it is odd during one.
+	edges atomic.Uint64
 }
 
 func (o *output) Write(p []byte) (n int, err error) {
 	for n < len(p) && err == nil {
 		var wrote int
-		o.moves.Add(1)
+		o.edges.Add(1)
 		wrote, err = o.Writer.Write(p[n:min(n+pieceBytes, len(p))])
-		o.moves.Add(1)
+		o.edges.Add(1)
 		n += wrote
 	}
 	return n, err
@@ -74,7 +74,7 @@ func (in *input) Read(p []byte) (int, error) {
 	return in.fetch(p), nil
 }
 
-// fetch, with the lock, reads once without it.
+// fetch reads once. It is called with the lock, and lets go of that while it reads.
 func (in *input) fetch(p []byte) int {
 	in.reading = true
 	in.mu.Unlock()
@@ -102,27 +102,28 @@ func (in *input) ended() bool {
 	return errors.Is(in.err, io.EOF)
 }
 
-// awaitDesertion returns when the context ends, or when the calls have and the game takes no more answers.
-func awaitDesertion(ctx context.Context, in *input, out *output) {
-	looks := time.NewTicker(lookEvery)
-	defer looks.Stop()
+// watchStreams starts to read ahead whenever a write is stuck. It returns when the context ends, or when
+// the calls have ended and the game reads no more answers.
+func watchStreams(ctx context.Context, in *input, out *output) {
+	checks := time.NewTicker(checkEvery)
+	defer checks.Stop()
 	var ended, stuck time.Duration
-	for last := out.moves.Load(); ended < maxLastAnswers && (ended == 0 || stuck < exitPatience); {
+	for last := out.edges.Load(); ended < maxLastAnswers && (ended == 0 || stuck < exitPatience); {
 		select {
 		case <-ctx.Done():
 			return
-		case <-looks.C:
+		case <-checks.C:
 		}
-		moves := out.moves.Load()
-		if moves == last && moves%2 == 1 {
-			stuck += lookEvery
-			go in.readAhead(func() bool { return out.moves.Load() == moves })
+		edges := out.edges.Load()
+		if edges == last && edges%2 == 1 {
+			stuck += checkEvery
+			go in.readAhead(func() bool { return out.edges.Load() == edges })
 		} else {
 			stuck = 0
 		}
 		if in.ended() {
-			ended += lookEvery
+			ended += checkEvery
 		}
-		last = moves
+		last = edges
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,12 +12,14 @@ import (
 	"net"
 	"net/netip"
 	"time"
+
+	"github.com/tandem/tandem/internal/rpc"
 )
 
 const (
 	// A caller has greetWithin to show the token, in a first line of up to maxGreeting bytes.
 	greetWithin, maxGreeting = 5 * time.Second, 4096
-	// maxCallers may be at that together. The oldest gives way, so that none can keep the game out.
+	// maxCallers may be waiting to do so at once. The oldest gives way, so that none can keep the game out.
 	maxCallers = 32
 )
 
@@ -27,7 +28,7 @@ var ErrNotLoopback = errors.New("give a loopback IP:PORT, such as 127.0.0.1:0")
 
 // ServeTCP is Serve for the first connection that shows a token. It writes that and its address to
 // announce, as a line of JSON.
-func ServeTCP(ctx context.Context, address string, announce io.Writer, config Config) error {
+func ServeTCP(ctx context.Context, address string, announce io.Writer, config rpc.Config) error {
 	if parsed, err := netip.ParseAddrPort(address); err != nil || !parsed.Addr().IsLoopback() {
 		return fmt.Errorf("cannot listen on %q: %w", address, ErrNotLoopback)
 	}
@@ -105,11 +106,7 @@ func greet(conn net.Conn, token string) io.Reader {
 	_ = conn.SetDeadline(time.Now().Add(greetWithin)) // it fails only on a closed connection, as will the read
 	in := bufio.NewReaderSize(conn, maxGreeting)
 	line, _ := in.ReadSlice('\n')
-	c, err := decodeCall(trimLine(line))
-	var p helloParams
-	if err != nil || c.Method != "hello" || c.decode(&p) != nil || subtle.ConstantTimeCompare([]byte(p.Token), []byte(token)) != 1 {
-		_ = json.NewEncoder(conn).Encode(answer{Version: "2.0", ID: c.ID,
-			Error: refuse(badToken, `the first line must be a call of hello, with the "token" that the side-car printed`)})
+	if !rpc.Authenticate(trimLine(line), token, conn) {
 		return nil
 	}
 	_ = conn.SetDeadline(time.Time{})

@@ -11,17 +11,19 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/tandem/tandem/internal/rpc"
 )
 
 func TestOverTCPOnlyTheTokenGetsIn(t *testing.T) {
 	for _, address := range []string{":0", "0.0.0.0:0", "192.0.2.1:0", "localhost"} {
-		if err := ServeTCP(t.Context(), address, io.Discard, Config{}); !errors.Is(err, ErrNotLoopback) {
+		if err := ServeTCP(t.Context(), address, io.Discard, rpc.Config{}); !errors.Is(err, ErrNotLoopback) {
 			t.Errorf("%s: %v", address, err)
 		}
 	}
 	announcements, announce := io.Pipe()
 	served := make(chan error, 1)
-	go func() { served <- ServeTCP(t.Context(), "127.0.0.1:0", announce, Config{}) }()
+	go func() { served <- ServeTCP(t.Context(), "127.0.0.1:0", announce, rpc.Config{}) }()
 	var at struct{ Address, Token string }
 	if err := json.NewDecoder(announcements).Decode(&at); err != nil {
 		t.Fatal(err)

@@ -1,0 +1,125 @@
+package rpc
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// advanceResult is a p2p.Tick and its requests in the wire format.
+type advanceResult struct {
+	Status     string       `json:"status"`
+	InputFrame *int         `json:"input_frame"`
+	Frame      int          `json:"frame"`
+	Ticks      int          `json:"ticks"`
+	Confirmed  int          `json:"confirmed"`
+	KeepFrom   int          `json:"keep_from"`
+	NextUS     int64        `json:"next_us"`
+	Seats      []int        `json:"seats"`
+	Setup      *setup       `json:"setup"`
+	World      *worldUpdate `json:"world"`
+	Events     []event      `json:"events"`
+	Requests   []request    `json:"requests"`
+
+	steps []step // what Requests point to
+	state []byte // of the load that has one, for writeJSON; a tick has one load of that kind at most
+}
+
+// setup is what is the same in every step of a match, and so is sent only once.
+type setup struct {
+	Seed     string `json:"seed"`
+	Settings []byte `json:"settings"`
+}
+
+// hexSeed is text, since many JSON readers keep only 53 bits of a number.
+func hexSeed(seed uint64) string { return fmt.Sprintf("%016x", seed) }
+
+type request struct {
+	Do    string  `json:"do"`
+	Frame int     `json:"frame"`
+	State *string `json:"state,omitempty"` // empty if set; writeJSON fills it from advanceResult.state
+	*step         // nil unless it is a step
+}
+
+type step struct {
+	Inputs    [][]byte `json:"inputs"` // nil becomes null, and empty ""
+	Replay    bool     `json:"replay"`
+	Predicted []int    `json:"predicted"`
+	Changes   []change `json:"changes"`
+}
+
+type change struct {
+	Type string  `json:"type"`
+	Seat int     `json:"seat"`
+	Peer int     `json:"peer"`
+	Name *string `json:"name,omitempty"` // these two only if it has joined
+	Data []byte  `json:"data,omitzero"`
+}
+
+func newChange(c p2p.Change) change {
+	out := change{Type: string(c.Kind), Seat: c.Seat, Peer: c.Peer}
+	if c.Kind == p2p.SeatJoined {
+		out.Name, out.Data = new(c.Name), list(c.Data)
+	}
+	return out
+}
+
+// fill reuses a's memory, and shares the requests' inputs.
+func (a *advanceResult) fill(tick p2p.Tick, requests []p2p.Request, code func() string) {
+	*a = advanceResult{
+		Status:     string(tick.Status),
+		InputFrame: optional(tick.InputFrame),
+		Frame:      tick.Frame,
+		Ticks:      tick.Ticks,
+		Confirmed:  tick.Confirmed,
+		KeepFrom:   tick.KeepFrom,
+		NextUS:     tick.Next.Round(time.Microsecond).Microseconds(),
+		Events:     list(a.Events[:0]),
+		Requests:   list(a.Requests[:0]),
+		steps:      slices.Grow(a.steps[:0], len(requests))[:len(requests)],
+	}
+	for _, e := range tick.Events {
+		a.Events = append(a.Events, newEvent(e, code))
+	}
+	for i, r := range requests {
+		out := request{Do: r.Do.String(), Frame: r.Frame}
+		if r.Do == p2p.DoStep {
+			a.steps[i].fill(r.Step)
+			out.step = &a.steps[i]
+		}
+		if r.State != nil {
+			out.State, a.state = new(""), r.State
+		}
+		a.Requests = append(a.Requests, out)
+	}
+}
+
+func (s *step) fill(from p2p.Step) {
+	*s = step{Inputs: from.Inputs, Replay: from.Replay, Predicted: list(s.Predicted[:0]), Changes: list(s.Changes[:0])}
+	for _, c := range from.Changes {
+		s.Changes = append(s.Changes, newChange(c))
+	}
+	for seat := range from.Inputs {
+		if from.Predicted.Has(seat) {
+			s.Predicted = append(s.Predicted, seat)
+		}
+	}
+}
+
+// list keeps an empty slice from being written as null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+// optional is nil for -1, by which p2p says that a number does not apply.
+func optional(n int) *int {
+	if n < 0 {
+		return nil
+	}
+	return new(n)
+}

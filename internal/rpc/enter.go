@@ -1,0 +1,91 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// enterResult is the result of the methods that begin a stay.
+type enterResult struct {
+	Code  string `json:"code"`
+	Peer  int    `json:"peer"`
+	Seats []int  `json:"seats"`
+}
+
+func (p *Peer) host(c call, params *hostParams) (any, error) {
+	return later{}, p.openRoom(c, params, p.config.Host)
+}
+
+// openRoom begins a stay in a room that open may have to create.
+func (p *Peer) openRoom(c call, params *hostParams, open func(context.Context, p2p.Options, p2p.Rules) (*p2p.Room, error)) error {
+	options, err := params.options(p.config.Options)
+	if err != nil {
+		return err
+	}
+	options.Settings, err = unbase64(`"settings"`, params.Settings)
+	if err != nil {
+		return err
+	}
+	rules, err := params.rules()
+	if err != nil {
+		return err
+	}
+	components, err := params.define(&options)
+	if err != nil {
+		return err
+	}
+	return p.stays.begin(p.life, c, components, func(ctx context.Context) (*p2p.Room, error) { return open(ctx, options, rules) })
+}
+
+type joinParams struct {
+	Code string `json:"code"`
+	memberParams
+	Spectate        bool     `json:"spectate"`
+	SpectateDelayMS *integer `json:"spectate_delay_ms"`
+}
+
+func (p joinParams) options(options p2p.Options) (p2p.Options, error) {
+	options, err := p.memberParams.options(options)
+	switch {
+	case err != nil:
+		return options, err
+	case p.Code == "":
+		return options, missing("code", "the code that the host got")
+	}
+	options.Spectate, options.SpectateDelay = p.Spectate, duration(p.SpectateDelayMS)
+	return options, atLeast(0, "spectate_delay_ms", p.SpectateDelayMS)
+}
+
+func (p *Peer) join(c call, params *joinParams) (any, error) {
+	options, err := params.options(p.config.Options)
+	if err != nil {
+		return nil, err
+	}
+	components, err := params.define(&options)
+	if err != nil {
+		return nil, err
+	}
+	return later{}, p.stays.begin(p.life, c, components, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, params.Code) })
+}
+
+type replayParams struct {
+	Game  string   `json:"game"`
+	File  string   `json:"file"`
+	Speed *float64 `json:"speed"`
+}
+
+func (p *Peer) replay(c call, params *replayParams) (any, error) {
+	speed := *cmp.Or(params.Speed, new(1.0))
+	switch {
+	case params.Game == "":
+		return nil, errNoGame
+	case params.File == "":
+		return nil, missing("file", "the path of a recording")
+	case speed <= 0:
+		return nil, refuse(invalidParams, `parameter "speed" is %v; it must be above 0`, speed)
+	}
+	options := p2p.Options{Game: params.Game, ReplaySpeed: speed, Files: p.config.Options.Files, Logger: p.config.Options.Logger}
+	return later{}, p.stays.begin(p.life, c, nil, func(context.Context) (*p2p.Room, error) { return p2p.Replay(params.File, options) })
+}

@@ -1,0 +1,145 @@
+package rpc
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// Config is what the program that runs a Peer decides. The game decides the rest.
+type Config struct {
+	Version string      // reported by hello
+	Options p2p.Options // for every room; each host or join adds the game's choices
+	// Page is the address of a page of plots, for hello to report.
+	Page string
+	// Watch, if it is set, is called with each room as it is entered, and with nil as it is left.
+	Watch func(*p2p.Room)
+	// Host, if it is set, stands in for p2p.Host.
+	Host func(context.Context, p2p.Options, p2p.Rules) (*p2p.Room, error)
+	// Release, if it is set, is told how many bytes a finished state transfer has left as garbage.
+	Release func(bytes int)
+}
+
+// Peer carries out one game's calls. It is in at most one room at a time.
+type Peer struct {
+	config Config
+	life   context.Context
+	stop   context.CancelFunc
+
+	stays   *stays
+	lookups lookups
+	offers  offers
+}
+
+// New returns a Peer that is in no room. Ending the context leaves the room as Close does, but may
+// be done from any goroutine.
+func New(ctx context.Context, config Config) *Peer {
+	if config.Host == nil {
+		config.Host = p2p.Host
+	}
+	p := &Peer{config: config, stays: newStays(config)}
+	p.life, p.stop = context.WithCancel(ctx)
+	return p
+}
+
+// Call carries out a method, and calls answer once, with either its result or its error. For a method
+// that waits for the network, that happens later and on another goroutine, and the method "cancel"
+// can end it by its id. The answer must not call the Peer. Without one, the call is a notification.
+func (p *Peer) Call(id int, method string, params []byte, answer func(json.RawMessage, *Error)) {
+	c := call{Method: method, Params: params}
+	if answer != nil {
+		c.ID = strconv.AppendInt(nil, int64(id), 10)
+		c.reply = func(result any, err error) {
+			var text bytes.Buffer
+			if err == nil {
+				err = writeJSON(&text, result, takeState(result))
+			}
+			if err != nil {
+				answer(nil, asError(err))
+			} else {
+				answer(bytes.TrimSpace(text.Bytes()), nil)
+			}
+		}
+	}
+	if method == "advance" {
+		c.Params, c.states = cutOutStates(params)
+	}
+	switch {
+	case len(c.Params) > maxTextBytes:
+		p.finish(c, nil, errLineTooLong)
+	case len(c.Params) > 0 && !json.Valid(c.Params):
+		p.finish(c, nil, refuse(badJSON, "the parameters are not JSON"))
+	default:
+		p.handle(c)
+	}
+}
+
+// handle carries out a call, and answers it unless a goroutine has taken that over.
+func (p *Peer) handle(c call) {
+	if c.ID == nil {
+		c.reply = func(result any, err error) { p.finish(c, result, err) }
+	}
+	result, err := p.dispatch(c)
+	if err != nil || result != (later{}) {
+		c.reply(result, err)
+	}
+}
+
+// finish answers a call. JSON-RPC forbids that for a notification, so its failure is kept for later.
+func (p *Peer) finish(c call, result any, err error) {
+	if c.ID != nil {
+		c.reply(result, err)
+	} else if err != nil {
+		p.stays.notificationFailed(c.Method, asError(err))
+	}
+}
+
+// Close begins to leave the room, and cancels every call that is under way. It does not wait for
+// either. It is the last call on the caller's goroutine.
+func (p *Peer) Close() {
+	p.stays.leave(nil)
+	p.stop()
+}
+
+// Wait may be called from any goroutine, after Close or the end of the context. It returns once the room
+// is closed and the last answers are given, but waits no longer than patience for those answers.
+func (p *Peer) Wait(patience time.Duration) {
+	over := p.stays.awaitClosed()
+	answered := make(chan struct{})
+	go func() {
+		<-over
+		p.lookups.running.Wait()
+		close(answered)
+	}()
+	select {
+	case <-answered:
+	case <-time.After(patience):
+	}
+}
+
+type cancelParams struct {
+	ID json.RawMessage `json:"id"`
+}
+
+type cancelResult struct {
+	Cancelled bool `json:"cancelled"`
+}
+
+func (p *Peer) cancel(_ call, params *cancelParams) (any, error) {
+	if params.ID == nil || !validID(params.ID) {
+		return nil, refuse(invalidParams, `parameter "id" must be the id of the call to cancel`)
+	}
+	entering, listing := p.stays.cancel(params.ID), p.lookups.cancel(params.ID)
+	return cancelResult{entering || listing}, nil
+}
+
+func (p *Peer) leave(c call, _ *struct{}) (any, error) {
+	if !p.stays.leave(&c) {
+		return nil, refuse(outOfOrder, "not in a room, so there is none to leave")
+	}
+	return later{}, nil
+}
