@@ -22,7 +22,7 @@ func build(folder, pkg string) (program string, err error) {
 	return program, nil
 }
 
-// child is a process that answers each line with one.
+// child is a process that answers each line with a line.
 type child struct {
 	*exec.Cmd
 	in  io.WriteCloser
@@ -57,7 +57,7 @@ func (c *child) ask(line []byte) (answer []byte, took time.Duration, err error) 
 
 func (c *child) stop() {
 	_ = c.in.Close()
-	_ = c.Wait() // the figures are in
+	_ = c.Wait() // the figures have been taken, so its exit code does not matter
 }
 
 // residentMiB works on Linux.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -15,7 +16,7 @@ import (
 
 func cubesCommand() *cobra.Command {
 	var file string
-	cmd := &cobra.Command{
+	cmd := reporting(&cobra.Command{
 		Use:   "cubes",
 		Short: "Traffic and exactness of a replicated physics scene",
 		Long: `One peer sets 901 cubes every tick, at 60 Hz. Another, 50 ms away each way with 5% loss,
@@ -23,27 +24,22 @@ checks every value that it gets. The scene begins once its first frame has been 
 
 A scene file has, for each frame and cube, eight little-endian int32: the index of the
 rotation's largest part, its other three in 9 bits, x, y and z at 512 units a metre, and a flag.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			var s scene
-			if file == "" {
-				s = generateScene(sceneFrames)
-			} else if s, err = readScene(file); err != nil {
-				return err
-			}
-			figures, err := cubes(s)
-			if err != nil {
-				return err
-			}
-			return report(cmd, figures)
-		},
-	}
+	}, func(context.Context) ([]figure, error) {
+		if file == "" {
+			return cubes(generateScene(sceneFrames))
+		}
+		s, err := readScene(file)
+		if err != nil {
+			return nil, err
+		}
+		return cubes(s)
+	})
 	cmd.Flags().StringVar(&file, "scene", "", "a recorded scene (default: a generated one)")
 	return cmd
 }
 
-// showing is a scene on its way from one world to another.
-type showing struct {
+// sceneRun is a scene on its way from one world to another.
+type sceneRun struct {
 	scene       scene
 	component   *replica.Component[cube]
 	owner, copy *replica.World
@@ -58,7 +54,7 @@ type showing struct {
 	trueTo   [sceneCubes]int // the last frame, so far, in which the cube still had that value
 	wrong    int
 	received int       // changes that the receiver had in the very frame of the change
-	ages     []float64 // frames for which a value has been out of date, for each that is, each tick
+	ages     []float64 // in frames; one for each cube that is out of date, in each tick
 }
 
 func cubes(s scene) ([]figure, error) {
@@ -78,7 +74,7 @@ func cubes(s scene) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	show := &showing{scene: s, component: component, owner: host.World(), copy: guest.World(), frameAt: map[int]int{}}
+	show := &sceneRun{scene: s, component: component, owner: host.World(), copy: guest.World(), frameAt: map[int]int{}}
 	host.Play(nil, nil, nil)
 	guest.Play(nil, nil, show.check)
 	network.Run(warmUp) // until the path is direct
@@ -116,7 +112,7 @@ func cubes(s scene) ([]figure, error) {
 }
 
 // set is the owner's game.
-func (s *showing) set(tick p2p.Tick) {
+func (s *sceneRun) set(tick p2p.Tick) {
 	if tick.Ticks == 0 {
 		return
 	}
@@ -133,8 +129,8 @@ func (s *showing) set(tick p2p.Tick) {
 	}
 }
 
-// check is the receiver's.
-func (s *showing) check(p2p.Tick) {
+// check is the receiver's game.
+func (s *sceneRun) check(p2p.Tick) {
 	for i, id := range s.ids {
 		got, ok := s.component.Get(s.copy, id)
 		info, _ := s.copy.Info(id)

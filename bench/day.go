@@ -40,7 +40,7 @@ func day(inputs pads.Recording) ([]figure, error) {
 type hourly struct{ overFloor, heap float64 }
 
 // hour plays one, and takes the median of its minutes.
-func (b *bout) hour() (hourly, error) {
+func (b *match) hour() (hourly, error) {
 	ratios := make([]float64, 60)
 	for i := range ratios {
 		frame, began := b.games[0].frame, time.Now()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -23,7 +24,7 @@ const (
 )
 
 func entitiesCommand() *cobra.Command {
-	return &cobra.Command{
+	return reporting(&cobra.Command{
 		Use:   "entities",
 		Short: "The sender's time and allocations for a large world",
 		Long: `One World has 10,000 entities, scattered among which 1,000 move and turn every tick. It sends
@@ -32,31 +33,29 @@ the sender's Receive, Begin, Sets and Flush, without encryption or system calls.
 
 The receivers would be on other machines, and here they empty the sender's caches. So the sender
 runs twice: among them, and then alone, with the acknowledgements that it got the first time.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			const moving, resting, ticks = 1000, 9000, 300
-			small, err := measureCrowd(moving, resting, ticks)
-			if err != nil {
-				return err
-			}
-			large, err := measureCrowd(moving, 10*resting, ticks)
-			if err != nil {
-				return err
-			}
-			return report(cmd, []figure{
-				{"ms_per_tick", "Time a tick", "%.2f ms", small.ms},
-				{"cold_ms_per_tick", "  taking turns with the receivers on one core", "%.2f ms", small.coldMs},
-				{"allocs_per_tick", "Allocations a tick", "%.2f", small.allocs},
-				{"bytes_per_tick", "Payload a tick to each receiver", "%.0f bytes", small.bytes},
-				{"records_per_tick", "Values sent a tick", "%.0f", small.records},
-				{"encodings_per_tick", "  coded rather than copied", "%.0f", small.encodings},
-				{"large_ms_per_tick", "Time a tick with ten times the resting entities", "%.2f ms", large.ms},
-				{"large_time_ratio", "  over the time above", "%.2f times", large.ms / small.ms},
-				{"large_cold_ms_per_tick", "  taking turns with the receivers", "%.2f ms", large.coldMs},
-				{"large_allocs_per_tick", "  allocations a tick", "%.2f", large.allocs},
-			})
-		},
-	}
+	}, func(context.Context) ([]figure, error) {
+		const moving, resting, ticks = 1000, 9000, 300
+		small, err := measureCrowd(moving, resting, ticks)
+		if err != nil {
+			return nil, err
+		}
+		large, err := measureCrowd(moving, 10*resting, ticks)
+		if err != nil {
+			return nil, err
+		}
+		return []figure{
+			{"ms_per_tick", "Time a tick", "%.2f ms", small.ms},
+			{"cold_ms_per_tick", "  taking turns with the receivers on one core", "%.2f ms", small.coldMs},
+			{"allocs_per_tick", "Allocations a tick", "%.2f", small.allocs},
+			{"bytes_per_tick", "Payload a tick to each receiver", "%.0f bytes", small.bytes},
+			{"records_per_tick", "Values sent a tick", "%.0f", small.records},
+			{"encodings_per_tick", "  coded rather than copied", "%.0f", small.encodings},
+			{"large_ms_per_tick", "Time a tick with ten times the resting entities", "%.2f ms", large.ms},
+			{"large_time_ratio", "  over the time above", "%.2f times", large.ms / small.ms},
+			{"large_cold_ms_per_tick", "  taking turns with the receivers", "%.2f ms", large.coldMs},
+			{"large_allocs_per_tick", "  allocations a tick", "%.2f", large.allocs},
+		}, nil
+	})
 }
 
 type walker struct {
@@ -90,12 +89,12 @@ type crowd struct {
 
 type mailbox struct {
 	data    []byte
-	packets []parcel
+	packets []packetSpan
 }
 
-type parcel struct{ from, begin, end int }
+type packetSpan struct{ from, begin, end int }
 
-// crowdCost is that of one tick.
+// crowdCost is the sender's cost of one tick.
 type crowdCost struct{ ms, coldMs, allocs, bytes, records, encodings float64 }
 
 func newCrowd(moving, resting int) (c *crowd, err error) {
@@ -135,7 +134,7 @@ func (c *crowd) post(from, to int, packet []byte) {
 		return
 	}
 	box := &c.boxes[(c.tick+crowdDelay)%len(c.boxes)][to]
-	box.packets = append(box.packets, parcel{from, len(box.data), len(box.data) + len(packet)})
+	box.packets = append(box.packets, packetSpan{from, len(box.data), len(box.data) + len(packet)})
 	box.data = append(box.data, packet...)
 }
 
@@ -204,7 +203,7 @@ func (c *crowd) current() bool {
 }
 
 func measureCrowd(moving, resting, ticks int) (crowdCost, error) {
-	// The first is for the spawns to arrive, and the second for buffers to reach their size.
+	// patience is the most ticks for the spawns to arrive, and warmTicks let the buffers reach their size.
 	const patience, warmTicks = 6000, 200
 	c, err := newCrowd(moving, resting)
 	for err == nil && (c.tick%30 != 0 || c.tick < patience && !c.current()) {

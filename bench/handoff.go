@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -18,21 +19,15 @@ var handoffLink = p2p.Conditions{Delay: 50 * time.Millisecond, Jitter: 20 * time
 func handoffCommand() *cobra.Command {
 	var handoffs int
 	var seed uint64
-	cmd := &cobra.Command{
+	cmd := reporting(&cobra.Command{
 		Use:   "handoff",
 		Short: "What a third peer draws while a moving body changes hands",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if handoffs < 1 {
-				return errors.New("--handoffs must be 1 or more")
-			}
-			figures, err := measureHandoff(seed, handoffs)
-			if err != nil {
-				return err
-			}
-			return report(cmd, figures)
-		},
-	}
+	}, func(context.Context) ([]figure, error) {
+		if handoffs < 1 {
+			return nil, errors.New("--handoffs must be 1 or more")
+		}
+		return measureHandoff(seed, handoffs)
+	})
 	cmd.Flags().IntVar(&handoffs, "handoffs", 10_000, "how many times the body changes hands")
 	cmd.Flags().Uint64Var(&seed, "seed", 1, "of the network")
 	return cmd
@@ -52,7 +47,6 @@ func measureHandoff(seed uint64, handoffs int) ([]figure, error) {
 	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
 		return nil, err
 	}
-	slices.Sort(dual.grants)
 	ms := func(d time.Duration) float64 { return d.Seconds() * 1000 }
 	return []figure{
 		{"handoffs", "Handoffs", "%.0f", float64(dual.handoffs)},
@@ -67,7 +61,7 @@ func measureHandoff(seed uint64, handoffs int) ([]figure, error) {
 		{"baseline_backward_frames", "Immediate switch: backwards", "%.0f", float64(snatched.backward)},
 		{"baseline_error_ratio", "Immediate switch: error ratio", "%.2f", snatched.worst / kept.worst},
 		{"baseline_jolt_ratio", "Immediate switch: jolt ratio", "%.2f", snatched.jolt / kept.jolt},
-		{"grant_ms", "From request to grant, median", "%.0f ms", ms(dual.grants[len(dual.grants)/2])},
+		{"grant_ms", "From request to grant, median", "%.0f ms", ms(median(dual.grants))},
 		{"swarm_ms", "1,000 entities change hands", "%.0f ms", ms(swarm)},
 		{"orphans_ms", "100 orphans of a guest move again", "%.0f ms", ms(guest)},
 		{"host_orphans_ms", "100 orphans of the host move again", "%.0f ms", ms(host)},
@@ -79,8 +73,7 @@ func medianOf(first uint64, run func(seed uint64) (time.Duration, error)) (_ tim
 	for i := 0; i < len(times) && err == nil; i++ {
 		times[i], err = run(first + uint64(i))
 	}
-	slices.Sort(times[:])
-	return times[len(times)/2], err
+	return median(times[:]), err
 }
 
 // newSwarm gives one of four peers so many satellites, which fly on whoever owns them.

@@ -14,8 +14,8 @@ import (
 const (
 	orbitRadius, orbitTicks = 100, 240
 	orbitStep               = 2 * math.Pi * orbitRadius / orbitTicks
-	// tenure is how many ticks the others leave a body with its owner.
-	tenure = 20
+	// holdTicks is how many ticks the others leave a body with its owner.
+	holdTicks = 20
 )
 
 // satellite goes round a circle. Its owner works from its state and not from the clock, so a
@@ -23,7 +23,7 @@ const (
 type satellite struct {
 	At    replica.Vec2 `replica:"min=-128,max=128,precision=0.001,smooth"`
 	Phase uint8
-	Turn  int32 // for the baseline: whose it is
+	Turn  int32 // counts the snatches, so that the newest copy can be told
 }
 
 var (
@@ -64,7 +64,7 @@ func (p *passer) request(now time.Duration, ticks int) error {
 	for e := range w.Entities() {
 		if status, _ := owners.Status(e); status.Writable {
 			p.waited = 0
-		} else if p.waited += ticks; p.waited >= tenure {
+		} else if p.waited += ticks; p.waited >= holdTicks {
 			if p.asked = now; owners.Request(e) != nil {
 				return replica.ErrNoEntity
 			}
@@ -87,7 +87,7 @@ func (p *passer) snatch(_ time.Duration, ticks int) error {
 			return fly(w, e)
 		}
 	}
-	if p.waited += ticks; p.waited < tenure || newest == 0 {
+	if p.waited += ticks; p.waited < holdTicks || newest == 0 {
 		return nil
 	}
 	e, err := w.Spawn(replica.Spawn{})
@@ -109,8 +109,8 @@ func latest(w *replica.World) (newest replica.Entity, value satellite) {
 // viewer judges what a third peer draws.
 type viewer struct {
 	frames, missing, backward int
-	// The error is the distance from where the satellite was a steady time ago, and the jolt that
-	// from where the last frame should have led. Both are the largest so far, in a tick's travel.
+	// worst is the largest distance from where the satellite would be if it were drawn with a constant delay.
+	// jolt is the largest from where the last frame should have led. Both are in units of one tick's travel.
 	worst, jolt float64
 
 	phase, expected float64
@@ -143,7 +143,7 @@ func (v *viewer) watch(w *replica.World, ticks int) {
 		v.backward++
 	}
 	v.worst, v.jolt = max(v.worst, off(v.expected)), max(v.jolt, off(v.phase+float64(ticks)))
-	// The steady time is the mean of the last second or so.
+	// The constant delay is the mean of the last second or so.
 	v.phase, v.expected = phase, v.expected+math.Remainder(phase-v.expected, orbitTicks)/60
 }
 

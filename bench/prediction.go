@@ -50,7 +50,7 @@ func (c *character) step(pad uint32) {
 	}
 }
 
-// trial is what a client made of its character.
+// trial is how well a client predicted its character.
 type trial struct {
 	ticks, corrections int
 	unshown            int           // new inputs that the same tick's Draw lacked
@@ -58,7 +58,7 @@ type trial struct {
 	bytes              uint64
 }
 
-// predict lets a client drive a character that the host owns, and shoves now and then if it is to.
+// predict lets a client drive a character that the host owns, and that the host shoves now and then if shoves is set.
 func predict(seed uint64, roundTrip time.Duration, inputs pads.Recording, shoves bool) (t trial, err error) {
 	s, err := newStage(seed, p2p.Conditions{Delay: roundTrip / 2, Loss: 0.05}, 2, p2p.Options{Schema: characterSchema})
 	if err != nil {

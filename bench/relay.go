@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -20,23 +21,17 @@ type relayOptions struct {
 
 func relayCommand() *cobra.Command {
 	var o relayOptions
-	cmd := &cobra.Command{
+	cmd := reporting(&cobra.Command{
 		Use:   "relay",
 		Short: "Packets that the relay forwards in a CPU-second, against coturn",
 		Long: `A node and coturn, each in a process of its own on loopback, take turns to forward
 80-byte packets within 100 pairs of clients. It needs Linux and coturn's turnserver.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if o.rounds < 1 || o.rounds > maxRelayRounds || min(o.rate, o.lightRate) < relayClients {
-				return errors.New("give 1 to 30 rounds, and rates of at least 200")
-			}
-			figures, err := compareRelays(cmd.Context(), o)
-			if err != nil {
-				return err
-			}
-			return report(cmd, figures)
-		},
-	}
+	}, func(ctx context.Context) ([]figure, error) {
+		if o.rounds < 1 || o.rounds > maxRelayRounds || min(o.rate, o.lightRate) < relayClients {
+			return nil, errors.New("give 1 to 30 rounds, and rates of at least 200")
+		}
+		return compareRelays(ctx, o)
+	})
 	cmd.Flags().IntVar(&o.rounds, "rounds", 10, "how many turns of a second each relay gets at each load")
 	cmd.Flags().IntVar(&o.rate, "rate", 48_000, "packets a second to offer")
 	cmd.Flags().IntVar(&o.lightRate, "light-rate", 2_000, "the same for the light load")

@@ -50,7 +50,7 @@ func freePort() (uint16, error) {
 	return uint16(addr.Port), conn.Close()
 }
 
-func startCoturn(c *contender) error {
+func startCoturn(c *relayProcess) error {
 	program, err := findCoturn()
 	if err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// contender is a relay's process, and its clients.
-type contender struct {
+// relayProcess is a relay's process, and its clients.
+type relayProcess struct {
 	name        string
 	pid         int
 	clients     []*relayClient
@@ -18,25 +18,25 @@ type contender struct {
 	cleanups    []func()
 }
 
-func (c *contender) onStop(f func()) { c.cleanups = append(c.cleanups, f) }
+func (c *relayProcess) onStop(f func()) { c.cleanups = append(c.cleanups, f) }
 
-func (c *contender) stop() {
+func (c *relayProcess) stop() {
 	for _, f := range slices.Backward(c.cleanups) {
 		f()
 	}
 }
 
-// relayScore sums a contender's turns at one load.
+// relayScore sums a relay's turns at one load.
 type relayScore struct{ sent, late, arrived, seconds, cpu, allocations float64 }
 
 func (s relayScore) perCPUSecond() float64 { return s.arrived / s.cpu }
 
-func (c *contender) takeTurn(rate int, s *relayScore) error {
+func (c *relayProcess) takeTurn(rate int, s *relayScore) error {
 	cpu0, allocations0, err := c.spent()
 	if err != nil {
 		return err
 	}
-	offer(c.clients, rate, s)
+	sendLoad(c.clients, rate, s)
 	cpu1, allocations1, err := c.spent()
 	if err == nil && s.arrived == 0 {
 		err = fmt.Errorf("%s forwarded none of %d packets", c.name, rate)
@@ -48,7 +48,7 @@ func (c *contender) takeTurn(rate int, s *relayScore) error {
 
 // spent takes user plus system time from the threads' schedstat, which has it in nanoseconds. The
 // hundredths of a second in stat are too coarse for a light load.
-func (c *contender) spent() (cpu time.Duration, allocations uint64, err error) {
+func (c *relayProcess) spent() (cpu time.Duration, allocations uint64, err error) {
 	if c.allocations != nil {
 		if allocations, err = c.allocations(); err != nil {
 			return 0, 0, err
@@ -73,7 +73,7 @@ func (c *contender) spent() (cpu time.Duration, allocations uint64, err error) {
 }
 
 func compareRelays(ctx context.Context, o relayOptions) ([]figure, error) {
-	node, coturn := &contender{name: "the node"}, &contender{name: "coturn"}
+	node, coturn := &relayProcess{name: "the node"}, &relayProcess{name: "coturn"}
 	defer node.stop()
 	defer coturn.stop()
 	if err := startCoturn(coturn); err != nil {
@@ -82,12 +82,12 @@ func compareRelays(ctx context.Context, o relayOptions) ([]figure, error) {
 	if err := startRelayNode(ctx, node, o.profile); err != nil {
 		return nil, err
 	}
-	var scores [2][2]relayScore // by load, then by contender
+	var scores [2][2]relayScore // by load, then by relay
 	for round := range o.rounds {
 		for load, rate := range []int{o.rate, o.lightRate} {
 			for turn := range 2 {
 				who := (round + turn) % 2 // each goes first as often as the other
-				if err := []*contender{node, coturn}[who].takeTurn(rate, &scores[load][who]); err != nil {
+				if err := []*relayProcess{node, coturn}[who].takeTurn(rate, &scores[load][who]); err != nil {
 					return nil, err
 				}
 			}

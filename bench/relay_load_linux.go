@@ -35,7 +35,7 @@ type relayClient struct {
 	packet, want []byte // what it sends, and what its partner's look like on arrival
 }
 
-func (c *contender) newClient() (*relayClient, error) {
+func (c *relayProcess) newClient() (*relayClient, error) {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -86,9 +86,9 @@ func (c *relayClient) drain(buf []byte) (arrived float64) {
 	}
 }
 
-// offer has the clients send in turn for a second, one packet a call, as evenly as timers allow.
+// sendLoad has the clients send in turn for a second, one packet a call, as evenly as timers allow.
 // The schedule is fixed, so that a slow relay is offered no less than a quick one.
-func offer(clients []*relayClient, rate int, s *relayScore) {
+func sendLoad(clients []*relayClient, rate int, s *relayScore) {
 	buf := make([]byte, wire.MaxDatagram)
 	for _, c := range clients {
 		c.drain(buf) // stragglers, whose cost was in no turn

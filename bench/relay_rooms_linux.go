@@ -17,7 +17,7 @@ import (
 )
 
 // startRelayNode starts a node, and puts each pair of clients in a room.
-func startRelayNode(ctx context.Context, c *contender, profile string) error {
+func startRelayNode(ctx context.Context, c *relayProcess, profile string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -58,7 +58,7 @@ func startRelayNode(ctx context.Context, c *contender, profile string) error {
 }
 
 // register keeps a connection to the node, as a player does, on a socket of its own.
-func (c *contender) register(ctx context.Context, node netip.AddrPort, room ed25519.PrivateKey, id wire.ID) (*relay.Ticket, error) {
+func (c *relayProcess) register(ctx context.Context, node netip.AddrPort, room ed25519.PrivateKey, id wire.ID) (*relay.Ticket, error) {
 	var receiver atomic.Pointer[stream.Streams]
 	socket, err := socket.Listen(netip.AddrPortFrom(loopbackIP, 0), func(_ wire.Addr, datagram []byte) {
 		if streams := receiver.Load(); streams != nil && len(datagram) > 0 {
@@ -93,7 +93,7 @@ func (c *contender) register(ctx context.Context, node netip.AddrPort, room ed25
 	return ticket.Load(), err
 }
 
-func (c *contender) bind(node netip.AddrPort, ticket *relay.Ticket, partner wire.ID) error {
+func (c *relayProcess) bind(node netip.AddrPort, ticket *relay.Ticket, partner wire.ID) error {
 	client, err := c.newClient()
 	if err != nil {
 		return err

@@ -26,15 +26,15 @@ const (
 	arrivals = 16
 )
 
-// throng is a node's process and its peers.
-type throng struct {
+// loadedNode is a node's process and its peers.
+type loadedNode struct {
 	node   *child
 	addr   netip.AddrPort
 	guests []*guest
 	rooms  []ed25519.PrivateKey
 }
 
-func startThrong(folder string) (*throng, error) {
+func startLoadedNode(folder string) (*loadedNode, error) {
 	program, err := build(folder, "cmd/rendezvous")
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func startThrong(folder string) (*throng, error) {
 	}
 	line, _ := node.out.ReadString('\n')
 	address, _, _ := strings.Cut(strings.TrimPrefix(line, "listening on "), "/")
-	t := &throng{node: node}
+	t := &loadedNode{node: node}
 	if t.addr, err = netip.ParseAddrPort(address); err != nil {
 		t.stop()
 		return nil, fmt.Errorf("the node printed %q", line)
@@ -53,20 +53,20 @@ func startThrong(folder string) (*throng, error) {
 	return t, nil
 }
 
-func (t *throng) stop() {
+func (t *loadedNode) stop() {
 	_ = t.node.Process.Kill()
 	t.node.stop()
 }
 
-// inTurns calls do for each number of a range, several at a time.
-func inTurns(from, to int, do func(int) error) error {
-	var next atomic.Int64
+// inParallel calls do for each number of a range, on several goroutines. Each stops at its first error.
+func inParallel[N int | uint64](goroutines int, from, count N, do func(N) error) error {
+	var next atomic.Uint64
 	var workers sync.WaitGroup
-	errs := make([]error, arrivals)
+	errs := make([]error, goroutines)
 	for w := range errs {
 		workers.Go(func() {
-			for i := from + int(next.Add(1)) - 1; i < to && errs[w] == nil; i = from + int(next.Add(1)) - 1 {
-				errs[w] = do(i)
+			for i := N(next.Add(1) - 1); i < count && errs[w] == nil; i = N(next.Add(1) - 1) {
+				errs[w] = do(from + i)
 			}
 		})
 	}
@@ -74,14 +74,14 @@ func inTurns(from, to int, do func(int) error) error {
 	return errors.Join(errs...)
 }
 
-func (t *throng) grow(ctx context.Context, peers int) error {
+func (t *loadedNode) grow(ctx context.Context, peers int) error {
 	for len(t.rooms)*roomSize < peers {
 		_, key, _ := ed25519.GenerateKey(nil) // it never fails
 		t.rooms = append(t.rooms, key)
 	}
 	from := len(t.guests)
 	t.guests = append(t.guests, make([]*guest, peers-from)...)
-	return inTurns(from, peers, func(i int) (err error) {
+	return inParallel(arrivals, from, peers-from, func(i int) (err error) {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		if t.guests[i], err = connectGuest(ctx, t.addr, i); err == nil {
@@ -91,8 +91,8 @@ func (t *throng) grow(ctx context.Context, peers int) error {
 	})
 }
 
-// join times a new peer, from its first packet until it has checked the room's doors.
-func (t *throng) join(ctx context.Context, n int) (time.Duration, error) {
+// join times a new peer, from its first packet until it has checked the room's contacts.
+func (t *loadedNode) join(ctx context.Context, n int) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	start := time.Now()
@@ -105,7 +105,7 @@ func (t *throng) join(ctx context.Context, n int) (time.Duration, error) {
 	return time.Since(start), err
 }
 
-func (t *throng) measure(ctx context.Context, peers int) (figures []figure, err error) {
+func (t *loadedNode) measure(ctx context.Context, peers int) (figures []figure, err error) {
 	memory := func(key, label string) (mib float64) {
 		if err == nil {
 			mib, err = residentMiB(t.node.Process.Pid)
@@ -137,7 +137,7 @@ func (t *throng) measure(ctx context.Context, peers int) (figures []figure, err 
 			held++
 		}
 	}
-	err = inTurns(0, peers, func(i int) error { t.guests[i].leave(); return nil })
+	err = inParallel(arrivals, 0, peers, func(i int) error { t.guests[i].leave(); return nil })
 	time.Sleep(15 * time.Second)
 	memory("after_mib", "  15 s after they have left")
 	return append(figures,
@@ -150,31 +150,25 @@ func (t *throng) measure(ctx context.Context, peers int) (figures []figure, err 
 
 func rendezvousCommand() *cobra.Command {
 	var peers int
-	cmd := &cobra.Command{
+	cmd := reporting(&cobra.Command{
 		Use:   "rendezvous",
 		Short: "A node's memory and speed with thousands of peers (Linux)",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if peers < memorySteps || peers > rendezvous.DefaultLimits.Peers-1 {
-				return fmt.Errorf("--peers must be from %d to %d", memorySteps, rendezvous.DefaultLimits.Peers-1)
-			}
-			folder, err := os.MkdirTemp("", "bench")
-			if err != nil {
-				return err
-			}
-			defer os.RemoveAll(folder)
-			t, err := startThrong(folder)
-			if err != nil {
-				return err
-			}
-			defer t.stop()
-			figures, err := t.measure(cmd.Context(), peers)
-			if err != nil {
-				return err
-			}
-			return report(cmd, figures)
-		},
-	}
+	}, func(ctx context.Context) ([]figure, error) {
+		if peers < memorySteps || peers > rendezvous.DefaultLimits.Peers-1 {
+			return nil, fmt.Errorf("--peers must be from %d to %d", memorySteps, rendezvous.DefaultLimits.Peers-1)
+		}
+		folder, err := os.MkdirTemp("", "bench")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(folder)
+		t, err := startLoadedNode(folder)
+		if err != nil {
+			return nil, err
+		}
+		defer t.stop()
+		return t.measure(ctx, peers)
+	})
 	cmd.Flags().IntVar(&peers, "peers", 5000, "how many stay connected, in rooms of four")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"text/tabwriter"
@@ -12,6 +13,19 @@ import (
 type figure struct {
 	key, label, format string
 	value              float64
+}
+
+// reporting makes a command, which takes no arguments, print the figures of a measurement.
+func reporting(cmd *cobra.Command, measure func(context.Context) ([]figure, error)) *cobra.Command {
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		figures, err := measure(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return report(cmd, figures)
+	}
+	return cmd
 }
 
 func report(cmd *cobra.Command, figures []figure) error {

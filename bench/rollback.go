@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"crypto/aes"
 	"crypto/cipher"
 	"errors"
@@ -37,21 +39,16 @@ apart each way with 5% loss. Each figure is the mean of 10 seeds of 60 virtual s
 // withInputs makes a command report what is measured on a recording of gamepads.
 func withInputs(cmd *cobra.Command, measure func(pads.Recording) ([]figure, error)) *cobra.Command {
 	file := cmd.Flags().String("inputs", "", "recorded inputs, one line a frame (default: generated ones)")
-	cmd.Args = cobra.NoArgs
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		inputs := pads.Generate(1, 12_000)
-		if *file != "" {
-			if inputs, err = pads.Read(*file); err != nil {
-				return err
-			}
+	return reporting(cmd, func(context.Context) ([]figure, error) {
+		if *file == "" {
+			return measure(pads.Generate(1, 12_000))
 		}
-		figures, err := measure(inputs)
+		inputs, err := pads.Read(*file)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return report(cmd, figures)
-	}
-	return cmd
+		return measure(inputs)
+	})
 }
 
 func rollback(inputs pads.Recording) ([]figure, error) {
@@ -62,7 +59,7 @@ func rollback(inputs pads.Recording) ([]figure, error) {
 	plain, err1 := run(workload{players: 2, link: usual})
 	bad, err2 := run(workload{players: 2, link: harsh})
 	four, err3 := run(workload{players: 4, link: usual})
-	skewed, err4 := run(workload{players: 2, link: usual, fastClock: true})
+	skewed, err4 := run(workload{players: 2, link: usual, hostClock: 1.01})
 	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return nil, err
 	}
@@ -81,8 +78,8 @@ func rollback(inputs pads.Recording) ([]figure, error) {
 	}, nil
 }
 
-// floorPerFrame times, in seconds, what no library that encrypts can avoid. Each
-// timed minute is followed by a call, which takes about as long, so both meet the same machine.
+// floorPerFrame times, in seconds, what no library that encrypts can avoid. It is called right after
+// each timed minute, and takes about as long, so that the machine is as busy for both.
 func floorPerFrame() (float64, error) {
 	block, err := aes.NewCipher(make([]byte, 16))
 	if err != nil {
@@ -106,7 +103,7 @@ func floorPerFrame() (float64, error) {
 	return time.Since(began).Seconds() / rounds, nil
 }
 
-func median(values []float64) float64 {
+func median[T cmp.Ordered](values []T) T {
 	slices.Sort(values)
 	return values[len(values)/2]
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -15,7 +16,7 @@ import (
 
 const (
 	rollbackDepth = 8
-	// The side-car and cat take turns, so that both see the machine in the same moods.
+	// The side-car and cat take turns, so that the machine is as busy for both.
 	sidecarRounds, sidecarCalls = 20, 1000
 	pacedCalls                  = 1800
 	sidecarRules                = `"game":"bench/1","players":2,"input_delay":0,"window":16`
@@ -167,34 +168,32 @@ func paced(peer string) (figures []figure, err error) {
 }
 
 func sidecarCommand() *cobra.Command {
-	return &cobra.Command{
+	return reporting(&cobra.Command{
 		Use:   "sidecar",
 		Short: "What a call of advance over stdio costs a game (Linux)",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			folder, err := os.MkdirTemp("", "bench")
-			if err != nil {
-				return err
-			}
-			defer os.RemoveAll(folder)
-			simulated, err1 := build(folder, "cmd/peer/internal/sidecar/simulated")
-			peer, err2 := build(folder, "cmd/peer")
-			if err := errors.Join(err1, err2); err != nil {
-				return err
-			}
-			advance, echo, err := backToBack(simulated)
-			if err != nil {
-				return err
-			}
-			figures, err := paced(peer)
-			if err != nil {
-				return err
-			}
-			return report(cmd, append([]figure{
-				{"advance_us", "An advance that rolls 8 frames back", "%.1f µs", advance},
-				{"cat_us", "The same bytes through cat", "%.1f µs", echo},
-				{"ratio_to_cat", "Ratio", "%.2f", advance / echo},
-			}, figures...))
-		},
-	}
+	}, func(context.Context) ([]figure, error) {
+		folder, err := os.MkdirTemp("", "bench")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(folder)
+		simulated, err1 := build(folder, "cmd/peer/internal/sidecar/simulated")
+		peer, err2 := build(folder, "cmd/peer")
+		if err := errors.Join(err1, err2); err != nil {
+			return nil, err
+		}
+		advance, echo, err := backToBack(simulated)
+		if err != nil {
+			return nil, err
+		}
+		figures, err := paced(peer)
+		if err != nil {
+			return nil, err
+		}
+		return append([]figure{
+			{"advance_us", "An advance that rolls 8 frames back", "%.1f µs", advance},
+			{"cat_us", "The same bytes through cat", "%.1f µs", echo},
+			{"ratio_to_cat", "Ratio", "%.2f", advance / echo},
+		}, figures...), nil
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -49,23 +48,15 @@ func soakAll(first, count uint64, trace bool, log io.Writer) (failures int) {
 	if trace {
 		workers, story = 1, log
 	}
-	var (
-		next atomic.Uint64
-		mu   sync.Mutex
-		all  sync.WaitGroup
-	)
-	for range workers {
-		all.Go(func() {
-			for i := next.Add(1) - 1; i < count; i = next.Add(1) - 1 {
-				if err := soak.Play(first+i, story); err != nil {
-					mu.Lock()
-					failures++
-					_, _ = fmt.Fprintf(log, "%v\n  go run ./bench soak --seeds 1 --first-seed %d --trace\n", err, first+i)
-					mu.Unlock()
-				}
-			}
-		})
-	}
-	all.Wait()
+	var mu sync.Mutex
+	_ = inParallel(workers, first, count, func(seed uint64) error {
+		if err := soak.Play(seed, story); err != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			failures++
+			_, _ = fmt.Fprintf(log, "%v\n  go run ./bench soak --seeds 1 --first-seed %d --trace\n", err, seed)
+		}
+		return nil // the other seeds are played all the same
+	})
 	return failures
 }

@@ -39,7 +39,7 @@ func (g *game) Step(s p2p.Step) {
 type workload struct {
 	players   int
 	link      p2p.Conditions
-	fastClock bool // the host's, by 1%
+	hostClock float64 // the rate of the host's clock, if it is not true
 	inputs    pads.Recording
 }
 
@@ -76,8 +76,8 @@ func (m *minute) add(o minute, weight float64) {
 	m.handshake += o.handshake * weight
 }
 
-// bout is a match of a workload.
-type bout struct {
+// match is one run of a workload.
+type match struct {
 	net       *p2ptest.Network
 	peers     []*p2ptest.Peer
 	games     []game
@@ -86,9 +86,9 @@ type bout struct {
 }
 
 // start returns a match that has warmed up.
-func (w workload) start(seed uint64) (*bout, error) {
+func (w workload) start(seed uint64) (*match, error) {
 	var (
-		b       = &bout{net: p2ptest.New(seed, w.link), peers: make([]*p2ptest.Peer, w.players), games: make([]game, w.players)}
+		b       = &match{net: p2ptest.New(seed, w.link), peers: make([]*p2ptest.Peer, w.players), games: make([]game, w.players)}
 		options = p2p.Options{Game: "bench/1"}
 		joined  time.Duration
 		err     error
@@ -97,10 +97,8 @@ func (w workload) start(seed uint64) (*bout, error) {
 		joined = b.net.Now()
 		if i > 0 {
 			b.peers[i], err = b.net.Join(p2ptest.Machine{}, options, b.peers[0].Code())
-		} else if rules := (p2p.Rules{Players: w.players, InputDelay: 2, Window: 8}); w.fastClock {
-			b.peers[i], err = b.net.Host(p2ptest.Machine{ClockRate: 1.01}, options, rules)
 		} else {
-			b.peers[i], err = b.net.Host(p2ptest.Machine{}, options, rules)
+			b.peers[i], err = b.net.Host(p2ptest.Machine{ClockRate: w.hostClock}, options, p2p.Rules{Players: w.players, InputDelay: 2, Window: 8})
 		}
 		if err != nil {
 			return nil, err
@@ -122,7 +120,7 @@ func (w workload) start(seed uint64) (*bout, error) {
 	return b, nil
 }
 
-func (b *bout) err() error {
+func (b *match) err() error {
 	err := b.fault
 	for _, p := range b.peers {
 		err = errors.Join(err, p.Err())
@@ -150,7 +148,7 @@ func (w workload) play(seed uint64) (minute, error) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	began := time.Now()
-	if w.fastClock {
+	if w.hostClock != 0 {
 		m.lead = meanLead(net, &games[0], &games[1])
 	} else {
 		net.Run(time.Minute)

@@ -55,10 +55,16 @@ A file of --inputs has one line a frame and one hex word a player, such as
 			if err != nil {
 				return err
 			}
-			if inPage {
-				return runStage(cmd.Context(), settings, cmd.OutOrStdout())
+			// At the level info, every player would log every other's arrival, which buries the output.
+			if settings.LogLevel == slog.LevelInfo {
+				settings.LogLevel = slog.LevelWarn
 			}
-			return runDemo(cmd.Context(), settings, asJSON, cmd.OutOrStdout())
+			logger, flush := cli.Logger(settings.LogLevel)
+			defer flush()
+			if inPage {
+				return runStage(cmd.Context(), settings, logger, cmd.OutOrStdout())
+			}
+			return runDemo(cmd.Context(), settings, logger, asJSON, cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as one JSON object")
@@ -70,18 +76,7 @@ A file of --inputs has one line a frame and one hex word a player, such as
 	return cmd
 }
 
-// demoLogger keeps each player from telling of each other's arrival, which buries the output.
-func demoLogger(level slog.Level) (logger *slog.Logger, flush func()) {
-	if level == slog.LevelInfo {
-		level = slog.LevelWarn
-	}
-	return cli.Logger(level)
-}
-
-func runStage(ctx context.Context, settings config.Peer, stdout io.Writer) error {
-	logger, flush := demoLogger(settings.LogLevel)
-	defer flush()
-
+func runStage(ctx context.Context, settings config.Peer, logger *slog.Logger, stdout io.Writer) error {
 	d := settings.Demo
 	stage, err := live.OpenStage(ctx, live.StageConfig{
 		Players: d.Players, RTT: d.RTT, Jitter: d.Jitter, Loss: d.Loss, Topology: p2p.Topology(d.Topology), Logger: logger,
@@ -100,10 +95,7 @@ func runStage(ctx context.Context, settings config.Peer, stdout io.Writer) error
 	return nil
 }
 
-func runDemo(ctx context.Context, settings config.Peer, asJSON bool, stdout io.Writer) error {
-	logger, flush := demoLogger(settings.LogLevel)
-	defer flush()
-
+func runDemo(ctx context.Context, settings config.Peer, logger *slog.Logger, asJSON bool, stdout io.Writer) error {
 	d := settings.Demo
 	match := demo.Config{
 		Players: d.Players, Length: time.Duration(d.Seconds * float64(time.Second)),

@@ -66,8 +66,8 @@ func runReplay(ctx context.Context, file string, asJSON bool, stdout io.Writer) 
 	return errors.Join(err, show(stdout, found, asJSON))
 }
 
-// show prints what was found in a file. As in the text, so in JSON no character of the file's
-// reaches the terminal unless it is printable.
+// show prints what was found in a file. The file may come from anyone, so the JSON escapes
+// every character that is not printable, as the text does.
 func show(stdout io.Writer, found fmt.Stringer, asJSON bool) error {
 	if !asJSON {
 		_, err := fmt.Fprint(stdout, found)

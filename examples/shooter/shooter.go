@@ -59,7 +59,7 @@ func (s *shooter) update(room *p2p.Room, tick p2p.Tick) (err error) {
 	s.world = room.World()
 	for _, event := range tick.Events {
 		if event.Type == p2p.Started && room.Stats().Host == room.Peer() {
-			err = s.launch(room)
+			err = s.spawnShips(room)
 		}
 	}
 	for e := range s.ships.All(s.world) {
@@ -76,7 +76,7 @@ func (s *shooter) update(room *p2p.Room, tick p2p.Tick) (err error) {
 	return err
 }
 
-func (s *shooter) launch(room *p2p.Room) error {
+func (s *shooter) spawnShips(room *p2p.Room) error {
 	for _, player := range room.Lobby().Players {
 		// With Inherit, the next host takes the world over if this one dies.
 		e, err := room.Owners().Spawn(replica.Spawn{}, handoff.Terms{Orphan: handoff.Inherit})

@@ -154,7 +154,8 @@ func (a *advanceResult) appendTo(b []byte) []byte {
 			number(","[:min(i, 1)], n)
 		}
 	}
-	if b = append(append(b, `{"status":"`...), a.Status...); a.InputFrame == nil {
+	b = append(append(b, `{"status":"`...), a.Status...)
+	if a.InputFrame == nil {
 		b = append(b, `","input_frame":null`...)
 	} else {
 		number(`","input_frame":`, *a.InputFrame)
@@ -168,10 +169,12 @@ func (a *advanceResult) appendTo(b []byte) []byte {
 	b = append(b, `],"setup":null,"world":null,"events":[],"requests":[`...)
 	for i, r := range a.Requests {
 		b = append(append(b, `,{"do":"`[1-min(i, 1):]...), r.Do...)
-		if number(`","frame":`, r.Frame); r.step != nil {
+		number(`","frame":`, r.Frame)
+		if r.step != nil {
 			b = append(b, `,"inputs":[`...)
 			for seat, input := range r.Inputs {
-				if b = append(b, ","[:min(seat, 1)]...); input == nil {
+				b = append(b, ","[:min(seat, 1)]...)
+				if input == nil {
 					b = append(b, "null"...)
 				} else {
 					b = append(base64.StdEncoding.AppendEncode(append(b, '"'), input), '"')

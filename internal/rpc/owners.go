@@ -9,11 +9,11 @@ import (
 )
 
 func (w *world) request(p *entitiesParam) (any, error) {
-	return nil, w.owners.Request(entities(p.Entities)...)
+	return nil, w.owners.Request(convert[replica.Entity](p.Entities)...)
 }
 
 func (w *world) release(p *entitiesParam) (any, error) {
-	return nil, w.owners.Release(entities(p.Entities)...)
+	return nil, w.owners.Release(convert[replica.Entity](p.Entities)...)
 }
 
 type giveParams struct {
@@ -25,7 +25,7 @@ func (w *world) give(p *giveParams) (any, error) {
 	if p.Peer == nil {
 		return nil, missing("peer", "the number of the taker")
 	}
-	return nil, w.owners.Give(int(*p.Peer), entities(p.Entities)...)
+	return nil, w.owners.Give(int(*p.Peer), convert[replica.Entity](p.Entities)...)
 }
 
 func (w *world) grant(p *entityParam) (any, error) { return nil, w.owners.Grant(p.Entity.entity()) }

@@ -130,7 +130,7 @@ func (w *world) get(p *getParams) (any, error) {
 	if p.Draw && p.At != nil {
 		return nil, refuse(invalidParams, `give either "draw" or "at"`)
 	}
-	wanted := entities(p.Entities)
+	wanted := convert[replica.Entity](p.Entities)
 	if p.Entities == nil {
 		wanted = slices.Sorted(w.Entities())
 	}

@@ -49,7 +49,7 @@ func (w *world) send(p *sendParams) (any, error) {
 	case p.Peers != nil && p.To != "":
 		return nil, refuse(invalidParams, `give either "to" or "peers"`)
 	case p.Peers != nil:
-		to = replica.To(numbers(p.Peers)...)
+		to = replica.To(convert[int](p.Peers)...)
 	case p.To == "host":
 		to = replica.ToHost()
 	case p.To == "owner" && p.About == 0:

@@ -27,23 +27,16 @@ func (n *entityID) UnmarshalJSON(text []byte) error {
 
 func (n entityID) entity() replica.Entity { return replica.Entity(n) }
 
-func entities(ids []entityID) []replica.Entity {
-	list := make([]replica.Entity, len(ids))
-	for i, n := range ids {
-		list[i] = n.entity()
-	}
-	return list
-}
-
-func numbers(peers []integer) []int {
-	if peers == nil {
+// convert turns the wire format's numbers into the library's. A list that was left out stays nil.
+func convert[To, From ~int | ~int32 | ~uint64](from []From) []To {
+	if from == nil {
 		return nil
 	}
-	list := make([]int, len(peers))
-	for i, peer := range peers {
-		list[i] = int(peer)
+	to := make([]To, len(from))
+	for i, n := range from {
+		to[i] = To(n)
 	}
-	return list
+	return to
 }
 
 type component = replica.Component[map[string]any]
@@ -102,7 +95,7 @@ type settingsParams struct {
 }
 
 func (p settingsParams) settings() replica.Settings {
-	return replica.Settings{Priority: p.Priority, Every: duration(p.EveryMS), ResendAfterLoss: p.ResendAfterLoss, Allow: numbers(p.Allow), Deny: numbers(p.Deny)}
+	return replica.Settings{Priority: p.Priority, Every: duration(p.EveryMS), ResendAfterLoss: p.ResendAfterLoss, Allow: convert[int](p.Allow), Deny: convert[int](p.Deny)}
 }
 
 // The words for each set of constants, in their order. The first is the default.

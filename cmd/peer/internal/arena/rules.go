@@ -3,7 +3,7 @@ package arena
 import "github.com/tandem/tandem/p2p"
 
 const (
-	// Name is what peers compare at the door. Raise it with any change of rule.
+	// Name is what peers compare when one joins. Raise it with any change of rule.
 	Name = "arena/2"
 	// MaxPlayers is the number of starting places.
 	MaxPlayers = 16

@@ -68,7 +68,7 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	}
 	m := &match{config: config, referee: newReferee(config.Players, config.frames()), players: make([]*player, config.Players)}
 	play, stop := context.WithCancelCause(ctx)
-	err := m.gather(play, stop)
+	err := m.meet(play, stop)
 	if err == nil {
 		err = m.watch(play)
 	}
@@ -81,7 +81,7 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	}
 	report, verdict := m.report()
 	for _, p := range m.players {
-		verdict = cmp.Or(verdict, p.alarm)
+		verdict = cmp.Or(verdict, p.desync)
 	}
 	if err = cmp.Or(verdict, err, m.close()); err != nil {
 		report.InSync, report.Error = verdict == nil, err.Error()
@@ -89,9 +89,9 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	return report, err
 }
 
-// gather has the first player host, which runs the node too, and the others
+// meet has the first player host, which runs the node too, and the others
 // join side by side. Whoever fails, now or in play, calls stop.
-func (m *match) gather(ctx context.Context, stop context.CancelCauseFunc) error {
+func (m *match) meet(ctx context.Context, stop context.CancelCauseFunc) error {
 	host, err := p2p.Host(ctx, m.options(0), p2p.Rules{
 		Players: m.config.Players, TickRate: arena.TickRate, Topology: m.config.Topology, Timeout: m.config.timeout,
 		NoRepair: true, // the demo is there to show a desync, not to hide it
@@ -171,7 +171,7 @@ func (m *match) watch(ctx context.Context) error {
 	return fmt.Errorf("%w: no frame was confirmed for %v; try less loss or delay", ErrBrokeOff, patience)
 }
 
-// close fails only for the replay's sake: the verdict on the match is in.
+// close closes every room. The match has been judged, so only a failure to write the replay counts.
 func (m *match) close() (err error) {
 	var closing sync.WaitGroup
 	for _, p := range m.players {

@@ -121,10 +121,10 @@ func TestAPlayerThatLeavesBreaksOffTheMatch(t *testing.T) {
 
 func TestALoadedStateExcusesOnlyTheNewestFrames(t *testing.T) {
 	const wrong = 5
-	for after, want := range map[int]error{doubtful - 1: nil, doubtful: ErrDiverged} {
-		r, sealed := newReferee(2, 300), make([]uint64, wrong+1+after)
-		sealed[wrong] = 1
-		err := errors.Join(r.confirm(1, sealed), r.confirm(0, make([]uint64, 10)))
+	for after, want := range map[int]error{maxRevoked - 1: nil, maxRevoked: ErrDiverged} {
+		r, leftOut := newReferee(2, 300), make([]uint64, wrong+1+after)
+		leftOut[wrong] = 1
+		err := errors.Join(r.confirm(1, leftOut), r.confirm(0, make([]uint64, 10)))
 		r.restart(1, 200)
 		err = errors.Join(err, r.confirm(0, make([]uint64, 290)), r.confirm(1, make([]uint64, 100)))
 		if !errors.Is(err, want) || (r.agreed == 300) != (want == nil) {
@@ -170,7 +170,7 @@ func TestRefereeWaitsForTheSlowestAndForgets(t *testing.T) {
 
 func TestWitnessHoldsTheLibraryToItsWord(t *testing.T) {
 	step := func(frame int, input ...byte) p2p.Step { return p2p.Step{Frame: frame, Inputs: [][]byte{input}} }
-	a, b := witness{Game: arena.New(1)}, witness{Game: arena.New(1)}
+	a, b := digester{Game: arena.New(1)}, digester{Game: arena.New(1)}
 	a.Step(step(0, 0, 0, 1))
 	b.Step(step(0, 0, 0, 2)) // both within the stick's dead zone
 	if a.digests[0] == b.digests[0] {

@@ -14,8 +14,8 @@ import (
 	"github.com/tandem/tandem/p2p"
 )
 
-// witness is a game that keeps a digest of each step until it is confirmed.
-type witness struct {
+// digester is a game that keeps a digest of each step until it is confirmed.
+type digester struct {
 	p2p.Game
 	confirmed int
 	digests   []uint64 // from frame confirmed on
@@ -23,14 +23,14 @@ type witness struct {
 	fault     error
 }
 
-func (w *witness) Step(step p2p.Step) {
+func (w *digester) Step(step p2p.Step) {
 	w.Game.Step(step)
 	i := step.Frame - w.confirmed
 	if i < 0 || i > len(w.digests) {
 		w.fault = fmt.Errorf("told to step frame %d, with %d confirmed and %d stepped", step.Frame, w.confirmed, w.confirmed+len(w.digests))
 		return
 	}
-	// With the inputs, since a wrong one may leave no mark on the state.
+	// The digest covers the inputs too, since a wrong one may leave no mark on the state.
 	w.scratch = w.Save(w.scratch[:0])
 	for _, input := range step.Inputs {
 		w.scratch = append(binary.AppendUvarint(w.scratch, uint64(len(input))), input...)
@@ -38,8 +38,8 @@ func (w *witness) Step(step p2p.Step) {
 	w.digests = append(w.digests[:i], xxhash.Sum64(w.scratch))
 }
 
-// settle gives up the digests of the frames below confirmed.
-func (w *witness) settle(confirmed int) ([]uint64, error) {
+// settle removes and returns the digests of the frames below confirmed.
+func (w *digester) settle(confirmed int) ([]uint64, error) {
 	n := confirmed - w.confirmed
 	if w.fault == nil && (n < 0 || n > len(w.digests)) {
 		w.fault = fmt.Errorf("told that %d frames are confirmed, after %d, with %d stepped", confirmed, w.confirmed, w.confirmed+len(w.digests))
@@ -56,26 +56,26 @@ func (w *witness) settle(confirmed int) ([]uint64, error) {
 type player struct {
 	room    *p2p.Room
 	seat    int
-	game    witness
+	game    digester
 	runner  lockstep.Runner
 	input   func(frame int) []byte
 	referee *referee
-	alarm   error // the library's own report of a desync; read once play has returned
+	desync  error // the library's own report of a desync; read once play has returned
 
 	sentBefore uint64 // bytes that went into meeting, and are no part of the rate
 }
 
 func newPlayer(room *p2p.Room, config Config, referee *referee) *player {
 	seat, world := room.Seats()[0], arena.New(config.Players)
-	p := &player{room: room, seat: seat, game: witness{Game: world}, input: hands(seat, world, config.Inputs), referee: referee}
+	p := &player{room: room, seat: seat, game: digester{Game: world}, input: inputSource(seat, world, config.Inputs), referee: referee}
 	if config.tamper != nil {
 		p.game.Game = config.tamper(seat, world)
 	}
 	return p
 }
 
-// hands plays the recording if there is one, or else as a bot.
-func hands(seat int, world *arena.Game, recording pads.Recording) func(frame int) []byte {
+// inputSource plays the recording if there is one, or else as a bot.
+func inputSource(seat int, world *arena.Game, recording pads.Recording) func(frame int) []byte {
 	if recording.Frames() > 0 {
 		return func(frame int) []byte { return recording.Input(seat, frame) }
 	}
@@ -105,8 +105,8 @@ func (p *player) play(ctx context.Context) error {
 	}
 }
 
-// advance is Room.Advance in its two halves. Only the requests tell another peer's
-// state, which may undo confirmed steps, from a rollback, which may not.
+// advance is Room.Advance in its two halves, so that it sees the requests. Only those show whether a
+// load is of another peer's state, which may undo confirmed steps, or a rollback, which may not.
 func (p *player) advance(input []byte) (p2p.Tick, error) {
 	tick, requests, err := p.room.Plan(input)
 	if err != nil {
@@ -135,7 +135,7 @@ func (p *player) follow(tick p2p.Tick) error {
 			return fmt.Errorf("it lost seat %d: %q", event.Seat, event.Reason)
 		case p2p.Desync:
 			// Play on: the referee will name the very frame, if it is true.
-			p.alarm = fmt.Errorf("%w: seat %d was told of a desync at frame %d", ErrDiverged, p.seat, event.Frame)
+			p.desync = fmt.Errorf("%w: seat %d was told of a desync at frame %d", ErrDiverged, p.seat, event.Frame)
 		default:
 		}
 	}

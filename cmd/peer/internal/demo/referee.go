@@ -14,9 +14,9 @@ const (
 	// maxAhead bounds the digests that wait for a slower player's. It is far more
 	// frames than a player can be absent without having left.
 	maxAhead = 4096
-	// doubtful is how many of a player's newest confirmed frames may be its alone,
-	// because it is being sealed off. It stalls after well under half as many.
-	doubtful = 120
+	// maxRevoked is how many of a player's newest confirmed frames may yet be replaced, because the
+	// others have gone on without it. Such a player stalls after well under half as many.
+	maxRevoked = 120
 )
 
 // referee compares the players' digests, a frame at a time, and forgets them.
@@ -75,12 +75,12 @@ func (r *referee) confirm(seat int, digests []uint64) error {
 }
 
 // restart notes that a seat has loaded another's state of this frame. That takes back
-// its doubtful digests.
+// its newest digests.
 func (r *referee) restart(seat, frame int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	record := &r.records[seat]
-	from := min(frame, record.next-doubtful)
+	from := min(frame, record.next-maxRevoked)
 	maps.DeleteFunc(record.digests, func(f int, _ uint64) bool { return f >= from })
 	record.next = frame
 }
@@ -98,28 +98,28 @@ func (r *referee) allIn() bool {
 // waits until none of them could still take its digest back.
 func (r *referee) compare() bool {
 	clear(r.last)
-	first, other, firm := -1, -1, true
+	first, other, final := -1, -1, true
 	for seat, record := range r.records {
 		digest, ok := record.digests[r.agreed]
 		if !ok {
 			continue
 		}
-		r.last[seat], firm = digest, firm && record.next-doubtful > r.agreed
+		r.last[seat], final = digest, final && record.next-maxRevoked > r.agreed
 		if first < 0 {
 			first = seat
 		} else if other < 0 && digest != r.last[first] {
 			other = seat
 		}
 	}
-	if other >= 0 && firm {
+	if other >= 0 && final {
 		r.verdict = fmt.Errorf("%w: seats %d and %d differ after frame %d", ErrDiverged, first, other, r.agreed)
 	}
 	return other < 0
 }
 
-// standing returns the number of frames agreed, and by seat the digests of the
+// status returns the number of frames agreed, and by seat the digests of the
 // newest frame compared.
-func (r *referee) standing() (frames int, digests map[int]uint64, verdict error) {
+func (r *referee) status() (frames int, digests map[int]uint64, verdict error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.agreed, maps.Clone(r.last), r.verdict

@@ -37,7 +37,7 @@ type PlayerReport struct {
 }
 
 func (m *match) report() (_ Report, verdict error) {
-	frames, digests, verdict := m.referee.standing()
+	frames, digests, verdict := m.referee.status()
 	r := Report{Frames: frames, PlannedFrames: m.referee.frames, InSync: verdict == nil, Players: []PlayerReport{}}
 	if m.began.IsZero() {
 		return r, verdict

@@ -62,7 +62,7 @@ func (s *Stage) Do(order web.Order) error {
 	switch order.Do {
 	case web.DoPad:
 		if a := s.actor(order.Peer); a != nil {
-			a.hands.hold(time.Now(), order.Pad)
+			a.pad.hold(time.Now(), order.Pad)
 		}
 	case web.DoNetwork:
 		if order.RTTMS != nil {
@@ -101,7 +101,7 @@ func (s *Stage) killHost() error {
 	return nil
 }
 
-// full counts the seats of the dead too, which are theirs until the timeout.
+// full also counts the seats of killed players, who keep them until the timeout.
 func (s *Stage) full() bool {
 	taken := len(s.actors)
 	if taken > 0 {

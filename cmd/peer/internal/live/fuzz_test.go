@@ -11,7 +11,7 @@ import (
 func FuzzGossip(f *testing.F) {
 	f.Add([]byte{0, 0, 0, 0, 1, 1, 0, 0, 0, 1, 2, 0, 0, 0, 99})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var g gossip
+		var g linkReports
 		g.hear(1, data)
 		links := g.links([]web.Member{{Peer: 1, Present: true}})
 		if len(links) > arena.MaxPlayers || slices.ContainsFunc(links, func(l web.Link) bool { return l.From != 1 || l.To == 1 || !slices.Contains(paths, l.Path) }) {

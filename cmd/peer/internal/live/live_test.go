@@ -15,7 +15,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestHandsKeepATapAndLetGoOfAClosedPage(t *testing.T) {
-	var h hands
+	var h padState
 	now := time.Now()
 	h.hold(now, web.Pad{Shoot: true})
 	h.hold(now, web.Pad{X: 100})
@@ -24,10 +24,10 @@ func TestHandsKeepATapAndLetGoOfAClosedPage(t *testing.T) {
 		t.Errorf("after a tap between two frames: %+v", pad)
 	}
 	h.taken(pad)
-	if pad, _ = h.read(now.Add(grip)); pad != (arena.Pad{X: 100}) {
+	if pad, _ = h.read(now.Add(padTimeout)); pad != (arena.Pad{X: 100}) {
 		t.Errorf("once a frame has had it: %+v", pad)
 	}
-	if pad, held := h.read(now.Add(2 * grip)); held || pad != (arena.Pad{}) {
+	if pad, held := h.read(now.Add(2 * padTimeout)); held || pad != (arena.Pad{}) {
 		t.Errorf("with the page gone: %+v", pad)
 	}
 }
@@ -38,7 +38,7 @@ func TestGossipIgnoresNonsense(t *testing.T) {
 		data  []byte
 		links int
 	}{{entry, 1}, {entry[:4], 0}, {[]byte{2, 0, 0, 0, 99}, 0}, {[]byte{1, 0, 0, 0, 1}, 0}, {bytes.Repeat(entry, 17), 0}} {
-		var g gossip
+		var g linkReports
 		g.hear(1, c.data)
 		if links := g.links([]web.Member{{Peer: 1, Present: true}}); len(links) != c.links {
 			t.Errorf("%v gives %v", c.data, links)

@@ -22,10 +22,10 @@ type Player struct {
 	peer, seat int
 	world      *arena.Game
 	game       p2p.Game
-	bot        *arena.Bot // plays while no page does; nil to stand still
-	gossip     *gossip    // nil on a Stage, which can ask every room
+	bot        *arena.Bot   // plays while no page does; nil to stand still
+	reports    *linkReports // nil on a Stage, which can ask every room
 
-	hands  hands
+	pad    padState
 	screen atomic.Pointer[web.Screen]
 	notes  *notes
 }
@@ -33,7 +33,7 @@ type Player struct {
 // NewPlayer plays one seat of a room whose game is arena.FilledName.
 func NewPlayer(room *p2p.Room) *Player {
 	p := newPlayer(room, new(notes))
-	p.game, p.gossip = arena.Filled{Game: p.world}, new(gossip)
+	p.game, p.reports = arena.Filled{Game: p.world}, new(linkReports)
 	return p
 }
 
@@ -52,7 +52,7 @@ func (p *Player) Run(ctx context.Context) error {
 			return err
 		}
 		now := time.Now()
-		pad, held := p.hands.read(now)
+		pad, held := p.pad.read(now)
 		if !held && p.bot != nil {
 			pad = p.bot.Play(p.world)
 		}
@@ -62,12 +62,12 @@ func (p *Player) Run(ctx context.Context) error {
 			return err
 		}
 		if tick.InputFrame >= 0 {
-			p.hands.taken(pad)
+			p.pad.taken(pad)
 		}
 		p.publish(tick)
 		p.notes.follow(p.room, tick.Events)
-		if p.gossip != nil {
-			p.gossip.exchange(now, p.room)
+		if p.reports != nil {
+			p.reports.exchange(now, p.room)
 		}
 	}
 }
@@ -83,7 +83,7 @@ func (p *Player) Screens() []web.Screen { return []web.Screen{*p.screen.Load()} 
 // Overview implements web.Source.
 func (p *Player) Overview() web.Overview {
 	o := web.Describe(web.Play, p.room)
-	o.Links, o.Notes = append(o.Links, p.gossip.links(o.Members)...), p.notes.latest()
+	o.Links, o.Notes = append(o.Links, p.reports.links(o.Members)...), p.notes.latest()
 	return o
 }
 
@@ -92,6 +92,6 @@ func (p *Player) Do(order web.Order) error {
 	if order.Do != web.DoPad {
 		return errors.New("only peer demo --web takes that order")
 	}
-	p.hands.hold(time.Now(), order.Pad)
+	p.pad.hold(time.Now(), order.Pad)
 	return nil
 }

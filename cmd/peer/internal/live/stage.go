@@ -116,8 +116,8 @@ func (s *Stage) enter(name, code string) (err error) {
 	a := &actor{Player: newPlayer(room, &s.notes), name: name, plug: p}
 	a.bot = arena.NewBot(a.seat, uint64(a.peer))
 	// After a split, a number that is taken belongs to a player in the other match.
-	if twin := s.actor(a.peer); twin != nil {
-		s.remove(twin)
+	if other := s.actor(a.peer); other != nil {
+		s.remove(other)
 	}
 	s.actors = append(s.actors, a)
 	slices.SortFunc(s.actors, func(a, b *actor) int { return a.peer - b.peer })

@@ -10,7 +10,7 @@ import (
 const (
 	// maxFlows is for each guest. With a full room the host then has under 1,000 sockets.
 	maxFlows = 32
-	// flowPatience is what a program may expect of a NAT, and so sends keep-alives for.
+	// flowPatience is how long a flow may be idle. A program must expect as much of a NAT, and so sends keep-alives.
 	flowPatience = 2 * time.Minute
 )
 

@@ -27,7 +27,7 @@ func Join(ctx context.Context, c Config, code string) error {
 		return fmt.Errorf("%w: %w", ErrPort, err)
 	}
 	defer socket.Close()
-	widen(socket)
+	enlargeBuffers(socket)
 	options := c.options()
 	room, err := p2p.Join(ctx, options, code)
 	if err != nil {
@@ -39,12 +39,12 @@ func Join(ctx context.Context, c Config, code string) error {
 		return errors.Join(fmt.Errorf("%w: it left before this guest came; ask for a new code", ErrHostGone), room.Close())
 	}
 	// A guest that restarts may keep its peer number, and must not get the replies to its old flows.
-	g := &guest{end: newEnd(room, options.Logger), socket: socket, announce: c.Announce, lastFlow: rand.Uint32()}
+	g := &guest{endpoint: newEndpoint(room, options.Logger), socket: socket, announce: c.Announce, lastFlow: rand.Uint32()}
 	return g.serve(ctx)
 }
 
 type guest struct {
-	*end
+	*endpoint
 	socket   *net.UDPConn
 	announce func(string) error // nil once it has been called
 	flows    flows
@@ -53,7 +53,7 @@ type guest struct {
 }
 
 func (g *guest) serve(ctx context.Context) error {
-	err := g.run(ctx, g.take, g.tend)
+	err := g.run(ctx, g.receive, g.handleEvents)
 	g.socket.Close()
 	g.tasks.Wait()
 	if errors.Is(err, p2p.ErrEnded) {
@@ -75,7 +75,7 @@ func (g *guest) forward(program netip.AddrPort, datagram []byte) {
 	g.send(hostPeer, f.number, datagram)
 }
 
-func (g *guest) take(now time.Time, peer int, piece []byte) {
+func (g *guest) receive(now time.Time, peer int, piece []byte) {
 	if peer != hostPeer {
 		return
 	}
@@ -86,7 +86,7 @@ func (g *guest) take(now time.Time, peer int, piece []byte) {
 	}
 }
 
-func (g *guest) tend(events []p2p.Event) error {
+func (g *guest) handleEvents(events []p2p.Event) error {
 	for _, e := range events {
 		switch {
 		case e.Peer != hostPeer:

@@ -17,28 +17,30 @@ func Host(ctx context.Context, c Config) error {
 	if err != nil {
 		return err
 	}
-	return newHost(newEnd(room, options.Logger), c).serve(ctx)
+	return newHost(newEndpoint(room, options.Logger), c).serve(ctx)
 }
 
 type host struct {
-	*end
+	*endpoint
 	config Config
 	code   string // as last announced
-	guests map[int]*visitor
-	// starved keeps a lack of sockets from being logged for every datagram.
-	starved bool
+	guests map[int]*guestState
+	// outOfSockets keeps a lack of sockets from being logged for every datagram.
+	outOfSockets bool
 }
 
-// visitor is what the host keeps for one guest.
-type visitor struct {
+// guestState is what the host keeps for one guest.
+type guestState struct {
 	flows  flows
 	pieces assembler
 }
 
-func newHost(e *end, c Config) *host { return &host{end: e, config: c, guests: map[int]*visitor{}} }
+func newHost(e *endpoint, c Config) *host {
+	return &host{endpoint: e, config: c, guests: map[int]*guestState{}}
+}
 
 func (h *host) serve(ctx context.Context) error {
-	err := h.run(ctx, h.take, h.tend)
+	err := h.run(ctx, h.receive, h.handleEvents)
 	h.mu.Lock()
 	for peer := range h.guests {
 		h.forget(peer)
@@ -51,10 +53,10 @@ func (h *host) serve(ctx context.Context) error {
 	return err
 }
 
-func (h *host) take(now time.Time, peer int, piece []byte) {
+func (h *host) receive(now time.Time, peer int, piece []byte) {
 	v := h.guests[peer]
 	if v == nil {
-		v = &visitor{}
+		v = &guestState{}
 		h.guests[peer] = v
 	}
 	number, datagram, whole := v.pieces.add(now, piece)
@@ -77,10 +79,10 @@ func (h *host) take(now time.Time, peer int, piece []byte) {
 // open returns a new flow whose replies go to a guest, or nil.
 func (h *host) open(now time.Time, peer int, number uint32) *flow {
 	socket, err := dial(h.config.Port)
-	if err != nil && !h.starved {
+	if err != nil && !h.outOfSockets {
 		h.log.Warn("cannot open a socket for a guest's program", "peer", peer, "error", err)
 	}
-	if h.starved = err != nil; h.starved {
+	if h.outOfSockets = err != nil; h.outOfSockets {
 		return nil
 	}
 	h.log.Debug("a flow has begun", "peer", peer, "source", socket.LocalAddr())
@@ -101,7 +103,7 @@ func (h *host) open(now time.Time, peer int, number uint32) *flow {
 	return f
 }
 
-func (h *host) tend(events []p2p.Event) error {
+func (h *host) handleEvents(events []p2p.Event) error {
 	for _, e := range events {
 		if e.Type == p2p.PathChanged {
 			h.logPath(e)

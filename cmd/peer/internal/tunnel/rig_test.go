@@ -65,7 +65,7 @@ func newRig(t *testing.T) *rig {
 		t.Fatal(err)
 	}
 	r.running = start(t, c, func(ctx context.Context, c Config) error {
-		r.host = newHost(newEnd(room, c.options().Logger), c)
+		r.host = newHost(newEndpoint(room, c.options().Logger), c)
 		return r.host.serve(ctx)
 	})
 	return r
@@ -117,7 +117,7 @@ func listen(t *testing.T, port uint16) *net.UDPConn {
 	if err != nil {
 		t.Fatal(err)
 	}
-	widen(socket)
+	enlargeBuffers(socket)
 	t.Cleanup(func() { socket.Close() })
 	return socket
 }

@@ -18,7 +18,7 @@ func loopback(port uint16) *net.UDPAddr {
 	return &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)}
 }
 
-func widen(socket *net.UDPConn) {
+func enlargeBuffers(socket *net.UDPConn) {
 	// A system that refuses merely loses more of a burst.
 	_, _ = socket.SetReadBuffer(socketBuffer), socket.SetWriteBuffer(socketBuffer)
 }
@@ -34,7 +34,7 @@ func dial(port uint16) (*net.UDPConn, error) {
 		defer socket.Close()
 		return dial(port)
 	}
-	widen(socket)
+	enlargeBuffers(socket)
 	return socket, nil
 }
 
@@ -44,13 +44,13 @@ type reader interface {
 
 // read hands on a socket's datagrams until it is closed. Any other error is taken for an ICMP
 // message about an earlier datagram: a program was not listening yet, or has gone.
-func read(socket reader, take func(from netip.AddrPort, datagram []byte)) {
+func read(socket reader, receive func(from netip.AddrPort, datagram []byte)) {
 	buffer := make([]byte, maxSize)
 	for failures := 0; ; {
 		switch n, from, err := socket.ReadFromUDPAddrPort(buffer); {
 		case err == nil:
 			failures = 0
-			take(from, buffer[:n])
+			receive(from, buffer[:n])
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:

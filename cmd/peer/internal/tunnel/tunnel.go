@@ -44,8 +44,8 @@ func (c Config) options() p2p.Options {
 	return c.Options
 }
 
-// end is what a host and a guest have in common.
-type end struct {
+// endpoint is what a host and a guest have in common.
+type endpoint struct {
 	room  *p2p.Room
 	log   *slog.Logger
 	tasks sync.WaitGroup
@@ -54,22 +54,22 @@ type end struct {
 	serial uint32
 }
 
-func newEnd(room *p2p.Room, log *slog.Logger) *end {
+func newEndpoint(room *p2p.Room, log *slog.Logger) *endpoint {
 	// A guest that restarts may keep its peer number, and must not continue its old datagrams.
-	return &end{room: room, log: log, serial: rand.Uint32()}
+	return &endpoint{room: room, log: log, serial: rand.Uint32()}
 }
 
 // send, under the lock, forwards a program's datagram.
-func (e *end) send(peer int, flow uint32, datagram []byte) {
+func (e *endpoint) send(peer int, flow uint32, datagram []byte) {
 	e.serial++
 	for piece := range split(label{flow, e.serial}, datagram) {
 		_ = e.room.SendDatagram(peer, piece) // it fails only once the room is closed
 	}
 }
 
-// run gives take each piece as it arrives, under the lock, and gives tend each tick's events. It
-// returns nil when the context ends. By then the room is closed, and take is not called again.
-func (e *end) run(ctx context.Context, take func(now time.Time, peer int, piece []byte), tend func([]p2p.Event) error) (err error) {
+// run calls receive with each piece as it arrives, under the lock, and handleEvents with each tick's events.
+// It returns nil when the context ends. By then the room is closed, and receive is not called again.
+func (e *endpoint) run(ctx context.Context, receive func(now time.Time, peer int, piece []byte), handleEvents func([]p2p.Event) error) (err error) {
 	var receiver sync.WaitGroup
 	receiver.Go(func() {
 		for {
@@ -78,14 +78,14 @@ func (e *end) run(ctx context.Context, take func(now time.Time, peer int, piece 
 				return
 			}
 			e.mu.Lock()
-			take(time.Now(), peer, piece)
+			receive(time.Now(), peer, piece)
 			e.mu.Unlock()
 		}
 	})
 	for err == nil {
 		var tick p2p.Tick
 		if tick, err = e.room.Advance(nil); err == nil {
-			err = tend(tick.Events)
+			err = handleEvents(tick.Events)
 		}
 		if err == nil {
 			err = e.room.Wait(ctx)
@@ -98,7 +98,7 @@ func (e *end) run(ctx context.Context, take func(now time.Time, peer int, piece 
 	return errors.Join(err, e.room.Close())
 }
 
-func (e *end) logPath(event p2p.Event) {
+func (e *endpoint) logPath(event p2p.Event) {
 	e.log.Info("the tunnel's path has changed", "peer", event.Peer, "path", event.Path, "reason", event.Reason)
 }
 

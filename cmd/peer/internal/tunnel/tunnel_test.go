@@ -57,9 +57,9 @@ func TestOnlyThePortMayAnswer(t *testing.T) {
 func TestAGuestHearsOnlyTheHostAndOnlyOnItsFlows(t *testing.T) {
 	program := listen(t, 0)
 	g := &guest{socket: listen(t, 0), flows: flows{{number: 1, program: addressOf(program)}}}
-	g.take(time.Now(), hostPeer+1, piecesOf(label{flow: 1}, []byte("from a guest"))[0])
-	g.take(time.Now(), hostPeer, piecesOf(label{flow: 2}, []byte("unasked"))[0])
-	g.take(time.Now(), hostPeer, piecesOf(label{flow: 1}, []byte("right"))[0])
+	g.receive(time.Now(), hostPeer+1, piecesOf(label{flow: 1}, []byte("from a guest"))[0])
+	g.receive(time.Now(), hostPeer, piecesOf(label{flow: 2}, []byte("unasked"))[0])
+	g.receive(time.Now(), hostPeer, piecesOf(label{flow: 1}, []byte("right"))[0])
 	expect(t, program, []byte("right"))
 }
 

@@ -8,19 +8,19 @@ import (
 	"github.com/tandem/tandem/cmd/peer/internal/web"
 )
 
-// grip is how long a pad counts. A page repeats it four times as often, so this lets go of the
-// keys of one that has been closed.
-const grip = time.Second
+// padTimeout is how long the last pad from a page stays in force. A page sends its pad four times
+// as often, so this only releases the keys of a page that has been closed.
+const padTimeout = time.Second
 
-// hands carries the page's pad to the game.
-type hands struct {
+// padState carries the page's pad to the game.
+type padState struct {
 	mu      sync.Mutex
 	pad     arena.Pad
 	at      time.Time
 	pressed uint16 // buttons that no frame has had yet, though they may be up again
 }
 
-func (h *hands) hold(now time.Time, p web.Pad) {
+func (h *padState) hold(now time.Time, p web.Pad) {
 	pad := arena.Pad{X: p.X, Y: p.Y}
 	if p.Shove {
 		pad.Buttons |= arena.Shove
@@ -38,10 +38,10 @@ func (h *hands) hold(now time.Time, p web.Pad) {
 }
 
 // read returns false if no page holds the pad.
-func (h *hands) read(now time.Time) (arena.Pad, bool) {
+func (h *padState) read(now time.Time) (arena.Pad, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if now.Sub(h.at) > grip {
+	if now.Sub(h.at) > padTimeout {
 		h.pad, h.pressed = arena.Pad{}, 0
 		return arena.Pad{}, false
 	}
@@ -49,7 +49,7 @@ func (h *hands) read(now time.Time) (arena.Pad, bool) {
 }
 
 // taken says that a frame has had this pad.
-func (h *hands) taken(pad arena.Pad) {
+func (h *padState) taken(pad arena.Pad) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.pressed &^= pad.Buttons

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	gossipEvery = time.Second
+	reportEvery = time.Second
 	// A message has one entry for each of its sender's links:
 	//
 	//	0-3  the other peer, little-endian
@@ -24,19 +24,19 @@ const (
 
 var paths = []p2p.Path{p2p.NoPath, p2p.Direct, p2p.ViaHost, p2p.Relay, p2p.RelayTCP}
 
-// gossip completes the map. A room knows only its own links, so the players tell each other theirs.
-type gossip struct {
+// linkReports complete the page's map. A room knows only its own links, so the players tell each other theirs.
+type linkReports struct {
 	sent time.Time // belongs to the game's goroutine
 
 	mu    sync.Mutex
 	heard map[int][]web.Link // by sender
 }
 
-func (g *gossip) exchange(now time.Time, room *p2p.Room) {
+func (g *linkReports) exchange(now time.Time, room *p2p.Room) {
 	for _, m := range room.World().Messages() {
 		g.hear(m.From, m.Data)
 	}
-	if now.Sub(g.sent) < gossipEvery {
+	if now.Sub(g.sent) < reportEvery {
 		return
 	}
 	g.sent = now
@@ -49,10 +49,10 @@ func (g *gossip) exchange(now time.Time, room *p2p.Room) {
 	for _, p := range peers {
 		data = append(binary.LittleEndian.AppendUint32(data, uint32(p.Peer)), byte(slices.Index(paths, p.Path)))
 	}
-	_ = room.World().Send(replica.ToOthers(), replica.Message{Channel: replica.Unreliable, Data: data}) // the next will do
+	_ = room.World().Send(replica.ToOthers(), replica.Message{Channel: replica.Unreliable, Data: data}) // if it fails, the next report makes up for it
 }
 
-func (g *gossip) hear(from int, data []byte) {
+func (g *linkReports) hear(from int, data []byte) {
 	if len(data)%entryBytes != 0 || len(data) > arena.MaxPlayers*entryBytes {
 		return
 	}
@@ -70,7 +70,7 @@ func (g *gossip) hear(from int, data []byte) {
 	g.heard[from] = links
 }
 
-func (g *gossip) forgetAllBut(peers []p2p.PeerStats) {
+func (g *linkReports) forgetAllBut(peers []p2p.PeerStats) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	maps.DeleteFunc(g.heard, func(from int, _ []web.Link) bool {
@@ -79,7 +79,7 @@ func (g *gossip) forgetAllBut(peers []p2p.PeerStats) {
 }
 
 // links returns what those members who are present have told.
-func (g *gossip) links(members []web.Member) (links []web.Link) {
+func (g *linkReports) links(members []web.Member) (links []web.Link) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, m := range members {
