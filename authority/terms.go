@@ -59,3 +59,25 @@ func (t Terms) Validate() error {
 	}
 	return nil
 }
+
+// PackedTerms are terms as they travel. From the lowest bit they hold a 1, the policy in 2 bits, the
+// orphan in 2, Elect, the rest in 26 bits of milliseconds, and the match in 32. A group with none, 0,
+// stays with the peer that spawned it.
+type PackedTerms uint64
+
+// Pack takes valid terms, for a group that is spawned after so many matches of the room have finished.
+func Pack(t Terms, match int) PackedTerms {
+	p := 1 | PackedTerms(t.Policy)<<1 | PackedTerms(t.Orphan)<<3 | PackedTerms(match)<<32
+	if t.Elect {
+		p |= 1 << 5
+	}
+	return p | PackedTerms((t.Rest+time.Millisecond-1)/time.Millisecond)<<6
+}
+
+// Unpack returns the terms that Pack was given.
+func (p PackedTerms) Unpack() Terms {
+	return Terms{Policy: Policy(p >> 1 & 3), Orphan: Orphan(p >> 3 & 3), Elect: p>>5&1 != 0, Rest: time.Duration(uint32(p)>>6) * time.Millisecond}
+}
+
+// Match returns the match that Pack was given.
+func (p PackedTerms) Match() int { return int(p >> 32) }

@@ -3,6 +3,8 @@ package handoff
 import (
 	"testing"
 	"time"
+
+	"github.com/tandem/tandem/sync/replica"
 )
 
 // The others pass on what a liar has given them, and must not be taken for its authors.
@@ -10,12 +12,10 @@ func TestALiarGetsNobodyElseBlamed(t *testing.T) {
 	const liar = 2
 	for seed := range uint64(30) {
 		d := newDen(t, seed)
-		for _, b := range d.brokers[:liar] {
-			b.keeper.OnBlame(func(peer int, _ uint32, what string) {
-				if peer != liar {
-					t.Fatalf("seed %d: peer %d was blamed for %s", seed, peer, what)
-				}
-			})
+		d.blamed = func(by int, peer replica.Peer, what string) {
+			if by != liar && peer.Number != liar {
+				t.Fatalf("seed %d: peer %d was blamed for %s", seed, peer.Number, what)
+			}
 		}
 		for tick := range 200 {
 			now, mail := time.Duration(tick)*time.Second/60, d.mail
@@ -29,7 +29,7 @@ func TestALiarGetsNobodyElseBlamed(t *testing.T) {
 			}
 			to := d.IntN(liar)
 			n, _ := decode(d.forge(d.brokers[liar], to))
-			n.title.Owner.Peer += d.IntN(4) / 3
+			n.ownership.Owner.Peer += d.IntN(4) / 3
 			d.brokers[liar].post(to, n)
 			for _, b := range d.brokers {
 				b.world.Flush(now)

@@ -1,6 +1,7 @@
 package handoff
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -9,8 +10,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/authority"
-	"github.com/tandem/tandem/handoff/internal/arbiter"
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -56,46 +55,53 @@ var (
 // What it is asked to do with an entity, it does with that entity's whole group. A call returns at
 // once, and Notices tells how it went.
 type Broker struct {
-	world  *replica.World
-	keeper custody.Keeper
-	self   custody.Holder
-	view   View
-	newest uint32 // the highest space in any view so far
-	closed int    // the rounds before this one have finished
+	world   *replica.World
+	custody *replica.Custody
+	agent   *agent
+	driven  bool // by a Driver, and so not through SetView and Finish
+	self    authority.Holder
+	view    View
+	members *authority.Membership // the view, as the world and package authority take it
+	closed  int                   // the matches before this one have finished
 
-	leaving  bool
-	election Election
-	asks     map[custody.Name]*ask    // ours, of other owners
-	tenures  map[custody.Name]*tenure // of ours
-	promised []custody.Name           // those of them with a taker, in the order of the promises
-	shunned  map[custody.Name]time.Duration
-	strays   map[custody.Name]*stray
-	early    earlyNotes
-	inquests map[custody.Name]*inquest
-	inquired int         // the number of the last
-	awarded  map[int]int // by peer, in this tick
-	swept    time.Duration
+	leaving    bool
+	election   Election
+	asks       map[replica.Entity]*ask      // ours, of other owners
+	ownGroups  map[replica.Entity]*ownGroup // of ours
+	promised   []replica.Entity             // those of them with a taker, in the order of the promises
+	backoff    map[replica.Entity]time.Duration
+	stale      map[replica.Entity]*staleCopy
+	early      earlyNotes
+	recoveries map[replica.Entity]*recovery
+	recovered  int         // the number of the last of those
+	awarded    map[int]int // by peer, in this tick
+	swept      time.Duration
 
 	news, told []Notice
 }
 
-// New returns the broker of a world, which then calls it in Begin and Flush. A world takes one
-// broker, so with a p2p.Room use its Owners. A caller with a transport of its own calls SetView before
-// any use, and again whenever the members or the host change.
+// New returns the broker of a world, which calls it in Begin and Flush. A world has one broker, so a second
+// call returns the same, and for a p2p.Room's world that is its Owners. A caller with a transport of its own
+// calls SetView before any use, and again whenever the members or the host change.
 func New(w *replica.World) *Broker {
-	b := new(Broker)
-	b.reset(w)
-	return b
+	if a, ok := new(Broker).attach(w).(*agent); ok {
+		return a.Broker
+	}
+	return nil // the game has given the world an agent of its own making
 }
 
-func (b *Broker) reset(w *replica.World) {
+// attach starts afresh as a world's broker, unless that has an agent. It returns the world's agent.
+func (b *Broker) attach(w *replica.World) (attached replica.Agent) {
 	*b = Broker{
-		world: w, keeper: custody.KeeperOf(w),
-		asks: map[custody.Name]*ask{}, tenures: map[custody.Name]*tenure{}, shunned: map[custody.Name]time.Duration{},
-		strays: map[custody.Name]*stray{}, inquests: map[custody.Name]*inquest{}, awarded: map[int]int{},
+		world: w, agent: &agent{b}, members: &authority.Membership{},
+		asks: map[replica.Entity]*ask{}, ownGroups: map[replica.Entity]*ownGroup{}, backoff: map[replica.Entity]time.Duration{},
+		stale: map[replica.Entity]*staleCopy{}, recoveries: map[replica.Entity]*recovery{}, awarded: map[int]int{},
 	}
-	b.self.Peer, b.self.Space = b.keeper.Self()
-	b.keeper.SetAgent(agent{b})
+	b.custody, attached = replica.NewCustody(w, b.agent, b.members)
+	if b.custody != nil {
+		b.self = authority.Holder{Peer: b.custody.Self().Number, Space: b.custody.Self().Space}
+	}
+	return attached
 }
 
 // Spawn makes an entity that can change hands. Those that World.Spawn adds to its group, as
@@ -112,7 +118,7 @@ func (b *Broker) Spawn(s replica.Spawn, t Terms) (replica.Entity, error) {
 	}
 	e, err := b.world.Spawn(s)
 	if err == nil {
-		b.keeper.Found(custody.Name(e), arbiter.Pack(t, b.view.Match), b.self)
+		b.custody.Found(e, authority.Pack(t, b.view.Match), b.self)
 	}
 	return e, err
 }
@@ -122,7 +128,7 @@ type Status struct {
 	Terms
 	// Owner writes it from the World.Tick Since on.
 	Owner, Since int
-	// State is Requested while a request or an offer of ours, or a request to us, is open, and
+	// State is Requested while a request or a give of ours, or a request to us, is open, and
 	// Transferring until the new owner has been heard from. Otherwise it is empty.
 	State State
 	// Writable means that we own it, or have asked for it: Set will work, and Due counts its ticks.
@@ -132,49 +138,56 @@ type Status struct {
 
 // Status describes an entity, if we know it.
 func (b *Broker) Status(e replica.Entity) (Status, bool) {
-	g := b.keeper.GroupOf(custody.Name(e))
-	title := b.keeper.Title(g)
-	s := Status{Owner: title.Owner.Peer, Since: title.First, Writable: b.keeper.Writes(custody.Name(e)), Locked: title.Locked, Frozen: title.Frozen}
-	s.Terms, _ = arbiter.Unpack(title.Terms)
-	if info, ok := b.world.Info(e); ok && title.Role == custody.Unknown { // it is being drawn to its end
+	g := b.custody.GroupOf(e)
+	ownership := b.custody.Ownership(g)
+	s := Status{Owner: ownership.Owner.Peer, Since: ownership.First, Writable: b.custody.Writes(e), Locked: ownership.Locked, Frozen: ownership.Frozen}
+	s.Terms = ownership.Terms.Unpack()
+	if info, ok := b.world.Info(e); ok && ownership.Role == authority.Unknown { // it is being drawn to its end
 		s.Owner = info.Owner
 	}
-	switch a, t := b.asks[g], b.tenures[g]; {
+	switch a, t := b.asks[g], b.ownGroups[g]; {
 	case a != nil:
 		s.State, s.Locked = Requested, a.lock
 	case t != nil && t.promise != none:
 		s.State = Requested
-	case title.Role == custody.Adrift:
+	case ownership.Role == authority.Stale:
 		s.State = Transferring
 	}
 	return s, g != 0
 }
 
-// movable returns an entity's group.
-func (b *Broker) movable(e replica.Entity) (custody.Name, custody.Title, error) {
-	g := b.keeper.GroupOf(custody.Name(e))
-	title := b.keeper.Title(g)
-	switch {
-	case g == 0:
-		return 0, title, fmt.Errorf("%w: %d", replica.ErrNoEntity, uint64(e))
-	case title.Terms == 0:
-		return 0, title, fmt.Errorf("%w: %d", ErrNoTerms, uint64(e))
-	}
-	return g, title, nil
+// Ownership returns an entity's group, and the token that this peer knows for that. It is for finding out why
+// peers disagree. For an entity that has gone the group is 0, and the token is the last of the group of its name.
+func (b *Broker) Ownership(e replica.Entity) (group replica.Entity, known authority.Ownership) {
+	group = b.custody.GroupOf(e)
+	return group, b.custody.Ownership(cmp.Or(group, e))
 }
 
-func (b *Broker) owned(e replica.Entity) (custody.Name, custody.Title, error) {
-	g, title, err := b.movable(e)
-	if err == nil && title.Role != custody.Owner {
-		err = fmt.Errorf("%w of %d: peer %d is", replica.ErrNotOwner, uint64(e), title.Owner.Peer)
+// movable returns an entity's group.
+func (b *Broker) movable(e replica.Entity) (replica.Entity, authority.Ownership, error) {
+	g := b.custody.GroupOf(e)
+	ownership := b.custody.Ownership(g)
+	switch {
+	case g == 0:
+		return 0, ownership, fmt.Errorf("%w: %d", replica.ErrNoEntity, uint64(e))
+	case ownership.Terms == 0:
+		return 0, ownership, fmt.Errorf("%w: %d", ErrNoTerms, uint64(e))
 	}
-	return g, title, err
+	return g, ownership, nil
+}
+
+func (b *Broker) owned(e replica.Entity) (replica.Entity, authority.Ownership, error) {
+	g, ownership, err := b.movable(e)
+	if err == nil && ownership.Role != authority.Owner {
+		err = fmt.Errorf("%w of %d: peer %d is", replica.ErrNotOwner, uint64(e), ownership.Owner.Peer)
+	}
+	return g, ownership, err
 }
 
 // inOrder yields a map's entries by name, so that its own order never reaches the wire. The loop
 // may delete any of them.
-func inOrder[V any](m map[custody.Name]*V) iter.Seq2[custody.Name, *V] {
-	return func(yield func(custody.Name, *V) bool) {
+func inOrder[V any](m map[replica.Entity]*V) iter.Seq2[replica.Entity, *V] {
+	return func(yield func(replica.Entity, *V) bool) {
 		if len(m) == 0 {
 			return
 		}
@@ -186,15 +199,13 @@ func inOrder[V any](m map[custody.Name]*V) iter.Seq2[custody.Name, *V] {
 	}
 }
 
-// agent implements custody.Agent, which documents the methods.
+// agent is the broker as its world calls it. It implements replica.Agent, which documents the methods.
 type agent struct{ *Broker }
 
 func (a agent) Begin() {
 	clear(a.awarded)
-	a.reportStrays()
-}
-
-func (a agent) Begun() {
+	a.askForRecovery()
+	a.custody.ReadNotes(a.takeNote)
 	a.reviewEarly()
 	a.expireAsks()
 	a.told, a.news = a.news, a.told[:0]
@@ -202,29 +213,33 @@ func (a agent) Begun() {
 
 func (a agent) Flush() {
 	if a.leaving {
-		a.offerAll()
+		a.giveAll()
 	} else {
 		a.sweep()
 	}
 	a.keepPromises()
 }
 
-func (a agent) Changed(g custody.Name, was custody.Title) {
-	title := a.keeper.Title(g)
-	if title.Role != custody.Owner {
-		delete(a.tenures, g)
+func (a agent) Changed(g replica.Entity, was authority.Ownership) {
+	ownership := a.custody.Ownership(g)
+	if ownership.Role != authority.Owner {
+		delete(a.ownGroups, g)
 	}
 	if ask := a.asks[g]; ask != nil {
-		a.reviewAsk(g, ask, title)
+		a.reviewAsk(g, ask, ownership)
 	}
-	if delete(a.strays, g); title.Role == custody.Adrift {
-		a.strays[g] = a.newStray(title)
+	if delete(a.stale, g); ownership.Role == authority.Stale {
+		a.stale[g] = a.newStaleCopy(ownership)
 	}
 	switch {
-	case was.Role == custody.Unknown || title.Role == custody.Unknown:
-	case title.Role == custody.Copy:
-		a.notify(g, Notice{State: Transferred, From: title.Giver.Peer, To: title.Owner.Peer, Tick: title.First}.by(title.Token))
-	case title.Epoch != was.Epoch && title.Giver != (custody.Holder{}):
-		a.notify(g, Notice{State: Transferring, From: title.Giver.Peer, To: title.Owner.Peer, Tick: title.First})
+	case was.Role == authority.Unknown || ownership.Role == authority.Unknown:
+	case ownership.Role == authority.Copy:
+		a.notify(g, Notice{State: Transferred, From: ownership.Giver.Peer, To: ownership.Owner.Peer, Tick: ownership.First}.by(ownership.Token))
+	case ownership.Epoch != was.Epoch && ownership.Giver != (authority.Holder{}):
+		a.notify(g, Notice{State: Transferring, From: ownership.Giver.Peer, To: ownership.Owner.Peer, Tick: ownership.First})
 	}
+}
+
+func (a agent) Missed(g replica.Entity, owner int) {
+	a.post(owner, note{kind: kindMissed, group: g, ownership: authority.Ownership{Token: a.custody.Ownership(g).Token}})
 }

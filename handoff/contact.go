@@ -3,8 +3,7 @@ package handoff
 import (
 	"time"
 
-	"github.com/tandem/tandem/handoff/internal/arbiter"
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -19,7 +18,7 @@ const pushMargin = 100 * time.Millisecond
 // other is Free, we request that too. An entity with a controller, or a lock, is never taken so.
 // Report a contact in each tick that it lasts.
 func (b *Broker) Touch(x, y replica.Entity) {
-	g, h := b.keeper.GroupOf(custody.Name(x)), b.keeper.GroupOf(custody.Name(y))
+	g, h := b.custody.GroupOf(x), b.custody.GroupOf(y)
 	if g != 0 && h != 0 && g != h {
 		b.spread(h, b.push(g))
 		b.spread(g, b.push(h))
@@ -27,43 +26,43 @@ func (b *Broker) Touch(x, y replica.Entity) {
 }
 
 // push returns the tick of our player's act that moves a group, or 0.
-func (b *Broker) push(g custody.Name) int {
-	title := b.keeper.Title(g)
-	terms, _ := arbiter.Unpack(title.Terms)
-	switch a, t := b.asks[g], b.tenures[g]; {
+func (b *Broker) push(g replica.Entity) int {
+	ownership := b.custody.Ownership(g)
+	terms := ownership.Terms.Unpack()
+	switch a, t := b.asks[g], b.ownGroups[g]; {
 	case a != nil && a.lock:
-		return b.world.Tick()
+		return b.custody.Tick()
 	case a != nil:
 		return a.push
-	case title.Role != custody.Owner || title.Frozen:
+	case ownership.Role != authority.Owner || ownership.Frozen:
 		return 0
-	case title.Locked || terms.Policy != Free || b.keeper.Controlled(g, -1):
-		return b.world.Tick()
+	case ownership.Locked || terms.Policy != Free || b.custody.Controlled(g, -1):
+		return b.custody.Tick()
 	case t != nil:
 		return t.push
 	}
 	return 0
 }
 
-func (b *Broker) spread(g custody.Name, push int) {
-	title := b.keeper.Title(g)
-	switch terms, _ := arbiter.Unpack(title.Terms); {
+func (b *Broker) spread(g replica.Entity, push int) {
+	ownership := b.custody.Ownership(g)
+	switch terms := ownership.Terms.Unpack(); {
 	case push == 0 || terms.Policy != Free:
-	case title.Role == custody.Owner:
-		t := b.tenure(g)
+	case ownership.Role == authority.Owner:
+		t := b.ownGroup(g)
 		t.push = max(t.push, push)
-		b.keeper.Mark(g, custody.Marks{Locked: title.Locked})
+		b.custody.Mark(g, authority.Marks{Locked: ownership.Locked})
 	case b.asks[g] != nil:
 		b.asks[g].push = max(b.asks[g].push, push)
-	case !title.Locked && !b.keeper.Controlled(g, -1) && b.standing(b.self.Peer) == Present && b.keeper.Now() >= b.shunned[g]:
-		b.request(g, title, push)
+	case !ownership.Locked && !b.custody.Controlled(g, -1) && b.standing(b.self.Peer) == Present && b.custody.Now() >= b.backoff[g]:
+		b.request(g, ownership, push)
 	}
 }
 
 // guard is the latest push that does not take one of our groups.
-func (b *Broker) guard(g custody.Name) int {
-	if t := b.tenures[g]; t != nil && t.push > 0 {
-		return t.push + max(1, int(pushMargin/b.keeper.Period()))
+func (b *Broker) guard(g replica.Entity) int {
+	if t := b.ownGroups[g]; t != nil && t.push > 0 {
+		return t.push + max(1, int(pushMargin/b.custody.Period()))
 	}
 	return 0
 }

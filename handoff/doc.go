@@ -7,6 +7,9 @@
 //
 // When the match goes on without an owner, the host hears every survivor, and awards the token anew.
 //
+// This package has the notes that brokers exchange, and their timing. Package authority decides, and
+// sync/replica holds the values.
+//
 // Invariants, among the peers that stay in a match:
 //   - A group has one writer for each tick, and what an earlier owner sends changes nothing.
 //   - A handoff between living peers loses none of the giver's state.

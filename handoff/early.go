@@ -3,11 +3,11 @@ package handoff
 import (
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
 )
 
-// An offer or a grant counts only from the peer that we know to own the group. One from another may
-// have overtaken the last owner's word, and is looked at again in each tick until that has come.
+// A give or a grant counts only from the peer that we know to own the group. One from another may
+// have overtaken the last owner's news of the handoff, and is looked at again in each tick until that has come.
 
 // maxEarly is the most bytes of them that wait from one peer, beyond the first.
 const maxEarly = 4 << 20
@@ -25,15 +25,15 @@ type earlyNotes struct {
 	bytes map[int]int
 }
 
-// isEarly reports whether an offer or a grant is from a peer that we do not yet know to have owned its group.
+// isEarly reports whether a give or a grant is from a peer that we do not yet know to have owned its group.
 func (b *Broker) isEarly(from int, n *note) bool {
-	known, sender := b.keeper.Title(n.group), n.title.Owner
+	known, sender := b.custody.Ownership(n.group), n.ownership.Owner
 	if n.kind == kindGrant {
-		sender = n.title.Giver
+		sender = n.ownership.Giver
 	}
-	owns := known.Owner.Peer == from && !b.void(known.Owner, known.Terms)
-	return known.Role != custody.Unknown && known.Before(n.title.Epoch) && !owns && sender.Peer == from &&
-		(n.kind == kindOffer || !b.void(sender, n.title.Terms))
+	owns := known.Owner.Peer == from && !b.members.Void(known.Owner, known.Terms)
+	return known.Role != authority.Unknown && known.Before(n.ownership.Epoch) && !owns && sender.Peer == from &&
+		(n.kind == kindGive || !b.members.Void(sender, n.ownership.Terms))
 }
 
 func (q *earlyNotes) add(n earlyNote) {
@@ -46,17 +46,17 @@ func (q *earlyNotes) add(n earlyNote) {
 	}
 }
 
-// reviewEarly takes the notes whose turn has come. An offer lapses, but a grant is the only token there is.
+// reviewEarly takes the notes whose turn has come. A give lapses, but a grant is the only token there is.
 func (b *Broker) reviewEarly() {
 	waiting := b.early.list
 	b.early = earlyNotes{}
 	for _, n := range waiting {
 		switch {
-		case b.member(n.from) == nil || n.kind == kindOffer && b.keeper.Now()-n.since > decideWithin:
+		case b.member(n.from) == nil || n.kind == kindGive && b.custody.Now()-n.since > decideWithin:
 		case b.isEarly(n.from, &n.note):
 			b.early.add(n)
-		case n.kind == kindOffer:
-			b.offered(n.from, n.note)
+		case n.kind == kindGive:
+			b.takeGive(n.from, n.note)
 		default:
 			b.granted(n.from, n.note)
 		}

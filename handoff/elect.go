@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/authority"
-	"github.com/tandem/tandem/handoff/internal/arbiter"
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -36,56 +34,55 @@ func (b *Broker) SetElection(e Election) error {
 	return nil
 }
 
-func (b *Broker) candidate(g custody.Name, peer int) authority.Candidate {
-	c := authority.Candidate{Peer: peer}
-	c.RTT, c.Load = b.keeper.Link(peer)
+func (b *Broker) candidate(g replica.Entity, peer int) authority.Candidate {
+	c := b.custody.Candidate(peer)
 	c.Load += b.awarded[peer]
-	for e := range b.keeper.Members(g) {
+	for e := range b.custody.Members(g) {
 		if b.election.Score != nil {
-			c.Score = b.election.Score(replica.Entity(e), peer)
+			c.Score = b.election.Score(e, peer)
 		}
 		break
 	}
 	return c
 }
 
-// sweep offers each of our groups to whoever should have it by its terms.
+// sweep gives each of our groups to whoever should have it by its terms.
 func (b *Broker) sweep() {
-	now := b.keeper.Now()
+	now := b.custody.Now()
 	if now-b.swept < sweepEvery {
 		return
 	}
 	b.swept = now
-	maps.DeleteFunc(b.shunned, func(_ custody.Name, until time.Duration) bool { return now >= until })
-	for g := range b.keeper.Owned() {
-		title := b.keeper.Title(g)
-		if t := b.tenures[g]; title.Locked || title.Frozen || t != nil && t.promise != none {
+	maps.DeleteFunc(b.backoff, func(_ replica.Entity, until time.Duration) bool { return now >= until })
+	for g := range b.custody.Owned() {
+		ownership := b.custody.Ownership(g)
+		if t := b.ownGroups[g]; ownership.Locked || ownership.Frozen || t != nil && t.promise != none {
 			continue
 		}
-		if taker, ok := b.taker(b.successor(g, title)); ok && taker.Peer != b.self.Peer {
-			b.offer(g, proposed, taker)
+		if taker, ok := b.taker(b.bestOwner(g, ownership)); ok && taker.Peer != b.self.Peer {
+			b.give(g, proposed, taker)
 		}
 	}
 }
 
-// successor returns the peer that should own one of our groups.
-func (b *Broker) successor(g custody.Name, title custody.Title) int {
-	switch terms, _ := arbiter.Unpack(title.Terms); {
+// bestOwner returns the peer that should own one of our groups.
+func (b *Broker) bestOwner(g replica.Entity, ownership authority.Ownership) int {
+	switch terms := ownership.Terms.Unpack(); {
 	case terms.Elect && b.election.Score != nil:
 		return b.elect(g)
-	case terms.Rest > 0 && b.keeper.Rested(g) >= terms.Rest, terms.Orphan == Inherit && b.tenure(g).hosted:
+	case terms.Rest > 0 && b.custody.Rested(g) >= terms.Rest, terms.Orphan == Inherit && b.ownGroup(g).hosted:
 		return b.view.Host
 	}
 	return b.self.Peer
 }
 
 // keeps reports whether a group that we proposed to return to the host has stirred since.
-func (b *Broker) keeps(g custody.Name, title custody.Title) bool {
-	terms, _ := arbiter.Unpack(title.Terms)
-	return !terms.Elect && b.successor(g, title) == b.self.Peer
+func (b *Broker) keeps(g replica.Entity, ownership authority.Ownership) bool {
+	terms := ownership.Terms.Unpack()
+	return !terms.Elect && b.bestOwner(g, ownership) == b.self.Peer
 }
 
-func (b *Broker) elect(g custody.Name) int {
+func (b *Broker) elect(g replica.Entity) int {
 	own := b.candidate(g, b.self.Peer)
 	var room [8]authority.Candidate
 	candidates := append(room[:0], own)
@@ -94,9 +91,9 @@ func (b *Broker) elect(g custody.Name) int {
 			candidates = append(candidates, b.candidate(g, m.Number))
 		}
 	}
-	challenge := &b.tenure(g).challenge
+	challenge := &b.ownGroup(g).challenge
 	challenge.Margin, challenge.Dwell = b.election.Margin, b.election.Dwell
-	if best := authority.Elect(candidates); challenge.Won(b.keeper.Now(), own.Score, best.Score) {
+	if best := authority.Elect(candidates); challenge.Won(b.custody.Now(), own.Score, best.Score) {
 		return best.Peer
 	}
 	return b.self.Peer

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -27,12 +27,13 @@ type den struct {
 	*rand.Rand
 	brokers []*Broker
 	crates  []*replica.Component[crate]
+	blamed  func(by int, peer replica.Peer, what string)
 	mail    []letter
 	names   []replica.Entity
 }
 
 func newDen(t *testing.T, seed uint64) *den {
-	d, schema, view := &den{Rand: rand.New(rand.NewPCG(seed, 7))}, &replica.Schema{}, View{Number: 1}
+	d, schema, view := &den{Rand: rand.New(rand.NewPCG(seed, 7)), blamed: func(int, replica.Peer, string) {}}, &replica.Schema{}, View{Number: 1}
 	for _, name := range []string{"a", "b"} {
 		c, err := replica.Register[crate](schema, name)
 		if err != nil {
@@ -46,7 +47,7 @@ func newDen(t *testing.T, seed uint64) *den {
 	for i, m := range view.Members {
 		w, err := replica.NewWorld(replica.Config{Schema: schema, Self: m.Peer, TickRate: 60, Send: func(to int, packet []byte) {
 			d.mail = append(d.mail, letter{i, to, bytes.Clone(packet)})
-		}})
+		}, Blame: func(peer replica.Peer, what string) { d.blamed(i, peer, what) }})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -102,14 +103,14 @@ func (d *den) play(b *Broker) {
 
 // forge makes a note that is nearly true, since nonsense gets no further than decode.
 func (d *den) forge(b *Broker, to int) []byte {
-	g := custody.Name(d.names[d.IntN(len(d.names))])
+	g := replica.Entity(d.names[d.IntN(len(d.names))])
 	n := note{kind: kind(d.IntN(int(kinds))), flag: d.IntN(2) == 0, number: d.IntN(4), tick: d.IntN(200), group: g}
-	n.title, n.snapshot = b.keeper.Title(g), b.keeper.Snapshot(g)
-	n.title.Handoffs += d.IntN(3)
-	n.title.Era += d.IntN(4) / 3
-	n.title.First = max(1, n.title.First+d.IntN(40)-20)
+	n.ownership, n.snapshot = b.custody.Ownership(g), b.custody.Snapshot(g)
+	n.ownership.Handoffs += d.IntN(3)
+	n.ownership.Generation += d.IntN(4) / 3
+	n.ownership.First = max(1, n.ownership.First+d.IntN(40)-20)
 	if d.IntN(4) > 0 {
-		n.title.Owner, n.title.Giver = d.brokers[to].self, [...]custody.Holder{b.self, {}}[d.IntN(2)]
+		n.ownership.Owner, n.ownership.Giver = d.brokers[to].self, [...]authority.Holder{b.self, {}}[d.IntN(2)]
 	}
 	if d.IntN(4) == 0 {
 		n.controllers = map[int][]byte{d.IntN(3): d.garble(n.snapshot)}
@@ -147,9 +148,9 @@ func FuzzNotesAndPackets(f *testing.F) {
 				b.world.Begin(now, 1)
 				d.play(b)
 				if to := (i + 1 + d.IntN(2)) % 3; tick == 50 {
-					b.keeper.Post(to, raw)
+					b.custody.Post(to, raw)
 				} else if d.IntN(4) == 0 {
-					b.keeper.Post(to, d.forge(b, to))
+					b.custody.Post(to, d.forge(b, to))
 				}
 				b.world.Flush(now)
 			}

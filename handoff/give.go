@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/authority"
-	"github.com/tandem/tandem/handoff/internal/arbiter"
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -17,55 +15,55 @@ type promise uint8
 const (
 	none     promise = iota
 	proposed         // by an election or a lapse; a request overrides that
-	offered          // by the game
+	given            // by the game, or because we are leaving
 	pending          // the taker has asked, and our game has yet to answer
 	granted          // it goes when this tick is sent
 )
 
-// tenure is what we keep of one of our groups.
-type tenure struct {
+// ownGroup is what we keep of one of our groups.
+type ownGroup struct {
 	promise   promise
-	taker     custody.Holder
+	taker     authority.Holder
 	since     time.Duration
 	push      int // the tick of the player's act that last moved it
 	challenge authority.Challenge
 	hosted    bool // we had it as the host, and are that no longer
 
 	// These say where it goes if we leave.
-	released bool // the game has given it up, so it outlives us whatever its terms
-	heir     custody.Holder
+	released  bool // the game has given it up, so it outlives us whatever its terms
+	successor authority.Holder
 }
 
-func (b *Broker) tenure(g custody.Name) *tenure {
-	if b.tenures[g] == nil {
-		b.tenures[g] = &tenure{}
+func (b *Broker) ownGroup(g replica.Entity) *ownGroup {
+	if b.ownGroups[g] == nil {
+		b.ownGroups[g] = &ownGroup{}
 	}
-	return b.tenures[g]
+	return b.ownGroups[g]
 }
 
-func (b *Broker) promise(g custody.Name, p promise, taker custody.Holder) {
-	t := b.tenure(g)
+func (b *Broker) promise(g replica.Entity, p promise, taker authority.Holder) {
+	t := b.ownGroup(g)
 	if t.promise == none {
 		b.promised = append(b.promised, g)
 		b.notify(g, Notice{State: Requested, From: b.self.Peer, To: taker.Peer})
 	}
-	t.promise, t.taker, t.since = p, taker, b.keeper.Now()
+	t.promise, t.taker, t.since = p, taker, b.custody.Now()
 }
 
 // withdraw takes a promise back, if there is one.
-func (b *Broker) withdraw(g custody.Name, why arbiter.Refusal) {
-	if t := b.tenures[g]; t != nil && t.promise != none {
+func (b *Broker) withdraw(g replica.Entity, why authority.Refusal) {
+	if t := b.ownGroups[g]; t != nil && t.promise != none {
 		if t.promise >= pending {
-			b.refuse(t.taker.Peer, g, b.keeper.Title(g).Epoch, why)
+			b.refuse(t.taker.Peer, g, b.custody.Ownership(g).Epoch, why)
 		}
 		t.promise, t.released = none, t.released && b.leaving
 		b.notify(g, Notice{State: Aborted, From: b.self.Peer, To: t.taker.Peer, Reason: reasons[why]})
 	}
 }
 
-func (b *Broker) refuse(peer int, g custody.Name, epoch custody.Epoch, why arbiter.Refusal) {
+func (b *Broker) refuse(peer int, g replica.Entity, epoch authority.Epoch, why authority.Refusal) {
 	n := note{kind: kindRefusal, group: g, number: int(why)}
-	n.title.Epoch = epoch
+	n.ownership.Epoch = epoch
 	b.post(peer, n) // failing that, its request times out
 }
 
@@ -82,9 +80,9 @@ func (b *Broker) Give(peer int, entities ...replica.Entity) error {
 		}
 	}
 	for _, e := range entities {
-		g, title, _ := b.owned(e)
-		if b.keeper.Mark(g, custody.Marks{Frozen: title.Frozen}); peer != b.self.Peer {
-			b.offer(g, offered, taker)
+		g, ownership, _ := b.owned(e)
+		if b.custody.Mark(g, authority.Marks{Frozen: ownership.Frozen}); peer != b.self.Peer {
+			b.give(g, given, taker)
 		}
 	}
 	return nil
@@ -98,38 +96,38 @@ func (b *Broker) Release(entities ...replica.Entity) error {
 	}
 	for _, e := range entities {
 		g, _, _ := b.owned(e)
-		b.tenure(g).released = true
+		b.ownGroup(g).released = true
 	}
 	return nil
 }
 
-func (b *Broker) offer(g custody.Name, p promise, taker custody.Holder) {
-	if t := b.tenure(g); t.promise != none && t.taker == taker {
+func (b *Broker) give(g replica.Entity, p promise, taker authority.Holder) {
+	if t := b.ownGroup(g); t.promise != none && t.taker == taker {
 		if t.promise == pending {
 			t.promise = granted
 		}
 		t.promise = max(t.promise, p)
 		return
 	}
-	b.withdraw(g, arbiter.Contested)
-	if b.promise(g, p, taker); !b.post(taker.Peer, note{kind: kindOffer, group: g, title: b.keeper.Title(g), flag: b.leaving}) {
-		b.withdraw(g, arbiter.Unavailable)
+	b.withdraw(g, authority.Contested)
+	if b.promise(g, p, taker); !b.post(taker.Peer, note{kind: kindGive, group: g, ownership: b.custody.Ownership(g), flag: b.leaving}) {
+		b.withdraw(g, authority.Unavailable)
 	}
 }
 
 // Lock keeps an entity of ours from being taken, elected away or returned to the host, as while a
 // player holds it. For one that we have requested, it takes effect with the grant.
 func (b *Broker) Lock(e replica.Entity, locked bool) error {
-	if a := b.asks[b.keeper.GroupOf(custody.Name(e))]; a != nil {
+	if a := b.asks[b.custody.GroupOf(e)]; a != nil {
 		a.lock = locked
 		return nil
 	}
-	g, title, err := b.owned(e)
+	g, ownership, err := b.owned(e)
 	if err != nil {
 		return err
 	}
-	if b.keeper.Mark(g, custody.Marks{Locked: locked, Frozen: title.Frozen}); locked {
-		b.withdraw(g, arbiter.IsLocked)
+	if b.custody.Mark(g, authority.Marks{Locked: locked, Frozen: ownership.Frozen}); locked {
+		b.withdraw(g, authority.IsLocked)
 	}
 	return nil
 }
@@ -137,48 +135,48 @@ func (b *Broker) Lock(e replica.Entity, locked bool) error {
 // Grant answers a request under OnRequest. One that has had no answer in 2 s is refused.
 func (b *Broker) Grant(e replica.Entity) error {
 	g, _, err := b.owned(e)
-	if t := b.tenures[g]; err == nil && t != nil && t.promise == pending {
+	if t := b.ownGroups[g]; err == nil && t != nil && t.promise == pending {
 		t.promise = granted
 	}
 	return err
 }
 
-// Refuse is the other answer. It also takes back an offer, or a grant of this tick.
+// Refuse is the other answer. It also takes back a give, or a grant of this tick.
 func (b *Broker) Refuse(e replica.Entity) error {
 	g, _, err := b.owned(e)
 	if err == nil {
-		b.withdraw(g, arbiter.Declined)
+		b.withdraw(g, authority.Declined)
 	}
 	return err
 }
 
 func (b *Broker) requested(from int, n note) {
-	g, title, taker := n.group, b.keeper.Title(n.group), n.title.Owner
-	claim, t := arbiter.Claim{Epoch: n.title.Epoch, Push: min(n.number, b.world.Tick())}, b.tenures[n.group]
+	g, ownership, taker := n.group, b.custody.Ownership(n.group), n.ownership.Owner
+	claim, t := authority.Claim{Epoch: n.ownership.Epoch, Push: min(n.number, b.custody.Tick())}, b.ownGroups[n.group]
 	if t == nil {
-		t = &tenure{}
+		t = &ownGroup{}
 	}
-	mine := t.promise != none && t.taker == taker && title.Epoch == claim.Epoch
-	why := claim.Consider(title, arbiter.Holding{
-		Promised: t.promise > proposed || title.Role != custody.Owner, Controlled: b.keeper.Controlled(g, -1), Push: b.guard(g),
+	mine := t.promise != none && t.taker == taker && ownership.Epoch == claim.Epoch
+	why := claim.Consider(ownership, authority.Holding{
+		Promised: t.promise > proposed || ownership.Role != authority.Owner, Controlled: b.custody.Controlled(g, -1), Push: b.guard(g),
 	})
 	switch holder, ok := b.holder(from); {
-	case title.Owner == taker && title.Epoch == claim.Epoch.Next(), mine && t.promise >= pending: // it has asked twice
-	case mine && t.promise == offered && ok && holder == taker:
+	case ownership.Owner == taker && ownership.Epoch == claim.Epoch.Next(), mine && t.promise >= pending: // it has asked twice
+	case mine && t.promise == given && ok && holder == taker:
 		t.promise = granted
-	case b.leaving && title.Role == custody.Owner && b.outlivesUs(g) && !n.flag: // a grant follows, to it or to another
+	case b.leaving && ownership.Role == authority.Owner && b.outlivesUs(g) && !n.flag: // a grant follows, to it or to another
 	case !ok || holder != taker || b.leaving:
-		b.refuse(from, g, claim.Epoch, arbiter.Unavailable)
-	case mine && n.flag && !b.keeps(g, title):
+		b.refuse(from, g, claim.Epoch, authority.Unavailable)
+	case mine && n.flag && !b.keeps(g, ownership):
 		t.promise = granted
-	case n.flag: // the offer has been taken back
-		b.withdraw(g, arbiter.Contested)
-		b.refuse(from, g, claim.Epoch, arbiter.Contested)
+	case n.flag: // the give has been taken back
+		b.withdraw(g, authority.Contested)
+		b.refuse(from, g, claim.Epoch, authority.Contested)
 	case why != 0:
 		b.refuse(from, g, claim.Epoch, why)
 	default:
-		b.withdraw(g, arbiter.Contested)
-		if terms, _ := arbiter.Unpack(title.Terms); terms.Policy == OnRequest {
+		b.withdraw(g, authority.Contested)
+		if terms := ownership.Terms.Unpack(); terms.Policy == OnRequest {
 			b.promise(g, pending, taker)
 		} else {
 			b.promise(g, granted, taker)
@@ -189,16 +187,16 @@ func (b *Broker) requested(from int, n note) {
 // keepPromises passes on what has been granted. The game has written this tick, and the taker
 // writes the next.
 func (b *Broker) keepPromises() {
-	b.promised = slices.DeleteFunc(b.promised, func(g custody.Name) bool {
-		t := b.tenures[g]
+	b.promised = slices.DeleteFunc(b.promised, func(g replica.Entity) bool {
+		t := b.ownGroups[g]
 		if t == nil || t.promise == none {
 			return true
 		}
 		switch holder, _ := b.taker(t.taker.Peer); {
 		case holder != t.taker:
-			b.withdraw(g, arbiter.Unavailable)
-		case b.keeper.Now()-t.since > decideWithin:
-			b.withdraw(g, arbiter.Unanswered)
+			b.withdraw(g, authority.Unavailable)
+		case b.custody.Now()-t.since > decideWithin:
+			b.withdraw(g, authority.Unanswered)
 		case t.promise == granted && b.pass(g, t.taker):
 			t.promise = none
 		}
@@ -206,13 +204,24 @@ func (b *Broker) keepPromises() {
 	})
 }
 
-func (b *Broker) pass(g custody.Name, taker custody.Holder) bool {
-	title := b.keeper.Title(g)
-	token := custody.Token{Epoch: title.Next(), Owner: taker, Giver: b.self, First: b.world.Tick() + 1}
-	title = custody.Title{Token: token, Terms: title.Terms, Marks: custody.Marks{Frozen: b.freezes(g)}}
-	if !b.post(taker.Peer, note{kind: kindGrant, group: g, title: title, tick: b.keeper.Newest(g), snapshot: b.keeper.Snapshot(g)}) {
+func (b *Broker) pass(g replica.Entity, taker authority.Holder) bool {
+	ownership := b.custody.Ownership(g)
+	token := authority.Token{Epoch: ownership.Next(), Owner: taker, Giver: b.self, First: b.custody.Tick() + 1}
+	ownership = authority.Ownership{Token: token, Terms: ownership.Terms, Marks: authority.Marks{Frozen: b.freezes(g)}}
+	if !b.post(taker.Peer, note{kind: kindGrant, group: g, ownership: ownership, tick: b.custody.Newest(g), snapshot: b.custody.Snapshot(g)}) {
 		return false
 	}
-	b.keeper.Pass(g, token)
+	b.custody.Pass(g, token)
 	return true
+}
+
+// repeat defines one of our groups again, for a peer that has turned it down and knows a rival token.
+func (b *Broker) repeat(g replica.Entity, rival authority.Token) {
+	ours := b.custody.Ownership(g)
+	if token, ok := b.members.Outbid(ours, rival, b.custody.Tick()); ok {
+		if token != ours.Token {
+			b.withdraw(g, authority.Contested)
+		}
+		b.custody.Renew(g, token)
+	}
 }

@@ -5,8 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/tokenwire"
 	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 // maxControllers is more than a room has members.
@@ -16,18 +18,18 @@ type kind uint8
 
 // The kinds of note, and the fields that each uses.
 const (
-	kindOffer    kind = iota // owner to taker: title; flag if the owner is leaving
-	kindRequest              // taker to owner: title's epoch and, as owner, the taker; number is the push; flag if invited
+	kindGive     kind = iota // owner to taker: ownership; flag if the owner is leaving
+	kindRequest              // taker to owner: ownership's epoch and, as owner, the taker; number is the push; flag if invited
 	kindRefusal              // number is why
-	kindGrant                // title; a snapshot, and its tick
-	kindStray                // to the host: we have no owner for this
-	kindQuestion             // host to all: the title and, as tick, the age of its own values
-	kindAnswer               // number is the view; title, tick, and a snapshot if the host may need it
-	kindVerdict              // host to those who asked: title; number is the finding, and tick the view
+	kindGrant                // ownership; a snapshot, and its tick
+	kindStale                // to the host: we have a copy, and no owner for it
+	kindQuestion             // host to all: the ownership and, as tick, the age of its own values
+	kindAnswer               // number is the view; ownership, tick, and a snapshot if the host may need it
+	kindVerdict              // host to those who asked: ownership; number is the finding, and tick the view
 	kindAward                // host to the new owner: number is the view; as a grant, and controllers
 	kindMissed               // to the owner: we have turned its stream down, and know this token
 	kindDoubt                // to the owner: we have a copy, and no stream
-	kindHidden               // in answer, if none will come: title
+	kindHidden               // in answer, if none will come: ownership
 	kinds
 )
 
@@ -36,7 +38,7 @@ const (
 //	kind 4 bits, flag 1 bit, number Uint(2), token
 //	1 bit if there follow: the terms in 64 bits, the role in 2, ended, frozen, and the tick in 31
 //	the group's name
-//	in a question or an answer, the number of the inquest, Uint(8)
+//	in a question or an answer, the number of the recovery, Uint(8)
 //	in an answer, the highest space that its sender has seen in any view, Uint(2)
 //
 // and then snapshots, each after two uvarints: 0, or its controller + 1; and its length.
@@ -44,23 +46,23 @@ type note struct {
 	kind         kind
 	flag         bool
 	number, tick int
-	inquest      int
+	recovery     int
 	newest       uint32
-	group        custody.Name
-	title        custody.Title
+	group        replica.Entity
+	ownership    authority.Ownership
 	snapshot     []byte
 	controllers  map[int][]byte
 }
 
-func (b *Broker) post(to int, n note) bool { return b.keeper.Post(to, n.encode()) }
+func (b *Broker) post(to int, n note) bool { return b.custody.Post(to, n.encode()) }
 
 func (n *note) encode() []byte {
 	var w wire.BitWriter
 	w.Bits(uint32(n.kind), 4)
 	w.Bool(n.flag)
 	w.Uint(n.number, 2)
-	n.title.Write(&w, custody.Token{})
-	if t := &n.title; w.Bool(t.Terms != 0) {
+	tokenwire.WriteToken(&w, n.ownership.Token, authority.Token{})
+	if t := &n.ownership; w.Bool(t.Terms != 0) {
 		w.Bits(uint32(t.Terms), 32)
 		w.Bits(uint32(t.Terms>>32), 32)
 		w.Bits(uint32(t.Role), 2)
@@ -68,8 +70,8 @@ func (n *note) encode() []byte {
 		w.Bool(t.Frozen)
 		w.Bits(uint32(n.tick), 31)
 	}
-	if custody.WriteName(&w, n.group); n.kind == kindQuestion || n.kind == kindAnswer {
-		w.Uint(n.inquest, 8)
+	if tokenwire.WriteName(&w, n.group); n.kind == kindQuestion || n.kind == kindAnswer {
+		w.Uint(n.recovery, 8)
 	}
 	if n.kind == kindAnswer {
 		w.Uint(int(n.newest), 2)
@@ -93,13 +95,13 @@ func decode(b []byte) (n note, ok bool) {
 		return n, false
 	}
 	r, b := wire.ReadBits(b[1:][:b[0]]), b[1+int(b[0]):]
-	n.kind, n.flag, n.number, n.title.Token = kind(r.Bits(4)), r.Bool(), r.Uint(2), custody.ReadToken(&r, custody.Token{})
-	if t := &n.title; r.Bool() {
-		t.Terms = custody.Terms(r.Bits(32)) | custody.Terms(r.Bits(32))<<32
-		t.Role, t.Ended, t.Frozen, n.tick = custody.Role(r.Bits(2)), r.Bool(), r.Bool(), int(r.Bits(31))
+	n.kind, n.flag, n.number, n.ownership.Token = kind(r.Bits(4)), r.Bool(), r.Uint(2), tokenwire.ReadToken(&r, authority.Token{})
+	if t := &n.ownership; r.Bool() {
+		t.Terms = authority.PackedTerms(r.Bits(32)) | authority.PackedTerms(r.Bits(32))<<32
+		t.Role, t.Ended, t.Frozen, n.tick = authority.Role(r.Bits(2)), r.Bool(), r.Bool(), int(r.Bits(31))
 	}
-	if n.group = custody.ReadName(&r); n.kind == kindQuestion || n.kind == kindAnswer {
-		n.inquest = r.Uint(8)
+	if n.group = tokenwire.ReadName[replica.Entity](&r); n.kind == kindQuestion || n.kind == kindAnswer {
+		n.recovery = r.Uint(8)
 	}
 	if n.kind == kindAnswer {
 		n.newest = uint32(r.Uint(2))
@@ -122,41 +124,41 @@ func decode(b []byte) (n note, ok bool) {
 	return n, !r.Failed() && r.Done() && n.kind < kinds && n.group != 0
 }
 
-// Note implements custody.Agent.
-func (a agent) Note(from int, data []byte) bool {
+// takeNote acts on a note, and reports whether it was well formed.
+func (b *Broker) takeNote(from int, data []byte) bool {
 	n, ok := decode(data)
 	if !ok {
 		return false
 	}
-	if (n.kind == kindOffer || n.kind == kindGrant) && a.isEarly(from, &n) {
-		a.early.add(earlyNote{n, from, len(data), a.keeper.Now()})
+	if (n.kind == kindGive || n.kind == kindGrant) && b.isEarly(from, &n) {
+		b.early.add(earlyNote{n, from, len(data), b.custody.Now()})
 		return true
 	}
 	switch n.kind {
-	case kindOffer:
-		a.offered(from, n)
+	case kindGive:
+		b.takeGive(from, n)
 	case kindRequest:
-		a.requested(from, n)
+		b.requested(from, n)
 	case kindRefusal:
-		return a.refused(from, n)
+		return b.refused(from, n)
 	case kindGrant:
-		return a.granted(from, n)
-	case kindStray:
-		a.openInquest(from, n.group)
+		return b.granted(from, n)
+	case kindStale:
+		b.openRecovery(from, n.group)
 	case kindQuestion:
-		a.testify(from, n)
+		b.report(from, n)
 	case kindAnswer:
-		a.hear(from, n)
+		b.hear(from, n)
 	case kindVerdict:
-		a.followVerdict(from, n)
+		b.followVerdict(from, n)
 	case kindDoubt:
-		a.doubted(from, n.group)
+		b.doubted(from, n.group)
 	case kindHidden:
-		a.hidden(from, n)
+		b.hidden(from, n)
 	case kindMissed:
-		a.repeat(n.group, n.title.Token)
+		b.repeat(n.group, n.ownership.Token)
 	case kindAward:
-		return a.adopt(from, n)
+		return b.adopt(from, n)
 	}
 	return true
 }

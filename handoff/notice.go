@@ -1,8 +1,7 @@
 package handoff
 
 import (
-	"github.com/tandem/tandem/handoff/internal/arbiter"
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -48,24 +47,24 @@ const (
 )
 
 var reasons = [...]Reason{
-	arbiter.IsFixed: ReasonFixed, arbiter.IsLocked: ReasonLocked, arbiter.Declined: ReasonRefused, arbiter.Contested: ReasonContested,
-	arbiter.Gone: ReasonGone, arbiter.Unanswered: ReasonTimeout, arbiter.Unavailable: ReasonUnavailable,
+	authority.IsFixed: ReasonFixed, authority.IsLocked: ReasonLocked, authority.Declined: ReasonRefused, authority.Contested: ReasonContested,
+	authority.Gone: ReasonGone, authority.Unanswered: ReasonTimeout, authority.Unavailable: ReasonUnavailable,
 }
 
 // Notices lists, in order, what has happened before the world's last Begin.
 func (b *Broker) Notices() []Notice { return b.told }
 
 // by marks a token that nobody gave.
-func (n Notice) by(t custody.Token) Notice {
-	if t.Giver == (custody.Holder{}) {
+func (n Notice) by(t authority.Token) Notice {
+	if t.Giver == (authority.Holder{}) {
 		n.From = -1
 	}
 	return n
 }
 
-func (b *Broker) notify(g custody.Name, n Notice) {
-	for e := range b.keeper.Members(g) {
-		b.notifyOf(replica.Entity(e), n)
+func (b *Broker) notify(g replica.Entity, n Notice) {
+	for e := range b.custody.Members(g) {
+		b.notifyOf(e, n)
 	}
 }
 

@@ -24,8 +24,8 @@ func (n *bare) ok(err error) {
 	}
 }
 
-func member(number int, standing handoff.Standing, stint int) handoff.Member {
-	return handoff.Member{Peer: replica.Peer{Number: number, Space: uint32(number + 1)}, Standing: standing, Stint: stint}
+func member(number int, standing handoff.Standing, incarnation int) handoff.Member {
+	return handoff.Member{Peer: replica.Peer{Number: number, Space: uint32(number + 1)}, Standing: standing, Incarnation: incarnation}
 }
 
 func present(number int) handoff.Member { return member(number, handoff.Present, 0) }
@@ -112,7 +112,7 @@ func TestAnOwnerIsFollowedOnlyOnceTheViewAccountsForIt(t *testing.T) {
 }
 
 func TestAnOwnerOutbidsTheOtherHalfsAward(t *testing.T) {
-	for name, era := range map[string]int{"earlier": 4, "the same": 5, "later": 9} {
+	for name, generation := range map[string]int{"earlier": 4, "the same": 5, "later": 9} {
 		t.Run(name, func(t *testing.T) {
 			watching := member(2, handoff.Watching, 0)
 			n := newBare(t, present(0), present(1), watching, present(3))
@@ -126,7 +126,7 @@ func TestAnOwnerOutbidsTheOtherHalfsAward(t *testing.T) {
 				p.w.RemovePeer(3)
 			}
 			home := handoff.View{Number: 5, Members: []handoff.Member{present(0), watching}}
-			abroad := handoff.View{Number: era, Host: 1, Members: []handoff.Member{member(0, handoff.Away, 1), present(1), watching}}
+			abroad := handoff.View{Number: generation, Host: 1, Members: []handoff.Member{member(0, handoff.Away, 1), present(1), watching}}
 			ours.SetView(home)
 			theirs.SetView(abroad)
 			watcher.SetView(abroad)

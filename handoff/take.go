@@ -4,26 +4,25 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/handoff/internal/arbiter"
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/sync/replica"
 )
 
 const (
-	// decideWithin is how long an owner's game has to answer a request, and a taker an offer.
+	// decideWithin is how long an owner's game has to answer a request, and a taker a give.
 	decideWithin = 2 * time.Second
 	// askPatience adds a slow round trip to that.
 	askPatience = decideWithin + time.Second
-	// shunFor keeps a lasting contact from asking again with every refusal.
-	shunFor = 250 * time.Millisecond
+	// backoffFor keeps a lasting contact from asking again with every refusal.
+	backoffFor = 250 * time.Millisecond
 )
 
 // ask is our open request for a group.
 type ask struct {
-	owner   custody.Holder
-	epoch   custody.Epoch
+	owner   authority.Holder
+	epoch   authority.Epoch
 	since   time.Duration
-	members []custody.Name // to tell of, should they vanish
+	members []replica.Entity // to tell of, should they vanish
 	push    int
 	lock    bool // once it is ours
 }
@@ -40,153 +39,153 @@ func (b *Broker) Request(entities ...replica.Entity) error {
 		}
 	}
 	for _, e := range entities {
-		g, title, _ := b.movable(e)
-		switch title.Role {
-		case custody.Owner:
-			b.keeper.Mark(g, custody.Marks{Locked: title.Locked})
-			b.tenure(g).released = false
-		case custody.Unknown: // it has been despawned, and is still being drawn
-			b.notifyOf(e, Notice{State: Aborted, From: title.Owner.Peer, To: b.self.Peer, Reason: ReasonGone})
+		g, ownership, _ := b.movable(e)
+		switch ownership.Role {
+		case authority.Owner:
+			b.custody.Mark(g, authority.Marks{Locked: ownership.Locked})
+			b.ownGroup(g).released = false
+		case authority.Unknown: // it has been despawned, and is still being drawn
+			b.notifyOf(e, Notice{State: Aborted, From: ownership.Owner.Peer, To: b.self.Peer, Reason: ReasonGone})
 		default:
-			b.request(g, title, 0)
+			b.request(g, ownership, 0)
 		}
 	}
 	return nil
 }
 
-func (b *Broker) request(g custody.Name, title custody.Title, push int) {
+func (b *Broker) request(g replica.Entity, ownership authority.Ownership, push int) {
 	if a := b.asks[g]; a != nil {
-		b.keeper.Claim(g, b.self, true)
+		b.custody.Claim(g, b.self, true)
 		return
 	}
-	a := b.newAsk(g, title, push)
-	why := arbiter.Claim{Epoch: title.Epoch, Push: push}.Consider(title, arbiter.Holding{})
-	if _, ok := b.taker(title.Owner.Peer); why == 0 && (!ok || b.keeper.Full() || b.standing(b.self.Peer) != Present || b.void(title.Owner, title.Terms)) {
-		why = arbiter.Unavailable
+	a := b.newAsk(g, ownership, push)
+	why := authority.Claim{Epoch: ownership.Epoch, Push: push}.Consider(ownership, authority.Holding{})
+	if _, ok := b.taker(ownership.Owner.Peer); why == 0 && (!ok || b.custody.Full(false) || b.standing(b.self.Peer) != Present || b.members.Void(ownership.Owner, ownership.Terms)) {
+		why = authority.Unavailable
 	}
 	if why == 0 && !b.send(g, a, false) {
-		why = arbiter.Unavailable
+		why = authority.Unavailable
 	}
 	if why != 0 {
 		b.abort(g, a, why)
 		return
 	}
-	b.keeper.Claim(g, b.self, true)
+	b.custody.Claim(g, b.self, true)
 }
 
-func (b *Broker) newAsk(g custody.Name, title custody.Title, push int) *ask {
-	a := &ask{owner: title.Owner, epoch: title.Epoch, since: b.keeper.Now(), members: slices.Collect(b.keeper.Members(g)), push: push}
+func (b *Broker) newAsk(g replica.Entity, ownership authority.Ownership, push int) *ask {
+	a := &ask{owner: ownership.Owner, epoch: ownership.Epoch, since: b.custody.Now(), members: slices.Collect(b.custody.Members(g)), push: push}
 	b.asks[g] = a
 	b.notify(g, Notice{State: Requested, From: a.owner.Peer, To: b.self.Peer})
 	return a
 }
 
 // send posts a request.
-func (b *Broker) send(g custody.Name, a *ask, invited bool) bool {
+func (b *Broker) send(g replica.Entity, a *ask, invited bool) bool {
 	n := note{kind: kindRequest, group: g, number: a.push, flag: invited}
-	n.title.Epoch, n.title.Owner = a.epoch, b.self
+	n.ownership.Epoch, n.ownership.Owner = a.epoch, b.self
 	// If the token names us, the grant is on its way already.
 	return a.owner.Space == b.self.Space || b.post(a.owner.Peer, n)
 }
 
-// offered takes an owner up on its offer. We may not have seen the group before.
-func (b *Broker) offered(from int, n note) {
-	known := b.keeper.Title(n.group)
-	if n.title.Owner.Peer != from || n.title.Before(known.Epoch) || known.Role == custody.Owner || len(b.asks) >= replica.MaxEntities {
+// takeGive asks for a group that its owner would give us. We may not have seen the group before.
+func (b *Broker) takeGive(from int, n note) {
+	known := b.custody.Ownership(n.group)
+	if n.ownership.Owner.Peer != from || n.ownership.Before(known.Epoch) || known.Role == authority.Owner || len(b.asks) >= replica.MaxEntities {
 		return
 	}
-	if b.leaving || b.keeper.Full() || b.keeper.Burdened() && !n.flag {
+	if b.leaving || b.custody.Full(!n.flag) {
 		return // the owner keeps it, and its game is told so
 	}
-	b.keeper.Learn(n.group, n.title.Token)
+	b.custody.Learn(n.group, n.ownership.Token)
 	a := b.asks[n.group]
 	if a == nil {
-		a = b.newAsk(n.group, n.title, 0)
+		a = b.newAsk(n.group, n.ownership, 0)
 	}
 	// The game of an owner that is leaving has stopped, so there is nothing for a draft to keep up with.
 	if b.send(n.group, a, true) && !n.flag {
-		b.keeper.Claim(n.group, b.self, false)
+		b.custody.Claim(n.group, b.self, false)
 	}
 }
 
 func (b *Broker) refused(from int, n note) bool {
-	why := arbiter.Refusal(min(n.number, 0xff))
-	if a := b.asks[n.group]; why.Valid() && a != nil && a.owner.Peer == from && a.epoch == n.title.Epoch {
+	why := authority.Refusal(min(n.number, 0xff))
+	if a := b.asks[n.group]; why.Valid() && a != nil && a.owner.Peer == from && a.epoch == n.ownership.Epoch {
 		b.abort(n.group, a, why)
-		b.keeper.Abandon(n.group)
+		b.custody.Abandon(n.group)
 	}
 	return why.Valid()
 }
 
 // granted takes a token, even one that we have given up on: nobody else has it.
 func (b *Broker) granted(from int, n note) bool {
-	t, known := n.title.Token, b.keeper.Title(n.group)
+	t, known := n.ownership.Token, b.custody.Ownership(n.group)
 	switch {
 	case t.Giver.Peer != from:
-		b.keeper.Blame(from, "a grant in another's name")
+		b.custody.Blame(from, "a grant in another's name")
 		return false
-	case t.Owner.Space != b.self.Space || t.Handoffs == 0 || n.title.Terms == 0:
+	case t.Owner.Space != b.self.Space || t.Handoffs == 0 || n.ownership.Terms == 0:
 		return false
-	case b.void(t.Giver, n.title.Terms) || b.void(t.Owner, n.title.Terms): // the host will award it
+	case b.members.Void(t.Giver, n.ownership.Terms) || b.members.Void(t.Owner, n.ownership.Terms): // the host will award it
 		return true
-	case t.Before(known.Epoch) || t.Epoch == known.Epoch && (known.Role == custody.Owner || known.Ended):
+	case t.Before(known.Epoch) || t.Epoch == known.Epoch && (known.Role == authority.Owner || known.Ended):
 		return true
 	}
 	return b.assume(n)
 }
 
 func (b *Broker) assume(n note) bool {
-	g, t, a := n.group, n.title.Token, b.asks[n.group]
-	if !b.keeper.Assume(g, t, n.tick, n.snapshot, n.controllers) {
+	g, t, a := n.group, n.ownership.Token, b.asks[n.group]
+	if !b.custody.Assume(g, t, n.tick, n.snapshot, n.controllers) {
 		return false
 	}
 	delete(b.asks, g)
-	delete(b.strays, g)
-	if _, round := arbiter.Unpack(n.title.Terms); round < b.closed {
-		b.keeper.Expire(g)
+	delete(b.stale, g)
+	if n.ownership.Terms.Match() < b.closed {
+		b.custody.Expire(g)
 		return true
 	}
 	if a != nil {
-		b.tenure(g).push = a.push
+		b.ownGroup(g).push = a.push
 	}
 	if b.leaving { // our game never had it
-		b.tenure(g).released = !n.title.Frozen
+		b.ownGroup(g).released = !n.ownership.Frozen
 	}
-	b.keeper.Mark(g, custody.Marks{Locked: a != nil && a.lock, Frozen: n.title.Frozen})
+	b.custody.Mark(g, authority.Marks{Locked: a != nil && a.lock, Frozen: n.ownership.Frozen})
 	b.notify(g, Notice{State: Transferred, From: t.Giver.Peer, To: b.self.Peer, Tick: t.First}.by(t))
 	return true
 }
 
 // reviewAsk gives up on a request that events have overtaken. The world has dropped the draft.
-func (b *Broker) reviewAsk(g custody.Name, a *ask, title custody.Title) {
+func (b *Broker) reviewAsk(g replica.Entity, a *ask, ownership authority.Ownership) {
 	switch {
-	case title.Role == custody.Unknown:
-		b.abort(g, a, arbiter.Gone)
-	case title.Epoch != a.epoch && title.Owner.Space != b.self.Space:
-		b.abort(g, a, arbiter.Contested)
+	case ownership.Role == authority.Unknown:
+		b.abort(g, a, authority.Gone)
+	case ownership.Epoch != a.epoch && ownership.Owner.Space != b.self.Space:
+		b.abort(g, a, authority.Contested)
 	}
 }
 
 func (b *Broker) expireAsks() {
-	now := b.keeper.Now()
+	now := b.custody.Now()
 	for g, a := range inOrder(b.asks) {
-		switch terms := b.keeper.Title(g).Terms; {
-		case b.void(a.owner, terms) || b.standing(b.self.Peer) != Present:
-			b.abort(g, a, arbiter.Unavailable)
+		switch terms := b.custody.Ownership(g).Terms; {
+		case b.members.Void(a.owner, terms) || b.standing(b.self.Peer) != Present:
+			b.abort(g, a, authority.Unavailable)
 		case now-a.since > askPatience:
-			b.abort(g, a, arbiter.Unanswered)
+			b.abort(g, a, authority.Unanswered)
 		default:
 			continue
 		}
-		b.keeper.Abandon(g)
+		b.custody.Abandon(g)
 	}
 }
 
-func (b *Broker) abort(g custody.Name, a *ask, why arbiter.Refusal) {
+func (b *Broker) abort(g replica.Entity, a *ask, why authority.Refusal) {
 	if delete(b.asks, g); a.push > 0 {
-		b.shunned[g] = b.keeper.Now() + shunFor
+		b.backoff[g] = b.custody.Now() + backoffFor
 	}
 	for _, e := range a.members {
-		b.notifyOf(replica.Entity(e), Notice{State: Aborted, From: a.owner.Peer, To: b.self.Peer, Reason: reasons[why]})
+		b.notifyOf(e, Notice{State: Aborted, From: a.owner.Peer, To: b.self.Peer, Reason: reasons[why]})
 	}
 }

@@ -3,8 +3,7 @@ package handoff
 import (
 	"slices"
 
-	"github.com/tandem/tandem/handoff/internal/arbiter"
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -26,9 +25,9 @@ type Member struct {
 
 	replica.Peer
 	Standing Standing
-	// Stint rises each time that the match goes on without it, which makes orphans of what it
+	// Incarnation rises each time that the match goes on without it, which makes orphans of what it
 	// owns under Adopt and Inherit.
-	Stint int
+	Incarnation int
 }
 
 // Standing is a member's part in ownership.
@@ -41,24 +40,35 @@ const (
 	Watching                 // it is a spectator
 )
 
-// SetView says who is in the room. It is for the caller that drives the world, after AddPeer,
-// RemovePeer and SetHost; a p2p.Room does that itself. It keeps v.
+// SetView says who is in the room. It is for a caller with a transport of its own, after AddPeer,
+// RemovePeer and SetHost. It keeps v. On a p2p.Room's broker it does nothing.
 func (b *Broker) SetView(v View) {
+	if !b.driven {
+		b.setView(v)
+	}
+}
+
+func (b *Broker) setView(v View) {
 	if b.view.Members != nil && b.view.Host == b.self.Peer && v.Host != b.self.Peer {
-		for g := range b.keeper.Owned() {
-			b.tenure(g).hosted = true
+		for g := range b.custody.Owned() {
+			b.ownGroup(g).hosted = true
 		}
 	}
 	b.view = v
+	members := authority.Membership{Newest: b.members.Newest, Matches: v.Match}
 	for _, m := range v.Members {
-		if b.newest = max(b.newest, m.Space); m.Space == b.self.Space {
-			b.self.Stint = m.Stint
+		holder := authority.Holder{Peer: m.Number, Space: m.Space, Incarnation: m.Incarnation}
+		members.Members = append(members.Members, authority.Member{Holder: holder, Present: m.Standing == Present})
+		members.Newest = max(members.Newest, m.Space)
+		if m.Space == b.self.Space {
+			b.self.Incarnation = m.Incarnation
 		}
 	}
-	b.keeper.Fence()
-	clear(b.inquests)
-	for g, s := range b.strays {
-		*s = *b.newStray(b.keeper.Title(g))
+	*b.members = members
+	b.custody.Fence()
+	clear(b.recoveries)
+	for g, s := range b.stale {
+		*s = *b.newStaleCopy(b.custody.Ownership(g))
 	}
 }
 
@@ -67,20 +77,23 @@ func (b *Broker) View() View { return b.view }
 
 // Finish ends a match. It despawns all that we own, but for what another peer has spawned for the next
 // match already. What is granted to us later is despawned too, if it was spawned before the view's Match.
-// The caller that drives the world calls it after SetView has raised that.
+// Call it after SetView has raised that. On a p2p.Room's broker it does nothing.
 func (b *Broker) Finish() {
-	b.closed = b.view.Match
-	clear(b.asks)
-	b.keeper.Finish(b.closed)
-	for g := range inOrder(b.strays) {
-		if _, round := arbiter.Unpack(b.keeper.Title(g).Terms); round < b.closed {
-			b.keeper.Forget(g, true)
-		}
+	if !b.driven {
+		b.finish()
 	}
 }
 
-// Finished implements custody.Agent.
-func (a agent) Finished(matches int) bool { return a.view.Match >= matches }
+func (b *Broker) finish() {
+	b.closed = b.view.Match
+	clear(b.asks)
+	b.custody.Finish(b.closed)
+	for g := range inOrder(b.stale) {
+		if b.custody.Ownership(g).Terms.Match() < b.closed {
+			b.custody.Forget(g, true)
+		}
+	}
+}
 
 func (b *Broker) member(peer int) *Member {
 	if i := slices.IndexFunc(b.view.Members, func(m Member) bool { return m.Number == peer }); i >= 0 {
@@ -97,46 +110,17 @@ func (b *Broker) standing(peer int) Standing {
 }
 
 // holder returns a member that can take a token now.
-func (b *Broker) holder(peer int) (custody.Holder, bool) {
-	if m := b.member(peer); m != nil && m.Standing == Present {
-		return custody.Holder{Peer: peer, Space: m.Space, Stint: m.Stint}, true
+func (b *Broker) holder(peer int) (authority.Holder, bool) {
+	if m := b.members.Member(peer); m.Present {
+		return m.Holder, true
 	}
-	return custody.Holder{}, false
+	return authority.Holder{}, false
 }
 
 // taker is holder, for a member that is not leaving.
-func (b *Broker) taker(peer int) (custody.Holder, bool) {
-	if b.keeper.Leaving(peer) {
-		return custody.Holder{}, false
+func (b *Broker) taker(peer int) (authority.Holder, bool) {
+	if b.custody.Leaving(peer) {
+		return authority.Holder{}, false
 	}
 	return b.holder(peer)
-}
-
-// Present implements custody.Agent.
-func (a agent) Present(peer int) bool { return a.standing(peer) == Present }
-
-// Stint implements custody.Agent.
-func (a agent) Stint(peer int) int {
-	if m := a.member(peer); m != nil {
-		return m.Stint
-	}
-	return 0
-}
-
-// Void implements custody.Agent.
-func (a agent) Void(h custody.Holder, packed custody.Terms) bool { return a.void(h, packed) }
-
-func (b *Broker) void(h custody.Holder, packed custody.Terms) bool {
-	return b.voidUpTo(b.newest, h, packed)
-}
-
-// voidUpTo reports whether a holder has lost its say. One that is no member has left, unless its space
-// is above the newest that has been seen: then we have yet to hear of it.
-func (b *Broker) voidUpTo(newest uint32, h custody.Holder, packed custody.Terms) bool {
-	m := b.member(h.Peer)
-	if m == nil || m.Space != h.Space {
-		return h.Space <= newest
-	}
-	terms, _ := arbiter.Unpack(packed)
-	return m.Stint > h.Stint && (terms.Orphan == Adopt || terms.Orphan == Inherit)
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 const (
@@ -100,7 +100,7 @@ type departure struct {
 	ended    bool // we have been put out meanwhile
 
 	began, progressed time.Duration
-	backlog           custody.Backlog
+	backlog           replica.Backlog
 	roster            *roster.Roster // as of that
 	missed            []int          // peers that were lost before they had all
 }
@@ -153,7 +153,7 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 		return settled
 	}
 
-	var backlog custody.Backlog
+	var backlog replica.Backlog
 	if d.link != nil {
 		backlog = d.link.drain(now)
 	}

@@ -261,7 +261,7 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 		public.InputFrame = public.Frame - 1
 	}
 	if world := r.entities.world; world != nil {
-		public.Messages = len(world.Messages())
+		public.Messages = len(world.World().Messages())
 	}
 	for _, e := range r.reporter.Follow(tick.Report) {
 		public.Events = append(public.Events, publicEvent(e))

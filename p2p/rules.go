@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 // None stands for zero where a zero value means the default: in Rules.Window,
@@ -161,7 +161,7 @@ func publicRules(r roster.Rules) Rules {
 		AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet, Headless: r.Headless,
 		MinPlayers: r.MinPlayers, Start: WhenSeated, LoadTimeout: r.LoadTimeout, NoRepair: r.NoRepair,
 		NoRollback: r.Free, MinInputDelay: r.MinDelay, MaxInputDelay: r.MaxDelay,
-		EntityMemory: cmp.Or(r.EntityMemory, custody.DefaultMemory),
+		EntityMemory: cmp.Or(r.EntityMemory, replica.DefaultMemory),
 	}
 	if public.Public, public.Title = r.Public, r.Title; r.Tags != "" {
 		public.Tags = strings.Fields(r.Tags)

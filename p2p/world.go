@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/handoff"
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -14,22 +13,22 @@ import (
 // match. Entities need Options.Schema, and those that this peer owns are despawned when a match
 // finishes.
 //
-// The world belongs to the goroutine that calls Advance. Each Advance brings it up to date, so call
-// only its methods for the game, not AddPeer, RemovePeer, SetHost, SetInputs, Receive, Skip, Begin,
-// Flush or Leave.
+// The world belongs to the goroutine that calls Advance. The room drives it, and each Advance brings it up
+// to date. So its SetInputs returns ErrInvalid, and its AddPeer, RemovePeer, SetHost, Receive, Skip, Begin,
+// Flush and Leave do nothing.
 func (r *Room) World() *replica.World {
 	if r.entities.world == nil {
 		r.game.Lock()
 		defer r.game.Unlock()
 	}
-	return r.entities.openWorld()
+	return r.entities.openWorld().World()
 }
 
 // Owners returns the broker through which the World's entities change hands. It belongs to the same
-// goroutine. Leave its SetView and Finish to the room.
+// goroutine. Its SetView and Finish do nothing, since the room sees to those.
 func (r *Room) Owners() *handoff.Broker {
 	r.World()
-	return r.entities.owners
+	return r.entities.broker
 }
 
 // Flush sends what the game has done to the World since the last Advance. Wait and Close do that too,
@@ -57,10 +56,9 @@ type entities struct {
 
 	noRollback bool
 
-	// These are the game's. Without a delay they are also the link's.
-	world  *replica.World
-	owners *handoff.Broker
-	link   *worldLink // set under the driver's lock
+	worldDrivers // of the game's world. Without a delay that is also the link's
+	broker       *handoff.Broker
+	link         *worldLink // set under the driver's lock
 
 	period time.Duration
 	now    time.Duration
@@ -72,7 +70,7 @@ type entities struct {
 	lentAt time.Duration
 }
 
-func (e *entities) openWorld() *replica.World {
+func (e *entities) openWorld() *replica.Driver {
 	if e.world == nil {
 		e.room.driver.Lock()
 		e.open(e.room.driver.Now())
@@ -87,12 +85,13 @@ func (e *entities) open(now time.Duration) {
 	rules := e.room.match.Rules()
 	config := replica.Config{Options: e.options, Schema: e.schema, TickRate: rules.TickRate, Memory: rules.EntityMemory, Merge: e.merge}
 	e.link = newWorldLink(now, e.room.driver, e.match, config)
-	e.world, e.owners = e.link.world, e.link.owners
+	e.worldDrivers = e.link.worldDrivers
 	e.period, e.ticked = rules.Period(), now
 	if e.delay > 0 {
 		e.link.tape = newTape(e.link, e.delay)
-		e.world, e.owners, e.ticked = e.link.tape.world, e.link.tape.owners, now+e.delay
+		e.worldDrivers, e.ticked = e.link.tape.worldDrivers, now+e.delay
 	}
+	e.broker = handoff.New(e.world.World())
 }
 
 // collect, under the driver's lock, takes what the match has for the world.
@@ -141,12 +140,10 @@ func (e *entities) follow(tick *Tick) int {
 		repaid := max(0, min(e.owed(), ticks-max(1, byClock)))
 		e.ticked, e.lent, ticks, steps = e.now, e.lent-repaid, ticks-repaid, steps-repaid
 	}
-	keeper := custody.KeeperOf(e.world)
-	before := keeper.Played()
 	e.world.Skip(steps - ticks)
-	e.world.Begin(e.now, ticks)
+	played := e.world.Begin(e.now, ticks)
 	if e.noRollback {
-		ticks = keeper.Played() - before
+		ticks = played
 	}
 	if e.link.tape == nil {
 		e.link.ticked = e.ticked

@@ -5,21 +5,30 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/handoff"
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/sync/replica"
 )
 
+// worldDrivers are the room's side of a world and of its broker. The game never gets them.
+type worldDrivers struct {
+	world  *replica.Driver
+	owners *handoff.Driver
+}
+
+func newWorldDrivers(config replica.Config) worldDrivers {
+	world, _ := replica.NewDriver(config) // the options and the rules have been checked
+	return worldDrivers{world, handoff.NewDriver(world)}
+}
+
 // worldLink joins a world to the match, which carries its packets and tells it who is in the room.
 type worldLink struct {
 	driver driver.Driver
 	match  *match.Match // nil in a replay
 	config replica.Config
-	world  *replica.World
-	owners *handoff.Broker
-	tape   *tape // of a spectator with a delay
+	worldDrivers
+	tape *tape // of a spectator with a delay
 
 	peers  []replica.Peer
 	roster *roster.Roster // as of the last mail
@@ -39,9 +48,9 @@ func newWorldLink(now time.Duration, d driver.Driver, m *match.Match, config rep
 		l.collect(now)
 		l.config.Self = l.mail.Self
 	}
-	l.world, _ = replica.NewWorld(l.config) // the options and the rules have been checked
-	l.owners = handoff.New(l.world)
-	custody.KeeperOf(l.world).OnBlame(l.blame)
+	config = l.config
+	config.Blame = l.blame
+	l.worldDrivers = newWorldDrivers(config)
 	return l
 }
 
@@ -59,10 +68,10 @@ func (l *worldLink) send(number int, packet []byte) {
 	l.match.SendMail(l.driver.Now(), to, packet)
 }
 
-func (l *worldLink) blame(number int, space uint32, what string) {
+func (l *worldLink) blame(peer replica.Peer, what string) {
 	l.driver.Lock()
 	defer l.driver.Unlock()
-	l.match.Blame(l.driver.Now(), replica.Peer{Number: number, Space: space}, what)
+	l.match.Blame(l.driver.Now(), peer, what)
 }
 
 // collect, under the driver's lock, takes what the match has for the world.
@@ -84,7 +93,7 @@ func (l *worldLink) deliver() {
 	for _, p := range peers {
 		if !slices.Contains(l.peers, p) {
 			l.dropPeer(mail, p.Number) // which has restarted
-			l.change(func(w *replica.World, _ *handoff.Broker) { w.AddPeer(p) })
+			l.change(func(d worldDrivers) { d.world.AddPeer(p) })
 		}
 	}
 	for _, p := range mail.Packets {
@@ -96,14 +105,14 @@ func (l *worldLink) deliver() {
 		return
 	}
 	host, view := mail.Host, mail.View
-	l.change(func(w *replica.World, _ *handoff.Broker) { w.SetHost(host) })
+	l.change(func(d worldDrivers) { d.world.SetHost(host) })
 	for _, p := range l.peers {
 		if !slices.ContainsFunc(peers, func(q replica.Peer) bool { return q.Number == p.Number }) {
 			l.dropPeer(mail, p.Number)
 		}
 	}
 	l.peers = peers
-	l.change(func(_ *replica.World, b *handoff.Broker) { b.SetView(view) })
+	l.change(func(d worldDrivers) { d.owners.SetView(view) })
 }
 
 // dropPeer takes the last packets of the peer that has had a number, if one has, and removes it.
@@ -117,14 +126,14 @@ func (l *worldLink) dropPeer(mail *match.Mail, number int) {
 			l.world.Receive(l.now, number, mail.Data(packet))
 		}
 	}
-	l.change(func(w *replica.World, _ *handoff.Broker) { w.RemovePeer(number) })
+	l.change(func(d worldDrivers) { d.world.RemovePeer(number) })
 }
 
 // change tells the world who is in the room, and later the one that trails it.
-func (l *worldLink) change(f func(*replica.World, *handoff.Broker)) {
-	f(l.world, l.owners)
+func (l *worldLink) change(f func(worldDrivers)) {
+	f(l.worldDrivers)
 	if l.tape != nil {
-		l.tape.add(entry{change: f, Intake: custody.Intake{At: l.now}})
+		l.tape.add(l.now, 0, func(time.Duration) { f(l.tape.worldDrivers) })
 	}
 }
 
@@ -138,21 +147,20 @@ func (l *worldLink) keepTime(now time.Duration, played int) {
 }
 
 // drain takes a turn for a world whose game has left, and returns what it has yet to deliver.
-func (l *worldLink) drain(now time.Duration) custody.Backlog {
+func (l *worldLink) drain(now time.Duration) replica.Backlog {
 	l.world.Leave()
 	l.flush(now)
 	l.deliver()
 	l.keepTime(now, 0)
 	l.flush(now)
-	return custody.KeeperOf(l.world).Backlog()
+	return l.world.Backlog()
 }
 
 // detach moves the world out of the game's reach, and leaves an empty one there.
 func (l *worldLink) detach() {
 	l.world.Leave() // which calls the game's hooks for the last time
-	world, owners := custody.DetachAgent(l.owners)
-	l.world, l.owners = world.(*replica.World), owners.(*handoff.Broker)
+	l.owners.Detach()
 	if l.tape != nil {
-		custody.DetachAgent(l.tape.owners)
+		l.tape.owners.Detach()
 	}
 }

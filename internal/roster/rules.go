@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/rollback"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 // Limits of the rules.
@@ -81,8 +81,8 @@ func (r Rules) Validate() error {
 		return invalid("least number of players %d: choose from 1 to the number of players, %d", r.MinPlayers, r.Players)
 	case r.Headless < 0 || r.Headless > MaxHeadless:
 		return invalid("number of headless joiners %d: choose from 0 to %d", r.Headless, MaxHeadless)
-	case r.EntityMemory != 0 && (r.EntityMemory < custody.MinMemory || r.EntityMemory > custody.MaxMemory):
-		return invalid("entity memory of %d bytes: choose from %d to %d MiB", r.EntityMemory, custody.MinMemory>>20, custody.MaxMemory>>20)
+	case r.EntityMemory != 0 && (r.EntityMemory < replica.MinMemory || r.EntityMemory > replica.MaxMemory):
+		return invalid("entity memory of %d bytes: choose from %d to %d MiB", r.EntityMemory, replica.MinMemory>>20, replica.MaxMemory>>20)
 	case r.LoadTimeout < time.Second || r.LoadTimeout > MaxTimeout:
 		return invalid("time for loading %v: choose from 1s to %v", r.LoadTimeout, MaxTimeout)
 	case r.MinDelay < 0 || r.MaxDelay < r.MinDelay || r.MaxDelay > rollback.MaxInputDelay:

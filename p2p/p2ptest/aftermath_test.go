@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/tokenwire"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
@@ -29,9 +29,9 @@ func (r *room) nobodyLeft() {
 func TestAGuestIsNotBlamedForTheTickThatItsHostGaveIt(t *testing.T) {
 	r := newRoom(t, setups["entities"], 0)
 	victim := r.members[1]
-	forger{r.rogue, victim}.operations(custody.MaxTick, 1, func(*wire.BitWriter) {})
+	forger{r.rogue, victim}.operations(tokenwire.MaxTick, 1, func(*wire.BitWriter) {})
 	r.Run(2 * time.Second)
-	if r.nobodyLeft(); victim.World().Tick() <= custody.MaxTick {
+	if r.nobodyLeft(); victim.World().Tick() <= tokenwire.MaxTick {
 		t.Errorf("it is only at tick %d", victim.World().Tick())
 	}
 }

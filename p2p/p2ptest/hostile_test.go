@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/internal/referee"
+	"github.com/tandem/tandem/internal/tokenwire"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
 	"github.com/tandem/tandem/sync/replica"
@@ -232,7 +232,7 @@ func TestWhatMayBeHonestRemovesNobody(t *testing.T) {
 		r := newRoom(t, rules, 1)
 		r.forge(n, r.honest()...)
 		r.stayed()
-		if tick := r.members[0].World().Tick(); tick >= custody.MaxTick {
+		if tick := r.members[0].World().Tick(); tick >= tokenwire.MaxTick {
 			t.Errorf("the world is at tick %d, the last", tick)
 		}
 	})

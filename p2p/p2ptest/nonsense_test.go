@@ -13,9 +13,10 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/delta"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/tokenwire"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -96,9 +97,9 @@ func (f forger) note(kind uint32, giver int) {
 	var head wire.BitWriter
 	head.Bits(kind, 5)
 	head.Uint(0, 2)
-	custody.Token{Epoch: custody.Epoch{Handoffs: 1}, Owner: custody.Holder{Peer: f.to.Room.Peer()}, Giver: custody.Holder{Peer: giver}}.Write(&head, custody.Token{})
+	tokenwire.WriteToken(&head, authority.Token{Epoch: authority.Epoch{Handoffs: 1}, Owner: authority.Holder{Peer: f.to.Room.Peer()}, Giver: authority.Holder{Peer: giver}}, authority.Token{})
 	head.Bool(false)
-	custody.WriteName(&head, 1<<32|1)
+	tokenwire.WriteName(&head, uint64(1<<32|1))
 	b := head.Finish()
 	f.operations(1, 0, func(w *wire.BitWriter) { w.Append(append([]byte{byte(len(b) + 1), byte(len(b))}, b...), 8*len(b)+16) })
 }
@@ -205,6 +206,6 @@ var oddities = []nonsense{
 	{"a seat under another roster", rollback, func(f forger) { f.offer(f.version()+1, f.from.tick.Frame, f.to.seat, 0, 1) }},
 	{"a piece of an old transfer", anyMatch, func(f forger) { f.post(formChunk, append([]byte{0, 0, 0, 9}, zeros(1, 17)...)) }},
 	{"an old host's orders", anyMatch, func(f forger) { f.say(`{"Out":{"Reason":"removed"}}`) }},
-	{"the tick of an old room", entities, func(f forger) { f.operations(custody.MaxTick/2, 1, func(*wire.BitWriter) {}) }},
-	{"the last tick", entities, func(f forger) { f.operations(custody.MaxTick, 1, func(*wire.BitWriter) {}) }},
+	{"the tick of an old room", entities, func(f forger) { f.operations(tokenwire.MaxTick/2, 1, func(*wire.BitWriter) {}) }},
+	{"the last tick", entities, func(f forger) { f.operations(tokenwire.MaxTick, 1, func(*wire.BitWriter) {}) }},
 }

@@ -26,4 +26,4 @@ const (
 )
 
 // Changes lists, in order, what has happened to the others' entities before the last Begin.
-func (w *World) Changes() []Change { return w.told.changes }
+func (w *World) Changes() []Change { return w.store.told.changes }

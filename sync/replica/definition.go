@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/tokenwire"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -33,17 +34,31 @@ type definition struct {
 	singleton         bool
 	origin            origin
 	heading
-	token custody.Token
+	token authority.Token
 	shape *shape
 	value codec.Value
+}
+
+// signedBy fills in the owner of an entity that has no token.
+func (d *definition) signedBy(l *link) {
+	if d.terms == 0 {
+		d.token.Owner = authority.Holder{Peer: l.Number, Space: l.Space}
+	}
+}
+
+func flowsTo(controller, peer int) codec.Flow {
+	if controller == peer {
+		return codec.Public | codec.Private
+	}
+	return codec.Public
 }
 
 // heading is what the members of a group have in common.
 type heading struct {
 	every int
-	terms custody.Terms
-	marks custody.Marks
-	bid   bool // it is a claimant's draft
+	terms authority.PackedTerms
+	marks authority.Marks
+	draft bool // it is a claimant's
 	Settings
 }
 
@@ -55,40 +70,41 @@ func (g *group) heading() heading {
 }
 
 func (h *heading) equal(o *heading) bool {
-	return h.every == o.every && h.terms == o.terms && h.marks == o.marks && h.bid == o.bid && h.Priority == o.Priority &&
+	return h.every == o.every && h.terms == o.terms && h.marks == o.marks && h.draft == o.draft && h.Priority == o.Priority &&
 		h.ResendAfterLoss == o.ResendAfterLoss && (h.Allow == nil) == (o.Allow == nil) && slices.Equal(h.Allow, o.Allow) && slices.Equal(h.Deny, o.Deny)
 }
 
-// recital is the last heading and token in a message.
-type recital struct {
+// definitionCoder writes or reads the definitions of one message. It remembers the last heading and token,
+// which the next need not repeat.
+type definitionCoder struct {
 	heading
-	token  custody.Token
-	relies []reliance
+	token        authority.Token
+	dependencies []dependency
 }
 
-func (r *recital) writeToken(out *wire.BitWriter, t custody.Token) {
-	t.Write(out, r.token)
+func (r *definitionCoder) writeToken(out *wire.BitWriter, t authority.Token) {
+	tokenwire.WriteToken(out, t, r.token)
 	r.token = t
 }
 
-func (r *recital) readToken(in *wire.BitReader) custody.Token {
-	r.token = custody.ReadToken(in, r.token)
+func (r *definitionCoder) readToken(in *wire.BitReader) authority.Token {
+	r.token = tokenwire.ReadToken(in, r.token)
 	return r.token
 }
 
-func (r *recital) write(out *wire.BitWriter, e *entity, flows codec.Flow) {
+func (r *definitionCoder) write(out *wire.BitWriter, e *entity, flows codec.Flow) {
 	g := e.group
-	custody.WriteName(out, custody.Name(e.id))
-	custody.WriteName(out, custody.Name(e.parent))
+	tokenwire.WriteName(out, e.id)
+	tokenwire.WriteName(out, e.parent)
 	if g.name == e.id {
-		custody.WriteName(out, 0)
+		tokenwire.WriteName(out, Entity(0))
 	} else {
-		custody.WriteName(out, custody.Name(g.name))
+		tokenwire.WriteName(out, g.name)
 	}
 	out.Uint(e.controller+1, 0)
 	out.Bool(e.singleton)
 	if out.Bool(e.life != nil && e.life.by != 0) {
-		custody.WriteName(out, custody.Name(e.life.by))
+		tokenwire.WriteName(out, e.life.by)
 		out.Bits(e.life.key, 32)
 	}
 	if h := g.heading(); !out.Bool(h.equal(&r.heading)) {
@@ -97,7 +113,7 @@ func (r *recital) write(out *wire.BitWriter, e *entity, flows codec.Flow) {
 	}
 	if g.Terms != 0 {
 		r.writeToken(out, g.Token)
-		r.rely(g)
+		r.dependOn(g)
 	}
 	out.Uint(bits.OnesCount64(uint64(e.shape.components)), 0)
 	for i := range e.shape.all() {
@@ -107,44 +123,44 @@ func (r *recital) write(out *wire.BitWriter, e *entity, flows codec.Flow) {
 }
 
 // read takes the flows that a controller gets, and those for anyone else.
-func (r *recital) read(w *World, in *wire.BitReader, controller, others codec.Flow) (d definition) {
-	d.id, d.parent, d.group = Entity(custody.ReadName(in)), Entity(custody.ReadName(in)), Entity(custody.ReadName(in))
+func (r *definitionCoder) read(st *store, in *wire.BitReader, controller, others codec.Flow) (d definition) {
+	d.id, d.parent, d.group = tokenwire.ReadName[Entity](in), tokenwire.ReadName[Entity](in), tokenwire.ReadName[Entity](in)
 	if d.group == 0 {
 		d.group = d.id
 	}
 	d.controller, d.singleton = in.Uint(0)-1, in.Bool()
 	if in.Bool() {
-		d.origin = origin{Entity(custody.ReadName(in)), in.Bits(32)}
+		d.origin = origin{tokenwire.ReadName[Entity](in), in.Bits(32)}
 	}
 	if !in.Bool() {
-		r.heading = w.readHeading(in)
+		r.heading = st.readHeading(in)
 	}
 	if d.heading = r.heading; d.terms != 0 {
 		d.token = r.readToken(in)
 	}
 	var set components
 	for n := in.Uint(0); n > 0 && !in.Failed(); n-- {
-		set |= 1 << w.readComponent(in)
+		set |= 1 << st.readComponent(in)
 	}
-	if d.id == 0 || d.controller >= maxCounter || d.singleton && d.terms != 0 || d.bid && d.terms == 0 {
+	if d.id == 0 || d.controller >= maxCounter || d.singleton && d.terms != 0 || d.draft && d.terms == 0 {
 		in.Fail()
 	}
 	if in.Failed() {
 		return d
 	}
-	if d.controller != w.self.Number {
+	if d.controller != st.peers.self.Number {
 		controller = others
 	}
-	d.shape = w.shapeOf(set)
-	s := codec.Sample{Value: w.zero(d.shape)}
+	d.shape = st.shapeOf(set)
+	s := codec.Sample{Value: st.zero(d.shape)}
 	d.shape.Decode(in, controller, &s, nil)
 	d.value = s.Value
 	return d
 }
 
-func (w *World) readComponent(in *wire.BitReader) int {
+func (st *store) readComponent(in *wire.BitReader) int {
 	i := int(in.Bits(6))
-	if i >= len(w.schema.layouts) {
+	if i >= len(st.schema.layouts) {
 		in.Fail()
 		return 0
 	}
@@ -159,7 +175,7 @@ func (h *heading) write(out *wire.BitWriter) {
 	out.Bits(uint32(h.terms>>32), 32)
 	out.Bool(h.marks.Locked)
 	out.Bool(h.marks.Frozen)
-	out.Bool(h.bid)
+	out.Bool(h.draft)
 	out.Bool(h.ResendAfterLoss)
 	if out.Bool(h.Priority != 1) {
 		out.Bits(math.Float32bits(float32(h.Priority)), 32)
@@ -174,16 +190,16 @@ func (h *heading) write(out *wire.BitWriter) {
 	}
 }
 
-func (w *World) readHeading(in *wire.BitReader) (h heading) {
-	if h.every = in.Uint(0); h.every > 61*w.rate {
+func (st *store) readHeading(in *wire.BitReader) (h heading) {
+	if h.every = in.Uint(0); h.every > 61*st.clock.rate {
 		in.Fail()
 	}
 	if !in.Bool() {
 		return h
 	}
-	h.terms = custody.Terms(in.Bits(32)) | custody.Terms(in.Bits(32))<<32
-	h.marks.Locked, h.marks.Frozen, h.bid, h.ResendAfterLoss = in.Bool(), in.Bool(), in.Bool(), in.Bool()
-	if h.Priority, h.Every = 1, min(time.Duration(h.every)*w.period, time.Minute); in.Bool() {
+	h.terms = authority.PackedTerms(in.Bits(32)) | authority.PackedTerms(in.Bits(32))<<32
+	h.marks.Locked, h.marks.Frozen, h.draft, h.ResendAfterLoss = in.Bool(), in.Bool(), in.Bool(), in.Bool()
+	if h.Priority, h.Every = 1, min(time.Duration(h.every)*st.clock.period, time.Minute); in.Bool() {
 		h.Priority = float64(math.Float32frombits(in.Bits(32)))
 	}
 	for _, peers := range [...]*[]int{&h.Allow, &h.Deny} {

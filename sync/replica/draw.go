@@ -13,13 +13,33 @@ const (
 	maxShown  = 512
 )
 
+// drawing decides what the game is shown of each entity: at which moment, blended from which values, and
+// for how long after it has gone.
+type drawing struct {
+	basics
+
+	phase     float64  // how far the time is beyond the last tick, in ticks
+	gliding   []*group // from one timeline to another
+	lingering lingering
+	canvas    [2]codec.Value // what picture returns
+}
+
+// advance moves all that is drawn on by the time since the last Begin.
+func (dr *drawing) advance(elapsed time.Duration) {
+	for _, l := range dr.peers.links {
+		l.timeline.advance(dr.clock, l.interval, elapsed, dr.options.DrawOffset)
+	}
+	dr.glideOn(elapsed)
+	dr.playOut(elapsed)
+}
+
 // show keeps a value of a copy for drawing.
-func (w *World) show(e *entity, s codec.Sample) {
+func (dr *drawing) show(e *entity, s codec.Sample) {
 	h := &e.shown
 	// Two lie behind the moment, to tell whether the entity rested then.
 	at := e.group.drawnAt()
-	if w.inUse {
-		at = min(at, float64(w.tick-w.memory()))
+	if dr.clock.stepping {
+		at = min(at, float64(dr.clock.tick-dr.clock.kept))
 	}
 	for h.count > 3 && float64(h.at(2).Tick) <= at || h.count == maxShown {
 		h.dropOldest()
@@ -32,21 +52,8 @@ func (w *World) show(e *entity, s codec.Sample) {
 // resting reports whether a sample is the first, or equals the one before.
 func (h *history) resting(i int) bool { return i == 0 || equal(h.at(i-1).Value, h.at(i).Value) }
 
-// reshapeCopy gives a copy other components, and tells the game.
-func (w *World) reshapeCopy(e *entity, to *shape, first codec.Value) {
-	if e.shape.components == to.components {
-		return
-	}
-	w.noteComponents(e, Removed, e.shape.components&^to.components)
-	w.noteComponents(e, Added, to.components&^e.shape.components)
-	e.refit(to, first)
-	if e.change != nil && e.guess != nil {
-		e.guess.refit(to, first)
-	}
-}
-
 // between returns the two values to blend for drawing a copy, and how far from the first.
-func (w *World) between(e *entity, at float64) (from, to codec.Value, t float64, ok bool) {
+func (dr *drawing) between(e *entity, at float64) (from, to codec.Value, t float64, ok bool) {
 	h := &e.shown
 	gap := float64(max(e.group.every, e.group.cadence))
 	if h.count == 0 {
@@ -71,7 +78,7 @@ func (w *World) between(e *entity, at float64) (from, to codec.Value, t float64,
 		begin = end - gap
 	}
 	if e.shape.Smooth() && !e.group.over {
-		at = min(at, end+w.ticks(max(0, w.options.Extrapolate)))
+		at = min(at, end+dr.clock.ticks(max(0, dr.options.Extrapolate)))
 	} else {
 		at = min(at, end)
 	}
@@ -88,16 +95,16 @@ func (e *entity) recalled(at float64, newest int) (from, to codec.Value, t float
 }
 
 // present is the moment to draw what we step, in ticks from the newest.
-func (w *World) present() float64 { return w.phase - w.ticks(w.options.DrawOffset) }
+func (dr *drawing) present() float64 { return dr.phase - dr.clock.ticks(dr.options.DrawOffset) }
 
 // keepPhase follows how far the time is beyond the last tick. A game that draws faster than it ticks
 // gets each tick a little late, by a varying amount, so the least delay counts as none.
-func (w *World) keepPhase(elapsed time.Duration, ticks int) {
-	if w.phase += w.ticks(elapsed) - float64(ticks); ticks > 0 {
-		w.phase -= w.phase / 32
+func (dr *drawing) keepPhase(elapsed time.Duration, ticks int) {
+	if dr.phase += dr.clock.ticks(elapsed) - float64(ticks); ticks > 0 {
+		dr.phase -= dr.phase / 32
 	}
-	if w.phase = max(0, min(w.phase, 1.5)); w.idle {
-		w.phase = 0
+	if dr.phase = max(0, min(dr.phase, 1.5)); dr.clock.idle {
+		dr.phase = 0
 	}
 }
 
@@ -109,33 +116,33 @@ type fade struct {
 	pending bool // is will be whatever is next drawn
 }
 
-// left is how much of the offset remains.
-func (f *fade) left(w *World, s *shape) float64 {
-	if f.shape != s || w.options.Smoothing < 0 {
+// fadeLeft is how much of a fade's offset remains.
+func (dr *drawing) fadeLeft(f *fade, s *shape) float64 {
+	if f.shape != s || dr.options.Smoothing < 0 {
 		return 0
 	}
-	return max(0, 1-float64(w.now-f.since+w.period)/float64(w.options.Smoothing))
+	return max(0, 1-float64(dr.clock.now-f.since+dr.clock.period)/float64(dr.options.Smoothing))
 }
 
 // picture is between, for any entity, and with its fade. The values are valid until the next call.
-func (w *World) picture(e *entity) (from, to codec.Value, t float64, ok bool) {
+func (dr *drawing) picture(e *entity) (from, to codec.Value, t float64, ok bool) {
 	shown := e.current()
 	if shown == nil {
 		return from, to, 0, false
 	}
 	switch from, to, ok = shown.value, shown.value, true; {
 	case shown.group.guess:
-		from, to, t = shown.recalled(float64(shown.played)+w.present(), shown.played)
-	case shown.ours() && w.inUse:
-		from, to, t = shown.recalled(float64(w.stepped)+w.present(), w.stepped)
+		from, to, t = shown.recalled(float64(shown.played)+dr.present(), shown.played)
+	case shown.ours() && dr.clock.stepping:
+		from, to, t = shown.recalled(float64(dr.clock.stepped)+dr.present(), dr.clock.stepped)
 	case !shown.ours() && (e.change == nil || e.mode != Raw):
-		from, to, t, ok = w.between(e, e.group.drawnAt())
+		from, to, t, ok = dr.between(e, e.group.drawnAt())
 	}
 	if !ok || e.change == nil {
 		return from, to, t, ok
 	}
 	f := &e.fade
-	left := f.left(w, shown.shape)
+	left := dr.fadeLeft(f, shown.shape)
 	if left == 0 {
 		return from, to, t, true
 	}
@@ -144,10 +151,10 @@ func (w *World) picture(e *entity) (from, to codec.Value, t float64, ok bool) {
 		blend(&f.is, shown.shape, from, to, t)
 	}
 	for i, v := range [...]codec.Value{from, to} {
-		assign(&w.canvas[i], v)
-		shown.shape.Shift(w.canvas[i], f.is, f.was, left)
+		assign(&dr.canvas[i], v)
+		shown.shape.Shift(dr.canvas[i], f.is, f.was, left)
 	}
-	return w.canvas[0], w.canvas[1], t, true
+	return dr.canvas[0], dr.canvas[1], t, true
 }
 
 func blend(dst *codec.Value, s *shape, from, to codec.Value, t float64) {
@@ -156,22 +163,22 @@ func blend(dst *codec.Value, s *shape, from, to codec.Value, t float64) {
 }
 
 // startFade is called before an entity jumps. It is then drawn on from where it is now.
-func (w *World) startFade(e *entity) {
-	if from, to, t, ok := w.picture(e); ok {
+func (dr *drawing) startFade(e *entity) {
+	if from, to, t, ok := dr.picture(e); ok {
 		f, s := &e.changing().fade, e.current().shape
 		blend(&f.was, s, from, to, t)
-		f.shape, f.since, f.pending = s, w.now, true
+		f.shape, f.since, f.pending = s, dr.clock.now, true
 	}
 }
 
 // nudge adds to an entity's fade, for a jump from one value to another.
-func (w *World) nudge(e *entity, was, is codec.Value) {
+func (dr *drawing) nudge(e *entity, was, is codec.Value) {
 	f := &e.changing().fade
-	assign(&w.canvas[0], was)
-	if left := f.left(w, e.shape); left > 0 && !f.pending {
-		e.shape.Shift(w.canvas[0], f.is, f.was, left)
+	assign(&dr.canvas[0], was)
+	if left := dr.fadeLeft(f, e.shape); left > 0 && !f.pending {
+		e.shape.Shift(dr.canvas[0], f.is, f.was, left)
 	}
-	assign(&f.was, w.canvas[0])
+	assign(&f.was, dr.canvas[0])
 	assign(&f.is, is)
-	f.shape, f.since, f.pending = e.shape, w.now, false
+	f.shape, f.since, f.pending = e.shape, dr.clock.now, false
 }

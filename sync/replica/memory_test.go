@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -25,13 +24,13 @@ func newPair(schema *replica.Schema, ownerMemory, holderMemory int) *pair {
 	world := func(i, memory int) *replica.World {
 		w := must(replica.NewWorld(replica.Config{
 			Options: replica.Options{Budget: 64 << 20}, Schema: schema, Self: replica.Peer{Number: i, Space: uint32(i + 1)}, TickRate: 60, Memory: memory,
-			Send: func(to int, packet []byte) { p.wires[to] = append(p.wires[to], slices.Clone(packet)) },
+			Send:  func(to int, packet []byte) { p.wires[to] = append(p.wires[to], slices.Clone(packet)) },
+			Blame: func(_ replica.Peer, what string) { p.blamed = append(p.blamed, what) },
 		}))
 		w.AddPeer(replica.Peer{Number: 1 - i, Space: uint32(2 - i)})
 		return w
 	}
 	p.owner, p.holder = world(0, ownerMemory), world(1, holderMemory)
-	custody.KeeperOf(p.holder).OnBlame(func(_ int, _ uint32, what string) { p.blamed = append(p.blamed, what) })
 	return p
 }
 

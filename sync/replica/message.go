@@ -82,14 +82,14 @@ func (w *World) Send(to Audience, m Message) error {
 	if m.Channel >= lanes {
 		return fmt.Errorf("%w channel %d", ErrInvalid, m.Channel)
 	}
-	if w.outlet().leaving {
+	if w.outlet().peers.leaving {
 		return errLeft
 	}
 	e, peers, err := w.address(to, m)
 	if err != nil {
 		return err
 	}
-	return w.outlet().post(e, peers)
+	return w.outlet().messenger.post(e, peers)
 }
 
 // address puts a message in an envelope. That names a role, or else the peers are its receivers.
@@ -118,35 +118,5 @@ func (w *World) address(to Audience, m Message) (e envelope, peers []int, err er
 	return e, peers, nil
 }
 
-// post queues an envelope for its role, or for these peers.
-func (w *World) post(e envelope, peers []int) error {
-	switch {
-	case e.role.host && w.host < 0:
-		return fmt.Errorf("%w audience: no host has been set", ErrInvalid)
-	case e.routed():
-		return w.route(e)
-	case e.role != role{}:
-		if holder := w.mailboxOf(w.holder(e.role)); holder != nil {
-			peers = []int{holder.peer}
-		}
-	case e.everyone:
-		for _, l := range w.links {
-			peers = append(peers, l.Number)
-		}
-	}
-	for _, peer := range peers {
-		switch box := w.mailboxOf(peer); {
-		case box == nil:
-			return fmt.Errorf("%w peer %d: it is not in the room, or is a spectator that only the host reaches", ErrInvalid, peer)
-		case e.Channel != Unreliable && !box.hasRoom(&e):
-			return fmt.Errorf("%w: peer %d", ErrBusy, peer)
-		}
-	}
-	for _, peer := range peers {
-		w.enqueue(w.mailboxOf(peer), e)
-	}
-	return nil
-}
-
 // Messages lists those that arrived before the last Begin. The game may keep their data.
-func (w *World) Messages() []Message { return w.told.messages }
+func (w *World) Messages() []Message { return w.store.told.messages }

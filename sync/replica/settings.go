@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -33,38 +32,5 @@ func (s *Settings) check() error {
 			return fmt.Errorf("%w settings: a list holds the numbers of up to %d peers", ErrInvalid, maxListed)
 		}
 	}
-	return nil
-}
-
-// Configure replaces the settings of one of our entities, and so of its whole group.
-func (w *World) Configure(id Entity, s Settings) error {
-	w = w.home(id)
-	e, err := w.owned(id)
-	if err != nil {
-		return err
-	}
-	every, listed := e.group.every, e.group.footprint()
-	if err := w.roomToOwn((s.footprint()-listed)*len(e.group.members), ownShare, errInvalidSettings); err != nil {
-		return err
-	}
-	if err := w.configure(e.group, s); err != nil {
-		return err
-	}
-	for _, m := range e.group.members {
-		// Whoever may have to adopt the group needs its settings.
-		if w.reviewAll(m); every != e.group.every || e.group.Terms != 0 {
-			w.redefine(m)
-		}
-		w.resized(m)
-	}
-	return nil
-}
-
-func (w *World) configure(g *group, s Settings) error {
-	if err := s.check(); err != nil {
-		return err
-	}
-	s.Priority, s.Allow, s.Deny = cmp.Or(s.Priority, 1), slices.Clone(s.Allow), slices.Clone(s.Deny)
-	g.Settings, g.every = s, int((s.Every+w.period/2)/w.period)
 	return nil
 }

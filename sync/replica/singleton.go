@@ -14,6 +14,16 @@ import (
 // successionTime is several round trips of a bad link.
 const successionTime = 2 * time.Second
 
+// singletons keeps the entity that holds them, and passes it from host to host.
+type singletons struct {
+	basics
+	outbox *outbox
+	author *author
+
+	single     *entity
+	succession succession
+}
+
 // succession is a new host's wait for the former one's last singletons. The zero value is none.
 type succession struct {
 	peer  int
@@ -27,100 +37,97 @@ type succession struct {
 // they are what singletons are changed by.
 func (s *succession) waits() bool { return s.shape != nil }
 
-// SetHost says who the host is: it sets the singletons, and gets the messages for ToHost.
-func (w *World) SetHost(peer int) {
-	if peer == w.host {
-		return
-	}
-	former, old := w.host, w.single
-	w.host, w.succession = peer, succession{}
+// hostChanged takes the singletons over if we have become the host, and gives them up if we were.
+func (sg *singletons) hostChanged(former int) {
+	peer, old := sg.peers.host, sg.single
+	sg.succession = succession{}
 	switch {
-	case peer == w.self.Number:
-		w.succeed(former, old)
+	case peer == sg.peers.self.Number:
+		sg.succeed(former, old)
 	case old != nil && old.ours():
-		_ = w.Despawn(old.id) // its values stand here until the new host's come
+		sg.author.despawn(old, viewEnded) // its values stand here until the new host's come
 	}
-	if l := w.link(peer); l != nil {
-		for _, s := range l.streams {
+	if l := sg.peers.link(peer); l != nil {
+		for _, s := range l.in.streams {
 			if s != nil && s.e != nil && s.e.singleton {
-				w.single = s.e
+				sg.single = s.e
 			}
 		}
 	}
 }
 
 // succeed takes the singletons over from our copy of them, which may be nil.
-func (w *World) succeed(former int, old *entity) {
-	w.succession = succession{peer: former, until: w.now + successionTime}
+func (sg *singletons) succeed(former int, old *entity) {
+	sg.succession = succession{peer: former, until: sg.clock.now + successionTime}
 	if old == nil {
 		return
 	}
-	w.single = nil
-	e := w.spawnSingleton()
+	sg.single = nil
+	e := sg.spawnSingleton()
 	if e == nil {
 		return
 	}
-	w.reshape(e, old.shape.components)
+	sg.store.reshape(e, old.shape.components)
 	assign(&e.value, old.value)
-	w.redefine(e)
+	sg.outbox.redefine(e)
 	if old.from != nil && old.from.link.Number == former {
-		w.succession.shape = old.shape
-		assign(&w.succession.base, old.value)
+		sg.succession.shape = old.shape
+		assign(&sg.succession.base, old.value)
 	}
 }
 
 // reviewSuccession gives up on a former host that has been lost. What it sets meanwhile does not count.
-func (w *World) reviewSuccession() {
-	if s := &w.succession; s.until != 0 && (w.now > s.until || !w.takesPart(s.peer)) {
+func (sg *singletons) reviewSuccession() {
+	if s := &sg.succession; s.until != 0 && (sg.clock.now > s.until || !sg.peers.takesPart(s.peer)) {
 		*s = succession{}
 	}
 }
 
 // mergeFormerHost takes another peer's last singletons. The fields that we have set since stay.
-func (w *World) mergeFormerHost(last *entity) {
-	s := w.succession
+func (sg *singletons) mergeFormerHost(last *entity) {
+	s := sg.succession
 	if s.until == 0 || s.peer != last.group.Owner.Peer {
 		return
 	}
-	w.succession = succession{}
-	e, err := w.singleton()
+	sg.succession = succession{}
+	e, err := sg.singleton()
 	if err != nil {
 		return
 	}
-	base := w.zero(last.shape)
+	base := sg.store.zero(last.shape)
 	if s.shape != nil {
 		base = convert(s.base, s.shape, last.shape, base)
 	}
-	w.reshape(e, e.shape.components|last.shape.components)
+	sg.store.reshape(e, e.shape.components|last.shape.components)
 	for i := range last.shape.all() {
-		w.schema.layouts[i].Rebase(e.shape.part(e.value, i), last.shape.part(base, i), last.shape.part(last.value, i))
+		sg.store.schema.layouts[i].Rebase(e.shape.part(e.value, i), last.shape.part(base, i), last.shape.part(last.value, i))
 	}
 	e.shown.count = 0 // or a rewind would undo it
-	w.redefine(e)
+	sg.outbox.redefine(e)
 }
 
 // spawnSingleton is exempt from the bound on memory, so that a new host does not lose the values.
-func (w *World) spawnSingleton() *entity {
-	if e, err := w.spawn(Spawn{}); err == nil {
-		e.singleton, w.single = true, e
+func (sg *singletons) spawnSingleton() *entity {
+	if e, err := sg.author.spawn(Spawn{}, nil); err == nil {
+		e.singleton, sg.single = true, e
 	}
-	return w.single
+	return sg.single
 }
 
-func (w *World) singleton() (*entity, error) {
-	if w.host != w.self.Number {
+func (sg *singletons) singleton() (*entity, error) {
+	if sg.peers.host != sg.peers.self.Number {
 		return nil, fmt.Errorf("%w of the singletons: the host is", ErrNotOwner)
 	}
-	if w.single == nil && w.spawnSingleton() == nil {
+	if sg.single == nil && sg.spawnSingleton() == nil {
 		return nil, errTooMany
 	}
-	return w.single, nil
+	return sg.single, nil
 }
 
 // SetSingleton sets the room's one value of this component, such as the score. Only the host
 // may. The value outlives it.
 func (c *Component[T]) SetSingleton(w *World, value T) error {
-	e, err := w.singleton()
+	e, err := w.singletons.singleton()
 	if err != nil {
 		return err
 	}
@@ -128,4 +135,4 @@ func (c *Component[T]) SetSingleton(w *World, value T) error {
 }
 
 // Singleton returns the room's one value of this component, if the host has set it.
-func (c *Component[T]) Singleton(w *World) (T, bool) { return c.get(w, w.single) }
+func (c *Component[T]) Singleton(w *World) (T, bool) { return c.get(w, w.singletons.single) }

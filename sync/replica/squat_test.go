@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -31,9 +31,10 @@ func TestAPeerCannotTakeANameThatWeHaveYetToGive(t *testing.T) {
 	}
 
 	theirs, _ := liar.Spawn(replica.Spawn{})
-	holder, keeper := custody.Holder{Peer: them.Number, Space: them.Space}, custody.KeeperOf(liar)
-	keeper.Found(custody.Name(theirs), 1, holder)
-	keeper.Renew(custody.Name(theirs), custody.Token{Epoch: custody.Epoch{Handoffs: 1}, Owner: holder})
+	holder := authority.Holder{Peer: them.Number, Space: them.Space}
+	custody, _ := replica.NewCustody(liar, nil, &authority.Membership{})
+	custody.Found(theirs, 1, holder)
+	custody.Renew(theirs, authority.Token{Epoch: authority.Epoch{Handoffs: 1}, Owner: holder})
 	tick()
 	ours, _ := w.Spawn(replica.Spawn{})
 	if err := liar.Despawn(theirs); err != nil || ours != theirs {

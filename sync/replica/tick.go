@@ -1,10 +1,11 @@
 package replica
 
 import (
+	"cmp"
 	"math"
 	"time"
 
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/internal/tokenwire"
 )
 
 // All worlds count ticks alike, and none holds anything from its future: a world that hears a later
@@ -17,9 +18,47 @@ const (
 	maxLoan = 3
 	// loanTerm is how long a world stays in debt before it accepts that the others' clocks are ahead.
 	loanTerm = time.Second
-	// Frames are uneven if the ticks stray so far from the clock. Steady ones stray by up to a half.
+	// Frames are uneven if the ticks drift so far from the clock. Steady ones drift by up to a half.
 	unevenBy = 0.7
 )
+
+// ticker counts a world's ticks, and keeps them in step with those of the other peers.
+type ticker struct {
+	period   time.Duration
+	rate     int // ticks a second
+	interval int // ticks between sends
+	kept     int // how many ticks of the past are kept for rewinding, aiming and drawing
+
+	now, arrived  time.Duration // of the last Begin, and the last Receive
+	tick, flushed int
+	flushes       uint32
+	played        int  // how many ticks the game was to simulate
+	skipped       int  // the last tick that it was not to
+	idle          bool // it has not had one since
+	loan          loan
+
+	stepping         bool // the game simulates through Steps, and not by Due
+	stepped, guessed int  // the newest ticks that it has, of our own entities and of predictions
+	unstepped        int  // the ticks of our own entities that are still to come in this call of Steps
+}
+
+func newTicker(rate int, o Options) *ticker {
+	sends := cmp.Or(o.SendRate, rate)
+	ck := &ticker{period: time.Second / time.Duration(rate), rate: rate, interval: max(1, (rate+sends/2)/sends), tick: 1}
+	ck.kept = int(ck.ticks(o.Rewind+max(o.Lookback, o.DrawOffset))) + 3
+	return ck
+}
+
+func (ck *ticker) ticks(d time.Duration) float64 { return float64(d) / float64(ck.period) }
+
+// behind is how many ticks a value must be simulated to be up to date. One that has not been
+// replaced for a second has been at rest.
+func (ck *ticker) behind(tick int) int {
+	if ck.idle || ck.tick-tick > ck.rate {
+		return 0
+	}
+	return max(0, ck.tick-tick)
+}
 
 // loan is the ticks that have been played early.
 type loan struct {
@@ -32,69 +71,69 @@ type loan struct {
 
 // framesAreEven reports whether our own frames have kept to the clock lately. If we are behind even so, we
 // would be again after repaying, so what we have borrowed is ours to keep.
-func (w *World) framesAreEven(elapsed time.Duration, ticks int) bool {
-	l := &w.loan
-	l.drift += w.ticks(elapsed) - float64(ticks)
+func (ck *ticker) framesAreEven(elapsed time.Duration, ticks int) bool {
+	l := &ck.loan
+	l.drift += ck.ticks(elapsed) - float64(ticks)
 	if l.drift -= l.drift / 16; math.Abs(l.drift) > unevenBy {
-		l.drift, l.uneven = max(-1, min(l.drift, 1)), w.now+2*loanTerm
+		l.drift, l.uneven = max(-1, min(l.drift, 1)), ck.now+2*loanTerm
 	}
-	return w.now >= l.uneven
+	return ck.now >= l.uneven
 }
 
 // pass moves the world on by ticks that the game is to simulate, less those that it has already.
-func (w *World) pass(elapsed time.Duration, ticks int) {
-	if w.framesAreEven(elapsed, ticks) || w.loan.ticks == 0 || w.now-w.loan.since > loanTerm {
-		w.loan.ticks, w.loan.since = 0, w.now
+func (ck *ticker) pass(elapsed time.Duration, ticks int) {
+	if ck.framesAreEven(elapsed, ticks) || ck.loan.ticks == 0 || ck.now-ck.loan.since > loanTerm {
+		ck.loan.ticks, ck.loan.since = 0, ck.now
 	}
-	repaid := min(ticks, w.loan.ticks)
-	w.loan.ticks -= repaid
-	w.tick += ticks - repaid
-	w.played += ticks - repaid
-	w.idle = w.idle && ticks == 0
+	repaid := min(ticks, ck.loan.ticks)
+	ck.loan.ticks -= repaid
+	ck.tick += ticks - repaid
+	ck.played += ticks - repaid
+	ck.idle = ck.idle && ticks == 0
 }
 
 // hear notes the tick of a packet.
-func (w *World) hear(l *link, tick int) {
+func (ck *ticker) hear(l *link, tick int) {
 	if tick > l.tick {
-		l.tick, l.heard = tick, w.arrived
+		l.tick, l.heard = tick, ck.arrived
 	}
 }
 
 // keepUp moves up to the tick of any peer that is ahead.
-func (w *World) keepUp() {
-	for _, l := range w.links {
-		w.reach(l.tick)
-		if l.Number == w.host {
-			w.tick = max(w.tick, min(l.tick, custody.MaxTick))
+func (ck *ticker) keepUp(links []*link, host int) {
+	for _, l := range links {
+		ck.reach(l.tick)
+		if l.Number == host {
+			ck.tick = max(ck.tick, min(l.tick, tokenwire.MaxTick))
 		}
 		trip := l.RTT().Min()
 		if l.ping.Known() { // the conduit's may date from a slower path, if only inputs have passed since
 			trip = min(trip, l.ping.Min())
 		}
-		age := w.now - l.heard
+		age := ck.now - l.heard
 		// Where it should be by now is a guess, so being one tick short of that is no reason to move.
-		if theirs := l.tick + int(w.ticks(age+trip/2)); age < time.Second && theirs > w.tick+1 && !w.borrow(theirs-1) {
-			w.reach(theirs)
+		if theirs := l.tick + int(ck.ticks(age+trip/2)); age < time.Second && theirs > ck.tick+1 && !ck.borrow(theirs-1) {
+			ck.reach(theirs)
 		}
 	}
 }
 
 // borrow moves up to a tick by playing those before it early, and reports whether they were few enough.
-func (w *World) borrow(tick int) bool {
-	ticks := max(0, tick-w.tick)
-	if w.idle || w.played == 0 || w.loan.ticks+ticks > maxLoan {
+func (ck *ticker) borrow(tick int) bool {
+	ticks := max(0, tick-ck.tick)
+	if ck.idle || ck.played == 0 || ck.loan.ticks+ticks > maxLoan {
 		return false
 	}
-	w.loan.ticks += ticks
-	w.tick += ticks
-	w.played += ticks
+	ck.loan.ticks += ticks
+	ck.tick += ticks
+	ck.played += ticks
 	return true
 }
 
 // reach moves up to a tick. Only the host's word takes us far into the second half of them, or any peer
 // could use them all up.
-func (w *World) reach(tick int) {
-	if tick > w.tick && !w.borrow(tick) && tick <= max(custody.MaxTick/2, w.tick+w.rate) {
-		w.tick, w.loan.ticks = min(tick, custody.MaxTick), 0
+func (ck *ticker) reach(tick int) {
+	if tick > ck.tick && !ck.borrow(tick) && tick <= max(tokenwire.MaxTick/2, ck.tick+ck.rate) {
+		ck.tick, ck.loan.ticks = min(tick, tokenwire.MaxTick), 0
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/handoff"
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -15,7 +15,7 @@ import (
 type ledger struct {
 	groups  map[replica.Entity]*group // by the root
 	roots   []replica.Entity
-	writers map[moment][]witness
+	writers map[moment][]observer
 	events  uint32 // so far
 	fashion int
 }
@@ -32,7 +32,7 @@ type group struct {
 }
 
 type reign struct {
-	custody.Epoch
+	authority.Epoch
 	space uint32
 }
 
@@ -41,30 +41,30 @@ type moment struct {
 	tick   int
 }
 
-// witness is a player that has accepted a writer, in one of its stints.
-type witness struct {
+// observer is a player that has accepted a writer, in one of its incarnations.
+type observer struct {
 	*player
-	stint int
-	view  int // the number of the one that it had before
+	incarnation int
+	view        int // the number of the one that it had before
 	stamp
 }
 
 // sight is what one player last saw of an entity.
 type sight struct {
 	stamp
-	tick    int
-	stint   int // the player's own, when it first saw the era
-	view    int
-	visible bool
-	owned   custody.Token
-	emitted int32 // the number of the last event
-	missed  int   // since that
-	events  map[uint32]bool
+	tick        int
+	incarnation int // the player's own, when it first saw the generation
+	view        int
+	visible     bool
+	owned       authority.Token
+	emitted     int32 // the number of the last event
+	missed      int   // since that
+	events      map[uint32]bool
 }
 
 func (l *ledger) found(root replica.Entity, g *group) {
 	if l.groups == nil {
-		l.groups, l.writers = map[replica.Entity]*group{}, map[moment][]witness{}
+		l.groups, l.writers = map[replica.Entity]*group{}, map[moment][]observer{}
 	}
 	g.seenBy, g.last = map[*player]bool{}, map[reign]map[replica.Entity]cargo{}
 	l.groups[root], l.roots = g, append(l.roots, root)
@@ -99,15 +99,17 @@ func (r *run) watch(p *player, known []replica.Entity) {
 
 func (r *run) failOver(p *player, e replica.Entity, err error) {
 	if err != nil {
-		r.fail(p, fmt.Errorf("entity %x: %w; its title is %+v", e, err, p.title(e)))
+		r.fail(p, fmt.Errorf("entity %x: %w; its ownership is %+v", e, err, p.ownership(e)))
 	}
 }
 
 // steady reports whether an entity has been in sight with no owner lost. Events go with a lost owner.
-func (s *sight) steady(title custody.Title) bool { return s.visible && int(s.Era) == title.Era }
+func (s *sight) steady(ownership authority.Ownership) bool {
+	return s.visible && int(s.Era) == ownership.Generation
+}
 
 func (p *player) hearEvent(event replica.Event) error {
-	s, title := p.sights[event.Entity], p.title(event.Entity)
+	s, ownership := p.sights[event.Entity], p.ownership(event.Entity)
 	if s == nil || p.ended(event.Entity) {
 		return nil
 	}
@@ -118,7 +120,7 @@ func (p *player) hearEvent(event replica.Event) error {
 	if s.events[id], s.missed = true, s.missed+event.Missed; number == 0 {
 		return nil
 	}
-	if s.steady(title) && (number <= s.emitted || int(number-s.emitted-1) > s.missed) {
+	if s.steady(ownership) && (number <= s.emitted || int(number-s.emitted-1) > s.missed) {
 		return fmt.Errorf("event %d follows %d, with %d missed", number, s.emitted, s.missed)
 	}
 	s.emitted, s.missed = number, 0
@@ -126,37 +128,37 @@ func (p *player) hearEvent(event replica.Event) error {
 }
 
 func (r *run) inspect(p *player, e replica.Entity) error {
-	w, s, title := p.World(), p.sights[e], p.title(e)
+	w, s, ownership := p.World(), p.sights[e], p.ownership(e)
 	info, _ := w.Info(e)
 	if parent, ok := w.Info(info.Parent); info.Parent != 0 && (!ok || parent.Owner != info.Owner) {
 		return fmt.Errorf("it is peer %d's, and its parent is %+v", info.Owner, parent)
 	}
 	r.ledger.groups[p.root(e)].seenBy[p] = true
-	if status, _ := p.Owners().Status(e); status.Writable && title.Role != custody.Owner {
-		s.visible = s.steady(title)
+	if status, _ := p.Owners().Status(e); status.Writable && ownership.Role != authority.Owner {
+		s.visible = s.steady(ownership)
 		return nil // the draft hides the copy
 	}
 	t, _ := tokens.Get(w, e)
-	if s.steady(title) && int(t.Cargo.Emitted-s.emitted) > s.missed {
+	if s.steady(ownership) && int(t.Cargo.Emitted-s.emitted) > s.missed {
 		return fmt.Errorf("it has had %d events of %d", s.emitted, t.Cargo.Emitted)
 	}
-	if title.Role == custody.Owner {
-		return r.checkDelivery(p, e, title)
+	if ownership.Role == authority.Owner {
+		return r.checkDelivery(p, e, ownership)
 	}
-	if title.Role == custody.Copy && int(t.Cargo.Denied)-1 == p.Room.Peer() {
+	if ownership.Role == authority.Copy && int(t.Cargo.Denied)-1 == p.Room.Peer() {
 		return fmt.Errorf("it is hidden, and yet was sent: %+v", t)
 	}
-	unstamped := t.Stamp.Writer == drafter || int(t.Stamp.Era) != title.Era
-	movedOn := t.Stamp.Writer == drafter && title.Role == custody.Adrift && len(r.farewells) > 0
-	if movedOn || unstamped && r.hasQuit(title.Owner.Space, title.Giver.Space) {
+	unstamped := t.Stamp.Writer == drafter || int(t.Stamp.Era) != ownership.Generation
+	movedOn := t.Stamp.Writer == drafter && ownership.Role == authority.Stale && len(r.farewells) > 0
+	if movedOn || unstamped && r.hasQuit(ownership.Owner.Space, ownership.Giver.Space) {
 		return nil // it was granted or awarded after its game had left, and so was never stamped
 	}
 	return r.accept(p, e, t, info.Tick)
 }
 
 // checkDelivery compares what a taker has just got with what its giver last had.
-func (r *run) checkDelivery(p *player, e replica.Entity, title custody.Title) error {
-	if p.sights[e].owned == title.Token || title.Giver == (custody.Holder{}) {
+func (r *run) checkDelivery(p *player, e replica.Entity, ownership authority.Ownership) error {
+	if p.sights[e].owned == ownership.Token || ownership.Giver == (authority.Holder{}) {
 		return nil
 	}
 	root, got := p.root(e), map[replica.Entity]cargo{}
@@ -165,9 +167,9 @@ func (r *run) checkDelivery(p *player, e replica.Entity, title custody.Title) er
 			got[member] = t.Cargo
 		}
 	}
-	before := custody.Epoch{Era: title.Era, Handoffs: title.Handoffs - 1}
-	given := r.ledger.groups[root].last[reign{before, title.Giver.Space}]
-	passedOn := given == nil && r.hasQuit(title.Giver.Space)
+	before := authority.Epoch{Generation: ownership.Generation, Handoffs: ownership.Handoffs - 1}
+	given := r.ledger.groups[root].last[reign{before, ownership.Giver.Space}]
+	passedOn := given == nil && r.hasQuit(ownership.Giver.Space)
 	if !passedOn && !maps.Equal(got, given) {
 		return fmt.Errorf("the giver had %+v, and the taker has %+v", given, got)
 	}
@@ -178,19 +180,19 @@ func (r *run) checkDelivery(p *player, e replica.Entity, title custody.Title) er
 func (r *run) record(p *player) {
 	written := map[replica.Entity]map[replica.Entity]cargo{}
 	for e, t := range tokens.All(p.World()) {
-		title, root := p.title(e), p.root(e)
-		if title.Role != custody.Owner || p.ended(e) {
+		ownership, root := p.ownership(e), p.root(e)
+		if ownership.Role != authority.Owner || p.ended(e) {
 			continue
 		}
 		if written[root] == nil {
 			written[root] = map[replica.Entity]cargo{}
-			r.ledger.groups[root].last[reign{title.Epoch, title.Owner.Space}] = written[root]
+			r.ledger.groups[root].last[reign{ownership.Epoch, ownership.Owner.Space}] = written[root]
 			r.ledger.groups[root].seenBy[p] = true
 		}
 		if p.sights[e] == nil {
 			p.sights[e] = &sight{events: map[uint32]bool{}}
 		}
-		written[root][e], p.sights[e].owned, p.sights[e].emitted = t.Cargo, title.Token, t.Cargo.Emitted
+		written[root][e], p.sights[e].owned, p.sights[e].emitted = t.Cargo, ownership.Token, t.Cargo.Emitted
 		r.failOver(p, e, r.accept(p, e, t, p.World().Tick()))
 	}
 }
@@ -203,16 +205,16 @@ func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 		s.emitted = t.Cargo.Emitted
 	}
 	if s.tick == 0 || s.Era != t.Stamp.Era {
-		s.stint = self.Stint
+		s.incarnation = self.Incarnation
 	}
 	if s.tick != tick {
 		s.view = p.view
 	}
 	s.stamp, s.tick, s.visible = t.Stamp, tick, true
-	// One that was shut out has counted on under an era that is over.
+	// One that was shut out has counted on under a generation that is over.
 	// It may hear from the new owner before it learns of that.
 	returned := func() bool {
-		then := witness{p, was.stint, was.view, was.stamp}
+		then := observer{p, was.incarnation, was.view, was.stamp}
 		return was.Era < s.Era && (!then.stays(p, r.players[s.Writer]) || then.lags(s.Era))
 	}
 	switch {
@@ -225,16 +227,16 @@ func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 	case tick == was.tick && s.stamp == was.stamp:
 		return nil
 	}
-	now, at := witness{p, self.Stint, p.view, s.stamp}, moment{e, tick}
+	now, at := observer{p, self.Incarnation, p.view, s.stamp}, moment{e, tick}
 	for _, other := range r.ledger.writers[at] {
-		if era := max(other.Era, now.Era); other.Writer == now.Writer || other.lags(era) || now.lags(era) {
+		if generation := max(other.Era, now.Era); other.Writer == now.Writer || other.lags(generation) || now.lags(generation) {
 			continue
 		}
-		heir := r.players[now.Writer]
+		successor := r.players[now.Writer]
 		if now.epoch().Before(other.epoch()) {
-			heir = r.players[other.Writer]
+			successor = r.players[other.Writer]
 		}
-		if other.stays(p, heir) && now.stays(other.player, heir) && !other.parted(heir) && !now.parted(heir) {
+		if other.stays(p, successor) && now.stays(other.player, successor) && !other.parted(successor) && !now.parted(successor) {
 			return fmt.Errorf("player %d wrote tick %d, but for player %d it was player %d", now.Writer, tick, other.name, other.Writer)
 		}
 	}
@@ -242,15 +244,15 @@ func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 	return nil
 }
 
-// lags reports whether a witness is a spectator that had yet to hear of the seal before an era.
-// No seal waits for spectators, so until then one believes an owner that has been shut out.
-func (w witness) lags(era int32) bool { return w.options.Spectate && w.view < int(era) }
+// lags reports whether an observer is a spectator that had yet to hear of the barrier before a generation.
+// No barrier waits for spectators, so until then one believes an owner that has been shut out.
+func (w observer) lags(generation int32) bool { return w.options.Spectate && w.view < int(generation) }
 
-// stays reports whether, for all that some players know, the match has not gone on without a witness.
-func (w witness) stays(judges ...*player) bool {
+// stays reports whether, for all that some players know, the match has not gone on without an observer.
+func (w observer) stays(judges ...*player) bool {
 	return !slices.ContainsFunc(judges, func(p *player) bool {
 		m := p.member(w.player)
-		return m.Space == 0 || m.Stint != w.stint || m.Standing == handoff.Away
+		return m.Space == 0 || m.Incarnation != w.incarnation || m.Standing == handoff.Away
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tandem/tandem/internal/custody"
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -15,7 +15,7 @@ import (
 type letter struct {
 	from    *player
 	about   replica.Entity // 0 for the host
-	takenBy []witness
+	takenBy []observer
 }
 
 // letterSize tells a letter, which is its number, from a beacon's message.
@@ -47,21 +47,21 @@ func (r *run) readLetters(p *player) {
 			continue
 		}
 		number := binary.BigEndian.Uint32(m.Data)
-		l, role := r.letters[number], p.title(m.About).Role
+		l, role := r.letters[number], p.ownership(m.About).Role
 		switch {
-		case l.about == 0 && p.Owners().View().Host != p.Room.Peer(), role == custody.Copy:
+		case l.about == 0 && p.Owners().View().Host != p.Room.Peer(), role == authority.Copy:
 			r.fail(p, fmt.Errorf("it was handed letter %d, about %x, which is another's", number, l.about))
-		case len(l.takenBy) > 0 && l.takenBy[0].stays(l.from, p) && (witness{player: p, stint: p.member(p).Stint}).stays(l.from, l.takenBy[0].player) && !l.takenBy[0].gone:
+		case len(l.takenBy) > 0 && l.takenBy[0].stays(l.from, p) && (observer{player: p, incarnation: p.member(p).Incarnation}).stays(l.from, l.takenBy[0].player) && !l.takenBy[0].gone:
 			r.fail(p, fmt.Errorf("it was handed letter %d, which player %d has had", number, l.takenBy[0].name))
 		}
-		l.takenBy = append([]witness{{player: p, stint: p.member(p).Stint}}, l.takenBy...)
+		l.takenBy = append([]observer{{player: p, incarnation: p.member(p).Incarnation}}, l.takenBy...)
 	}
 }
 
 // checkLetters demands, in the calm, that a player's letters have arrived, if they still could.
 func (r *run) checkLetters(p *player) error {
 	for number, l := range r.letters {
-		if l.from == p && len(l.takenBy) == 0 && (l.about == 0 || p.title(l.about).Role != custody.Unknown && !p.hasLost[l.about]) {
+		if l.from == p && len(l.takenBy) == 0 && (l.about == 0 || p.ownership(l.about).Role != authority.Unknown && !p.hasLost[l.about]) {
 			return fmt.Errorf("its letter %d, about %x, has reached nobody", number, l.about)
 		}
 	}

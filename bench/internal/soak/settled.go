@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/handoff"
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -14,7 +14,7 @@ func (r *run) checkTokens(p *player) error {
 	match := slices.DeleteFunc(r.living(), func(q *player) bool { return p.member(q).Space == 0 })
 	for e := range tokens.All(p.World()) {
 		if err := checkOwner(e, match); err != nil {
-			return fmt.Errorf("entity %x: %w; its title is %+v", e, err, p.title(e))
+			return fmt.Errorf("entity %x: %w; its ownership is %+v", e, err, p.ownership(e))
 		}
 	}
 	for _, root := range r.ledger.roots {
@@ -26,7 +26,7 @@ func (r *run) checkTokens(p *player) error {
 }
 
 func checkOwner(e replica.Entity, match []*player) error {
-	owners := slices.DeleteFunc(slices.Clone(match), func(q *player) bool { return q.title(e).Role != custody.Owner })
+	owners := slices.DeleteFunc(slices.Clone(match), func(q *player) bool { return q.ownership(e).Role != authority.Owner })
 	if len(owners) != 1 {
 		return fmt.Errorf("it has %d owners", len(owners))
 	}
@@ -37,7 +37,7 @@ func checkOwner(e replica.Entity, match []*player) error {
 		t, _ := tokens.Get(q.World(), e)
 		switch {
 		case sees != (q == owner || int(truth.Cargo.Denied)-1 != q.Room.Peer()):
-			return fmt.Errorf("player %d has %+v; that player %d sees it is %v, under %+v", owner.name, truth.Cargo, q.name, sees, custody.KeeperOf(q.World()).Title(custody.Name(owner.root(e))))
+			return fmt.Errorf("player %d has %+v; that player %d sees it is %v, under %+v", owner.name, truth.Cargo, q.name, sees, q.remembered(owner.root(e)))
 		case sees && (status.Owner != owner.Room.Peer() || status.State != "" || t.Stamp != truth.Stamp):
 			return fmt.Errorf("it is player %d's, and player %d has %+v, from %+v", owner.name, q.name, status, t.Stamp)
 		}
@@ -49,9 +49,9 @@ func checkOwner(e replica.Entity, match []*player) error {
 func (g *group) checkLoss(root replica.Entity, match []*player) error {
 	var seer *player
 	for _, q := range match {
-		view, title := q.Owners().View(), custody.KeeperOf(q.World()).Title(custody.Name(root))
-		left := title.Terms != 0 && !slices.ContainsFunc(view.Members, func(m handoff.Member) bool { return m.Space == title.Owner.Space })
-		if g.despawned || title.Role != custody.Unknown || g.round < view.Match || left && g.terms.Orphan == handoff.Despawn {
+		view, ownership := q.Owners().View(), q.remembered(root)
+		left := ownership.Terms != 0 && !slices.ContainsFunc(view.Members, func(m handoff.Member) bool { return m.Space == ownership.Owner.Space })
+		if g.despawned || ownership.Role != authority.Unknown || g.round < view.Match || left && g.terms.Orphan == handoff.Despawn {
 			return nil
 		}
 		if g.seenBy[q] && !q.options.Spectate && !slices.Contains(g.denied, q.Room.Peer()) {
@@ -59,7 +59,7 @@ func (g *group) checkLoss(root replica.Entity, match []*player) error {
 		}
 	}
 	if seer != nil {
-		return fmt.Errorf("it is lost, though player %d had it: %+v, %+v", seer.name, g.terms, custody.KeeperOf(seer.World()).Title(custody.Name(root)))
+		return fmt.Errorf("it is lost, though player %d had it: %+v, %+v", seer.name, g.terms, seer.remembered(root))
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/handoff"
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -19,11 +19,12 @@ type token struct {
 	Ring  replica.Events `replica:"maxlen=16"`
 }
 
-// stamp says which player wrote a value, and under which epoch.
+// stamp says which player wrote a value, and under which epoch. Era is the generation: a field's name is
+// in the schema's hash, and so in the pinned traces.
 type stamp struct{ Writer, Era, Handoffs int32 }
 
-func (s stamp) epoch() custody.Epoch {
-	return custody.Epoch{Era: int(s.Era), Handoffs: int(s.Handoffs)}
+func (s stamp) epoch() authority.Epoch {
+	return authority.Epoch{Generation: int(s.Era), Handoffs: int(s.Handoffs)}
 }
 
 // cargo is what only an owner changes, and so what a handoff must deliver exactly.
@@ -41,7 +42,11 @@ const maxTokens = 10
 
 func (r *run) enrol(p *player) {
 	p.sights, p.hasLost = map[replica.Entity]*sight{}, map[replica.Entity]bool{}
-	_, p.space = custody.KeeperOf(p.World()).Self()
+	for _, m := range p.Owners().View().Members {
+		if m.Number == p.Room.Peer() {
+			p.space = m.Space
+		}
+	}
 	for _, q := range r.players {
 		if q != p && q.space == p.space {
 			r.fail(p, fmt.Errorf("its space, %d, was given to player %d too", p.space, q.name))
@@ -100,15 +105,15 @@ func (r *run) simulate(p *player, e replica.Entity) {
 		return
 	}
 	t, _ := tokens.Get(w, e)
-	title, due := p.title(e), int32(w.Due(e))
+	ownership, due := p.ownership(e), int32(w.Due(e))
 	if t.Cargo.Resting {
 		due = 0
 	}
 	t.Place += due
 	emit := due > 0 && !r.calm && r.rng.IntN(10) == 0
 	var number int32 // a draft's events have none, since it cannot know how many the giver will emit
-	if title.Role == custody.Owner {
-		t.Stamp = stamp{int32(p.name), int32(title.Era), int32(title.Handoffs)}
+	if ownership.Role == authority.Owner {
+		t.Stamp = stamp{int32(p.name), int32(ownership.Generation), int32(ownership.Handoffs)}
 		if t.Cargo.Count += due; emit {
 			t.Cargo.Emitted++
 			t.Cargo.Secret, number = r.rng.Int32(), t.Cargo.Emitted
@@ -136,7 +141,7 @@ func (r *run) meddle(p *player, known []replica.Entity) {
 	w, owners, e := p.World(), p.Owners(), pick(r, known...)
 	peer := pick(r, owners.View().Members...).Number
 	t, _ := tokens.Get(w, e)
-	ours := p.title(e).Role == custody.Owner
+	ours := p.ownership(e).Role == authority.Owner
 	switch act := r.rng.IntN(24); {
 	case act < 3:
 		_ = owners.Request(e, pick(r, known...))
@@ -238,9 +243,20 @@ func (p *player) ended(e replica.Entity) bool {
 }
 
 func (p *player) root(e replica.Entity) replica.Entity {
-	return replica.Entity(custody.KeeperOf(p.World()).GroupOf(custody.Name(e)))
+	root, _ := p.Owners().Ownership(e)
+	return root
 }
 
-func (p *player) title(e replica.Entity) custody.Title {
-	return custody.KeeperOf(p.World()).Title(custody.Name(p.root(e)))
+// ownership is what a player knows of the group of an entity that it has.
+func (p *player) ownership(e replica.Entity) authority.Ownership {
+	if root := p.root(e); root != 0 {
+		return p.remembered(root)
+	}
+	return authority.Ownership{}
+}
+
+// remembered is the same by the name of a group, which may have gone.
+func (p *player) remembered(root replica.Entity) authority.Ownership {
+	_, known := p.Owners().Ownership(root)
+	return known
 }

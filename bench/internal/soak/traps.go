@@ -3,8 +3,8 @@ package soak
 import (
 	"time"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/handoff"
-	"github.com/tandem/tandem/internal/custody"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -61,17 +61,17 @@ func (r *run) setTrap(p *player) {
 }
 
 // watchOrphans springs a trap on a player that has just lost an entity's owner. It stands for the
-// giver and the taker, since it may have the newest values, and may be the heir.
+// giver and the taker, since it may have the newest values, and may be the successor.
 func (r *run) watchOrphans(p *player, known []replica.Entity) {
 	for _, e := range known {
 		if r.trap == nil || r.trap.phase != inquest {
 			return
 		}
-		title, lost := p.title(e), true
+		ownership, lost := p.ownership(e), true
 		for _, m := range p.Owners().View().Members {
-			lost = lost && (m.Space != title.Owner.Space || m.Stint != title.Owner.Stint)
+			lost = lost && (m.Space != ownership.Owner.Space || m.Incarnation != ownership.Owner.Incarnation)
 		}
-		if lost && title.Role == custody.Adrift {
+		if lost && ownership.Role == authority.Stale {
 			r.spring(p, handoff.Notice{Entity: e, State: inquest, From: p.Room.Peer(), To: p.Room.Peer()})
 		}
 	}

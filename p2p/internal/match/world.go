@@ -54,7 +54,7 @@ func worldView(r *roster.Roster) handoff.View {
 		} else if member.Spectator {
 			standing = handoff.Watching
 		}
-		v.Members = append(v.Members, handoff.Member{Peer: worldPeer(&member), Standing: standing, Stint: member.Incarnation})
+		v.Members = append(v.Members, handoff.Member{Peer: worldPeer(&member), Standing: standing, Incarnation: member.Incarnation})
 	}
 	return v
 }

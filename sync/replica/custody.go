@@ -1,0 +1,146 @@
+package replica
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+)
+
+// Agent deals with the other peers over who owns a World's groups. Package handoff has the one that there
+// is, and a game has no use for this. The world calls it inside Receive, Begin, Flush and Leave.
+type Agent interface {
+	// Begin is called as a tick begins, and should read the notes. Flush is called before it is sent.
+	Begin()
+	Flush()
+	// Changed says that a group's token or role has changed. It must not change the Custody.
+	Changed(group Entity, was authority.Ownership)
+	// Missed says that an owner's stream has been turned down, and should be followed after all. It may only Post.
+	Missed(group Entity, owner int)
+	// Leave begins to pass on the groups that are to outlive us. Unsettled counts those that have yet
+	// to go, and says whether any is for the host while that is us.
+	Leave()
+	Unsettled() (groups int, needsHost bool)
+}
+
+// Custody is an Agent's side of a World, and may change with package handoff. Its methods take the name of
+// a group, which is that of its first member even once that has gone. They do nothing with a group
+// that is in no role for them.
+type Custody struct{ *parts }
+
+// NewCustody gives a world its Agent, which keeps members up to date. A world takes only one: if it has
+// one already, NewCustody returns that, and no Custody.
+func NewCustody(w *World, a Agent, members *authority.Membership) (*Custody, Agent) {
+	if w.tokens.agent != nil {
+		return nil, w.tokens.agent
+	}
+	w.tokens.agent, w.peers.members, w.peers.brokered = a, members, true
+	return &Custody{w.parts}, a
+}
+
+// Self is this peer.
+func (c *Custody) Self() Peer { return c.peers.self }
+
+// Now is the time of the last Begin.
+func (c *Custody) Now() time.Duration { return c.clock.now }
+
+// Tick is World.Tick.
+func (c *Custody) Tick() int { return c.clock.tick }
+
+// Period is the length of a tick.
+func (c *Custody) Period() time.Duration { return c.clock.period }
+
+// Candidate describes a peer, which may be ourselves, for an election. It has no score yet.
+func (c *Custody) Candidate(peer int) authority.Candidate {
+	if l := c.peers.link(peer); l != nil {
+		return authority.Candidate{Peer: peer, RTT: l.RTT().Mean(), Load: l.in.load}
+	}
+	return authority.Candidate{Peer: peer, Load: len(c.outbox.own) - len(c.outbox.free)}
+}
+
+// Leaving reports whether a peer, which may be ourselves, has said that it is.
+func (c *Custody) Leaving(peer int) bool {
+	if l := c.peers.link(peer); l != nil {
+		return l.leaving
+	}
+	return peer == c.peers.self.Number && c.peers.leaving
+}
+
+// Full reports whether we own as much as we may. For a gift, which our game has not asked for, that is less.
+func (c *Custody) Full(gift bool) bool {
+	bytes := c.outbox.ownBytes
+	return bytes >= c.limit.share(ownShare) || gift && bytes >= c.limit.share(giftShare) || !c.outbox.hasSlots(MaxGroup)
+}
+
+// GroupOf returns an entity's group, or 0.
+func (c *Custody) GroupOf(id Entity) Entity {
+	if e := c.find(id); e != nil {
+		return e.group.name
+	}
+	return 0
+}
+
+// Writes reports whether an entity is ours, or in our draft. One that came after the claim is not.
+func (c *Custody) Writes(id Entity) bool {
+	e := c.store.byID[id].current()
+	return e != nil && e.ours()
+}
+
+// Members yields a group's entities.
+func (c *Custody) Members(name Entity) iter.Seq[Entity] {
+	return func(yield func(Entity) bool) {
+		for _, e := range c.store.members(name) {
+			if !yield(e.id) {
+				return
+			}
+		}
+	}
+}
+
+// Owned yields our groups that have terms.
+func (c *Custody) Owned() iter.Seq[Entity] {
+	return func(yield func(Entity) bool) {
+		for _, e := range c.outbox.own {
+			if e != nil && e.group.Terms != 0 && e.group.Role == authority.Owner && e.group.members[0] == e && !yield(e.group.name) {
+				return
+			}
+		}
+	}
+}
+
+// Ownership is what we know of a group, or remember of one that has gone.
+func (c *Custody) Ownership(name Entity) authority.Ownership { return c.store.ownership(name) }
+
+// Newest is the last tick for which a group's values are known to be an owner's.
+func (c *Custody) Newest(name Entity) int {
+	switch g := c.store.groups[name]; {
+	case g == nil:
+		return 0
+	case g.Role != authority.Owner:
+		return g.confirmed()
+	case c.peers.leaving:
+		return g.asOf
+	}
+	return c.clock.tick
+}
+
+// Rested is how long one of our groups has been unchanged.
+func (c *Custody) Rested(name Entity) time.Duration {
+	g := c.store.groups[name]
+	if g == nil || slices.ContainsFunc(g.members, func(e *entity) bool { return e.touched != 0 }) {
+		return 0
+	}
+	return time.Duration(c.clock.tick-g.stirred) * c.clock.period
+}
+
+// Controlled reports whether any member has this peer as its controller; or, for -1, has one at all.
+func (c *Custody) Controlled(name Entity, peer int) bool {
+	return slices.ContainsFunc(c.store.members(name), func(e *entity) bool { return e.controller >= 0 && (peer < 0 || e.controller == peer) })
+}
+
+// Shows reports whether a peer may see one of our groups.
+func (c *Custody) Shows(name Entity, peer int) bool {
+	g, l := c.store.groups[name], c.peers.link(peer)
+	return g != nil && l != nil && c.outbox.sees(l, g)
+}

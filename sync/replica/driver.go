@@ -1,0 +1,181 @@
+package replica
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/conduit"
+)
+
+// Driver is the transport's side of a World, for a caller such as a p2p.Room that hands the World to
+// a game and must not have it driven twice. Its methods are those of World with the same names.
+type Driver struct {
+	*parts
+	world *World
+	out   wire.BitWriter // the structure message that is being written
+}
+
+// NewDriver is NewWorld, for a world that only the Driver drives.
+func NewDriver(c Config) (*Driver, error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	if c.TickRate < 1 || c.TickRate > 1000 || c.Self.Space == 0 {
+		return nil, fmt.Errorf("%w config: it needs a tick rate from 1 to 1,000, and a space above 0", ErrInvalid)
+	}
+	if c.Memory != 0 && (c.Memory < MinMemory || c.Memory > MaxMemory) {
+		return nil, fmt.Errorf("%w memory of %d bytes: choose from %d to %d MiB", ErrInvalid, c.Memory, MinMemory>>20, MaxMemory>>20)
+	}
+	d := &Driver{parts: newParts(c)}
+	d.world = &World{parts: d.parts, driver: d, driven: true}
+	return d, nil
+}
+
+// World returns the game's side.
+func (d *Driver) World() *World { return d.world }
+
+// Tick is World.Tick, and goes on after Detach.
+func (d *Driver) Tick() int { return d.clock.tick }
+
+// AddPeer begins to exchange with a peer.
+func (d *Driver) AddPeer(p Peer) {
+	d.RemovePeer(p.Number)
+	l := &link{Peer: p, interval: 1}
+	l.pursuit, l.mail = clock.NewPursuit(d.clock.period), newMailbox(p.Number, l)
+	l.Conduit = conduit.New(conduit.Config{Budget: d.options.Budget, Outcome: l.out.outcome})
+	d.peers.links = append(d.peers.links, l)
+	d.outbox.open(l)
+}
+
+// RemovePeer ends that.
+func (d *Driver) RemovePeer(number int) {
+	l := d.peers.link(number)
+	if l == nil {
+		return
+	}
+	for taken := true; taken; taken = l.taken > 0 {
+		l.waitsUntil = -1
+		l.taken = 0
+		d.takeStructure(l)
+	}
+	d.messenger.departed = append(d.messenger.departed, l)
+	d.outbox.close(l)
+	d.peers.links = slices.DeleteFunc(d.peers.links, func(x *link) bool { return x == l })
+	d.receiver.loseStreams(l)
+}
+
+// SetHost says who the host is.
+func (d *Driver) SetHost(peer int) {
+	if former := d.peers.host; peer != former {
+		d.peers.host = peer
+		d.singletons.hostChanged(former)
+	}
+}
+
+// SetInputs gives an input for each of this peer's seats.
+func (d *Driver) SetInputs(seats ...[]byte) error { return d.controls.set(seats) }
+
+// Receive takes a packet from a peer.
+func (d *Driver) Receive(now time.Duration, peer int, packet []byte) {
+	l := d.peers.link(peer)
+	if l == nil {
+		return
+	}
+	d.clock.arrived = now
+	packet, ok := d.controls.receiveInputs(l, packet)
+	if len(packet) == 0 && ok {
+		return
+	}
+	arrival, err := l.Receive(now, packet)
+	if err != nil {
+		if d.stats.Malformed++; errors.Is(err, conduit.ErrExcessive) {
+			d.peers.blame(l, "a message that is larger than it may be, or than it says")
+		}
+		return
+	}
+	d.takeStructure(l)
+	if arrival.Tail != nil && arrival.Horizon >= l.in.floor.floor && d.unpacker.takeValues(l, arrival) {
+		l.Keep(arrival.Seq)
+		if d.trail != nil {
+			d.trail.values(now, peer, arrival, l.in.floor.floor)
+		}
+	}
+}
+
+// Skip lets ticks pass that the game does not simulate.
+func (d *Driver) Skip(ticks int) {
+	if ticks > 0 {
+		d.clock.tick += ticks
+		d.clock.idle, d.clock.skipped = true, d.clock.tick
+	}
+}
+
+// Begin moves the world on by so many ticks. It returns how many the game is to simulate, which differs when
+// the world plays some early.
+func (d *Driver) Begin(now time.Duration, ticks int) int {
+	elapsed, played := now-d.clock.now, d.clock.played
+	d.clock.now = now
+	d.clock.pass(elapsed, max(ticks, 0))
+	for _, l := range d.peers.links {
+		d.takeStructure(l)
+		d.receiver.unpark(l)
+		l.taken = 0
+	}
+	d.clock.keepUp(d.peers.links, d.peers.host)
+	if d.tokens.agent != nil {
+		d.tokens.agent.Begin()
+	}
+	for _, l := range d.peers.links {
+		d.takeStructure(l) // which may have waited for what the others have said
+	}
+	d.singletons.reviewSuccession()
+	d.messenger.dispatchAll()
+	ticks = d.clock.played - played
+	d.controls.takeInputs(ticks) // before the timelines move on from what the player saw
+	d.drawing.keepPhase(elapsed, ticks)
+	d.predictor.matchSpawns()
+	d.messenger.deliverAll()
+	if d.trail != nil {
+		d.trail.messages(now, d.store.news.messages)
+	}
+	d.drawing.advance(elapsed)
+	d.copies.foretold.forget(now)
+	d.store.publish()
+	return ticks
+}
+
+// Flush sends this tick's work.
+func (d *Driver) Flush(now time.Duration) {
+	if d.clock.flushed == d.clock.tick || d.live != nil {
+		return
+	}
+	d.clock.flushed = d.clock.tick
+	d.clock.flushes++
+	if d.tokens.agent != nil {
+		d.tokens.agent.Flush()
+	}
+	d.outbox.trimRings()
+	for _, e := range d.outbox.touched {
+		if d.clock.stepping && e.ours() {
+			d.rewinder.note(e, d.clock.tick)
+		}
+	}
+	d.outbox.record()
+	d.outbox.sweep()
+	d.packer.begin()
+	d.controls.reviewStranded()
+	for _, l := range d.peers.links {
+		if d.clock.flushes%uint32(d.clock.rate) == 0 {
+			l.out.retryWithheld()
+		}
+		d.sendStructure(l)
+		d.packer.preface = d.controls.appendPreface(d.packer.preface, now, l)
+		d.packer.sendPackets(now, l)
+	}
+	d.definer.written = slices.DeleteFunc(d.definer.written, func(e *entity) bool { return e.written == 0 })
+	d.tokens.letGo()
+}

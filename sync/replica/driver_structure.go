@@ -1,0 +1,201 @@
+package replica
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/conduit"
+)
+
+// A structure message is applied whole. It begins with the tick in 32 bits, and in 16 the ticks
+// between sends. If those are 0, notes follow (custody_notes.go). If not, operations, each after its Uint(0):
+//
+//	define   slot Uint(8), a definition
+//	drop     slot Uint(8), why 2 bits; then the new token if it has been passed on, or the
+//	         number of finished matches Uint(0) if it has ended with one
+//	write    the entity's name, component 6 bits, its fields that flow to the owner
+//	receipt  number Uint(8), 1 bit if the message was taken; if not, who has the role, plus 1, Uint(2)
+//	final    fate 2 bits, the number of finished matches Uint(0) if that is its fate, the age of
+//	         the values in ticks Uint(0), a definition
+//	marker   nothing; messages wait for it (message_mailbox.go)
+//	inputs   a run of them, as in a preface (input_backlog.go)
+//	redefine slot Uint(8): one of the receiver's, whose baselines the sender has shed (receive_memory.go)
+//	leaving  nothing (driver_leave.go)
+//	depends  a count Uint(0), and for each the name of a group and an epoch (tokens_confirm.go)
+const (
+	opDefine = iota
+	opDrop
+	opWrite
+	opReceipt
+	opFinal
+	opMarker
+	opInputs
+	opRedefine
+	opLeaving
+	opDepends
+)
+
+// Why a slot is dropped.
+const (
+	dropHidden = iota // or it held a draft
+	dropEnded
+	dropPassed
+	dropFinished
+)
+
+const (
+	structureHeader = 6
+	// A message is closed at batchBits, and none is begun while the receiver is so far behind.
+	// What changes meanwhile is sent as it stands afterwards, which bounds the backlog.
+	batchBits  = 16 << 10 * 8
+	maxBacklog = 128 << 10
+	maxUnread  = 200
+	// The receiver takes so many bytes of messages a tick, and so many operations of one, which is
+	// several times what a batch and the largest group hold.
+	maxTaken, maxOperations = 256 << 10, 1 << 15
+	// hurryTicks is how often a change of hands is repeated unasked. Observers have only a few
+	// ticks in hand before they draw the cutover, too few to wait for news of a loss.
+	hurryTicks = 4
+)
+
+const tooManyOperations = "more changes than a message may hold"
+
+// structureLane is how far the structure messages to and from one peer have come.
+type structureLane struct {
+	queued, applied uint32        // how many we have sent, and have taken
+	taken           int           // bytes of the latter in this tick
+	waitsUntil      time.Duration // the next of them, for a token to be confirmed; 0 if it has had no need to
+	hurry           int           // ticks for which ours are repeated unasked
+
+	// We do not leave before these messages have arrived: the last that its game would miss, and the
+	// last that keeps a routed message from being handed over twice.
+	vital, awaited uint32
+	warned         bool // it has been told that we are leaving
+}
+
+func (d *Driver) sendStructure(l *link) {
+	if l.hurry > 0 {
+		l.hurry--
+		l.Hurry(conduit.Structure)
+	}
+	for l.Backlog(conduit.Structure) <= maxBacklog && l.queued-uint32(l.Delivered(conduit.Structure)) < maxUnread {
+		out := &d.out
+		out.Reset()
+		out.Bits(uint32(d.clock.tick), 32)
+		// Whoever a note makes an owner needs the inputs and the finals first.
+		if l.notes.len() > 0 && l.out.finals.len() == 0 && !d.controls.owesBacklog(l) {
+			out.Bits(0, 16)
+			d.queueStructure(l, l.notes.drain(out.Finish()))
+			if l.notes.grants {
+				l.vital, l.notes.grants = l.queued, l.notes.len() > 0
+			}
+			continue
+		}
+		out.Bits(uint32(d.clock.interval), 16)
+		var said definitionCoder
+		d.writeOperations(l, &said)
+		switch {
+		case out.Len() > structureHeader*8:
+			d.queueStructure(l, said.finish(out))
+		case l.notes.len() == 0:
+			return
+		}
+	}
+}
+
+// writeOperations has each part add what it has for a peer to one structure message.
+func (d *Driver) writeOperations(l *link, said *definitionCoder) {
+	out := &d.out
+	if d.peers.leaving && !l.warned {
+		l.warned = true
+		out.Uint(opLeaving, 0)
+	}
+	d.controls.writeBacklog(out, l)
+	d.messenger.writeReceipts(out, l)
+	d.receiver.writeShed(out, l)
+	d.definer.writeFinals(out, l, said)
+	if l.notes.len() == 0 {
+		d.definer.writeReviews(out, l, said)
+		d.definer.writeToOwner(out, l)
+	}
+}
+
+func (d *Driver) queueStructure(l *link, message []byte) {
+	_, _ = l.Queue(conduit.Structure, message) // MaxGroupBytes and maxBacklog see to it that there is room
+	l.queued++
+}
+
+func (d *Driver) takeStructure(l *link) {
+	for l.taken < maxTaken {
+		message, ok := l.Peek(conduit.Structure)
+		if !ok {
+			l.waitsUntil = 0
+		}
+		if !ok || d.tokens.awaitsConfirmation(l, message) {
+			return
+		}
+		l.applied++
+		l.taken += len(message)
+		if d.trail != nil {
+			d.trail.structure(d.clock.arrived, l.Number, message)
+		}
+		if !d.takeMessage(l, message) {
+			d.stats.Malformed++
+		}
+		l.Pop(conduit.Structure)
+	}
+}
+
+func (d *Driver) takeMessage(l *link, message []byte) bool {
+	if len(message) < structureHeader {
+		return false
+	}
+	tick, interval := int(int32(binary.LittleEndian.Uint32(message))), int(binary.LittleEndian.Uint16(message[4:]))
+	if tick <= 0 || interval > 1000 || !d.peers.believes(l, tick) {
+		return false
+	}
+	if l.tick == 0 || tick > l.tick && d.clock.arrived-l.timeline.observed > snapAt {
+		l.timeline.observe(d.clock, tick)
+	}
+	if d.clock.hear(l, tick); interval == 0 {
+		return d.tokens.takeNotes(l, message[structureHeader:])
+	}
+	l.interval = interval
+	in := wire.ReadBits(message[structureHeader:])
+	var said definitionCoder
+	for operations := 0; !in.Failed() && !in.Done(); operations++ {
+		if operations == maxOperations {
+			d.peers.blame(l, tooManyOperations)
+			in.Fail()
+		}
+		switch in.Uint(0) {
+		case opDefine:
+			d.receiver.takeDefine(l, &said, &in, tick)
+		case opDrop:
+			d.receiver.takeDrop(l, &said, &in, tick)
+		case opWrite:
+			d.receiver.takeWrite(l, &in)
+		case opReceipt:
+			if r := readReceipt(&in); !in.Failed() {
+				d.messenger.settle(l.mail, r)
+			}
+		case opFinal:
+			d.receiver.takeFinal(l, &said, &in, tick)
+		case opMarker:
+			l.mail.passed++
+		case opInputs:
+			d.controls.readRun(l, &in, tick, false)
+		case opRedefine:
+			d.definer.takeRedefine(l, &in)
+		case opLeaving:
+			d.receiver.takeLeaving(l)
+		case opDepends:
+			d.tokens.readDependencies(l, &in)
+		default:
+			in.Fail()
+		}
+	}
+	d.copies.prune()
+	return !in.Failed()
+}

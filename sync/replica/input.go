@@ -1,0 +1,218 @@
+package replica
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/delta"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+const (
+	// MaxInputs is the most bytes of input that one peer gives in a tick, for all its seats.
+	MaxInputs = 768
+	maxSeats  = 32
+	// inputHistory is how many ticks of a peer's inputs are kept. Half of it may lie ahead.
+	inputHistory = 1024
+	// holdFor is how long a peer's last input stands in for those that fail to come.
+	holdFor = 250 * time.Millisecond
+	// lagUnit is the part of a tick in which a controller says what it saw.
+	lagUnit = 1.0 / 16
+	// Beyond the clock's margin, a controller runs from spareLead to spareLead+leadBand ticks further
+	// ahead. An input that is late costs a correction, and so two packets in a row may be lost.
+	spareLead, leadBand = 1, 2
+)
+
+// input is what one peer gave in one tick.
+type input struct {
+	tick  int
+	lag   int // behind the tick, of what it was drawing, in lagUnit
+	seats [][]byte
+}
+
+func (in *input) set(tick, lag int, seats [][]byte) {
+	in.tick, in.lag, in.seats = tick, lag, slices.Grow(in.seats[:0], len(seats))[:len(seats)]
+	for i, seat := range seats {
+		in.seats[i] = append(in.seats[i][:0], seat...)
+	}
+}
+
+func sameInputs(a, b [][]byte) bool { return slices.EqualFunc(a, b, bytes.Equal) }
+
+// inputs is one peer's recent ones.
+type inputs struct {
+	ring   []input
+	newest int
+	// redo is the first tick that was stepped on a guess which has proved wrong, or 0.
+	redo int
+	// late have missed their ticks, and wait to be merged into the next.
+	late, merged input
+}
+
+func (h *inputs) slot(tick int) *input {
+	if h.ring == nil {
+		h.ring = make([]input, inputHistory)
+	}
+	return &h.ring[tick&(inputHistory-1)]
+}
+
+func (h *inputs) has(tick int) bool { return tick <= h.newest && h.slot(tick).tick == tick }
+
+// at returns the input of a tick or, failing that, the last one up to so many ticks before.
+func (h *inputs) at(tick, hold int) *input {
+	if h.merged.tick == tick {
+		return &h.merged
+	}
+	for t := min(tick, h.newest); t > 0 && t >= tick-hold; t-- {
+		if in := h.slot(t); in.tick == t {
+			return in
+		}
+	}
+	return &input{}
+}
+
+// controls is the players' inputs: it gives ours their ticks, sends them, and keeps the other peers'.
+type controls struct {
+	basics
+	outbox *outbox
+
+	merge func(merged []byte, seat int, late, next []byte) []byte
+	held  input
+	given inputs
+	ahead int // the tick that we predict, and give inputs to
+	// stranded are the entities that we control and nobody steps. Their next owners need our inputs
+	// from the tick neededFrom on.
+	stranded   []*entity
+	neededFrom int
+
+	writer  wire.BitWriter
+	reading [maxSeats][]byte
+}
+
+func (ct *controls) set(seats [][]byte) error {
+	total := 0
+	for _, seat := range seats {
+		if total += len(seat); len(seat) > delta.MaxInput || total > MaxInputs || len(seats) > maxSeats {
+			return fmt.Errorf("%w inputs: give up to %d, of %d bytes each and %d in all", ErrInvalid, maxSeats, delta.MaxInput, MaxInputs)
+		}
+	}
+	ct.held.set(0, 0, seats)
+	return nil
+}
+
+func (ct *controls) inputsOf(peer int) *inputs {
+	if peer == ct.peers.self.Number {
+		return &ct.given
+	}
+	if l := ct.peers.link(peer); l != nil {
+		return &l.inputs
+	}
+	return nil
+}
+
+// hold is holdFor, and for a prediction also the time by which that runs ahead of the others' inputs.
+func (ct *controls) hold(predicted bool) int {
+	if predicted {
+		return int(ct.clock.ticks(holdFor)) + 2*max(0, ct.ahead-ct.clock.tick)
+	}
+	return int(ct.clock.ticks(holdFor))
+}
+
+// takeInputs moves the predicted tick on, and gives it our inputs.
+func (ct *controls) takeInputs(ticks int) {
+	if ticks == 0 {
+		return
+	}
+	target, leader := ct.aim()
+	// A tick is added or left out when the input is as it was, so that no press is doubled or lost.
+	steady := sameInputs(ct.held.seats, ct.given.at(ct.ahead, 0).seats)
+	switch miss := target - float64(ct.ahead+ticks); {
+	case miss > 1+spareLead || leader == nil && miss > 0:
+		ticks += int(miss + 0.999)
+	case miss > 0 && steady:
+		ticks++
+	case miss < -inputHistory/2:
+		ct.ahead, ct.given.newest = int(target)-ticks, 0
+	case miss < -leadBand-ct.clock.ticks(holdFor) || steady && (miss < -leadBand || leader == nil && miss < 0):
+		ticks--
+	}
+	ct.ahead += ticks
+	for tick := ct.ahead - min(ticks, ct.clock.rate) + 1; tick <= ct.ahead && len(ct.held.seats) > 0; tick++ {
+		lag := 0
+		if leader != nil && leader.timeline.known {
+			lag = int(max(0, min(float64(tick)-leader.timeline.at, inputHistory))/lagUnit + 0.5)
+		}
+		ct.given.slot(tick).set(tick, lag, ct.held.seats)
+		ct.given.newest = tick
+	}
+}
+
+// aim returns the tick for which an input of now reaches the furthest owner in time, and that owner.
+// Until we control anything, the host counts as one.
+func (ct *controls) aim() (target float64, leader *link) {
+	target = float64(ct.clock.tick)
+	steering := slices.ContainsFunc(ct.peers.links, (*link).steered)
+	for _, l := range ct.peers.links {
+		if heard, known := l.pursuit.Heard(ct.clock.now); known && l.ping.Known() && (l.steered() || !steering && l.Number == ct.peers.host) {
+			if mark := heard + l.pursuit.Lead(ct.clock.now, &l.ping.RTT) + spareLead; leader == nil || mark > target {
+				target, leader = mark, l
+			}
+		}
+	}
+	return max(float64(ct.clock.tick), min(target, float64(ct.clock.tick+inputHistory/4))), leader
+}
+
+// steered reports whether we control any of a peer's entities.
+func (l *link) steered() bool {
+	if l.counted != l.applied {
+		l.counted, l.steers = l.applied, slices.ContainsFunc(l.in.streams, func(s *stream) bool { return s != nil && (s.e != nil || s.draft) && s.flows&codec.Private != 0 })
+	}
+	return l.steers
+}
+
+// takeInput keeps another peer's input, and reports whether it is new and too late for our entities.
+// One that was not due here is never late: it was meant for an earlier owner.
+func (ct *controls) takeInput(h *inputs, tick, lag int, seats [][]byte, due bool) (late bool) {
+	if tick <= max(0, ct.clock.tick-inputHistory/2) || tick > ct.clock.tick+inputHistory/2 || h.slot(tick).tick == tick {
+		return false
+	}
+	late = due && tick <= ct.clock.stepped
+	if guess := h.at(tick, ct.hold(!late)); due && tick <= max(ct.clock.stepped, ct.clock.guessed) && !sameInputs(guess.seats, seats) {
+		if late {
+			ct.stats.LateInputs++
+		}
+		switch {
+		case late && ct.clock.stepped-tick >= int(ct.clock.ticks(ct.options.Rewind)+0.5) && ct.merge != nil:
+			ct.mergeInto(&h.late, h.late.seats, seats)
+		case h.redo == 0 || tick < h.redo:
+			h.redo = tick
+		}
+	}
+	h.slot(tick).set(tick, lag, seats)
+	h.newest = max(h.newest, tick)
+	return late
+}
+
+func (ct *controls) mergeInto(dst *input, late, next [][]byte) {
+	merged := slices.Clone(next)
+	for seat := range min(len(late), len(next)) {
+		merged[seat] = ct.merge(nil, seat, late[seat], next[seat])
+		merged[seat] = merged[seat][:min(len(merged[seat]), delta.MaxInput)]
+	}
+	dst.set(dst.tick, dst.lag, merged)
+}
+
+// mergeLate puts what came too late into the inputs of a tick.
+func (ct *controls) mergeLate(tick int) {
+	for _, l := range ct.peers.links {
+		if h := &l.inputs; len(h.late.seats) > 0 {
+			next := *h.at(tick, ct.hold(false))
+			h.merged.tick, h.merged.lag = tick, next.lag
+			ct.mergeInto(&h.merged, h.late.seats, next.seats)
+			h.late.seats = h.late.seats[:0]
+		}
+	}
+}

@@ -1,0 +1,208 @@
+package replica
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/delta"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// Inputs travel in a preface, before the tick's first packet or alone, and under no budget. It has
+// its length in 3 bytes, a 0 where no conduit's packet has one, and then in bits:
+//
+//	tick 31, stamp 16, 1 if an echo of 16 follows
+//	1 if we are getting the receiver's inputs: the newest Int(4) from tick, 1 if any has come late,
+//	    and Uint(3) back from tick: up to there, the receiver has every change to our entities
+//	1 if we want such answers though we give it no inputs
+//	1 if ours follow: the first Int(4) from tick, how many Uint(2), and for each:
+//	    the change of lag Int(1), 1 if a new number of seats Uint(0) follows, and each seat's delta
+const (
+	prefaceHeader = 4
+	maxInputBits  = (MaxPacket - 60) * 8
+	// maxRun is the most ticks in one preface. Older ones are of no use to the owner by then.
+	maxRun = 128
+	// An owner answers a peer for answerFor after its inputs. A predictor that sends it none asks.
+	answerFor, askEvery = time.Second, 100 * time.Millisecond
+)
+
+const tooManyInputs = "more inputs than a packet may hold"
+
+// exchange is our trade in inputs with one peer.
+type exchange struct {
+	inputs    inputs
+	listening time.Duration // until when we answer them
+	predicted bool          // we have predicted one of its entities since we last asked
+	asked     time.Duration
+	late      bool
+	ping      clock.Ping
+	pursuit   clock.Pursuit
+	acked     int // of ours
+	backlog   int // the newest of ours that we have sent it reliably
+	settled   int // we have every change to its entities up to here
+	steers    bool
+	counted   uint32 // link.applied, when steers was found
+}
+
+// appendPreface appends this tick's preface for a peer, if there is call for one.
+func (ct *controls) appendPreface(b []byte, now time.Duration, l *link) []byte {
+	sends := ct.given.newest > max(l.acked, ct.ahead-maxRun) && (ct.options.ShareInputs || l.Number == ct.peers.host || l.steered())
+	answers, asks := now < l.listening, l.predicted && !sends && now-l.asked >= askEvery
+	if !sends && !answers && !asks {
+		return b
+	}
+	out := &ct.writer
+	out.Reset()
+	out.Bits(uint32(ct.clock.tick), 31)
+	out.Bits(uint32(clock.StampAt(now)), 16)
+	if echo, ok := l.ping.Echo(now); out.Bool(ok) {
+		out.Bits(uint32(echo), 16)
+	}
+	if out.Bool(answers) {
+		out.Int(max(l.inputs.newest-ct.clock.tick, -inputHistory), 4)
+		out.Bool(l.late)
+		out.Uint(min(ct.clock.tick-ct.outbox.settledFor(l), inputHistory), 3)
+		l.late = false
+	}
+	if out.Bool(asks) {
+		l.predicted, l.asked = false, now
+	}
+	if out.Bool(sends) {
+		ct.writeRun(out, l.acked)
+	}
+	body := out.Finish()
+	return append(binary.LittleEndian.AppendUint32(b, uint32(len(body))), body...)
+}
+
+// writeRun writes as many of our newest inputs as are unacknowledged, and fit.
+func (ct *controls) writeRun(out *wire.BitWriter, acked int) {
+	h := &ct.given
+	first, size := h.newest, 0
+	for first > max(acked+1, h.newest-maxRun+1) && h.slot(first-1).tick == first-1 {
+		size += inputBits(h.slot(first-1), h.slot(first))
+		if size+inputBits(&input{}, h.slot(first-1)) > maxInputBits {
+			break
+		}
+		first--
+	}
+	ct.writeInputs(out, first, h.newest)
+}
+
+// writeInputs writes a run of ours.
+func (ct *controls) writeInputs(out *wire.BitWriter, first, last int) {
+	out.Int(max(first-ct.clock.tick, -inputHistory), 4)
+	out.Uint(last-first, 2)
+	for tick, before := first, (&input{}); tick <= last; tick++ {
+		in := ct.given.slot(tick)
+		if out.Int(in.lag-before.lag, 1); out.Bool(len(in.seats) != len(before.seats)) {
+			out.Uint(len(in.seats), 0)
+		}
+		for i, seat := range in.seats {
+			delta.Write(out, before.seat(i), seat)
+		}
+		before = in
+	}
+}
+
+func (in *input) seat(i int) []byte {
+	if i < len(in.seats) {
+		return in.seats[i]
+	}
+	return nil
+}
+
+func inputBits(before, in *input) int {
+	size := 48
+	for i, seat := range in.seats {
+		size += delta.Bound(before.seat(i), seat)
+	}
+	return size
+}
+
+// receiveInputs takes a packet's preface, if it has one, and returns the rest.
+func (ct *controls) receiveInputs(l *link, packet []byte) (rest []byte, ok bool) {
+	if len(packet) < prefaceHeader || packet[prefaceHeader-1] != 0 {
+		return packet, len(packet) > 0
+	}
+	size, packet := int(binary.LittleEndian.Uint32(packet)), packet[prefaceHeader:]
+	if size > len(packet) || !ct.takePreface(l, wire.ReadBits(packet[:size])) {
+		return nil, false
+	}
+	return packet[size:], true
+}
+
+func (ct *controls) takePreface(l *link, in wire.BitReader) bool {
+	now, tick, stamp := ct.clock.arrived, int(in.Bits(31)), clock.Stamp(in.Bits(16))
+	echoes, echo := in.Bool(), clock.Stamp(0)
+	if echoes {
+		echo = clock.Stamp(in.Bits(16))
+	}
+	answers, acked, late, unsettled := in.Bool(), 0, false, 0
+	if answers {
+		acked, late, unsettled = tick+in.Int(4), in.Bool(), in.Uint(3)
+	}
+	if in.Failed() || tick == 0 || !ct.peers.believes(l, tick) {
+		return false
+	}
+	if tick > l.tick {
+		l.timeline.observe(ct.clock, tick)
+	}
+	ct.clock.hear(l, tick)
+	if l.ping.Heard(now, stamp); echoes {
+		l.ping.Echoed(now, echo)
+	}
+	if l.pursuit.Observe(now, float64(tick)); answers {
+		l.pursuit.Report(now, late, &l.ping.RTT)
+		if l.acked = max(l.acked, min(acked, ct.given.newest)); unsettled < inputHistory {
+			l.settled = max(l.settled, tick-unsettled)
+		}
+	}
+	asks, sends := in.Bool(), in.Bool()
+	if asks || sends {
+		l.listening = now + answerFor
+	}
+	if sends {
+		ct.readRun(l, &in, tick, l.inputs.newest > 0)
+	}
+	return !in.Failed() && in.Done()
+}
+
+// readRun takes what writeInputs wrote. See takeInput for due.
+func (ct *controls) readRun(l *link, in *wire.BitReader, tick int, due bool) {
+	first, count := tick+in.Int(4), in.Uint(2)+1
+	if count > maxRun {
+		ct.peers.blame(l, tooManyInputs)
+		in.Fail()
+	}
+	seats, lag := ct.reading[:0], 0
+	for t := first; t < first+count && !in.Failed(); t++ {
+		if lag += in.Int(1); in.Bool() {
+			n := in.Uint(0)
+			if n > maxSeats {
+				ct.peers.blame(l, tooManyInputs)
+				in.Fail()
+				return
+			}
+			for i := len(seats); i < n; i++ {
+				if seats = seats[:i+1]; seats[i] == nil {
+					seats[i] = make([]byte, delta.MaxInput)
+				}
+				seats[i] = seats[i][:0]
+			}
+			seats = seats[:n]
+		}
+		total := 0
+		for i := range seats {
+			seats[i] = delta.Read(in, seats[i])
+			total += len(seats[i])
+		}
+		if total > MaxInputs && !in.Failed() {
+			ct.peers.blame(l, tooManyInputs)
+			in.Fail()
+		}
+		if !in.Failed() {
+			l.late = ct.takeInput(&l.inputs, t, lag, seats, due) || l.late
+		}
+	}
+}

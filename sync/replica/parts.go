@@ -1,0 +1,75 @@
+package replica
+
+import (
+	"cmp"
+
+	"github.com/tandem/tandem/authority"
+)
+
+// parts is all that a world holds. Each part owns its state, and calls only parts that stand above it here.
+// World, Driver and Custody are three ways in: for the game, for the transport and for package handoff.
+type parts struct {
+	basics
+	outbox     outbox
+	definer    definer
+	packer     packer
+	drawing    drawing
+	controls   controls
+	tokens     tokens
+	rewinder   rewinder
+	author     author
+	singletons singletons
+	copies     copies
+	receiver   receiver
+	unpacker   unpacker
+	predictor  predictor
+	stepper    stepper
+	messenger  messenger
+
+	live  *World // that this one trails, if it is a delayed spectator's
+	trail *trail // to the world that trails this one
+}
+
+// basics is what every part may use: the time, the peers, what exists, and the settings.
+type basics struct {
+	clock   *ticker
+	peers   *peers
+	store   *store
+	options *Options
+	stats   *Stats
+	limit   memoryLimit
+}
+
+func newBasics(c Config) basics {
+	o := c.withDefaults()
+	b := basics{clock: newTicker(c.TickRate, o), options: &o, stats: &Stats{}, limit: memoryLimit(cmp.Or(c.Memory, DefaultMemory))}
+	b.peers = &peers{clock: b.clock, self: c.Self, host: -1, blamed: c.Blame, members: &authority.Membership{}}
+	b.store = &store{
+		clock: b.clock, peers: b.peers, schema: cmp.Or(c.Schema, &Schema{}),
+		shapes: map[components]*shape{}, byID: map[Entity]*entity{}, groups: map[Entity]*group{}, origins: map[origin]birth{},
+	}
+	return b
+}
+
+func newParts(c Config) *parts {
+	b := newBasics(c)
+	p := &parts{basics: b}
+	p.outbox = outbox{basics: b}
+	p.definer = definer{basics: b, outbox: &p.outbox}
+	p.packer = packer{basics: b, outbox: &p.outbox, send: c.Send}
+	p.drawing = drawing{basics: b, lingering: lingering{byID: map[Entity]*remnant{}}}
+	p.controls = controls{basics: b, outbox: &p.outbox, merge: c.Merge}
+	p.tokens = tokens{basics: b, outbox: &p.outbox, drawing: &p.drawing, controls: &p.controls}
+	p.rewinder = rewinder{basics: b, outbox: &p.outbox}
+	p.author = author{basics: b, outbox: &p.outbox, definer: &p.definer, tokens: &p.tokens, rewinder: &p.rewinder}
+	p.singletons = singletons{basics: b, outbox: &p.outbox, author: &p.author}
+	p.copies = copies{basics: b, drawing: &p.drawing, tokens: &p.tokens, singletons: &p.singletons}
+	p.receiver = receiver{
+		basics: b, outbox: &p.outbox, definer: &p.definer, drawing: &p.drawing, controls: &p.controls, tokens: &p.tokens, singletons: &p.singletons, copies: &p.copies,
+	}
+	p.unpacker = unpacker{basics: b, drawing: &p.drawing, copies: &p.copies, receiver: &p.receiver}
+	p.predictor = predictor{basics: b, drawing: &p.drawing, controls: &p.controls, rewinder: &p.rewinder, guessGroup: group{guess: true}}
+	p.stepper = stepper{basics: b, outbox: &p.outbox, controls: &p.controls, rewinder: &p.rewinder, author: &p.author, predictor: &p.predictor}
+	p.messenger = messenger{basics: b, singletons: &p.singletons, loopback: newMailbox(c.Self.Number, nil), routes: routes{byKey: map[routeKey]*route{}}}
+	return p
+}

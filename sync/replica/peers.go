@@ -1,0 +1,90 @@
+package replica
+
+import (
+	"math"
+	"time"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/tokenwire"
+	"github.com/tandem/tandem/sync/replica/internal/conduit"
+)
+
+const (
+	// maxCounter is the most that the bit coder takes.
+	maxCounter = 1<<30 - 1
+	longAgo    = math.MinInt32
+)
+
+// peers is who this world exchanges with, and how each stands in the room.
+type peers struct {
+	clock    *ticker
+	self     Peer
+	host     int // -1 for none
+	links    []*link
+	leaving  bool // we are
+	trailing bool // this world is a delayed spectator's, and sends nothing
+	blamed   func(peer Peer, what string)
+
+	// members is kept up to date by the broker. Without one it is empty, and every link takes part.
+	members  *authority.Membership
+	brokered bool
+}
+
+// link is our dealings with one other peer. Its first fields are for all parts, and each later one has one owner.
+type link struct {
+	Peer
+	*conduit.Conduit
+	tick, interval int           // its newest, and between its sends
+	heard          time.Duration // when that tick came
+	leaving        bool
+
+	structureLane
+	out      outbound
+	in       inbound
+	timeline timeline
+	notes    notes
+	mail     *mailbox
+	exchange
+}
+
+func (ps *peers) link(number int) *link {
+	for _, l := range ps.links {
+		if l.Number == number {
+			return l
+		}
+	}
+	return nil
+}
+
+func (ps *peers) void(h authority.Holder, terms authority.PackedTerms) bool {
+	return terms != 0 && ps.members.Void(h, terms)
+}
+
+// takesPart reports whether a peer is present in the match just now.
+func (ps *peers) takesPart(peer int) bool {
+	return (peer == ps.self.Number || ps.link(peer) != nil) && (!ps.brokered || ps.members.Member(peer).Present)
+}
+
+// hasFinished reports whether we have seen so many matches finish. If we are cut off, our side of one
+// may play on with what has ended for the other.
+func (ps *peers) hasFinished(matches int) bool { return !ps.brokered || ps.members.Matches >= matches }
+
+// A peer is blamed only for what no World sends, whatever it has been told. So not for a value, a name
+// or a token that fails to parse, which it may have inherited; nor for a kind of operation or note that
+// a later release may have added. Those are only counted.
+
+func (ps *peers) blame(l *link, what string) {
+	if ps.blamed != nil {
+		ps.blamed(l.Peer, what)
+	}
+}
+
+// believes reports whether a peer's tick can be one. A world that is itself near the last blames nobody.
+// A host can bring one guest to MaxTick, from where that counts on, so the limit lies weeks beyond.
+func (ps *peers) believes(l *link, tick int) bool {
+	if tick > tokenwire.MaxTick/2*3 && ps.clock.tick < tokenwire.MaxTick/4*3 {
+		ps.blame(l, "a tick that no room reaches")
+		return false
+	}
+	return true
+}

@@ -1,0 +1,106 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// copies makes, changes and removes our copies of other peers' entities, and tells the game of that.
+type copies struct {
+	basics
+	drawing    *drawing
+	tokens     *tokens
+	singletons *singletons
+
+	onArrive [MaxComponents]hook
+	hooked   components // those with an onArrive
+	thinned  []*group   // a new owner's definitions of them are coming in
+	// foretold are the numbers of the last events that a leaving owner has sent ahead of their entities.
+	foretold recent[map[ring]int]
+}
+
+// enrol finds or makes a definition's entity in a group of copies, and gives it its structure.
+func (cp *copies) enrol(g *group, d *definition) *entity {
+	e := cp.store.byID[d.id]
+	if e == nil {
+		cp.drawing.stopLingering(cp.drawing.lingering.byID[d.id])
+		e = &entity{id: d.id, slot: none, group: g, singleton: d.singleton}
+		cp.store.reshape(e, d.shape.components)
+		if cp.store.list(e); d.origin.by != 0 {
+			e.life = &life{origin: d.origin}
+		}
+		if g.members = append(g.members, e); !e.singleton {
+			cp.store.news.changes = append(cp.store.news.changes, Change{Kind: Spawned, Entity: e.id})
+		}
+	}
+	cp.store.reshapeCopy(e, d.shape, d.value)
+	e.parent, e.controller = d.parent, d.controller
+	return e
+}
+
+// apply makes next, which it may change, an entity's current value.
+func (cp *copies) apply(e *entity, next codec.Sample) {
+	for i := range (cp.hooked & e.shape.components).all() {
+		if current, part := e.shape.part(e.value, i), e.shape.part(next.Value, i); !cp.onArrive[i](e.id, current, part) {
+			assign(&part, current)
+		}
+	}
+	cp.noteEvents(e, next.Value)
+	assign(&e.value, next.Value)
+	e.tick = next.Tick
+	cp.drawing.show(e, next)
+}
+
+// applyDefinition gives a copy the values of a definition, whose shape it has.
+func (cp *copies) applyDefinition(e *entity, d *definition, tick int) {
+	next := codec.Sample{Tick: tick}
+	assign(&next.Value, d.value)
+	if d.controller == cp.peers.self.Number {
+		e.shape.Copy(next.Value, e.value, codec.ToOwner)
+	}
+	e.shown.dropFrom(tick)
+	cp.apply(e, next)
+}
+
+// prune despawns the members that a new owner has not named. It names all in one message.
+func (cp *copies) prune() {
+	for _, g := range cp.thinned {
+		if g.Role == authority.Copy {
+			cp.removeCopies(g, false, func(e *entity) bool { return e.from == nil || e.from.token.Epoch != g.Epoch })
+		}
+	}
+	clear(cp.thinned)
+	cp.thinned = cp.thinned[:0]
+}
+
+// removeCopies despawns some of a group's copies at once. ended says that they will never be back.
+func (cp *copies) removeCopies(g *group, ended bool, goes func(*entity) bool) {
+	cp.takeOut(g, 0, goes)
+	cp.tokens.retire(g, ended)
+}
+
+// endCopies is removeCopies for those that their owner despawned in a tick. They are drawn up to that.
+func (cp *copies) endCopies(g *group, tick int, goes func(*entity) bool) {
+	cp.takeOut(g, tick, goes)
+	cp.tokens.retire(g, true)
+}
+
+func (cp *copies) takeOut(g *group, endedAt int, goes func(*entity) bool) {
+	g.members = slices.DeleteFunc(g.members, func(e *entity) bool {
+		if !goes(e) {
+			return false
+		}
+		e.detach()
+		e.written = 0
+		cp.store.unlist(e)
+		cp.store.gone.put(cp.clock.now, e.id, struct{}{})
+		if e.singleton {
+			cp.singletons.mergeFormerHost(e)
+		} else {
+			cp.drawing.dismiss(e, endedAt)
+		}
+		return true
+	})
+}

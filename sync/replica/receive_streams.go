@@ -1,0 +1,294 @@
+package replica
+
+import (
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/tokenwire"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// receiver takes each sender's definitions, drops and last values. It keeps the streams that they
+// begin and end, within that sender's share of memory, and decides which of them a copy follows.
+type receiver struct {
+	basics
+	outbox     *outbox
+	definer    *definer
+	drawing    *drawing
+	controls   *controls
+	tokens     *tokens
+	singletons *singletons
+	copies     *copies
+}
+
+// inbound is what we have of one sender's entities.
+type inbound struct {
+	streams []*stream // by its slots
+	load    int       // how many of those there are
+	floor   horizonFloor
+	held    holdings
+}
+
+// stream is what one peer sends of one entity, under one token. Several may come at once: the
+// owner's, an earlier owner's, and claimants'. All are decoded, since their packets are shared
+// with other entities, but only the owner's has a copy to write to.
+type stream struct {
+	e       *entity // nil unless the copy follows it
+	defined uint32  // the number of the structure message
+	shape   *shape
+	flows   codec.Flow
+	past    history // as they came
+
+	id    Entity
+	group Entity
+	terms authority.PackedTerms
+	link  *link
+	slot  int
+	token authority.Token
+	draft bool        // it is a claimant's draft
+	first codec.Value // the definition's
+
+	undrawn history // a draft's values, until its claimant has won
+	// What it counts for in its link's holdings: without its past values, and those.
+	bytes, spare int
+}
+
+func (in *inbound) stream(slot int) *stream {
+	if slot < len(in.streams) {
+		return in.streams[slot]
+	}
+	return nil
+}
+
+// rest is a value with the fields that the stream does not carry.
+func (s *stream) rest() codec.Value {
+	if s.e != nil {
+		return s.e.value
+	}
+	return s.first
+}
+
+func (e *entity) detach() {
+	if e.from != nil {
+		e.from.e, e.from = nil, nil
+	}
+}
+
+func (rc *receiver) takeDefine(l *link, said *definitionCoder, in *wire.BitReader, tick int) {
+	slot := in.Uint(8)
+	if slot >= MaxEntities {
+		rc.peers.blame(l, "more entities than a peer may own")
+		in.Fail()
+	}
+	if d := said.read(rc.store, in, codec.Public|codec.Private, codec.Public); in.Failed() || !rc.takeDefinition(l, slot, &d, tick) {
+		in.Fail()
+	}
+}
+
+// takeDefinition begins a stream, and reports whether a World could have sent it.
+func (rc *receiver) takeDefinition(l *link, slot int, d *definition, tick int) bool {
+	d.signedBy(l)
+	old := l.in.stream(slot)
+	if old != nil && (old.id != d.id || d.draft) {
+		rc.dropStream(old, 0)
+		old = nil
+	}
+	if !rc.mayDefine(l, d) {
+		return false
+	}
+	if rc.crowded(l, blameShare) {
+		rc.peers.blame(l, "more entities than the room has memory for")
+		return false
+	}
+	s := &stream{
+		id: d.id, group: d.group, terms: d.terms, link: l, slot: slot, defined: l.applied, token: d.token, draft: d.draft,
+		shape: d.shape, flows: flowsTo(d.controller, rc.peers.self.Number), first: d.value, bytes: footprint(d.value) + d.footprint(),
+	}
+	for slot >= len(l.in.streams) {
+		l.in.streams = append(l.in.streams, nil)
+	}
+	l.in.streams[slot] = s
+	l.in.held.add(s.bytes, 0)
+	s.past.add(tick, 0, d.value)
+	if d.draft {
+		rc.drawing.takeDraft(s, codec.Sample{Tick: tick, Value: d.value})
+	} else if rc.peers.members.Follows(rc.store.ownership(d.group), d.token, d.terms) && rc.hasParent(d) {
+		rc.follow(s, d, tick)
+	}
+	s.weigh()
+	rc.tokens.miss(s)
+	if old == nil {
+		l.in.load++
+		return true
+	}
+	rc.release(old, true)
+	if old.e != nil {
+		old.e.detach()
+		rc.copies.thinned = append(rc.copies.thinned, rc.store.byID[d.id].group)
+	}
+	return true
+}
+
+// hasParent reports whether a child's parent has come under the same token. If we have turned that
+// down, the owner is asked for the whole group again.
+func (rc *receiver) hasParent(d *definition) bool {
+	parent := rc.store.byID[d.parent]
+	return d.parent == 0 || d.terms == 0 || parent != nil && parent.from != nil && parent.from.token == d.token
+}
+
+// mayDefine refuses to let a peer speak for another, or to change what never changes.
+func (rc *receiver) mayDefine(l *link, d *definition) bool {
+	own := func(id Entity) bool { return uint32(id>>32) == l.Space }
+	g, e := rc.store.groups[d.group], rc.store.byID[d.id]
+	switch {
+	case d.token.Owner.Peer != l.Number || d.token.Owner.Space != l.Space,
+		d.token.Epoch == (authority.Epoch{}) && (!own(d.id) || !own(d.group) || d.draft):
+		rc.peers.blame(l, "another peer's entity")
+	case g != nil && g.Terms != d.terms, e != nil && (e.group != g || e.singleton != d.singleton), rc.store.squats(d):
+	default:
+		return e != nil || g == nil || len(g.members) < 2*MaxGroup // a new owner's may come before the old one's go
+	}
+	rc.stats.Unauthorised++
+	return false
+}
+
+// follow makes a stream the source of its entity's copy.
+func (rc *receiver) follow(s *stream, d *definition, tick int) {
+	was, g := rc.store.ownership(d.group), rc.store.groups[d.group]
+	if g == nil {
+		g = &group{name: d.group, link: s.link, Ownership: authority.Ownership{Token: d.token, Terms: d.terms, Role: authority.Stale}}
+		rc.store.groups[g.name] = g
+		rc.store.stale++
+	}
+	rc.tokens.learn(g, d.token)
+	if g.Role == authority.Stale {
+		rc.copies.thinned = append(rc.copies.thinned, g)
+		if rc.store.setRole(g, authority.Copy); g.link != s.link {
+			rc.drawing.relink(g, s.link, g.drawnAt())
+		}
+	}
+	g.Settings, g.every, g.Marks, g.cadence = d.Settings, d.every, d.marks, s.link.interval
+
+	e := rc.copies.enrol(g, d)
+	if e.singleton && s.link.Number == rc.peers.host {
+		rc.singletons.single = e
+	}
+	succeeds := e.tick != 0 && (e.from == nil || e.from.token.Epoch != s.token.Epoch)
+	if succeeds && d.token.Giver == (authority.Holder{}) && e.current() == e {
+		rc.drawing.startFade(e) // it has been drawn running on beyond its lost owner's last value
+	}
+	e.detach()
+	e.from, s.e, e.unsure = s, e, e.shape.components
+	if succeeds && d.controller == rc.peers.self.Number {
+		for i := range e.shape.all() { // what we last told the old owner may have come too late
+			if rc.store.schema.layouts[i].Flows()&codec.ToOwner != 0 {
+				rc.definer.owe(e, i)
+			}
+		}
+	}
+	g.asOf = 0
+	rc.copies.applyDefinition(e, d, tick)
+	if s.link.leaving {
+		rc.controls.strand(e)
+	}
+	if was.Role != authority.Copy || was.Epoch != g.Epoch {
+		rc.tokens.changed(g.name, was)
+	}
+}
+
+func (rc *receiver) takeDrop(l *link, said *definitionCoder, in *wire.BitReader, tick int) {
+	var next authority.Token
+	var matches int
+	slot, why := in.Uint(8), in.Bits(2)
+	switch why {
+	case dropPassed:
+		next = said.readToken(in)
+	case dropFinished:
+		matches = in.Uint(0)
+	}
+	s := l.in.stream(slot)
+	if in.Failed() || s == nil {
+		return
+	}
+	early := why == dropFinished && !rc.peers.hasFinished(matches)
+	if why == dropHidden || why == dropPassed || early {
+		tick = 0
+	}
+	if s.e != nil && s.e.group.Terms != 0 && rc.tokens.agent != nil && rc.store.stale < MaxEntities {
+		switch g := s.e.group; {
+		case early:
+			rc.tokens.cutOff(g)
+		case why != dropPassed:
+		case next.Epoch == g.Epoch && s.token.Epoch == g.Epoch:
+			rc.tokens.cutOff(g) // its owner has learnt before us that it is void, and the copy may be needed
+		default:
+			rc.tokens.learn(g, next)
+		}
+	}
+	rc.dropStream(s, tick)
+}
+
+// dropStream ends a stream, and its copy too unless the group has been passed on. endedAt is the tick
+// in which the entity was despawned, or 0 if it was not.
+func (rc *receiver) dropStream(s *stream, endedAt int) {
+	ended := endedAt != 0
+	s.link.in.streams[s.slot] = nil
+	s.link.in.load--
+	e := s.e
+	if claimed := rc.store.byID[s.id]; s.draft && ended && claimed != nil && claimed.group.Owner == s.token.Owner {
+		e = claimed // the claimant was granted the entity, and despawned it at once
+	}
+	switch {
+	case e == nil:
+	case e.ours() || s.token.Epoch != e.group.Epoch:
+		if s.e != nil {
+			e.detach()
+		}
+	case ended: // a child goes too, since this sender may never have had a stream of it
+		rc.copies.endCopies(e.group, endedAt, e.family())
+	default:
+		rc.copies.removeCopies(e.group, false, e.family())
+	}
+	rc.release(s, false)
+}
+
+// loseStreams ends those of a peer that has gone. What can change hands is kept, as a stale copy.
+func (rc *receiver) loseStreams(l *link) {
+	for _, s := range l.in.streams {
+		switch {
+		case s == nil || s.e == nil:
+		case s.e.group.Terms != 0 && rc.tokens.agent != nil:
+			rc.tokens.cutOff(s.e.group)
+		default:
+			rc.dropStream(s, 0)
+		}
+	}
+}
+
+func (rc *receiver) takeLeaving(l *link) {
+	l.leaving = true
+	for _, s := range l.in.streams {
+		if s != nil && s.e != nil {
+			rc.controls.strand(s.e)
+		}
+	}
+}
+
+func (rc *receiver) takeWrite(l *link, in *wire.BitReader) {
+	e, i := rc.store.byID[tokenwire.ReadName[Entity](in)], rc.store.readComponent(in)
+	if in.Failed() {
+		return
+	}
+	part, has := rc.store.shapeOf(1<<i), e != nil && e.ours() && e.shape.has(i)
+	next := codec.Sample{Value: rc.store.zero(part)}
+	if has {
+		assign(&next.Value, e.shape.part(e.value, i))
+	}
+	switch part.Decode(in, codec.ToOwner, &next, nil); {
+	case in.Failed() || !has || rc.peers.leaving: // its controller will tell the next owner, if there is one
+	case e.controller != l.Number:
+		rc.stats.Unauthorised++
+	case rc.copies.onArrive[i] == nil || rc.copies.onArrive[i](e.id, e.shape.part(e.value, i), next.Value):
+		part.Copy(e.shape.part(e.value, i), next.Value, codec.ToOwner)
+		rc.outbox.resized(e)
+	}
+}

@@ -1,0 +1,182 @@
+package replica
+
+import (
+	"math/bits"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+	"github.com/tandem/tandem/sync/replica/internal/conduit"
+)
+
+// unpacker decodes the values in a packet, and applies all of them or none.
+type unpacker struct {
+	basics
+	drawing  *drawing
+	copies   *copies
+	receiver *receiver
+
+	staged []staged
+	past   []codec.Sample // the baselines of the record that is being read
+}
+
+// staged is a record that has been read. None is applied until all of its packet's can be.
+type staged struct {
+	from  *stream
+	early bool
+	codec.Sample
+}
+
+// horizonFloor trails the sender's horizon, so that we know which baselines a packet that was
+// overtaken may still need. One from further back is refused.
+type horizonFloor struct {
+	floor, next uint32
+	since       int // the sender's tick
+}
+
+// floorLag is how many ticks a packet may be overtaken by, at least.
+const floorLag = 4
+
+func (f *horizonFloor) note(tick int, horizon uint32) {
+	if tick-f.since >= floorLag && horizon >= f.next {
+		f.floor, f.next, f.since = f.next, horizon, tick
+	}
+}
+
+// nearest returns the number nearest to around that has these low bits.
+func nearest(low uint32, around int) int {
+	return around + int(int32(low-uint32(around))<<(32-lowBits)>>(32-lowBits))
+}
+
+// takeValues applies a packet's records, all or none, and reports which.
+func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
+	in := wire.ReadBits(a.Tail)
+	var tick int
+	if in.Bool() {
+		tick = nearest(in.Bits(lowBits), l.tick)
+	} else {
+		tick = int(int32(in.Bits(32)))
+	}
+	queued := uint32(nearest(in.Bits(lowBits), int(l.applied)))
+	up.staged = up.staged[:0]
+	if !up.peers.believes(l, tick) {
+		in.Fail()
+	}
+	usable := tick > 0 && !in.Failed()
+	if usable { // even if it is refused: that may be for lack of the room that this makes
+		l.in.floor.note(tick, a.Horizon)
+		usable = !up.receiver.crowded(l, shedFrom+2)
+	}
+	for slot := -1; usable && !in.Failed() && !in.Done(); {
+		kind := uint32(kindDelta)
+		switch skipped := in.Uint(0); {
+		case skipped == escape:
+			kind, slot = in.Bits(2), in.Uint(8)
+		case skipped < escape:
+			slot += skipped + 1
+		default:
+			slot += skipped
+		}
+		if kind > kindEarly || slot >= MaxEntities {
+			in.Fail()
+		} else {
+			usable = up.stage(l, &in, kind, slot, tick, queued, a.Horizon)
+		}
+	}
+	if in.Failed() || tick <= 0 {
+		up.stats.Malformed++
+		return false
+	}
+	if !usable {
+		return false
+	}
+	if tick > l.tick || !l.timeline.known {
+		l.timeline.observe(up.clock, tick)
+	}
+	up.clock.hear(l, tick)
+	for i := range up.staged {
+		s := &up.staged[i]
+		if !s.early {
+			s.from.past.add(tick, a.Seq, s.Value)
+		}
+		switch e := s.from.e; {
+		case s.from.draft:
+			up.drawing.takeDraft(s.from, s.Sample)
+		case e == nil: // its sender is not, or no longer, the owner
+		case tick > e.tick:
+			up.copies.apply(e, s.Sample)
+		case up.copies.hooked&e.shape.components == 0: // it was overtaken, and may yet be drawn
+			up.drawing.show(e, s.Sample)
+		}
+		s.from.weigh()
+	}
+	return true
+}
+
+// stage reads one record. It returns false if the packet speaks of things as they no longer are.
+func (up *unpacker) stage(l *link, in *wire.BitReader, kind uint32, slot, tick int, queued, horizon uint32) bool {
+	from := l.in.stream(slot)
+	if kind == kindEarly {
+		if defined, size := queued-uint32(in.Uint(0)), in.Uint(6); from == nil || from.defined != defined {
+			for ; size > 0 && !in.Failed(); size -= 32 {
+				in.Bits(uint(min(size, 32)))
+			}
+			return true
+		}
+	}
+	if from == nil || from.defined > queued {
+		return false
+	}
+	up.past = up.past[:0]
+	if kind != kindEarly {
+		from.forgetBefore(l.in.floor.floor)
+		if shed := from.past.count == 0; shed || from.past.count >= maxPast || kind == kindDelta && !up.baselines(from, tick, horizon) {
+			return false
+		}
+	}
+	if n := len(up.staged); n < cap(up.staged) {
+		up.staged = up.staged[:n+1] // with the memory that it had
+	} else {
+		up.staged = append(up.staged, staged{})
+	}
+	s := &up.staged[len(up.staged)-1]
+	s.from, s.early, s.Tick = from, kind == kindEarly, tick
+	assign(&s.Value, from.rest())
+	from.shape.Decode(in, from.flows, &s.Sample, up.past)
+	return true
+}
+
+// newestBy returns the index of the newest sample that came by a horizon, or -1.
+func (s *stream) newestBy(horizon uint32) int {
+	i := s.past.count - 1
+	for i >= 0 && s.past.at(i).seq > horizon {
+		i--
+	}
+	return i
+}
+
+func (s *stream) forgetBefore(horizon uint32) {
+	if i := s.newestBy(horizon); i >= 0 {
+		for oldest := s.past.at(i).Tick - codec.Span; s.past.at(0).Tick < oldest; {
+			s.past.dropOldest()
+		}
+	}
+}
+
+// baselines puts in up.past the samples that the sender has coded a record against.
+func (up *unpacker) baselines(from *stream, tick int, horizon uint32) bool {
+	at := from.newestBy(horizon)
+	if at < 0 || from.past.at(at).Tick >= tick {
+		return false
+	}
+	newest, have := from.past.at(at).Tick, uint32(0)
+	for i := at; i >= 0 && newest-from.past.at(i).Tick <= codec.Span; i-- {
+		have |= 1 << (newest - from.past.at(i).Tick)
+	}
+	for rest := from.shape.Choose(have); rest != 0; rest &= rest - 1 {
+		for newest-from.past.at(at).Tick < bits.TrailingZeros32(rest) {
+			at--
+		}
+		up.past = append(up.past, from.past.at(at).Sample)
+	}
+	return true
+}

@@ -1,0 +1,168 @@
+package replica
+
+import (
+	"fmt"
+
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// outbox is the entities that we write, each in a slot. It notes what changes in them, and marks that as
+// owed to each receiver that may see it. The definer and the packer send what it has marked.
+type outbox struct {
+	basics
+
+	own      []*entity // by slot
+	free     []int     // slots
+	views    viewTable
+	layouts  uint32    // so far
+	ownBytes int       // that they count for at a receiver
+	touched  []*entity // changed since the last flush
+	emitters []*entity // whose event rings may hold more than their lengths
+	visible  func(Entity, int) bool
+	swept    int // the last slot that the rule was asked about in its turn
+	scratch  codec.Value
+}
+
+// open begins to send a new receiver all that it may see.
+func (ob *outbox) open(l *link) {
+	l.out = outbound{keptTick: longAgo, views: &ob.views, column: ob.views.takeColumn()}
+	for slot, e := range ob.own {
+		if e != nil {
+			l.out.review(slot)
+		}
+	}
+}
+
+func (ob *outbox) close(l *link) { ob.views.taken[l.out.column] = false }
+
+func (ob *outbox) hasSlots(n int) bool { return len(ob.own)-len(ob.free)+n <= MaxEntities }
+
+// takeSlot begins to send an entity.
+func (ob *outbox) takeSlot(e *entity) {
+	if n := len(ob.free); n > 0 {
+		e.slot, ob.free = ob.free[n-1], ob.free[:n-1]
+		ob.own[e.slot] = e
+	} else {
+		e.slot, ob.own = len(ob.own), append(ob.own, e)
+		ob.views.addRow()
+	}
+	ob.redefine(e)
+}
+
+// freeSlot ends that, and leaves each receiver's view with the reason.
+func (ob *outbox) freeSlot(e *entity, why uint32) {
+	for _, l := range ob.peers.links {
+		switch v := l.out.view(e.slot); {
+		case v.id != e.id:
+		case why == viewOutdated:
+			v.outdate()
+		default:
+			v.layout = why
+		}
+	}
+	ob.reviewAll(e)
+	ob.charge(e, 0)
+	ob.own[e.slot], ob.free, e.slot = nil, append(ob.free, e.slot), none
+}
+
+// touch notes that values of one of our entities have changed.
+func (ob *outbox) touch(e *entity, flows codec.Flow) {
+	if e.touched |= flows; !e.listed {
+		e.listed, ob.touched = true, append(ob.touched, e)
+	}
+}
+
+// redefine notes a change that receivers must be told of reliably.
+func (ob *outbox) redefine(e *entity) {
+	ob.layouts = ob.layouts%(viewFinished-1) + 1
+	e.layout, e.past.count = ob.layouts, 0
+	ob.charge(e, e.footprint())
+	ob.touch(e, 0)
+	ob.reviewAll(e)
+}
+
+func (ob *outbox) reviewAll(e *entity) {
+	for _, l := range ob.peers.links {
+		l.out.review(e.slot)
+	}
+}
+
+// record stamps the changes since the last flush with this tick.
+func (ob *outbox) record() {
+	for _, e := range ob.touched {
+		flows := e.touched
+		if e.touched, e.listed = 0, false; !e.ours() {
+			continue
+		}
+		switch {
+		case e.past.count == 0, flows&codec.Public != 0: // the first has been defined anew
+			e.changed = [2]int{ob.clock.tick, ob.clock.tick}
+		case flows&codec.Private != 0:
+			e.changed[1] = ob.clock.tick
+		default:
+			continue
+		}
+		e.group.stirred = ob.clock.tick
+		oldest := ob.clock.tick
+		for _, l := range ob.peers.links {
+			if v := l.out.view(e.slot); v.id == e.id {
+				l.out.dirty.add(e.slot)
+				oldest = min(oldest, int(v.acked))
+			}
+		}
+		if e.past.keepFrom(oldest - codec.Span); e.past.count == maxPast {
+			e.past.dropOldest()
+		}
+		e.past.add(ob.clock.tick, 0, e.value)
+		if ob.visible != nil {
+			ob.reviewSight(e)
+		}
+	}
+	clear(ob.touched)
+	ob.touched = ob.touched[:0]
+}
+
+// settledFor is the newest tick up to which a peer has acknowledged every change to our entities. It
+// tells a predictor that an entity of which nothing comes is at rest.
+func (ob *outbox) settledFor(l *link) int {
+	settled := ob.clock.tick
+	if ob.peers.leaving && ob.clock.stepping {
+		settled = min(settled, ob.clock.stepped) // our entities stand still, and are not at rest
+	}
+	for slot := range l.out.dirty.all() {
+		if e, v := ob.own[slot], l.out.view(slot); e != nil && v.id == e.id && int(v.acked) < e.changedFor(l) {
+			if had := e.past.before(int(v.acked)); had >= 0 && had+1 < e.past.count {
+				settled = min(settled, e.past.at(had+1).Tick-1)
+			} else {
+				settled = min(settled, int(v.acked))
+			}
+		}
+	}
+	return settled
+}
+
+// roomToOwn returns an error of this kind if our entities cannot take so many more bytes.
+func (ob *outbox) roomToOwn(bytes, percent int, kind error) error {
+	if bytes <= 0 || ob.ownBytes+bytes <= ob.limit.share(percent) {
+		return nil
+	}
+	return fmt.Errorf("%w: this peer's entities would take more than the %d MiB that the room lets them hold at another; despawn some, or raise the room's entity memory",
+		kind, ob.limit>>20)
+}
+
+// charge sets what one of our entities counts for.
+func (ob *outbox) charge(e *entity, bytes int) {
+	ob.ownBytes += bytes - e.charge
+	e.charge = bytes
+}
+
+// resized follows a change of one of our entity's blobs. Receivers keep the value that it was defined
+// with, so it counts as smaller only once it has been defined again.
+func (ob *outbox) resized(e *entity) {
+	switch bytes := e.footprint(); {
+	case bytes > e.charge:
+		ob.charge(e, bytes)
+	case 2*bytes < e.charge:
+		ob.redefine(e)
+	}
+}

@@ -1,0 +1,325 @@
+package replica
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+	"github.com/tandem/tandem/sync/replica/internal/conduit"
+)
+
+// Values travel in the tail of a conduit's packet, as a string of bits:
+//
+//	near      1 bit; then 10 low bits of the tick, or else all 32
+//	queued    10 low bits of the number of structure messages so far
+//	records, each a Uint(0) and an entity's values
+//
+// The Uint counts the slots skipped since the last record, plus one from escape up. The values
+// are coded against those of the same entity that the receiver is known to have: its definition,
+// and the records in packets up to the conduit's horizon. Both ends know which those are, so a
+// record need not say. After escape come 2 bits of kind, and the slot as Uint(8).
+const (
+	escape  = 62
+	lowBits = 10
+
+	// kindDelta is as above.
+	kindDelta = 0
+	// kindWhole is coded against nothing.
+	kindWhole = 1
+	// kindEarly is whole, and for an entity whose definition may still be on its way. It is
+	// preceded by how many structure messages ago that was, as Uint(0), and its length in bits, as
+	// Uint(6). It is never a baseline.
+	kindEarly = 2
+
+	// maxRecords, in bits, is the most for one group in one packet. A larger one is defined anew.
+	maxRecords = (MaxPacket - 100) * 8
+	// maxAddress is the most bits before a record's values.
+	maxAddress = 96
+	// maxPast bounds an entity's history. An owner that has lost a baseline sends the value whole.
+	maxPast = 256
+)
+
+// earlyBacklog is the backlog of structure, in bytes, beyond which a definition is unlikely to
+// have left yet, so that values sent after it would arrive first.
+const earlyBacklog = 8 << 10
+
+// packer sends values. It picks those that are due to a receiver, codes them, and fills packets with them
+// for as long as the budget lasts.
+type packer struct {
+	basics
+	outbox *outbox
+
+	send       func(peer int, packet []byte)
+	lastValues int  // the last tick in which they were due
+	due        bool // they are in this one
+	preface    []byte
+
+	// These last for one flush, in which receivers with the same baselines share an encoding.
+	flush      uint64 // counts them
+	encodings  []encoding
+	arena      []byte
+	candidates []candidate
+	records    []record
+	writer     wire.BitWriter
+	past       []codec.Sample
+
+	packet   []byte // nil if none is begun
+	tail     wire.BitWriter
+	room     int // bits
+	previous int // the last record's slot
+	count    int // of its records
+	credited int // of those that may become baselines
+}
+
+// coded finds an entity's encodings in this flush.
+type coded struct {
+	flush uint64
+	first int32
+}
+
+// encoding is an entity's values, coded against one set of baselines.
+type encoding struct {
+	flows        codec.Flow
+	acked        int32
+	chosen       uint32 // 0 for none
+	offset, bits int
+	next         int32 // of the same entity, or -1
+}
+
+type candidate struct {
+	e     *entity
+	score float32
+}
+
+type record struct {
+	e            *entity
+	kind         uint32
+	offset, bits int
+}
+
+// begin starts a flush.
+func (pk *packer) begin() {
+	pk.due = pk.clock.tick-pk.lastValues >= pk.clock.interval
+	if pk.due {
+		pk.lastValues = pk.clock.tick
+	}
+	pk.flush++
+	pk.encodings, pk.arena = pk.encodings[:0], pk.arena[:0]
+}
+
+// gather lists the entities, or for a group one of them, whose values are due.
+func (pk *packer) gather(l *link) []candidate {
+	pk.store.visits++
+	pk.candidates = pk.candidates[:0]
+	for i, word := range l.out.dirty {
+		for ; word != 0; word &= word - 1 {
+			slot := i<<6 + bits.TrailingZeros64(word)
+			e, v := pk.outbox.own[slot], l.out.view(slot)
+			if e == nil || v.id != e.id {
+				l.out.dirty.remove(slot)
+				continue
+			}
+			g, waited := e.group, pk.clock.tick-int(v.tried)
+			switch {
+			case !e.owed(l, v):
+				l.out.dirty.remove(slot)
+			case g.ResendAfterLoss && e.underWay(l, v):
+			case waited < max(g.every, 1) || g.visited == pk.store.visits || l.out.reviewing.has(slot):
+			case pk.outbox.visible != nil && !pk.outbox.sees(l, g):
+				l.out.review(slot)
+			default:
+				g.visited = pk.store.visits
+				pk.candidates = append(pk.candidates, candidate{e, float32(g.Priority) * float32(waited)})
+			}
+		}
+	}
+	// While all fits, the order of the slots makes for the shortest addresses.
+	if l.out.limited {
+		slices.SortFunc(pk.candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.score, a.score), a.e.slot-b.e.slot) })
+	}
+	return pk.candidates
+}
+
+// sendPackets sends what is due, for as long as the budget lasts.
+func (pk *packer) sendPackets(now time.Duration, l *link) {
+	if pk.due {
+		candidates, delivered := pk.gather(l), uint32(l.Delivered(conduit.Structure))
+		l.out.limited = false
+		for _, c := range candidates {
+			size := pk.prepare(l, c.e, delivered)
+			if size == 0 {
+				continue
+			}
+			if l.out.limited = !pk.makeRoom(now, l, size); l.out.limited {
+				break
+			}
+			pk.write(l)
+		}
+		pk.closePacket(now, l)
+	}
+	for more := true; more; {
+		packet, _ := l.Begin(now, false)
+		more = pk.finish(now, l, packet)
+	}
+	pk.transmit(l, nil)
+}
+
+// prepare codes the records of e's group, and returns their size, or 0 if they cannot go now.
+func (pk *packer) prepare(l *link, e *entity, delivered uint32) (size int) {
+	pk.records = pk.records[:0]
+	members := e.group.members
+	for _, m := range members {
+		v := l.out.view(m.slot)
+		early := v.defined > delivered
+		if len(members) > 1 && (early || l.out.reviewing.has(m.slot)) || early && l.Backlog(conduit.Structure) > earlyBacklog {
+			return 0
+		}
+		if m == e || m.owed(l, v) {
+			r := pk.encode(l, m, v, early)
+			pk.records, size = append(pk.records, r), size+r.bits+maxAddress
+		}
+	}
+	if size <= maxRecords {
+		return size
+	}
+	for _, r := range pk.records {
+		if r.kind != kindEarly {
+			l.out.view(r.e.slot).layout = viewOutdated
+			l.out.review(r.e.slot)
+		}
+	}
+	return 0
+}
+
+// encode codes an entity's values for one receiver, unless another with the same baselines has had them.
+func (pk *packer) encode(l *link, e *entity, v *view, early bool) record {
+	r := record{e: e, kind: kindDelta}
+	key := encoding{flows: flowsTo(e.controller, l.Number), acked: v.acked, chosen: e.shape.Choose(uint32(v.have) & (2<<codec.Span - 1))}
+	if early {
+		r.kind = kindEarly
+	} else if int(v.acked)-(bits.Len32(key.chosen)-1) < e.past.at(0).Tick {
+		r.kind = kindWhole
+	}
+	if r.kind != kindDelta {
+		key.acked, key.chosen = 0, 0
+	}
+	if e.coded.flush != pk.flush {
+		e.coded = coded{flush: pk.flush, first: -1}
+	}
+	for i := e.coded.first; i >= 0; i = pk.encodings[i].next {
+		if c := &pk.encodings[i]; c.acked == key.acked && c.chosen == key.chosen && c.flows == key.flows {
+			r.offset, r.bits = c.offset, c.bits
+			return r
+		}
+	}
+
+	pk.past = pk.past[:0]
+	at := e.past.count - 1
+	for rest := key.chosen; rest != 0; rest &= rest - 1 {
+		tick := int(key.acked) - bits.TrailingZeros32(rest)
+		for e.past.at(at).Tick > tick {
+			at--
+		}
+		pk.past = append(pk.past, codec.Sample{Tick: tick, Value: e.past.at(at).Value})
+	}
+	pk.writer.Reset()
+	e.shape.Encode(&pk.writer, key.flows, codec.Sample{Tick: pk.clock.tick, Value: e.value}, pk.past)
+	pk.stats.Encodings++
+	key.offset, key.bits, key.next = len(pk.arena), pk.writer.Len(), e.coded.first
+	pk.arena = append(pk.arena, pk.writer.Finish()...)
+	e.coded.first, pk.encodings = int32(len(pk.encodings)), append(pk.encodings, key)
+	r.offset, r.bits = key.offset, key.bits
+	return r
+}
+
+// makeRoom sees to it that the open packet has room for so many bits, if the budget allows.
+func (pk *packer) makeRoom(now time.Duration, l *link, size int) bool {
+	for pk.packet == nil || pk.tail.Len()+size > pk.room {
+		if pk.packet != nil && !pk.closePacket(now, l) {
+			return false
+		}
+		allowance := l.Allowance(now)
+		if allowance <= 0 {
+			return false
+		}
+		pk.packet, _ = l.Begin(now, true)
+		pk.previous, pk.count, pk.credited = -1, 0, 0
+		pk.tail.Reset()
+		if pk.tail.Bool(pk.clock.tick-l.out.keptTick < 1<<lowBits/4) {
+			pk.tail.Bits(uint32(pk.clock.tick), lowBits)
+		} else {
+			pk.tail.Bits(uint32(pk.clock.tick), 32)
+		}
+		pk.tail.Bits(l.queued, lowBits)
+		pk.room = min((MaxPacket-len(pk.packet))*8, max(allowance*8, pk.tail.Len()+size))
+	}
+	return true
+}
+
+// write puts the prepared records in the open packet.
+func (pk *packer) write(l *link) {
+	for _, r := range pk.records {
+		slot, v := r.e.slot, l.out.view(r.e.slot)
+		switch skipped := slot - pk.previous - 1; {
+		case r.kind != kindDelta || skipped < 0:
+			pk.tail.Uint(escape, 0)
+			pk.tail.Bits(r.kind, 2)
+			pk.tail.Uint(slot, 8)
+		case skipped < escape:
+			pk.tail.Uint(skipped, 0)
+		default:
+			pk.tail.Uint(skipped+1, 0)
+		}
+		if r.kind == kindEarly {
+			pk.tail.Uint(int(l.queued-v.defined), 0)
+			pk.tail.Uint(r.bits, 6)
+		} else {
+			v.sent = int32(pk.clock.tick)
+			l.out.openSlots.push(int32(slot))
+			pk.credited++
+		}
+		pk.tail.Append(pk.arena[r.offset:], r.bits)
+		v.tried, pk.previous = int32(pk.clock.tick), slot
+		pk.count++
+	}
+	pk.stats.Records += uint64(len(pk.records))
+}
+
+// closePacket sends the open packet, and reports whether there was anything to send.
+func (pk *packer) closePacket(now time.Duration, l *link) bool {
+	packet := pk.packet
+	if pk.packet = nil; packet == nil {
+		return false
+	}
+	if pk.count > 0 {
+		packet = append(packet, pk.tail.Finish()...)
+		l.out.open.push(openPacket{tick: pk.clock.tick, slots: pk.credited, queued: l.queued})
+	}
+	return pk.finish(now, l, packet)
+}
+
+func (pk *packer) finish(now time.Duration, l *link, packet []byte) bool {
+	if !l.Finish(now, packet) {
+		return false
+	}
+	pk.transmit(l, packet)
+	return true
+}
+
+// transmit sends a packet, which may be none, and the preface if that is still waiting.
+func (pk *packer) transmit(l *link, packet []byte) {
+	if len(pk.preface) > 0 && len(pk.preface)+len(packet) <= MaxPacket {
+		pk.preface, packet = append(pk.preface, packet...), nil
+	}
+	for _, p := range [...][]byte{pk.preface, packet} {
+		if len(p) > 0 {
+			pk.stats.Packets++
+			pk.stats.Bytes += uint64(len(p))
+			pk.send(l.Number, p)
+		}
+	}
+	pk.preface = pk.preface[:0]
+}

@@ -1,0 +1,124 @@
+package replica
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	// keyLife is how long a key names one spawn. It covers the longest replay and a round trip.
+	keyLife = 3 * time.Second
+	// maxOrigins bounds the keys that are remembered.
+	maxOrigins = 1 << 16
+)
+
+// origin names a spawn alike on its owner and on those who predict it.
+type origin struct {
+	by  Entity
+	key uint32
+}
+
+type birth struct {
+	origin
+	id   Entity
+	tick int // ours, when we learnt of it
+}
+
+// life is the ticks in which an entity exists, as far as they may yet be stepped again.
+type life struct {
+	origin
+	born, died int  // 0 for long ago, and for not yet
+	undone     bool // its birth has been taken back
+	absent     bool // in the present step
+	invented   bool // it is a prediction, of which the owner has said nothing
+}
+
+func (e *entity) invented() bool { return e.life != nil && e.life.invented }
+
+func (e *entity) origin() origin {
+	if e.life == nil {
+		return origin{}
+	}
+	return e.life.origin
+}
+
+func (e *entity) spawner() Entity { return e.origin().by }
+
+// undo takes back what happened after a tick.
+func (l *life) undo(tick int) {
+	if l != nil {
+		if l.undone = l.undone || l.born > tick; l.died > tick {
+			l.died = 0
+		}
+	}
+}
+
+// enter reports whether the entity exists as a tick begins.
+func (l *life) enter(tick int) bool {
+	if l != nil {
+		l.absent = l.undone || tick <= l.born || l.died != 0 && tick > l.died
+	}
+	return l == nil || !l.absent
+}
+
+func (pr *predictor) invent(spawner *entity, o origin, tick int, fleeting bool) (Entity, error) {
+	if pr.store.spawned == maxCounter || len(pr.predicted) >= MaxEntities {
+		return 0, fmt.Errorf("%w spawn: a peer can predict %d entities at a time, and spawn %d in a room", ErrInvalid, MaxEntities, maxCounter)
+	}
+	e := &entity{id: pr.store.newName(), slot: none, controller: -1, life: &life{origin: o, invented: true}}
+	e.group = &group{name: e.id, members: []*entity{e}}
+	e.group.Owner = spawner.group.Owner
+	pr.store.reshape(e, 0)
+	pr.store.list(e)
+	pr.newGuess(e, tick)
+	e.mode, e.guess.life, e.guess.shown.count = Predicted, &life{born: tick}, 0
+	pr.predicted, pr.guesses = append(pr.predicted, e), append(pr.guesses, e.guess)
+	if fleeting {
+		e.guess.life.died, e.life.origin = tick, origin{}
+	} else {
+		pr.store.register(o, e.id)
+	}
+	return e.id, nil
+}
+
+// patience is how many ticks the owner's word on a spawn or a despawn may take, with one loss.
+func (pr *predictor) patience() int {
+	return 3*max(0, pr.controls.ahead-pr.clock.tick) + int(pr.clock.ticks(holdFor))
+}
+
+func (pr *predictor) reapGuesses() {
+	for _, e := range pr.predicted {
+		if e.invented() && pr.store.byID[e.id] == e && (e.life.by == 0 || e.guess.life.undone || pr.clock.tick-e.guess.life.born > pr.patience()) {
+			if pr.store.unlist(e); e.life.by != 0 {
+				delete(pr.store.origins, e.life.origin)
+				last := newRemnant(e)
+				last.value = e.guess.value
+				pr.store.reportDespawn(&last.entity)
+			}
+		}
+	}
+}
+
+// matchSpawns lets each entity that has just come take the place of our prediction of it.
+func (pr *predictor) matchSpawns() {
+	for pr.store.births.len() > 0 && pr.clock.tick-pr.store.births.first().tick >= int(pr.clock.ticks(keyLife)) {
+		if b := pr.store.births.pop(); pr.store.origins[b.origin] == b { // the key may have been used again
+			delete(pr.store.origins, b.origin)
+		}
+	}
+	for i, change := range pr.store.news.changes {
+		e := pr.store.byID[change.Entity]
+		if change.Kind != Spawned || e == nil || e.spawner() == 0 || !pr.clock.stepping {
+			continue
+		}
+		if ours := pr.store.byID[pr.store.origins[e.life.origin].id]; ours != nil && ours.invented() && ours.group.Owner.Peer == e.group.Owner.Peer {
+			pr.store.unlist(ours)
+			ours.guess.refit(e.shape, e.value) // the owner's game may have given it other components
+			e.changing().mode, e.guess, ours.guess.id, ours.guess.controller = Predicted, ours.guess, e.id, e.controller
+			pr.predicted[slices.Index(pr.predicted, ours)] = e
+			pr.store.news.changes[i] = Change{Kind: Matched, Entity: e.id, Was: ours.id}
+		}
+		pr.store.register(e.life.origin, e.id)
+	}
+}

@@ -1,0 +1,144 @@
+package replica
+
+import (
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// store is what exists: the entities and groups that this peer knows, whoever owns them, and what the
+// game has yet to be told of them.
+type store struct {
+	clock  *ticker
+	peers  *peers
+	schema *Schema
+	shapes map[components]*shape
+
+	byID    map[Entity]*entity
+	all     []*entity
+	groups  map[Entity]*group
+	stale   int    // how many of those have that role
+	spawned uint32 // the names that we have given
+	visits  uint64 // counts the walks over groups, each of which marks them with its number
+
+	origins map[origin]birth // of the entities that a Step has lately spawned
+	births  queue[birth]     // the same, in the order of their ticks
+
+	gone          recent[struct{}]               // copies, so that no message waits for them
+	recent, older map[Entity]authority.Ownership // of groups that have gone
+	news, told    news
+}
+
+// news is what has come since the last Begin.
+type news struct {
+	changes  []Change
+	events   []Event
+	messages []Message
+	last     map[Entity]*entity // the values of those that were despawned
+}
+
+// newName returns one that no entity has had. The caller has checked that there is one left.
+func (st *store) newName() Entity {
+	st.spawned++
+	return Entity(st.peers.self.Space)<<32 | Entity(st.spawned)
+}
+
+// squats reports whether a definition uses a name that we have yet to give. Spawn would give it twice.
+func (st *store) squats(d *definition) bool {
+	last := Entity(st.peers.self.Space)<<32 | Entity(st.spawned)
+	unborn := func(id Entity) bool { return id>>32 == last>>32 && id > last }
+	return unborn(d.id) || unborn(d.group)
+}
+
+func (st *store) list(e *entity) {
+	e.index, st.all, st.byID[e.id] = len(st.all), append(st.all, e), e
+}
+
+func (st *store) unlist(e *entity) {
+	last := len(st.all) - 1
+	st.all[e.index] = st.all[last]
+	st.all[e.index].index = e.index
+	st.all[last], st.all = nil, st.all[:last]
+	delete(st.byID, e.id)
+}
+
+func (st *store) members(name Entity) []*entity {
+	if g := st.groups[name]; g != nil {
+		return g.members
+	}
+	return nil
+}
+
+// maxRemembered is how many tokens of groups that have gone are kept, at least. They keep an old
+// owner's late word from bringing one back.
+const maxRemembered = 1 << 15
+
+func (st *store) ownership(name Entity) authority.Ownership {
+	if g := st.groups[name]; g != nil {
+		return g.Ownership
+	}
+	if known, ok := st.recent[name]; ok {
+		return known
+	}
+	return st.older[name]
+}
+
+func (st *store) remember(name Entity, known authority.Ownership) {
+	if st.recent == nil || len(st.recent) == maxRemembered {
+		st.recent, st.older = map[Entity]authority.Ownership{}, st.recent
+	}
+	st.recent[name] = known
+}
+
+func (st *store) setRole(g *group, role authority.Role) {
+	if g.Role == authority.Stale {
+		st.stale--
+	}
+	if g.Role = role; role == authority.Stale {
+		st.stale++
+	}
+}
+
+func (st *store) register(o origin, id Entity) {
+	if st.births.len() < maxOrigins {
+		st.origins[o] = birth{o, id, st.clock.tick}
+		st.births.push(st.origins[o])
+	}
+}
+
+// reshapeCopy gives a copy other components, and tells the game.
+func (st *store) reshapeCopy(e *entity, to *shape, first codec.Value) {
+	if e.shape.components == to.components {
+		return
+	}
+	st.noteComponents(e, Removed, e.shape.components&^to.components)
+	st.noteComponents(e, Added, to.components&^e.shape.components)
+	e.refit(to, first)
+	if e.change != nil && e.guess != nil {
+		e.guess.refit(to, first)
+	}
+}
+
+func (st *store) noteComponents(e *entity, kind ChangeKind, set components) {
+	for i := range set.all() {
+		if !e.singleton {
+			st.news.changes = append(st.news.changes, Change{Kind: kind, Entity: e.id, Component: st.schema.specs[i].Name})
+		}
+	}
+}
+
+func (st *store) reportDespawn(last *entity) {
+	if st.news.last == nil {
+		st.news.last = map[Entity]*entity{}
+	}
+	last.shown = history{}
+	st.news.last[last.id] = last
+	st.news.changes = append(st.news.changes, Change{Kind: Despawned, Entity: last.id})
+}
+
+// publish ends a Begin. What has come since the last is what the game is told until the next.
+func (st *store) publish() {
+	st.gone.forget(st.clock.now)
+	clear(st.told.events)
+	clear(st.told.messages)
+	st.told, st.news = st.news, news{changes: st.told.changes[:0], events: st.told.events[:0], messages: st.told.messages[:0]}
+}

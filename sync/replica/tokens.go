@@ -1,0 +1,182 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/tandem/tandem/authority"
+)
+
+// tokens keeps each group's role in line with its token, and tells the agent of every change.
+type tokens struct {
+	basics
+	outbox   *outbox
+	drawing  *drawing
+	controls *controls
+
+	agent   Agent // nil if nothing changes hands here
+	inbox   []note
+	passing []passing
+	lostAt  int // the newest tick that we heard from an owner before it was lost
+}
+
+type passing struct {
+	g     *group
+	token authority.Token
+}
+
+// changed tells the agent that a group's token or role has.
+func (tk *tokens) changed(name Entity, was authority.Ownership) {
+	if tk.agent != nil && tk.store.ownership(name).Terms != 0 {
+		tk.agent.Changed(name, was)
+	}
+}
+
+// retire lets go of a group, if it has no members left.
+func (tk *tokens) retire(g *group, ended bool) {
+	if len(g.members) > 0 || g.Role == authority.Unknown {
+		return
+	}
+	was := g.Ownership
+	tk.abandon(g)
+	tk.store.setRole(g, authority.Unknown)
+	delete(tk.store.groups, g.name)
+	if g.Ended = ended; g.Terms != 0 {
+		tk.store.remember(g.name, g.Ownership)
+		tk.changed(g.name, was)
+	}
+}
+
+// learn takes a token for a group, if it is newer. The old owner's stream still counts, for the
+// ticks before the cutover, unless the token was taken from it.
+func (tk *tokens) learn(g *group, t authority.Token) {
+	if !g.Before(t.Epoch) {
+		return
+	}
+	was := g.Ownership
+	if g.Role == authority.Owner {
+		tk.demote(g)
+	}
+	if t.Owner.Space != tk.peers.self.Space {
+		tk.abandon(g)
+	}
+	tk.drawing.relink(g, tk.peers.link(t.Owner.Peer), g.drawnAt())
+	tk.store.setRole(g, authority.Stale)
+	g.Token, g.Marks = t, authority.Marks{}
+	for _, e := range g.members {
+		if t.Epoch != was.Next() {
+			e.detach()
+		}
+		if e.shown.at(0).Tick < t.First {
+			e.shown.dropFrom(t.First)
+		}
+		tk.drawing.drawDrafts(e)
+	}
+	tk.changed(g.name, was)
+	if !g.rejected.Before(t.Epoch) && t.Owner.Space != tk.peers.self.Space {
+		tk.agent.Missed(g.name, t.Owner.Peer)
+	}
+}
+
+// confirm takes a token of a copy on the word of its last owner or of the host. It reports whether there is such a copy.
+func (tk *tokens) confirm(name Entity, t authority.Token) bool {
+	g := tk.store.groups[name]
+	if g == nil || g.Terms == 0 || g.Role == authority.Owner {
+		return false
+	}
+	tk.learn(g, t)
+	return true
+}
+
+// cutOff makes a group a stale copy, because its owner is lost.
+func (tk *tokens) cutOff(g *group) {
+	was := g.Ownership
+	if g.Role == authority.Owner {
+		tk.demote(g)
+	}
+	if g.link != nil {
+		tk.lostAt = max(tk.lostAt, g.link.tick)
+	}
+	g.asOf = g.confirmed()
+	tk.drawing.relink(g, nil, g.drawnAt())
+	tk.store.setRole(g, authority.Stale)
+	for _, e := range g.members {
+		e.detach()
+		tk.controls.strand(e)
+	}
+	tk.changed(g.name, was)
+}
+
+// demote makes one of our groups a copy, to be drawn on from this tick.
+func (tk *tokens) demote(g *group) {
+	for _, e := range g.members {
+		e.shown.count = 0
+		// Its last changes show how it was moving. Some ticks have none, since a frame may play two.
+		for i := max(0, e.past.count-3); i < e.past.count; i++ {
+			s := e.past.at(i)
+			if i+1 < e.past.count && e.past.at(i+1).Tick-s.Tick > restAfter {
+				e.shown.add(e.past.at(i+1).Tick-1, 0, s.Value) // it had been at rest
+			} else {
+				e.shown.add(s.Tick, 0, s.Value)
+			}
+		}
+		e.shown.add(tk.clock.flushed, 0, e.value)
+		e.tick, e.appeared, e.past.count = tk.clock.flushed, true, 0
+		tk.outbox.freeSlot(e, viewPassed)
+	}
+	g.cadence = tk.clock.interval
+	tk.drawing.relink(g, nil, float64(tk.clock.flushed))
+	tk.store.setRole(g, authority.Stale)
+}
+
+// letGo follows the sending of a tick, which was the last for the groups that were passed on in it.
+func (tk *tokens) letGo() {
+	for _, p := range tk.passing {
+		tk.learn(p.g, p.token)
+	}
+	clear(tk.passing)
+	tk.passing = tk.passing[:0]
+}
+
+// abandon discards our draft of a group, if there is one. The copy is blended back in.
+func (tk *tokens) abandon(g *group) {
+	if g.claim == nil {
+		return
+	}
+	for _, e := range g.members {
+		if e.current() != e {
+			tk.drawing.startFade(e)
+		}
+	}
+	tk.endClaim(g)
+}
+
+func (tk *tokens) endClaim(g *group) {
+	// The slots are free in the order in which a grant takes them again.
+	for _, d := range slices.Backward(g.claim.draft.members) {
+		if e := tk.store.byID[d.id]; e.current() == d {
+			e.draft = nil
+		}
+		tk.outbox.freeSlot(d, viewOutdated)
+	}
+	g.claim = nil
+}
+
+// miss tells the agent of a stream that we do not follow, though no living owner's token outranks it.
+func (tk *tokens) miss(s *stream) {
+	if s == nil || s.e != nil || s.draft || s.terms == 0 || tk.agent == nil {
+		return
+	}
+	known := tk.store.ownership(s.group)
+	if !tk.peers.members.Accounts(known, s.token, s.terms) {
+		return
+	}
+	if known.Before(s.token.Epoch) && !tk.peers.members.Trusts(known, s.link.Space) {
+		if g := tk.store.groups[s.group]; g.rejected.Before(s.token.Epoch) {
+			g.rejected = s.token.Epoch
+		}
+		return
+	}
+	if known.Terms == 0 || known.Before(s.token.Epoch) || known.Token == s.token && !known.Ended || tk.peers.void(known.Owner, known.Terms) {
+		tk.agent.Missed(s.group, s.link.Number)
+	}
+}
