@@ -39,10 +39,10 @@ var house = []layer{
 	{"internal/rpc", false, "p2p handoff sync/replica"},
 	{"examples/...", false, "p2p p2p/p2ptest handoff authority lockstep sync/replica"},
 	{"p2p/p2ptest", false, everything},
-	{"p2p", false, "p2p/internal/... p2p/internal/match internal/files internal/rendezvous internal/signalling internal/socket internal/keyfile internal/path internal/relay " +
+	{"p2p", false, "p2p/internal/... p2p/internal/match/... internal/files internal/rendezvous internal/signalling internal/socket internal/keyfile internal/path internal/relay " +
 		"internal/code internal/emulate internal/replay internal/report handoff internal/roster lockstep internal/rollback sync/replica internal/clock internal/wire"},
 	{"p2p/internal/...", false, everything},
-	{"p2p/internal/match", true, "internal/signalling internal/path internal/relay internal/code " +
+	{"p2p/internal/match/...", true, "internal/signalling internal/path internal/relay internal/code " +
 		"handoff internal/roster internal/rollback sync/replica internal/clock internal/wire"},
 	{"internal/replay", false, "internal/files internal/roster lockstep"},
 	{"internal/report", false, "internal/files lockstep internal/rollback"},
@@ -190,7 +190,7 @@ func TestWrongImportsAreNoticed(t *testing.T) {
 	for _, c := range []struct{ pkg, imported, want string }{
 		{"internal/wire", "lockstep", "point down"},
 		{"bench", "config", "only commands"},
-		{"p2p/internal/match", "internal/socket", "only pure"},
+		{"p2p/internal/match/...", "internal/socket", "only pure"},
 		{"internal/path", "lockstep", "add it"},
 	} {
 		if got := objection(c.pkg, c.imported); !strings.Contains(got, c.want) {

@@ -72,6 +72,11 @@ type Drop struct {
 	Left   []Leaver  `json:",omitempty"`
 }
 
+// Names reports whether a member is among those that it takes out.
+func (d Drop) Names(id wire.ID) bool {
+	return slices.Contains(d.Absent, id) || slices.ContainsFunc(d.Left, func(l Leaver) bool { return l.ID == id })
+}
+
 // Leaver is a member that a Drop removes for good.
 type Leaver struct {
 	ID wire.ID
@@ -111,15 +116,15 @@ func (r *Roster) apply(c Command) bool {
 		return r.update(*c.Update)
 	case c.AddSeat != nil:
 		return r.addSeat(*c.AddSeat)
-	case c.Settings != nil && !r.Loading && !r.Playing:
+	case c.Settings != nil && r.InLobby():
 		r.Settings = *c.Settings
-	case c.Load != nil && !r.Loading && !r.Playing:
+	case c.Load != nil && r.InLobby():
 		r.load(*c.Load)
 	case c.Verdict != nil && r.Playing:
 		r.applyVerdict(*c.Verdict)
 	case c.Hold != nil && r.Playing:
 		return r.hold(*c.Hold)
-	case c.End != nil && (r.Loading || r.Playing):
+	case c.End != nil && !r.InLobby():
 		r.end(c.End.Final)
 	case c.Ban != nil:
 		r.ban(*c.Ban)

@@ -100,6 +100,9 @@ func (l *Life) Stop() int {
 	return max(l.Pause, l.End)
 }
 
+// InLobby reports whether the room is neither loading nor playing.
+func (l *Life) InLobby() bool { return !l.Loading && !l.Playing }
+
 // Finishes reports whether the match is already to end by a frame.
 func (l *Life) Finishes(frame int) bool { return l.End > 0 && l.Finish <= frame }
 
@@ -115,13 +118,29 @@ func (r *Roster) HasLoaded(m *Member) bool { return !r.Rules.Ready || m.Loaded =
 // HasEnoughPlayers reports whether enough seats are taken for a match to start.
 func (r *Roster) HasEnoughPlayers() bool { return r.Rules.Players-r.Free().Len() >= r.Rules.MinPlayers }
 
+// AllReady reports whether the player in every seat that is taken is ready.
+func (r *Roster) AllReady() bool {
+	free := r.Free()
+	for seat, p := range r.Profiles {
+		if !p.Ready && !free.Has(seat) {
+			return false
+		}
+	}
+	return true
+}
+
+// AllLoaded reports whether every present member has loaded the match.
+func (r *Roster) AllLoaded() bool {
+	return r.find(func(m *Member) bool { return m.Present && !r.HasLoaded(m) }) == nil
+}
+
 // Changes reports whether an update would change the roster.
 func (r *Roster) Changes(u Update) bool {
 	m := r.Member(u.ID)
 	if m == nil || u.Round != r.Round {
 		return false
 	}
-	if u.Reports != m.Reports || u.Loaded && m.Loaded != r.Round+1 && (r.Loading || r.Playing) {
+	if u.Reports != m.Reports || u.Loaded && m.Loaded != r.Round+1 && !r.InLobby() {
 		return true
 	}
 	if r.Loading || len(u.Profiles) != m.Seats.Len() {
@@ -142,7 +161,7 @@ func (r *Roster) update(u Update) bool {
 		return false
 	}
 	m := r.Member(u.ID)
-	if m.Reports = u.Reports; u.Loaded && (r.Loading || r.Playing) {
+	if m.Reports = u.Reports; u.Loaded && !r.InLobby() {
 		m.Loaded = r.Round + 1
 	}
 	if !r.Loading && len(u.Profiles) == m.Seats.Len() {

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/rollback"
@@ -96,6 +97,12 @@ type Departure struct {
 type Why struct {
 	Reason string
 	Text   string `json:",omitzero"`
+}
+
+// Clipped returns w within MaxReason, with no half of a character, which JSON would make longer.
+func (w Why) Clipped() Why {
+	clip := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), MaxReason)], "") }
+	return Why{clip(w.Reason), clip(w.Text)}
 }
 
 // The reasons for a departure.
@@ -210,6 +217,15 @@ func (r *Roster) Headless() (n int) {
 
 // Served reports whether the host serves, or is about to.
 func (r *Roster) Served() bool { return len(r.Eras) > 0 && r.Eras[len(r.Eras)-1].Served }
+
+// Crowded reports whether the room has too many players for topology Auto to keep in a mesh.
+func (r *Roster) Crowded() bool {
+	return r.Rules.Topology == Auto && r.Rules.Players-r.Free().Len() > MaxMesh
+}
+
+// MustServe reports whether the host serves whatever the links are like. A match without rollback has no
+// inputs to route, and its host only keeps the time.
+func (r *Roster) MustServe() bool { return r.Rules.Topology == Served || r.Crowded() || r.Rules.Free }
 
 // AppendSuccessors appends to an empty list the present members but the host, the
 // preferred next host first.

@@ -29,6 +29,14 @@ const (
 	Served = "host"
 )
 
+// TopologyName returns Served or Mesh.
+func TopologyName(served bool) string {
+	if served {
+		return Served
+	}
+	return Mesh
+}
+
 // Rules are chosen when a room is opened, and bind every member.
 type Rules struct {
 	rollback.Rules

@@ -9,11 +9,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/p2p/internal/match/control"
 )
+
+const envelopeSize = 5
 
 // void is a network on which nothing arrives. It keeps what was posted.
 type void struct{ posted [][]byte }
@@ -44,7 +49,7 @@ func pair(v *void, seated bool) (host, joiner *Match) {
 	host, _ = Host(0, player, rules, net)
 	player, net = v.network(2)
 	player.Secret = host.Invitation().Secret
-	joiner = Join(0, player, net, []Door{{ID: 1, Identity: identity(1)}})
+	joiner = Join(0, player, net, []control.Contact{{ID: 1, Identity: identity(1)}})
 	host.Connected(0, 2, identity(2))
 	joiner.Connected(0, 1, identity(1))
 	if seated {
@@ -61,15 +66,15 @@ func FuzzMessage(f *testing.F) {
 		f.Fatal(err)
 	}
 	ballot := roster.Ballot{Term: 2, Attempt: 9}
-	for _, msg := range []message{
-		{Redirect: &Door{ID: 5, Identity: identity(5)}}, {Refusal: &refusal{}}, {Links: &links{1, 1, 1}}, {Want: &want{}},
-		{Offer: &stateOffer{Transfer: 1, Size: 3}}, {Got: &got{}}, {Pulse: &pulse{Ready: true, Lost: true}},
-		{Open: &sealOpening{Ballot: ballot}}, {Report: &sealReport{Ballot: ballot}}, {Bye: true},
-		{Wish: &wishes{Hold: new(true), Holds: 1, Add: make([]roster.Profile, 1)}}, {Wish: &wishes{Finish: new(5)}}, {Poll: &poll{}}, {Vote: &vote{}}, {Out: &roster.Why{}},
+	for _, msg := range []control.Message{
+		{Redirect: &control.Contact{ID: 5, Identity: identity(5)}}, {Refusal: &control.Refusal{}}, {Links: &control.Links{Guests: 1, Failed: 1, RTT: 1}}, {Want: &control.Want{}},
+		{Header: &control.Header{Transfer: 1, Size: 3}}, {Got: &control.Got{}}, {Heartbeat: &control.Heartbeat{Ready: true, Hostless: true}},
+		{Freeze: &control.Freeze{Ballot: ballot}}, {Frozen: &control.Frozen{Ballot: ballot}}, {Bye: true},
+		{Requests: &control.Requests{Hold: new(true), Holds: 1, Add: make([]roster.Profile, 1)}}, {Requests: &control.Requests{Finish: new(5)}}, {Poll: &control.Poll{}}, {Vote: &control.Vote{}}, {Out: &roster.Why{}},
 	} {
-		v.posted = append(v.posted, host.encode(msg))
+		v.posted = append(v.posted, host.out.Encode(msg))
 	}
-	chunk := host.envelope(formChunk, encoder().EncodeAll([]byte("abc"), []byte{0, 0, 0, 1}))
+	chunk := host.out.Wrap(control.Chunk, zstd.EncodeTo([]byte{0, 0, 0, 1}, []byte("abc")))
 	for _, first := range v.posted {
 		f.Add(first, chunk)
 	}
@@ -77,14 +82,13 @@ func FuzzMessage(f *testing.F) {
 		for _, seated := range []bool{false, true} {
 			host, joiner := pair(&void{}, seated)
 			if seated {
-				joiner.unload()
-				joiner.Tick(watchEvery)
+				joiner.repairer.Unload()
+				joiner.Tick(control.Interval)
 			}
 			for from, m := range map[wire.ID]*Match{2: host, 1: joiner} {
 				for _, b := range [][]byte{first, second} {
-					before, o := m.malformed, m.other(from)
-					heeded := o == nil || !o.shunned()
-					if m.Message(watchEvery, from, b); heeded && len(b) < envelopeSize && m.malformed == before {
+					before, heeded := m.malformed, m.offences.Shunned(from) == nil
+					if m.Message(control.Interval, from, b); heeded && len(b) < envelopeSize && m.malformed == before {
 						t.Errorf("%q was not counted", b)
 					}
 				}

@@ -4,21 +4,24 @@ import (
 	"crypto/ed25519"
 	"io"
 	"log/slog"
-	"math"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
-)
-
-const (
-	// watchEvery is how often timeouts and paths are looked at.
-	watchEvery = 50 * time.Millisecond
-	never      = time.Duration(math.MaxInt64)
-	longAgo    = -never / 2
+	"github.com/tandem/tandem/p2p/internal/match/admission"
+	"github.com/tandem/tandem/p2p/internal/match/conduct"
+	"github.com/tandem/tandem/p2p/internal/match/control"
+	"github.com/tandem/tandem/p2p/internal/match/event"
+	"github.com/tandem/tandem/p2p/internal/match/game"
+	"github.com/tandem/tandem/p2p/internal/match/leader"
+	"github.com/tandem/tandem/p2p/internal/match/links"
+	"github.com/tandem/tandem/p2p/internal/match/liveness"
+	"github.com/tandem/tandem/p2p/internal/match/repair"
+	"github.com/tandem/tandem/p2p/internal/match/requests"
+	"github.com/tandem/tandem/p2p/internal/match/transfer"
 )
 
 // Match is one member's view of a room.
@@ -26,57 +29,85 @@ type Match struct {
 	player Player
 	net    Network
 	log    *slog.Logger
+	now    time.Duration // of the call in progress
 
-	door     door
-	book     *roster.Log    // nil until we are seated
-	roster   *roster.Roster // likewise
-	self     roster.Member
-	others   []*other
-	callers  []*caller
-	removals []removal
-	knocks   int // so far, to number the joiners for the game
-	guesses  guesses
-	pepper   []byte // see key.go
+	phase   phase
+	room    roster.Copy
+	session *rollback.Session // while a match is on
+	why     roster.Why        // the phase is ended
+	joinErr error             // the phase never got beyond joining
+	leaving bool              // the game has gone, and we play on while its last words are delivered
 
-	vitals  vitals
-	office  office
-	promise roster.Ballot // of the newest seal that we have reported to
-	listing listing
-	told    links // to the host
+	parts
+	delayed *game.DelayLine // for a spectator with a delay
 
-	mail  mail
-	wish  wish
-	shown shown
+	inputDelay          *int // the game's own choice
+	nextWatch, nextPlay time.Duration
+	takeDatagram        func(peer int, payload []byte)
+	malformed           uint64
+}
 
-	// The match plays on without the game for a spectator with a delay, and while we leave.
-	delayed  *delayLine
-	leaving  bool
-	nextPlay time.Duration
+// parts are wired to each other once, in newMatch.
+type parts struct {
+	out       control.Sender
+	events    event.Queue
+	announcer event.Announcer
+	view      game.View
+	mailbox   mailbox
 
-	takeDatagram func(peer int, payload []byte)
-
-	session  *session // nil unless the roster is playing
-	running  bool     // it has started
-	delay    *int     // the game's own choice
-	mend     *mending
-	judged   time.Duration // the last verdict
-	inbound  inbound
-	outbound []*outbound
-	shares   []int // the frames whose states the game owes us
-
-	period     time.Duration // of the rules; a division is too dear to repeat
-	nextRepeat time.Duration
-	repeating  bool
-
-	ended     *roster.Why
-	events    eventQueue
-	now       time.Duration // of the call in progress
-	nextWatch time.Duration
-	malformed uint64
+	joiner   *admission.Joiner // while the phase is joining
+	gate     admission.Gate
+	entry    admission.Entry
+	welcomer *admission.Welcomer
+	links    *links.Table
+	monitor  *liveness.Monitor
+	election liveness.Election
+	offences conduct.Offences
+	removals conduct.Removals
+	own      requests.Own
+	grants   *requests.Grants
+	leader   leader.Leader
+	uploads  transfer.Uploads
+	repairer repair.Repairer
+	judge    repair.Judge
 }
 
 func newMatch(now time.Duration, player Player, net Network) *Match {
-	return &Match{player: player, net: net, log: player.Logger, now: now, nextWatch: now, nextRepeat: never, nextPlay: never, judged: longAgo}
+	m := &Match{player: player, net: net, log: player.Logger, now: now, nextWatch: now, nextPlay: clock.Never}
+	room, out, events, log, status := &m.room, &m.out, &m.events, m.log, m.status
+	room.Self.ID = net.Self
+	m.out = control.Sender{Streams: net.Streams, Datagrams: net.Router}
+	m.monitor = liveness.NewMonitor(room, status)
+	m.links = links.NewTable(links.Config{
+		Room: room, Monitor: m.monitor, Router: net.Router, Out: out, Events: events, Log: log, Entities: len(player.Schema) > 0, Spectate: player.Spectate,
+	})
+	m.announcer = event.Announcer{Queue: events, Log: log, Restarted: m.monitor.Restarted}
+	m.election = liveness.Election{Monitor: m.monitor, RTT: m.links.RTT}
+	m.mailbox = mailbox{room: room, senders: map[wire.ID]*sender{}}
+
+	m.offences = conduct.Offences{Room: room, Monitor: m.monitor, Out: out, Connected: m.links.Connected}
+	m.removals = conduct.Removals{Room: room, Monitor: m.monitor, Out: out}
+	m.entry = admission.Entry{Room: room}
+	m.gate = admission.Gate{Room: room, Monitor: m.monitor, Entry: &m.entry, Removals: &m.removals, Out: out, Events: events, Own: player.hello()}
+	m.welcomer = admission.NewWelcomer(m.links, &m.entry)
+
+	m.own = requests.Own{Room: room, Out: out, Events: events, Connected: m.links.Connected}
+	m.own.Profiles, m.own.Reports = slices.Clone(player.Players), player.Reports
+	m.grants = requests.NewGrants(&m.own)
+
+	m.uploads = transfer.Uploads{Room: room, Out: out, Events: events, Log: log, Game: status, Wrong: m.repairer.Wrong, OwnState: m.repairer.OwnState}
+	m.repairer = repair.Repairer{
+		Room: room, Monitor: m.monitor, Links: m.links, Events: events, Log: log, Game: status, Reports: player.Reports, Delay: player.Delay,
+		Uploads: &m.uploads, Download: &transfer.Download{Room: room, Out: out, Events: events},
+	}
+	m.judge = repair.Judge{Room: room, Monitor: m.monitor, Out: out, Game: status}
+
+	m.leader = leader.Leader{
+		Room: room, Monitor: m.monitor, Game: status, Log: log, Random: m.random, SendHeartbeats: m.sendHeartbeats,
+		Barrier: &leader.Barrier{Room: room, Monitor: m.monitor, Out: out, Game: status}, Topology: leader.NewTopology(room),
+		Gate: &m.gate, Entry: &m.entry, Offences: &m.offences, Removals: &m.removals, Own: &m.own, Grants: m.grants, Judge: &m.judge, Repairer: &m.repairer,
+	}
+	return m
 }
 
 // Host opens a room. Without a Router in net, nobody else can join it.
@@ -89,63 +120,48 @@ func Host(now time.Duration, player Player, rules roster.Rules, net Network) (*M
 	m := newMatch(now, player, net)
 	if net.Router != nil {
 		if rules.Open() {
-			m.pepper = make([]byte, pepperSize)
-			m.random(m.pepper)
+			m.entry.Pepper = m.random(admission.PepperSize)
 		}
-		key, identity = m.newKey(rules), wire.Identity(player.Key[ed25519.SeedSize:])
+		key, identity = m.entry.NewKey(rules, m.random(ed25519.SeedSize)), wire.Identity(player.Key[ed25519.SeedSize:])
 	}
 	rules.Locked = player.Password != ""
 	if err := m.found(roster.NewRoster(rules, key, net.Self, identity, player.Players, player.Settings)); err != nil {
 		return nil, err
 	}
-	m.govern()
+	m.lead()
 	return m, nil
 }
 
-// Rules are the room's, once seated.
-func (m *Match) Rules() roster.Rules { return m.roster.Rules }
+// Join asks these members of a room for seats, the likeliest host first. Seated tells how it went.
+func Join(now time.Duration, player Player, net Network, contacts []control.Contact) *Match {
+	m := newMatch(now, player, net)
+	m.joiner = admission.NewJoiner(now, net.Self, player.hello(), contacts, &m.out, m.links.KeyShare)
+	m.watch()
+	return m
+}
 
-// Self returns our peer number, and our seats in the order of Advance's inputs.
-func (m *Match) Self() (peer int, seats []int) { return m.self.Peer, slices.Clone(m.shown.seats) }
-
-func (m *Match) hosting() bool { return m.roster.Host == m.net.Self }
-
-// Deliver takes a payload that the router has opened, on any channel but path.Stream.
-func (m *Match) Deliver(now time.Duration, d path.Delivery) {
-	m.now = now
-	switch o := m.other(d.From); {
-	case o == nil || o.shunned() || m.ended != nil:
-	case d.Channel == controlChannel:
-		m.dispatch(d.From, d.Payload, false)
-	case d.Channel == worldChannel:
-		m.mail.add(now, o, d.Payload)
-	case d.Channel == datagramChannel:
-		m.deliverDatagram(o, d)
-	case d.Channel != inputChannel:
-		m.malformed++
-	case m.session != nil: // if not, the sender has heard of the start before us
-		if m.session.Receive(now, int(o.ID), d.Payload) != nil {
-			m.blame(o, "impossible inputs")
-			return
-		}
-		if m.sign(o, true); m.office.seal != nil {
-			m.govern()
-		}
+// status is how the parts learn of our own game.
+func (m *Match) status() game.Status {
+	return game.Status{
+		Session: m.session, Running: m.phase == running, Ended: m.phase == ended,
+		Loading: m.own.Loading(), Sharing: len(m.uploads.Owed()) > 0, Tick: &m.view.Tick,
 	}
 }
 
-// Message takes what arrived on a connection.
-func (m *Match) Message(now time.Duration, from wire.ID, message []byte) {
-	m.now = now
-	m.dispatch(from, message, true)
+func (m *Match) random(n int) []byte {
+	b := make([]byte, n)
+	if _, err := io.ReadFull(m.net.Entropy, b); err != nil {
+		m.log.Error("no entropy", "error", err)
+	}
+	return b
 }
 
 // Deadline is when Tick next has work to do.
 func (m *Match) Deadline() time.Duration {
-	if m.ended != nil || m.net.Router == nil {
-		return never
+	if m.phase == ended || m.net.Router == nil {
+		return clock.Never
 	}
-	return min(m.nextWatch, m.nextRepeat, m.nextPlay)
+	return min(m.nextWatch, m.links.RepeatAt(), m.nextPlay)
 }
 
 // Tick does what has fallen due.
@@ -153,96 +169,94 @@ func (m *Match) Tick(now time.Duration) {
 	if now < m.Deadline() {
 		return
 	}
-	if m.now = now; now >= m.nextRepeat {
-		m.repeatInputs()
+	m.now = now
+	if now >= m.links.RepeatAt() {
+		m.links.RepeatInputs(now, m.session)
 	}
 	if now >= m.nextPlay {
-		m.playOn()
+		m.playUnattended()
 	}
 	if now >= m.nextWatch {
-		m.nextWatch = now + watchEvery
+		m.nextWatch = now + control.Interval
 		m.watch()
 	}
 }
 
+// watch gives every part its turn.
 func (m *Match) watch() {
-	if m.roster == nil {
-		m.watchDoors()
+	now, room := m.now, &m.room
+	if m.phase == joining {
+		m.failJoin(m.joiner.Tick(now))
 		return
 	}
-	m.watchCallers()
-	m.watchLoading()
-	m.watchLeader()
-	if m.ended != nil {
+	m.gate.Tick(now)
+	m.own.Tick(now)
+	// Nobody else judges the host, so it holds itself to its guests' limit for loading.
+	if room.Hosting() && m.own.Loading() && m.own.LoadsTooLong(now, &room.Self, 0) {
+		m.leader.HandOver(now)
+		m.quit(roster.Why{Reason: roster.TimedOut})
 		return
 	}
-	for _, o := range m.others {
-		m.watchLink(o)
-		m.pulse(o)
+	switch m.election.Tick(now) {
+	case liveness.Found:
+		m.refound()
+	case liveness.GiveUp:
+		m.strand()
+	case liveness.Stay:
 	}
-	m.tellLinks()
-	m.tellWish()
-	m.watchListing()
-	m.watchTransfers()
-	m.govern()
-	m.book.Tick(m.now)
-}
-
-// Leave tells the others that we are going, and passes on the lead if we have it.
-func (m *Match) Leave(now time.Duration) {
-	m.now = now
-	if m.ended != nil {
+	if m.phase == ended {
 		return
 	}
-	for _, d := range m.door.tried {
-		m.post(d.ID, message{Bye: true})
+	for other := range room.Others() {
+		m.links.Tick(now, other, m.uploads.Busy() || m.repairer.Needs(now, other.ID))
+		m.sendHeartbeat(other)
 	}
-	if m.roster != nil && m.book.Leads() {
-		m.handOver()
+	m.links.Report(now)
+	m.own.Send()
+	if m.entry.Tick(now) {
+		m.events.Add(event.Event{Type: event.CodeChanged}.About(-1))
 	}
-	m.quit(roster.Why{Reason: roster.Quit})
+	if m.session != nil {
+		m.repairer.Tick(now)
+		m.uploads.Tick(now)
+	}
+	m.lead()
+	room.Log.Tick(now)
 }
 
-// quit ends the match for us, by our own decision.
-func (m *Match) quit(why roster.Why) {
-	for _, o := range m.others {
-		// A member that is behind may not know the others, and would think itself alone.
-		if bequest := m.book.FinalSnapshot(o.ID); bequest != nil && o.connected {
-			m.net.Streams.Post(o.ID, m.envelope(formRaft, bequest))
-			m.post(o.ID, message{Bye: true})
-		} else {
-			m.sendLastWord(o.ID, message{Bye: true})
-		}
-	}
-	m.end(why)
-}
-
-func (m *Match) end(why roster.Why) {
-	if m.ended != nil {
+// lead does the work of the log's leader and of the host, as far as we are either.
+func (m *Match) lead() {
+	if m.phase == joining || m.phase == ended {
 		return
 	}
-	why.Reason, why.Text = clip(why.Reason), clip(why.Text)
-	m.ended, m.outbound, m.inbound = &why, nil, inbound{}
-	m.listing.revision++
-	m.events.add(Event{Type: Ended, Reason: why.Reason, Text: why.Text}.about(-1))
-	m.log.Info("the match has ended for this peer", "reason", why.Reason)
+	m.offences.Review()
+	m.leader.Run(m.now)
+	if !m.room.Hosting() {
+		return
+	}
+	if err := m.welcomer.Send(m.now); err != nil {
+		m.log.Error("cannot take a snapshot of the log", "error", err)
+	}
 }
 
-// Notify passes an event of the driver's own on to the game.
-func (m *Match) Notify(kind, reason, text string) {
-	m.events.add(Event{Type: kind, Reason: reason, Text: text}.about(-1))
+func (m *Match) sendHeartbeats() {
+	for other := range m.room.Others() {
+		m.sendHeartbeat(other)
+	}
 }
 
-// Ended returns why the match has ended for us, or nil.
-func (m *Match) Ended() *roster.Why { return m.ended }
-
-// clip leaves no half of a character, which JSON would make longer than the roster allows.
-func clip(text string) string {
-	return strings.ToValidUTF8(text[:min(len(text), roster.MaxReason)], "")
-}
-
-func (m *Match) random(b []byte) {
-	if _, err := io.ReadFull(m.net.Entropy, b); err != nil {
-		m.log.Error("no entropy", "error", err)
+// sendHeartbeat sends one if it is due.
+func (m *Match) sendHeartbeat(to *roster.Member) {
+	if !m.links.Needed(to) {
+		m.monitor.Member(to.ID).Excuse(m.now)
+		return
+	}
+	self := &m.room.Self
+	h := control.Heartbeat{Leaving: m.leaving, Ready: m.phase == running && !self.Present && !self.Spectator && m.session.CaughtUp()}
+	if self.Present {
+		h.Sums, h.Done = m.repairer.LastChecksums(m.now)
+	}
+	if m.monitor.Heartbeat(m.now, to.ID, &h) {
+		m.out.Send(m.now, to.ID, control.Message{Heartbeat: new(h)})
 	}
 }

@@ -1,250 +1,220 @@
 package match
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/p2p/internal/match/event"
+	"github.com/tandem/tandem/p2p/internal/match/game"
 )
 
-// Tick is the outcome of one Advance. Its slices are valid until the next.
-type Tick struct {
-	rollback.Tick
-	// Stable is the first frame that a later seal might still undo, at most Confirmed.
-	Stable int
-	// Stopped and CatchingUp are rollback.Helm.Standing.
-	Stopped, CatchingUp bool
-	// Paused is Stopped, unless the match is about to finish.
-	Paused, Ended bool
-	// MostStates is how many saved states the game may need at once.
-	MostStates int
-	Events     []Event
-	Report     *Report
-}
-
-// shown is the room as the game has been told of it, which may be a round behind.
-type shown struct {
-	over    bool // its round is, and the game has yet to hear
-	epoch   uint64
-	loading bool
-	seats   []int
-	tick    Tick
-	session *session // that made the tick
-	// A spectator plays a finished match on to stop. finish is -1 if there was none.
-	behind       *session
-	stop, finish int
-	saved, final state    // the last that the game has saved, and the players' last
-	given        [][]byte // by the game, in the order of seats
-	inputs       [][]byte
-	report       *Report
-}
-
-// closeRound lets go of the session of a round that is over.
-func (m *Match) closeRound(old *roster.Roster) {
-	if s := &m.shown; !s.over {
-		s.over = true
-		if s.finish = -1; old.Playing {
-			s.stop, s.finish = old.End, old.Finish
-		}
-		s.final = state{}
-		if sum := m.roster.Final; sum != nil && m.self.Spectator && m.roster.Round == old.Round+1 {
-			s.final = state{true, old.End, *sum}
-		}
-		if m.self.Spectator && !old.Rules.Free && m.session != nil && m.session.Loaded() && m.session.Settled() >= old.End {
-			s.behind = m.session
-		}
-	}
-	m.session, m.running, m.mend, m.outbound = nil, false, nil, nil
-	m.inbound = inbound{number: m.inbound.number}
-	m.office.poll, m.office.life = nil, life{}
-	for _, o := range m.others {
-		if o.Present {
-			o.since = m.now
-		}
-	}
-}
-
 // Advance is the game's call, once a tick.
-func (m *Match) Advance(now time.Duration, inputs [][]byte) (Tick, error) {
+func (m *Match) Advance(now time.Duration, inputs [][]byte) (game.Tick, error) {
 	m.now = now
-	if err := rollback.CheckInputs(inputs, m.inputCount(inputs)); err != nil {
-		return Tick{}, err
+	seats := len(m.view.Seats)
+	if m.room.Rules.Free && len(inputs) == 0 {
+		seats = 0 // a match without rollback can go without inputs
+	}
+	if err := rollback.CheckInputs(inputs, seats); err != nil {
+		return game.Tick{}, err
 	}
 	if owed := m.Owed(); len(owed) > 0 {
-		return Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", rollback.ErrUsage, owed[0])
+		return game.Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", rollback.ErrUsage, owed[0])
 	}
-	if len(m.shares) > 0 {
-		return Tick{}, fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", rollback.ErrUsage, m.shares[0])
+	if owed := m.uploads.Owed(); len(owed) > 0 {
+		return game.Tick{}, fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", rollback.ErrUsage, owed[0])
 	}
 	if m.delayed != nil {
 		return m.advanceDelayed(), nil
 	}
-	m.shown.given = append(m.shown.given[:0], inputs...)
-	return m.advance(inputs)
+	m.view.Give(inputs)
+	if err := m.advance(); err != nil {
+		return game.Tick{}, err
+	}
+	return m.view.Tick, nil
 }
 
-// advance runs the live match.
-func (m *Match) advance(inputs [][]byte) (Tick, error) {
-	now := m.now
-	if !m.active() {
-		m.vitals.activeSince = now
-	}
-	m.vitals.advanced = now
+// advance runs the live match, and leaves the outcome in the view.
+func (m *Match) advance() (err error) {
+	m.monitor.GameAdvanced(m.now)
 	if m.net.Router == nil {
-		m.govern() // with no network there is no Tick
+		m.lead() // with no network there is no Tick
 	}
-
-	s := &m.shown
-	tick := &s.tick
-	tick.Requests, tick.InputFrame, tick.Next = nil, -1, m.period
-	tick.Stable, tick.Paused, tick.Ended = 0, false, m.ended != nil
-	var err error
+	room, view, tick := &m.room, &m.view, &m.view.Tick
+	tick.Requests, tick.InputFrame, tick.Next = nil, -1, room.Period
+	tick.Stable, tick.Paused, tick.Ended = 0, false, m.phase == ended
 	switch {
 	case tick.Ended:
-	case s.behind != nil && tick.Confirmed < s.stop:
-		err = s.advance(s.behind, now, nil)
-	case s.over:
-		if s.saved.contradicts(s.final) {
-			m.events.add(Event{Type: Desync}.about(m.self.Peer).at(s.stop))
-		}
-		if s.finish >= 0 {
-			m.events.add(Event{Type: Finished}.about(-1).at(s.finish))
-		} else {
-			m.events.add(Event{Type: LobbyChanged}.about(-1))
-		}
-		s.over, s.loading, s.behind, s.session, s.saved = false, false, nil, nil, state{}
-		*tick = Tick{Tick: rollback.Tick{InputFrame: -1, Next: m.period}}
-	case m.loading():
-		if !s.loading {
-			s.loading = true
-			m.events.add(Event{Type: Loading}.about(-1))
+	case view.Behind():
+		err = view.CatchUp(m.now, room, &m.events)
+	case m.own.Loading():
+		if !view.AskedToLoad {
+			view.AskedToLoad = true
+			m.events.Add(event.Event{Type: event.Loading}.About(-1))
 		}
 	case m.session != nil:
-		err = m.play(inputs)
-		tick.Paused = tick.Stopped && (m.roster.End == 0 || tick.Frame < m.roster.End)
+		err = m.play()
 	}
 	if err != nil {
-		return Tick{}, err
-	}
-	if s.session != nil && s.session.Loaded() {
-		tick.Stable = min(s.session.Stable(), tick.Confirmed)
-	}
-	tick.MostStates = m.mostStates()
-	m.showSeats()
-	tick.Events, tick.Report, s.report = m.events.take(), s.report, nil
-	return *tick, nil
-}
-
-// mostStates allows for a full prediction window, and for what desync reports add.
-func (m *Match) mostStates() int {
-	most := m.roster.Rules.Window + 2
-	if m.roster.Retains() {
-		most += rollback.MaxRetained
-	}
-	return most
-}
-
-func (s *shown) advance(session *session, now time.Duration, inputs [][]byte) error {
-	s.session = session
-	tick, err := session.Advance(now, inputs...)
-	if err == nil {
-		s.tick.Tick = tick
-		s.tick.Stopped, s.tick.CatchingUp = session.Standing()
-	}
-	return err
-}
-
-// inputCount lets a match without rollback go without inputs.
-func (m *Match) inputCount(inputs [][]byte) int {
-	if m.roster.Rules.Free && len(inputs) == 0 {
-		return 0
-	}
-	return len(m.shown.seats)
-}
-
-// showSeats gives the game its new seats, after the others, as it is told of them.
-func (m *Match) showSeats() {
-	if s := &m.shown; len(s.seats) < m.self.Seats.Len() {
-		for seat := range m.self.Seats.All() {
-			if !slices.Contains(s.seats, seat) {
-				s.seats = append(s.seats, seat)
-			}
-		}
-	}
-}
-
-func (m *Match) play(inputs [][]byte) error {
-	s := &m.shown
-	s.inputs = s.inputs[:0]
-	for seat := range m.self.Seats.All() {
-		var input []byte
-		if i := slices.Index(s.seats, seat); i >= 0 && i < len(inputs) {
-			input = inputs[i]
-		}
-		s.inputs = append(s.inputs, input)
-	}
-	if err := s.advance(m.session, m.now, s.inputs); err != nil {
 		return err
 	}
-	tick := &s.tick
-	if tick.Started && !m.running {
-		m.running, m.vitals.activeSince, m.vitals.led = true, m.now, max(m.vitals.led, m.now)
-		m.events.add(Event{Type: Started}.about(-1))
+	if view.Session != nil && view.Session.Loaded() {
+		tick.Stable = min(view.Session.Stable(), tick.Confirmed)
+	}
+	tick.MostStates = room.Rules.Window + 2
+	if room.Retains() {
+		tick.MostStates += rollback.MaxRetained
+	}
+	view.ShowSeats(room.Self.Seats)
+	tick.Events, tick.Report = m.events.Take(), m.repairer.TakeReport()
+	return nil
+}
+
+// play advances the session, and tells the parts what that has asked of the game and found.
+func (m *Match) play() error {
+	room, tick := &m.room, &m.view.Tick
+	if err := m.view.Play(m.now, m.session, room.Self.Seats); err != nil {
+		return err
+	}
+	tick.Paused = tick.Stopped && (room.End == 0 || tick.Frame < room.End)
+	if tick.Started && m.phase == starting {
+		m.becomeRunning()
 	}
 	if n := len(tick.Requests); n > 0 {
-		if tick.Requests[0].State != nil {
-			m.stateLoaded(tick.Requests[0].Frame)
+		if first := &tick.Requests[0]; first.State != nil {
+			m.repairer.Loaded(first.Frame)
 		}
-		if tick.Requests[n-1].Do == rollback.DoShare {
-			m.shares = append(m.shares, tick.Requests[n-1].Frame)
+		if last := &tick.Requests[n-1]; last.Do == rollback.DoShare {
+			m.uploads.Asked(last.Frame)
 		}
 	}
 	for _, d := range tick.Desyncs {
-		m.differs(d)
+		switch other := room.Other(wire.ID(d.Peer)); {
+		case other == nil:
+		case !room.Self.Present:
+			m.events.Add(event.Event{Type: event.Desync}.About(room.Self.Peer).At(d.Frame))
+			m.repairer.Reload(m.now, d.Frame, &m.events)
+		case room.Hosting() && other.Present:
+			m.judge.Differs(m.now, d.Frame)
+		}
 	}
 	return nil
 }
 
-// Saved is rollback.Session.Saved.
+// Saved takes the checksum of a state that the last tick asked the game to save.
 func (m *Match) Saved(frame int, checksum uint64) error {
 	if m.delayed != nil {
-		return m.delayed.audit.saved(frame, checksum)
+		return m.delayed.Audit.Saved(frame, checksum)
 	}
-	if m.shown.session == nil {
-		return fmt.Errorf("%w: got a checksum, and no match is running", rollback.ErrUsage)
-	}
-	if err := m.shown.session.Saved(frame, checksum); err != nil {
-		return err
-	}
-	m.shown.saved = state{true, frame, rollback.Fold(checksum)}
-	return nil
+	return m.view.Saved(frame, checksum)
 }
 
-// Owed is rollback.Session.Owed.
+// Owed lists the frames that Saved has yet to be given.
 func (m *Match) Owed() []int {
 	if m.delayed != nil {
-		return m.delayed.audit.owed
+		return m.delayed.Audit.Owed()
 	}
-	if m.shown.session == nil {
+	return m.view.Owed()
+}
+
+// Shared takes the state that the last tick asked the game to share, and keeps it.
+func (m *Match) Shared(now time.Duration, frame int, state []byte) error {
+	m.now = now
+	return m.uploads.Shared(now, frame, state, m.view.Session == m.session)
+}
+
+// Depart keeps our place in the match while the game's last words are delivered, so that nobody stalls or
+// takes us for absent. Our players hold their last inputs. Leave ends it.
+func (m *Match) Depart(now time.Duration) {
+	m.now, m.leaving = now, true
+	m.uploads.Close()
+	m.view.KeepInputs()
+	if m.phase != ended {
+		m.playUnattended()
+	}
+}
+
+// playUnattended takes the game's turn, on the driver's timer: while we leave, and for a spectator with a delay.
+func (m *Match) playUnattended() {
+	m.nextPlay = m.now + m.room.Period
+	records := m.delayed != nil && !m.leaving
+	if records && !m.delayed.Attended(m.now, m.monitor.Timeout()) {
+		return // to the others, we are as silent as our game
+	}
+	m.answerForGame()
+	if err := m.advance(); err != nil {
+		m.log.Error("cannot play on without the game", "error", err)
+		return
+	}
+	m.answerForGame()
+	m.nextPlay = m.now + max(m.view.Tick.Next, time.Millisecond)
+	if records {
+		m.record()
+	}
+}
+
+// answerForGame stands in for a game that steps and saves nothing. Our checksums are muted, and nobody is given a state.
+func (m *Match) answerForGame() {
+	m.uploads.Forgive()
+	if m.session != nil {
+		m.session.Mute(true)
+	}
+	m.view.SkipSaves()
+}
+
+// record keeps the last tick for the game of a spectator with a delay.
+func (m *Match) record() {
+	if m.own.Loading() && m.view.AskedToLoad {
+		_ = m.loaded(m.now) // the game is asked when its time comes
+	}
+	var digest rollback.Digest
+	if m.session != nil && m.view.Session == m.session {
+		digest = m.session.HostDigest()
+	}
+	m.delayed.Record(m.now, &m.view, m.room.Roster, digest)
+}
+
+// advanceDelayed is Advance for that game.
+func (m *Match) advanceDelayed() game.Tick {
+	d := m.delayed
+	if m.phase == ended && !d.Ended() {
+		m.answerForGame()
+		_ = m.advance() // it cannot fail once the match has ended
+		m.record()
+		if m.why.Reason == roster.Removed || m.why.Reason == roster.Misbehaved {
+			d.Cut(m.why)
+		}
+	}
+	if frame, differs := d.Audit.Check(); differs {
+		d.Events.Add(event.Event{Type: event.Desync}.About(m.room.Self.Peer).At(frame))
+		if shown, _ := d.Shown(); m.phase != ended && m.session != nil && m.room.Round == shown.Round {
+			m.repairer.Reload(m.now, frame, &d.Events)
+		}
+	}
+	return d.Advance(m.now, &m.room)
+}
+
+func (m *Match) delayBounds() (least, most int) {
+	rules := m.room.Rules
+	delay := *cmp.Or(m.inputDelay, &rules.InputDelay)
+	if delay == roster.AutoDelay {
+		return rules.MinDelay, rules.MaxDelay
+	}
+	return delay, delay
+}
+
+// SetDelay sets our input delay, or with roster.AutoDelay lets the session choose.
+func (m *Match) SetDelay(frames int) error {
+	if frames < roster.AutoDelay || frames > rollback.MaxInputDelay {
+		return fmt.Errorf("%w input delay %d: choose from 0 to %d", rollback.ErrInvalid, frames, rollback.MaxInputDelay)
+	}
+	m.inputDelay = &frames
+	if m.session == nil {
 		return nil
 	}
-	return m.shown.session.Owed()
-}
-
-// Epoch names the time between two seals of one log. Members in the same epoch must
-// agree on every frame that they confirm.
-func (m *Match) Epoch() uint64 {
-	if m.delayed != nil {
-		return m.delayed.shown.epoch
-	}
-	return m.epoch()
-}
-
-func (m *Match) epoch() uint64 {
-	if !m.shown.over {
-		m.shown.epoch = uint64(m.roster.Lineage)<<32 | uint64(m.roster.Barrier)
-	}
-	return m.shown.epoch
+	return m.session.SetAutoInputDelay(m.delayBounds())
 }

@@ -1,103 +1,233 @@
 package match
 
 import (
-	"slices"
+	"cmp"
+	"encoding/binary"
 
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/p2p/internal/match/admission"
+	"github.com/tandem/tandem/p2p/internal/match/control"
+	"github.com/tandem/tandem/p2p/internal/match/event"
 )
 
 func (m *Match) logConfig() roster.Config {
-	return roster.Config{Self: m.net.Self, Send: m.sendRaft, Changed: m.adopt}
+	send := func(to wire.ID, body []byte) {
+		if m.room.Other(to) != nil {
+			m.out.SendRaft(m.now, to, body)
+		}
+	}
+	return roster.Config{Self: m.net.Self, Send: send, Changed: func(r *roster.Roster) { m.adopt(r, wire.Node) }}
 }
 
 // found begins a log of our own.
 func (m *Match) found(r *roster.Roster) error {
-	book, err := roster.Found(m.logConfig(), r)
+	log, err := roster.Found(m.logConfig(), r)
 	if err == nil {
-		m.open(book)
+		m.useLog(log, wire.Node)
 	}
 	return err
 }
 
-// open makes a log ours, in place of any other.
-func (m *Match) open(book *roster.Log) {
-	m.book, m.office, m.promise = book, office{}, roster.Ballot{}
-	m.wish.ordered = 0
-	m.vitals.led, m.vitals.governed = m.now, m.now
-	for _, o := range m.others {
-		o.pulsedAt, o.confirmed = longAgo, false
+// refound goes on under a new log, with the members on our side, when the old one has no majority.
+func (m *Match) refound() {
+	m.log.Info("no majority is left; founding a new log")
+	lineage := binary.BigEndian.Uint32(m.random(4)) | 1
+	if err := m.found(m.room.Refound(m.election.Refounding(m.now, lineage))); err != nil {
+		m.log.Error("cannot found a log", "error", err)
+		m.quit(roster.Why{Reason: event.Broken})
+		return
 	}
-	for _, c := range m.callers {
-		c.proposed = 0 // an index of the old log, which this one may never reach
+	m.welcomer.Founder = true
+	for other := range m.room.Others() {
+		m.monitor.Member(other.ID).Excuse(m.now)
 	}
-	m.adopt(book.Roster())
+	m.lead()
 }
 
-// adopt follows the roster. It runs inside the log's calls, and must not make one.
-func (m *Match) adopt(r *roster.Roster) {
-	old := m.roster
-	self := r.Member(m.net.Self)
-	switch {
-	case m.ended != nil:
-		return
-	case self == nil:
-		m.end(r.WhyGone(m.net.Self))
-		return
-	case old != nil && (r.Rules != old.Rules || m.self.Seats&^self.Seats != 0 || self.Spectator != m.self.Spectator):
-		m.quit(roster.Why{Reason: Broken})
+// strand leaves a room in which nobody that we can reach will found a log.
+func (m *Match) strand() {
+	why := roster.Why{Reason: event.Stranded}
+	if offence := m.offences.Shunned(m.room.Host); offence != nil {
+		why = roster.Why{Reason: event.Broken, Text: offence.Text}
+	}
+	m.quit(why)
+}
+
+// followFounder joins the new log of a member on our side. If that is our own leader, the old log is over
+// whether or not we feel hostless: its inputs still reach us, and name no lineage.
+func (m *Match) followFounder(founder wire.ID, w control.Welcome) {
+	if !m.monitor.Hostless(m.now) && founder != m.room.Log.Leader() {
 		return
 	}
-	was := m.self
-	m.roster, m.self, m.period = r, *self, r.Rules.Period()
-	m.announce(old, r)
-	m.updateOthers()
-	if old == nil || old.Host != r.Host {
-		if m.told, m.wish.told = (links{}), false; !m.hosting() {
-			m.outbound = slices.DeleteFunc(m.outbound, func(out *outbound) bool { return !out.want.Mend })
+	log, err := roster.Restore(m.logConfig(), w.Log)
+	if err != nil {
+		m.malformed++
+		return
+	}
+	// A founder that is far behind may not know of all our seats.
+	r := log.Roster()
+	if self := r.Member(m.net.Self); r.Host != founder || self == nil || self.Seats != m.room.Self.Seats || m.room.Parted(r) {
+		return
+	}
+	m.useLog(log, wire.Node)
+	if m.session != nil && !m.room.Self.Present {
+		m.repairer.Unload()
+	}
+}
+
+// enter takes the welcome that ends a join.
+func (m *Match) enter(host wire.ID, w control.Welcome) error {
+	log, err := roster.Restore(m.logConfig(), w.Log)
+	if err != nil {
+		return err
+	}
+	r := log.Roster()
+	self, lacksPepper := r.Member(m.net.Self), r.Rules.Open() && !m.player.Spectate && len(w.Pepper) != admission.PepperSize
+	if r.Member(host) == nil || self == nil || self.Seats.Len() != len(m.player.Players) || lacksPepper {
+		return roster.ErrImpossible
+	}
+	for _, id := range m.joiner.Tried() {
+		if id != host {
+			m.out.Streams.Hangup(id)
 		}
-		if m.forgetReports(); m.net.Router != nil {
+		if r.Member(id) == nil {
+			m.net.Router.Remove(id)
+		}
+	}
+	m.entry.Pepper = w.Pepper
+	m.acceptKeys(host, w.Keys, r)
+	m.useLog(log, host)
+	return nil
+}
+
+// useLog makes a log ours, in place of any other. via is the host whose stream has just brought it to a joiner.
+func (m *Match) useLog(log *roster.Log, via wire.ID) {
+	m.room.Log, m.welcomer.Founder = log, false
+	m.leader.NewLog()
+	m.own.NewLog()
+	m.monitor.NewLog(m.now)
+	m.gate.NewLog()
+	m.adopt(log.Roster(), via)
+}
+
+// adopt passes a new roster to the parts. It runs inside the log's calls, and must not make one.
+func (m *Match) adopt(r *roster.Roster, via wire.ID) {
+	room := &m.room
+	old, self := room.Roster, r.Member(m.net.Self)
+	switch {
+	case m.phase == ended:
+		return
+	case self == nil:
+		m.becomeEnded(r.WhyGone(m.net.Self))
+		return
+	case old != nil && (r.Rules != old.Rules || room.Self.Seats&^self.Seats != 0 || self.Spectator != room.Self.Spectator):
+		m.quit(roster.Why{Reason: event.Broken})
+		return
+	}
+	room.Roster, room.Self, room.Period, m.out.Lineage = r, *self, r.Rules.Period(), r.Lineage
+	m.announcer.Announce(old, r)
+	m.followMembers(old, via)
+	if old == nil || old.Host != r.Host {
+		m.resendToHost()
+		if !room.Hosting() {
+			m.uploads.DropJoiners()
+		}
+		if m.net.Router != nil {
 			m.net.Router.SetHost(m.now, r.Host)
 		}
 	}
-	m.relist(old)
-	if old != nil && (old.Round != r.Round || old.Playing && (!r.Playing || old.Seed != r.Seed)) {
-		m.closeRound(old)
+	m.entry.Follow(m.now, old)
+	m.own.Follow(m.now, old)
+	m.removals.Review()
+	switch {
+	case old == nil:
+		m.becomeMember()
+	case old.Round != r.Round || old.Playing && (!r.Playing || old.Seed != r.Seed):
+		m.becomeLobby(old)
 	}
-	if old == nil {
-		m.showSeats()
-	}
-	m.reviewWish(old, was)
-	m.reviewRemovals()
-	if old == nil && m.player.Delay > 0 {
-		m.delayed = newDelayLine(m.now, m.player.Delay, r, m.events.take())
-		m.nextPlay = m.now
-	}
-	if r.Playing {
-		m.updateSession(old, was)
+	if r.Playing && m.phase == lobby {
+		m.becomeStarting(old != nil && !old.Playing && old.Round == r.Round)
+	} else if r.Playing {
+		m.followMatch(old)
 	}
 }
 
-func (m *Match) updateSession(old *roster.Roster, was roster.Member) {
-	r := m.roster
-	view := r.View(m.net.Self)
-	if m.session == nil {
-		m.startSession(view, old != nil && !old.Playing && old.Round == r.Round)
-		return
-	}
+// followMatch gives the session a change of the roster.
+func (m *Match) followMatch(old *roster.Roster) {
+	room := &m.room
 	// Our frames stand only if we had a say in each barrier, or are short of it.
-	sealed := old.Barrier != r.Barrier && !m.self.Present
-	if m.self.Incarnation != was.Incarnation || sealed && m.session.Settled() > r.BarrierFrame || !m.session.Loaded() && old.Host != r.Host {
-		m.unload()
+	wentAbsent := room.Self.Incarnation != old.Member(room.Self.ID).Incarnation
+	overshot := old.Barrier != room.Barrier && !room.Self.Present && m.session.Settled() > room.BarrierFrame
+	if wentAbsent || overshot || !m.session.Loaded() && old.Host != room.Host {
+		m.repairer.Unload()
 	}
-	if err := m.session.SetView(view); err != nil {
-		m.quit(roster.Why{Reason: Broken})
+	if err := m.session.SetView(room.View(room.Self.ID)); err != nil {
+		m.quit(roster.Why{Reason: event.Broken})
 	}
-	if !r.Ballot.Before(m.promise) {
+	if !m.leader.Barrier.Unanswered() {
 		m.session.Thaw()
 	}
-	m.followVerdict(old, was)
+	m.repairer.Follow(m.now, old)
 }
 
-// Leader is the member whose log we follow, or wire.Node.
-func (m *Match) Leader() wire.ID { return m.book.Leader() }
+// followMembers tells the parts who has left since old, and who has come.
+func (m *Match) followMembers(old *roster.Roster, via wire.ID) {
+	for _, was := range cmp.Or(old, m.room.Roster).Members {
+		if member := m.room.Member(was.ID); was.ID != m.net.Self && (member == nil || member.Identity != was.Identity) {
+			m.part(was.ID)
+		}
+	}
+	// A part may look at any member, so all are known before the first is met.
+	var arrived []*roster.Member
+	for other := range m.room.Others() {
+		if m.monitor.Follow(m.now, other) {
+			m.links.Add(m.now, other)
+			m.mailbox.add(other.ID)
+			arrived = append(arrived, other)
+		}
+	}
+	for _, member := range arrived {
+		m.meet(member, via)
+	}
+}
+
+// part forgets a member that has left the roster. The host tells it so, unless it has quit.
+func (m *Match) part(id wire.ID) {
+	room := &m.room
+	// The founder of a new log tells only the dead. The others may be playing on by themselves.
+	if why := room.WhyGone(id); room.Hosting() && why.Reason != roster.Quit && (room.Ballot != roster.Ballot{} || m.monitor.Dead(id)) {
+		m.out.SendLast(m.now, id, control.Message{Out: new(why)})
+	}
+	m.links.Remove(id)
+	m.monitor.Forget(id)
+	m.offences.Forget(id)
+	m.grants.Forget(id)
+	m.welcomer.Forget(id)
+	m.leader.Topology.Forget(id)
+	m.mailbox.forget(id)
+}
+
+// meet connects to a new member, or takes over the stream that it has opened as a caller.
+func (m *Match) meet(member *roster.Member, via wire.ID) {
+	switch caller := m.gate.Take(member.ID); {
+	case member.ID == via:
+		m.mailbox.confirm(member, member.Space)
+		m.opened(member.ID)
+	case caller == nil:
+		if m.links.Needed(member) {
+			m.links.Dial(m.now, member)
+		}
+	case caller.Identity != member.Identity:
+		m.out.Streams.Hangup(member.ID)
+	default:
+		m.opened(member.ID)
+		if caller.Keys != nil {
+			m.acceptKeys(member.ID, caller.Keys, m.room.Roster)
+		}
+		m.welcomer.Owe(member.ID, caller.Hello != nil)
+		if caller.Space != 0 {
+			m.mailbox.confirm(member, caller.Space)
+		}
+	}
+}

@@ -1,0 +1,44 @@
+package links
+
+import (
+	"time"
+
+	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/rollback"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/p2p/internal/match/control"
+)
+
+// maxRepeat is the largest packet of inputs that is worth sending twice. A larger one may be the cause of the loss.
+const maxRepeat = 256
+
+// SendInputs sends a packet of the session's. Where many are lost, another follows half a tick later: a burst
+// seldom takes both, and the gaps that stall a game become rare.
+func (t *Table) SendInputs(now time.Duration, to wire.ID, packet []byte) {
+	l := t.links[to]
+	if l == nil {
+		return
+	}
+	t.Monitor.Member(to).SentInputs(now)
+	t.Router.Send(now, to, control.InputChannel, packet)
+	l.repeat = l.lossy && len(packet) <= maxRepeat && !t.repeating
+	if l.repeat {
+		t.repeatAt = min(t.repeatAt, now+t.Room.Period/2)
+	}
+}
+
+// RepeatAt is when RepeatInputs is due.
+func (t *Table) RepeatAt() time.Duration { return t.repeatAt }
+
+// RepeatInputs has the session, which may be nil, send the second packets that are owed.
+func (t *Table) RepeatInputs(now time.Duration, session *rollback.Session) {
+	t.repeatAt, t.repeating = clock.Never, true
+	for other := range t.Room.Others() {
+		l := t.links[other.ID]
+		if l.repeat && session != nil {
+			session.Repeat(now, int(other.ID))
+		}
+		l.repeat = false
+	}
+	t.repeating = false
+}

@@ -1,0 +1,129 @@
+package liveness
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+const (
+	// minTurn lets a candidate's packets be lost twice on a short link.
+	minTurn = 200 * time.Millisecond
+	// listenFor is how long hostless members exchange heartbeats before one of them founds a log, so that
+	// it knows who is on its side.
+	listenFor = 400 * time.Millisecond
+	// electionTime is allowed beyond a short timeout where an election may yet succeed.
+	electionTime = 3 * time.Second
+	// founderTurn is how long each lower peer on our side is given to found the log.
+	founderTurn = time.Second
+	// rescueTime is how long a member that cannot found a log waits for one that can.
+	rescueTime = 5 * time.Second
+)
+
+// Election seeks a new leader when the old is gone, and a new log if there can be none.
+type Election struct {
+	Monitor *Monitor
+	// RTT gives the round trip to another member.
+	RTT func(now time.Duration, id wire.ID) time.Duration
+
+	hostlessSince time.Duration // 0 while there is a host
+}
+
+// Advice is what a member is to do about its log.
+type Advice uint8
+
+// The kinds of advice.
+const (
+	Stay   Advice = iota
+	Found         // begin a new log, as Refounding describes
+	GiveUp        // leave: we cannot found one, and nobody in reach has
+)
+
+// Tick campaigns if it is our turn. Call it every control.Interval.
+func (e *Election) Tick(now time.Duration) Advice {
+	m := e.Monitor
+	if m.Leading(now) {
+		m.led = now
+		if m.Fit(now) {
+			m.hosted = max(m.hosted, now-m.ElectAfter()) // the majority that we count may be that old
+		}
+	}
+	if !m.Hostless(now) {
+		e.hostlessSince = 0
+		return Stay
+	}
+	e.hostlessSince = cmp.Or(e.hostlessSince, now)
+	if m.DoubtsLeader(now) {
+		m.room.Log.Campaign(now, e.hostlessSince, e.turn(now), m.Dead)
+	}
+	return e.advise(now)
+}
+
+// turn is how long each candidate has. The members should roughly agree on it.
+func (e *Election) turn(now time.Duration) time.Duration {
+	turn := minTurn
+	for other := range e.Monitor.room.Others() {
+		if other.Present {
+			turn = max(turn, 3*e.RTT(now, other.ID))
+		}
+	}
+	return min(turn, electionTime/2)
+}
+
+func (e *Election) advise(now time.Duration) Advice {
+	m := e.Monitor
+	alone, lower := true, 0
+	for other := range m.room.Others() {
+		member := m.members[other.ID]
+		alone = alone && (member.Dead() || other.Spectator)
+		if member.onOurSide(now) && member.latest.CanFound && other.Peer < m.room.Self.Peer {
+			lower++
+		}
+	}
+	hostless, overdue := now-e.hostlessSince, m.waitedForHost(now)-m.Timeout()
+	switch {
+	case m.majorityDead() && alone:
+		overdue = hostless
+	case m.majorityDead():
+		overdue = hostless - m.ElectAfter() - listenFor
+	case m.room.Log.Majority(func(id wire.ID) bool { return m.reachable(now, id) }):
+		overdue = min(overdue, hostless-electionTime)
+	default:
+		overdue = min(overdue, hostless-listenFor)
+	}
+	switch {
+	case m.canFound(now) && overdue >= time.Duration(lower)*founderTurn:
+		return Found
+	case m.Active(now) && overdue >= rescueTime:
+		return GiveUp
+	}
+	return Stay
+}
+
+// onOurSide reports whether a member is in reach and, like us, without a host.
+func (m *Member) onOurSide(now time.Duration) bool {
+	return !m.Dead() && m.HeardWithin(now, time.Second) && now-m.latestAt < time.Second && m.latest.Hostless
+}
+
+// Refounding describes a new log that goes on from our own frames, with those on our side.
+func (e *Election) Refounding(now time.Duration, lineage uint32) roster.Refounding {
+	m := e.Monitor
+	f := roster.Refounding{Lineage: lineage, Founder: m.room.Self.ID}
+	if session := m.game().Session; session != nil {
+		f.Frame = session.Settled()
+	}
+	for other := range m.room.Others() {
+		switch member := m.members[other.ID]; {
+		case member.Gone != nil:
+			f.Left = append(f.Left, roster.Leaver{ID: other.ID, Why: *member.Gone})
+		case member.Restarted || other.Spectator:
+		case member.onOurSide(now) && (other.Peer > m.room.Self.Peer || !member.latest.CanFound):
+			f.Version = max(f.Version, member.latest.Version)
+		default:
+			f.Left = append(f.Left, roster.Leaver{ID: other.ID, Why: roster.Why{Reason: roster.TimedOut}})
+		}
+	}
+	return f
+}

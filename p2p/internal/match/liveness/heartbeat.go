@@ -1,0 +1,53 @@
+package liveness
+
+import (
+	"time"
+
+	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/p2p/internal/match/control"
+)
+
+// TakeHeartbeat notes another member's.
+func (m *Monitor) TakeHeartbeat(now time.Duration, from *roster.Member, h control.Heartbeat) {
+	member := m.members[from.ID]
+	member.latest, member.latestAt = h, now
+	m.room.Log.ExpectSuccessor(from.ID, h.Successor)
+	m.Heard(now, from.ID, false)
+	// A present member that has a host owes inputs, so its word alone does not count as playing.
+	if h.Active && !h.Deaf && (!from.Present || h.Hostless) {
+		member.playing = now
+	}
+}
+
+// Heartbeat completes ours for another member, and reports whether it is due. Guests send each other none
+// while they have a host, and expect none.
+func (m *Monitor) Heartbeat(now time.Duration, to wire.ID, h *control.Heartbeat) (due bool) {
+	room, member := m.room, m.members[to]
+	inCharge := room.InCharge(room.Self.ID) || member.Says(now).Contested
+	h.Hostless = m.Hostless(now)
+	if !inCharge && !room.InCharge(to) && !h.Hostless {
+		member.Excuse(now)
+		return false
+	}
+	h.Deaf, h.Active = member.Quiet(now) >= m.ElectAfter()/2, m.Active(now)
+	h.Deposed, h.Unfit = inCharge && !m.Leading(now), inCharge && !m.Fit(now)
+	h.Contested, h.Successor = to == room.Log.Leader() && now < m.contested, room.Log.Successor()
+	h.CanFound = h.Hostless && m.canFound(now)
+	h.Incarnation, h.Barrier, h.Version = room.Self.Incarnation, room.Barrier, room.Version
+
+	every := lobbyHeartbeat
+	if room.Playing {
+		every = max(2*control.Interval, room.Period*5/2)
+	}
+	// The end of some news is news too.
+	due = hasNews(h) || hasNews(&member.sent) || now-member.sentAt >= every
+	if due {
+		member.sent, member.sentAt = *h, now
+	}
+	return due
+}
+
+func hasNews(h *control.Heartbeat) bool {
+	return h.Deaf || h.Contested || h.Successor != wire.Node || h.Leaving || h.Deposed || h.Unfit || h.Hostless || h.Ready || h.Done
+}

@@ -1,0 +1,249 @@
+package match
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/p2p/internal/match/control"
+	"github.com/tandem/tandem/p2p/internal/match/links"
+	"github.com/tandem/tandem/p2p/internal/match/transfer"
+)
+
+// Accepts reports whether a connection may take the place of any that id has.
+func (m *Match) Accepts(id wire.ID, identity wire.Identity) bool {
+	switch member := m.room.Other(id); {
+	case m.phase == ended:
+		return false
+	case m.phase == joining:
+		return m.joiner.Expects(id, identity)
+	case member != nil:
+		return member.Identity == identity
+	}
+	return m.gate.HasRoom()
+}
+
+// Connected takes a connection that Accepts has allowed, whoever dialled.
+func (m *Match) Connected(now time.Duration, id wire.ID, identity wire.Identity) {
+	m.now = now
+	switch {
+	case m.phase == joining:
+		m.joiner.Connected(now, id)
+	case m.room.Other(id) != nil:
+		m.opened(id)
+	default:
+		m.gate.Connected(now, id, identity)
+	}
+}
+
+// Disconnected says that a dial failed or a connection broke. That alone loses nobody: the side that dialled
+// dials again, and silence decides.
+func (m *Match) Disconnected(now time.Duration, id wire.ID) {
+	m.now = now
+	if member := m.room.Other(id); member != nil {
+		m.links.Closed(now, member, links.RedialAfter)
+		m.streamReplaced(id)
+	} else if m.phase == joining {
+		m.joiner.Disconnected(now, id)
+	}
+	m.gate.Take(id)
+}
+
+func (m *Match) opened(id wire.ID) {
+	m.links.Opened(m.now, id)
+	m.streamReplaced(id)
+}
+
+// streamReplaced starts afresh whatever was under way on the stream to a member.
+func (m *Match) streamReplaced(id wire.ID) {
+	m.uploads.Drop(id)
+	m.repairer.StreamReplaced(id)
+	if id == m.room.Host {
+		m.resendToHost()
+	}
+}
+
+func (m *Match) resendToHost() {
+	m.links.Resend()
+	m.own.Resend()
+	m.offences.Resend()
+}
+
+func (m *Match) acceptKeys(from wire.ID, keys []byte, r *roster.Roster) {
+	if m.links.AcceptKeys(m.now, from, keys, r) != nil {
+		m.malformed++
+	}
+}
+
+// Deliver takes a payload that the router has opened, on any channel but path.Stream.
+func (m *Match) Deliver(now time.Duration, d path.Delivery) {
+	m.now = now
+	switch from := m.room.Other(d.From); {
+	case from == nil || m.offences.Shunned(d.From) != nil || m.phase == ended:
+	case d.Channel == control.InputChannel:
+		m.receiveInputs(from, d.Payload)
+	case d.Channel == control.Channel:
+		m.receive(d.From, d.Payload, false)
+	case d.Channel == control.EntityChannel:
+		m.mailbox.put(now, from, d.Payload)
+	case d.Channel != control.DatagramChannel:
+		m.malformed++
+	case m.takeDatagram != nil:
+		m.takeDatagram(from.Peer, d.Payload)
+	}
+}
+
+func (m *Match) receiveInputs(from *roster.Member, packet []byte) {
+	if m.session == nil {
+		return // the sender has heard of the start before us
+	}
+	if m.session.Receive(m.now, int(from.ID), packet) != nil {
+		m.blame(from.ID, "impossible inputs")
+		return
+	}
+	m.monitor.Heard(m.now, from.ID, true)
+	if m.leader.Barrier.IsOpen() {
+		m.lead()
+	}
+}
+
+// Message takes what has arrived on a stream.
+func (m *Match) Message(now time.Duration, from wire.ID, message []byte) {
+	m.now = now
+	m.receive(from, message, true)
+}
+
+// receive takes a control message, from a stream or a datagram.
+func (m *Match) receive(from wire.ID, b []byte, onStream bool) {
+	if m.offences.Shunned(from) != nil {
+		return
+	}
+	msg, err := control.Parse(b)
+	if err != nil {
+		m.reject(from, err)
+		return
+	}
+	switch member := m.room.Other(from); {
+	case m.phase == ended:
+	case m.phase == joining:
+		welcome, err := m.joiner.Receive(m.now, from, msg.Message)
+		if welcome != nil {
+			if err = m.enter(from, *welcome); err != nil {
+				err = fmt.Errorf("%w: %w", control.ErrMismatch, err)
+			}
+		}
+		m.failJoin(err)
+	case member == nil:
+		m.gate.Receive(m.now, from, msg.Message)
+	default:
+		m.fromMember(member, &msg, onStream)
+	}
+	m.lead()
+}
+
+// fromMember takes the messages that count in any lineage, and passes on the rest if they are of ours.
+func (m *Match) fromMember(from *roster.Member, msg *control.Envelope, onStream bool) {
+	switch impossible := msg.Impossible(from.ID); {
+	case impossible != "":
+		m.blame(from.ID, impossible)
+	case onStream && msg.Hello != nil: // it is in the roster, and has not heard so
+		m.acceptKeys(from.ID, msg.Hello.Keys, m.room.Roster)
+		m.welcomer.Owe(from.ID, m.room.Hosting())
+		if !m.room.Hosting() {
+			m.gate.Redirect(m.now, from.ID)
+		}
+	case onStream && msg.Keys != nil:
+		m.mailbox.confirm(from, msg.Space)
+		m.acceptKeys(from.ID, msg.Keys, m.room.Roster)
+	case msg.Bye:
+		signs := m.monitor.Member(from.ID)
+		signs.Gone = cmp.Or(signs.Gone, &roster.Why{Reason: roster.Quit})
+	case msg.Lineage != m.room.Lineage:
+		if onStream && msg.Welcome != nil {
+			m.followFounder(from.ID, *msg.Welcome)
+		}
+	case msg.Form == control.Raft:
+		m.mailbox.trust(from.ID)
+		m.reject(from.ID, m.room.Log.Receive(m.now, from.ID, msg.Body, m.monitor.WantsNewLeader(m.now)))
+		m.monitor.Heard(m.now, from.ID, false)
+	case msg.Form == control.Chunk:
+		m.reject(from.ID, m.repairer.Chunk(m.now, from.ID, msg.Body))
+	default:
+		m.dispatch(from, &msg.Message)
+	}
+}
+
+// dispatch passes a message to the part that it is for.
+func (m *Match) dispatch(from *roster.Member, msg *control.Message) {
+	switch now, id := m.now, from.ID; {
+	case msg.Heartbeat != nil:
+		m.monitor.TakeHeartbeat(now, from, *msg.Heartbeat)
+	case msg.Freeze != nil:
+		m.monitor.Heard(now, id, false)
+		m.leader.Barrier.Freeze(now, id, *msg.Freeze)
+	case msg.Frozen != nil:
+		m.monitor.Heard(now, id, false)
+		m.leader.Barrier.Frozen(now, id, *msg.Frozen)
+	case msg.Out != nil && m.room.InCharge(id):
+		m.becomeEnded(*msg.Out)
+	case msg.Remove != nil && id == m.room.Host:
+		m.removals.Take(*msg.Remove)
+	case msg.Accuse != wire.Node:
+		m.offences.Accused(id, msg.Accuse)
+	case msg.Requests != nil:
+		m.grants.Take(id, msg.Requests)
+	case msg.Poll != nil:
+		m.judge.Answer(now, id, *msg.Poll)
+	case msg.Vote != nil:
+		m.judge.Vote(id, *msg.Vote)
+	case msg.Links != nil:
+		m.leader.Topology.Take(id, *msg.Links)
+	case msg.Want != nil:
+		m.uploads.Want(now, from, *msg.Want)
+	case msg.Header != nil:
+		if why := m.repairer.Header(now, id, *msg.Header); why != nil {
+			m.quit(*why)
+		}
+	case msg.Got != nil:
+		m.uploads.Got(now, from, *msg.Got)
+	}
+}
+
+// reject deals with a part's error over a message, if there is one. Only some are the sender's own fault.
+func (m *Match) reject(from wire.ID, err error) {
+	switch {
+	case err == nil:
+	case errors.Is(err, roster.ErrContested):
+		m.monitor.Contested(m.now)
+	case errors.Is(err, roster.ErrForged):
+		m.blame(from, "an impossible message for the roster's log")
+	case errors.Is(err, control.ErrUnreadable), errors.Is(err, transfer.ErrBadChunk):
+		m.blame(from, err.Error())
+	default:
+		m.malformed++
+	}
+}
+
+// blame notes an offence. what completes "it sent".
+func (m *Match) blame(id wire.ID, what string) {
+	m.malformed++
+	if member := m.room.Other(id); member != nil && m.phase != ended && !m.offences.Blamed(id) {
+		m.log.Warn("a peer has sent what no Tandem would", "peer", member.Peer, "offence", what)
+		m.offences.Blame(id, what)
+	}
+}
+
+// OnDatagram names who gets the game's own datagrams, inside Deliver. The payload is valid until it returns.
+// They pass in every phase, and are no sign of life, since they say nothing of whether their sender hears us.
+func (m *Match) OnDatagram(take func(peer int, payload []byte)) { m.takeDatagram = take }
+
+// SendDatagram sends one, or drops it if no other member has that number.
+func (m *Match) SendDatagram(now time.Duration, peer int, payload []byte) {
+	if to := m.room.ByPeer(peer); to != nil && to.ID != m.net.Self && m.phase != ended {
+		m.net.Router.Send(now, to.ID, control.DatagramChannel, payload)
+	}
+}
