@@ -28,7 +28,7 @@ func draw(*counter, p2p.Tick) {}
 func Example() {
 	ctx := context.Background()
 	options := p2p.Options{Game: "counter/1", Rendezvous: "node.example:7654"}
-	room, err := p2p.Join(ctx, options, "K7QX-M2PA-9TRD") // or p2p.Host, and share room.Code()
+	room, err := p2p.Join(ctx, options, "K7QX-M2PA-9TRD-4HWN-C8YE") // or p2p.Host, and share room.Code()
 	if err != nil {
 		log.Fatal(err)
 	}
