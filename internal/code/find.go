@@ -32,7 +32,7 @@ var (
 	mixed = regexp.MustCompile(`\d.*\pL|\pL.*\d|^[A-Z]{4}(-[A-Z]{4})+$`)
 	// nodeAfter matches an @ and an address: a host, perhaps a port, and perhaps an identity.
 	nodeAfter = regexp.MustCompile(
-		`^( *)@( *)((?:\[[^\]\s]*\]|[[:xdigit:]]*:[[:xdigit:]]*:[[:xdigit:]:]*|[\pL\pN_-]+(?:\.[\pL\pN_-]+)*)?(?::\w+)?(?:/[0-9A-Za-z]{40,})?)`)
+		`^( *)@( *)((?:\[[^\]\s]*\]|[[:xdigit:]]*:[[:xdigit:]]*:[[:xdigit:]:]*|[\pL\pN_-]+(?:\.[\pL\pN_-]+)*)?(?:\.?:\w+)?(?:/[0-9A-Za-z]{40,})?)`)
 	// An @ after a space more often brings a mention or a time of day. spacedNode matches what is neither.
 	spacedNode = regexp.MustCompile(`:\d{3}|^ *localhost|^ +.*\.`)
 )

@@ -8,7 +8,7 @@ import (
 
 func TestFindReadsWhatComesOutOfAChat(t *testing.T) {
 	const id = "/12D3KooWBz3Yk5e8bq1nVwQfJ7h2mXcT9sLpR4uAaGdE6oN8iKyZ"
-	for _, want := range []string{example, example[:14], example + "@node.example", example + "@[2001:db8::1]:7654" + id, example[:14] + "@10.0.0.2:9"} {
+	for _, want := range []string{example, example[:14], example + "@node.example", example + "@node.example.:7", example + "@[2001:db8::1]:7654" + id, example[:14] + "@10.0.0.2:9"} {
 		for _, form := range []string{
 			"%s", "`%s`", "```\n%s\n```", `"%s"`, "“%s”", "'%s'", "(%s)", "<%s>", "**%s**", "_%s_", "||%s||", "「%s」", "%s。",
 			"Code: %s", "CODE %s", "code=%s", "%s.", "%s!", "%s, see you", "Join me %s ok", "very-well-then: %s", "%s @bob",
