@@ -46,7 +46,8 @@ func (p *Pursuit) ticks(d time.Duration) float64 { return float64(d) / float64(p
 func (p *Pursuit) Observe(now time.Duration, position float64) {
 	miss := position - p.ticks(now) - p.offset
 	if p.samples > 0 && math.Abs(miss) > p.ticks(outlier) {
-		if p.outliers++; p.outliers < outlierRun {
+		p.outliers++
+		if p.outliers < outlierRun {
 			return
 		}
 		p.samples = 0
@@ -64,7 +65,8 @@ func (p *Pursuit) Report(now time.Duration, late bool, link *RTT) {
 		p.lateRun = 0
 		return
 	}
-	if p.lateRun++; p.lateRun%resyncAfter == 0 {
+	p.lateRun++
+	if p.lateRun%resyncAfter == 0 {
 		p.Forget()
 	}
 	// For a while the host still reports on inputs made before the last penalty.

@@ -124,7 +124,8 @@ func Skip(r *wire.BitReader, size, count int) {
 			continue
 		}
 		if r.Bool() {
-			if size = r.Uint(2); size > MaxInput {
+			size = r.Uint(2)
+			if size > MaxInput {
 				r.Fail()
 				return
 			}

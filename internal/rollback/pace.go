@@ -41,7 +41,8 @@ func (s *Session) run(now time.Duration, ticks int, inputs [][]byte) (inputFrame
 		}
 		frame, stepped := s.tick(inputs)
 		inputFrame = max(inputFrame, frame)
-		if s.stalled = !stepped; s.stalled {
+		s.stalled = !stepped
+		if s.stalled {
 			t.stats.Stalls++
 			s.pacer.Skip()
 			continue

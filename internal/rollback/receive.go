@@ -102,7 +102,8 @@ func (s *Session) readHeader(in *arrival) {
 		}
 	}
 	if in.Bool() {
-		if r.readTiming(in); in.Bool() {
+		r.readTiming(in)
+		if in.Bool() {
 			if behind := in.Uint(3); !in.Failed() && s.isHostsWord(in) && behind < maxBacklog {
 				s.hostStable = in.base - behind
 			}
@@ -148,7 +149,8 @@ func (s *Session) readSchedule(in *arrival) {
 		in.doubt()
 		return
 	}
-	if r.ready = r.ready || ready; begun || counting {
+	r.ready = r.ready || ready
+	if begun || counting {
 		s.followCountdown(in, countdown)
 	}
 	if r == s.host {
@@ -223,7 +225,8 @@ func (s *Session) readRun(in *arrival) bool {
 		first, input = known, append(input[:0], l.at(known-1)...)
 	}
 	for f := first; f < end; f++ {
-		if input = delta.Read(&in.BitReader, input); in.Failed() {
+		input = delta.Read(&in.BitReader, input)
+		if in.Failed() {
 			return false
 		}
 		if wanted && f == l.next {

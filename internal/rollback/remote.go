@@ -68,7 +68,8 @@ func (s *Session) meetRemotes(newBarrier bool) {
 		case present && !r.present:
 			r.acks, r.acked = false, 0
 		}
-		if r.present = present; newBarrier {
+		r.present = present
+		if newBarrier {
 			r.feedTo, r.lead = s.view.BarrierFrame, clock.Lead{}
 		}
 		remotes = append(remotes, r)

@@ -65,7 +65,8 @@ func (s *Session) writeRuns(r *remote, final bool, seat int, l *ring, first, end
 	w := &s.writer
 	for first < end {
 		before := empty
-		if alone = alone || !l.has(first-1); !alone {
+		alone = alone || !l.has(first-1)
+		if !alone {
 			before = l.at(first - 1)
 		}
 		count := fitting(l, before, first, end, MaxPacket*8-w.Len()-runHeader)
@@ -101,7 +102,8 @@ func fitting(l *ring, before []byte, first, end, room int) int {
 		return end - first
 	}
 	for f := first; f < end; f++ {
-		if room -= delta.Bound(before, l.at(f)); room < 0 {
+		room -= delta.Bound(before, l.at(f))
+		if room < 0 {
 			return f - first
 		}
 		before = l.at(f)

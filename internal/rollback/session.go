@@ -103,10 +103,12 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 	t := &s.timeline
 	t.open()
 	tick := Tick{InputFrame: -1}
-	if s.takeState(now); !s.Loaded() || !s.begin(now) {
+	s.takeState(now)
+	if !s.Loaded() || !s.begin(now) {
 		tick.Next = s.wait(now)
 	} else {
-		if s.auditConfirmed(); s.owesInputs() {
+		s.auditConfirmed()
+		if s.owesInputs() {
 			tick.InputFrame = s.give(inputs)
 		}
 		s.settle(t.frame)
@@ -131,7 +133,8 @@ func (s *Session) settle(deadline int) {
 	if s.frozen || !s.present {
 		return
 	}
-	if s.extendHorizon(); s.held {
+	s.extendHorizon()
+	if s.held {
 		deadline = 0
 	}
 	s.ledger.settle(s.horizon, s.keepFrom(), s.hosting(), deadline)

@@ -97,7 +97,8 @@ func (s *Session) receiveTick(in *arrival) error {
 		return nil // a host may have led it there
 	}
 	r.known, r.settled, r.heard = true, frame, in.now
-	if r.ping.Heard(in.now, stamp); echoes {
+	r.ping.Heard(in.now, stamp)
+	if echoes {
 		r.ping.Echoed(in.now, echo)
 	}
 	switch {

@@ -57,7 +57,8 @@ func (s *Session) ExpectRepair(frame int) bool {
 // Load gives the state that Follow or ExpectRepair announced. Advance passes it to the game.
 func (s *Session) Load(state []byte) {
 	if s.transfer.phase == following || s.transfer.phase == repairing {
-		if s.transfer.state = state; state == nil {
+		s.transfer.state = state
+		if state == nil {
 			s.transfer.state = empty
 		}
 	}

@@ -164,7 +164,8 @@ func (r *Roster) join(j Join) bool {
 			return false
 		}
 		m.Peer, m.Seats, m.Awaited = old.Peer, old.Seats, old.Awaited
-		if r.remove(old.ID); !r.Loading {
+		r.remove(old.ID)
+		if !r.Loading {
 			r.setProfiles(m.Seats, j.Players)
 		}
 	} else {

@@ -64,7 +64,8 @@ func (l *Log) Campaign(now, since, turn time.Duration, dead func(wire.ID) bool) 
 	if now-l.turn < turn || now-l.elected < turn {
 		return
 	}
-	if l.turn = now; l.tied == l.Term() {
+	l.turn = now
+	if l.tied == l.Term() {
 		l.tied = 0
 		return
 	}

@@ -29,7 +29,8 @@ func (r *Roster) rewrite(frame int, change func(*rollback.Era)) {
 		if ends <= frame {
 			continue
 		}
-		if era.Seats = slices.Clone(era.Seats); era.From < frame {
+		era.Seats = slices.Clone(era.Seats)
+		if era.From < frame {
 			era.From, era.Arrivals = frame, nil
 		}
 		change(&era)

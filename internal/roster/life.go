@@ -161,7 +161,8 @@ func (r *Roster) update(u Update) bool {
 		return false
 	}
 	m := r.Member(u.ID)
-	if m.Reports = u.Reports; u.Loaded && !r.InLobby() {
+	m.Reports = u.Reports
+	if u.Loaded && !r.InLobby() {
 		m.Loaded = r.Round + 1
 	}
 	if !r.Loading && len(u.Profiles) == m.Seats.Len() {
@@ -225,7 +226,8 @@ func (r *Roster) hold(h Hold) bool {
 	if m == nil || h.Number <= m.Holds {
 		return false
 	}
-	if m.Holds = h.Number; !h.Hold {
+	m.Holds = h.Number
+	if !h.Hold {
 		r.Pause = 0
 	}
 	return true

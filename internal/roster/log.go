@@ -185,7 +185,8 @@ func (l *Log) Tick(now time.Duration) {
 		// Raft says this only once, and would wait out the whole hand-over if it were lost.
 		l.send(&pb.Message{Type: pb.MsgTimeoutNow.Enum(), From: new(uint64(l.config.Self)), To: new(successor), Term: new(l.Term())})
 	}
-	if l.reconcile(); l.lagging() {
+	l.reconcile()
+	if l.lagging() {
 		l.ticks++
 		_ = l.drive(func() error {
 			l.node.Tick()
@@ -212,7 +213,8 @@ func (l *Log) drive(call func() error) (err error) {
 			err = fmt.Errorf("%w: raft: %v", ErrImpossible, p)
 		}
 	}()
-	if err = call(); l.node == nil {
+	err = call()
+	if l.node == nil {
 		return err
 	}
 	for l.node.HasReady() {
@@ -242,7 +244,8 @@ func (l *Log) store(ready raft.Ready) error {
 	}
 	if !raft.IsEmptySnap(ready.Snapshot) {
 		r, err := readSnapshot(ready.Snapshot)
-		if err = errors.Join(err, l.storage.ApplySnapshot(ready.Snapshot)); err != nil {
+		err = errors.Join(err, l.storage.ApplySnapshot(ready.Snapshot))
+		if err != nil {
 			return err
 		}
 		at := ready.Snapshot.GetMetadata()

@@ -70,7 +70,8 @@ func (r *Roster) applyVerdict(v Verdict) {
 			m.Strikes = 0
 		}
 		m.Strikes++
-		if m.StruckAt = v.Frame; r.Rules.NoRepair || m.Strikes > maxStrikes {
+		m.StruckAt = v.Frame
+		if r.Rules.NoRepair || m.Strikes > maxStrikes {
 			m.Diverged = true
 		} else {
 			m.Repairs++

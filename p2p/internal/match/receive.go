@@ -132,7 +132,8 @@ func (m *Match) receive(from wire.ID, b []byte, onStream bool) {
 	case m.phase == joining:
 		welcome, err := m.joiner.Receive(m.now, from, msg.Message)
 		if welcome != nil {
-			if err = m.enter(from, *welcome); err != nil {
+			err = m.enter(from, *welcome)
+			if err != nil {
 				err = fmt.Errorf("%w: %w", control.ErrMismatch, err)
 			}
 		}
