@@ -8,9 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tandem/tandem/internal/nodeclient"
+	"github.com/tandem/tandem/internal/nodetest"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/relay"
-	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
@@ -19,7 +20,7 @@ import (
 // guest is all of a peer that its node can see: a socket, a router, libp2p and a client. It has no
 // match, so that thousands fit beside the node.
 type guest struct {
-	*rendezvous.Client
+	*nodetest.Client
 	socket  *socket.Socket
 	streams *stream.Streams
 	born    time.Time
@@ -55,8 +56,8 @@ func connectGuest(ctx context.Context, node netip.AddrPort, number int) (_ *gues
 	g.mu.Lock()
 	g.router = path.New(path.Config{Self: id, Node: node, Out: g.socket, Entropy: rand.Reader})
 	g.mu.Unlock()
-	g.Client, err = rendezvous.Connect(ctx, rendezvous.ClientConfig{
-		Streams: g.streams, Self: id, Identity: wire.IdentityOf(key), Game: "bench/1",
+	g.Client, err = nodetest.Connect(ctx, g.streams, nodeclient.Config{
+		Self: id, Identity: wire.IdentityOf(key), Game: "bench/1",
 		OnTicket: func(t relay.Ticket) {
 			g.route(func(now time.Duration) {
 				g.tickets++

@@ -9,8 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tandem/tandem/internal/nodeclient"
+	"github.com/tandem/tandem/internal/nodetest"
 	"github.com/tandem/tandem/internal/relay"
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
@@ -82,14 +84,14 @@ func (c *relayProcess) register(ctx context.Context, node netip.AddrPort, room e
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	var ticket atomic.Pointer[relay.Ticket]
-	client, err := rendezvous.Connect(ctx, rendezvous.ClientConfig{
-		Streams: streams, Self: id, Identity: wire.IdentityOf(key), OnTicket: func(t relay.Ticket) { ticket.Store(&t) },
+	client, err := nodetest.Connect(ctx, streams, nodeclient.Config{
+		Self: id, Identity: wire.IdentityOf(key), OnTicket: func(t relay.Ticket) { ticket.Store(&t) },
 	})
 	if err != nil {
 		return nil, err
 	}
 	c.onStop(client.Close)
-	_, err = client.Register(ctx, room, rendezvous.Role{Host: id == 1}, nil)
+	_, err = client.Register(ctx, room, signalling.Role{Host: id == 1}, nil)
 	return ticket.Load(), err
 }
 

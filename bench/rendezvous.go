@@ -16,7 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/directory"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 const (
@@ -85,7 +86,7 @@ func (t *loadedNode) grow(ctx context.Context, peers int) error {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		if t.guests[i], err = connectGuest(ctx, t.addr, i); err == nil {
-			_, err = t.guests[i].Register(ctx, t.rooms[i/roomSize], rendezvous.Role{Host: i%roomSize == 0}, nil)
+			_, err = t.guests[i].Register(ctx, t.rooms[i/roomSize], signalling.Role{Host: i%roomSize == 0}, nil)
 		}
 		return err
 	})
@@ -154,8 +155,8 @@ func rendezvousCommand() *cobra.Command {
 		Use:   "rendezvous",
 		Short: "A node's memory and speed with thousands of peers (Linux)",
 	}, func(ctx context.Context) ([]figure, error) {
-		if peers < memorySteps || peers > rendezvous.DefaultLimits.Peers-1 {
-			return nil, fmt.Errorf("--peers must be from %d to %d", memorySteps, rendezvous.DefaultLimits.Peers-1)
+		if peers < memorySteps || peers > directory.DefaultLimits.Peers-1 {
+			return nil, fmt.Errorf("--peers must be from %d to %d", memorySteps, directory.DefaultLimits.Peers-1)
 		}
 		folder, err := os.MkdirTemp("", "bench")
 		if err != nil {

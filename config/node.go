@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/directory"
 )
 
 // DefaultAdmin is where a node offers its metrics, unless another program is there.
@@ -62,7 +62,7 @@ type Admission struct {
 }
 
 func (n *Node) settings() table {
-	limits, usual := &n.Limits, rendezvous.DefaultLimits
+	limits, usual := &n.Limits, directory.DefaultLimits
 	positive := count(1, 10_000_000)
 	return table{
 		{"listen", "listen", node, ":7654", into(&n.Listen, listenAddress),

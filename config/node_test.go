@@ -6,14 +6,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/directory"
 )
 
 func TestNodeDefaultsAreTheNodesOwn(t *testing.T) {
 	n, err := LoadNode(parsed(t, NodeFlags, "--key=k"))
 	want := Node{
 		Listen: ":7654", Key: "k", DrainTimeout: 4 * time.Second, LogFormat: "text",
-		Limits: Limits(rendezvous.DefaultLimits), Admit: Admission{Tunnels: true},
+		Limits: Limits(directory.DefaultLimits), Admit: Admission{Tunnels: true},
 	}
 	if !reflect.DeepEqual(n, want) || err != nil {
 		t.Errorf("got %+v, %v", n, err)

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 const (
@@ -145,7 +145,7 @@ func publicAddress(text string) (string, error) {
 }
 
 func siblingAddress(text string) error {
-	a, err := rendezvous.ParseAddress(text)
+	a, err := signalling.ParseAddress(text)
 	if ip, _ := netip.ParseAddr(a.Host); err != nil || ip.IsUnspecified() || strings.Contains(text, "/") {
 		return errors.New("write HOST:PORT as another node would dial it, such as 10.0.0.2:7946")
 	}

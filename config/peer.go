@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 // Peer is the configuration of the peer command. One file can serve all its
@@ -60,7 +60,7 @@ func (p *Peer) settings() table {
 			"the local `HOST:PORT` to listen on; without one, any free port"},
 		{"identity", "identity", serve, "", file{&p.Identity},
 			"`FILE` with this player's key, created if need be; without one, a fresh key each run"},
-		{"stun", "stun", serve | doctor, "", several{&p.STUN, stunAddress, rendezvous.MaxSTUN},
+		{"stun", "stun", serve | doctor, "", several{&p.STUN, stunAddress, signalling.MaxSTUN},
 			"also ask the STUN server at `HOST[:PORT]` for the public address; give up to 4"},
 		{"relay-only", "relay-only", serve, "false", toggle{&p.RelayOnly},
 			"play only through the node, so that the other players never learn this address"},
@@ -133,7 +133,7 @@ func LoadPeer(flags *pflag.FlagSet) (Peer, error) {
 func takenByNode(listen, node string) bool {
 	host, port, _ := net.SplitHostPort(listen)
 	first, _, _ := strings.Cut(node, ",")
-	a, err := rendezvous.ParseAddress(first)
+	a, err := signalling.ParseAddress(first)
 	if err != nil || port != strconv.Itoa(int(a.Port)) {
 		return false
 	}

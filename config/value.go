@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 const (
@@ -210,7 +210,7 @@ func listenAddress(text string) (string, error) {
 }
 
 func stunAddress(text string) error {
-	_, err := rendezvous.ParseSTUN(text)
+	_, err := signalling.ParseSTUN(text)
 	return err
 }
 
@@ -220,9 +220,9 @@ type nodeList struct{ field *string }
 func (n nodeList) set(text string) error {
 	var nodes []string
 	err := several{&nodes, func(node string) error {
-		_, err := rendezvous.ParseAddress(node)
+		_, err := signalling.ParseAddress(node)
 		return err
-	}, rendezvous.MaxNodes}.set(text)
+	}, signalling.MaxNodes}.set(text)
 	*n.field = strings.Join(nodes, ",")
 	return err
 }

@@ -16,7 +16,8 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/nodetest"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p"
 )
@@ -163,7 +164,7 @@ func TestClusterGivesACodeOnlyToItsMembers(t *testing.T) {
 		claim := renamed[:statementSize-ed25519.PublicKeySize-ed25519.SignatureSize]
 		signed := slices.Concat(claim, public, ed25519.Sign(key, append([]byte("tandem rendezvous statement 1\x00"), claim...)))
 		for what, s := range map[string][]byte{"the host's statement": statement, "one in another name": renamed, "one under another key": signed} {
-			if got := stranger.say(t, slices.Concat([]byte(rawRegister), s, []byte{0})); string(got) != rawRefusal+rendezvous.ErrUnproven.Reason {
+			if got := stranger.say(t, slices.Concat([]byte(rawRegister), s, []byte{0})); string(got) != rawRefusal+signalling.ErrUnproven.Reason {
 				t.Errorf("%s was answered with %q", what, got)
 			}
 		}
@@ -180,14 +181,14 @@ func TestClusterUnitesARoomThatWasReopenedTwice(t *testing.T) {
 	a, b, c := startCluster(t)
 	public, key, _ := ed25519.GenerateKey(nil)
 	callers := []*caller{newCaller(t, a), newCaller(t, a)}
-	var clients []*rendezvous.Client
+	var clients []*nodetest.Client
 	for i, member := range callers {
 		clients = append(clients, member.connect(t, wire.ID(i+1)))
 	}
 	// Without a router, this is their only sign of life.
 	register := func() {
 		for _, client := range clients {
-			if _, err := client.Register(unhurried(t), key, rendezvous.Role{}, nil); err != nil {
+			if _, err := client.Register(unhurried(t), key, signalling.Role{}, nil); err != nil {
 				t.Fatal(err)
 			}
 		}

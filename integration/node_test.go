@@ -20,7 +20,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -126,7 +126,7 @@ func (n *operated) host(args ...string) error {
 }
 
 // refused wants the node's own reason to reach both the player and the operator.
-func (n *operated) refused(got error, reason string, want *rendezvous.Error) {
+func (n *operated) refused(got error, reason string, want *signalling.Error) {
 	n.t.Helper()
 	if e, ok := errors.AsType[*callError](got); !ok || e.Data.Reason != reason || !strings.Contains(e.Message, want.Message) {
 		n.t.Errorf("got %v; want %s: %v", got, reason, want)
@@ -148,9 +148,9 @@ func signed(t *testing.T, life time.Duration, forGame string) string {
 
 func TestNodeLimitsRefuseClearly(t *testing.T) {
 	t.Parallel()
-	for flag, want := range map[string]*rendezvous.Error{
-		"--max-peers=1": rendezvous.ErrNodeFull, "--max-peers-per-address=1": rendezvous.ErrCrowded,
-		"--max-rooms=1": rendezvous.ErrNodeFull, "--max-rooms-per-address=1": rendezvous.ErrTooManyRooms,
+	for flag, want := range map[string]*signalling.Error{
+		"--max-peers=1": signalling.ErrNodeFull, "--max-peers-per-address=1": signalling.ErrCrowded,
+		"--max-rooms=1": signalling.ErrNodeFull, "--max-rooms-per-address=1": signalling.ErrTooManyRooms,
 	} {
 		t.Run(flag, func(t *testing.T) {
 			n := operate(t, flag)
@@ -167,11 +167,11 @@ func TestNodeLimitsRefuseClearly(t *testing.T) {
 		for range 4 {
 			err = guesser.call("join", params{"game": game, "code": unusedCode}, nil)
 		}
-		n.refused(err, "node_limit", rendezvous.ErrGuessing)
+		n.refused(err, "node_limit", signalling.ErrGuessing)
 	})
 	t.Run("message", func(t *testing.T) {
 		n := operate(t, "--max-message=1KiB")
-		n.refused(n.host("--credential", strings.Repeat("x", 1024)), "node_limit", rendezvous.ErrTooLong)
+		n.refused(n.host("--credential", strings.Repeat("x", 1024)), "node_limit", signalling.ErrTooLong)
 		meet(t, n.peer(), n.peer())
 	})
 }
@@ -183,12 +183,12 @@ func TestNodeKeepsToItsRelayBudget(t *testing.T) {
 	host, guest := n.peer("--relay-only"), n.peer("--relay-only")
 	meet(t, host, guest)
 	table{t: t, players: []*sidecar{host, guest}}.until("the budget to be spent", func() bool { return n.metric("relay_month_bytes") >= 20e3 })
-	n.refused(n.host("--relay-only"), "node_limit", rendezvous.ErrRelayBudget)
+	n.refused(n.host("--relay-only"), "node_limit", signalling.ErrRelayBudget)
 	n.signal(os.Interrupt)
 	n.exits()
 
 	n = operate(t, settings...)
-	n.refused(n.host("--relay-only"), "node_limit", rendezvous.ErrRelayBudget)
+	n.refused(n.host("--relay-only"), "node_limit", signalling.ErrRelayBudget)
 	host, guest = n.peer(), n.peer()
 	meet(t, host, guest)
 	table{t: t, players: []*sidecar{host, guest}}.play()
@@ -199,26 +199,26 @@ func TestNodeAdmission(t *testing.T) {
 	t.Run("games", func(t *testing.T) {
 		n := operate(t, "--admit-games=chain/*")
 		meet(t, n.peer(), n.peer())
-		n.refused(n.peer().call("host", params{"game": "pong/1", "players": 2}, nil), "not_admitted", rendezvous.ErrWrongGame)
+		n.refused(n.peer().call("host", params{"game": "pong/1", "players": 2}, nil), "not_admitted", signalling.ErrWrongGame)
 	})
 	t.Run("keys", func(t *testing.T) {
 		n := operate(t, "--admit-keys", accessKey+"-old,"+accessKey)
 		code := meet(t, n.peer("--credential", accessKey), n.peer("--credential", accessKey+"-old"))
-		n.refused(n.host(), "not_admitted", rendezvous.ErrNotAdmitted)
-		n.refused(n.peer("--credential=wrong").call("join", params{"game": game, "code": code}, nil), "not_admitted", rendezvous.ErrNotAdmitted)
+		n.refused(n.host(), "not_admitted", signalling.ErrNotAdmitted)
+		n.refused(n.peer("--credential=wrong").call("join", params{"game": game, "code": code}, nil), "not_admitted", signalling.ErrNotAdmitted)
 	})
 	t.Run("tokens", func(t *testing.T) {
 		n := operate(t, "--admit-token-secret", tokenSecret)
 		good := "--credential=" + signed(t, time.Hour, game)
 		meet(t, n.peer(good), n.peer(good))
-		n.refused(n.host("--credential", signed(t, time.Hour, "pong/1")), "not_admitted", rendezvous.ErrNotAdmitted)
-		n.refused(n.host("--credential", signed(t, -time.Hour, game)), "not_admitted", rendezvous.ErrExpired)
+		n.refused(n.host("--credential", signed(t, time.Hour, "pong/1")), "not_admitted", signalling.ErrNotAdmitted)
+		n.refused(n.host("--credential", signed(t, -time.Hour, game)), "not_admitted", signalling.ErrExpired)
 	})
 	t.Run("tunnels", func(t *testing.T) {
 		n := operate(t, "--admit-tunnels=false")
 		meet(t, n.peer(), n.peer())
 		_, stderr, exit := runToEnd(t, "peer", "tunnel", "join", unusedCode, "--rendezvous", n.address, "--listen=127.0.0.1:0")
-		if exit != 1 || !strings.Contains(stderr, rendezvous.ErrNoTunnels.Message) {
+		if exit != 1 || !strings.Contains(stderr, signalling.ErrNoTunnels.Message) {
 			t.Errorf("exit %d, stderr %q", exit, stderr)
 		}
 	})
@@ -243,7 +243,7 @@ func TestNodeListsRooms(t *testing.T) {
 	if some := list(key, "--tag=ranked"); !strings.Contains(some, "Ann's room") || strings.Contains(some, casual.Code) {
 		t.Errorf("by tag: %q", some)
 	}
-	if none := list(); !strings.Contains(none, rendezvous.ErrNotAdmitted.Message) || strings.Contains(none, ranked.Code) {
+	if none := list(); !strings.Contains(none, signalling.ErrNotAdmitted.Message) || strings.Contains(none, ranked.Code) {
 		t.Errorf("without the key: %q", none)
 	}
 }
@@ -338,7 +338,7 @@ func TestNodeDrains(t *testing.T) {
 	t.Run("until its rooms end", func(t *testing.T) {
 		n, host := busy(t, "1h")
 		drain(n)
-		n.refused(n.host(), "node_limit", rendezvous.ErrDraining)
+		n.refused(n.host(), "node_limit", signalling.ErrDraining)
 		if status, _ := n.get("/healthz"); status != http.StatusOK {
 			t.Errorf("health is %d", status)
 		}

@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/nodeclient"
+	"github.com/tandem/tandem/internal/nodetest"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p"
@@ -189,14 +191,11 @@ func newCaller(t *testing.T, node *server) *caller {
 
 func (c *caller) turnTo(node string) { c.node.Store(new(netip.MustParseAddrPort(node))) }
 
-func (c *caller) connect(t *testing.T, id wire.ID) *rendezvous.Client {
+func (c *caller) connect(t *testing.T, id wire.ID) *nodetest.Client {
 	t.Helper()
-	client, err := rendezvous.Connect(unhurried(t), rendezvous.ClientConfig{
-		Streams: c.Streams, Self: id, Identity: c.identity,
-		OnMoved: func(_ context.Context, to rendezvous.Address) error {
-			c.turnTo(fmt.Sprint(to.Host, ":", to.Port))
-			return nil
-		},
+	client, err := nodetest.Connect(unhurried(t), c.Streams, nodeclient.Config{
+		Self: id, Identity: c.identity,
+		OnMoved: func(to signalling.Address) { c.turnTo(fmt.Sprint(to.Host, ":", to.Port)) },
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -205,7 +204,7 @@ func (c *caller) connect(t *testing.T, id wire.ID) *rendezvous.Client {
 	return client
 }
 
-// The messages of internal/rendezvous/message.go that a test spells out.
+// The messages of internal/signalling/message.go that a test spells out.
 const (
 	rawRefusal, rawRegister, rawKnock, rawOpened = "\x01\x00", "\x01\x01", "\x01\x03", "\x01\x04"
 	// doorsAt is the place of the count in rawOpened, which the statements follow.

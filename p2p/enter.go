@@ -10,12 +10,13 @@ import (
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/emulate"
-	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
-	"github.com/tandem/tandem/p2p/internal/online"
+	"github.com/tandem/tandem/p2p/internal/native"
+	"github.com/tandem/tandem/p2p/internal/wall"
 )
 
 // Host opens a room. It returns once the room exists, and does not wait for other
@@ -25,7 +26,10 @@ func Host(ctx context.Context, options Options, rules Rules) (*Room, error) {
 	if err != nil {
 		return nil, err
 	}
-	return options.newRoom(options.network(ctx).Host(ctx, player, resolved))
+	if s := driver.From(ctx); s != nil {
+		return options.newRoom(s.Host(ctx, player, resolved))
+	}
+	return options.newRoom(driver.Host(ctx, options.network(), options.config(player), resolved))
 }
 
 // hosting checks the options and the rules of a peer that may open a room online.
@@ -61,8 +65,12 @@ func Join(ctx context.Context, options Options, invitation string) (*Room, error
 		options.Rendezvous, options.Credential = found.Node, ""
 	}
 	player.Secret = found.Secret
-	entered, err := options.network(ctx).Join(ctx, player, found.Code)
-	if entered.Node = found.Node; found.Node != "" {
+	if s := driver.From(ctx); s != nil {
+		return options.newRoom(s.Join(ctx, player, found.Code))
+	}
+	entered, err := driver.Join(ctx, options.network(), options.config(player), found.Code)
+	entered.Node = found.Node
+	if found.Node != "" {
 		entered.SetCredential = nil
 	}
 	return options.newRoom(entered, err)
@@ -73,10 +81,10 @@ func (o Options) namesNode(ctx context.Context, address string) bool {
 	const patience = 2 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	theirs, err := rendezvous.ParseAddress(address)
-	ours, _ := rendezvous.ParseAddresses(o.Rendezvous)
+	theirs, err := signalling.ParseAddress(address)
+	ours, _ := signalling.ParseAddresses(o.Rendezvous)
 	// Whoever chose a name sees who looks it up.
-	return err == nil && slices.ContainsFunc(ours, func(a rendezvous.Address) bool { return a.SameNode(ctx, theirs, !o.RelayOnly) })
+	return err == nil && slices.ContainsFunc(ours, func(a signalling.Address) bool { return native.SameNode(ctx, a, theirs, !o.RelayOnly) })
 }
 
 // Local opens a room with no network, in which this machine plays every seat.
@@ -95,9 +103,9 @@ func Local(options Options, rules Rules) (*Room, error) {
 	if len(player.Players) < resolved.MinPlayers {
 		return nil, fmt.Errorf("%w seats: nobody can join a local match, so it needs %d, not %d", ErrInvalid, resolved.MinPlayers, len(player.Players))
 	}
-	wall := driver.NewWall()
-	m, err := match.Host(wall.Now(), player, resolved, match.Network{Entropy: rand.Reader})
-	room, err := options.newRoom(driver.Entered{Driver: wall, Match: m}, err)
+	clock := wall.New()
+	m, err := match.Host(clock.Now(), player, resolved, match.Network{Entropy: rand.Reader})
+	room, err := options.newRoom(driver.Entered{Driver: clock, Match: m}, err)
 	if err != nil {
 		return nil, err
 	}
@@ -107,16 +115,16 @@ func Local(options Options, rules Rules) (*Room, error) {
 	return room, nil
 }
 
-func (o Options) network(ctx context.Context) driver.Network {
-	if simulated := driver.From(ctx); simulated != nil {
-		return simulated
+func (o Options) network() Network {
+	if o.Network != nil {
+		return o.Network
 	}
-	return o.online()
+	return native.Network{}
 }
 
-func (o Options) online() online.Network {
-	return online.Network{
-		Rendezvous: o.Rendezvous, Credential: o.Credential, Listen: o.Listen, STUN: o.STUN, Emulate: emulate.Conditions(o.Emulate),
+func (o Options) config(player match.Player) driver.Config {
+	return driver.Config{
+		Player: player, Rendezvous: o.Rendezvous, Credential: o.Credential, Listen: o.Listen, STUN: o.STUN, Emulate: emulate.Conditions(o.Emulate),
 		RelayOnly: o.RelayOnly, NoProbing: o.NoProbing, PortMapping: o.PortMapping,
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
-	"github.com/tandem/tandem/p2p/internal/online"
 )
 
 // The causes of errors, for errors.Is. The errors themselves add the details, and
@@ -29,15 +29,15 @@ var (
 	// ErrPassword means that the room's is another, or that it has been tried with too many.
 	ErrPassword = match.ErrPassword
 	// ErrNotAdmitted means that the node does not serve this game, or wants another Options.Credential.
-	ErrNotAdmitted = online.ErrNotAdmitted
+	ErrNotAdmitted = driver.ErrNotAdmitted
 	// ErrLimit means that the node is at one of its limits, or about to stop. Later it may work.
-	ErrLimit = online.ErrLimit
+	ErrLimit = driver.ErrLimit
 	// ErrNotHost means that only the host may make this call.
 	ErrNotHost = match.ErrNotHost
 	// ErrUnreachable means that the node, or the room's host, does not answer.
 	ErrUnreachable = match.ErrUnreachable
 	// ErrWrongNode means that the node's key is not the one that its address pins.
-	ErrWrongNode = online.ErrWrongNode
+	ErrWrongNode = driver.ErrWrongNode
 	// ErrPortInUse means that Options.Listen is taken.
 	ErrPortInUse = socket.ErrPortInUse
 	// ErrInvalid means that an option, a rule or an argument is out of range. Packages lockstep,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
 )
@@ -146,7 +147,7 @@ func TestTheNodesRefusalsAreClear(t *testing.T) {
 		Limits: rendezvous.Limits{RoomsPerAddress: 1, PeersPerAddress: 3, GuessesPerMinute: 1, MessageBytes: 1000},
 		Admit: func(a rendezvous.Applicant) error {
 			if a.Credential != "key" || a.Game != options.Game {
-				return rendezvous.ErrNotAdmitted
+				return signalling.ErrNotAdmitted
 			}
 			return nil
 		},

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
 )
@@ -55,7 +56,7 @@ func TestOneStrangersGuessesLockNoFriendOut(t *testing.T) {
 func TestAnInvitationToOurOwnNodeKeepsItsCredential(t *testing.T) {
 	o, node := atNode(t, rendezvous.NodeConfig{Admit: func(a rendezvous.Applicant) error {
 		if a.Credential != "sesame" {
-			return rendezvous.ErrNotAdmitted
+			return signalling.ErrNotAdmitted
 		}
 		return nil
 	}})
@@ -98,7 +99,7 @@ func TestTheGameHearsOfTheNodesRefusalsAndCanGiveAFreshToken(t *testing.T) {
 			if a.Credential == "fresh" || a.Credential == "brief" && !expired.Swap(true) {
 				return nil
 			}
-			return rendezvous.ErrNotAdmitted
+			return signalling.ErrNotAdmitted
 		},
 		Expiry: func(credential string) (never time.Time) {
 			if credential == "brief" {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/lockstep"
-	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/record"
+	"github.com/tandem/tandem/p2p/internal/wall"
 )
 
 const minReplaySpeed, maxReplaySpeed = 0.01, 1000
@@ -33,7 +33,7 @@ func Replay(file string, options Options) (*Room, error) {
 		reader.Close()
 		return nil, fmt.Errorf("%w: the replay is of %.200q, and this game is %.200q", ErrMismatch, reader.Game, options.Game)
 	}
-	r := &Room{driver: driver.NewWall(), match: record.NewPlayback(reader, speed), local: true}
+	r := &Room{driver: wall.New(), match: record.NewPlayback(reader, speed), local: true}
 	r.entities = entities{room: r, schema: options.Schema}
 	if options.SelfTest {
 		r.selfTest = &lockstep.SelfTest{}

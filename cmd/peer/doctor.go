@@ -13,7 +13,7 @@ import (
 	"github.com/tandem/tandem/cmd/internal/cli"
 	"github.com/tandem/tandem/config"
 	"github.com/tandem/tandem/internal/doctor"
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 func doctorCommand() *cobra.Command {
@@ -51,14 +51,14 @@ another node, on a different machine. Nothing else is contacted.
 }
 
 func runDoctor(ctx context.Context, settings config.Peer, asJSON bool, stdout io.Writer) error {
-	nodes, err := rendezvous.ParseAddresses(settings.Rendezvous)
+	nodes, err := signalling.ParseAddresses(settings.Rendezvous)
 	if err != nil {
 		return err
 	}
 	node := nodes[0]
-	servers := make([]rendezvous.Address, len(settings.STUN))
+	servers := make([]signalling.Address, len(settings.STUN))
 	for i, text := range settings.STUN {
-		if servers[i], err = rendezvous.ParseSTUN(text); err != nil {
+		if servers[i], err = signalling.ParseSTUN(text); err != nil {
 			return err
 		}
 	}

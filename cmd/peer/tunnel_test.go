@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p"
 )
 
 func TestATunnelShowsItsCredential(t *testing.T) {
 	node, err := rendezvous.Listen(rendezvous.NodeConfig{Listen: "127.0.0.1:0", Admit: func(a rendezvous.Applicant) error {
 		if a.Credential != "sesame" {
-			return rendezvous.ErrNotAdmitted
+			return signalling.ErrNotAdmitted
 		}
 		return nil
 	}})

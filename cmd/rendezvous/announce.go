@@ -7,14 +7,15 @@ import (
 
 	"github.com/tandem/tandem/config"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 )
 
 // announcement starts with an address that a peer accepts as it stands. No one
 // can dial "every address", so loopback stands in for it.
 func announcement(addr netip.AddrPort, id wire.Identity, public string) string {
-	at := func(host string) rendezvous.Address {
-		return rendezvous.Address{Host: host, Port: addr.Port(), Identity: id}
+	at := func(host string) signalling.Address {
+		return signalling.Address{Host: host, Port: addr.Port(), Identity: id}
 	}
 	local, everywhere := addr.Addr().String(), addr.Addr().IsUnspecified()
 	if everywhere {

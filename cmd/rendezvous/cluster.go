@@ -14,6 +14,7 @@ import (
 	"github.com/tandem/tandem/cmd/rendezvous/internal/cluster"
 	"github.com/tandem/tandem/config"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 // membership is a node's place in its cluster. A lone node's is empty.
@@ -53,7 +54,7 @@ func clusterConfig(ctx context.Context, settings config.Node, serving netip.Addr
 		return c, fmt.Errorf("%w: the other nodes must send players to this one, which listens on every address; say where players reach it with --public-address HOST:PORT",
 			config.ErrInvalid)
 	}
-	if c.Self, err = rendezvous.ParseAddress(cmp.Or(settings.PublicAddress, serving.String())); err != nil {
+	if c.Self, err = signalling.ParseAddress(cmp.Or(settings.PublicAddress, serving.String())); err != nil {
 		return c, err
 	}
 	own, err := ownAddress(ctx, "--cluster-listen", settings.ClusterListen)

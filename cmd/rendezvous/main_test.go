@@ -13,15 +13,15 @@ import (
 
 	"github.com/tandem/tandem/cmd/internal/cli"
 	"github.com/tandem/tandem/internal/keyfile"
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 )
 
-func announced(t *testing.T, output string) rendezvous.Address {
+func announced(t *testing.T, output string) signalling.Address {
 	t.Helper()
 	line, _, _ := strings.Cut(output, "\n")
 	text, ok := strings.CutPrefix(line, "listening on ")
-	address, err := rendezvous.ParseAddress(text)
+	address, err := signalling.ParseAddress(text)
 	if !ok || err != nil {
 		t.Fatalf("printed %q: %v", output, err)
 	}
@@ -29,7 +29,7 @@ func announced(t *testing.T, output string) rendezvous.Address {
 }
 
 // start runs a node on loopback until stop is called or the test ends.
-func start(t *testing.T, keyFile string) (address rendezvous.Address, stop func()) {
+func start(t *testing.T, keyFile string) (address signalling.Address, stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	r, w := io.Pipe()
@@ -102,7 +102,7 @@ func TestAnnouncedAddressCanBeDialled(t *testing.T) {
 	for listen, host := range map[string]string{"0.0.0.0:9": "127.0.0.1", "[::]:9": "127.0.0.1", "[::1]:9": "::1"} {
 		addr := netip.MustParseAddrPort(listen)
 		text := announcement(addr, id, "")
-		if got := announced(t, text); got != (rendezvous.Address{Host: host, Port: 9, Identity: id}) {
+		if got := announced(t, text); got != (signalling.Address{Host: host, Port: 9, Identity: id}) {
 			t.Errorf("on %s, announced %v", listen, got)
 		}
 		if strings.Contains(text, "HOST:9/"+id.String()) != addr.Addr().IsUnspecified() {

@@ -12,7 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tandem/tandem/internal/relay"
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type filter func(from wire.Addr, datagram []byte) bool
 
 // serve runs a node's relay, which hears only what passes.
-func serve(t *testing.T, passes filter) rendezvous.Address {
+func serve(t *testing.T, passes filter) signalling.Address {
 	var mu sync.Mutex
 	var r *relay.Relay
 	mu.Lock()
@@ -39,7 +39,7 @@ func serve(t *testing.T, passes filter) rendezvous.Address {
 	}
 	t.Cleanup(func() { _ = l.Close() })
 	r = relay.New(rand.Reader, l)
-	return rendezvous.Address{Host: "127.0.0.1", Port: l.LocalAddr().Port()}
+	return signalling.Address{Host: "127.0.0.1", Port: l.LocalAddr().Port()}
 }
 
 func TestExamine(t *testing.T) {
@@ -64,7 +64,7 @@ func TestExamine(t *testing.T) {
 		"The node does not answer,": {none, none, false, false, UnknownNAT},
 	} {
 		cases.Go(func() {
-			r, err := Examine(t.Context(), serve(t, c.node), []rendezvous.Address{serve(t, c.server)})
+			r, err := Examine(t.Context(), serve(t, c.node), []signalling.Address{serve(t, c.server)})
 			if err != nil || r.UDP != c.udp || r.TCP != c.tcp || r.NAT != c.nat || !strings.Contains(strings.Join(r.Advice, " "), advice) ||
 				strings.HasPrefix(r.PublicAddress, "127.0.0.1:") != (c.nat == NoNAT) {
 				t.Errorf("want %q, got %v and\n%v", advice, err, r)

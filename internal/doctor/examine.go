@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -21,9 +21,9 @@ const (
 
 // Examine asks a node, and any STUN servers, what they see of this machine. That
 // nobody answers is a finding, and no error.
-func Examine(ctx context.Context, node rendezvous.Address, servers []rendezvous.Address) (Report, error) {
+func Examine(ctx context.Context, node signalling.Address, servers []signalling.Address) (Report, error) {
 	report := Report{Node: node.String(), NAT: UnknownNAT}
-	found, errs := resolve(ctx, append([]rendezvous.Address{node}, servers...))
+	found, errs := resolve(ctx, append([]signalling.Address{node}, servers...))
 	if errs[0] != nil {
 		report.IPv6 = slices.ContainsFunc(socket.InterfaceAddrs(), isPublic6)
 		report.Advice = []string{"The node's name cannot be looked up. Check its spelling, and that this machine is online."}
@@ -62,13 +62,13 @@ func Examine(ctx context.Context, node rendezvous.Address, servers []rendezvous.
 	return report, ctx.Err()
 }
 
-func resolve(ctx context.Context, hosts []rendezvous.Address) ([][]netip.AddrPort, []error) {
+func resolve(ctx context.Context, hosts []signalling.Address) ([][]netip.AddrPort, []error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	found, errs := make([][]netip.AddrPort, len(hosts)), make([]error, len(hosts))
 	var lookups sync.WaitGroup
 	for i, host := range hosts {
-		lookups.Go(func() { found[i], errs[i] = host.Resolve(ctx) })
+		lookups.Go(func() { found[i], errs[i] = socket.Resolve(ctx, host.Host, host.Port) })
 	}
 	lookups.Wait()
 	return found, errs

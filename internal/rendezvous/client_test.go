@@ -10,26 +10,29 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/internal/nodeclient"
+	"github.com/tandem/tandem/internal/nodetest"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 )
 
 // meet takes a joiner to the host's door, through the relay.
-func meet(t *testing.T, joiner, host *peer, doors []Door) (a, b *stream.Conn) {
+func meet(t *testing.T, joiner, host *peer, contacts []signalling.Contact) (a, b *stream.Conn) {
 	t.Helper()
-	door := doors[0]
-	if door != (Door{host.id, wire.IdentityOf(host.key)}) {
-		t.Fatalf("the door is %v", door)
+	contact := contacts[0]
+	if contact != (signalling.Contact{ID: host.id, Identity: wire.IdentityOf(host.key)}) {
+		t.Fatalf("the door is %v", contact)
 	}
-	return must(joiner.streams.Dial(soon(t), door.ID, door.Identity)), must(host.streams.Accept(soon(t)))
+	return must(joiner.streams.Dial(soon(t), contact.ID, contact.Identity)), must(host.streams.Accept(soon(t)))
 }
 
 func TestAJoinerFindsTheHostAndBecomesAMember(t *testing.T) {
 	var log bytes.Buffer
-	n := startNode(t, NodeConfig{Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))}, defaultLimits)
+	n := startNode(t, NodeConfig{Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	host, room := hostRoom(t, n, 1)
 	joiner := connected(t, n, 2)
-	if _, err := joiner.client.Knock(soon(t), codeOf(room)^1); !errors.Is(err, ErrNoRoom) || Reason(err) != "no_room" {
+	if _, err := joiner.client.Knock(soon(t), codeOf(room)^1); !errors.Is(err, signalling.ErrNoRoom) || signalling.Reason(err) != "no_room" {
 		t.Fatalf("a wrong code: %v", err)
 	}
 	a, _ := meet(t, joiner, host, must(joiner.client.Knock(soon(t), codeOf(room))))
@@ -50,7 +53,7 @@ func TestAJoinerFindsTheHostAndBecomesAMember(t *testing.T) {
 		s := n.Stats()
 		return s.Rooms+s.Members+s.Joiners+s.Relay.Sessions == 0
 	})
-	if err := joiner.register(t, room, true); !errors.Is(err, ErrClosed) {
+	if err := joiner.register(t, room, true); !errors.Is(err, signalling.ErrClosed) {
 		t.Errorf("after Close: %v", err)
 	}
 	check(t, n.Close())
@@ -66,7 +69,7 @@ func TestARoomOutlivesItsNode(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			old := startNode(t, NodeConfig{}, defaultLimits)
+			old := startNode(t, NodeConfig{})
 			host, room := hostRoom(t, old, 1)
 			guest := connected(t, old, 2)
 			a, b := meet(t, guest, host, must(guest.client.Knock(soon(t), codeOf(room))))
@@ -77,7 +80,7 @@ func TestARoomOutlivesItsNode(t *testing.T) {
 			guest.locked(func(time.Duration) { must(guest.router.KeyShare(host.id)) })
 
 			check(t, end(old))
-			n := startNode(t, NodeConfig{Listen: old.Addr().String()}, defaultLimits)
+			n := startNode(t, NodeConfig{Listen: old.Addr().String()})
 			start := time.Now()
 			check(t, errors.Join(a.Write([]byte("ping")), b.Write([]byte("pong"))))
 			if got := string(must(b.Read())) + string(must(a.Read())); got != "pingpong" {
@@ -97,17 +100,17 @@ func TestARoomOutlivesItsNode(t *testing.T) {
 
 func TestTwoLineagesContend(t *testing.T) {
 	t.Parallel()
-	n := startNode(t, NodeConfig{}, defaultLimits)
+	n := startNode(t, NodeConfig{})
 	first, room := hostRoom(t, n, 1)
 	second, joiner := connected(t, n, 2), connected(t, n, 3)
 	held := func() bool {
-		return must(second.client.Register(soon(t), room, Role{Lineage: 7, Host: true, Term: 9}, nil))
+		return must(second.client.Register(soon(t), room, signalling.Role{Lineage: 7, Host: true, Term: 9}, nil))
 	}
 	if !held() {
 		t.Fatal("a living lineage lost its code")
 	}
-	if doors := must(joiner.client.Knock(soon(t), codeOf(room))); len(doors) != 1 || doors[0].ID != first.id {
-		t.Fatalf("the doors are %v", doors)
+	if contacts := must(joiner.client.Knock(soon(t), codeOf(room))); len(contacts) != 1 || contacts[0].ID != first.id {
+		t.Fatalf("the doors are %v", contacts)
 	}
 	first.locked(func(time.Duration) { // which freezes it
 		eventually(t, "the code passes on", func() bool { return !held() })
@@ -121,25 +124,25 @@ func TestTwoLineagesContend(t *testing.T) {
 }
 
 func TestTheRelayWorksWhileMembersFollowANewKey(t *testing.T) {
-	n := startNode(t, NodeConfig{}, defaultLimits)
+	n := startNode(t, NodeConfig{})
 	host, old := hostRoom(t, n, 1)
 	guest, room := connected(t, n, 2), newKey()
 	check(t, guest.register(t, old, false))
 	check(t, host.register(t, room, true))
-	a, _ := meet(t, guest, host, []Door{{host.id, wire.IdentityOf(host.key)}})
+	a, _ := meet(t, guest, host, []signalling.Contact{{ID: host.id, Identity: wire.IdentityOf(host.key)}})
 	a.Close()
 	check(t, guest.register(t, room, false))
 	if tickets := host.ticketCount() + guest.ticketCount(); tickets != 2 {
 		t.Errorf("%d tickets", tickets)
 	}
-	if _, err := connected(t, n, 3).client.Knock(soon(t), codeOf(old)); !errors.Is(err, ErrNoRoom) {
+	if _, err := connected(t, n, 3).client.Knock(soon(t), codeOf(old)); !errors.Is(err, signalling.ErrNoRoom) {
 		t.Errorf("the old code: %v", err)
 	}
 }
 
 func TestRenewIsPacedAndTheRoomNeverLapses(t *testing.T) {
 	t.Parallel()
-	n := startNode(t, NodeConfig{}, defaultLimits)
+	n := startNode(t, NodeConfig{})
 	start := time.Now()
 	host, _ := hostRoom(t, n, 1)
 	eventually(t, "two renewals", func() bool {
@@ -148,7 +151,7 @@ func TestRenewIsPacedAndTheRoomNeverLapses(t *testing.T) {
 		}
 		return host.ticketCount() >= 3
 	})
-	if took := time.Since(start); took < 2*settleTime {
+	if took := time.Since(start); took < 2*nodeclient.SettleTime {
 		t.Errorf("renewed twice in %v", took)
 	}
 	eventually(t, "the old connections end", func() bool { return n.Stats().Connections == 1 })
@@ -156,27 +159,27 @@ func TestRenewIsPacedAndTheRoomNeverLapses(t *testing.T) {
 
 func TestANodeCannotPoseAsTheHost(t *testing.T) {
 	room, impostor := newKey(), newKey()
-	genuine := claim{Identity: wire.IdentityOf(newKey()), ID: 1, Role: Role{Host: true}}
-	altered := func(key []byte, alter func(*claim)) statement {
-		s := sign(key, genuine)
+	genuine := signalling.Claim{Identity: wire.IdentityOf(newKey()), ID: 1, Role: signalling.Role{Host: true}}
+	altered := func(key []byte, alter func(*signalling.Claim)) signalling.Statement {
+		s := signalling.Sign(key, genuine)
 		alter(&s.Claim)
 		return s
 	}
-	rekeyed := altered(impostor, func(c *claim) { c.Code = codeOf(room) })
-	copy(rekeyed.Signature[:], ed25519.Sign(impostor, rekeyed.Claim.signedBytes()))
-	for name, s := range map[string]statement{
-		"its own identity":      altered(room, func(c *claim) { c.Identity = wire.IdentityOf(impostor) }),
-		"its own ID":            altered(room, func(c *claim) { c.ID++ }),
-		"a higher term":         altered(room, func(c *claim) { c.Term++ }),
-		"a room of its own":     sign(impostor, genuine),
+	rekeyed := altered(impostor, func(c *signalling.Claim) { c.Code = codeOf(room) })
+	copy(rekeyed.Signature[:], ed25519.Sign(impostor, rekeyed.Claim.SignedBytes()))
+	for name, s := range map[string]signalling.Statement{
+		"its own identity":      altered(room, func(c *signalling.Claim) { c.Identity = wire.IdentityOf(impostor) }),
+		"its own ID":            altered(room, func(c *signalling.Claim) { c.ID++ }),
+		"a higher term":         altered(room, func(c *signalling.Claim) { c.Term++ }),
+		"a room of its own":     signalling.Sign(impostor, genuine),
 		"its key with the code": rekeyed,
-		"another lineage":       altered(room, func(c *claim) { c.Lineage++ }),
-		"anyone":                sign(room, claim{ID: 1, Role: Role{Host: true}}),
+		"another lineage":       altered(room, func(c *signalling.Claim) { c.Lineage++ }),
+		"anyone":                signalling.Sign(room, signalling.Claim{ID: 1, Role: signalling.Role{Host: true}}),
 	} {
-		answer := opened{Count: 2, Doors: [maxDoors]statement{sign(room, genuine), s}}
+		answer := signalling.Opened{Count: 2, Contacts: [signalling.MaxContacts]signalling.Statement{signalling.Sign(room, genuine), s}}
 		answer.Ticket.Session = 1
-		p := newPeer(t, fakeNode(t, encode(answer)), 2, newKey()).connect(t)
-		if _, err := p.client.Knock(soon(t), codeOf(room)); !errors.Is(err, ErrForgedHost) || p.ticketCount() != 0 {
+		p := newPeer(t, fakeNode(t, signalling.Encode(answer)), 2, newKey()).connect(t)
+		if _, err := p.client.Knock(soon(t), codeOf(room)); !errors.Is(err, signalling.ErrForgedHost) || p.ticketCount() != 0 {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -196,19 +199,20 @@ func TestClientExplainsAStrangeAnswer(t *testing.T) {
 }
 
 func TestConnectChecksThePinAndGivesUp(t *testing.T) {
-	n := startNode(t, NodeConfig{}, defaultLimits)
-	c := newPeer(t, n.Addr(), 1, newKey()).config()
+	n := startNode(t, NodeConfig{})
+	p := newPeer(t, n.Addr(), 1, newKey())
+	c := p.config()
 	c.Pin = func() wire.Identity { return wire.Identity{1} }
-	if _, err := Connect(soon(t), c); !errors.Is(err, ErrWrongNode) || !errors.Is(err, stream.ErrWrongIdentity) {
+	if _, err := nodetest.Connect(soon(t), p.streams, c); !errors.Is(err, signalling.ErrWrongNode) || !errors.Is(err, wire.ErrWrongIdentity) {
 		t.Errorf("another key: %v", err)
 	}
 	c.Pin = n.Identity
-	must(Connect(soon(t), c)).Close()
+	must(nodetest.Connect(soon(t), p.streams, c)).Close()
 
 	n.serving.Store(false)
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := Connect(ctx, c); !errors.Is(err, ErrUnreachable) {
+	if _, err := nodetest.Connect(ctx, p.streams, c); !errors.Is(err, signalling.ErrUnreachable) {
 		t.Errorf("no answer: %v", err)
 	}
 }

@@ -26,7 +26,7 @@ func (n *Node) receive(batch []socket.Arrival) {
 	defer n.mu.Unlock()
 	now := n.now()
 	for _, a := range others {
-		n.directory.relay.Receive(now, a.From, a.Datagram)
+		n.directory.Relay.Receive(now, a.From, a.Datagram)
 	}
 	n.outbox.Flush()
 }
@@ -37,13 +37,4 @@ func (n *Node) sendPiece(to wire.Addr, piece []byte) {
 	buf, _ := pieces.Get().(*[1 + wire.MaxPayload]byte)
 	defer pieces.Put(buf)
 	n.socket.Send(to, append(append(buf[:0], wire.KindStream), piece...))
-}
-
-// Ration says whether the relay's budget is spent. While it is, the relay carries only the little
-// that peers need to find a direct path, and relay-only peers are turned away.
-func (n *Node) Ration(on bool) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.rationed.Store(on)
-	n.directory.relay.Ration(on)
 }

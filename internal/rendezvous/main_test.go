@@ -12,8 +12,11 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/nodeclient"
+	"github.com/tandem/tandem/internal/nodetest"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
@@ -26,23 +29,11 @@ const patience = 20 * time.Second
 
 var loopback = netip.MustParseAddrPort("127.0.0.1:0")
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-func newKey() ed25519.PrivateKey {
-	_, key, _ := ed25519.GenerateKey(nil)
-	return key
 }
 
 func codeOf(room ed25519.PrivateKey) code.Code { return code.Of(ed25519.PublicKey(room[32:])) }
@@ -62,11 +53,11 @@ func eventually(t *testing.T, what string, done func() bool) {
 	}
 }
 
-func startNode(t *testing.T, c NodeConfig, l limits) *Node {
+func startNode(t *testing.T, c NodeConfig) *Node {
 	if c.Listen == "" {
 		c.Listen = loopback.String()
 	}
-	n := must(listen(c, l))
+	n := must(Listen(c))
 	t.Cleanup(func() { _ = n.Close() })
 	return n
 }
@@ -81,7 +72,7 @@ type peer struct {
 
 	mu      sync.Mutex
 	router  *path.Router
-	client  *Client
+	client  *nodetest.Client
 	tickets int
 	held    int // calls of OnHeld
 }
@@ -126,21 +117,21 @@ func (p *peer) locked(f func(now time.Duration)) {
 	f(time.Since(p.born))
 }
 
-func (p *peer) config() ClientConfig {
-	return ClientConfig{Streams: p.streams, Self: p.id, Hidden: p.hidden, Identity: wire.IdentityOf(p.key), OnTicket: func(t relay.Ticket) {
+func (p *peer) config() nodeclient.Config {
+	return nodeclient.Config{Self: p.id, Hidden: p.hidden, Identity: wire.IdentityOf(p.key), OnTicket: func(t relay.Ticket) {
 		p.locked(func(now time.Duration) { p.tickets++; p.router.SetTicket(now, t) })
 	}, OnHeld: func() { p.locked(func(time.Duration) { p.held++ }) }}
 }
 
 func (p *peer) connect(t *testing.T) *peer {
-	c := must(Connect(soon(t), p.config()))
+	c := must(nodetest.Connect(soon(t), p.streams, p.config()))
 	t.Cleanup(c.Close)
 	p.locked(func(time.Duration) { p.client = c })
 	return p
 }
 
 func (p *peer) register(t *testing.T, room ed25519.PrivateKey, host bool) error {
-	_, err := p.client.Register(soon(t), room, Role{Host: host}, nil)
+	_, err := p.client.Register(soon(t), room, signalling.Role{Host: host}, nil)
 	return err
 }
 
@@ -195,7 +186,25 @@ func standIn(t *testing.T, serve func(*stream.Conn)) netip.AddrPort {
 	return udp.LocalAddr()
 }
 
-// exchange makes one request on a connection that has no keeper, and says no hello.
-func exchange(ctx context.Context, conn *stream.Conn, request message) (grant, error) {
-	return (&keeper{known: conn}).exchange(ctx, conn, request)
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func newKey() ed25519.PrivateKey {
+	_, key, _ := ed25519.GenerateKey(nil)
+	return key
+}
+
+// exchange makes one request on a bare connection, and says no hello.
+func exchange(ctx context.Context, conn *stream.Conn, request signalling.Message) (signalling.Answer, error) {
+	defer context.AfterFunc(ctx, conn.Abort)()
+	_ = conn.Write(signalling.Encode(request)) // Read reports a failure
+	answer, err := conn.Read()
+	if err != nil {
+		return signalling.Answer{}, err
+	}
+	return signalling.CheckAnswer(request, answer)
 }

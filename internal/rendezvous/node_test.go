@@ -8,71 +8,71 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/internal/directory"
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 )
 
 func TestACodeAloneCannotClaimARoom(t *testing.T) {
-	n := startNode(t, NodeConfig{}, defaultLimits)
+	n := startNode(t, NodeConfig{})
 	host, room := hostRoom(t, n, 1)
 	stranger := newPeer(t, n.Addr(), 2, newKey())
-	own := claim{Code: codeOf(room), Identity: wire.IdentityOf(stranger.key), ID: 2, Role: Role{Host: true, Term: 1}}
-	signature := [64]byte(ed25519.Sign(stranger.key, own.signedBytes()))
-	hosts := sign(room, claim{Identity: wire.IdentityOf(host.key), ID: 1, Role: Role{Host: true}})
-	for name, s := range map[string]statement{
-		"another key":          {own, wire.IdentityOf(stranger.key), signature},
-		"the public key":       {own, hosts.Room, signature},
-		"the host's signature": {own, hosts.Room, hosts.Signature},
+	own := signalling.Claim{Code: codeOf(room), Identity: wire.IdentityOf(stranger.key), ID: 2, Role: signalling.Role{Host: true, Term: 1}}
+	signature := [64]byte(ed25519.Sign(stranger.key, own.SignedBytes()))
+	hosts := signalling.Sign(room, signalling.Claim{Identity: wire.IdentityOf(host.key), ID: 1, Role: signalling.Role{Host: true}})
+	for name, s := range map[string]signalling.Statement{
+		"another key":          {Claim: own, Room: wire.IdentityOf(stranger.key), Signature: signature},
+		"the public key":       {Claim: own, Room: hosts.Room, Signature: signature},
+		"the host's signature": {Claim: own, Room: hosts.Room, Signature: hosts.Signature},
 		"the host's statement": hosts,
 	} {
-		if _, err := checkAnswer(register{}, rawAnswer(t, stranger, encode(register{Statement: s}))); !errors.Is(err, ErrUnproven) {
+		if _, err := signalling.CheckAnswer(signalling.Register{}, rawAnswer(t, stranger, signalling.Encode(signalling.Register{Statement: s}))); !errors.Is(err, signalling.ErrUnproven) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if door := must(stranger.connect(t).client.Knock(soon(t), codeOf(room))); door[0].ID != host.id {
-		t.Errorf("the doors are %v", door)
+	if contact := must(stranger.connect(t).client.Knock(soon(t), codeOf(room))); contact[0].ID != host.id {
+		t.Errorf("the doors are %v", contact)
 	}
 }
 
 func TestNodeRefusesWhatItCannotRead(t *testing.T) {
-	p := newPeer(t, startNode(t, NodeConfig{}, defaultLimits).Addr(), 1, newKey())
+	p := newPeer(t, startNode(t, NodeConfig{}).Addr(), 1, newKey())
 	for request, want := range map[string]error{
-		"\x02anything": ErrVersion, "": ErrBadMessage, "\x01\x03short": ErrBadMessage,
-		string(encode(registered{})): ErrBadMessage, string(encode(knock{ID: wire.Node})): ErrBadMessage,
+		"\x02anything": signalling.ErrVersion, "": signalling.ErrBadMessage, "\x01\x03short": signalling.ErrBadMessage,
+		string(signalling.Encode(signalling.Registered{})): signalling.ErrBadMessage, string(signalling.Encode(signalling.Knock{ID: wire.Node})): signalling.ErrBadMessage,
 	} {
-		if _, err := checkAnswer(knock{}, rawAnswer(t, p, []byte(request))); !errors.Is(err, want) {
+		if _, err := signalling.CheckAnswer(signalling.Knock{}, rawAnswer(t, p, []byte(request))); !errors.Is(err, want) {
 			t.Errorf("%q: %v", request, err)
 		}
 	}
 }
 
 func TestGuessingEndsTheConnection(t *testing.T) {
-	n := startNode(t, NodeConfig{}, defaultLimits)
+	n := startNode(t, NodeConfig{})
 	conn := must(newPeer(t, n.Addr(), 1, newKey()).streams.Dial(soon(t), wire.Node, n.Identity()))
 	guess := func(want error) {
 		t.Helper()
-		if _, err := exchange(soon(t), conn, knock{ID: 1}); !errors.Is(err, want) {
+		if _, err := exchange(soon(t), conn, signalling.Knock{ID: 1}); !errors.Is(err, want) {
 			t.Fatalf("got %v, want %v", err, want)
 		}
 	}
-	for range defaultLimits.wrongCodes - 1 {
-		guess(ErrNoRoom)
+	for range directory.MaxWrongCodes - 1 {
+		guess(signalling.ErrNoRoom)
 	}
-	guess(ErrGuessing)
+	guess(signalling.ErrGuessing)
 	guess(stream.ErrClosed)
 }
 
 func TestOnlyMembersStay(t *testing.T) {
 	t.Parallel()
-	l := defaultLimits
-	l.joinerLife = time.Second
-	n := startNode(t, NodeConfig{}, l)
+	n := startNode(t, NodeConfig{joinerLife: time.Second})
 	host, room := hostRoom(t, n, 1)
 	idle := connected(t, n, 2)
 	joiner := must(newPeer(t, n.Addr(), 3, newKey()).streams.Dial(soon(t), wire.Node, n.Identity()))
-	_, err := exchange(soon(t), joiner, knock{Code: codeOf(room), ID: 3})
+	_, err := exchange(soon(t), joiner, signalling.Knock{Code: codeOf(room), ID: 3})
 	check(t, err)
 	eventually(t, "the others are sent away", func() bool { return n.Stats().Connections == 1 })
 	if s := n.Stats(); s.Members != 1 || s.Joiners != 0 || host.ticketCount() != 1 {
@@ -82,7 +82,7 @@ func TestOnlyMembersStay(t *testing.T) {
 }
 
 func TestALANPartyArrivesAtOnce(t *testing.T) {
-	n := startNode(t, NodeConfig{}, defaultLimits)
+	n := startNode(t, NodeConfig{})
 	_, room := hostRoom(t, n, 1)
 	var party sync.WaitGroup
 	for id := range wire.ID(100) {
@@ -100,11 +100,11 @@ func TestALANPartyArrivesAtOnce(t *testing.T) {
 }
 
 func TestListenSaysWhyItFailed(t *testing.T) {
-	taken := startNode(t, NodeConfig{}, defaultLimits).Addr().String()
+	taken := startNode(t, NodeConfig{}).Addr().String()
 	for want, c := range map[error]NodeConfig{
-		socket.ErrPortInUse: {Listen: taken},
-		ErrBadAddress:       {Listen: "127.0.0.1:70000"},
-		wire.ErrBadKey:      {Listen: loopback.String(), Key: []byte("short")},
+		socket.ErrPortInUse:      {Listen: taken},
+		signalling.ErrBadAddress: {Listen: "127.0.0.1:70000"},
+		wire.ErrBadKey:           {Listen: loopback.String(), Key: []byte("short")},
 	} {
 		if _, err := Listen(c); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
@@ -113,17 +113,17 @@ func TestListenSaysWhyItFailed(t *testing.T) {
 }
 
 func TestAHiddenPeersAddressIsToldToNobody(t *testing.T) {
-	n := startNode(t, NodeConfig{}, defaultLimits)
+	n := startNode(t, NodeConfig{})
 	_, room := hostRoom(t, n, 1)
 	replies := make(chan []byte, 16)
 	socket := must(socket.Listen(loopback, func(_ wire.Addr, b []byte) { replies <- bytes.Clone(b) }))
 	defer socket.Close()
 	asker := newPeer(t, n.Addr(), 2, newKey())
 	conn := must(asker.streams.Dial(soon(t), wire.Node, n.Identity()))
-	statement := sign(room, claim{Identity: wire.IdentityOf(asker.key), ID: 2})
-	g, err := exchange(soon(t), conn, register{Statement: statement})
+	statement := signalling.Sign(room, signalling.Claim{Identity: wire.IdentityOf(asker.key), ID: 2})
+	g, err := exchange(soon(t), conn, signalling.Register{Statement: statement})
 	check(t, err)
-	key, q := relay.NewKey(g.ticket), relay.Bind{}
+	key, q := relay.NewKey(g.Ticket), relay.Bind{}
 	told := func(about *peer) bool {
 		eventually(t, "it is bound", func() (bound bool) {
 			about.locked(func(now time.Duration) { bound = about.router.Node(now).Bound })
@@ -150,7 +150,7 @@ func TestAHiddenPeersAddressIsToldToNobody(t *testing.T) {
 			t.Errorf("as a member: %+v", c)
 		}
 	}
-	if _, err := exchange(soon(t), conn, register{statement, true}); !errors.Is(err, ErrBadMessage) {
+	if _, err := exchange(soon(t), conn, signalling.Register{Statement: statement, Hidden: true}); !errors.Is(err, signalling.ErrBadMessage) {
 		t.Errorf("hiding when it is too late: %v", err)
 	}
 }

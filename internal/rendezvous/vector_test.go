@@ -20,29 +20,29 @@ func seeded(n byte) ed25519.PrivateKey {
 }
 
 func TestMessageVectors(t *testing.T) {
-	s := sign(seeded(9), claim{Identity: wire.IdentityOf(seeded(1)), ID: 1, Role: Role{Lineage: 2, Host: true, Term: 3}})
+	s := signalling.Sign(seeded(9), signalling.Claim{Identity: wire.IdentityOf(seeded(1)), ID: 1, Role: signalling.Role{Lineage: 2, Host: true, Term: 3}})
 	ticket := relay.Ticket{Session: 7, Secret: [16]byte([]byte("0123456789abcdef"))}
 	advert := signalling.Advert{Title: "Duel", Tags: []string{"eu"}, Players: 1, Seats: 2, Playing: true, Password: true}
 	for _, v := range []struct {
 		description string
-		message
+		message     signalling.Message
 	}{
-		{"refusal: no_room", refusal("no_room")},
-		{"register: peer 1, hidden, as host of lineage 2 in term 3", register{s, true}},
-		{"registered: session 7, and another lineage holds the code", registered{ticket, true}},
-		{"knock: ID 0a0b0c0d, hidden", knock{0x0102030405060708, 0x0a0b0c0d, true}},
-		{"opened: session 7, and one door", opened{ticket, 1, [maxDoors]statement{s}}},
-		{"hello", hello{wire.Versions{1}, "pong/1", "key", true}},
-		{"welcome", welcome{wire.Versions{1}, []string{"b.example:7654"}, true, 0}},
-		{"welcome: the credential expires", welcome{Versions: wire.Versions{1}, Expires: 600}},
-		{"publish: as register, with an advert", publish{register{s, true}, advert}},
-		{"moved", moved{"b.example:7654"}},
-		{"query", Query{[]string{"eu"}, 5, 10}},
-		{"page", Page{[]Listed{{6, advert}}, true}},
-		{"seek", Seek{2, []string{"eu"}, map[string]int{"a.example:7654": 20}, 21, 3, 4, 5}},
-		{"seeking", Seeking{3, 40, true, 5}},
+		{"refusal: no_room", signalling.Refusal("no_room")},
+		{"register: peer 1, hidden, as host of lineage 2 in term 3", signalling.Register{Statement: s, Hidden: true}},
+		{"registered: session 7, and another lineage holds the code", signalling.Registered{Ticket: ticket, Held: true}},
+		{"knock: ID 0a0b0c0d, hidden", signalling.Knock{Code: 0x0102030405060708, ID: 0x0a0b0c0d, Hidden: true}},
+		{"opened: session 7, and one door", signalling.Opened{Ticket: ticket, Count: 1, Contacts: [signalling.MaxContacts]signalling.Statement{s}}},
+		{"hello", signalling.Hello{Versions: wire.Versions{1}, Game: "pong/1", Credential: "key", Returning: true}},
+		{"welcome", signalling.Welcome{Versions: wire.Versions{1}, Siblings: []string{"b.example:7654"}, Rationed: true}},
+		{"welcome: the credential expires", signalling.Welcome{Versions: wire.Versions{1}, Expires: 600}},
+		{"publish: as register, with an advert", signalling.Publish{Register: signalling.Register{Statement: s, Hidden: true}, Advert: advert}},
+		{"moved", signalling.Moved{Node: "b.example:7654"}},
+		{"query", signalling.Query{Tags: []string{"eu"}, After: 5, Limit: 10}},
+		{"page", signalling.Page{Rooms: []signalling.Listed{{Code: 6, Advert: advert}}, More: true}},
+		{"seek", signalling.Seek{Players: 2, Tags: []string{"eu"}, Trips: map[string]int{"a.example:7654": 20}, Trip: 21, Accept: 3, Decline: 4, Code: 5}},
+		{"seeking", signalling.Seeking{Offer: 3, Distance: 40, Host: true, Code: 5}},
 	} {
-		if got, err := decode(vector.Pin(t, v.description, encode(v.message))); !reflect.DeepEqual(got, v.message) {
+		if got, err := signalling.Decode(vector.Pin(t, v.description, signalling.Encode(v.message))); !reflect.DeepEqual(got, v.message) {
 			t.Errorf("%s: got %+v, %v", v.description, got, err)
 		}
 	}
@@ -50,22 +50,9 @@ func TestMessageVectors(t *testing.T) {
 
 func TestRefusalVectors(t *testing.T) {
 	for _, message := range vector.Read(t, "refusals: every reason") {
-		if _, err := checkAnswer(knock{}, message); Reason(err) != string(message[2:]) {
+		if _, err := signalling.CheckAnswer(signalling.Knock{}, message); signalling.Reason(err) != string(message[2:]) {
 			t.Errorf("%q: %v", message, err)
 		}
-	}
-}
-
-func TestClusterVectors(t *testing.T) {
-	vector.JSON(t, "cluster: every member of a question", question{1, 2, &Query{Limit: 3}, "pong/1", "a.example:7654", true})
-	vector.JSON(t, "cluster: every member of a response", response{true, true, Page{Rooms: []Listed{{Code: 6}}}})
-	// Nodes of two releases must choose the same one for a queue or a room.
-	if got := weight("key", Address{Host: "a.example", Port: 7654}); got != 0xaab180155166c9c6 {
-		t.Errorf("the weight is %#x", got)
-	}
-	n := startNode(t, NodeConfig{}, defaultLimits)
-	if got := string(n.Answer([]byte(`{"census":{"of":"rooms"}}`))); got != "{}" {
-		t.Errorf("a later node's question was answered by %q", got)
 	}
 }
 
@@ -74,10 +61,10 @@ func TestClusterVectors(t *testing.T) {
 func TestAPeerOfVersion1IsServed(t *testing.T) {
 	n := startNode(t, NodeConfig{Admit: func(a Applicant) error {
 		if a.Game != "pong/1" || a.Credential != "key" {
-			return ErrNotAdmitted
+			return signalling.ErrNotAdmitted
 		}
 		return nil
-	}}, defaultLimits)
+	}})
 	for i, description := range []string{
 		"transcript: peer 1 opens a room, and makes it public",
 		"transcript: peer 2 lists the rooms, knocks at a wrong one and the right one, and registers",

@@ -3,29 +3,31 @@ package rendezvous
 import (
 	"errors"
 	"net/netip"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/internal/wire"
 )
 
 const (
+	rawKnock, rawHello, rawQuery = 3, 5, 9
+
 	laterWelcome = "\x01\x06" + `{"versions":[1,2],"motto":{"en":"hello"}}`
 	laterPage    = "\x01\x0a" + `{"rooms":[{"code":5,"players":1,"seats":2,"region":"eu"}],"total":1}`
 )
 
 func TestALaterNodeServesUs(t *testing.T) {
 	node := scriptedNode(t, func(request []byte) string {
-		return map[byte]string{kindHello: laterWelcome, kindQuery: laterPage, kindKnock: "\x01\x00region_closed"}[request[1]]
+		return map[byte]string{rawHello: laterWelcome, rawQuery: laterPage, rawKnock: "\x01\x00region_closed"}[request[1]]
 	})
 	p := newPeer(t, node, 1, newKey()).connect(t)
-	if _, err := p.client.Knock(soon(t), 5); Reason(err) != "refused" || !strings.Contains(err.Error(), `"region_closed"`) {
+	if _, err := p.client.Knock(soon(t), 5); signalling.Reason(err) != "refused" || !strings.Contains(err.Error(), `"region_closed"`) {
 		t.Errorf("an unknown refusal: %v", err)
 	}
-	if page, err := p.client.List(soon(t), Query{Limit: 1}); err != nil || len(page.Rooms) != 1 || page.Rooms[0].Seats != 2 {
+	if page, err := p.client.List(soon(t), signalling.Query{Limit: 1}); err != nil || len(page.Rooms) != 1 || page.Rooms[0].Seats != 2 {
 		t.Errorf("got %+v, %v", page, err)
 	}
 }
@@ -34,7 +36,7 @@ func TestAHelloRefusedForAnUnknownReasonLeavesNoAnswerBehind(t *testing.T) {
 	var open atomic.Bool
 	var answers atomic.Int32
 	node := scriptedNode(t, func(request []byte) string {
-		if request[1] == kindHello && answers.Add(1) > 1 {
+		if request[1] == rawHello && answers.Add(1) > 1 {
 			open.Store(true)
 			return laterWelcome
 		} else if open.Load() {
@@ -43,10 +45,10 @@ func TestAHelloRefusedForAnUnknownReasonLeavesNoAnswerBehind(t *testing.T) {
 		return "\x01\x00maintenance"
 	})
 	p := newPeer(t, node, 1, newKey()).connect(t)
-	if _, err := p.client.List(soon(t), Query{Limit: 1}); err == nil || !strings.Contains(err.Error(), "maintenance") {
+	if _, err := p.client.List(soon(t), signalling.Query{Limit: 1}); err == nil || !strings.Contains(err.Error(), "maintenance") {
 		t.Errorf("at first: %v", err)
 	}
-	if _, err := p.client.List(soon(t), Query{Limit: 1}); err != nil {
+	if _, err := p.client.List(soon(t), signalling.Query{Limit: 1}); err != nil {
 		t.Errorf("afterwards: %v", err)
 	}
 }
@@ -54,13 +56,13 @@ func TestAHelloRefusedForAnUnknownReasonLeavesNoAnswerBehind(t *testing.T) {
 func TestWithNoVersionInCommonBothAreNamed(t *testing.T) {
 	node := fakeNode(t, []byte("\x01\x06"+`{"versions":[2,3]}`))
 	err := newPeer(t, node, 1, newKey()).connect(t).register(t, newKey(), true)
-	if !errors.Is(err, ErrVersion) || !strings.Contains(err.Error(), "node speaks versions 2, 3 of the rendezvous protocol, and this program version 1") {
+	if !errors.Is(err, signalling.ErrVersion) || !strings.Contains(err.Error(), "node speaks versions 2, 3 of the rendezvous protocol, and this program version 1") {
 		t.Error(err)
 	}
 }
 
 func TestWeServeALaterPeer(t *testing.T) {
-	n := startNode(t, NodeConfig{}, defaultLimits)
+	n := startNode(t, NodeConfig{})
 	p := newPeer(t, n.Addr(), 1, newKey())
 	const ours = "\x01\x06" + `{"versions":[1]}`
 	for _, talk := range [][][2]string{
@@ -79,15 +81,6 @@ func TestWeServeALaterPeer(t *testing.T) {
 			}
 		}
 		conn.Close()
-	}
-}
-
-func TestVersionsAreToldWithoutACredential(t *testing.T) {
-	n := startNode(t, NodeConfig{Admit: func(Applicant) error { return ErrNotAdmitted }}, defaultLimits)
-	for _, tcp := range []bool{false, true} {
-		if got, err := AskVersions(soon(t), loopback, wire.Addr{AddrPort: n.Addr(), TCP: tcp}); !slices.Equal(got, Spoken) {
-			t.Errorf("TCP %v: got %v, %v", tcp, got, err)
-		}
 	}
 }
 

@@ -6,13 +6,16 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tandem/tandem/internal/code"
 )
 
-// The limits of an advert.
+// The limits of an advert and a list.
 const (
 	MaxTitle = 64
 	MaxTags  = 8
 	MaxTag   = 32
+	MaxPage  = 50
 )
 
 // Advert is what a public room's host says of it.
@@ -51,4 +54,23 @@ func ValidateTags(tags []string) error {
 
 func printable(s string) bool {
 	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) })
+}
+
+// Query asks for a page of the public rooms of the peer's game that have all these tags.
+type Query struct {
+	Tags  []string  `json:"tags,omitzero"`
+	After code.Code `json:"after,omitzero"` // the last of the page before
+	Limit int       `json:"limit"`          // 1 to MaxPage
+}
+
+// Listed is a public room.
+type Listed struct {
+	Code code.Code `json:"code"`
+	Advert
+}
+
+// Page has rooms in the order of their codes, which holds while others open and close.
+type Page struct {
+	Rooms []Listed `json:"rooms"`
+	More  bool     `json:"more,omitzero"`
 }

@@ -232,7 +232,7 @@ func explain(err error) error {
 	}
 	if e, ok := errors.AsType[*quic.TransportError](err); ok {
 		if e.ErrorCode == quic.ConnectionRefused {
-			return ErrRefused
+			return wire.ErrRefused
 		}
 		return fmt.Errorf("%w: %.200q", ErrClosed, e.Error())
 	}

@@ -28,14 +28,6 @@ const (
 	maxRunners = 4
 )
 
-var (
-	// ErrWrongIdentity means that another key answered than the one expected.
-	ErrWrongIdentity = errors.New("wrong identity")
-	// ErrRefused means that the other side is closing, or has all the connections it
-	// takes, in all or from this address.
-	ErrRefused = errors.New("connection refused: the other side is closing, or has too many; try again later")
-)
-
 func (e *endpoint) dial(ctx context.Context, to wire.Addr, expect wire.Identity) (*Conn, error) {
 	raw, err := e.race(ctx, to, expect)
 	if err != nil {
@@ -117,7 +109,7 @@ func (e *endpoint) handshake(ctx context.Context, to wire.Addr, expect wire.Iden
 		return raw, nil
 	}
 	if wrong, ok := errors.AsType[sec.ErrPeerIDMismatch](err); ok {
-		return nil, fmt.Errorf("%w: expected %v, and %v answered", ErrWrongIdentity, expect, wrong.Actual)
+		return nil, fmt.Errorf("%w: expected %v, and %v answered", wire.ErrWrongIdentity, expect, wrong.Actual)
 	}
 	if ctx.Err() != nil {
 		return nil, ErrTimeout

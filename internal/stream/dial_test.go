@@ -74,7 +74,7 @@ func TestDialSaysWhyItFailed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPair(t, near, 1)
 		_, err := p.a.Dial(t.Context(), 2, wire.IdentityOf(keyOf(3)))
-		if !errors.Is(err, ErrWrongIdentity) || !strings.Contains(err.Error(), wire.IdentityOf(keyOf(2)).String()) {
+		if !errors.Is(err, wire.ErrWrongIdentity) || !strings.Contains(err.Error(), wire.IdentityOf(keyOf(2)).String()) {
 			t.Errorf("another key: %v", err)
 		}
 		if _, err = p.a.Dial(within(t, time.Second), 3, wire.Identity{}); !errors.Is(err, ErrTimeout) || !errors.Is(err, context.DeadlineExceeded) {
@@ -185,9 +185,9 @@ func TestServerBoundsItsConnections(t *testing.T) {
 		}
 		try("[2001:db8::1]:1", nil)
 		try("[2001:db8::2]:1", nil)
-		try("[2001:db8::3]:1", ErrRefused)
+		try("[2001:db8::3]:1", wire.ErrRefused)
 		last := try("192.0.2.1:1", nil)
-		try("192.0.2.2:1", ErrRefused)
+		try("192.0.2.2:1", wire.ErrRefused)
 		last.Close()
 		try("192.0.2.2:1", nil)
 	})

@@ -48,7 +48,7 @@ func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Cont
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.conns >= g.role.conns || g.bySource[source] >= g.role.perSource {
-		return nil, ErrRefused
+		return nil, wire.ErrRefused
 	}
 	g.conns++
 	g.handshakes++

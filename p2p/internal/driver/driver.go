@@ -2,15 +2,101 @@ package driver
 
 import (
 	"context"
+	"crypto/ed25519"
+	"io"
+	"net/netip"
 	"sync"
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/signalling"
+	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match"
 )
 
-// Driver runs one match. The Room holds its lock around every call of the match.
+// Network opens what one room, or one visit to a node, needs of a platform.
+type Network interface {
+	// Open returns a running Loop, and the Driver whose lock guards it and whose Close ends it.
+	Open(ctx context.Context, c Config) (Driver, *Loop, error)
+}
+
+// Purpose is what a Network is opened for.
+type Purpose int
+
+// The purposes.
+const (
+	Hosting Purpose = iota
+	Joining
+	Visiting // the node, to list rooms or seek a match
+)
+
+// Config is a peer's settings. From Rendezvous on, the fields are those of p2p.Options.
+type Config struct {
+	Purpose Purpose
+	Room    code.Code // when Joining
+	Player  match.Player
+
+	Rendezvous, Listen, Credential    string
+	STUN                              []string
+	RelayOnly, NoProbing, PortMapping bool
+	Emulate                           emulate.Conditions
+}
+
+// EnsureKey gives the player a fresh key if it has none.
+func (c *Config) EnsureKey(entropy io.Reader) {
+	if c.Player.Key == nil {
+		seed := make([]byte, ed25519.SeedSize)
+		_, _ = entropy.Read(seed) // it never fails
+		c.Player.Key = ed25519.NewKeyFromSeed(seed)
+	}
+}
+
+// Platform is all that a Loop needs of the world. A carrier that has no IP addresses, such as a data
+// channel, makes some up for its Sockets and Resolver.
+type Platform struct {
+	Clock    Clock
+	Sockets  wire.Sockets // whose arrivals go to Loop.Receive
+	Streams  Streams
+	Resolver Resolver
+	Entropy  io.Reader // never fails
+
+	// Began is when Open was called, by the Clock.
+	Began time.Duration
+	// Nodes are those that the game has named, or the one that Open has started if Embedded. First is the
+	// one of them whose addresses are FirstAddrs.
+	Nodes      []signalling.Address
+	Embedded   bool
+	First      signalling.Address
+	FirstAddrs []netip.AddrPort
+	// STUN are further servers, and Local the addresses at which others may reach the main socket.
+	STUN, Local []netip.AddrPort
+}
+
+// Clock is the time, as a Loop needs it.
+type Clock interface {
+	Now() time.Duration
+	// Wait, under the lock, gives the lock up and lets the Loop run until done holds, the time has come
+	// or the context ends. It calls done under the lock. One caller may wait at a time.
+	Wait(ctx context.Context, until time.Duration, done func() bool)
+}
+
+// Streams makes reliable connections out of datagrams. It sends its pieces with Loop.Router on
+// path.Stream, and reports its connections to the Loop as a wire.ConnHandler.
+type Streams interface {
+	wire.Dialer
+	// Deliver takes a piece that has arrived. It must not block, or keep the piece.
+	Deliver(from wire.ID, piece []byte)
+}
+
+// Resolver looks a node's name up.
+type Resolver interface {
+	// Resolve calls done later, under the lock, and within SilenceLimit. Without an error there is an address.
+	Resolve(node signalling.Address, done func(now time.Duration, addrs []netip.AddrPort, err error))
+}
+
+// Driver is the lock and the time, as a p2p.Room needs them. The Room holds the lock around every
+// call of the match.
 type Driver interface {
 	sync.Locker
 	Now() time.Duration
@@ -36,24 +122,4 @@ type Entered struct {
 	Node string
 	// SetCredential is nil if the node asks for none.
 	SetCredential func(string)
-}
-
-// Network makes and finds rooms.
-type Network interface {
-	Host(ctx context.Context, player match.Player, rules roster.Rules) (Entered, error)
-	Join(ctx context.Context, player match.Player, room code.Code) (Entered, error)
-}
-
-type networkKey struct{}
-
-// With returns a context in which p2p.Host and p2p.Join use the given network.
-// That is how p2ptest hands out true Rooms with nothing exported for it.
-func With(ctx context.Context, n Network) context.Context {
-	return context.WithValue(ctx, networkKey{}, n)
-}
-
-// From returns the network that With put in a context, or nil.
-func From(ctx context.Context) Network {
-	n, _ := ctx.Value(networkKey{}).(Network)
-	return n
 }

@@ -90,7 +90,7 @@ func OpenStage(ctx context.Context, c StageConfig) (*Stage, error) {
 // The caller has counted it as joining.
 func (s *Stage) enter(name, code string) (err error) {
 	p := new(plug)
-	ctx := socket.WithTap(s.life, func(e *socket.Emulator, local netip.AddrPort) {
+	network := p2p.Tapped(func(e *socket.Emulator, local netip.AddrPort) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		p.emulator, p.address = e, local
@@ -98,13 +98,13 @@ func (s *Stage) enter(name, code string) (err error) {
 	})
 	options := p2p.Options{
 		Game: arena.Name, Rendezvous: s.node.Addr().String(), Listen: "127.0.0.1:0", NoProbing: true,
-		Players: []p2p.Player{{Name: name}}, Logger: s.logger.With("player", name),
+		Players: []p2p.Player{{Name: name}}, Network: network, Logger: s.logger.With("player", name),
 	}
 	var room *p2p.Room
 	if code == "" {
-		room, err = p2p.Host(ctx, options, s.rules)
+		room, err = p2p.Host(s.life, options, s.rules)
 	} else {
-		room, err = p2p.Join(ctx, options, code)
+		room, err = p2p.Join(s.life, options, code)
 	}
 
 	s.mu.Lock()
@@ -121,7 +121,8 @@ func (s *Stage) enter(name, code string) (err error) {
 	}
 	s.actors = append(s.actors, a)
 	slices.SortFunc(s.actors, func(a, b *actor) int { return a.peer - b.peer })
-	ctx, a.stop = context.WithCancel(s.life)
+	ctx, stop := context.WithCancel(s.life)
+	a.stop = stop
 	s.tasks.Go(func() {
 		if err := a.Run(ctx); ctx.Err() == nil {
 			s.notes.say(fmt.Sprintf("%s is out: %v", name, err))

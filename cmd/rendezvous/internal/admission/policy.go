@@ -9,6 +9,7 @@ import (
 
 	"github.com/tandem/tandem/config"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 // tunnelPrefix begins the game's name in every version of peer tunnel.
@@ -43,9 +44,9 @@ func New(c config.Admission) (*Policy, error) {
 func (p *Policy) Admit(a rendezvous.Applicant) error {
 	switch {
 	case !p.tunnels && strings.HasPrefix(a.Game, tunnelPrefix):
-		return rendezvous.ErrNoTunnels
+		return signalling.ErrNoTunnels
 	case len(p.games) > 0 && !slices.ContainsFunc(p.games, func(pattern string) bool { return matches(pattern, a.Game) }):
-		return rendezvous.ErrWrongGame
+		return signalling.ErrWrongGame
 	case len(p.keys)+len(p.verifiers) == 0 || p.isKey(a.Credential):
 		return nil
 	}

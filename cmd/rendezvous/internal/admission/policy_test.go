@@ -21,6 +21,7 @@ import (
 
 	"github.com/tandem/tandem/config"
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -71,8 +72,8 @@ func TestGames(t *testing.T) {
 	expect(t, open, "a needless key", "", "anything", nil)
 	p := must(New(config.Admission{Games: []string{"pong/*", "chess/2", "tandem-*"}}))
 	for game, want := range map[string]error{
-		"pong/1": nil, "chess/2": nil, "tandem-tunnel/9": rendezvous.ErrNoTunnels,
-		"chess/21": rendezvous.ErrWrongGame, "pongo/1": rendezvous.ErrWrongGame, "": rendezvous.ErrWrongGame,
+		"pong/1": nil, "chess/2": nil, "tandem-tunnel/9": signalling.ErrNoTunnels,
+		"chess/21": signalling.ErrWrongGame, "pongo/1": signalling.ErrWrongGame, "": signalling.ErrWrongGame,
 	} {
 		expect(t, p, game, game, "", want)
 	}
@@ -80,7 +81,7 @@ func TestGames(t *testing.T) {
 
 func TestAccessKeys(t *testing.T) {
 	p := must(New(config.Admission{Keys: []string{"old", "new"}}))
-	no := rendezvous.ErrNotAdmitted
+	no := signalling.ErrNotAdmitted
 	for key, want := range map[string]error{"old": nil, "new": nil, "": no, "ol": no, "old,new": no, token(jwt.SigningMethodHS256, []byte{}): no} {
 		expect(t, p, key, "pong/1", key, want)
 	}
@@ -89,14 +90,14 @@ func TestAccessKeys(t *testing.T) {
 func TestClaims(t *testing.T) {
 	p := must(New(config.Admission{TokenSecret: secret, Keys: []string{"key"}}))
 	expect(t, p, "a key beside tokens", "pong/1", "key", nil)
-	no, later := rendezvous.ErrNotAdmitted, in(time.Hour)
+	no, later := signalling.ErrNotAdmitted, in(time.Hour)
 	for what, c := range map[string]struct {
 		claims jwt.MapClaims
 		want   error
 	}{
 		"unbound":         {jwt.MapClaims{"exp": later, "sub": "ann"}, nil},
 		"endless":         {jwt.MapClaims{}, no},
-		"expired":         {jwt.MapClaims{"exp": in(-time.Minute)}, rendezvous.ErrExpired},
+		"expired":         {jwt.MapClaims{"exp": in(-time.Minute)}, signalling.ErrExpired},
 		"early":           {jwt.MapClaims{"exp": later, "nbf": in(time.Minute)}, no},
 		"a fast clock":    {jwt.MapClaims{"exp": later, "nbf": in(2 * time.Second)}, nil},
 		"this game":       {jwt.MapClaims{"exp": later, "game": "pong/*"}, nil},
@@ -135,7 +136,7 @@ func TestTheKeyDecidesTheAlgorithm(t *testing.T) {
 		"an empty secret":            token(jwt.SigningMethodHS256, []byte{}),
 		"nothing":                    "",
 	} {
-		expect(t, p, what, "", credential, rendezvous.ErrNotAdmitted)
+		expect(t, p, what, "", credential, signalling.ErrNotAdmitted)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -48,11 +49,11 @@ func (v verifiers) check(a rendezvous.Applicant) error {
 	_, err := parser.ParseWithClaims(a.Credential, c, v.keysFor)
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired):
-		return rendezvous.ErrExpired
+		return signalling.ErrExpired
 	case err != nil,
 		!admits(c, "game", func(game string) bool { return matches(game, a.Game) }),
 		!admits(c, "identity", func(identity string) bool { return names(identity, a.Identity) }):
-		return rendezvous.ErrNotAdmitted
+		return signalling.ErrNotAdmitted
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 const (
@@ -44,7 +44,7 @@ type delivery struct {
 
 // Ask implements rendezvous.Cluster. With too many questions open it asks nobody, and waits for the
 // context to end, so that the caller does not take the silence for a no.
-func (c *Cluster) Ask(ctx context.Context, question []byte, each func(from rendezvous.Address, answer []byte) bool) {
+func (c *Cluster) Ask(ctx context.Context, question []byte, each func(from signalling.Address, answer []byte) bool) {
 	select {
 	case <-c.met:
 	case <-ctx.Done():

@@ -18,7 +18,7 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 const (
@@ -38,7 +38,7 @@ type Config struct {
 	Advertise netip.AddrPort
 	Join      []string // HOST:PORT of other nodes' gossip; a name may stand for several
 	Key       string
-	Self      rendezvous.Address // as the peers reach this node
+	Self      signalling.Address // as the peers reach this node
 	Answer    func(question []byte) []byte
 	Logger    *slog.Logger
 
@@ -122,7 +122,7 @@ func (c *Cluster) create(m *memberlist.Config) (err error) {
 }
 
 // Self implements rendezvous.Cluster.
-func (c *Cluster) Self() rendezvous.Address { return c.config.Self }
+func (c *Cluster) Self() signalling.Address { return c.config.Self }
 
 // Addr is where the other nodes reach our gossip.
 func (c *Cluster) Addr() netip.AddrPort { return c.gossip }

@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/memberlist"
 
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 const (
@@ -118,7 +119,7 @@ func TestEveryNodeAnswersOnceWhateverTheSizeOrTheLoss(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		question := bytes.Repeat([]byte{'?'}, size)
 		var answered []uint16
-		a.Ask(ctx, question, func(from rendezvous.Address, answer []byte) bool {
+		a.Ask(ctx, question, func(from signalling.Address, answer []byte) bool {
 			answered = append(answered, from.Port)
 			return bytes.Equal(answer, question)
 		})

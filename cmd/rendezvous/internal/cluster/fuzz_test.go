@@ -8,11 +8,11 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 func quietRoster(name string) *roster {
-	return newRoster(name, rendezvous.Address{Host: name, Port: 1}, slog.New(slog.DiscardHandler))
+	return newRoster(name, signalling.Address{Host: name, Port: 1}, slog.New(slog.DiscardHandler))
 }
 
 func FuzzEnvelope(f *testing.F) {
@@ -45,7 +45,7 @@ func FuzzCard(f *testing.F) {
 		r, node := quietRoster("self"), &memberlist.Node{Name: "other", Addr: ip, Port: 1, Meta: meta}
 		r.NotifyJoin(node)
 		for _, s := range r.Siblings() {
-			if _, err := rendezvous.ParseAddress(s.String()); err != nil {
+			if _, err := signalling.ParseAddress(s.String()); err != nil {
 				t.Errorf("peers would be sent to %q: %v", s, err)
 			}
 		}

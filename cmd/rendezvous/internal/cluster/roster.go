@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/memberlist"
 
 	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -41,7 +42,7 @@ type member struct {
 // roster is our own copy of who is alive. Memberlist's is behind a lock that it holds while it calls us.
 type roster struct {
 	name     string
-	self     rendezvous.Address
+	self     signalling.Address
 	started  int64
 	log      *slog.Logger
 	draining atomic.Bool
@@ -52,7 +53,7 @@ type roster struct {
 	missed  map[netip.AddrPort]time.Time
 }
 
-func newRoster(name string, self rendezvous.Address, log *slog.Logger) *roster {
+func newRoster(name string, self signalling.Address, log *slog.Logger) *roster {
 	return &roster{name: name, self: self, started: time.Now().UnixNano(), log: log, members: map[string]member{}, missed: map[netip.AddrPort]time.Time{}}
 }
 
@@ -73,7 +74,7 @@ func (r *roster) NotifyUpdate(n *memberlist.Node) {
 			"gossip", n.Address(), "theirs", c.Versions.String(), "ours", protocols.String())
 		return
 	}
-	address, err := rendezvous.ParseAddress(c.Address)
+	address, err := signalling.ParseAddress(c.Address)
 	if err != nil {
 		r.log.Warn("a node of the cluster has no usable public address", "gossip", n.Address())
 		return

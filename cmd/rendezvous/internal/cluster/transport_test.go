@@ -10,7 +10,7 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 )
 
 // The messages end in 0xff, which as a length of padding is more than they have.
@@ -59,7 +59,7 @@ func TestAMessageWithADamagedVersionIsDropped(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	answered := false
-	b.Ask(ctx, []byte("?"), func(_ rendezvous.Address, answer []byte) bool {
+	b.Ask(ctx, []byte("?"), func(_ signalling.Address, answer []byte) bool {
 		answered = bytes.Equal(answer, []byte("?"))
 		return true
 	})

@@ -10,13 +10,13 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
-	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/vector"
 )
 
 func TestOnlyNodesThatShareAVersionAreSiblings(t *testing.T) {
 	var log bytes.Buffer
-	r := newRoster("self", rendezvous.Address{Host: "self.example", Port: 1}, slog.New(slog.NewTextHandler(&log, nil)))
+	r := newRoster("self", signalling.Address{Host: "self.example", Port: 1}, slog.New(slog.NewTextHandler(&log, nil)))
 	for port, meta := range []string{
 		string(r.card()),
 		`{"versions":[1,2],"address":"b.example:1","started":1,"region":{"near":"eu"}}`,

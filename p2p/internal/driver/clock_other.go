@@ -1,6 +1,0 @@
-//go:build !windows
-
-package driver
-
-// sharpenClock has nothing to do where the clock counts microseconds or less.
-func sharpenClock() (restore func()) { return func() {} }
