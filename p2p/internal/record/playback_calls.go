@@ -1,3 +1,4 @@
+//nolint:revive // These methods stand in for those of match.Match, which documents them.
 package record
 
 import (
