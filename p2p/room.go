@@ -15,6 +15,7 @@ import (
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/game"
 	"github.com/tandem/tandem/p2p/internal/record"
 )
 
@@ -53,7 +54,7 @@ type Room struct {
 // source is where a Room's ticks come from, and its orders go: a *match.Match, which
 // documents the methods, a recording of one, or a playback.
 type source interface {
-	Advance(now time.Duration, inputs [][]byte) (match.Tick, error)
+	Advance(now time.Duration, inputs [][]byte) (game.Tick, error)
 	Saved(frame int, checksum uint64) error
 	Shared(now time.Duration, frame int, state []byte) error
 	Owed() []int
@@ -251,25 +252,24 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 			return Tick{}, nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 		}
 	}
-	var tick match.Tick
+	var tick game.Tick
 	if err := r.advance(&tick, inputs); err != nil {
 		return Tick{}, nil, err
 	}
 	r.keep = tick.MostStates
-	public := r.publish(&tick)
+	r.events = append(r.events[:0], tick.Events...) // the match may play on without the game, and reuse its own
+	public := publicTick(&tick, r.events)
 	if public.Ticks = r.entities.follow(&public); steers && public.Ticks > 0 {
 		public.InputFrame = public.Frame - 1
 	}
 	if world := r.entities.world; world != nil {
 		public.Messages = len(world.World().Messages())
 	}
-	for _, e := range r.reporter.Follow(tick.Report) {
-		public.Events = append(public.Events, publicEvent(e))
-	}
+	public.Events = append(public.Events, r.reporter.Follow(tick.Report)...)
 	return public, tick.Requests, nil
 }
 
-func (r *Room) advance(tick *match.Tick, inputs [][]byte) (err error) {
+func (r *Room) advance(tick *game.Tick, inputs [][]byte) (err error) {
 	r.driver.Lock()
 	defer r.driver.Unlock()
 	now := r.driver.Now()

@@ -91,7 +91,7 @@ const (
 )
 
 // Topology is how inputs travel.
-type Topology string
+type Topology = roster.Topology
 
 const (
 	// Mesh sends every player's inputs straight to all others.
@@ -118,10 +118,10 @@ func (r Rules) resolve(player match.Player) (roster.Rules, error) {
 	seats := len(player.Players)
 	timeout := cmp.Or(r.Timeout, max(5*time.Second, r.AbsentAfter))
 	resolved := roster.Rules{
-		Rules:   lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly},
-		Free:    r.NoRollback,
-		Players: cmp.Or(r.Players, 2), InputDelay: orNone(r.InputDelay, roster.AutoDelay),
-		Topology: string(cmp.Or(r.Topology, Auto)), Vet: r.Vet, Headless: r.Headless, EntityMemory: r.EntityMemory,
+		Rules:      lockstep.Rules{TickRate: cmp.Or(r.TickRate, 60), Window: orNone(r.Window, 8), SaveConfirmedOnly: r.SaveConfirmedOnly},
+		NoRollback: r.NoRollback,
+		Players:    cmp.Or(r.Players, 2), InputDelay: orNone(r.InputDelay, roster.AutoDelay),
+		Topology: cmp.Or(r.Topology, Auto), Vet: r.Vet, Headless: r.Headless, EntityMemory: r.EntityMemory,
 		AbsentAfter: cmp.Or(r.AbsentAfter, 500*time.Millisecond), Timeout: timeout,
 		Ready: r.Start == WhenReady, LoadTimeout: cmp.Or(r.LoadTimeout, 2*time.Minute), NoRepair: r.NoRepair,
 		MinDelay: r.MinInputDelay, MaxDelay: cmp.Or(r.MaxInputDelay, lockstep.MaxInputDelay),
@@ -157,10 +157,10 @@ func orNone(n, byDefault int) int {
 func publicRules(r roster.Rules) Rules {
 	public := Rules{
 		Players: r.Players, TickRate: r.TickRate, Window: cmp.Or(r.Window, None), InputDelay: cmp.Or(r.InputDelay, None),
-		SaveConfirmedOnly: r.SaveConfirmedOnly, Topology: Topology(r.Topology), OnSilence: Continue,
+		SaveConfirmedOnly: r.SaveConfirmedOnly, Topology: r.Topology, OnSilence: Continue,
 		AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet, Headless: r.Headless,
 		MinPlayers: r.MinPlayers, Start: WhenSeated, LoadTimeout: r.LoadTimeout, NoRepair: r.NoRepair,
-		NoRollback: r.Free, MinInputDelay: r.MinDelay, MaxInputDelay: r.MaxDelay,
+		NoRollback: r.NoRollback, MinInputDelay: r.MinDelay, MaxInputDelay: r.MaxDelay,
 		EntityMemory: cmp.Or(r.EntityMemory, replica.DefaultMemory),
 	}
 	if public.Public, public.Title = r.Public, r.Title; r.Tags != "" {

@@ -57,7 +57,7 @@ func (r *Room) Stats() Stats {
 	r.driver.Unlock()
 
 	stats := Stats{
-		Host: s.Host, Topology: Topology(s.Topology), InputDelay: s.InputDelay, Spectators: s.Spectators,
+		Host: s.Host, Topology: s.Topology, InputDelay: s.InputDelay, Spectators: s.Spectators,
 		Rollbacks: s.Rollbacks, ReplayedFrames: s.ReplayedFrames, Stalls: s.Stalls,
 		Dropped: Dropped{Malformed: s.Dropped.Malformed, Forged: s.Dropped.Forged, Replayed: s.Dropped.Replayed},
 	}

@@ -3,7 +3,8 @@ package p2p
 import (
 	"time"
 
-	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/event"
+	"github.com/tandem/tandem/p2p/internal/match/game"
 )
 
 // Tick is the outcome of one call of Advance. State N is the state before step N.
@@ -52,7 +53,7 @@ const (
 )
 
 // Path is the way that packets take to a peer.
-type Path string
+type Path = event.Path
 
 // The paths to a peer.
 const (
@@ -64,11 +65,7 @@ const (
 	RelayTCP Path = "relay-tcp"
 )
 
-func (r *Room) publish(t *match.Tick) Tick {
-	r.events = r.events[:0]
-	for _, e := range t.Events {
-		r.events = append(r.events, publicEvent(e))
-	}
+func publicTick(t *game.Tick, events []Event) Tick {
 	status := Playing
 	switch {
 	case t.Ended:
@@ -84,6 +81,6 @@ func (r *Room) publish(t *match.Tick) Tick {
 	}
 	return Tick{
 		Status: status, Frame: t.Frame, Confirmed: t.Confirmed, KeepFrom: t.KeepFrom,
-		InputFrame: t.InputFrame, Next: t.Next, Events: r.events,
+		InputFrame: t.InputFrame, Next: t.Next, Events: events,
 	}
 }

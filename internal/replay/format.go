@@ -64,23 +64,23 @@ type Header struct {
 // StoredRules are a room's rules as format 1 stores them. They are kept apart from roster.Rules on
 // purpose: that type changes with the code, and old files must stay readable.
 type StoredRules struct {
-	Players           int           `json:"players"`
-	MinPlayers        int           `json:"min_players"`
-	TickRate          int           `json:"tick_rate"`
-	Window            int           `json:"window"`
-	SaveConfirmedOnly bool          `json:"save_confirmed_only"`
-	Ready             bool          `json:"ready"`
-	LoadTimeout       time.Duration `json:"load_timeout_ns"`
-	InputDelay        int           `json:"input_delay"`
-	MinDelay          int           `json:"min_input_delay"`
-	MaxDelay          int           `json:"max_input_delay"`
-	NoRepair          bool          `json:"no_repair"`
-	Topology          string        `json:"topology"`
-	Wait              bool          `json:"wait"`
-	AbsentAfter       time.Duration `json:"absent_after_ns"`
-	Timeout           time.Duration `json:"timeout_ns"`
-	Vet               bool          `json:"vet"`
-	Headless          int           `json:"headless,omitzero"`
+	Players           int             `json:"players"`
+	MinPlayers        int             `json:"min_players"`
+	TickRate          int             `json:"tick_rate"`
+	Window            int             `json:"window"`
+	SaveConfirmedOnly bool            `json:"save_confirmed_only"`
+	Ready             bool            `json:"ready"`
+	LoadTimeout       time.Duration   `json:"load_timeout_ns"`
+	InputDelay        int             `json:"input_delay"`
+	MinDelay          int             `json:"min_input_delay"`
+	MaxDelay          int             `json:"max_input_delay"`
+	NoRepair          bool            `json:"no_repair"`
+	Topology          roster.Topology `json:"topology"`
+	Wait              bool            `json:"wait"`
+	AbsentAfter       time.Duration   `json:"absent_after_ns"`
+	Timeout           time.Duration   `json:"timeout_ns"`
+	Vet               bool            `json:"vet"`
+	Headless          int             `json:"headless,omitzero"`
 }
 
 // StoreRules converts a room's rules.

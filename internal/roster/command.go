@@ -16,13 +16,13 @@ type Command struct {
 	Drop    *Drop    `json:",omitempty"`
 	Barrier *Barrier `json:"Seal,omitempty"`
 
-	Settings *[]byte   `json:",omitempty"`
-	Load     *uint64   `json:",omitempty"` // with this seed
-	Start    *Start    `json:",omitempty"`
-	Serve    *Topology `json:",omitempty"`
-	Verdict  *Verdict  `json:",omitempty"`
-	Hold     *Hold     `json:",omitempty"`
-	End      *End      `json:",omitempty"`
+	Settings *[]byte  `json:",omitempty"`
+	Load     *uint64  `json:",omitempty"` // with this seed
+	Start    *Start   `json:",omitempty"`
+	Serve    *Serve   `json:",omitempty"`
+	Verdict  *Verdict `json:",omitempty"`
+	Hold     *Hold    `json:",omitempty"`
+	End      *End     `json:",omitempty"`
 
 	// Ban refuses an identity from now on, whether or not it is still a member's.
 	Ban *wire.Identity `json:",omitempty"`
@@ -51,8 +51,8 @@ type Join struct {
 	Spectator bool      `json:",omitzero"`
 }
 
-// Topology says how inputs travel from a frame on.
-type Topology struct {
+// Serve says whether the host serves from a frame on.
+type Serve struct {
 	Frame  int
 	Served bool
 }

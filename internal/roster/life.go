@@ -207,7 +207,7 @@ func (r *Roster) start(s Start) {
 // halt carries out a barrier's pause or finish, at a frame that none of its survivors can have stepped.
 func (r *Roster) halt(s Barrier) {
 	safe := max(s.Frame+r.Rules.Window, 1)
-	if r.Rules.Free { // nobody has stopped for the seal, so they need time to hear of it
+	if r.Rules.NoRollback { // nobody has stopped for the seal, so they need time to hear of it
 		safe = s.Frame + r.Rules.TickRate/2
 	}
 	if stop := r.Stop(); stop > 0 {

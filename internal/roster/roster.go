@@ -225,7 +225,9 @@ func (r *Roster) Crowded() bool {
 
 // MustServe reports whether the host serves whatever the links are like. A match without rollback has no
 // inputs to route, and its host only keeps the time.
-func (r *Roster) MustServe() bool { return r.Rules.Topology == Served || r.Crowded() || r.Rules.Free }
+func (r *Roster) MustServe() bool {
+	return r.Rules.Topology == Served || r.Crowded() || r.Rules.NoRollback
+}
 
 // AppendSuccessors appends to an empty list the present members but the host, the
 // preferred next host first.

@@ -74,8 +74,8 @@ func TestEras(t *testing.T) {
 		"0:PPP 40:PAA":               {seal(1, 50, 3), seal(2, 40, 2)}, // whoever had frames 40 to 49 is gone too
 		"0:PPP 50:PPA 60:PAA 90:PAP": {seal(1, 50, 3), back(90), seal(2, 60, 2)},
 		"0:PPP 50:PPA":               {seal(1, 50, 3), back(90), seal(2, 60, 3)},
-		"0:PPP 50:PPA 70:PPA*":       {{Serve: &Topology{70, true}}, seal(1, 50, 3)},
-		"50:PPA 9000:PP- 9100:PP-*":  {seal(1, 50, 3), leave(9000, 3, Quit), {Serve: &Topology{9100, true}}},
+		"0:PPP 50:PPA 70:PPA*":       {{Serve: &Serve{70, true}}, seal(1, 50, 3)},
+		"50:PPA 9000:PP- 9100:PP-*":  {seal(1, 50, 3), leave(9000, 3, Quit), {Serve: &Serve{9100, true}}},
 	} {
 		before := playing(t)
 		if got := eras(after(t, before, commands...)); got != want || !reflect.DeepEqual(before, playing(t)) {
@@ -117,7 +117,7 @@ func TestCommandsThatDoNotFitChangeNothing(t *testing.T) {
 }
 
 func FuzzApply(f *testing.F) {
-	for _, c := range []Command{join(4, 4), seal(1, 5, 2), leave(9, 3, Quit), {Serve: &Topology{7, true}}, {Seat: &Seat{ID: 2, Incarnation: 1}}} {
+	for _, c := range []Command{join(4, 4), seal(1, 5, 2), leave(9, 3, Quit), {Serve: &Serve{7, true}}, {Seat: &Seat{ID: 2, Incarnation: 1}}} {
 		b, _ := json.Marshal([]Command{seal(1, 3, 2), c})
 		f.Add(b)
 	}

@@ -22,15 +22,18 @@ const (
 	MaxHeadless = 16
 )
 
+// Topology is how inputs travel.
+type Topology string
+
 // The topologies.
 const (
-	Auto   = "auto"
-	Mesh   = "mesh"
-	Served = "host"
+	Auto   Topology = "auto"
+	Mesh   Topology = "mesh"
+	Served Topology = "host"
 )
 
-// TopologyName returns Served or Mesh.
-func TopologyName(served bool) string {
+// TopologyOf returns Served or Mesh.
+func TopologyOf(served bool) Topology {
 	if served {
 		return Served
 	}
@@ -40,8 +43,7 @@ func TopologyName(served bool) string {
 // Rules are chosen when a room is opened, and bind every member.
 type Rules struct {
 	rollback.Rules
-	// Free is a match without rollback; see rollback.Config.TickOnly.
-	Free bool `json:",omitzero"`
+	NoRollback bool `json:"Free,omitzero"`
 	// A match starts with at least MinPlayers of its seats taken.
 	Players, MinPlayers int
 	// EntityMemory is replica.Config.Memory.
@@ -54,7 +56,7 @@ type Rules struct {
 	// With AutoDelay, each peer chooses from MinDelay to MaxDelay.
 	InputDelay, MinDelay, MaxDelay int
 	NoRepair                       bool
-	Topology                       string
+	Topology                       Topology
 	// Wait stalls everyone for a silent player, rather than playing on without it.
 	Wait                 bool
 	AbsentAfter, Timeout time.Duration
@@ -71,7 +73,7 @@ type Rules struct {
 
 // Seats is the most that a match under these rules can have.
 func (r Rules) Seats() int {
-	if r.Free {
+	if r.NoRollback {
 		return rollback.MaxTickOnlySeats
 	}
 	return rollback.MaxSeats

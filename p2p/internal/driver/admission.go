@@ -8,7 +8,7 @@ import (
 
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/event"
 )
 
 // maxTrusted is several times the nodes that a peer can know at once.
@@ -23,11 +23,11 @@ type admission struct {
 	// this machine. It is zero otherwise.
 	withheld wire.Identity
 
-	notify    func(kind, reason, text string) // tells the game; nil until there is a match
-	expiresAt time.Duration                   // when the credential runs out
-	refusal   string                          // the reason that the game was last told, or ""
-	owed      bool                            // the game is to be told when we are next admitted
-	rationed  bool                            // as the game was last told
+	notify    func(kind event.Type, reason, text string) // tells the game; nil until there is a match
+	expiresAt time.Duration                              // when the credential runs out
+	refusal   string                                     // the reason that the game was last told, or ""
+	owed      bool                                       // the game is to be told when we are next admitted
+	rationed  bool                                       // as the game was last told
 }
 
 // trust takes the keys of nodes that the game or the present node has named. An untrusted node's word
@@ -71,7 +71,7 @@ func (a *admission) heard(now time.Duration, node signalling.Address, life time.
 		return
 	}
 	if a.notify != nil && a.owed {
-		a.notify(match.NodeRestored, "admitted", "")
+		a.notify(event.NodeRestored, "admitted", "")
 	}
 	a.refusal, a.owed, a.expiresAt = "", false, never
 	if life > 0 {
@@ -82,7 +82,7 @@ func (a *admission) heard(now time.Duration, node signalling.Address, life time.
 func (a *admission) refused(reason string, err error) {
 	if a.notify != nil && a.refusal != reason {
 		a.refusal, a.owed = reason, true
-		a.notify(match.NodeRefused, reason, err.Error())
+		a.notify(event.NodeRefused, reason, err.Error())
 	}
 }
 
@@ -97,8 +97,8 @@ func (a *admission) tick(now time.Duration, rationed bool) {
 	}
 	a.rationed = rationed
 	if rationed {
-		a.notify(match.NodeRefused, signalling.ErrRelayBudget.Reason, "the node has spent this month's relay budget, so only direct paths carry the match")
+		a.notify(event.NodeRefused, signalling.ErrRelayBudget.Reason, "the node has spent this month's relay budget, so only direct paths carry the match")
 	} else {
-		a.notify(match.NodeRestored, signalling.ErrRelayBudget.Reason, "")
+		a.notify(event.NodeRestored, signalling.ErrRelayBudget.Reason, "")
 	}
 }

@@ -39,7 +39,7 @@ func (m *Match) becomeStarting(sawStart bool) {
 	room := &m.room
 	config := rollback.Config{
 		Rules: room.Rules.Rules, Self: int(room.Self.ID), Seed: room.Seed, Settings: room.Settings, Predict: m.player.Predict, Merge: m.player.Merge,
-		View: room.View(room.Self.ID), TickOnly: room.Rules.Free, Spectate: room.Self.Spectator,
+		View: room.View(room.Self.ID), TickOnly: room.Rules.NoRollback, Spectate: room.Self.Spectator,
 	}
 	config.InputDelay, config.AutoInputDelay = m.delayBounds()
 	var session *rollback.Session
@@ -91,7 +91,7 @@ func (m *Match) becomeEnded(why roster.Why) {
 	m.uploads.Clear()
 	m.repairer.Clear()
 	m.entry.Revision++
-	m.events.Add(event.Event{Type: event.Ended, Reason: m.why.Reason, Text: m.why.Text}.About(-1))
+	m.events.Add(event.Event{Type: event.Dismissed, Reason: m.why.Reason, Text: m.why.Text}.About(-1))
 	m.log.Info("the match has ended for this peer", "reason", m.why.Reason)
 }
 

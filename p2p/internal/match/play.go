@@ -16,7 +16,7 @@ import (
 func (m *Match) Advance(now time.Duration, inputs [][]byte) (game.Tick, error) {
 	m.now = now
 	seats := len(m.view.Seats)
-	if m.room.Rules.Free && len(inputs) == 0 {
+	if m.room.Rules.NoRollback && len(inputs) == 0 {
 		seats = 0 // a match without rollback can go without inputs
 	}
 	if err := rollback.CheckInputs(inputs, seats); err != nil {

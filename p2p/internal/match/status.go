@@ -17,7 +17,7 @@ import (
 type Stats struct {
 	rollback.Stats
 	Host       int
-	Topology   string
+	Topology   roster.Topology
 	Spectators int
 	Dropped    path.Dropped
 	Peers      []PeerStats
@@ -40,10 +40,10 @@ func (m *Match) Stats(now time.Duration) Stats {
 	if m.session != nil {
 		stats.Stats, served = m.session.Stats(), m.session.Served()
 	}
-	if room.Rules.Free {
+	if room.Rules.NoRollback {
 		served = room.Rules.Topology == roster.Served
 	}
-	stats.Topology = roster.TopologyName(served)
+	stats.Topology = roster.TopologyOf(served)
 	if m.net.Router != nil {
 		stats.Dropped = m.net.Router.Dropped()
 	}
@@ -108,6 +108,6 @@ func (m *Match) Listed(now time.Duration, revision int, held bool) {
 }
 
 // Notify passes an event of the driver's own on to the game.
-func (m *Match) Notify(kind, reason, text string) {
+func (m *Match) Notify(kind event.Type, reason, text string) {
 	m.events.Add(event.Event{Type: kind, Reason: reason, Text: text}.About(-1))
 }

@@ -10,13 +10,6 @@ import (
 	"github.com/tandem/tandem/lockstep"
 )
 
-// The types of this package's own events.
-const (
-	RecordingFailed = "recording_failed"
-	DesyncReport    = "desync_report"
-	ReportFailed    = "report_failed"
-)
-
 // Config says which files a room writes, and where.
 type Config struct {
 	Files files.System

@@ -10,7 +10,8 @@ import (
 	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
-	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/event"
+	"github.com/tandem/tandem/p2p/internal/match/game"
 )
 
 const (
@@ -41,7 +42,7 @@ type Playback struct {
 
 	requests     []lockstep.Request
 	owed         []checksum
-	events, told []match.Event
+	events, told []event.Event
 }
 
 type checksum struct {
@@ -62,20 +63,20 @@ func NewPlayback(reader *replay.Reader, speed float64) *Playback {
 
 func (p *Playback) pop() { p.head, p.err = p.reader.Next() }
 
-func (p *Playback) tell(kind string, frame int) {
-	p.events = append(p.events, match.Event{Type: kind, Peer: -1, Seat: -1, Frame: frame})
+func (p *Playback) tell(kind event.Type, frame int) {
+	p.events = append(p.events, event.Event{Type: kind, Peer: -1, Seat: -1, Frame: frame})
 }
 
 // Advance ignores the inputs, and asks the game for what is due.
-func (p *Playback) Advance(now time.Duration, _ [][]byte) (match.Tick, error) {
+func (p *Playback) Advance(now time.Duration, _ [][]byte) (game.Tick, error) {
 	if len(p.owed) > 0 {
-		return match.Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", lockstep.ErrUsage, p.owed[0].frame)
+		return game.Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", lockstep.ErrUsage, p.owed[0].frame)
 	}
 	p.requests = p.requests[:0]
 	if p.ended == nil && !p.held {
 		p.proceed(now)
 	}
-	tick := match.Tick{Stable: p.frame, MostStates: 2, Paused: p.held, Ended: p.ended != nil, Tick: lockstep.Tick{
+	tick := game.Tick{Stable: p.frame, MostStates: 2, Paused: p.held, Ended: p.ended != nil, Tick: lockstep.Tick{
 		Requests: p.requests, Started: p.life.Playing, Frame: p.frame, Confirmed: p.frame, KeepFrom: p.frame,
 		InputFrame: -1, Next: min(p.period, p.rules.Period()),
 	}}
@@ -97,20 +98,20 @@ func (p *Playback) proceed(now time.Duration) {
 	case p.err != nil:
 		p.endOfFile()
 	case p.head.Finished:
-		p.tell(match.Finished, p.head.Step.Frame)
+		p.tell(event.Finished, p.head.Step.Frame)
 		p.closeMatch()
 		p.pop()
 	case start == nil:
 		p.step(now)
 	case p.life.Playing && start.Match != p.life.Round:
-		p.tell(match.LobbyChanged, -1)
+		p.tell(event.LobbyChanged, -1)
 		p.closeMatch()
 	case p.life.Playing || p.loaded || !p.rules.Ready:
 		p.load(now, start)
 	case !p.life.Loading:
 		p.announce(start)
 		p.life.Loading, p.due = true, now+p.rules.LoadTimeout
-		p.tell(match.Loading, -1)
+		p.tell(event.Loading, -1)
 	case now >= p.due:
 		p.end(roster.TimedOut, "the game did not call Loaded")
 	}
@@ -136,31 +137,31 @@ func (p *Playback) announce(start *replay.Start) {
 // seat gives a seat to a player, or with nil to nobody, and tells the game what is new.
 func (p *Playback) seat(seat int, now *replay.Player) {
 	was := p.seats[seat]
-	tell := func(kind string, about *replay.Player) {
-		p.events = append(p.events, match.Event{Type: kind, Peer: about.Peer, Seat: seat, Frame: -1})
+	tell := func(kind event.Type, about *replay.Player) {
+		p.events = append(p.events, event.Event{Type: kind, Peer: about.Peer, Seat: seat, Frame: -1})
 	}
 	if was != nil && (now == nil || now.Peer != was.Peer) {
-		tell(match.Left, was)
+		tell(event.Left, was)
 		was = nil
 	}
 	if p.seats[seat] = now; now == nil {
 		return
 	}
 	if was == nil {
-		tell(match.Joined, now)
+		tell(event.Joined, now)
 	}
 	switch wasAbsent := was != nil && was.Absent; {
 	case now.Absent && !wasAbsent:
-		tell(match.Absent, now)
+		tell(event.Absent, now)
 	case wasAbsent && !now.Absent:
-		tell(match.Returned, now)
+		tell(event.Returned, now)
 	}
 }
 
 func (p *Playback) load(now time.Duration, start *replay.Start) {
 	if p.announce(start); !p.life.Playing {
 		p.life.Playing, p.life.Loading, p.due = true, false, now+p.period
-		p.tell(match.Started, -1)
+		p.tell(event.Started, -1)
 	}
 	p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoLoad, Step: lockstep.Step{Frame: start.Frame}, State: start.State})
 	p.frame, p.diverged = start.Frame, false
@@ -202,7 +203,7 @@ func (p *Playback) change(c lockstep.Change) {
 func (p *Playback) endOfFile() {
 	switch {
 	case !errors.Is(p.err, io.EOF):
-		p.end(match.Broken, p.err.Error())
+		p.end(event.Broken, p.err.Error())
 	case p.reader.Cut:
 		p.end("replay_cut", "the recording was cut short")
 	default:
@@ -212,7 +213,7 @@ func (p *Playback) endOfFile() {
 
 func (p *Playback) end(reason, text string) {
 	p.ended = &roster.Why{Reason: reason, Text: text}
-	p.events = append(p.events, match.Event{Type: match.Ended, Peer: -1, Seat: -1, Frame: -1, Reason: reason, Text: text})
+	p.events = append(p.events, event.Event{Type: event.Dismissed, Peer: -1, Seat: -1, Frame: -1, Reason: reason, Text: text})
 }
 
 // Saved compares the game's checksum with the recorded one.
@@ -222,7 +223,7 @@ func (p *Playback) Saved(frame int, sum uint64) error {
 	}
 	if sum != p.owed[0].sum && !p.diverged {
 		p.diverged = true
-		p.tell(match.Desync, frame)
+		p.tell(event.Desync, frame)
 	}
 	p.owed = p.owed[1:]
 	return nil

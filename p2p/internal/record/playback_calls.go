@@ -10,6 +10,7 @@ import (
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/event"
 )
 
 func (p *Playback) Invitation() (none code.Invitation) { return none }
@@ -58,9 +59,9 @@ func (p *Playback) Hold(_ time.Duration, hold bool) error {
 		return nil
 	}
 	if p.held = hold; hold {
-		p.tell(match.Held, p.frame)
+		p.tell(event.Held, p.frame)
 	} else {
-		p.tell(match.Resumed, -1)
+		p.tell(event.Resumed, -1)
 	}
 	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/event"
+	"github.com/tandem/tandem/p2p/internal/match/game"
 )
 
 // Recording is a live match that is written to a file as it is played. It writes one call of Advance
@@ -44,9 +46,9 @@ func NewRecording(c Config, m *match.Match, lock sync.Locker) (*Recording, error
 }
 
 // Advance advances the match, and notes its requests. At frame 0 it adds one for the game's first state.
-func (r *Recording) Advance(now time.Duration, inputs [][]byte) (match.Tick, error) {
+func (r *Recording) Advance(now time.Duration, inputs [][]byte) (game.Tick, error) {
 	if r.asked != nil {
-		return match.Tick{}, fmt.Errorf("%w: give the state of frame 0, which the last call asked to share", lockstep.ErrUsage)
+		return game.Tick{}, fmt.Errorf("%w: give the state of frame 0, which the last call asked to share", lockstep.ErrUsage)
 	}
 	tick, err := r.Match.Advance(now, inputs)
 	if err != nil || r.stopped {
@@ -63,20 +65,20 @@ func (r *Recording) Advance(now time.Duration, inputs [][]byte) (match.Tick, err
 	r.confirmed, r.atEnd = tick.Confirmed, tick.Stopped && !tick.Paused && !tick.CatchingUp
 	if err := r.recorder.Err(); err != nil {
 		r.stopped = true
-		tick.Events = append(tick.Events, match.Event{Type: RecordingFailed, Peer: -1, Seat: -1, Frame: -1, Text: r.explain(err).Error()})
+		tick.Events = append(tick.Events, event.Event{Type: event.RecordingFailed, Peer: -1, Seat: -1, Frame: -1, Text: r.explain(err).Error()})
 	}
 	return tick, nil
 }
 
-func (r *Recording) followEvents(tick *match.Tick) {
+func (r *Recording) followEvents(tick *game.Tick) {
 	for _, e := range tick.Events {
 		switch {
-		case e.Type == match.Desync && e.Peer == r.peer && r.wrongFrom == nil:
+		case e.Type == event.Desync && e.Peer == r.peer && r.wrongFrom == nil:
 			r.wrongFrom = new(e.Frame)
-		case e.Type == match.Repaired:
+		case e.Type == event.Repaired:
 			// Only our states were wrong, not the inputs. Writing the steps up to the repair leaves no gap.
 			r.recorder.Commit(min(r.confirmed, tick.Stable))
-		case e.Type == match.Finished:
+		case e.Type == event.Finished:
 			if r.atEnd {
 				r.recorder.Commit(r.confirmed)
 			}
@@ -86,7 +88,7 @@ func (r *Recording) followEvents(tick *match.Tick) {
 	}
 }
 
-func (r *Recording) followRequests(tick *match.Tick) {
+func (r *Recording) followRequests(tick *game.Tick) {
 	share := -1
 	for i := range tick.Requests {
 		switch request := &tick.Requests[i]; {

@@ -6,7 +6,8 @@ import (
 
 	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/report"
-	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/event"
+	"github.com/tandem/tandem/p2p/internal/match/game"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 type Reporter struct {
 	config   Config
 	busy     chan struct{}      // holds a value for each report under way
-	outcomes []chan match.Event // of the reports that the game has not been told of, oldest first
+	outcomes []chan event.Event // of the reports that the game has not been told of, oldest first
 }
 
 // NewReporter returns one that writes to the config's folder.
@@ -32,13 +33,13 @@ func NewReporter(c Config) *Reporter {
 }
 
 // Follow begins to write a tick's report, if it has one, and returns the events of those that are done.
-func (r *Reporter) Follow(found *match.Report) (events []match.Event) {
+func (r *Reporter) Follow(found *game.Report) (events []event.Event) {
 	if found != nil {
 		select {
 		case r.busy <- struct{}{}:
 			r.begin(found)
 		default:
-			events = append(events, match.Event{Type: ReportFailed, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: "the disk does not keep up"})
+			events = append(events, event.Event{Type: event.ReportFailed, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: "the disk does not keep up"})
 		}
 	}
 	for len(r.outcomes) > 0 && len(r.outcomes[0]) > 0 {
@@ -47,8 +48,8 @@ func (r *Reporter) Follow(found *match.Report) (events []match.Event) {
 	return events
 }
 
-func (r *Reporter) begin(found *match.Report) {
-	outcome, done := make(chan match.Event, 1), make(chan struct{})
+func (r *Reporter) begin(found *game.Report) {
+	outcome, done := make(chan event.Event, 1), make(chan struct{})
 	r.outcomes = append(r.outcomes, outcome)
 	go func() {
 		outcome <- r.write(found)
@@ -61,7 +62,7 @@ func (r *Reporter) begin(found *match.Report) {
 	}
 }
 
-func (r *Reporter) write(found *match.Report) match.Event {
+func (r *Reporter) write(found *game.Report) event.Event {
 	content := report.Report{
 		Facts: report.Facts{
 			Game: r.config.Game, Written: r.config.date(),
@@ -70,11 +71,11 @@ func (r *Reporter) write(found *match.Report) match.Event {
 		InputsFrom: found.InputsFrom, Inputs: found.Inputs, Own: found.Own, Right: found.Right,
 	}
 	name, err := content.Write(r.config.Files, r.config.Reports)
-	event := match.Event{Type: DesyncReport, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: name}
+	e := event.Event{Type: event.DesyncReport, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: name}
 	if err != nil {
-		event.Type, event.Text = ReportFailed, fmt.Sprintf("no report could be written in %q: %v", r.config.Reports, files.WithoutPath(err))
+		e.Type, e.Text = event.ReportFailed, fmt.Sprintf("no report could be written in %q: %v", r.config.Reports, files.WithoutPath(err))
 	}
-	return event
+	return e
 }
 
 // Close waits for the reports under way, and lets no more begin.

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"time"
@@ -208,7 +209,7 @@ func (g *Gate) mayJoin(c *Caller) bool {
 func (g *Gate) ask(c *Caller) {
 	g.asked++
 	c.number = g.asked
-	knocked := event.Event{Type: event.Knocked, Joiner: c.number, Identity: c.Identity, Reason: "spectator"}
+	knocked := event.Event{Type: event.Knocked, Joiner: c.number, Identity: bytes.Clone(c.Identity[:]), Reason: "spectator"}
 	if c.Hello.Headless() {
 		knocked.Reason = "headless"
 	} else if !c.Hello.Spectate {

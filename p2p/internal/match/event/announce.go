@@ -47,7 +47,7 @@ func (a *Announcer) Announce(old, r *roster.Roster) {
 		return
 	}
 	if old.Served() != r.Served() {
-		a.Queue.Add(Event{Type: TopologyChanged, Topology: roster.TopologyName(r.Served())}.About(-1))
+		a.Queue.Add(Event{Type: TopologyChanged, Topology: roster.TopologyOf(r.Served())}.About(-1))
 	}
 	switch {
 	case old.Pause == 0 && r.Pause > 0:
@@ -101,7 +101,7 @@ func (a *Announcer) tellAbsent(member roster.Member) {
 // tell adds an event for each of a member's seats, or one if it has none.
 func (a *Announcer) tell(e Event, member roster.Member) {
 	if member.Spectator {
-		e.Type = map[string]string{Joined: SpectatorJoined, Left: SpectatorLeft}[e.Type]
+		e.Type = map[Type]Type{Joined: SpectatorJoined, Left: SpectatorLeft}[e.Type]
 	}
 	e = e.About(member.Peer)
 	if member.Seats == 0 {

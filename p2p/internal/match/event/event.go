@@ -2,63 +2,71 @@
 package event
 
 import (
+	"crypto/ed25519"
 	"slices"
 
-	"github.com/tandem/tandem/internal/path"
-	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/internal/roster"
 )
 
-// The types of Event, as package p2p documents them.
+// Event is news for the screen. Package p2p documents it for games, with each type's fields.
+type Event struct {
+	Type              Type
+	Peer, Seat, Frame int // -1 where they do not apply
+	Reason, Text      string
+	Path              Path
+	Topology          roster.Topology
+	Done, Total       int
+	Joiner            int
+	Identity          ed25519.PublicKey
+}
+
+// Type tells events apart.
+type Type string
+
+// Path names a path.Route.
+type Path string
+
+// The types of Event.
 const (
-	Knocked         = "knocked"
-	Joined          = "joined"
-	SpectatorJoined = "spectator_joined"
-	SpectatorLeft   = "spectator_left"
-	SeatRefused     = "seat_refused"
-	LobbyChanged    = "lobby"
-	Loading         = "loading"
-	Held            = "held"
-	Resumed         = "resumed"
-	Finished        = "finished"
-	Repaired        = "repaired"
-	RepairFailed    = "repair_failed"
-	ReportFailed    = "report_failed"
-	Started         = "started"
-	Absent          = "absent"
-	Returned        = "returned"
-	Left            = "left"
-	HostChanged     = "host_changed"
-	TopologyChanged = "topology"
-	Split           = "split"
-	CodeChanged     = "code_changed"
-	Transfer        = "transfer"
-	TransferFailed  = "transfer_failed"
-	Desync          = "desync"
-	PathChanged     = "path"
-	NodeRefused     = "node_refused"
-	NodeRestored    = "node_restored"
-	Ended           = "dismissed"
+	Knocked         Type = "knocked"
+	Joined          Type = "joined"
+	SpectatorJoined Type = "spectator_joined"
+	SpectatorLeft   Type = "spectator_left"
+	SeatRefused     Type = "seat_refused"
+	LobbyChanged    Type = "lobby"
+	Loading         Type = "loading"
+	Held            Type = "held"
+	Resumed         Type = "resumed"
+	Finished        Type = "finished"
+	Repaired        Type = "repaired"
+	RepairFailed    Type = "repair_failed"
+	ReportFailed    Type = "report_failed"
+	Started         Type = "started"
+	Absent          Type = "absent"
+	Returned        Type = "returned"
+	Left            Type = "left"
+	HostChanged     Type = "host_changed"
+	TopologyChanged Type = "topology"
+	Split           Type = "split"
+	CodeChanged     Type = "code_changed"
+	Transfer        Type = "transfer"
+	TransferFailed  Type = "transfer_failed"
+	Desync          Type = "desync"
+	PathChanged     Type = "path"
+	NodeRefused     Type = "node_refused"
+	NodeRestored    Type = "node_restored"
+	Dismissed       Type = "dismissed"
+	DesyncReport    Type = "desync_report"
+	RecordingFailed Type = "recording_failed"
 )
 
-// The reasons for Ended, beside those for which any member leaves.
+// These are reasons, beside those for which any member leaves.
 const (
 	StateTooLarge = "state_too_large"
-	Diverging     = "diverging" // for RepairFailed
+	Diverging     = "diverging" // repairs do not last
 	Stranded      = "stranded"  // nobody in reach has a state
 	Broken        = "broken"    // the host sent what no Tandem would
 )
-
-// Event is news for the screen.
-type Event struct {
-	Type              string
-	Peer, Seat, Frame int // -1 where they do not apply
-	Route             path.Route
-	Reason, Text      string
-	Topology          string
-	Done, Total       int
-	Joiner            int
-	Identity          wire.Identity
-}
 
 // About returns the event for a peer, or with -1 for the room, with no seat or frame.
 func (e Event) About(peer int) Event {
@@ -95,7 +103,7 @@ func (q *Queue) Add(events ...Event) {
 // dropSuperseded keeps only the last of the events that say how something stands.
 func (q *Queue) dropSuperseded() {
 	type subject struct {
-		kind string
+		kind Type
 		peer int
 	}
 	later := map[subject]int{}

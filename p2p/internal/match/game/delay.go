@@ -57,7 +57,7 @@ type moment struct {
 // NewDelayLine begins with the roster that we have joined, and its events.
 func NewDelayLine(now, delay time.Duration, r *roster.Roster, events []event.Event) *DelayLine {
 	d := &DelayLine{delay: delay, called: now, shown: moment{roster: r}}
-	d.shown.tick.InputFrame, d.shown.tick.CatchingUp = -1, r.Playing && !r.Rules.Free
+	d.shown.tick.InputFrame, d.shown.tick.CatchingUp = -1, r.Playing && !r.Rules.NoRollback
 	d.Events.Add(events...)
 	return d
 }
@@ -117,7 +117,7 @@ func (d *DelayLine) Record(now time.Duration, live *View, r *roster.Roster, dige
 func (d *DelayLine) Cut(why roster.Why) {
 	last := d.shown
 	last.at, last.tick.Ended, last.tick.Requests = clock.LongAgo, true, nil
-	last.tick.Events = []event.Event{event.Event{Type: event.Ended, Reason: why.Reason, Text: why.Text}.About(-1)}
+	last.tick.Events = []event.Event{event.Event{Type: event.Dismissed, Reason: why.Reason, Text: why.Text}.About(-1)}
 	d.waiting, d.loading = []moment{last}, false
 }
 
@@ -177,7 +177,7 @@ func (t *Tick) standing() standing {
 	return standing{t.Frame, t.Started, t.Stopped, t.Paused, t.CatchingUp, t.Ended}
 }
 
-func (m *moment) has(kind string) bool {
+func (m *moment) has(kind event.Type) bool {
 	return slices.ContainsFunc(m.tick.Events, func(e event.Event) bool { return e.Type == kind })
 }
 

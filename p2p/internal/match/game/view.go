@@ -111,7 +111,7 @@ func (v *View) CloseMatch(old *roster.Roster, room *roster.Copy, session *rollba
 	if room.Final != nil && room.Round == old.Round+1 {
 		v.final = checksum{true, old.End, *room.Final}
 	}
-	if !old.Rules.Free && session != nil && session.Loaded() && session.Settled() >= old.End {
+	if !old.Rules.NoRollback && session != nil && session.Loaded() && session.Settled() >= old.End {
 		v.ending.session = session
 	}
 }

@@ -184,7 +184,7 @@ func (l *Leader) grantHold(now time.Duration) bool {
 }
 
 func (l *Leader) switchTopology(now time.Duration) bool {
-	return l.Topology.Switches(now) && l.propose(&roster.Command{Serve: &roster.Topology{Frame: l.reserve(), Served: !l.Room.Served()}})
+	return l.Topology.Switches(now) && l.propose(&roster.Command{Serve: &roster.Serve{Frame: l.reserve(), Served: !l.Room.Served()}})
 }
 
 // advanceRound moves the room on from its lobby to loading, to playing, and back.

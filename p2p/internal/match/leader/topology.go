@@ -44,7 +44,7 @@ func (t *Topology) NewTerm() { t.since, t.ranked = 0, 0 }
 // Switches reports whether to move the match to the other topology now.
 func (t *Topology) Switches(now time.Duration) bool {
 	room := t.room
-	if !room.Playing || room.Rules.Topology != roster.Auto || room.Rules.Free {
+	if !room.Playing || room.Rules.Topology != roster.Auto || room.Rules.NoRollback {
 		return false
 	}
 	var guests, failed int

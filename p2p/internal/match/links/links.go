@@ -148,7 +148,7 @@ func (t *Table) AcceptKeys(now time.Duration, from wire.ID, encoded []byte, r *r
 func (t *Table) RTT(now time.Duration, id wire.ID) time.Duration { return t.Router.Link(now, id).RTT }
 
 // Replicates reports whether every member may have entities to send to every other.
-func (t *Table) Replicates() bool { return t.Entities || t.Room.Rules.Free }
+func (t *Table) Replicates() bool { return t.Entities || t.Room.Rules.NoRollback }
 
 // Needed reports whether we and a member need a link at all. Without entities, a spectator has only the host's.
 func (t *Table) Needed(member *roster.Member) bool {
@@ -198,6 +198,6 @@ func (t *Table) Tick(now time.Duration, member *roster.Member, transferring bool
 	}
 	if !quiet && (stats.Route != l.route || stats.Reason != l.why) {
 		l.route, l.why = stats.Route, stats.Reason
-		t.Events.Add(event.Event{Type: event.PathChanged, Route: stats.Route, Reason: stats.Reason.String()}.About(member.Peer))
+		t.Events.Add(event.Event{Type: event.PathChanged, Path: event.Path(stats.Route.String()), Reason: stats.Reason.String()}.About(member.Peer))
 	}
 }

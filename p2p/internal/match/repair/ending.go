@@ -29,7 +29,7 @@ func (r *Repairer) LastChecksums(now time.Duration) (sums []uint32, done bool) {
 	if !atEnd || r.desync != nil && r.judgedWithin(now, MaxWait) {
 		return nil, false
 	}
-	for frame := room.End; !room.Rules.Free && len(sums) < maxLastSums; frame-- {
+	for frame := room.End; !room.Rules.NoRollback && len(sums) < maxLastSums; frame-- {
 		sum, ok, later := status.Session.Checksum(frame)
 		if later {
 			return nil, false
