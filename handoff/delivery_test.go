@@ -153,10 +153,10 @@ func TestWhatOutlivesItsOwnerIsWholeAfterClose(t *testing.T) {
 				if i < 0 {
 					t.Fatal("nobody has it")
 				}
-				heir := stayers[i]
-				tb.agree(e, heir.Room.Peer(), stayers...)
-				if s, _ := heir.Status(e); heir.ball(e) != (ball{Health: 7, Plan: "secret"}) || s.Frozen != (c.orphan == handoff.Freeze) {
-					t.Errorf("peer %d has %+v, with %+v", heir.Room.Peer(), heir.ball(e), s)
+				successor := stayers[i]
+				tb.agree(e, successor.Room.Peer(), stayers...)
+				if s, _ := successor.Status(e); successor.ball(e) != (ball{Health: 7, Plan: "secret"}) || s.Frozen != (c.orphan == handoff.Freeze) {
+					t.Errorf("peer %d has %+v, with %+v", successor.Room.Peer(), successor.ball(e), s)
 				}
 				for _, q := range stayers {
 					if !slices.Equal(q.sounds, []string{"bye"}) {
@@ -219,7 +219,7 @@ func TestHandoffsOnASlowLinkAreNeverDrawnBackwards(t *testing.T) {
 	}
 }
 
-func TestAnOwnerAndItsHeirCanLeaveTogether(t *testing.T) {
+func TestAnOwnerAndItsSuccessorCanLeaveTogether(t *testing.T) {
 	for gap := -210 * ms; gap < 300*ms; gap += 30 * ms {
 		t.Run(fmt.Sprint(gap), func(t *testing.T) {
 			tb := newTable(t, clean, 3)

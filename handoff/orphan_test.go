@@ -61,7 +61,7 @@ func TestWithoutScoresOrphansAreSpreadByLoad(t *testing.T) {
 
 func TestAnOrphanGoesOnFromTheNewestStateThatAnyoneHolds(t *testing.T) {
 	tb := newTable(t, p2p.Conditions{Delay: 25 * ms}, 5)
-	old, witness, controller := tb.peers[0], tb.peers[3], tb.peers[4]
+	old, survivor, controller := tb.peers[0], tb.peers[3], tb.peers[4]
 	e := tb.spawn(old, handoff.Terms{Orphan: handoff.Inherit}, ball{Health: 1, Ammo: 5})
 	tb.ok(old.w.SetController(e, 4))
 	tb.Run(time.Second)
@@ -75,14 +75,14 @@ func TestAnOrphanGoesOnFromTheNewestStateThatAnyoneHolds(t *testing.T) {
 	tb.Run(20 * ms)
 	old.Kill()
 	tb.Run(2 * time.Second)
-	heir := tb.peers[witness.Stats().Host]
-	if tb.agree(e, heir.Room.Peer(), tb.peers[1:]...); heir.ball(e) != (ball{Health: 2, Ammo: 5}) || heir == witness {
-		t.Errorf("peer %d has it as %+v", heir.Room.Peer(), heir.ball(e))
+	successor := tb.peers[survivor.Stats().Host]
+	if tb.agree(e, successor.Room.Peer(), tb.peers[1:]...); successor.ball(e) != (ball{Health: 2, Ammo: 5}) || successor == survivor {
+		t.Errorf("peer %d has it as %+v", successor.Room.Peer(), successor.ball(e))
 	}
-	tb.agree(secret, heir.Room.Peer(), heir, witness)
+	tb.agree(secret, successor.Room.Peer(), successor, survivor)
 	tb.agree(secret, -1, controller)
 
-	tb.ok(heir.HandOver(3))
+	tb.ok(successor.HandOver(3))
 	tb.Run(2 * time.Second)
 	tb.agree(e, 3, tb.peers[1:]...)
 }

@@ -43,7 +43,7 @@ const maxRecoveries = 1 << 24
 
 // recovery is the host's search for the owner of one group.
 type recovery struct {
-	// An answer to an earlier one may have been given before that one's award arrived.
+	// number tells its answers from those to an earlier one, which may date from before that one's award.
 	number int
 
 	askers      []int
@@ -154,7 +154,7 @@ func (b *Broker) conclude(g replica.Entity, q *recovery, v authority.Verdict) {
 	b.awarded[owner.Peer]++
 	ownership := v.Award(owner, b.view.Number, b.custody.Tick())
 	b.post(owner.Peer, note{kind: kindAward, group: g, number: b.view.Number, ownership: ownership, tick: q.freshest.Tick, snapshot: q.snapshot, controllers: q.controllers})
-	// Those who have a copy follow the successor only on our word.
+	// Those who have a copy follow the successor only once we have named it.
 	told := slices.Clone(q.askers)
 	for _, t := range q.heard {
 		if t.Role != authority.Unknown && !slices.Contains(told, t.Peer) {

@@ -14,6 +14,10 @@
 // Most games get their World from a p2p.Room, which drives it. It also works alone, over any
 // transport that may lose, repeat and reorder packets: see [NewWorld].
 //
+// A game has no use for [Driver], through which a room drives its world, or for [Custody] and [Agent],
+// through which package handoff moves entities. The source begins at parts.go, and the names of the other
+// files say which part each holds: store, send, receive, draw, input, step, message and tokens.
+//
 // The package is pure, and a World belongs to one goroutine. A [Schema] and its components may
 // be shared by any number of worlds once all components are registered.
 package replica

@@ -12,7 +12,7 @@ import (
 )
 
 // Driver is the transport's side of a World, for a caller such as a p2p.Room that hands the World to
-// a game and must not have it driven twice. Its methods are those of World with the same names.
+// a game and must not have it driven twice. World documents the methods that both have.
 type Driver struct {
 	*parts
 	world *World
@@ -51,7 +51,7 @@ func (d *Driver) AddPeer(p Peer) {
 	d.outbox.open(l)
 }
 
-// RemovePeer ends that.
+// RemovePeer ends the exchange with a peer.
 func (d *Driver) RemovePeer(number int) {
 	l := d.peers.link(number)
 	if l == nil {

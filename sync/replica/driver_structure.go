@@ -22,7 +22,7 @@ import (
 //	inputs   a run of them, as in a preface (input_backlog.go)
 //	redefine slot Uint(8): one of the receiver's, whose baselines the sender has shed (receive_memory.go)
 //	leaving  nothing (driver_leave.go)
-//	depends  a count Uint(0), and for each the name of a group and an epoch (tokens_confirm.go)
+//	depends  a count Uint(0), and for each the name of a group and an epoch (tokens.go)
 const (
 	opDefine = iota
 	opDrop

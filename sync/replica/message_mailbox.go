@@ -15,8 +15,6 @@ const (
 	// maxInbox is the most messages from one peer and channel in one tick. The rest wait, and
 	// in the end hold their sender back.
 	maxInbox = 4096
-	// markerSlot, among the slots that a link has to review, stands for a marker.
-	markerSlot = -1
 )
 
 // messenger carries the game's messages, to peers and to roles.
@@ -39,14 +37,13 @@ type mailbox struct {
 	recalled   map[int]*parcel // likewise, of attempts that have ended
 	numbered   int
 	failed     int           // the last attempt in which it returned an ordered message
-	markers    int           // that we have queued
 	last       [lanes]uint64 // the conduit's number for the last message that is not routed
 
 	// To us.
 	waiting  [lanes]waiting
 	refused  int // the last attempt in which we returned an ordered message
 	receipts queue[receipt]
-	passed   int // markers
+	passed   int // how many of its markers have come
 }
 
 func newMailbox(peer int, l *link) *mailbox {
@@ -149,11 +146,7 @@ func (ms *messenger) waitFor(l *link, e *envelope) int {
 	case l.out.view(about.slot).defined <= uint32(l.Delivered(conduit.Structure)):
 		return waitForNothing
 	}
-	if l.out.reviews.len() == 0 || l.out.reviews.last() != markerSlot {
-		l.out.reviews.push(markerSlot)
-		l.mail.markers++
-	}
-	return waitForSpawn + l.mail.markers
+	return waitForSpawn + l.out.mark()
 }
 
 // fetch moves messages from a link's conduit to its mailbox, and reports whether there were any.

@@ -67,7 +67,7 @@ type route struct {
 	returned   bool // some of them have been
 
 	retry   time.Duration // at the same peer
-	hint    int           // who has the role, by the last peer's word; -1 for none
+	hint    int           // who has the role, as the last peer said; -1 for none
 	reached time.Duration // when a parcel was last taken, or the route began
 }
 

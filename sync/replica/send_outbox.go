@@ -2,6 +2,7 @@ package replica
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -14,8 +15,8 @@ type outbox struct {
 	own      []*entity // by slot
 	free     []int     // slots
 	views    viewTable
-	layouts  uint32    // so far
-	ownBytes int       // that they count for at a receiver
+	layouts  uint32    // numbers the definitions
+	ownBytes int       // how much memory the entities take at a receiver
 	touched  []*entity // changed since the last flush
 	emitters []*entity // whose event rings may hold more than their lengths
 	visible  func(Entity, int) bool
@@ -95,7 +96,7 @@ func (ob *outbox) record() {
 			continue
 		}
 		switch {
-		case e.past.count == 0, flows&codec.Public != 0: // the first has been defined anew
+		case e.past.count == 0, flows&codec.Public != 0: // one with no past has been defined anew
 			e.changed = [2]int{ob.clock.tick, ob.clock.tick}
 		case flows&codec.Private != 0:
 			e.changed[1] = ob.clock.tick
@@ -165,4 +166,55 @@ func (ob *outbox) resized(e *entity) {
 	case 2*bytes < e.charge:
 		ob.redefine(e)
 	}
+}
+
+// sweepSize is how many resting entities a tick are shown to the game's visibility rule.
+const sweepSize = 1024
+
+func (ob *outbox) sees(l *link, g *group) bool {
+	if g.Allow != nil && !slices.Contains(g.Allow, l.Number) || slices.Contains(g.Deny, l.Number) {
+		return false
+	}
+	return ob.visible == nil || g.members[0].singleton || ob.visible(g.members[0].id, l.Number)
+}
+
+// sweep looks for entities that the rule has shown or hidden while they rest.
+func (ob *outbox) sweep() {
+	if ob.visible == nil {
+		return
+	}
+	for range min(sweepSize, len(ob.own)) {
+		ob.swept = (ob.swept + 1) % len(ob.own)
+		if e := ob.own[ob.swept]; e != nil {
+			ob.reviewSight(e)
+		}
+	}
+}
+
+func (ob *outbox) reviewSight(e *entity) {
+	for _, l := range ob.peers.links {
+		if (l.out.view(e.slot).id == e.id) != ob.sees(l, e.group) {
+			l.out.review(e.slot)
+		}
+	}
+}
+
+// freezeVisibility replaces the game's rule with the answers that it gives now.
+func (ob *outbox) freezeVisibility() {
+	if ob.visible == nil {
+		return
+	}
+	type sight struct {
+		e    Entity
+		peer int
+	}
+	seen := map[sight]bool{}
+	for _, e := range ob.own {
+		for _, l := range ob.peers.links {
+			if e != nil && ob.sees(l, e.group) {
+				seen[sight{e.id, l.Number}] = true
+			}
+		}
+	}
+	ob.visible = func(e Entity, peer int) bool { return seen[sight{e, peer}] }
 }

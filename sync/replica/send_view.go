@@ -20,9 +20,10 @@ type outbound struct {
 	dirty     bitset // slots whose values it may lack
 	reviews   queue[int32]
 	reviewing bitset // slots in reviews, whose structure it may lack
+	markers   int    // how many have been among those
 	open      queue[openPacket]
 	openSlots queue[int32]
-	keptTick  int  // of the newest packet that it is known to have kept
+	keptTick  int  // the tick of the newest packet that it is known to have kept
 	limited   bool // the budget ran out last time
 	finals    finals
 	quota     quota
@@ -42,7 +43,19 @@ func (o *outbound) review(slot int) {
 	}
 }
 
-// outcome takes the conduit's word on the oldest open packet.
+// markerSlot, among the slots to review, stands for a marker.
+const markerSlot = -1
+
+// mark returns the number of a marker that the receiver gets after all the structure that it lacks now.
+func (o *outbound) mark() int {
+	if o.reviews.len() == 0 || o.reviews.last() != markerSlot {
+		o.reviews.push(markerSlot)
+		o.markers++
+	}
+	return o.markers
+}
+
+// outcome notes whether the receiver has kept the values in the oldest open packet.
 func (o *outbound) outcome(_ uint32, kept bool) {
 	p := o.open.pop()
 	if kept {
@@ -65,10 +78,11 @@ func (o *outbound) outcome(_ uint32, kept bool) {
 // view is what one receiver has of the entity in one of our slots.
 type view struct {
 	id      Entity // 0 if nothing
-	layout  uint32
-	defined uint32 // the number of the structure message
-	// It has the values of tick acked, and for bit i of have those of i ticks before.
-	acked, sent, tried int32 // sent has not been lost so far; tried may have
+	layout  uint32 // that of the definition that it was sent
+	defined uint32 // the number of the structure message with that
+	// It has the values of the tick acked, and for bit i of have those of i ticks before. We last sent
+	// values in the tick tried. That is also sent, until they are known to be lost.
+	acked, sent, tried int32
 	have               uint16
 	gap                uint16 // the ticks from the one before acked
 }

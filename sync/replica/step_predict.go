@@ -33,7 +33,7 @@ func (w *World) SetMode(id Entity, m Mode) error {
 	return nil
 }
 
-// predictor keeps a guess at each entity that is Predicted, and takes it back when its owner's word differs.
+// predictor keeps a guess at each entity that is Predicted, and takes it back when its owner's state differs.
 type predictor struct {
 	basics
 	drawing  *drawing
@@ -83,7 +83,7 @@ func (g *group) confirmed() int {
 	return tick
 }
 
-// planGuesses holds each predicted group against its owner's word, and takes back those that are wrong.
+// planGuesses compares each predicted group with its owner's state, and takes back those that are wrong.
 func (pr *predictor) planGuesses() course {
 	pr.predicted = slices.DeleteFunc(pr.predicted, func(e *entity) bool {
 		if e.ours() || e.draft != nil {
@@ -181,7 +181,7 @@ func (pr *predictor) takeBack(e *entity, tick int, truth, snaps bool) {
 	if !snaps {
 		pr.corrections = slices.Grow(pr.corrections, 1)[:len(pr.corrections)+1]
 		c := &pr.corrections[len(pr.corrections)-1]
-		if c.e, c.tick = e, pr.clock.guessed; tick > pr.clock.guessed { // after a pause, the owner's word has overtaken us
+		if c.e, c.tick = e, pr.clock.guessed; tick > pr.clock.guessed { // after a pause, the owner's state has overtaken us
 			c.tick = max(tick, pr.controls.ahead-1)
 		}
 		assign(&c.was, guess.value)

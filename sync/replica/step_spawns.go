@@ -82,7 +82,7 @@ func (pr *predictor) invent(spawner *entity, o origin, tick int, fleeting bool) 
 	return e.id, nil
 }
 
-// patience is how many ticks the owner's word on a spawn or a despawn may take, with one loss.
+// patience is how many ticks the owner's news of a spawn or a despawn may take, with one loss.
 func (pr *predictor) patience() int {
 	return 3*max(0, pr.controls.ahead-pr.clock.tick) + int(pr.clock.ticks(holdFor))
 }

@@ -92,8 +92,8 @@ func TestWhatAnInheritedEntityDoesWhileItCatchesUpStands(t *testing.T) {
 	k.Run(time.Second)
 	host.Kill()
 	k.Run(3 * time.Second)
-	heir := k.runners[a.Lobby().Host]
-	if s, _ := sheets.Get(heir.w, targets[heir]); hits < 20 || int(s.A) != hits {
+	successor := k.runners[a.Lobby().Host]
+	if s, _ := sheets.Get(successor.w, targets[successor]); hits < 20 || int(s.A) != hits {
 		t.Errorf("%d of %d hits stand", s.A, hits)
 	}
 }

@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"time"
+
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -69,7 +71,7 @@ func (st *store) members(name Entity) []*entity {
 }
 
 // maxRemembered is how many tokens of groups that have gone are kept, at least. They keep an old
-// owner's late word from bringing one back.
+// owner's late definition from bringing one back.
 const maxRemembered = 1 << 15
 
 func (st *store) ownership(name Entity) authority.Ownership {
@@ -141,4 +143,38 @@ func (st *store) publish() {
 	clear(st.told.events)
 	clear(st.told.messages)
 	st.told, st.news = st.news, news{changes: st.told.changes[:0], events: st.told.events[:0], messages: st.told.messages[:0]}
+}
+
+// recent remembers something about a bounded number of entities, for a few seconds.
+type recent[V any] struct {
+	newer, older map[Entity]V
+	since        time.Duration
+}
+
+func (r *recent[V]) get(id Entity) (V, bool) {
+	if v, ok := r.newer[id]; ok {
+		return v, true
+	}
+	v, ok := r.older[id]
+	return v, ok
+}
+
+func (r *recent[V]) has(id Entity) bool {
+	_, ok := r.get(id)
+	return ok
+}
+
+func (r *recent[V]) put(now time.Duration, id Entity, v V) {
+	const most = 1 << 16
+	if r.newer == nil || len(r.newer) == most || now-r.since > spawnPatience {
+		r.newer, r.older, r.since = map[Entity]V{}, r.newer, now
+	}
+	r.newer[id] = v
+}
+
+// forget lets go of those from so long ago that the entities may be on their way back into view.
+func (r *recent[V]) forget(now time.Duration) {
+	if now-r.since > 2*spawnPatience {
+		r.newer, r.older = nil, nil
+	}
 }

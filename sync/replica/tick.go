@@ -130,7 +130,7 @@ func (ck *ticker) borrow(tick int) bool {
 	return true
 }
 
-// reach moves up to a tick. Only the host's word takes us far into the second half of them, or any peer
+// reach moves up to a tick. Only the host's tick takes us far into the second half of them, or any peer
 // could use them all up.
 func (ck *ticker) reach(tick int) {
 	if tick > ck.tick && !ck.borrow(tick) && tick <= max(tokenwire.MaxTick/2, ck.tick+ck.rate) {

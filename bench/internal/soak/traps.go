@@ -16,8 +16,8 @@ type trap struct {
 	fault
 }
 
-// inquest is the phase in which the host asks who has an orphan.
-const inquest handoff.State = "orphaned"
+// recovering is the phase in which the host asks who has an orphan.
+const recovering handoff.State = "orphaned"
 
 // harms are the faults that take a player out of a handoff.
 var harms = []fault{
@@ -44,8 +44,8 @@ var twists = []fault{
 }
 
 func (r *run) setTrap(p *player) {
-	t := &trap{pick(r, handoff.Requested, handoff.Transferring, handoff.Transferred, inquest), pick(r, "giver", "taker", "host"), pick(r, harms...)}
-	if t.phase == inquest {
+	t := &trap{pick(r, handoff.Requested, handoff.Transferring, handoff.Transferred, recovering), pick(r, "giver", "taker", "host"), pick(r, harms...)}
+	if t.phase == recovering {
 		first := pick(r, harms...)
 		r.say("FAULT: player %d %s", p.name, first.name)
 		first.cause(r, p)
@@ -64,7 +64,7 @@ func (r *run) setTrap(p *player) {
 // giver and the taker, since it may have the newest values, and may be the successor.
 func (r *run) watchOrphans(p *player, known []replica.Entity) {
 	for _, e := range known {
-		if r.trap == nil || r.trap.phase != inquest {
+		if r.trap == nil || r.trap.phase != recovering {
 			return
 		}
 		ownership, lost := p.ownership(e), true
@@ -72,7 +72,7 @@ func (r *run) watchOrphans(p *player, known []replica.Entity) {
 			lost = lost && (m.Space != ownership.Owner.Space || m.Incarnation != ownership.Owner.Incarnation)
 		}
 		if lost && ownership.Role == authority.Stale {
-			r.spring(p, handoff.Notice{Entity: e, State: inquest, From: p.Room.Peer(), To: p.Room.Peer()})
+			r.spring(p, handoff.Notice{Entity: e, State: recovering, From: p.Room.Peer(), To: p.Room.Peer()})
 		}
 	}
 }
@@ -88,7 +88,7 @@ func (r *run) spring(p *player, n handoff.Notice) {
 			continue
 		}
 		r.trap = nil
-		// An inquest takes two round trips.
+		// A recovery takes two round trips.
 		r.later(pick(r, 0, r.upTo(20*ms), r.upTo(20*ms+4*r.link.Delay)), func() {
 			if !q.gone && q.tick.Status != p2p.Ended {
 				r.say("FAULT: %x is %s, and the %s, player %d, %s", n.Entity, n.State, t.victim, q.name, t.name)

@@ -41,7 +41,7 @@ func (m *incoming) add(k *chunk) (whole bool, err error) {
 type inLane struct {
 	taken      uint64               // every message up to here is spent
 	messages   map[uint64]*incoming // those after it
-	offered    uint64               // on an ordered lane, the last to have been made ready
+	released   uint64               // on an ordered lane, the last to have been made ready
 	ready      deque[*incoming]
 	receiptDue bool
 }
@@ -112,18 +112,18 @@ func (b *inbox) takeReliable(k *chunk) error {
 		return err
 	}
 	if k.lane == Reliable {
-		l.offer(m)
+		l.release(m)
 	} else {
-		for m = l.messages[l.offered+1]; m != nil && m.missing == 0; m = l.messages[l.offered+1] {
-			l.offered++
-			l.offer(m)
+		for m = l.messages[l.released+1]; m != nil && m.missing == 0; m = l.messages[l.released+1] {
+			l.released++
+			l.release(m)
 		}
 	}
 	b.sweep(k.lane)
 	return err
 }
 
-func (l *inLane) offer(m *incoming) {
+func (l *inLane) release(m *incoming) {
 	if !m.spent {
 		l.ready.push(m)
 	}
@@ -145,7 +145,7 @@ func (b *inbox) takeUnreliable(k *chunk) error {
 	whole, err := m.add(k)
 	if whole {
 		b.partial = slices.Delete(b.partial, i, i+1)
-		if b.lanes[Unreliable].offer(m); m.spent {
+		if b.lanes[Unreliable].release(m); m.spent {
 			b.held.refund(Unreliable, m.size)
 		}
 	}

@@ -1,0 +1,66 @@
+package replica
+
+import (
+	"testing"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+	"github.com/tandem/tandem/sync/replica/internal/conduit"
+)
+
+func testReceiver() (*receiver, *link) {
+	b, l := testBasics()
+	dr := &drawing{basics: b, lingering: lingering{byID: map[Entity]*remnant{}}}
+	tk := &tokens{basics: b, drawing: dr}
+	return &receiver{basics: b, drawing: dr, tokens: tk, copies: &copies{basics: b, drawing: dr, tokens: tk}}, l
+}
+
+func definitionOf(rc *receiver, id Entity, x int32) *definition {
+	return &definition{id: id, group: id, controller: -1, shape: rc.store.shapeOf(1), value: pointAt(x)}
+}
+
+func TestReceiverKeepsACopyForAsLongAsItsStream(t *testing.T) {
+	rc, l := testReceiver()
+	const theirs, ours = 2<<32 | 1, 1<<32 | 1
+	want(t, "a definition of our entity", rc.takeDefinition(l, 0, definitionOf(rc, ours, 7), 1), false)
+	want(t, "one of its own", rc.takeDefinition(l, 0, definitionOf(rc, theirs, 7), 1), true)
+	want(t, "the copy", xOf(rc.store.byID[theirs].value), 7)
+
+	rc.loseStreams(l)
+	want(t, "entities that are left", len(rc.store.all), 0)
+	want(t, "memory that is counted", l.in.held.bytes, 0)
+}
+
+func TestUnpackerAppliesAllOfAPacketOrNone(t *testing.T) {
+	rc, l := testReceiver()
+	up := &unpacker{basics: rc.basics, drawing: rc.drawing, copies: rc.copies, receiver: rc}
+	d := definitionOf(rc, 2<<32|1, 7)
+	rc.takeDefinition(l, 0, d, 1)
+	packet := func(slots int) conduit.Arrival {
+		var out wire.BitWriter
+		out.Bool(true)
+		out.Bits(2, lowBits)
+		out.Bits(0, lowBits)
+		for slot := range slots {
+			out.Uint(escape, 0)
+			out.Bits(kindWhole, 2)
+			out.Uint(slot, 8)
+			d.shape.Encode(&out, codec.Public, codec.Sample{Tick: 2, Value: pointAt(8)}, nil)
+		}
+		return conduit.Arrival{Seq: 1, Tail: out.Finish()}
+	}
+	want(t, "a packet with a slot that is not defined", up.takeValues(l, packet(2)), false)
+	want(t, "the copy after it", xOf(rc.store.byID[d.id].value), 7)
+	want(t, "one without", up.takeValues(l, packet(1)), true)
+	want(t, "the copy after that", xOf(rc.store.byID[d.id].value), 8)
+}
+
+func TestCopiesTellEachEventOnce(t *testing.T) {
+	rc, _ := testReceiver()
+	e, next := addPoint(rc.basics, 1, 0), pointAt(0)
+	for tick := 1; tick <= 2; tick++ {
+		_ = points.layout.Push(next, 0, []byte("bang")) // there is room
+		rc.copies.apply(e, codec.Sample{Tick: tick, Value: next})
+		want(t, "events so far", len(rc.store.news.events), tick)
+	}
+}

@@ -1,0 +1,82 @@
+package replica
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// define writes what a receiver lacks, and returns the first operation of that, or -1.
+func define(df *definer, l *link) int {
+	var out wire.BitWriter
+	df.writeReviews(&out, l, &definitionCoder{})
+	if out.Len() == 0 {
+		return -1
+	}
+	in := wire.ReadBits(out.Finish())
+	return in.Uint(0)
+}
+
+func TestOutboxOwesAChangeOnlyToWhoSeesIt(t *testing.T) {
+	b, l := testBasics()
+	ob := &outbox{basics: b}
+	ob.open(l)
+	shown, hidden := addPoint(b, 0, 0), addPoint(b, 0, 0)
+	hidden.group.Deny = []int{1}
+	ob.takeSlot(shown)
+	ob.takeSlot(hidden)
+	define(&definer{basics: b, outbox: ob}, l)
+	ob.record()
+	want(t, "the one that it sees", l.out.dirty.has(shown.slot), true)
+	want(t, "the hidden one", l.out.dirty.has(hidden.slot), false)
+
+	ob.freeSlot(shown, viewEnded)
+	ob.freeSlot(hidden, viewEnded)
+	want(t, "memory that is counted", ob.ownBytes, 0)
+}
+
+func TestDefinerSaysEachThingOnce(t *testing.T) {
+	b, l := testBasics()
+	df := &definer{basics: b, outbox: &outbox{basics: b}}
+	df.outbox.open(l)
+	e := addPoint(b, 0, 0)
+	df.outbox.takeSlot(e)
+	want(t, "after the spawn", define(df, l), opDefine)
+	df.outbox.reviewAll(e)
+	want(t, "with no change", define(df, l), -1)
+
+	df.outbox.freeSlot(e, viewPassed)
+	df.outbox.takeSlot(e) // as a draft does
+	df.outbox.record()
+	l.out.view(e.slot).acked = 0
+	want(t, "after it was passed on and claimed", define(df, l), opDrop)
+}
+
+func TestPackerRepeatsAValueUntilItIsKept(t *testing.T) {
+	b, l := testBasics()
+	ob := &outbox{basics: b}
+	pk := &packer{basics: b, outbox: ob, send: func(int, []byte) {}}
+	ob.open(l)
+	e := addPoint(b, 0, 0)
+	ob.takeSlot(e)
+	ob.record()
+	define(&definer{basics: b, outbox: ob}, l)
+	l.out.view(e.slot).defined = 0 // it has arrived
+	tick := func() uint64 {
+		before := b.stats.Records
+		b.clock.tick++
+		ob.record()
+		pk.begin()
+		pk.sendPackets(time.Duration(b.clock.tick)*b.clock.period, l)
+		return b.stats.Records - before
+	}
+	assign(&e.value, pointAt(5))
+	ob.touch(e, codec.Public)
+	want(t, "records of the change", tick(), 1)
+	want(t, "records with no answer", tick(), 1)
+	l.out.outcome(0, true)
+	l.out.outcome(0, true)
+	want(t, "records once both are kept", tick(), 0)
+}
