@@ -26,9 +26,6 @@ func Host(ctx context.Context, options Options, rules Rules) (*Room, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s := driver.From(ctx); s != nil {
-		return options.newRoom(s.Host(ctx, player, resolved))
-	}
 	return options.newRoom(driver.Host(ctx, options.network(), options.config(player), resolved))
 }
 
@@ -65,9 +62,6 @@ func Join(ctx context.Context, options Options, invitation string) (*Room, error
 		options.Rendezvous, options.Credential = found.Node, ""
 	}
 	player.Secret = found.Secret
-	if s := driver.From(ctx); s != nil {
-		return options.newRoom(s.Join(ctx, player, found.Code))
-	}
 	entered, err := driver.Join(ctx, options.network(), options.config(player), found.Code)
 	entered.Node = found.Node
 	if found.Node != "" {

@@ -10,7 +10,6 @@ import (
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/simnet"
 	"github.com/tandem/tandem/p2p"
-	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/sim"
 )
 
@@ -72,35 +71,32 @@ var nats = map[NAT]simnet.NAT{
 	AddressRestricted: simnet.AddressRestricted, Symmetric: simnet.Symmetric, UDPBlocked: simnet.UDPBlocked,
 }
 
-// Host is p2p.Host on a new machine. Of the options, Rendezvous, Listen and Emulate
+// Host is p2p.Host on a new machine. Of the options, Network, Rendezvous, Listen and Emulate
 // have no effect, any STUN servers stand for one that answers, and every router
 // grants PortMapping.
 func (n *Network) Host(m Machine, options p2p.Options, rules p2p.Rules) (*Peer, error) {
-	return n.enter(m, options, func(ctx context.Context) (*p2p.Room, error) { return p2p.Host(ctx, options, rules) })
+	return n.enter(m, options, func(o p2p.Options) (*p2p.Room, error) { return p2p.Host(context.Background(), o, rules) })
 }
 
 // Join is p2p.Join on a new machine.
 func (n *Network) Join(m Machine, options p2p.Options, code string) (*Peer, error) {
-	return n.enter(m, options, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, code) })
+	return n.enter(m, options, func(o p2p.Options) (*p2p.Room, error) { return p2p.Join(context.Background(), o, code) })
 }
 
-func (n *Network) enter(m Machine, o p2p.Options, wayIn func(context.Context) (*p2p.Room, error)) (*Peer, error) {
+func (n *Network) enter(m Machine, o p2p.Options, wayIn func(p2p.Options) (*p2p.Room, error)) (*Peer, error) {
 	nat, known := nats[m.NAT]
 	if rate := cmp.Or(m.ClockRate, 1); !known || !(rate >= 0.5 && rate <= 2) {
 		return nil, fmt.Errorf("%w machine with NAT %d and clock rate %v: choose one of the kinds of NAT, and a rate from 0.5 to 2", p2p.ErrInvalid, m.NAT, m.ClockRate)
 	}
-	setup := sim.Setup{
-		NAT: nat, Rate: cmp.Or(m.ClockRate, 1), IPv6: m.IPv6, Tracking: m.Tracking,
-		RelayOnly: o.RelayOnly, NoProbing: o.NoProbing, PortMapping: o.PortMapping, STUN: len(o.STUN) > 0,
-	}
+	setup := sim.Setup{NAT: nat, Rate: cmp.Or(m.ClockRate, 1), IPv6: m.IPv6, Tracking: m.Tracking}
 	if m.Beside != nil {
 		setup.Beside = m.Beside.machine
 	}
 	machine := n.world.NewMachine(setup)
 	n.machines = append(n.machines, machine.Machine)
-	room, err := wayIn(driver.With(context.Background(), machine))
+	o.Network = machine
+	room, err := wayIn(o)
 	if err != nil {
-		machine.Kill()
 		return nil, err
 	}
 	p := &Peer{Room: room, machine: machine, world: n.world}

@@ -41,7 +41,7 @@ func TestASpectatorOfAPublicRoomLearnsNoAddress(t *testing.T) {
 			}
 		}
 		// With the key, altered code could register as a member, and ask the node.
-		if hasKey := watcher.Machine().Key != nil; hasKey == public || watcher.Code() != players[0].Code() {
+		if hasKey := watcher.Machine().HasRoomKey(); hasKey == public || watcher.Code() != players[0].Code() {
 			t.Errorf("public %v: it has the key: %v, and the code %s for %s", public, hasKey, watcher.Code(), players[0].Code())
 		}
 	}

@@ -6,89 +6,102 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/simnet"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/driver"
 )
 
 const (
 	never = time.Duration(math.MaxInt64)
 	// linger is how long a closed room's goodbyes are given to arrive.
 	linger = time.Second
+	// longestWait stands for no limit. It is far above any that a match has, and far from overflow.
+	longestWait = 24 * time.Hour
 )
 
-// Machine is a computer that enters one room. It is a driver.Network for that,
-// and then the room's driver.Driver.
+// Machine is a computer that enters one room. It is a driver.Network for that, and then the room's
+// driver.Driver and its loop's driver.Clock.
 type Machine struct {
 	*simnet.Machine
-	world    *World
-	rate     float64 // of its clock
-	id       wire.ID
-	identity wire.Identity
-	router   *path.Router
-	match    *match.Match
-	streams  []*stream
+	world *World
+	rate  float64 // of its clock
+	local []netip.AddrPort
 
-	room    code.Code
-	session uint32 // at the relay
-	entry
-	hidden bool
-
-	timer *simnet.Timer
-	armed time.Duration
-	off   bool
+	loop    *driver.Loop // nil until Open
+	streams streams
+	timer   *simnet.Timer
+	armed   time.Duration
+	off     bool
 }
 
-// Setup describes a computer, its network and its player's wishes.
+// Setup describes a computer and its network.
 type Setup struct {
 	NAT    simnet.NAT
 	Beside *Machine // if set, its LAN and NAT are shared
 	Rate   float64  // of its clock
 
-	IPv6, Tracking                          bool
-	RelayOnly, NoProbing, PortMapping, STUN bool
+	IPv6, Tracking bool
 }
 
 // NewMachine adds a computer.
 func (w *World) NewMachine(s Setup) *Machine {
-	m := &Machine{world: w, rate: s.Rate, hidden: s.RelayOnly, armed: never}
-	for m.id == wire.Node {
-		m.id = wire.ID(w.entropy.Uint64())
-	}
+	m := &Machine{world: w, rate: s.Rate, armed: never}
 	if s.Beside != nil {
 		m.Machine = w.AddBeside(s.Beside.Machine, m.receive)
 	} else {
 		m.Machine = w.Add(s.NAT, m.receive)
 	}
-	m.timer = w.NewTimer(m.tick)
-	c := path.Config{
-		Self: m.id, Node: w.Node.Local(), Local: []netip.AddrPort{m.Local()}, Out: m.Machine, Entropy: w.entropy,
-		RelayOnly: s.RelayOnly, NoProbing: s.NoProbing,
-	}
+	m.timer, m.local = w.NewTimer(m.tick), []netip.AddrPort{m.Local()}
 	if s.IPv6 {
-		c.Local = append(c.Local, m.AddIPv6())
-	}
-	if s.STUN {
-		c.STUN = []netip.AddrPort{w.stunServer().Local()}
+		m.local = append(m.local, m.AddIPv6())
 	}
 	if s.Tracking {
 		m.TrackUnsolicited()
 	}
-	m.router = path.New(c)
-	if s.PortMapping && !s.RelayOnly {
-		m.router.SetMapped(m.Now(), m.MapPort())
-	}
-	m.Unlock()
 	return m
+}
+
+// Open implements driver.Network. Whatever node the options name, it is the world's. That has no siblings,
+// so there is nothing to resolve.
+func (m *Machine) Open(_ context.Context, c driver.Config) (driver.Driver, *driver.Loop, error) {
+	defer m.Unlock()
+	w := m.world
+	c.EnsureKey(w.entropy)
+	p := driver.Platform{
+		Clock: m, Sockets: m.Machine, Streams: &m.streams, Entropy: w.entropy, Began: m.Now(), Local: m.local,
+		First: signalling.Address{Host: "simulated-node", Port: signalling.DefaultPort}, FirstAddrs: []netip.AddrPort{w.Node.Local()},
+	}
+	if len(c.STUN) > 0 {
+		p.STUN = []netip.AddrPort{w.stunServer().Local()}
+	}
+	m.loop = driver.NewLoop(c, p)
+	m.streams = streams{
+		identity: wire.IdentityOf(c.Player.Key), handler: m.loop, now: m.Now, entropy: w.entropy, due: never,
+		send: func(s *stream, segment []byte) { m.loop.Router.Send(m.Now(), s.remote, path.Stream, segment) },
+	}
+	if c.PortMapping && !c.RelayOnly {
+		m.loop.Router.SetMapped(m.Now(), m.MapPort())
+	}
+	return m, m.loop, nil
 }
 
 // MoveTo takes the machine to another's LAN, and tells the router as a system would.
 func (m *Machine) MoveTo(other *Machine) {
 	defer m.Unlock()
 	m.MoveBeside(other.Machine)
-	m.router.SetLocal(m.Now(), []netip.AddrPort{m.Local()})
+	m.loop.Router.SetLocal(m.Now(), []netip.AddrPort{m.Local()})
+}
+
+// ResetStreams breaks every connection to another member, losing what was under way.
+func (m *Machine) ResetStreams() {
+	defer m.Unlock()
+	for _, s := range m.streams.all {
+		if s.remote != wire.Node {
+			s.Abort()
+		}
+	}
 }
 
 // Now is the time by this machine's clock.
@@ -104,18 +117,16 @@ func (m *Machine) Lock() {}
 
 // Unlock implements driver.Driver: it sets the timer for whatever has changed.
 func (m *Machine) Unlock() {
-	deadline := m.router.Deadline()
-	if m.match != nil {
-		deadline = min(deadline, m.match.Deadline())
-	}
-	m.wakeBy(deadline)
-}
-
-func (m *Machine) wakeBy(deadline time.Duration) {
-	if deadline < m.armed && !m.off {
+	if deadline := min(m.loop.Deadline(), m.streams.due); deadline < m.armed && !m.off {
 		m.armed = deadline
 		m.timer.Reset(m.WorldTime(deadline))
 	}
+}
+
+// Wait implements driver.Clock, by running the whole world meanwhile.
+func (m *Machine) Wait(_ context.Context, until time.Duration, done func() bool) {
+	m.Unlock()
+	m.world.RunUntil(done, m.WorldTime(min(until, m.Now()+longestWait))-m.world.Now())
 }
 
 // SleepUntil implements driver.Driver, by running the whole world meanwhile.
@@ -147,16 +158,11 @@ func (m *Machine) Await(done <-chan struct{}) bool {
 // Concurrent implements driver.Driver.
 func (m *Machine) Concurrent() bool { return false }
 
-// Close implements driver.Driver.
+// Close implements driver.Driver. The goodbyes go on in the background.
 func (m *Machine) Close() error {
-	for _, s := range m.streams {
-		s.closing = true
-	}
-	m.world.After(linger, func() {
-		m.world.relay.Revoke(m.session)
-		m.Kill()
-	})
-	m.unlist()
+	defer m.Unlock()
+	m.loop.Close(m.Now())
+	m.world.After(linger, m.Kill)
 	return nil
 }
 
@@ -174,30 +180,18 @@ func (m *Machine) tick() {
 	defer m.Unlock()
 	m.armed = never
 	now := m.Now()
-	m.router.Tick(now)
-	if m.match != nil {
-		m.match.Tick(now)
-		if m.revision != 0 && (m.held || m.revision != m.match.ListingRevision()) && m.alive() {
-			m.relist()
-		}
+	m.loop.Tick(now)
+	if now >= m.streams.due {
+		m.streams.tick(now)
 	}
-	m.tickStreams(now)
 }
 
 func (m *Machine) receive(from wire.Addr, datagram []byte) {
-	defer m.Unlock()
-	now := m.Now()
-	if from.AddrPort == m.world.Node.Local() {
-		m.heardNode = m.world.Now()
-	}
-	switch d, ok := m.router.Receive(now, from, datagram); {
-	case !ok || m.match == nil:
-	case d.Channel == path.Stream:
-		m.receiveSegment(now, d.From, d.Payload)
-	default:
-		m.match.Deliver(now, d)
+	if m.loop != nil {
+		m.loop.Receive(m.Now(), from, datagram)
+		m.Unlock()
 	}
 }
 
 // Epoch is match.Match.Epoch.
-func (m *Machine) Epoch() uint64 { return m.match.Epoch() }
+func (m *Machine) Epoch() uint64 { return m.loop.Match.Epoch() }

@@ -2,10 +2,11 @@ package sim
 
 import (
 	"encoding/binary"
+	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -17,6 +18,8 @@ const (
 	window        = 128 // segments in flight
 	resendAfter   = 250 * time.Millisecond
 	giveUpAfter   = 10 * time.Second
+	// A peer pings its node, which ends a connection that has been silent, after the same times as with QUIC.
+	pingEvery, idleTimeout = 4 * time.Second, 15 * time.Second
 )
 
 const (
@@ -26,6 +29,7 @@ const (
 	kindPart // of a message
 	kindLast
 	kindReset
+	kindPing
 )
 
 type segment struct {
@@ -34,12 +38,31 @@ type segment struct {
 	sent time.Duration
 }
 
-// stream stands in for one libp2p connection.
+var errEnded = errors.New("the simulated connection has ended")
+
+// streams stands in for one machine's libp2p. It is a driver.Streams.
+type streams struct {
+	identity wire.Identity
+	handler  wire.ConnHandler
+	now      func() time.Duration
+	send     func(s *stream, segment []byte)
+	entropy  *rand.ChaCha8
+
+	all []*stream
+	due time.Duration // of the next tick
+}
+
+// stream stands in for one libp2p connection. It is a wire.Conn.
 type stream struct {
-	remote  wire.ID
-	id      uint32
-	open    bool // the match has been told of it
-	closing bool // the match has hung up; it goes once the queue is empty
+	owner  *streams
+	id     uint32
+	remote wire.ID   // wire.Node at both ends of a connection to the node
+	addr   wire.Addr // at the node, where the peer was last heard
+	pings  bool
+	heard  time.Duration
+
+	closing bool // it goes once the queue is empty
+	aborted bool // it has been reset, and goes at the next tick
 
 	queue    []segment // unacknowledged, from number acked on
 	acked    uint32
@@ -51,136 +74,143 @@ type stream struct {
 	message []byte
 }
 
-// connections is the machine as match.Streams.
-type connections Machine
-
-func (c *connections) Dial(to wire.ID, _ wire.Identity) {
-	m := (*Machine)(c)
-	c.Hangup(to)
-	m.enqueue(m.newStream(to, uint32(m.world.entropy.Uint64())), kindDial, m.identity[:])
-}
-
-func (c *connections) Post(to wire.ID, message []byte) {
-	m := (*Machine)(c)
-	s := m.current(to)
-	if s == nil || !s.open {
-		return
-	}
-	for ; len(message) > segmentData; message = message[segmentData:] {
-		m.enqueue(s, kindPart, message[:segmentData])
-	}
-	m.enqueue(s, kindLast, message)
-}
-
-func (c *connections) Hangup(id wire.ID) {
-	if s := (*Machine)(c).current(id); s != nil {
-		s.closing = true
-		(*Machine)(c).wakeBy((*Machine)(c).Now() + resendAfter)
-	}
-}
-
-// ResetStreams breaks every connection of this machine, losing what was under way.
-func (m *Machine) ResetStreams() {
-	for _, s := range slices.Clone(m.streams) {
-		m.transmit(s, 0, segment{kind: kindReset})
-		m.dropStream(s)
-	}
-	m.Unlock()
-}
-
-func (m *Machine) current(remote wire.ID) *stream {
-	for _, s := range m.streams {
-		if s.remote == remote && !s.closing {
-			return s
-		}
-	}
-	return nil
-}
-
-func (m *Machine) newStream(remote wire.ID, id uint32) *stream {
-	s := &stream{remote: remote, id: id, early: map[uint32]segment{}}
-	m.streams = append(m.streams, s)
+func (t *streams) Dial(to wire.ID, _ wire.Identity) wire.Conn {
+	s := t.add(to, uint32(t.entropy.Uint64()))
+	s.pings = to == wire.Node
+	s.enqueue(kindDial, t.identity[:])
 	return s
 }
 
-func (m *Machine) dropStream(s *stream) {
-	m.streams = slices.DeleteFunc(m.streams, func(x *stream) bool { return x == s })
-	if !s.closing {
-		s.closing = true
-		m.match.Disconnected(m.Now(), s.remote)
+func (t *streams) Deliver(from wire.ID, piece []byte) { t.receive(from, wire.Addr{}, piece) }
+
+func (t *streams) add(remote wire.ID, id uint32) *stream {
+	s := &stream{owner: t, remote: remote, id: id, heard: t.now(), early: map[uint32]segment{}}
+	t.all = append(t.all, s)
+	return s
+}
+
+func (t *streams) drop(s *stream) {
+	s.closing, s.aborted = true, true
+	t.all = slices.DeleteFunc(t.all, func(x *stream) bool { return x == s })
+	t.handler.Closed(t.now(), s, errEnded)
+}
+
+func (t *streams) wakeBy(deadline time.Duration) { t.due = min(t.due, deadline) }
+
+func (s *stream) Remote() wire.ID { return s.remote }
+
+func (s *stream) Post(message []byte) {
+	if s.closing {
+		return
+	}
+	for ; len(message) > segmentData; message = message[segmentData:] {
+		s.enqueue(kindPart, message[:segmentData])
+	}
+	s.enqueue(kindLast, message)
+}
+
+func (s *stream) Close() {
+	s.closing = true
+	s.owner.wakeBy(0)
+}
+
+func (s *stream) Abort() {
+	if !s.aborted {
+		s.aborted = true
+		s.transmit(0, segment{kind: kindReset})
+		s.Close()
 	}
 }
 
-func (m *Machine) enqueue(s *stream, kind byte, data []byte) {
+func (s *stream) enqueue(kind byte, data []byte) {
 	if len(s.queue) == 0 {
-		s.progress = m.Now()
+		s.progress = s.owner.now()
 	}
 	s.queue = append(s.queue, segment{kind: kind, data: data})
-	m.flush(s)
+	s.flush()
 }
 
-func (m *Machine) flush(s *stream) {
-	now := m.Now()
+func (s *stream) flush() {
+	now := s.owner.now()
 	for ; s.flying < min(len(s.queue), window); s.flying++ {
 		s.queue[s.flying].sent = now
-		m.transmit(s, s.acked+uint32(s.flying), s.queue[s.flying])
-		m.wakeBy(now + resendAfter)
+		s.transmit(s.acked+uint32(s.flying), s.queue[s.flying])
+		s.owner.wakeBy(now + resendAfter)
 	}
 }
 
-func (m *Machine) transmit(s *stream, number uint32, g segment) {
+func (s *stream) transmit(number uint32, g segment) {
 	b := make([]byte, 0, segmentHeader+len(g.data))
 	for _, field := range [...]uint32{s.id, s.next, number} {
 		b = binary.BigEndian.AppendUint32(b, field)
 	}
-	m.router.Send(m.Now(), s.remote, path.Stream, append(append(b, g.kind), g.data...))
+	s.owner.send(s, append(append(b, g.kind), g.data...))
 }
 
-func (m *Machine) tickStreams(now time.Duration) {
-	for i := 0; i < len(m.streams); i++ {
-		s := m.streams[i]
-		if len(s.queue) == 0 && s.closing || len(s.queue) > 0 && now-s.progress >= giveUpAfter {
-			m.transmit(s, 0, segment{kind: kindReset})
-			m.dropStream(s)
+// over reports whether a stream has nothing left to do, or has waited too long.
+func (s *stream) over(now time.Duration) bool {
+	if len(s.queue) > 0 {
+		return s.aborted || now-s.progress >= giveUpAfter
+	}
+	return s.closing || s.remote == wire.Node && now-s.heard >= idleTimeout
+}
+
+func (t *streams) tick(now time.Duration) {
+	t.due = never
+	for i := 0; i < len(t.all); i++ {
+		s := t.all[i]
+		if s.over(now) {
+			s.Abort()
+			t.drop(s)
 			i--
 			continue
+		}
+		if s.pings && len(s.queue) == 0 && now >= s.heard+pingEvery {
+			s.enqueue(kindPing, nil)
+		} else if s.pings && len(s.queue) == 0 {
+			t.wakeBy(s.heard + pingEvery)
 		}
 		for j := range s.flying {
 			g := &s.queue[j]
 			if now-g.sent >= resendAfter {
 				g.sent = now
-				m.transmit(s, s.acked+uint32(j), *g)
+				s.transmit(s.acked+uint32(j), *g)
 			}
-			m.wakeBy(g.sent + resendAfter)
+			t.wakeBy(g.sent + resendAfter)
 		}
 	}
 }
 
-func (m *Machine) receiveSegment(now time.Duration, from wire.ID, b []byte) {
+func (t *streams) receive(from wire.ID, addr wire.Addr, b []byte) {
 	if len(b) < segmentHeader {
 		return
 	}
 	id, acked, number := binary.BigEndian.Uint32(b), binary.BigEndian.Uint32(b[4:]), binary.BigEndian.Uint32(b[8:])
 	g := segment{kind: b[12], data: slices.Clone(b[segmentHeader:])}
-	var s *stream
-	if i := slices.IndexFunc(m.streams, func(s *stream) bool { return s.id == id }); i >= 0 {
-		s = m.streams[i]
-	}
+	i := slices.IndexFunc(t.all, func(s *stream) bool { return s.id == id })
 	switch {
-	case s == nil && g.kind == kindDial:
-		s = m.newStream(from, id)
-	case s == nil && g.kind != kindReset:
-		m.transmit(&stream{remote: from, id: id}, 0, segment{kind: kindReset})
-		return
-	case s == nil:
-		return
-	case g.kind == kindReset:
-		m.dropStream(s)
+	case i >= 0 && g.kind == kindReset:
+		t.drop(t.all[i])
+	case i >= 0:
+		t.all[i].take(addr, acked, number, g)
+	case g.kind == kindDial:
+		t.add(from, id).take(addr, acked, number, g)
+	case g.kind != kindReset:
+		(&stream{owner: t, remote: from, addr: addr, id: id}).transmit(0, segment{kind: kindReset})
+	}
+}
+
+func (s *stream) take(addr wire.Addr, acked, number uint32, g segment) {
+	if s.aborted {
 		return
 	}
+	s.addr, s.heard = addr, s.owner.now()
 	if n := int(acked - s.acked); acked > s.acked && n <= s.flying {
-		s.queue, s.acked, s.flying, s.progress = s.queue[n:], acked, s.flying-n, now
-		m.flush(s)
+		s.queue, s.acked, s.flying, s.progress = s.queue[n:], acked, s.flying-n, s.heard
+		s.flush()
+		if s.closing {
+			s.owner.wakeBy(0)
+		}
 	}
 	if g.kind == kindAck {
 		return
@@ -191,31 +221,24 @@ func (m *Machine) receiveSegment(now time.Duration, from wire.ID, b []byte) {
 	for g, ok := s.early[s.next]; ok; g, ok = s.early[s.next] {
 		delete(s.early, s.next)
 		s.next++
-		m.deliver(now, s, g)
+		s.deliver(g)
 	}
-	m.transmit(s, 0, segment{kind: kindAck})
+	s.transmit(0, segment{kind: kindAck})
 }
 
-func (m *Machine) deliver(now time.Duration, s *stream, g segment) {
-	switch {
-	case s.closing:
-	case g.kind == kindDial || g.kind == kindAnswer:
-		identity := wire.Identity(g.data)
-		s.closing = true
-		if !m.match.Accepts(s.remote, identity) {
-			return
-		}
-		(*connections)(m).Hangup(s.remote)
-		s.open, s.closing = true, false
-		if g.kind == kindDial {
-			m.enqueue(s, kindAnswer, m.identity[:])
-		}
-		m.match.Connected(now, s.remote, identity)
+func (s *stream) deliver(g segment) {
+	switch t := s.owner; {
+	case s.closing || g.kind == kindPing:
+	case g.kind == kindDial:
+		s.enqueue(kindAnswer, t.identity[:])
+		fallthrough
+	case g.kind == kindAnswer:
+		t.handler.Opened(s.heard, s, wire.Identity(g.data))
 	case g.kind == kindPart:
 		s.message = append(s.message, g.data...)
 	default:
 		message := append(s.message, g.data...)
 		s.message = nil
-		m.match.Message(now, s.remote, message)
+		t.handler.Received(s.heard, s, message)
 	}
 }

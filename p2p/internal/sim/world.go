@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/simnet"
@@ -18,17 +17,14 @@ type World struct {
 	Node    *simnet.Machine
 	stun    *simnet.Machine // nil until a machine wants one
 	entropy *rand.ChaCha8
-	relay   *relay.Relay
-	rooms   map[code.Code]*room
 }
 
 // NewWorld returns a world whose every link has these conditions.
 func NewWorld(seed uint64, c emulate.Conditions) *World {
 	var key [32]byte
 	binary.LittleEndian.PutUint64(key[:], seed)
-	w := &World{Network: simnet.New(seed, c), entropy: rand.NewChaCha8(key), rooms: map[code.Code]*room{}}
-	w.Node = w.Add(simnet.Public, func(from wire.Addr, datagram []byte) { w.relay.Receive(w.Now(), from, datagram) })
-	w.relay = relay.New(w.entropy, w.Node)
+	w := &World{Network: simnet.New(seed, c), entropy: rand.NewChaCha8(key)}
+	w.Node = newNode(w).Machine
 	return w
 }
 
