@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/core/transport"
 	"github.com/quic-go/quic-go"
 
 	"github.com/tandem/tandem/internal/wake"
@@ -58,10 +56,9 @@ var (
 // Conn carries messages, reliably and in order, to and from one identity.
 type Conn struct {
 	endpoint *endpoint
-	raw      transport.CapableConn
-	stream   network.MuxedStream
+	raw      session
+	stream   *quic.Stream
 	addr     wire.Addr // at the handshake
-	identity wire.Identity
 
 	unread      chan []byte // closed when no more will come
 	unreadBytes atomic.Int64
@@ -74,23 +71,18 @@ type Conn struct {
 	cause   error // set before ended is closed
 }
 
-func newConn(e *endpoint, raw transport.CapableConn, stream network.MuxedStream) (*Conn, error) {
-	identity, err := identityOfKey(raw.RemotePublicKey())
-	if err != nil {
-		return nil, err
-	}
+func newConn(e *endpoint, raw session, stream *quic.Stream) *Conn {
 	return &Conn{
 		endpoint: e,
 		raw:      raw,
 		stream:   stream,
-		addr:     fromUDP(quicOf(raw).RemoteAddr()),
-		identity: identity,
+		addr:     fromUDP(raw.RemoteAddr()),
 		unread:   make(chan []byte, maxUnread),
 		room:     make(chan struct{}, 1),
 		writing:  make(chan struct{}, 1),
 		done:     make(chan struct{}),
 		ended:    make(chan struct{}),
-	}, nil
+	}
 }
 
 // Remote returns the member, or the node, at the far end. It has no meaning on
@@ -101,7 +93,7 @@ func (c *Conn) Remote() wire.ID { return idOf(c.addr) }
 func (c *Conn) Source() netip.Prefix { return wire.SourceOf(c.addr.AddrPort.Addr()) }
 
 // Identity returns the key that the far end has proved it holds.
-func (c *Conn) Identity() wire.Identity { return c.identity }
+func (c *Conn) Identity() wire.Identity { return c.raw.identity }
 
 // Done is closed once the connection has ended. Messages may be left to read.
 func (c *Conn) Done() <-chan struct{} { return c.done }
@@ -137,7 +129,7 @@ func (c *Conn) receive() {
 
 // awaitRoom reports false if the connection ends first.
 func (c *Conn) awaitRoom() bool {
-	alive := quicOf(c.raw).Context()
+	alive := c.raw.Context()
 	for len(c.unread) == cap(c.unread) || c.unreadBytes.Load() > int64(c.endpoint.role.maxMessage) {
 		select {
 		case <-c.room:
@@ -197,7 +189,7 @@ func (c *Conn) Close() {
 	defer patience.Stop()
 	select {
 	case c.writing <- struct{}{}:
-		_ = c.stream.CloseWrite() // fails only if the connection is over anyway
+		_ = c.stream.Close() // fails only if the connection is over anyway
 		<-c.writing
 	case <-c.done:
 	}
@@ -210,7 +202,7 @@ func (c *Conn) Abort() { c.fail(ErrClosed) }
 func (c *Conn) fail(cause error) {
 	c.end(cause)
 	c.endpoint.hurry(c)
-	_ = c.raw.Close() // never fails
+	c.raw.close()
 }
 
 // end keeps the first cause.

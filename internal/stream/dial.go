@@ -8,12 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/peer"
-	"github.com/libp2p/go-libp2p/core/sec"
-	"github.com/libp2p/go-libp2p/core/transport"
-	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
-	"github.com/quic-go/quic-go"
-
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -35,12 +29,12 @@ func (e *endpoint) dial(ctx context.Context, to wire.Addr, expect wire.Identity)
 	}
 	// The handshake has granted the stream, so neither call waits.
 	e.socket.hurry(to)
-	stream, err := raw.OpenStream(ctx)
+	stream, err := raw.OpenStream()
 	if err == nil {
 		_, err = stream.Write([]byte(opening))
 	}
 	if err != nil {
-		_ = raw.Close()
+		raw.close()
 		e.socket.forget(to)
 		return nil, explain(err)
 	}
@@ -48,9 +42,9 @@ func (e *endpoint) dial(ctx context.Context, to wire.Addr, expect wire.Identity)
 }
 
 // race returns the outcome of the first handshake that gets an answer.
-func (e *endpoint) race(ctx context.Context, to wire.Addr, expect wire.Identity) (transport.CapableConn, error) {
+func (e *endpoint) race(ctx context.Context, to wire.Addr, expect wire.Identity) (session, error) {
 	type outcome struct {
-		raw transport.CapableConn
+		raw session
 		err error
 	}
 	outcomes := make(chan outcome)
@@ -62,7 +56,7 @@ func (e *endpoint) race(ctx context.Context, to wire.Addr, expect wire.Identity)
 	var running atomic.Int32
 	run := func() {
 		defer running.Add(-1)
-		raw, err := e.handshake(racing, to, expect)
+		raw, err := e.transport.dial(racing, to, expect)
 		if errors.Is(err, ErrTimeout) {
 			return
 		}
@@ -70,7 +64,7 @@ func (e *endpoint) race(ctx context.Context, to wire.Addr, expect wire.Identity)
 		case outcomes <- outcome{raw, err}:
 		case <-racing.Done():
 			if err == nil {
-				_ = raw.Close()
+				raw.close()
 			}
 		}
 	}
@@ -85,34 +79,12 @@ func (e *endpoint) race(ctx context.Context, to wire.Addr, expect wire.Identity)
 			return o.raw, o.err
 		case <-ctx.Done():
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				return nil, fmt.Errorf("%w: %w", ErrTimeout, ctx.Err())
+				return session{}, fmt.Errorf("%w: %w", ErrTimeout, ctx.Err())
 			}
-			return nil, ctx.Err()
+			return session{}, ctx.Err()
 		case <-e.closing.Done():
 		case <-time.After(pause):
 		}
 	}
-	return nil, ErrClosed
-}
-
-func (e *endpoint) handshake(ctx context.Context, to wire.Addr, expect wire.Identity) (transport.CapableConn, error) {
-	addr, err := quicreuse.ToQuicMultiaddr(toUDP(to), quic.Version1)
-	if err != nil {
-		return nil, err
-	}
-	var id peer.ID // empty accepts any key
-	if expect != (wire.Identity{}) {
-		id = peerID(expect)
-	}
-	raw, err := e.stack.Dial(ctx, addr, id)
-	if err == nil {
-		return raw, nil
-	}
-	if wrong, ok := errors.AsType[sec.ErrPeerIDMismatch](err); ok {
-		return nil, fmt.Errorf("%w: expected %v, and %v answered", wire.ErrWrongIdentity, expect, wrong.Actual)
-	}
-	if ctx.Err() != nil {
-		return nil, ErrTimeout
-	}
-	return nil, explain(err)
+	return session{}, ErrClosed
 }

@@ -93,13 +93,14 @@ func TestDialSaysWhyItFailed(t *testing.T) {
 func TestASilentConnectionHoldsUpNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPair(t, near, 1)
-		silent := must(p.a.handshake(t.Context(), addrOf(2), wire.Identity{}))
+		silent := must(p.a.transport.dial(t.Context(), addrOf(2), wire.Identity{}))
 		start := time.Now()
 		a, b := p.connect(t)
 		if passes(t, a, b, []byte("hello")); time.Since(start) > 100*time.Millisecond {
 			t.Errorf("took %v", time.Since(start))
 		}
-		if time.Sleep(openTimeout); !silent.IsClosed() {
+		time.Sleep(openTimeout)
+		if silent.Context().Err() == nil {
 			t.Error("the silent connection was kept")
 		}
 	})
@@ -218,7 +219,7 @@ func TestACrowdedServerAsksForProofOfAddress(t *testing.T) {
 	})
 }
 
-// A node with a crowd at its door answers late. To give up and begin again would only lengthen the queue.
+// A node with a crowd waiting answers late. To give up and begin again would only lengthen the queue.
 func TestDialWaitsForASlowAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStar(t, nodeRole, emulate.Conditions{Delay: 2 * time.Second}, 1)
@@ -233,7 +234,7 @@ func TestCertificatesHoldOnAnyClock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, b := newPair(t, near, 1).connect(t)
 		for _, c := range []*Conn{a, b} {
-			cert, pool := quicOf(c.raw).ConnectionState().TLS.PeerCertificates[0], x509.NewCertPool()
+			cert, pool := c.raw.ConnectionState().TLS.PeerCertificates[0], x509.NewCertPool()
 			pool.AddCert(cert)
 			for _, clock := range []time.Time{time.Now().Add(-2 * time.Hour), time.Unix(0, 0), time.Now().AddDate(200, 0, 0)} {
 				if _, err := cert.Verify(x509.VerifyOptions{Roots: pool, CurrentTime: clock}); err != nil {

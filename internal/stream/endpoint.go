@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/core/transport"
 	"github.com/quic-go/quic-go"
 
 	"github.com/tandem/tandem/internal/wire"
@@ -24,11 +22,11 @@ const openTimeout = 10 * time.Second
 
 // endpoint is what Streams and Server share.
 type endpoint struct {
-	role     role
-	socket   *virtualSocket
-	gate     *gate
-	stack    *stack
-	accepted chan *Conn
+	role      role
+	socket    *virtualSocket
+	gate      *gate
+	transport *transport
+	accepted  chan *Conn
 
 	closing   context.Context // ends, under mu, when Close begins
 	stop      context.CancelFunc
@@ -48,7 +46,8 @@ func newEndpoint(key ed25519.PrivateKey, r role, send func(wire.Addr, []byte)) (
 		conns:    map[*Conn]struct{}{},
 	}
 	var err error
-	if e.stack, err = newStack(key, e.socket, e.gate); err != nil {
+	e.transport, err = newTransport(key, e.socket, e.gate)
+	if err != nil {
 		return nil, fmt.Errorf("cannot start libp2p: %w", err)
 	}
 	e.closing, e.stop = context.WithCancel(context.Background())
@@ -56,27 +55,32 @@ func newEndpoint(key ed25519.PrivateKey, r role, send func(wire.Addr, []byte)) (
 	return e, nil
 }
 
+// listen takes each connection at once, since quic-go turns others away while 32 wait.
 func (e *endpoint) listen() {
 	for {
-		raw, err := e.stack.listener.Accept()
+		conn, err := e.transport.listener.Accept(context.Background())
 		if err != nil {
 			return
 		}
-		arrivalOf(quicOf(raw)).finish()
-		e.workers.Go(func() { e.greet(raw) })
+		e.gate.finish(conn)
+		e.workers.Go(func() { e.greet(conn) })
 	}
 }
 
 // greet waits for the dialler to open its stream. A dialler may race several
 // handshakes, and opens one only on the winner, so the rest are never accepted.
-func (e *endpoint) greet(raw transport.CapableConn) {
-	silence := time.AfterFunc(openTimeout, func() { _ = raw.Close() })
-	stream, err := raw.AcceptStream()
+func (e *endpoint) greet(conn *quic.Conn) {
+	raw, err := accepted(conn)
+	if err != nil {
+		return
+	}
+	silence := time.AfterFunc(openTimeout, raw.close)
+	stream, err := raw.AcceptStream(context.Background())
 	if err == nil {
 		_, err = io.ReadFull(stream, make([]byte, len(opening)))
 	}
 	if !silence.Stop() || err != nil {
-		_ = raw.Close()
+		raw.close()
 		return
 	}
 	c, err := e.adopt(raw, stream)
@@ -91,13 +95,10 @@ func (e *endpoint) greet(raw transport.CapableConn) {
 }
 
 // adopt makes a Conn, or closes raw.
-func (e *endpoint) adopt(raw transport.CapableConn, stream network.MuxedStream) (*Conn, error) {
-	c, err := newConn(e, raw, stream)
-	if err == nil {
-		err = e.track(c)
-	}
-	if err != nil {
-		_ = raw.Close()
+func (e *endpoint) adopt(raw session, stream *quic.Stream) (*Conn, error) {
+	c := newConn(e, raw, stream)
+	if err := e.track(c); err != nil {
+		raw.close()
 		return nil, err
 	}
 	return c, nil
@@ -157,14 +158,9 @@ func (e *endpoint) Close() {
 		}
 		goodbyes.Wait()
 		// Nothing here holds a resource that could fail to close.
-		_ = e.stack.close()
+		_ = e.transport.listener.Close()
+		_ = e.transport.quic.Close()
 		_ = e.socket.Close()
 		e.workers.Wait()
 	})
-}
-
-func quicOf(raw transport.CapableConn) *quic.Conn {
-	var c *quic.Conn
-	raw.As(&c)
-	return c
 }

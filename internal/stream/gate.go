@@ -22,17 +22,15 @@ type gate struct {
 	bySource   map[netip.Prefix]int
 }
 
-// arrival follows an inbound connection until the endpoint has it, or it ends.
-type arrival struct {
-	finish func() // may be called more than once
-	over   <-chan struct{}
-}
+// finishKey finds, in a connection's context, the function that ends its count as a handshake. quic-go
+// has no other way to carry anything from a first packet to Accept.
+type finishKey struct{}
 
-type arrivalKey struct{}
-
-func arrivalOf(c *quic.Conn) arrival {
-	a, _ := c.Context().Value(arrivalKey{}).(arrival)
-	return a
+// finish says that a connection's handshake is done.
+func (g *gate) finish(c *quic.Conn) {
+	if finish, ok := c.Context().Value(finishKey{}).(func()); ok {
+		finish()
+	}
 }
 
 func (g *gate) crowded(net.Addr) bool {
@@ -54,9 +52,7 @@ func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Cont
 	g.handshakes++
 	g.bySource[source]++
 
-	over := make(chan struct{})
 	finish := sync.OnceFunc(func() {
-		close(over)
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.handshakes--
@@ -70,5 +66,5 @@ func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Cont
 			delete(g.bySource, source)
 		}
 	})
-	return context.WithValue(ctx, arrivalKey{}, arrival{finish, over}), nil
+	return context.WithValue(ctx, finishKey{}, finish), nil
 }

@@ -50,7 +50,7 @@ var (
 	}
 )
 
-// quicConfig replaces libp2p's, which lets a stranger open 256 streams and fill 15 MB.
+// quicConfig lets a stranger open one stream, and fill little memory.
 func (r role) quicConfig() *quic.Config {
 	initialWindow := 2 * uint64(r.maxMessage)
 	return &quic.Config{

@@ -5,29 +5,72 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"fmt"
-	"net"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
-	"github.com/libp2p/go-libp2p/core/transport"
-	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
-	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/sec"
+	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	"github.com/quic-go/quic-go"
 
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// stack is libp2p's QUIC transport and what lies under it. There is no libp2p
-// host, resource manager or metric: the gate keeps the limits.
-type stack struct {
-	transport.Transport
-	listener transport.Listener
-	manager  *quicreuse.ConnManager
+// transport speaks libp2p's QUIC protocol: quic-go, with go-libp2p's handshake to prove both identities.
+//
+// It puts the two together itself. go-libp2p's own package for that manages sockets, which we have
+// already, lets a stranger open 256 streams and fill 15 MB, and would link Prometheus into every game.
+type transport struct {
 	quic     *quic.Transport
+	listener *quic.Listener
+	tls      *libp2ptls.Identity
+	config   *quic.Config
+	socket   *virtualSocket
 }
 
-func newStack(key ed25519.PrivateKey, socket *virtualSocket, g *gate) (_ *stack, err error) {
+// session is a QUIC connection whose handshake is done.
+type session struct {
+	*quic.Conn
+	identity wire.Identity
+}
+
+func (s session) close() { _ = s.CloseWithError(0, "") } // it never fails
+
+func newTransport(key ed25519.PrivateKey, socket *virtualSocket, g *gate) (*transport, error) {
+	handshaker, err := newHandshaker(key)
+	if err != nil {
+		return nil, err
+	}
+	var resetKey quic.StatelessResetKey
+	_, _ = rand.Read(resetKey[:]) // never fails
+	t := &transport{tls: handshaker, config: g.role.quicConfig(), socket: socket, quic: &quic.Transport{
+		Conn:                             socket,
+		StatelessResetKey:                &resetKey,
+		DisableVersionNegotiationPackets: true,
+		VerifySourceAddress:              g.crowded,
+		ConnContext:                      g.admit,
+	}}
+	t.listener, err = t.quic.Listen(&tls.Config{
+		SessionTicketsDisabled: true, // quic-go looks for it here, and not in each client's
+		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+			config, _ := handshaker.ConfigForPeer("")
+			return config, nil
+		},
+	}, t.config)
+	if err != nil {
+		return nil, errors.Join(err, t.quic.Close())
+	}
+	return t, nil
+}
+
+// newHandshaker makes a libp2p certificate that holds on any clock. The usual one begins an hour before
+// it is made, which shuts out a player whose clock is wrong by more. The dates protect
+// nothing: the certificate's key lasts only as long as the endpoint.
+func newHandshaker(key ed25519.PrivateKey) (*libp2ptls.Identity, error) {
 	if len(key) != ed25519.PrivateKeySize {
 		return nil, fmt.Errorf("%w: it has %d bytes, not %d", wire.ErrBadKey, len(key), ed25519.PrivateKeySize)
 	}
@@ -35,89 +78,59 @@ func newStack(key ed25519.PrivateKey, socket *virtualSocket, g *gate) (_ *stack,
 	if err != nil {
 		return nil, err
 	}
-	certificates, err := ageless(private)
-	if err != nil {
-		return nil, err
+	return libp2ptls.NewIdentity(private, libp2ptls.WithCertTemplate(&x509.Certificate{
+		Subject:   pkix.Name{SerialNumber: "1"}, // it is the issuer too, which must have a name
+		NotBefore: time.Date(1950, 1, 1, 0, 0, 0, 0, time.UTC),
+		NotAfter:  time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), // RFC 5280's "never"
+	}))
+}
+
+// dial makes one handshake. It fails with ErrTimeout if the context ends.
+func (t *transport) dial(ctx context.Context, to wire.Addr, expect wire.Identity) (session, error) {
+	var id peer.ID // empty accepts any key
+	if expect != (wire.Identity{}) {
+		id = peerID(expect)
 	}
-	var resetKey quic.StatelessResetKey
-	_, _ = rand.Read(resetKey[:]) // never fails
-	// The manager's keys are for sockets of its own, and it is to open none.
-	manager, err := quicreuse.NewConnManager(quic.StatelessResetKey{}, quic.TokenGeneratorKey{},
-		quicreuse.OverrideListenUDP(func(string, *net.UDPAddr) (net.PacketConn, error) { return nil, net.ErrClosed }))
-	if err != nil {
-		return nil, err
+	config, proved := t.tls.ConfigForPeer(id)
+	// The default, a post-quantum hybrid, doubles the pieces that must all arrive in each direction.
+	config.CurvePreferences = []tls.CurveID{tls.X25519}
+	dial := t.quic.Dial
+	if to == addrOf(wire.Node) {
+		dial = t.socket.dialAlone
 	}
-	s := &stack{manager: manager, quic: &quic.Transport{
-		Conn:                             socket,
-		StatelessResetKey:                &resetKey,
-		DisableVersionNegotiationPackets: true,
-		VerifySourceAddress:              g.crowded,
-		ConnContext:                      g.admit,
-	}}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, s.close())
+	conn, err := dial(ctx, toUDP(to), config, t.config)
+	if wrong, ok := errors.AsType[sec.ErrPeerIDMismatch](err); ok {
+		return session{}, fmt.Errorf("%w: expected %v, and %v answered", wire.ErrWrongIdentity, expect, wrong.Actual)
+	}
+	switch {
+	case err == nil:
+		return newSession(conn, <-proved) // sessions are never resumed, so each handshake checks a certificate
+	case ctx.Err() != nil:
+		return session{}, ErrTimeout
+	}
+	return session{}, explain(err)
+}
+
+// accepted is newSession for a connection that the listener has given.
+func accepted(conn *quic.Conn) (session, error) {
+	key, _ := libp2ptls.PubKeyFromCertChain(conn.ConnectionState().TLS.PeerCertificates) // the handshake has checked it
+	return newSession(conn, key)
+}
+
+// newSession closes a connection whose far end has proved no ed25519 key.
+func newSession(conn *quic.Conn, key crypto.PubKey) (session, error) {
+	if key != nil && key.Type() == crypto.Ed25519 {
+		if raw, err := key.Raw(); err == nil && len(raw) == len(wire.Identity{}) {
+			return session{conn, wire.Identity(raw)}, nil
 		}
-	}()
-	if _, err := manager.LendTransport("udp6", tuned{s.quic, socket, g.role, certificates}, socket); err != nil {
-		return nil, err
 	}
-	if s.Transport, err = libp2pquic.NewTransport(private, manager, nil, nil, nil); err != nil {
-		return nil, err
-	}
-	local, err := quicreuse.ToQuicMultiaddr(socket.LocalAddr(), quic.Version1)
-	if err != nil {
-		return nil, err
-	}
-	if s.listener, err = s.Listen(local); err != nil {
-		return nil, err
-	}
-	return s, nil
+	session{Conn: conn}.close()
+	return session{}, wire.ErrBadIdentity
 }
 
-func (s *stack) close() error {
-	var err error
-	if s.listener != nil {
-		err = s.listener.Close()
-	}
-	return errors.Join(err, s.manager.Close(), s.quic.Close())
-}
-
-// tuned is a QUIC transport that uses our settings in place of libp2p's.
-type tuned struct {
-	*quic.Transport
-	socket       *virtualSocket
-	role         role
-	certificates []tls.Certificate
-}
-
-func (t tuned) Listen(c *tls.Config, _ *quic.Config) (quicreuse.QUICListener, error) {
-	forClient := c.GetConfigForClient
-	c = c.Clone()
-	c.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-		fresh, err := forClient(hello) // libp2p makes one for each client
-		if err == nil {
-			fresh.Certificates = t.certificates
-		}
-		return fresh, err
-	}
-	l, err := t.Transport.Listen(c, t.role.quicConfig())
-	if err != nil {
-		return nil, err
-	}
-	p := &patientListener{Listener: l, waiting: make(chan *quic.Conn, t.role.backlog), closed: make(chan struct{})}
-	go p.drain()
-	return p, nil
-}
-
-func (t tuned) Dial(ctx context.Context, to net.Addr, c *tls.Config, _ *quic.Config) (*quic.Conn, error) {
-	c = c.Clone()
-	c.Certificates = t.certificates
-	// The default, a post-quantum hybrid, doubles the pieces that must all
-	// arrive in each direction.
-	c.CurvePreferences = []tls.CurveID{tls.X25519}
-	if fromUDP(to) == addrOf(wire.Node) {
-		return t.socket.dialAlone(ctx, to, c, t.role.quicConfig())
-	}
-	return t.Transport.Dial(ctx, to, c, t.role.quicConfig())
+func peerID(i wire.Identity) peer.ID {
+	// Neither call fails on a key of the right length.
+	key, _ := crypto.UnmarshalEd25519PublicKey(i[:])
+	id, _ := peer.IDFromPublicKey(key)
+	return id
 }

@@ -30,8 +30,8 @@ func TestPieceVectors(t *testing.T) {
 func TestStreamVector(t *testing.T) {
 	p, ctx := newPair(t, emulate.Conditions{}, 1), within(t, time.Minute)
 	raw := must(p.a.race(ctx, addrOf(2), wire.Identity{}))
-	defer raw.Close()
-	stream := must(raw.OpenStream(ctx))
+	defer raw.close()
+	stream := must(raw.OpenStream())
 	must(stream.Write(vector.Read(t, "stream: the dialler's opening, and the message abc")[0]))
 	conn := must(p.b.Accept(ctx))
 	if got := must(conn.Read()); string(got) != "abc" || conn.Write([]byte("de")) != nil {

@@ -28,11 +28,11 @@ type virtualSocket struct {
 
 	sending sync.RWMutex // read-locked around send, so that Close can wait for it
 
-	mu     sync.Mutex
-	joiner joiner
-	whole  []byte            // the joiner's output
-	urgent map[wire.Addr]int // packets still to send twice; a Conn removes what it added
-	lanes  map[*inbox]struct{}
+	mu      sync.Mutex
+	joiner  joiner
+	whole   []byte            // the joiner's output
+	urgent  map[wire.Addr]int // packets still to send twice; a Conn removes what it added
+	private map[*inbox]struct{}
 }
 
 func newVirtualSocket(r role, send func(wire.Addr, []byte)) *virtualSocket {
@@ -40,7 +40,7 @@ func newVirtualSocket(r role, send func(wire.Addr, []byte)) *virtualSocket {
 		send:           send,
 		handshakeTwice: r.handshakeTwice,
 		inbox:          newInbox(r.packets),
-		lanes:          map[*inbox]struct{}{},
+		private:        map[*inbox]struct{}{},
 		joiner:         newJoiner(r.packets),
 		urgent:         map[wire.Addr]int{},
 	}
@@ -52,8 +52,8 @@ func (v *virtualSocket) deliver(from wire.Addr, piece []byte) {
 	switch v.whole = v.joiner.add(v.whole[:0], from, piece); {
 	case len(v.whole) == 0:
 	case from == addrOf(wire.Node):
-		for lane := range v.lanes {
-			lane.put(from, v.whole)
+		for in := range v.private {
+			in.put(from, v.whole)
 		}
 	default:
 		v.put(from, v.whole)
@@ -119,7 +119,7 @@ func (v *virtualSocket) SetWriteDeadline(time.Time) error { return nil }
 func (v *virtualSocket) SetReadBuffer(int) error  { return nil }
 func (v *virtualSocket) SetWriteBuffer(int) error { return nil }
 
-// libp2p takes nothing but a *net.UDPAddr, so Addr.TCP or Addr.Socket rides in
+// quic-go tells addresses apart best as a *net.UDPAddr, so Addr.TCP or Addr.Socket rides in
 // its zone, as "tcp+" or "3+" before the real one.
 func toUDP(a wire.Addr) *net.UDPAddr {
 	udp := net.UDPAddrFromAddrPort(a.AddrPort)
