@@ -134,6 +134,7 @@ func TestTheFirstOfManyRemovedIdentitiesStaysOut(t *testing.T) {
 		wantError(t, host.Remove(pest.Room.Peer(), ""), nil)
 		tb.until("empty", 5*time.Second, func() bool { return len(host.Lobby().Players) == 1 })
 		pest.Kill()
+		tb.Run(100 * ms) // the node takes 256 members in a room, and the dead count for 15 s
 	}
 	_, err := tb.Join(p2ptest.Machine{}, identity(0), host.Code())
 	wantError(t, err, p2p.ErrRefused, "removed")

@@ -36,7 +36,7 @@ func (d *registry) spaceFor(c *Client) *space {
 // by then keeps it. Any other is dissolved, and its members open it again in a
 // space of its own, out of the reach of those who have only the old key.
 func (d *registry) separate(now time.Duration) {
-	if now < d.nextSeparation {
+	if len(d.sharing) == 0 || now < d.nextSeparation {
 		return
 	}
 	d.nextSeparation = now + time.Second

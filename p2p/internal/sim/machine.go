@@ -15,8 +15,6 @@ import (
 
 const (
 	never = time.Duration(math.MaxInt64)
-	// linger is how long a closed room's goodbyes are given to arrive.
-	linger = time.Second
 	// longestWait stands for no limit. It is far above any that a match has, and far from overflow.
 	longestWait = 24 * time.Hour
 )
@@ -158,11 +156,11 @@ func (m *Machine) Await(done <-chan struct{}) bool {
 // Concurrent implements driver.Driver.
 func (m *Machine) Concurrent() bool { return false }
 
-// Close implements driver.Driver. The goodbyes go on in the background.
+// Close implements driver.Driver. The goodbyes go on in the background, and the machine is switched off
+// when they are over.
 func (m *Machine) Close() error {
 	defer m.Unlock()
 	m.loop.Close(m.Now())
-	m.world.After(linger, m.Kill)
 	return nil
 }
 
@@ -184,12 +182,20 @@ func (m *Machine) tick() {
 	if now >= m.streams.due {
 		m.streams.tick(now)
 	}
+	m.stopIfDone()
 }
 
 func (m *Machine) receive(from wire.Addr, datagram []byte) {
 	if m.loop != nil {
 		m.loop.Receive(m.Now(), from, datagram)
+		m.stopIfDone()
 		m.Unlock()
+	}
+}
+
+func (m *Machine) stopIfDone() {
+	if m.loop.Left() && len(m.streams.all) == 0 {
+		m.Kill()
 	}
 }
 

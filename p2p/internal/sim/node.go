@@ -15,6 +15,7 @@ type node struct {
 	streams   streams
 	clients   map[wire.Conn]*directory.Client
 	timer     *simnet.Timer
+	buf       [1 + wire.MaxPayload]byte
 }
 
 func newNode(w *World) *node {
@@ -29,7 +30,9 @@ func newNode(w *World) *node {
 	n.directory = directory.New(directory.Config{Entropy: w.entropy, Out: n.Machine})
 	n.streams = streams{
 		handler: n, now: w.Now, due: never,
-		send: func(s *stream, segment []byte) { n.Send(s.addr, append([]byte{wire.KindStream}, segment...)) },
+		send: func(s *stream, segment []byte) {
+			n.Send(s.addr, append(append(n.buf[:0], wire.KindStream), segment...))
+		},
 	}
 	// Its streams need no timer of their own, as this one comes as often as a segment is repeated.
 	n.timer = w.NewTimer(func() {

@@ -18,8 +18,8 @@ const (
 	window        = 128 // segments in flight
 	resendAfter   = 250 * time.Millisecond
 	giveUpAfter   = 10 * time.Second
-	// A peer pings its node, which ends a connection that has been silent, after the same times as with QUIC.
-	pingEvery, idleTimeout = 4 * time.Second, 15 * time.Second
+	// These are as in package stream. A peer pings its node, which ends a connection that has been silent.
+	pingEvery, idleTimeout, closeTimeout = 4 * time.Second, 15 * time.Second, time.Second
 )
 
 const (
@@ -48,6 +48,7 @@ type streams struct {
 	send     func(s *stream, segment []byte)
 	entropy  *rand.ChaCha8
 
+	buf [wire.MaxPayload]byte
 	all []*stream
 	due time.Duration // of the next tick
 }
@@ -61,7 +62,8 @@ type stream struct {
 	pings  bool
 	heard  time.Duration
 
-	closing bool // it goes once the queue is empty
+	closing bool // it goes once the queue is empty, or at closeBy
+	closeBy time.Duration
 	aborted bool // it has been reset, and goes at the next tick
 
 	queue    []segment // unacknowledged, from number acked on
@@ -110,7 +112,9 @@ func (s *stream) Post(message []byte) {
 }
 
 func (s *stream) Close() {
-	s.closing = true
+	if !s.closing {
+		s.closing, s.closeBy = true, s.owner.now()+closeTimeout
+	}
 	s.owner.wakeBy(0)
 }
 
@@ -140,7 +144,7 @@ func (s *stream) flush() {
 }
 
 func (s *stream) transmit(number uint32, g segment) {
-	b := make([]byte, 0, segmentHeader+len(g.data))
+	b := s.owner.buf[:0]
 	for _, field := range [...]uint32{s.id, s.next, number} {
 		b = binary.BigEndian.AppendUint32(b, field)
 	}
@@ -150,7 +154,7 @@ func (s *stream) transmit(number uint32, g segment) {
 // over reports whether a stream has nothing left to do, or has waited too long.
 func (s *stream) over(now time.Duration) bool {
 	if len(s.queue) > 0 {
-		return s.aborted || now-s.progress >= giveUpAfter
+		return s.aborted || s.closing && now >= s.closeBy || now-s.progress >= giveUpAfter
 	}
 	return s.closing || s.remote == wire.Node && now-s.heard >= idleTimeout
 }
@@ -206,7 +210,12 @@ func (s *stream) take(addr wire.Addr, acked, number uint32, g segment) {
 	}
 	s.addr, s.heard = addr, s.owner.now()
 	if n := int(acked - s.acked); acked > s.acked && n <= s.flying {
-		s.queue, s.acked, s.flying, s.progress = s.queue[n:], acked, s.flying-n, s.heard
+		s.acked, s.flying, s.progress = acked, s.flying-n, s.heard
+		if n == len(s.queue) {
+			s.queue = s.queue[:0] // so that a ping allocates nothing
+		} else {
+			s.queue = s.queue[n:]
+		}
 		s.flush()
 		if s.closing {
 			s.owner.wakeBy(0)
