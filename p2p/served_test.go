@@ -58,7 +58,7 @@ func TestSixteenPlayersAtFullSpeedForTheUploadOfTwo(t *testing.T) {
 func TestHostSteersEachGuestsLead(t *testing.T) {
 	for _, delay := range []time.Duration{0, 25 * ms, 100 * ms, 250 * ms} {
 		t.Run(fmt.Sprint(delay), func(t *testing.T) {
-			tb := settledTable(t, 1, clean, p2p.Rules{Players: 3, Topology: p2p.Served}, nil)
+			tb := settledTable(t, 2, clean, p2p.Rules{Players: 3, Topology: p2p.Served}, nil)
 			host, near, far := tb.players[0], tb.players[1], tb.players[2]
 			tb.worsen(far, p2p.Conditions{Delay: delay, Jitter: delay / 10})
 			if freeze := tb.longestFreeze(30*time.Second, host, near); freeze > 20*ms {
