@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
-	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/lockstep"
@@ -107,18 +106,4 @@ func Local(options Options, rules Rules) (*Room, error) {
 		room.selfTest = &lockstep.SelfTest{}
 	}
 	return room, nil
-}
-
-func (o Options) network() Network {
-	if o.Network != nil {
-		return o.Network
-	}
-	return native.Network{}
-}
-
-func (o Options) config(player match.Player) driver.Config {
-	return driver.Config{
-		Player: player, Rendezvous: o.Rendezvous, Credential: o.Credential, Listen: o.Listen, STUN: o.STUN, Emulate: emulate.Conditions(o.Emulate),
-		RelayOnly: o.RelayOnly, NoProbing: o.NoProbing, PortMapping: o.PortMapping,
-	}
 }

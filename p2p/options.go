@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -13,11 +12,8 @@ import (
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/keyfile"
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/lockstep"
-	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
-	"github.com/tandem/tandem/p2p/internal/native"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -105,14 +101,6 @@ type Options struct {
 	// for its handler, which must not call the Room.
 	Logger *slog.Logger
 }
-
-// Network is a platform for a room: a clock, a carrier of datagrams, and connections. Only this module's
-// packages can make one.
-type Network interface{ driver.Network }
-
-// Tapped is the usual Network, with an emulator that goes to tap, along with the room's local address, before
-// the room sends anything. `peer demo` changes a running network with it. It is of no use outside this module.
-func Tapped(tap func(*socket.Emulator, netip.AddrPort)) Network { return native.Network{Tap: tap} }
 
 // Conditions describe one direction of a bad network.
 type Conditions struct {

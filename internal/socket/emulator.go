@@ -3,6 +3,7 @@ package socket
 import (
 	"container/heap"
 	"math/rand/v2"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -24,7 +25,7 @@ type Emulator struct {
 	mu     sync.Mutex
 	random *rand.Rand
 	shaper *emulate.Shaper
-	passes func(to wire.Addr) bool // nil for everything
+	passes func(to netip.AddrPort) bool // nil for everything
 	held   schedule
 	free   []*delayed
 	count  uint64
@@ -55,7 +56,7 @@ func Emulate(out wire.Sockets, c emulate.Conditions, seed uint64) *Emulator {
 
 // Set changes the conditions, which must be valid, for what is sent from now on. Unless
 // passes is nil, a datagram that it refuses is lost. It must not block or call the Emulator.
-func (e *Emulator) Set(c emulate.Conditions, passes func(to wire.Addr) bool) {
+func (e *Emulator) Set(c emulate.Conditions, passes func(to netip.AddrPort) bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.shaper, e.passes = emulate.NewShaper(c, e.random), passes
@@ -68,7 +69,7 @@ func (e *Emulator) Send(to wire.Addr, datagram []byte) { e.SendShort(to, datagra
 func (e *Emulator) SendShort(to wire.Addr, datagram []byte, ttl int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.passes != nil && !e.passes(to) {
+	if e.passes != nil && !e.passes(to.AddrPort) {
 		return
 	}
 	delays, copies := e.shaper.Fate()

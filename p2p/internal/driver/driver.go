@@ -17,9 +17,18 @@ import (
 
 // Network opens what one room, or one visit to a node, needs of a platform.
 type Network interface {
+	Opaque
 	// Open returns a running Loop, and the Driver whose lock guards it and whose Close ends it.
 	Open(ctx context.Context, c Config) (Driver, *Loop, error)
 }
+
+// Opaque is a Network as p2p.Options holds it, where Open is no part of the public API.
+type Opaque interface{ isNetwork() }
+
+// IsNetwork is embedded by each Network, to make it an Opaque.
+type IsNetwork struct{}
+
+func (IsNetwork) isNetwork() {}
 
 // Purpose is what a Network is opened for.
 type Purpose int

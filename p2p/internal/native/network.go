@@ -21,6 +21,7 @@ import (
 
 // Network is the real one.
 type Network struct {
+	driver.IsNetwork
 	// Tap, if it is set, gives the room an emulator whatever its options say. It is handed that, and the
 	// address of the main socket, before the room sends anything.
 	Tap func(e *socket.Emulator, local netip.AddrPort)

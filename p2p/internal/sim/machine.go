@@ -23,6 +23,7 @@ const (
 // driver.Driver and its loop's driver.Clock.
 type Machine struct {
 	*simnet.Machine
+	driver.IsNetwork
 	world *World
 	rate  float64 // of its clock
 	local []netip.AddrPort

@@ -4,22 +4,20 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/tandem/tandem/internal/emulate"
-	"github.com/tandem/tandem/internal/socket"
-	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/p2p"
 )
 
 // plug is a player's place on the network.
 type plug struct {
-	emulator *socket.Emulator
-	address  netip.AddrPort
-	cut      []*plug // to which there is no direct path
+	shape   p2p.Shaper // which the Stage gives only valid conditions
+	address netip.AddrPort
+	cut     []*plug // to which there is no direct path
 }
 
 // network keeps every player's emulator in line with the controls. It is under the Stage's lock.
 type network struct {
 	node       netip.AddrPort
-	conditions emulate.Conditions
+	conditions p2p.Conditions
 	plugs      []*plug
 }
 
@@ -35,8 +33,8 @@ func (n *network) unplug(p *plug) {
 	for _, other := range n.plugs {
 		other.cut = slices.DeleteFunc(other.cut, isIt)
 	}
-	if p.emulator != nil {
-		p.emulator.Set(emulate.Conditions{Loss: 1}, nil)
+	if p.shape != nil {
+		_ = p.shape(p2p.Conditions{Loss: 1}, nil)
 	}
 	n.apply()
 }
@@ -61,6 +59,6 @@ func (n *network) apply() {
 				open = append(open, to.address)
 			}
 		}
-		from.emulator.Set(n.conditions, func(to wire.Addr) bool { return slices.Contains(open, to.AddrPort) })
+		_ = from.shape(n.conditions, func(to netip.AddrPort) bool { return slices.Contains(open, to) })
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/tandem/tandem/cmd/peer/internal/arena"
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/rendezvous"
-	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -60,8 +59,8 @@ type actor struct {
 
 // OpenStage returns once the room exists. The other players join in the background.
 func OpenStage(ctx context.Context, c StageConfig) (*Stage, error) {
-	conditions := emulate.Conditions{Delay: c.RTT / 2, Jitter: c.Jitter, Loss: c.Loss}
-	if err := conditions.Validate(); err != nil {
+	conditions := p2p.Conditions{Delay: c.RTT / 2, Jitter: c.Jitter, Loss: c.Loss}
+	if err := emulate.Conditions(conditions).Validate(); err != nil {
 		return nil, fmt.Errorf("%w emulation: %w", p2p.ErrInvalid, err)
 	}
 	node, err := rendezvous.Listen(rendezvous.NodeConfig{Listen: "127.0.0.1:0", Logger: c.Logger})
@@ -90,10 +89,10 @@ func OpenStage(ctx context.Context, c StageConfig) (*Stage, error) {
 // The caller has counted it as joining.
 func (s *Stage) enter(name, code string) (err error) {
 	p := new(plug)
-	network := p2p.Tapped(func(e *socket.Emulator, local netip.AddrPort) {
+	network := p2p.Tapped(func(local netip.AddrPort, shape p2p.Shaper) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		p.emulator, p.address = e, local
+		p.shape, p.address = shape, local
 		s.network.plugIn(p)
 	})
 	options := p2p.Options{
