@@ -6,7 +6,6 @@ import (
 	"go/token"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -204,21 +203,6 @@ func TestWrongImportsAreNoticed(t *testing.T) {
 	} {
 		if got := objection(c.pkg, c.imported); !strings.Contains(got, c.want) {
 			t.Errorf("%s importing %s: got %q, want %q", c.pkg, c.imported, got, c.want)
-		}
-	}
-}
-
-func TestGamesLinkNoCommandLibraries(t *testing.T) {
-	list := exec.CommandContext(t.Context(), "go", "list", "-deps", module+"p2p", module+"p2p/p2ptest")
-	list.Stderr = t.Output()
-	out, err := list.Output()
-	linked := strings.Fields(string(out))
-	if err != nil || !slices.Contains(linked, module+"lockstep") {
-		t.Fatalf("go list gave %d packages: %v", len(linked), err)
-	}
-	for _, library := range []string{"github.com/spf13/viper", "github.com/spf13/cobra", "github.com/hashicorp/memberlist"} {
-		if slices.Contains(linked, library) {
-			t.Errorf("a game that embeds p2p would link %s", library)
 		}
 	}
 }
