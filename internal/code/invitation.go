@@ -11,7 +11,7 @@ import (
 const secretLength = 8
 
 // Secret is the part of an invitation that the node never sees. A joiner shows it only to a member that
-// the room's key vouches for.
+// the room's key has signed for.
 type Secret uint64
 
 // SecretOf returns that of the room with this key. It cannot be worked out from the public half.

@@ -13,10 +13,10 @@ const (
 	namedSlots = 16 // more than one list, so that a member that moves can name new addresses
 	maxMet     = 2
 
-	observedSlot = 0                       // the node sees the member there
-	firstNamed   = 1                       // the member says that it is there
-	twinSlot     = firstNamed + namedSlots // it says that its fresh socket is there
-	firstMet     = twinSlot + 1            // an authentic packet came from there
+	observedSlot = 0                       // the node sees the member there: ICE's server-reflexive candidate
+	firstNamed   = 1                       // the member says that it is there: host candidates, mostly
+	simOpenSlot  = firstNamed + namedSlots // it says that its fresh socket is there
+	firstMet     = simOpenSlot + 1         // an authentic packet came from there: a peer-reflexive candidate
 	slots        = firstMet + maxMet
 )
 
@@ -58,7 +58,7 @@ func (p *puncher) find(addr wire.Addr) int {
 	return -1
 }
 
-// trusts reports whether a packet from addr shows that the direct lane is alive.
+// trusts reports whether a packet from addr shows that the direct route is alive.
 func (p *puncher) trusts(addr wire.Addr) bool {
 	i := p.find(addr)
 	return i >= 0 && (i < firstMet || p.candidates[i].proved)
@@ -89,21 +89,21 @@ func (l *link) observe(now time.Duration, at netip.AddrPort) {
 		l.holes.news = announcements // it may now have our private addresses
 	}
 	left := at.Addr() != old.Addr()
-	if n := &l.lanes[direct]; l.active != direct && (n.addr.AddrPort == old || left && n.addr.AddrPort.Addr() == old.Addr()) {
+	if n := &l.routes[direct]; l.active != direct && (n.addr.AddrPort == old || left && n.addr.AddrPort.Addr() == old.Addr()) {
 		n.addr = wire.Addr{} // somebody else may have it now
 	}
-	if at != l.lanes[direct].addr.AddrPort { // otherwise only the node's word is new
+	if at != l.routes[direct].addr.AddrPort { // otherwise only the node's word is new
 		l.stopSearch()
 		l.search.restart(now)
 	}
-	if i := l.holes.find(wire.Addr{AddrPort: at}); i >= 0 && i < twinSlot {
+	if i := l.holes.find(wire.Addr{AddrPort: at}); i >= 0 && i < simOpenSlot {
 		l.holes.candidates[i] = candidate{}
 	}
 	l.place(now, observedSlot, wire.Addr{AddrPort: at}).aim(firstSteps)
 	l.r.wake(now)
 }
 
-func (p *puncher) named() []candidate { return p.candidates[firstNamed:twinSlot] }
+func (p *puncher) named() []candidate { return p.candidates[firstNamed:simOpenSlot] }
 
 // name takes what the member says of itself. An address keeps its slot, and so
 // its count of punches, for as long as there is room.
@@ -159,7 +159,7 @@ func (p *puncher) vacancy(now time.Duration) int {
 }
 
 // meet follows up an authentic packet from an address other than the direct
-// lane's. That is how a symmetric NAT's port for us becomes known.
+// route's. That is how a symmetric NAT's port for us becomes known.
 func (l *link) meet(now time.Duration, addr wire.Addr) {
 	p := &l.holes
 	i := p.find(addr)

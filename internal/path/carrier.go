@@ -17,8 +17,8 @@ const (
 	firstAsks       = 3
 	laterAsks       = 6
 	carrierPatience = 300 * time.Millisecond
-	// scoutEvery is how often better carriers than ours are tried.
-	scoutEvery = time.Second
+	// upgradeEvery is how often better carriers than ours are tried.
+	upgradeEvery = time.Second
 	// maxStreak is the most answers in a row that a carrier must give to be
 	// taken back. Each fall within forgiveAfter of the last change asks one more.
 	maxStreak    = 15
@@ -27,7 +27,7 @@ const (
 	checkEvery = 500 * time.Millisecond
 )
 
-// carriers are the ways to the node: UDP or TCP, in either IP family.
+// carriers are the transports to the node: UDP or TCP, in either IP family.
 type carriers struct {
 	all   []wire.Addr // best first
 	taken time.Duration
@@ -35,10 +35,10 @@ type carriers struct {
 	unanswered int           // requests on ours since its last answer
 	since      time.Duration // when the first of them left
 
-	nextScout time.Duration
-	scouting  bool // the last hellos on better carriers are unanswered
-	streak    int
-	falls     int
+	nextUpgrade time.Duration
+	upgrading   bool // the last hellos on better carriers are unanswered
+	streak      int
+	falls       int
 }
 
 func newCarriers(node []netip.AddrPort) (c carriers) {
@@ -83,21 +83,21 @@ func (r *Router) awaitAnswer(now time.Duration) {
 	}
 }
 
-// tickScout tries the better carriers.
-func (r *Router) tickScout(now time.Duration) time.Duration {
+// tickUpgrade tries the better carriers.
+func (r *Router) tickUpgrade(now time.Duration) time.Duration {
 	n := &r.node
 	better := n.all[:n.rank(n.addr)]
 	if len(better) == 0 {
 		return never
 	}
-	if now >= n.nextScout {
-		if n.scouting {
+	if now >= n.nextUpgrade {
+		if n.upgrading {
 			n.streak = 0
 		}
-		n.scouting, n.nextScout = true, now+scoutEvery
+		n.upgrading, n.nextUpgrade = true, now+upgradeEvery
 		r.greet(better)
 	}
-	return n.nextScout
+	return n.nextUpgrade
 }
 
 func (r *Router) greet(carriers []wire.Addr) {
@@ -110,8 +110,8 @@ func (r *Router) greet(carriers []wire.Addr) {
 func (r *Router) greeted(now time.Duration, on wire.Addr, cookie relay.Cookie) {
 	n := &r.node
 	better := n.rank(on) < n.rank(n.addr)
-	if better && n.scouting {
-		n.scouting = false
+	if better && n.upgrading {
+		n.upgrading = false
 		n.streak++
 	}
 	switch {
@@ -124,7 +124,7 @@ func (r *Router) greeted(now time.Duration, on wire.Addr, cookie relay.Cookie) {
 		n.falls = min(n.falls+1, maxStreak-1)
 	}
 	n.addr, n.cookie, n.rtt = on, cookie, clock.RTT{}
-	n.taken, n.nextScout, n.scouting, n.streak = now, now+scoutEvery, false, 0
+	n.taken, n.nextUpgrade, n.upgrading, n.streak = now, now+upgradeEvery, false, 0
 	n.stats.Bound, n.tries, n.stun.next = false, 0, now
 	for _, datagram := range n.early {
 		r.out.Send(on, datagram)

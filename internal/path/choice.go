@@ -42,44 +42,44 @@ func (p *pace) beat(now time.Duration) {
 
 // choice is the state of a link's choice of route.
 type choice struct {
-	active   way
+	active   route
 	pace     pace
-	theyHear byte // the ways that the far side has lately heard us on
+	theyHear byte // the routes that the far side has lately heard us on
 
-	shuns, theyShun byte // the ways that either side has measured to be clearly worse
-	viaHost         bool // the host comes first, whatever has been measured
-	urgent          int  // probes to send ahead of their time
+	avoids, theyAvoid byte // the routes that either side has measured to be clearly worse
+	viaHost           bool // the host comes first, whatever has been measured
+	urgent            int  // probes to send ahead of their time
 
-	sure      time.Duration // when we last sent on a lane that worked
+	sure      time.Duration // when we last sent on a route that worked
 	grace     time.Duration // a newly proved address stays until then, while the far side proves ours
 	votes     int           // packets in a row that have called for a change
 	firstVote time.Duration // when the first of them came
 }
 
-// patience is the silence that puts a lane in doubt: three packets lost in a
+// patience is the silence that puts a route in doubt: three packets lost in a
 // row, and half an interval of grace.
 func (l *link) patience() time.Duration {
 	if l.pace.idle {
 		return probeEvery * 7 / 2
 	}
-	return max(l.pace.interval*7/2+l.lanes[l.active].ping.Jitter(), minPatience)
+	return max(l.pace.interval*7/2+l.routes[l.active].ping.Jitter(), minPatience)
 }
 
-// heardOn has a bit for each way that we have lately heard on.
+// heardOn has a bit for each route that we have lately heard on.
 func (l *link) heardOn(now time.Duration) (heard byte) {
 	since := now - l.patience()
-	for w := range ways {
-		heard |= bit(l.lanes[w].heard > since, 1<<w)
+	for rt := range routeCount {
+		heard |= bit(l.routes[rt].heard > since, 1<<rt)
 	}
 	return heard
 }
 
-// works reports whether a lane carries packets in both directions.
-func (l *link) works(now time.Duration, w way) bool {
-	return l.theyHear&(1<<w) != 0 && now-l.lanes[w].heard < l.patience()
+// works reports whether a route carries packets in both directions.
+func (l *link) works(now time.Duration, rt route) bool {
+	return l.theyHear&(1<<rt) != 0 && now-l.routes[rt].heard < l.patience()
 }
 
-// inDoubt reports whether what we send now should take every lane.
+// inDoubt reports whether what we send now should take every route.
 func (l *link) inDoubt(now time.Duration) bool {
 	if l.works(now, l.active) {
 		l.sure = now
@@ -91,35 +91,35 @@ func (l *link) inDoubt(now time.Duration) bool {
 	return true
 }
 
-func (l *link) shunned(w way) bool { return (l.shuns|l.theyShun)&(1<<w) != 0 }
+func (l *link) avoided(rt route) bool { return (l.avoids|l.theyAvoid)&(1<<rt) != 0 }
 
-// rank is lowest for the way to prefer. Both sides know what either shuns, and so
-// they agree, as they must: a lane works only while both use it.
-func (l *link) rank(w way) way {
-	if w == hosted && l.viaHost {
+// rank is lowest for the route to prefer. Both sides know what either avoids, and so
+// they agree, as they must: a route works only while both use it.
+func (l *link) rank(rt route) route {
+	if rt == hosted && l.viaHost {
 		return 0
 	}
-	return 1 + w + way(bit(l.shunned(w), byte(ways)))
+	return 1 + rt + route(bit(l.avoided(rt), byte(routeCount)))
 }
 
-// try starts or extends the trial of a lane that we would rather use. An answered
+// try starts or extends the trial of a route that we would rather use. An answered
 // probe does not show that a route carries data, so it must earn its place.
-func (l *link) try(now time.Duration, w way) {
-	if n := &l.lanes[w]; l.rank(w) < l.rank(l.active) {
+func (l *link) try(now time.Duration, rt route) {
+	if n := &l.routes[rt]; l.rank(rt) < l.rank(l.active) {
 		n.trialUntil = now + trialTime + n.ping.Mean()
 	}
 }
 
-// steer reconsiders the route when a packet has come. Silence alone changes
+// chooseRoute reconsiders the route when a packet has come. Silence alone changes
 // nothing: it gives no reason to think another route better.
-func (l *link) steer(now time.Duration) {
-	best := ways
-	for w := range ways {
-		if l.works(now, w) && l.usable(w) && (best == ways || l.rank(w) < l.rank(best)) {
-			best = w
+func (l *link) chooseRoute(now time.Duration) {
+	best := routeCount
+	for rt := range routeCount {
+		if l.works(now, rt) && l.usable(rt) && (best == routeCount || l.rank(rt) < l.rank(best)) {
+			best = rt
 		}
 	}
-	if best == ways {
+	if best == routeCount {
 		return
 	}
 	l.try(now, best)
@@ -132,7 +132,7 @@ func (l *link) steer(now time.Duration) {
 	}
 	settle := settleTime
 	if !l.pace.idle {
-		// Longer than one probe can make a lane seem to work.
+		// Longer than one probe can make a route seem to work.
 		settle = max(settle, l.patience()*3/2)
 	}
 	if now >= l.grace && l.votes >= settleVotes && now-l.firstVote >= settle {
@@ -140,11 +140,11 @@ func (l *link) steer(now time.Duration) {
 	}
 }
 
-func (l *link) activate(now time.Duration, w way) {
-	l.active, l.votes = w, 0
-	for v := range ways {
-		l.lanes[v].trialUntil = 0
+func (l *link) activate(now time.Duration, rt route) {
+	l.active, l.votes = rt, 0
+	for other := range routeCount {
+		l.routes[other].trialUntil = 0
 	}
-	l.lanes[w].nextProbe = min(l.lanes[w].nextProbe, now+probeEvery)
+	l.routes[rt].nextProbe = min(l.routes[rt].nextProbe, now+probeEvery)
 	l.r.wake(now)
 }

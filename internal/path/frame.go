@@ -10,7 +10,7 @@ import (
 //
 //	[1 flags][a probe, if flagged][a channel's payload, or a control message]
 //
-// From its low end, flags has three bits of channel, three for the ways that
+// From its low end, flags has three bits of channel, three for the routes that
 // the sender has lately heard on, flagProbe and flagControl.
 const (
 	channelMask = 7
@@ -21,17 +21,17 @@ const (
 )
 
 // A probe: [1 flags][2 stamp][2 echo][2 payloads sent]. From its low end, flags
-// has two bits of way, probeEchoes, probeIdle, two bits for the ways that the
-// sender shuns, probeAudit and probeAnswers.
+// has two bits of route, probeEchoes, probeIdle, two bits for the routes that the
+// sender avoids, probeAudit and probeAnswers.
 const (
-	probeSize      = 7
-	probeWayMask   = 3
-	probeEchoes    = 1 << 2
-	probeIdle      = 1 << 3
-	probeShunShift = 4
-	probeShunMask  = 3
-	probeAudit     = 1 << 6
-	probeAnswers   = 1 << 7
+	probeSize       = 7
+	probeRouteMask  = 3
+	probeEchoes     = 1 << 2
+	probeIdle       = 1 << 3
+	probeAvoidShift = 4
+	probeAvoidMask  = 3
+	probeAudit      = 1 << 6
+	probeAnswers    = 1 << 7
 )
 
 // Control messages. An empty one carries a probe that has nothing to ride on, or
@@ -39,20 +39,20 @@ const (
 const (
 	opPunch     byte = iota + 1 // [8 token][2 stamp]
 	opPunched                   // the same, sent back to where the punch came from
-	opNames                     // [1 facts][18 address]..., at most maxNames
-	opSpray                     // the sender's fan is open
-	opTwin                      // [1 number of the try][2 public port][2 milliseconds until the start, or 0]
+	opAddresses                 // [1 facts][18 address]..., at most maxAddresses
+	opScan                      // the sender's pool is open
+	opSimOpen                   // [1 number of the try][2 public port][2 milliseconds until the start, or 0]
 	opForward                   // [4 destination][a sealed datagram, or a piece], to the host
 	opForwarded                 // [4 sender][the same], from the host
 	opLossy                     // the sender loses over a tenth of our payloads
 
-	punchSize = 1 + 8 + 2
-	twinSize  = 1 + 1 + 2 + 2
+	punchSize   = 1 + 8 + 2
+	simOpenSize = 1 + 1 + 2 + 2
 )
 
 type frame struct {
 	channel  Channel
-	heard    byte // a bit for each way
+	heard    byte // a bit for each route
 	control  bool
 	hasProbe bool
 	probe    probe
@@ -60,13 +60,13 @@ type frame struct {
 }
 
 type probe struct {
-	way     way // the one that it measures; a copy that takes another says nothing of it
+	route   route // the one that it measures; a copy that takes another says nothing of it
 	stamp   clock.Stamp
 	echo    clock.Stamp // the far side's last stamp plus the time that it was held
 	echoes  bool
 	idle    bool   // the sender has no steady traffic: expect only probes
-	shuns   byte   // a bit for each way
-	audit   bool   // the sender wants every payload on every lane
+	avoids  byte   // a bit for each route
+	audit   bool   // the sender wants every payload on every route
 	answers bool   // it is sent only because of the far side's, and needs no answer itself
 	sent    uint16 // payloads on the link so far, this frame's included
 }
@@ -75,8 +75,8 @@ func (f *frame) append(b []byte) []byte {
 	b = append(b, byte(f.channel)|f.heard<<heardShift|bit(f.hasProbe, flagProbe)|bit(f.control, flagControl))
 	if f.hasProbe {
 		p := &f.probe
-		b = append(b, byte(p.way)|bit(p.echoes, probeEchoes)|bit(p.idle, probeIdle)|
-			p.shuns<<probeShunShift|bit(p.audit, probeAudit)|bit(p.answers, probeAnswers))
+		b = append(b, byte(p.route)|bit(p.echoes, probeEchoes)|bit(p.idle, probeIdle)|
+			p.avoids<<probeAvoidShift|bit(p.audit, probeAudit)|bit(p.answers, probeAnswers))
 		b = be.AppendUint16(b, uint16(p.stamp))
 		b = be.AppendUint16(b, uint16(p.echo))
 		b = be.AppendUint16(b, p.sent)
@@ -95,10 +95,10 @@ func (f *frame) parse(b []byte) bool {
 			return false
 		}
 		f.probe = probe{
-			way:     way(b[0] & probeWayMask),
+			route:   route(b[0] & probeRouteMask),
 			echoes:  b[0]&probeEchoes != 0,
 			idle:    b[0]&probeIdle != 0,
-			shuns:   b[0] >> probeShunShift & probeShunMask,
+			avoids:  b[0] >> probeAvoidShift & probeAvoidMask,
 			audit:   b[0]&probeAudit != 0,
 			answers: b[0]&probeAnswers != 0,
 			stamp:   clock.Stamp(be.Uint16(b[1:])),
@@ -121,15 +121,15 @@ func validControl(b []byte) bool {
 	switch b[0] {
 	case opPunch, opPunched:
 		return len(b) == punchSize
-	case opNames:
-		return len(b)%wire.AddrPortSize == 2 && len(b) <= 2+maxNames*wire.AddrPortSize
+	case opAddresses:
+		return len(b)%wire.AddrPortSize == 2 && len(b) <= 2+maxAddresses*wire.AddrPortSize
 	case opForward, opForwarded:
 		_, _, ok := relay.Unwrap(b)
 		return ok && len(b) <= maxForwarded
-	case opSpray, opLossy:
+	case opScan, opLossy:
 		return len(b) == 1
-	case opTwin:
-		return len(b) == twinSize
+	case opSimOpen:
+		return len(b) == simOpenSize
 	}
 	return false
 }

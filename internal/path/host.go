@@ -22,9 +22,9 @@ func (r *Router) SetHost(now time.Duration, id wire.ID) {
 	}
 	r.host = id
 	for _, l := range r.links {
-		n := &l.lanes[hosted]
-		*n = lane{seen: n.seen, heard: longAgo}
-		l.shuns |= unmeasured
+		n := &l.routes[hosted]
+		*n = routeState{seen: n.seen, heard: longAgo}
+		l.avoids |= unmeasured
 		if l.active == hosted {
 			l.activate(now, relayed)
 		}
@@ -42,9 +42,9 @@ func (r *Router) SetViaHost(now time.Duration, id wire.ID, via bool) {
 		return
 	}
 	l.viaHost = via
-	for w := range ways {
-		if l.alive(now, w) {
-			l.try(now, w)
+	for rt := range routeCount {
+		if l.alive(now, rt) {
+			l.try(now, rt)
 		}
 	}
 }
@@ -86,5 +86,5 @@ func (l *link) forwarded(now time.Duration, o origin, message []byte) (Delivery,
 		return Delivery{}, false
 	}
 	l.use(now)
-	return l.r.receiveForwarded(now, origin{way: hosted, addr: o.addr}, message)
+	return l.r.receiveForwarded(now, origin{route: hosted, addr: o.addr}, message)
 }

@@ -7,24 +7,24 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// way numbers a link's lanes, the same on both sides, in the order in which they
-// are preferred. The wire has room for no more.
-type way byte
+// route is the number of one of a link's routes. Both sides number them alike, in the order in
+// which they are preferred. The wire has room for no more.
+type route byte
 
 const (
-	direct way = iota
+	direct route = iota
 	hosted
 	relayed
-	ways
+	routeCount
 )
 
-// unmeasured is what a link shuns until it knows better: the host may be far away,
+// unmeasured is what a link avoids until it knows better: the host may be far away,
 // or itself be reached through the relay.
 const unmeasured = 1 << hosted
 
-// lane is one route of one link.
-type lane struct {
-	addr      wire.Addr     // on the direct lane, once one is proved
+// routeState is what a link knows of one route.
+type routeState struct {
+	addr      wire.Addr     // on the direct route, once one is proved
 	seen      window        // tells a copy by a second route from a replay
 	heard     time.Duration // when its newest packet came
 	addrHeard time.Duration // the same, counting only packets from addr
@@ -49,13 +49,13 @@ type link struct {
 	used       time.Duration // by a payload in either direction
 
 	tx, rx   box
-	counter  uint64 // of our next packet, whichever lanes it takes
+	counter  uint64 // of our next packet, whichever routes it takes
 	seen     window
 	payloads uint16        // sent so far
 	lastSend time.Duration // of any payload
 	lastBeat time.Duration // of a payload that is not on Stream
 
-	lanes [ways]lane
+	routes [routeCount]routeState
 	choice
 	audit  audit
 	holes  puncher
@@ -63,7 +63,7 @@ type link struct {
 	loss   lossMeter
 	stats  LinkStats
 
-	complaints complaints
+	lossReports lossReports
 }
 
 func newLink(r *Router, id wire.ID, ours KeyShare, tx box) *link {
@@ -72,21 +72,22 @@ func newLink(r *Router, id wire.ID, ours KeyShare, tx box) *link {
 		used:     longAgo,
 		lastSend: longAgo,
 		lastBeat: longAgo,
-		lanes:    [ways]lane{direct: {heard: longAgo}, hosted: {heard: longAgo}, relayed: {heard: longAgo}},
-		choice:   choice{active: relayed, shuns: unmeasured, pace: newPace()},
-		search:   search{busy: longAgo, spray: spray{cursor: int(r.tokens.Uint64() % portCount)}},
+		routes:   [routeCount]routeState{direct: {heard: longAgo}, hosted: {heard: longAgo}, relayed: {heard: longAgo}},
+		choice:   choice{active: relayed, avoids: unmeasured, pace: newPace()},
+		search:   search{busy: longAgo, scan: scan{cursor: int(r.tokens.Uint64() % portCount)}},
 	}
 }
 
-// leads reports whether our side decides where the two must not both do so.
-func (l *link) leads() bool { return l.r.self < l.id }
+// controls reports whether our side decides where the two must not both do so, as
+// ICE's controlling agent does.
+func (l *link) controls() bool { return l.r.self < l.id }
 
-// usable reports whether a lane has anywhere to send to.
-func (l *link) usable(w way) bool {
-	if w == hosted {
+// usable reports whether a route has anywhere to send to.
+func (l *link) usable(rt route) bool {
+	if rt == hosted {
 		return l.r.hostFor(l.id) != nil
 	}
-	return w == relayed || l.lanes[w].addr.AddrPort.IsValid()
+	return rt == relayed || l.routes[rt].addr.AddrPort.IsValid()
 }
 
 func (l *link) send(now time.Duration, ch Channel, payload []byte) {
@@ -97,19 +98,19 @@ func (l *link) send(now time.Duration, ch Channel, payload []byte) {
 		l.lastBeat = now
 	}
 	f := frame{channel: ch, body: payload}
-	if now >= l.lanes[l.active].nextProbe || l.urgent > 0 {
+	if now >= l.routes[l.active].nextProbe || l.urgent > 0 {
 		l.attachProbe(now, l.active, &f)
 	}
 	l.spread(now, l.seal(now, &f))
 }
 
-// spread sends a packet on the active lane, and on the others that need a copy.
+// spread sends a packet on the active route, and on the others that need a copy.
 func (l *link) spread(now time.Duration, packet []byte) {
 	l.transmit(now, l.active, packet)
 	everywhere := l.inDoubt(now) || now < l.audit.obliged
-	for w := range ways {
-		if w != l.active && (everywhere || now < l.lanes[w].trialUntil) && l.usable(w) {
-			l.transmit(now, w, packet)
+	for rt := range routeCount {
+		if rt != l.active && (everywhere || now < l.routes[rt].trialUntil) && l.usable(rt) {
+			l.transmit(now, rt, packet)
 		}
 	}
 }
@@ -125,10 +126,10 @@ func (l *link) sealIn(buf []byte, now time.Duration, f *frame) []byte {
 	return buf[:spare+len(b)]
 }
 
-func (l *link) transmit(now time.Duration, w way, packet []byte) {
-	switch w {
+func (l *link) transmit(now time.Duration, rt route, packet []byte) {
+	switch rt {
 	case direct:
-		l.transmitTo(l.lanes[w].addr, packet)
+		l.transmitTo(l.routes[rt].addr, packet)
 	case hosted:
 		if via := l.r.hostFor(l.id); via != nil {
 			l.count(l.r.node.addr, packet)
@@ -154,7 +155,7 @@ func (l *link) count(to wire.Addr, datagram []byte) {
 }
 
 func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, bool) {
-	// A duplicate is opened too: it may be the only sign of life on its lane.
+	// A duplicate is opened too: it may be the only sign of life on its route.
 	plain, counter, ok := l.rx.open(datagram, l.seen.next)
 	if !ok {
 		l.r.dropped.Forged++
@@ -172,7 +173,7 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 	}
 
 	l.stats.PacketsReceived++
-	l.stats.BytesReceived += wireSize(o.addr, len(datagram)+int(bit(o.way != direct, relay.HeaderSize)))
+	l.stats.BytesReceived += wireSize(o.addr, len(datagram)+int(bit(o.route != direct, relay.HeaderSize)))
 	deliver := first && !f.control
 	if deliver {
 		l.use(now)
@@ -180,15 +181,15 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 		l.audit.count(now, &l.audit.total)
 	}
 	if newest {
-		l.believe(now, &f)
+		l.takeState(now, &f)
 	}
-	if o.way == direct && o.addr != l.lanes[direct].addr && newest {
+	if o.route == direct && o.addr != l.routes[direct].addr && newest {
 		l.meet(now, o.addr)
 	}
 	if f.control && len(f.body) > 0 {
 		l.control(now, o, first, f.body)
 	}
-	l.steer(now)
+	l.chooseRoute(now)
 	if first && f.control && len(f.body) > 0 && f.body[0] == opForwarded {
 		return l.forwarded(now, o, f.body)
 	}
@@ -203,57 +204,57 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 	switch op := b[0]; {
 	case op == opPunch || op == opPunched:
 		// Even if it is not the first: that may have been a stranger's copy.
-		if o.way == direct {
+		if o.route == direct {
 			l.punched(now, o.addr, b)
 		}
-	case !first, l.concealed && (op == opNames || op == opSpray || op == opTwin):
-	case op == opNames:
+	case !first, l.concealed && (op == opAddresses || op == opScan || op == opSimOpen):
+	case op == opAddresses:
 		l.name(now, facts(b[1]), b[2:])
 	case op == opForward:
 		l.forward(now, b)
-	case op == opSpray:
-		l.search.spray.until = now + pleaLasts
+	case op == opScan:
+		l.search.scan.until = now + scanLasts
 		l.r.wake(now)
 	case op == opLossy:
-		l.complaints.theirs = now + complaintLasts
-	case op == opTwin:
-		l.twinTold(now, b[1], be.Uint16(b[2:]), time.Duration(be.Uint16(b[4:]))*time.Millisecond)
+		l.lossReports.theirs = now + reportLasts
+	case op == opSimOpen:
+		l.simOpenTold(now, b[1], be.Uint16(b[2:]), time.Duration(be.Uint16(b[4:]))*time.Millisecond)
 	}
 }
 
-// arrive credits a packet to its lane, and reports whether it is new there. A
-// packet from an address that we have no reason to trust has no lane: anyone
+// arrive credits a packet to its route, and reports whether it is new there. A
+// packet from an address that we have no reason to trust has no route: anyone
 // could have copied it.
 func (l *link) arrive(now time.Duration, o origin, counter uint64, f *frame) bool {
-	w, n := o.way, &l.lanes[o.way]
-	usual := w != direct || o.addr == n.addr
+	rt, n := o.route, &l.routes[o.route]
+	usual := rt != direct || o.addr == n.addr
 	if !usual && !l.holes.trusts(o.addr) {
 		return false
 	}
 	fresh, newest := n.seen.add(counter)
 	if fresh && !f.control {
-		l.audit.count(now, &l.audit.got[w])
+		l.audit.count(now, &l.audit.got[rt])
 	}
 	if newest {
 		n.heard = now
 		if usual {
 			n.addrHeard = now
 		}
-		if f.hasProbe && f.probe.way == w {
+		if f.hasProbe && f.probe.route == rt {
 			l.probed(now, f.probe)
 		}
 	}
 	return fresh
 }
 
-// believe takes the far side's state from its newest packet.
-func (l *link) believe(now time.Duration, f *frame) {
+// takeState takes the far side's state from its newest packet.
+func (l *link) takeState(now time.Duration, f *frame) {
 	l.stats.Heard, l.theyHear = now, f.heard
 	if f.hasProbe {
-		l.pace.idle, l.theyShun = f.probe.idle, f.probe.shuns
+		l.pace.idle, l.theyAvoid = f.probe.idle, f.probe.avoids
 		l.audit.oblige(now, f.probe.audit)
 		l.loss.report(f.probe.sent)
-		l.complain(now)
+		l.reportLoss(now)
 	}
 	if !f.control && f.channel != Stream {
 		l.pace.beat(now)
@@ -264,7 +265,7 @@ func (l *link) believe(now time.Duration, f *frame) {
 func (l *link) tick(now time.Duration) time.Duration {
 	if l.resting(now) {
 		l.stopSearch()
-		l.dropStrays(now)
+		l.dropIdle(now)
 		return never
 	}
 	// Punching goes first, since a probe can ride on its messages.

@@ -6,25 +6,25 @@ import (
 )
 
 const (
-	// A receiver complains from the first loss on, and stops below the second.
+	// A receiver reports heavy loss once it is above heavyLoss, until it is below bearableLoss.
 	heavyLoss, bearableLoss = 0.10, 0.07
-	// A complaint outlasts five that are lost in a row.
-	complainEvery, complaintLasts = probeEvery, 6 * probeEvery
+	// A report outlasts five that are lost in a row.
+	reportEvery, reportLasts = probeEvery, 6 * probeEvery
 )
 
-// complaints is what the two sides of a link have said of heavy loss.
-type complaints struct {
+// lossReports is what the two sides of a link have said of heavy loss.
+type lossReports struct {
 	ours   bool
 	next   time.Duration // ours may be repeated
 	theirs time.Duration // stands until then
 }
 
-// complain tells the far side of heavy loss, which only the receiver can measure.
-func (l *link) complain(now time.Duration) {
-	c, share := &l.complaints, l.loss.share()
+// reportLoss tells the far side of heavy loss, which only the receiver can measure.
+func (l *link) reportLoss(now time.Duration) {
+	c, share := &l.lossReports, l.loss.share()
 	c.ours = share > bearableLoss && (c.ours || share > heavyLoss && l.loss.exceeds(heavyLoss/2))
 	if c.ours && !l.pace.idle && now >= c.next {
-		c.next = now + complainEvery*9/10 // probes come a little early as often as late
+		c.next = now + reportEvery*9/10 // probes come a little early as often as late
 		l.sendControl(now, l.active, []byte{opLossy})
 	}
 }

@@ -76,7 +76,7 @@ func retryAfter(tries int) time.Duration {
 }
 
 func (r *Router) tickNode(now time.Duration) time.Duration {
-	next := min(r.tickSTUN(now), r.tickMirrors(now), r.tickScout(now))
+	next := min(r.tickSTUN(now), r.tickServers(now), r.tickUpgrade(now))
 	if now >= r.node.next {
 		r.ask(now)
 	}

@@ -34,7 +34,7 @@ type known struct {
 // If there are MaxNodes, it replaces the last that is not ours.
 func (r *Router) AddNode(now time.Duration, addrs []netip.AddrPort) int {
 	n, k := &r.node, known{greeted: longAgo}
-	for _, a := range addrs[:min(len(addrs), maxMirrors)] {
+	for _, a := range addrs[:min(len(addrs), maxServers)] {
 		k.addrs = append(k.addrs, unmap(a))
 	}
 	i := slices.IndexFunc(n.known, func(x known) bool { return x.addrs[0] == k.addrs[0] })
@@ -117,7 +117,7 @@ func (r *Router) UseNode(now time.Duration, number int) { r.turn(now, number, r.
 func (r *Router) turn(now time.Duration, number int, tcp bool) {
 	n := &r.node
 	n.carriers = newCarriers(n.known[number].addrs)
-	n.addr, n.taken, n.nextScout = wire.Addr{AddrPort: n.all[0].AddrPort, TCP: tcp}, now, now+scoutEvery
+	n.addr, n.taken, n.nextUpgrade = wire.Addr{AddrPort: n.all[0].AddrPort, TCP: tcp}, now, now+upgradeEvery
 	n.key, n.cookie, n.rtt, n.tries, n.held = nil, 0, clock.RTT{}, 0, nil
 	n.stats.Number, n.stats.Bound, n.stats.Rejected = number, false, false
 	for i := range n.known {

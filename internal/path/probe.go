@@ -11,7 +11,7 @@ const (
 	// a second.
 	probeEvery = 500 * time.Millisecond
 	// standbyEvery spaces the probes that all links together send through one
-	// forwarder's standby lanes, so that a large room costs it no more than a small one.
+	// forwarder's standby routes, so that a large room costs it no more than a small one.
 	standbyEvery = time.Second / 3
 	// Probes further apart than slowProbes cannot echo one another, since a held
 	// stamp goes stale. They are answered at once instead, and so sent half as often.
@@ -22,19 +22,19 @@ const (
 	idleAfter = 250 * time.Millisecond
 )
 
-// probeGap is the time between a lane's probes. A link's standbys share one
+// probeGap is the time between a route's probes. A link's standbys share one
 // probe each probeEvery.
-func (l *link) probeGap(now time.Duration, w way) time.Duration {
-	if w == l.active {
+func (l *link) probeGap(now time.Duration, rt route) time.Duration {
+	if rt == l.active {
 		return probeEvery
 	}
 	var gap time.Duration
-	for v := range ways {
-		if v != l.active && l.usable(v) {
+	for other := range routeCount {
+		if other != l.active && l.usable(other) {
 			gap += probeEvery
 		}
 	}
-	if w != direct {
+	if rt != direct {
 		gap = max(gap, standbyEvery*time.Duration(l.r.awake(now)))
 	}
 	if gap > slowProbes {
@@ -43,54 +43,54 @@ func (l *link) probeGap(now time.Duration, w way) time.Duration {
 	return gap
 }
 
-func (l *link) newProbe(now time.Duration, w way) probe {
+func (l *link) newProbe(now time.Duration, rt route) probe {
 	p := probe{
-		way: w, stamp: clock.StampAt(now), idle: now-l.lastBeat >= idleAfter,
-		shuns: l.shuns, audit: now < l.audit.until, sent: l.payloads,
+		route: rt, stamp: clock.StampAt(now), idle: now-l.lastBeat >= idleAfter,
+		avoids: l.avoids, audit: now < l.audit.until, sent: l.payloads,
 	}
-	p.echo, p.echoes = l.lanes[w].ping.Echo(now)
+	p.echo, p.echoes = l.routes[rt].ping.Echo(now)
 	return p
 }
 
-// attachProbe makes f the probe of way w.
-func (l *link) attachProbe(now time.Duration, w way, f *frame) {
-	n := &l.lanes[w]
-	n.every = l.probeGap(now, w)
+// attachProbe makes f the probe of route rt.
+func (l *link) attachProbe(now time.Duration, rt route, f *frame) {
+	n := &l.routes[rt]
+	n.every = l.probeGap(now, rt)
 	n.nextProbe = now + n.every
-	f.hasProbe, f.probe = true, l.newProbe(now, w)
+	f.hasProbe, f.probe = true, l.newProbe(now, rt)
 	f.probe.echoes = f.probe.echoes && n.every <= slowProbes // without an echo, it asks for one
 	l.urgent = max(l.urgent-1, 0)
 }
 
-// probed takes a probe that came by the way that it names.
+// probed takes a probe that came by the route that it names.
 func (l *link) probed(now time.Duration, p probe) {
-	n := &l.lanes[p.way]
+	n := &l.routes[p.route]
 	n.ping.Heard(now, p.stamp)
 	if p.echoes {
-		l.sampled(now, p.way, p.echo)
+		l.sampled(now, p.route, p.echo)
 	}
-	if asked := !p.echoes && n.every > slowProbes || !p.answers && l.resting(now); asked && now >= n.nextAnswer && l.usable(p.way) {
+	if asked := !p.echoes && n.every > slowProbes || !p.answers && l.resting(now); asked && now >= n.nextAnswer && l.usable(p.route) {
 		n.nextAnswer = now + probeEvery
-		f := frame{control: true, hasProbe: true, probe: l.newProbe(now, p.way)}
+		f := frame{control: true, hasProbe: true, probe: l.newProbe(now, p.route)}
 		f.probe.answers = true
-		l.transmit(now, p.way, l.seal(now, &f))
+		l.transmit(now, p.route, l.seal(now, &f))
 	}
 }
 
 // tickProbes sends the probes that have found nothing to ride on.
 func (l *link) tickProbes(now time.Duration) time.Duration {
 	next := never
-	for w := range ways {
-		n := &l.lanes[w]
-		if !l.usable(w) {
+	for rt := range routeCount {
+		n := &l.routes[rt]
+		if !l.usable(rt) {
 			continue
 		}
 		due := n.nextProbe
-		if w == l.active {
+		if rt == l.active {
 			due = max(due, l.lastSend+idleAfter)
 		}
 		if now >= due {
-			l.sendControl(now, w, nil)
+			l.sendControl(now, rt, nil)
 			due = n.nextProbe
 		}
 		next = min(next, due)
@@ -99,8 +99,8 @@ func (l *link) tickProbes(now time.Duration) time.Duration {
 }
 
 // sendControl sends a probe, with a control message if there is one.
-func (l *link) sendControl(now time.Duration, w way, message []byte) {
+func (l *link) sendControl(now time.Duration, rt route, message []byte) {
 	f := frame{control: true, body: message}
-	l.attachProbe(now, w, &f)
-	l.transmit(now, w, l.seal(now, &f))
+	l.attachProbe(now, rt, &f)
+	l.transmit(now, rt, l.seal(now, &f))
 }

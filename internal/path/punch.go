@@ -39,7 +39,7 @@ type puncher struct {
 
 func (p *puncher) restart() { p.round, p.step, p.nextStep = 0, 0, 0 }
 
-// retry gives every way of reaching the member another chance.
+// retry gives every means of reaching the member another chance.
 func (l *link) retry(now time.Duration) {
 	l.holes.restart()
 	for i := range l.holes.named() {
@@ -54,11 +54,11 @@ func (l *link) retry(now time.Duration) {
 
 func (l *link) tickPunching(now time.Duration) time.Duration {
 	p := &l.holes
-	next := l.lanes[direct].heard + directLost
+	next := l.routes[direct].heard + directLost
 	switch {
 	case l.active == direct && now < next:
 		p.restart()
-	case l.outrun(now):
+	case l.passedOver(now):
 		p.restart()
 		next = never // the next probe's tick looks again
 	default:
@@ -68,7 +68,7 @@ func (l *link) tickPunching(now time.Duration) time.Duration {
 		next = p.nextStep
 	}
 	if p.news > 0 && now >= p.nextNews {
-		l.sendNames(now)
+		l.sendAddresses(now)
 	}
 	if p.news > 0 {
 		next = min(next, p.nextNews)
@@ -107,7 +107,7 @@ func (l *link) step(now time.Duration) {
 		l.r.bind(now, l.id)
 	}
 	if p.step%3 == 0 || p.step == 1 && p.round == 0 {
-		l.sendNames(now)
+		l.sendAddresses(now)
 	}
 	p.step++
 	p.stepped, p.nextStep = now, now+stepEvery
@@ -117,23 +117,23 @@ func (l *link) step(now time.Duration) {
 	}
 }
 
-// sendNames takes every lane that may work: news of a move matters most when
+// sendAddresses takes every route that may work: news of a move matters most when
 // some of them do not.
-func (l *link) sendNames(now time.Duration) {
+func (l *link) sendAddresses(now time.Duration) {
 	p := &l.holes
 	p.news, p.nextNews = max(p.news-1, 0), now+stepEvery
-	var buf [2 + maxNames*wire.AddrPortSize]byte
-	f := frame{control: true, body: append(buf[:0], opNames, byte(l.r.facts()))}
+	var buf [2 + maxAddresses*wire.AddrPortSize]byte
+	f := frame{control: true, body: append(buf[:0], opAddresses, byte(l.r.facts()))}
 	if l.concealed {
 		f.body[1] |= byte(isRelayOnly)
 	} else {
-		f.body = l.r.appendNames(f.body, l.mayShareLAN())
+		f.body = l.r.appendAddresses(f.body, l.mayShareLAN())
 	}
 	l.attachProbe(now, relayed, &f)
 	packet := l.seal(now, &f)
-	for w := range ways {
-		if w == l.active || w != direct && l.usable(w) {
-			l.transmit(now, w, packet)
+	for rt := range routeCount {
+		if rt == l.active || rt != direct && l.usable(rt) {
+			l.transmit(now, rt, packet)
 		}
 	}
 }
@@ -163,39 +163,39 @@ func (l *link) punched(now time.Duration, from wire.Addr, b []byte) {
 
 // prove takes an address that has answered the punch sent at stamp.
 func (l *link) prove(now time.Duration, addr wire.Addr, stamp clock.Stamp) {
-	n := &l.lanes[direct]
+	n := &l.routes[direct]
 	if addr != n.addr {
 		if !l.prefers(now, addr) {
 			return
 		}
 		n.addr, n.heard, n.addrHeard, n.gauge = addr, now, now, gauge{}
-		if !l.shunned(direct) && !l.keptOnHost() {
+		if !l.avoided(direct) && !l.keptOnHost() {
 			l.activate(now, direct)
-			l.grace = now + trialTime + 2*l.lanes[relayed].ping.Mean()
+			l.grace = now + trialTime + 2*l.routes[relayed].ping.Mean()
 		}
 	}
-	l.search.fans, l.search.twin.tries = 0, 0
-	delete(l.r.rations, addr.AddrPort.Addr())
+	l.search.pools, l.search.simOpen.tries = 0, 0
+	delete(l.r.probed, addr.AddrPort.Addr())
 	l.sampled(now, direct, stamp)
 	l.r.wake(now)
 }
 
-// prefers reports whether a proved address should take the direct lane's place.
+// prefers reports whether a proved address should take the direct route's place.
 // The two sides must settle on one pair of addresses, or a NAT that sees traffic
 // one way only would forget its hole. So both rank them alike, and between equals
-// the leader stays where it is and the other follows.
+// the controlling side stays where it is and the other follows.
 func (l *link) prefers(now time.Duration, addr wire.Addr) bool {
-	n := &l.lanes[direct]
+	n := &l.routes[direct]
 	switch {
 	case !l.usable(direct) || distance(addr) < distance(n.addr):
 		return true
-	case l.outrun(now):
-		return !l.leads() && n.heard-n.addrHeard > directLost
+	case l.passedOver(now):
+		return !l.controls() && n.heard-n.addrHeard > directLost
 	case l.active != direct:
 		return true
 	}
-	// The lane may seem to work though the member hears only our punches, so the leader does not wait for good.
-	return now-n.addrHeard > l.patience() && (!l.leads() || !l.works(now, direct) || now-n.addrHeard > directLost)
+	// The route may seem to work though the member hears only our punches, so the controlling side does not wait for good.
+	return now-n.addrHeard > l.patience() && (!l.controls() || !l.works(now, direct) || now-n.addrHeard > directLost)
 }
 
 // distance puts a LAN first, and then IPv6, which needs no NAT.

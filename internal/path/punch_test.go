@@ -163,7 +163,7 @@ func TestChangingFactsDoNotFloodTheNode(t *testing.T) {
 	a.frame.Stop()
 	before := w.Sent(a.machine, w.node).Packets
 	for i := range 1000 {
-		names := []byte{opNames, bit(i%2 == 0, byte(isNotProbing))}
+		names := []byte{opAddresses, bit(i%2 == 0, byte(isNotProbing))}
 		packet := b.links[0].seal(w.Now(), &frame{control: true, body: names})
 		a.receive(wire.Addr{AddrPort: b.node.public}, packet[relay.HeaderSize:])
 		w.Run(ms)
@@ -181,7 +181,7 @@ func TestBothSidesSettleOnIPv6(t *testing.T) {
 		w.start()
 		w.await(a, b, Direct, 500*ms)
 		w.holds(a, b, Direct, 40*time.Second)
-		if x, y := a.links[0].lanes[direct].addr.AddrPort, b.links[0].lanes[direct].addr.AddrPort; x != b.local[1] || y != a.local[1] {
+		if x, y := a.links[0].routes[direct].addr.AddrPort, b.links[0].routes[direct].addr.AddrPort; x != b.local[1] || y != a.local[1] {
 			t.Errorf("seed %d: they use %v and %v", seed, x, y)
 		}
 	}

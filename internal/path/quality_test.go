@@ -71,7 +71,7 @@ func TestStandbyIsMeasuredInAFullRoom(t *testing.T) {
 	w.connect()
 	w.play(100 * ms)
 	w.Run(5 * time.Second)
-	standby := &a.links[0].lanes[relayed]
+	standby := &a.links[0].routes[relayed]
 	standby.gauge = gauge{}
 	if packets, _ := w.rate(a.machine, w.node, 30); packets >= 6 || (standby.ping.Mean()-100*ms).Abs() > ms {
 		t.Errorf("%.1f packets a second to the node, and a round trip of %v", packets, standby.ping.Mean())

@@ -11,7 +11,7 @@ const restAfter = time.Second
 
 // SetQuiet lets a link rest while neither side sends on it: it then answers, but
 // sends no probe or punch of its own. Its Route stays as it was, and Heard stands
-// still. The first payload wakes it, and takes every lane, since holes may have
+// still. The first payload wakes it, and takes every route, since holes may have
 // closed meanwhile. Without a link, the call does nothing.
 func (r *Router) SetQuiet(now time.Duration, id wire.ID, quiet bool) {
 	l := r.byID[id]
@@ -19,7 +19,7 @@ func (r *Router) SetQuiet(now time.Duration, id wire.ID, quiet bool) {
 		return
 	}
 	if !quiet && l.resting(now) {
-		l.rouse(now)
+		l.wakeUp(now)
 	}
 	l.quiet = quiet
 	r.wake(now)
@@ -30,12 +30,12 @@ func (l *link) resting(now time.Duration) bool { return l.quiet && now-l.used >=
 // use notes a payload in either direction.
 func (l *link) use(now time.Duration) {
 	if l.resting(now) {
-		l.rouse(now)
+		l.wakeUp(now)
 	}
 	l.used = now
 }
 
-func (l *link) rouse(now time.Duration) {
+func (l *link) wakeUp(now time.Duration) {
 	l.theyHear, l.began, l.sure = 0, now, now
 	if l.worked() { // a search that has failed would fail again
 		l.holes.restart()

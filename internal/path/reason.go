@@ -35,7 +35,7 @@ func (l *link) reason(now time.Duration) Reason {
 		return NoReason
 	case either&isRelayOnly != 0:
 		return RelayOnly
-	case l.outrun(now):
+	case l.passedOver(now):
 		return RelayFaster
 	case either&isOnTCP != 0:
 		return UDPBlocked

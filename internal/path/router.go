@@ -72,10 +72,10 @@ type Router struct {
 
 	local   []netip.AddrPort
 	mapped  netip.AddrPort
-	mirrors []mirror
+	servers []stunServer
 	sockets sockets
-	fan     fan
-	rations map[netip.Addr]ration
+	pool    pool
+	probed  map[netip.Addr]probing
 
 	node      nodeLink
 	host      wire.ID
@@ -100,7 +100,7 @@ func New(c Config) *Router {
 		options: facts(bit(c.RelayOnly, byte(isRelayOnly)) | bit(c.NoProbing, byte(isNotProbing))),
 		out:     c.Out,
 		entropy: c.Entropy,
-		rations: make(map[netip.Addr]ration),
+		probed:  make(map[netip.Addr]probing),
 		byID:    make(map[wire.ID]*link),
 	}
 	var seed [32]byte
@@ -109,14 +109,14 @@ func New(c Config) *Router {
 	}
 	r.tokens = rand.NewChaCha8(seed)
 	node := []netip.AddrPort{unmap(c.Node)}
-	for _, a := range c.NodeAlso[:min(len(c.NodeAlso), maxMirrors)] {
+	for _, a := range c.NodeAlso[:min(len(c.NodeAlso), maxServers)] {
 		node = append(node, unmap(a))
 	}
 	r.node = nodeLink{carriers: newCarriers(node), known: []known{{addrs: node, greeted: longAgo}}, addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: longAgo}
 	if !c.RelayOnly {
-		for _, a := range slices.Concat(node[1:], c.STUN[:min(len(c.STUN), maxMirrors)]) {
+		for _, a := range slices.Concat(node[1:], c.STUN[:min(len(c.STUN), maxServers)]) {
 			if unmap(a).Addr().Is4() || r.hasIPv6() {
-				r.mirrors = append(r.mirrors, mirror{addr: wire.Addr{AddrPort: unmap(a)}, token: r.tokens.Uint64()})
+				r.servers = append(r.servers, stunServer{addr: wire.Addr{AddrPort: unmap(a)}, token: r.tokens.Uint64()})
 			}
 		}
 	}
@@ -184,7 +184,7 @@ func (r *Router) Remove(id wire.ID) {
 	delete(r.byID, id)
 	r.byIndex[l.ours.index] = nil
 	r.links = slices.DeleteFunc(r.links, func(x *link) bool { return x == l })
-	l.closeFan()
+	l.closePool()
 	r.sweep()
 }
 
@@ -219,7 +219,7 @@ func (r *Router) Receive(now time.Duration, from wire.Addr, datagram []byte) (De
 	case !r.sockets.has(from.Socket): // it has been released, and an answer would open it again
 	case kind == wire.KindSealed && r.relayOnly(): // to act on it would show that we are here
 	case kind == wire.KindSealed:
-		return r.receiveSealed(now, origin{way: direct, addr: from}, datagram)
+		return r.receiveSealed(now, origin{route: direct, addr: from}, datagram)
 	case wire.IsSTUN(datagram):
 		r.receiveSTUN(now, from, datagram)
 	case kind != wire.KindRelayed && kind != wire.KindStream && kind != wire.KindRelay:
@@ -228,7 +228,7 @@ func (r *Router) Receive(now time.Duration, from wire.Addr, datagram []byte) (De
 		r.dropped.Forged++
 	case r.node.rank(from) < 0 && kind != wire.KindRelay: // from the node that we have left
 	case kind == wire.KindRelayed:
-		return r.receiveForwarded(now, origin{way: relayed, addr: from}, datagram)
+		return r.receiveForwarded(now, origin{route: relayed, addr: from}, datagram)
 	case kind == wire.KindStream:
 		return Delivery{From: wire.Node, Payload: datagram[1:]}, true
 	default:
@@ -239,7 +239,7 @@ func (r *Router) Receive(now time.Duration, from wire.Addr, datagram []byte) (De
 
 // origin is where a sealed packet came from.
 type origin struct {
-	way    way
+	route  route
 	addr   wire.Addr // of the last hop
 	sender wire.ID   // as its forwarder says, if it had one
 }
@@ -263,9 +263,9 @@ func (r *Router) receiveSealed(now time.Duration, o origin, datagram []byte) (De
 		return Delivery{}, false
 	}
 	switch l := r.byIndex[datagram[1]]; {
-	case l == nil || o.way != direct && o.sender != l.id:
+	case l == nil || o.route != direct && o.sender != l.id:
 		r.dropped.Forged++
-	case l.concealed && o.way == direct: // to act on it would show that we are here
+	case l.concealed && o.route == direct: // to act on it would show that we are here
 	case l.accepted: // if not, it has merely overtaken its key share
 		return l.receive(now, o, datagram)
 	}

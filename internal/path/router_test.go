@@ -56,7 +56,7 @@ func (w *world) record(a, b *peer) (packets [][]byte) {
 
 func TestForgeriesAndReplaysAreCounted(t *testing.T) {
 	w, a, b := homes(t, 1, fair)
-	packets, usual := w.record(a, b), b.links[0].lanes[direct].addr
+	packets, usual := w.record(a, b), b.links[0].routes[direct].addr
 	stranger := wire.Addr{AddrPort: netip.MustParseAddrPort("203.0.113.9:9")}
 	var want Dropped
 	for _, p := range packets {
@@ -76,7 +76,7 @@ func TestForgeriesAndReplaysAreCounted(t *testing.T) {
 	b.receive(b.node.addr, passedOn)
 	want.Forged++
 
-	a.receive(a.links[0].lanes[direct].addr, bytes.Clone(packets[0]))
+	a.receive(a.links[0].routes[direct].addr, bytes.Clone(packets[0]))
 	if b.Dropped() != want || a.Dropped() != (Dropped{Forged: 1}) {
 		t.Errorf("dropped %+v, want %+v; of a reflection, %+v", b.Dropped(), want, a.Dropped())
 	}
@@ -158,7 +158,7 @@ func FuzzReceive(f *testing.F) {
 	w.add(simnet.Public).admit()
 	w.Run(time.Second)
 	f.Fuzz(func(t *testing.T, datagram []byte, fromNode bool) {
-		from := b.links[0].lanes[direct].addr
+		from := b.links[0].routes[direct].addr
 		if fromNode {
 			from = b.node.addr
 		}
@@ -174,9 +174,9 @@ func FuzzReceive(f *testing.F) {
 
 // FuzzFrame plays a member, which can seal anything.
 func FuzzFrame(f *testing.F) {
-	names := wire.AppendAddrPort([]byte{opNames, 0}, netip.MustParseAddrPort("192.168.77.2:9"))
+	names := wire.AppendAddrPort([]byte{opAddresses, 0}, netip.MustParseAddrPort("192.168.77.2:9"))
 	punch := make([]byte, punchSize-1)
-	for _, body := range [][]byte{nil, names, {opSpray}, {opForward, 0, 0, 0, 1, wire.KindStream, 1}, {opForwarded, 0, 0, 0, 3, wire.KindSealed, 0}, {opTwin, 1, 9, 9, 0, 50}, append([]byte{opPunch}, punch...), append([]byte{opPunched}, punch...)} {
+	for _, body := range [][]byte{nil, names, {opScan}, {opForward, 0, 0, 0, 1, wire.KindStream, 1}, {opForwarded, 0, 0, 0, 3, wire.KindSealed, 0}, {opSimOpen, 1, 9, 9, 0, 50}, append([]byte{opPunch}, punch...), append([]byte{opPunched}, punch...)} {
 		for _, fr := range []frame{{channel: game}, {control: true}, {control: true, hasProbe: true}} {
 			fr.body = body
 			f.Add(fr.append(nil), true)
@@ -219,7 +219,7 @@ func BenchmarkSendReceive(b *testing.B) {
 	w, x, y := homes(b, 1, fair)
 	var out tap
 	x.out, y.out = &out, &out
-	now, from := w.Now(), y.links[0].lanes[direct].addr
+	now, from := w.Now(), y.links[0].routes[direct].addr
 	b.ReportAllocs()
 	for b.Loop() {
 		x.Send(now, y.self, game, x.payload[:])

@@ -31,10 +31,10 @@ type search struct {
 	since time.Duration // when this series of tries was allowed
 	busy  time.Duration // when a try was last under way
 
-	fans    int
-	nextFan time.Duration
-	spray   spray
-	twin    twin
+	pools    int
+	nextPool time.Duration
+	scan     scan
+	simOpen  simOpen
 }
 
 // restart follows a move.
@@ -45,16 +45,16 @@ func (s *search) restart(now time.Duration) {
 
 // allow grants a new series of tries.
 func (s *search) allow(now time.Duration) {
-	s.since, s.fans, s.twin.tries = now, 0, 0
+	s.since, s.pools, s.simOpen.tries = now, 0, 0
 }
 
-// worked reports whether the direct lane has answered since either side moved.
-func (l *link) worked() bool { return l.lanes[direct].answered > l.search.moved }
+// worked reports whether the direct route has answered since either side moved.
+func (l *link) worked() bool { return l.routes[direct].answered > l.search.moved }
 
 func (l *link) searchable(now time.Duration) bool {
 	ours, theirs := l.r.node.public.Addr(), l.observed().Addr()
 	switch {
-	case l.worked() && now-l.lanes[direct].answered < searchAgain:
+	case l.worked() && now-l.routes[direct].answered < searchAgain:
 		return false
 	case !l.holes.told || now-l.stats.Heard > directLost || (l.r.facts()|l.holes.theirs)&(isRelayOnly|isOnTCP) != 0:
 		return false
@@ -64,13 +64,13 @@ func (l *link) searchable(now time.Duration) bool {
 }
 
 func (l *link) tickSearch(now time.Duration) time.Duration {
-	l.dropStrays(now - strayAfter)
+	l.dropIdle(now - socketIdle)
 	if !l.searchable(now) {
 		l.stopSearch()
 		return never
 	}
-	begin := l.search.since + searchAfter + 2*l.lanes[relayed].ping.Mean()
-	next := min(l.tickTwin(now, begin), l.tickFan(now, begin), l.tickSpray(now))
+	begin := l.search.since + searchAfter + 2*l.routes[relayed].ping.Mean()
+	next := min(l.tickSimOpen(now, begin), l.tickPool(now, begin), l.tickScan(now))
 	if next != never {
 		l.search.busy = now
 	}
@@ -78,8 +78,8 @@ func (l *link) tickSearch(now time.Duration) time.Duration {
 }
 
 func (l *link) stopSearch() {
-	l.search.twin.socket, l.search.spray.until = 0, 0
-	l.closeFan()
+	l.search.simOpen.socket, l.search.scan.until = 0, 0
+	l.closePool()
 }
 
 // open makes our NAT expect packets from an address.

@@ -72,20 +72,20 @@ func TestProbingIsPacedCappedAndAimed(t *testing.T) {
 	w.shapeBoth(a.machine, b.machine, dead)
 	w.start()
 	for range 60 {
-		b.links[0].search.fans = 0 // it never stops asking
-		if packets, _ := w.rate(a.machine, b.machine, 1); packets > 530+fanSize {
+		b.links[0].search.pools = 0 // it never stops asking
+		if packets, _ := w.rate(a.machine, b.machine, 1); packets > 530+poolSize {
 			t.Fatalf("%v packets in the second before %v", packets, w.Now())
 		}
 	}
-	if n := w.Sent(a.machine, b.machine).Packets; n < maxSpray || n > maxSpray+2*fanSize+100 {
-		t.Errorf("%d packets in all, want about %d", n, maxSpray)
+	if n := w.Sent(a.machine, b.machine).Packets; n < maxScan || n > maxScan+2*poolSize+100 {
+		t.Errorf("%d packets in all, want about %d", n, maxScan)
 	}
 	if n := w.Sent(a.machine, bystander).Packets; n > namedPunches {
 		t.Errorf("%d packets to an address that the node has not seen", n)
 	}
 }
 
-func TestLinksShareOneFan(t *testing.T) {
+func TestLinksShareOnePool(t *testing.T) {
 	w := newWorld(t, 1, fair)
 	a := w.add(simnet.Symmetric)
 	for range 7 {
@@ -99,7 +99,7 @@ func TestLinksShareOneFan(t *testing.T) {
 	}, 15*time.Second) {
 		t.Error("not all direct")
 	}
-	if w.Run(5 * time.Second); most > fanSize+3*7 || a.machine.Sockets() != 7 {
+	if w.Run(5 * time.Second); most > poolSize+3*7 || a.machine.Sockets() != 7 {
 		t.Errorf("%d sockets at most, and %d in the end", most, a.machine.Sockets())
 	}
 }

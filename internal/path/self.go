@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	maxLocal = 8
-	maxNames = 12
+	maxLocal     = 8
+	maxAddresses = 12
 	// announcements of a change are sent, since nothing acknowledges them. A link
 	// that is not direct repeats the news in every round of punching anyway.
 	announcements = 3
@@ -56,7 +56,7 @@ func (r *Router) nat() natKind {
 	if r.relayOnly() || slices.ContainsFunc(r.local, func(a netip.AddrPort) bool { return a.Port() == public.Port() }) {
 		kind = likelyCone
 	}
-	for _, m := range r.mirrors {
+	for _, m := range r.servers {
 		switch {
 		case !m.seen.IsValid() || m.seen.Addr() != public.Addr(): // not through the same NAT
 		case m.seen != public:
@@ -74,7 +74,7 @@ func (r *Router) SetLocal(now time.Duration, local []netip.AddrPort) {
 		return
 	}
 	r.local = slices.Clone(local)
-	clear(r.rations) // only here, as the node's word that we have moved may be false
+	clear(r.probed) // only here, as the node's word that we have moved may be false
 	r.moved(now)
 	r.ask(now) // the node may see us elsewhere too
 }
@@ -104,8 +104,8 @@ func (r *Router) seenAt(now time.Duration, public netip.AddrPort) {
 
 // moved starts every search afresh, since each hole went with the old address.
 func (r *Router) moved(now time.Duration) {
-	for i, m := range r.mirrors {
-		r.mirrors[i] = mirror{addr: m.addr, token: m.token}
+	for i, m := range r.servers {
+		r.servers[i] = stunServer{addr: m.addr, token: m.token}
 	}
 	for _, l := range r.links {
 		l.retry(now)
@@ -133,7 +133,7 @@ func (r *Router) beside(ip netip.Addr) bool {
 
 // mayShareLAN reports whether the node sees the member beside us, or a private address has answered.
 func (l *link) mayShareLAN() bool {
-	return l.r.beside(l.observed().Addr()) || isPrivate(l.lanes[direct].addr.AddrPort.Addr())
+	return l.r.beside(l.observed().Addr()) || isPrivate(l.routes[direct].addr.AddrPort.Addr())
 }
 
 // sharedSpace is for carriers' NATs (RFC 6598), and is used by overlay networks too.
@@ -141,15 +141,15 @@ var sharedSpace = netip.MustParsePrefix("100.64.0.0/10")
 
 func isPrivate(ip netip.Addr) bool { return ip.IsPrivate() || sharedSpace.Contains(ip) }
 
-// appendNames appends the addresses at which we may be reached, likeliest first. The private ones are
+// appendAddresses appends the addresses at which we may be reached, likeliest first. The private ones are
 // only for a neighbour, as RFC 8828 asks.
-func (r *Router) appendNames(b []byte, neighbour bool) []byte {
+func (r *Router) appendAddresses(b []byte, neighbour bool) []byte {
 	if r.relayOnly() {
 		return b
 	}
-	names := make([]netip.AddrPort, 0, maxNames)
+	names := make([]netip.AddrPort, 0, maxAddresses)
 	add := func(a netip.AddrPort) {
-		if a.IsValid() && (neighbour || !isPrivate(a.Addr()) || a == r.node.public) && len(names) < maxNames && !slices.Contains(names, a) {
+		if a.IsValid() && (neighbour || !isPrivate(a.Addr()) || a == r.node.public) && len(names) < maxAddresses && !slices.Contains(names, a) {
 			names, b = append(names, a), wire.AppendAddrPort(b, a)
 		}
 	}
@@ -158,7 +158,7 @@ func (r *Router) appendNames(b []byte, neighbour bool) []byte {
 	for _, a := range r.local {
 		add(a)
 	}
-	for _, m := range r.mirrors {
+	for _, m := range r.servers {
 		if m.seen.Addr() != r.node.public.Addr() { // another port there is open to that server alone
 			add(m.seen)
 		}

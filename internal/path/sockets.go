@@ -3,12 +3,12 @@ package path
 import "time"
 
 const (
-	// maxSockets bounds the extra sockets of all links together: one fan, and
+	// maxSockets bounds the extra sockets of all links together: one pool, and
 	// those that links have found a hole with or are trying.
-	maxSockets = fanSize + maxLinks
-	// strayAfter is how long a socket that is not the direct lane's is kept
+	maxSockets = poolSize + maxLinks
+	// socketIdle is how long a socket that is not the direct route's is kept
 	// without a packet: longer than a member's patience with it.
-	strayAfter = 3 * time.Second
+	socketIdle = 3 * time.Second
 )
 
 // sockets knows which extra sockets are open. Numbers go round, so that a packet
@@ -43,12 +43,12 @@ func (r *Router) sweep() {
 		return
 	}
 	var used [1 + maxSockets]bool
-	for _, number := range r.fan.sockets[:r.fan.opened] {
+	for _, number := range r.pool.sockets[:r.pool.opened] {
 		used[number] = true
 	}
 	for _, l := range r.links {
-		used[l.lanes[direct].addr.Socket], used[l.search.twin.socket] = true, true
-		for i := twinSlot; i < slots; i++ {
+		used[l.routes[direct].addr.Socket], used[l.search.simOpen.socket] = true, true
+		for i := simOpenSlot; i < slots; i++ {
 			used[l.holes.candidates[i].addr.Socket] = true
 		}
 	}
@@ -61,11 +61,11 @@ func (r *Router) sweep() {
 	}
 }
 
-// dropStrays forgets the candidates on extra sockets that have been silent since
+// dropIdle forgets the candidates on extra sockets that have been silent since
 // a time.
-func (l *link) dropStrays(since time.Duration) {
-	for i := twinSlot; i < slots; i++ {
-		if c := &l.holes.candidates[i]; c.addr.Socket > 0 && c.used <= since && c.addr != l.lanes[direct].addr {
+func (l *link) dropIdle(since time.Duration) {
+	for i := simOpenSlot; i < slots; i++ {
+		if c := &l.holes.candidates[i]; c.addr.Socket > 0 && c.used <= since && c.addr != l.routes[direct].addr {
 			*c = candidate{}
 		}
 	}

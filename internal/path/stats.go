@@ -73,11 +73,11 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 		return LinkStats{}
 	}
 	s := l.stats
-	rtt := &l.lanes[l.active].ping
+	rtt := &l.routes[l.active].ping
 	s.RTT, s.Jitter, s.Loss = rtt.Mean(), rtt.Jitter(), l.loss.share()
-	s.Lossy = now < l.complaints.theirs
+	s.Lossy = now < l.lossReports.theirs
 	if now-max(s.Heard, l.began) < silence || l.resting(now) {
-		s.Route = [ways]Route{direct: Direct, hosted: Host, relayed: Relay}[l.active]
+		s.Route = [routeCount]Route{direct: Direct, hosted: Host, relayed: Relay}[l.active]
 	}
 	if s.Route == Relay && (r.node.addr.TCP || l.holes.theirs&isOnTCP != 0) {
 		s.Route = RelayTCP

@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	maxMirrors = 4 // of each sort
-	// A mirror is a luxury, so it gets a few tries and is then left alone.
-	mirrorTries = 5
-	mirrorRetry = 200 * time.Millisecond
+	maxServers = 4 // of each sort
+	// Another server is a luxury, so it gets a few tries and is then left alone.
+	serverTries = 5
+	serverRetry = 200 * time.Millisecond
 )
 
-// stunClient asks the node for our public address at launch, before there is a
+// stunClient asks the node for our public address at the start, before there is a
 // ticket. Later the answers to binds, which are signed, keep that up to date.
 //
 // A transaction ID is [8 token][4 microseconds at sending], so that the answer
@@ -27,8 +27,8 @@ type stunClient struct {
 	next    time.Duration
 }
 
-// mirror is another place to ask: a STUN server, or the node in the other family.
-type mirror struct {
+// stunServer is another place to ask: a STUN server, or the node in the other family.
+type stunServer struct {
 	addr  wire.Addr
 	token uint64 // never the node's nonce, with which a server could pose as the node
 	seen  netip.AddrPort
@@ -58,15 +58,15 @@ func (r *Router) tickSTUN(now time.Duration) time.Duration {
 	return c.next
 }
 
-func (r *Router) tickMirrors(now time.Duration) time.Duration {
+func (r *Router) tickServers(now time.Duration) time.Duration {
 	next := never
-	for i := range r.mirrors {
-		m := &r.mirrors[i]
-		if m.seen.IsValid() || m.tries == mirrorTries {
+	for i := range r.servers {
+		m := &r.servers[i]
+		if m.seen.IsValid() || m.tries == serverTries {
 			continue
 		}
 		if now >= m.next {
-			m.tries, m.next = m.tries+1, now+mirrorRetry
+			m.tries, m.next = m.tries+1, now+serverRetry
 			r.sendSTUN(now, m.addr, m.token)
 		}
 		next = min(next, m.next)
@@ -85,7 +85,7 @@ func (r *Router) receiveSTUN(now time.Duration, from wire.Addr, datagram []byte)
 	switch {
 	case from.Socket > 0:
 		for _, l := range r.links {
-			l.twinSeen(now, token, public)
+			l.simOpenSeen(now, token, public)
 		}
 	case token == n.nonce && n.rank(from) >= 0:
 		if from == n.addr && !n.stats.Public.IsValid() {
@@ -94,13 +94,13 @@ func (r *Router) receiveSTUN(now time.Duration, from wire.Addr, datagram []byte)
 			n.rtt.Add(time.Duration(int32(uint32(now.Microseconds())-be.Uint32(id[8:]))) * time.Microsecond)
 		}
 	default:
-		r.mirrored(now, from, token, public)
+		r.serverAnswered(now, from, token, public)
 	}
 }
 
-func (r *Router) mirrored(now time.Duration, from wire.Addr, token uint64, public netip.AddrPort) {
-	for i := range r.mirrors {
-		if m := &r.mirrors[i]; m.addr == from && m.token == token {
+func (r *Router) serverAnswered(now time.Duration, from wire.Addr, token uint64, public netip.AddrPort) {
+	for i := range r.servers {
+		if m := &r.servers[i]; m.addr == from && m.token == token {
 			if !m.seen.IsValid() {
 				m.seen = public
 				r.announce(now)

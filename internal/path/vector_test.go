@@ -30,25 +30,25 @@ func TestSealVector(t *testing.T) {
 func TestFrameVectors(t *testing.T) {
 	control := func(op byte, rest string) frame { return frame{control: true, body: append([]byte{op}, rest...)} }
 	address := string(wire.AppendAddrPort(nil, netip.MustParseAddrPort("192.0.2.1:7654")))
-	names := func(f facts) frame { return control(opNames, string([]byte{byte(f)})+address) }
+	names := func(f facts) frame { return control(opAddresses, string([]byte{byte(f)})+address) }
 	for description, f := range map[string]frame{
-		"frame: abc on channel 1, heard on the direct way":  {channel: 1, heard: 1 << direct, body: []byte("abc")},
-		"frame: abc on channel 4, heard through the host":   {channel: 4, heard: 1 << hosted, body: []byte("abc")},
-		"frame: a piece, heard through the relay":           {channel: Stream, heard: 1 << relayed, body: []byte("\x00abc")},
-		"probe: of the relay, with an echo, in answer":      {control: true, hasProbe: true, body: []byte{}, probe: probe{way: relayed, stamp: 1, echo: 2, sent: 3, echoes: true, answers: true}},
-		"probe: idle, and shunning the host":                {control: true, hasProbe: true, body: []byte{}, probe: probe{idle: true, shuns: 1 << hosted}},
-		"probe: asking for an audit, with abc on channel 3": {channel: 3, hasProbe: true, body: []byte("abc"), probe: probe{audit: true}},
-		"control: punch, with token 12345678 and stamp 1":   control(opPunch, "12345678\x00\x01"),
-		"control: punched":                              control(opPunched, "12345678\x00\x01"),
-		"control: names, likely a cone, relay-only":     names(isRelayOnly | facts(likelyCone)<<natShift),
-		"control: names, likely symmetric, not probing": names(isNotProbing | facts(likelySymmetric)<<natShift),
-		"control: names, a cone, on TCP":                names(isOnTCP | facts(cone)<<natShift),
-		"control: names, symmetric":                     names(facts(symmetric) << natShift),
-		"control: spray":                                control(opSpray, ""),
-		"control: lossy":                                control(opLossy, ""),
-		"control: twin, try 1 from port 7654 in 50 ms":  control(opTwin, "\x01\x1d\xe6\x00\x32"),
-		"control: forward a piece to member 2":          control(opForward, "\x00\x00\x00\x02\x81\x00abc"),
-		"control: forwarded, a piece from member 3":     control(opForwarded, "\x00\x00\x00\x03\x81\x00abc"),
+		"frame: abc on channel 1, heard on the direct route": {channel: 1, heard: 1 << direct, body: []byte("abc")},
+		"frame: abc on channel 4, heard through the host":    {channel: 4, heard: 1 << hosted, body: []byte("abc")},
+		"frame: a piece, heard through the relay":            {channel: Stream, heard: 1 << relayed, body: []byte("\x00abc")},
+		"probe: of the relay, with an echo, in answer":       {control: true, hasProbe: true, body: []byte{}, probe: probe{route: relayed, stamp: 1, echo: 2, sent: 3, echoes: true, answers: true}},
+		"probe: idle, and avoiding the host":                {control: true, hasProbe: true, body: []byte{}, probe: probe{idle: true, avoids: 1 << hosted}},
+		"probe: asking for an audit, with abc on channel 3":  {channel: 3, hasProbe: true, body: []byte("abc"), probe: probe{audit: true}},
+		"control: punch, with token 12345678 and stamp 1":    control(opPunch, "12345678\x00\x01"),
+		"control: punched":                                          control(opPunched, "12345678\x00\x01"),
+		"control: names, likely a cone, relay-only":                 names(isRelayOnly | facts(likelyCone)<<natShift),
+		"control: names, likely symmetric, not probing":             names(isNotProbing | facts(likelySymmetric)<<natShift),
+		"control: names, a cone, on TCP":                            names(isOnTCP | facts(cone)<<natShift),
+		"control: names, symmetric":                                 names(facts(symmetric) << natShift),
+		"control: scan":                                             control(opScan, ""),
+		"control: lossy":                                            control(opLossy, ""),
+		"control: simultaneous open, try 1 from port 7654 in 50 ms": control(opSimOpen, "\x01\x1d\xe6\x00\x32"),
+		"control: forward a piece to member 2":                      control(opForward, "\x00\x00\x00\x02\x81\x00abc"),
+		"control: forwarded, a piece from member 3":                 control(opForwarded, "\x00\x00\x00\x03\x81\x00abc"),
 	} {
 		var got frame
 		if !got.parse(vector.Pin(t, description, f.append(nil))) || !reflect.DeepEqual(got, f) {

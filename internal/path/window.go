@@ -15,17 +15,17 @@ type window struct {
 
 // add notes n. It reports whether n is new and recent enough to be sure of
 // that, and whether it is the highest so far.
-func (w *window) add(n uint64) (fresh, newest bool) {
-	if newest = n >= w.next; newest {
-		first := (w.next + 63) / 64
+func (rt *window) add(n uint64) (fresh, newest bool) {
+	if newest = n >= rt.next; newest {
+		first := (rt.next + 63) / 64
 		for i := first; i <= n/64 && i < first+windowWords; i++ {
-			w.seen[i%windowWords] = 0
+			rt.seen[i%windowWords] = 0
 		}
-		w.next = n + 1
-	} else if w.next-n > windowSize {
+		rt.next = n + 1
+	} else if rt.next-n > windowSize {
 		return false, false
 	}
-	word, bit := &w.seen[n/64%windowWords], uint64(1)<<(n%64)
+	word, bit := &rt.seen[n/64%windowWords], uint64(1)<<(n%64)
 	fresh = *word&bit == 0
 	*word |= bit
 	return fresh, newest

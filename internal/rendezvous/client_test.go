@@ -17,12 +17,12 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// meet takes a joiner to the host's door, through the relay.
+// meet takes a joiner to the host, through the relay.
 func meet(t *testing.T, joiner, host *peer, contacts []signalling.Contact) (a, b *stream.Conn) {
 	t.Helper()
 	contact := contacts[0]
 	if contact != (signalling.Contact{ID: host.id, Identity: wire.IdentityOf(host.key)}) {
-		t.Fatalf("the door is %v", contact)
+		t.Fatalf("the contact is %v", contact)
 	}
 	return must(joiner.streams.Dial(soon(t), contact.ID, contact.Identity)), must(host.streams.Accept(soon(t)))
 }
@@ -110,7 +110,7 @@ func TestTwoLineagesContend(t *testing.T) {
 		t.Fatal("a living lineage lost its code")
 	}
 	if contacts := must(joiner.client.Knock(soon(t), codeOf(room))); len(contacts) != 1 || contacts[0].ID != first.id {
-		t.Fatalf("the doors are %v", contacts)
+		t.Fatalf("the contacts are %v", contacts)
 	}
 	first.locked(func(time.Duration) { // which freezes it
 		eventually(t, "the code passes on", func() bool { return !held() })

@@ -34,7 +34,7 @@ func TestACodeAloneCannotClaimARoom(t *testing.T) {
 		}
 	}
 	if contact := must(stranger.connect(t).client.Knock(soon(t), codeOf(room))); contact[0].ID != host.id {
-		t.Errorf("the doors are %v", contact)
+		t.Errorf("the contacts are %v", contact)
 	}
 }
 
@@ -143,7 +143,7 @@ func TestAHiddenPeersAddressIsToldToNobody(t *testing.T) {
 		p.hidden = c.hidden
 		if p.connect(t); c.knocks {
 			if must(p.client.Knock(soon(t), codeOf(room))); told(p) {
-				t.Errorf("at the door: %+v", c)
+				t.Errorf("as a joiner: %+v", c)
 			}
 		}
 		if check(t, p.register(t, room, false)); told(p) == c.hidden {

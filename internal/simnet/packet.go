@@ -68,7 +68,7 @@ func (m *Machine) SendShort(to wire.Addr, datagram []byte, ttl int) {
 	delays, copies := l.shaper.Fate()
 	if !to.TCP {
 		for _, delay := range delays[:copies] {
-			n.launch(h, datagram, n.now+delay)
+			n.schedule(h, datagram, n.now+delay)
 		}
 		return
 	}
@@ -77,7 +77,7 @@ func (m *Machine) SendShort(to wire.Addr, datagram []byte, ttl int) {
 		departs += lossNotice + 2*l.conditions.Delay
 	}
 	l.lastTCP = max(l.lastTCP, departs+delays[0])
-	n.launch(h, datagram, l.lastTCP)
+	n.schedule(h, datagram, l.lastTCP)
 }
 
 func (m *Machine) routeUDP(h *header, s *socket, target *Machine, ttl int) (ok bool) {
@@ -114,7 +114,7 @@ func (m *Machine) routeTCP(h *header, target *Machine) bool {
 	return true
 }
 
-func (n *Network) launch(h header, datagram []byte, arrives time.Duration) {
+func (n *Network) schedule(h header, datagram []byte, arrives time.Duration) {
 	if len(n.spare) == 0 {
 		p := &packet{data: make([]byte, 0, wire.MaxDatagram)}
 		p.timer = n.NewTimer(func() {

@@ -32,7 +32,7 @@ func (out scrape) node(source Source, ready bool) {
 	out.gauge("rooms_limit", "The setting max.rooms.", source.Limits.Rooms)
 	out.gauge("public_rooms", "Rooms that are listed.", s.PublicRooms)
 	out.gauge("members", "Peers in a room.", s.Members)
-	out.gauge("joiners", "Peers at a room's door.", s.Joiners)
+	out.gauge("joiners", "Peers that have asked to join a room.", s.Joiners)
 	out.gauge("seekers", "Peers that wait for a quick match.", s.Seekers)
 	out.counter("redirects_total", "Peers sent on to another node.", s.Redirects)
 	out.byReason("refusals_total", "Requests that were refused.", s.Refused)

@@ -9,7 +9,7 @@ import (
 )
 
 // misled returns a peer whose node, like one that an invitation names, says what
-// it likes of where the other member is. That member never stops asking for a spray.
+// it likes of where the other member is. That member never stops asking for a scan.
 func misled(t *testing.T, nat simnet.NAT) (w *world, a *peer, seeAt func(netip.AddrPort, time.Duration)) {
 	w = newWorld(t, 1, fair)
 	a, b := w.add(nat), w.add(simnet.PortRestricted)
@@ -19,9 +19,9 @@ func misled(t *testing.T, nat simnet.NAT) (w *world, a *peer, seeAt func(netip.A
 	return w, a, func(at netip.AddrPort, d time.Duration) {
 		a.links[0].observe(w.Now(), at)
 		a.arm()
-		for range d / pleadEvery {
-			b.links[0].sendControl(w.Now(), relayed, []byte{opSpray})
-			w.Run(pleadEvery)
+		for range d / askScanEvery {
+			b.links[0].sendControl(w.Now(), relayed, []byte{opScan})
+			w.Run(askScanEvery)
 		}
 	}
 }
@@ -34,9 +34,9 @@ func TestMovesEarnAnAddressNoMoreProbing(t *testing.T) {
 			seeAt(bystanders[i%2].Local(), 5*time.Second)
 		}
 		const punches = 30 * 40 // the plain ones and the twins', at each visit
-		limit := a.sprayLimit() + 2*len(shortTTLs)*fanSize + punches
-		if n := w.Sent(a.machine, bystanders[0]).Packets; n < a.sprayLimit() || n > limit {
-			t.Errorf("%v: %d packets to one address, want %d to %d", nat, n, a.sprayLimit(), limit)
+		limit := a.scanLimit() + 2*len(shortTTLs)*poolSize + punches
+		if n := w.Sent(a.machine, bystanders[0]).Packets; n < a.scanLimit() || n > limit {
+			t.Errorf("%v: %d packets to one address, want %d to %d", nat, n, a.scanLimit(), limit)
 		}
 
 		before := w.Sent(a.machine, bystanders[1]).Packets
