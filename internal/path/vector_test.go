@@ -36,7 +36,7 @@ func TestFrameVectors(t *testing.T) {
 		"frame: abc on channel 4, heard through the host":    {channel: 4, heard: 1 << hosted, body: []byte("abc")},
 		"frame: a piece, heard through the relay":            {channel: Stream, heard: 1 << relayed, body: []byte("\x00abc")},
 		"probe: of the relay, with an echo, in answer":       {control: true, hasProbe: true, body: []byte{}, probe: probe{route: relayed, stamp: 1, echo: 2, sent: 3, echoes: true, answers: true}},
-		"probe: idle, and avoiding the host":                {control: true, hasProbe: true, body: []byte{}, probe: probe{idle: true, avoids: 1 << hosted}},
+		"probe: idle, and avoiding the host":                 {control: true, hasProbe: true, body: []byte{}, probe: probe{idle: true, avoids: 1 << hosted}},
 		"probe: asking for an audit, with abc on channel 3":  {channel: 3, hasProbe: true, body: []byte("abc"), probe: probe{audit: true}},
 		"control: punch, with token 12345678 and stamp 1":    control(opPunch, "12345678\x00\x01"),
 		"control: punched":                                          control(opPunched, "12345678\x00\x01"),

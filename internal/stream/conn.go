@@ -95,9 +95,6 @@ func (c *Conn) Source() netip.Prefix { return wire.SourceOf(c.addr.AddrPort.Addr
 // Identity returns the key that the far end has proved it holds.
 func (c *Conn) Identity() wire.Identity { return c.raw.identity }
 
-// Done is closed once the connection has ended. Messages may be left to read.
-func (c *Conn) Done() <-chan struct{} { return c.done }
-
 // Read waits for the next message, which the caller then owns. After the last
 // it fails with ErrClosed, ErrTimeout, or ErrTooLong if the other side broke the limit.
 func (c *Conn) Read() ([]byte, error) {

@@ -105,12 +105,12 @@ func (l *Loop) join(ctx context.Context, room code.Code) error {
 
 // seat runs a joiner's match until it is seated, or has given up by its own limits.
 func (l *Loop) seat(ctx context.Context, contacts []signalling.Contact) (err error) {
-	var doors []match.Door
+	var toTry []match.Door
 	for _, c := range contacts {
-		doors = append(doors, match.Door(c))
+		toTry = append(toTry, match.Door(c))
 	}
 	l.members.reset() // of any earlier try
-	l.run(match.Join(l.now(), l.config.Player, l.network(), doors))
+	l.run(match.Join(l.now(), l.config.Player, l.network(), toTry))
 	var seated bool
 	l.platform.Clock.Wait(ctx, never, func() bool {
 		seated, err = l.Match.Seated()
