@@ -152,8 +152,8 @@ func (r *Router) KeyShare(to wire.ID) (KeyShare, error) {
 	return ours, nil
 }
 
-// Conceal, between KeyShare and Accept, keeps our addresses from one member, as Config.RelayOnly does from
-// all. The node must not tell it either.
+// Conceal keeps our addresses from one member, as Config.RelayOnly does from all. Call it between
+// KeyShare and Accept. The node must not tell that member either.
 func (r *Router) Conceal(from wire.ID) {
 	if l := r.byID[from]; l != nil {
 		l.concealed, l.holes.theirs = true, isRelayOnly

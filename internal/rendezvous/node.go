@@ -20,12 +20,15 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// These are the directory's, and part of a node's settings and reports.
 type (
-	Limits    = directory.Limits
+	// Limits are an operator's.
+	Limits = directory.Limits
+	// Applicant is a peer that asks to be admitted.
 	Applicant = directory.Applicant
-	Stats     = directory.Stats
-	Sibling   = directory.Sibling
+	// Stats is what a node holds and has done.
+	Stats = directory.Stats
+	// Sibling is another node of the cluster.
+	Sibling = directory.Sibling
 )
 
 // NodeConfig sets up a node.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"log"
-	"net/netip"
 	"os"
 	"testing"
 	"time"
@@ -33,8 +32,6 @@ func must[T any](v T, err error) T {
 	}
 	return v
 }
-
-func at(s string) wire.Addr { return wire.Addr{AddrPort: netip.MustParseAddrPort(s)} }
 
 type senderFunc func(wire.Addr, []byte)
 

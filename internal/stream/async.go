@@ -58,7 +58,7 @@ func (a *Async) Listen() {
 	})
 }
 
-// Wait, without the lock, waits until every connection has ended and the Handler has been told.
+// Wait waits until every connection has ended and the Handler has been told. The lock must be free.
 func (a *Async) Wait() { a.tasks.Wait() }
 
 func (a *Async) begin(remote wire.ID, connect func(context.Context) (*Conn, error)) *asyncConn {
