@@ -61,8 +61,8 @@ type Broker struct {
 	driven  bool // by a Driver, and so not through SetView and Finish
 	self    authority.Holder
 	view    View
-	members *authority.Membership // the view, as the world and package authority take it
-	closed  int                   // the matches before this one have finished
+	members authority.Membership // the view, as the world and package authority take it
+	closed  int                  // the matches before this one have finished
 
 	leaving    bool
 	election   Election
@@ -93,13 +93,13 @@ func New(w *replica.World) *Broker {
 // attach starts afresh as a world's broker, unless that has an agent. It returns the world's agent.
 func (b *Broker) attach(w *replica.World) (attached replica.Agent) {
 	*b = Broker{
-		world: w, agent: &agent{b}, members: &authority.Membership{},
+		world: w, agent: &agent{b},
 		asks: map[replica.Entity]*ask{}, ownGroups: map[replica.Entity]*ownGroup{}, backoff: map[replica.Entity]time.Duration{},
 		stale: map[replica.Entity]*staleCopy{}, recoveries: map[replica.Entity]*recovery{}, awarded: map[int]int{},
 	}
-	b.custody, attached = replica.NewCustody(w, b.agent, b.members)
+	b.custody, attached = replica.NewCustody(w, b.agent)
 	if b.custody != nil {
-		b.self = authority.Holder{Peer: b.custody.Self().Number, Space: b.custody.Self().Space}
+		b.self = authority.Holder{Peer: b.custody.Self.Number, Space: b.custody.Self.Space}
 	}
 	return attached
 }
@@ -234,7 +234,7 @@ func (a agent) Changed(g replica.Entity, was authority.Ownership) {
 	switch {
 	case was.Role == authority.Unknown || ownership.Role == authority.Unknown:
 	case ownership.Role == authority.Copy:
-		a.notify(g, Notice{State: Transferred, From: ownership.Giver.Peer, To: ownership.Owner.Peer, Tick: ownership.First}.by(ownership.Token))
+		a.notify(g, transferred(ownership.Token, ownership.Owner.Peer))
 	case ownership.Epoch != was.Epoch && ownership.Giver != (authority.Holder{}):
 		a.notify(g, Notice{State: Transferring, From: ownership.Giver.Peer, To: ownership.Owner.Peer, Tick: ownership.First})
 	}

@@ -62,7 +62,7 @@ func (b *Broker) spread(g replica.Entity, push int) {
 // guard is the latest push that does not take one of our groups.
 func (b *Broker) guard(g replica.Entity) int {
 	if t := b.ownGroups[g]; t != nil && t.push > 0 {
-		return t.push + max(1, int(pushMargin/b.custody.Period()))
+		return t.push + max(1, int(pushMargin/b.custody.Period))
 	}
 	return 0
 }

@@ -58,7 +58,7 @@ func (b *Broker) reviewEarly() {
 		case n.kind == kindGive:
 			b.takeGive(n.from, n.note)
 		default:
-			b.granted(n.from, n.note)
+			b.granted(n.note)
 		}
 	}
 }

@@ -211,7 +211,7 @@ func (b *Broker) pass(g replica.Entity, taker authority.Holder) bool {
 	if !b.post(taker.Peer, note{kind: kindGrant, group: g, ownership: ownership, tick: b.custody.Newest(g), snapshot: b.custody.Snapshot(g)}) {
 		return false
 	}
-	b.custody.Pass(g, token)
+	b.custody.Issue(g, token)
 	return true
 }
 
@@ -222,6 +222,6 @@ func (b *Broker) repeat(g replica.Entity, rival authority.Token) {
 		if token != ours.Token {
 			b.withdraw(g, authority.Contested)
 		}
-		b.custody.Renew(g, token)
+		b.custody.Issue(g, token)
 	}
 }

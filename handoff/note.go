@@ -113,7 +113,8 @@ func decode(b []byte) (n note, ok bool) {
 			return n, false
 		}
 		snapshot := b[i+j:][:size]
-		if b = b[i+j+int(size):]; number == 0 {
+		b = b[i+j+int(size):]
+		if number == 0 {
 			n.snapshot = snapshot
 		} else if n.controllers == nil {
 			n.controllers = map[int][]byte{int(number - 1): snapshot}
@@ -124,15 +125,17 @@ func decode(b []byte) (n note, ok bool) {
 	return n, !r.Failed() && r.Done() && n.kind < kinds && n.group != 0
 }
 
-// takeNote acts on a note, and reports whether it was well formed.
-func (b *Broker) takeNote(from int, data []byte) bool {
+// takeNote acts on a note. See replica.Custody.ReadNotes for its results.
+func (b *Broker) takeNote(from int, data []byte) (ok bool, forgery string) {
 	n, ok := decode(data)
-	if !ok {
-		return false
-	}
-	if (n.kind == kindGive || n.kind == kindGrant) && b.isEarly(from, &n) {
+	switch {
+	case !ok:
+		return false, ""
+	case n.kind == kindGrant && n.ownership.Giver.Peer != from:
+		return false, "a grant in another's name"
+	case (n.kind == kindGive || n.kind == kindGrant) && b.isEarly(from, &n):
 		b.early.add(earlyNote{n, from, len(data), b.custody.Now()})
-		return true
+		return true, ""
 	}
 	switch n.kind {
 	case kindGive:
@@ -140,9 +143,9 @@ func (b *Broker) takeNote(from int, data []byte) bool {
 	case kindRequest:
 		b.requested(from, n)
 	case kindRefusal:
-		return b.refused(from, n)
+		ok = b.refused(from, n)
 	case kindGrant:
-		return b.granted(from, n)
+		ok = b.granted(n)
 	case kindStale:
 		b.openRecovery(from, n.group)
 	case kindQuestion:
@@ -158,7 +161,7 @@ func (b *Broker) takeNote(from int, data []byte) bool {
 	case kindMissed:
 		b.repeat(n.group, n.ownership.Token)
 	case kindAward:
-		return b.adopt(from, n)
+		ok = b.adopt(from, n)
 	}
-	return true
+	return ok, ""
 }

@@ -54,8 +54,9 @@ var reasons = [...]Reason{
 // Notices lists, in order, what has happened before the world's last Begin.
 func (b *Broker) Notices() []Notice { return b.told }
 
-// by marks a token that nobody gave.
-func (n Notice) by(t authority.Token) Notice {
+// transferred is the notice that a peer has a group under a token.
+func transferred(t authority.Token, to int) Notice {
+	n := Notice{State: Transferred, From: t.Giver.Peer, To: to, Tick: t.First}
 	if t.Giver == (authority.Holder{}) {
 		n.From = -1
 	}

@@ -210,7 +210,7 @@ func (b *Broker) followVerdict(host int, n note) {
 	case finding == authority.Ended:
 		// Unless it was despawned, an owner that is away may yet bring it back.
 		b.custody.Learn(n.group, n.ownership.Token)
-		b.custody.Forget(n.group, n.ownership.Ended && !behind)
+		b.custody.Remove(n.group, n.ownership.Ended && !behind)
 	case behind:
 	case n.ownership.Epoch != known.Epoch:
 		b.custody.Learn(n.group, n.ownership.Token)
@@ -228,6 +228,6 @@ func (b *Broker) doubted(from int, g replica.Entity) {
 
 func (b *Broker) hidden(from int, n note) {
 	if known := b.custody.Ownership(n.group); known.Role == authority.Stale && known.Token == n.ownership.Token && known.Owner.Peer == from && !b.members.Void(known.Owner, known.Terms) {
-		b.custody.Forget(n.group, false)
+		b.custody.Remove(n.group, false)
 	}
 }

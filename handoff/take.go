@@ -118,12 +118,9 @@ func (b *Broker) refused(from int, n note) bool {
 }
 
 // granted takes a token, even one that we have given up on: nobody else has it.
-func (b *Broker) granted(from int, n note) bool {
+func (b *Broker) granted(n note) bool {
 	t, known := n.ownership.Token, b.custody.Ownership(n.group)
 	switch {
-	case t.Giver.Peer != from:
-		b.custody.Blame(from, "a grant in another's name")
-		return false
 	case t.Owner.Space != b.self.Space || t.Handoffs == 0 || n.ownership.Terms == 0:
 		return false
 	case b.members.Void(t.Giver, n.ownership.Terms) || b.members.Void(t.Owner, n.ownership.Terms): // the host will award it
@@ -142,7 +139,7 @@ func (b *Broker) assume(n note) bool {
 	delete(b.asks, g)
 	delete(b.stale, g)
 	if n.ownership.Terms.Match() < b.closed {
-		b.custody.Expire(g)
+		b.custody.Remove(g, true)
 		return true
 	}
 	if a != nil {
@@ -152,7 +149,7 @@ func (b *Broker) assume(n note) bool {
 		b.ownGroup(g).released = !n.ownership.Frozen
 	}
 	b.custody.Mark(g, authority.Marks{Locked: a != nil && a.lock, Frozen: n.ownership.Frozen})
-	b.notify(g, Notice{State: Transferred, From: t.Giver.Peer, To: b.self.Peer, Tick: t.First}.by(t))
+	b.notify(g, transferred(t, b.self.Peer))
 	return true
 }
 

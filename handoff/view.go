@@ -64,8 +64,8 @@ func (b *Broker) setView(v View) {
 			b.self.Incarnation = m.Incarnation
 		}
 	}
-	*b.members = members
-	b.custody.Fence()
+	b.members = members
+	b.custody.SetMembers(members)
 	clear(b.recoveries)
 	for g, s := range b.stale {
 		*s = *b.newStaleCopy(b.custody.Ownership(g))
@@ -90,7 +90,7 @@ func (b *Broker) finish() {
 	b.custody.Finish(b.closed)
 	for g := range inOrder(b.stale) {
 		if b.custody.Ownership(g).Terms.Match() < b.closed {
-			b.custody.Forget(g, true)
+			b.custody.Remove(g, true)
 		}
 	}
 }

@@ -52,10 +52,10 @@ func (au *author) spawn(s Spawn, relative *entity) (*entity, error) {
 	if !au.outbox.hasSlots(1) || au.store.spawned == maxCounter {
 		return nil, errTooMany
 	}
-	*e = entity{id: au.store.newName(), parent: s.Parent, controller: -1, group: g, played: au.clock.played - au.clock.unstepped, born: au.clock.flushes}
+	*e = entity{id: au.store.newName(), parent: s.Parent, controller: -1, group: g, played: au.clock.playedSoFar(), born: au.clock.flushes}
 	if e.value.Ints = block.ints[:0]; g.name == 0 {
-		g.name, g.Role, g.Owner = e.id, authority.Owner, authority.Holder{Peer: au.peers.self.Number, Space: au.peers.self.Space}
-		au.store.groups[g.name] = g
+		g.name, g.Owner = e.id, au.peers.self.holder()
+		au.store.addGroup(g, authority.Owner)
 	}
 	g.members = append(g.members, e)
 	au.outbox.takeSlot(e)
@@ -77,6 +77,17 @@ func (au *author) configure(g *group, s Settings) error {
 	g.Settings, g.every = s, int((s.Every+au.clock.period/2)/au.clock.period)
 	return nil
 }
+
+func (au *author) setHook(component int, h hook) { au.onSend[component] = h }
+
+// borrow copies a value into scratch memory, which is the caller's until giveBack: a hook may call Set itself.
+func (au *author) borrow(v codec.Value) (scratch codec.Value) {
+	scratch, au.scratch = au.scratch, codec.Value{}
+	assign(&scratch, v)
+	return scratch
+}
+
+func (au *author) giveBack(scratch codec.Value) { au.scratch = scratch }
 
 // setPart gives a component of an entity the fields of next that have these flows.
 func (au *author) setPart(e *entity, component int, next codec.Value, flows codec.Flow) error {

@@ -28,13 +28,6 @@ func (c *Component[T]) in(w *World, e *entity) bool {
 	return e != nil && w.store.schema == c.schema && e.shape.has(c.index)
 }
 
-func (c *Component[T]) check(w *World) error {
-	if w.store.schema != c.schema {
-		return fmt.Errorf("%w: the component %q is not of this world's", ErrSchema, c.Name())
-	}
-	return nil
-}
-
 // Set gives one of our entities this value, and the component if it lacks it. Call it as often
 // as is convenient: only what has changed is sent. On an entity that we control and another
 // owns, it sets just the fields that flow to the owner.
@@ -57,8 +50,8 @@ func (c *Component[T]) zero() codec.Value {
 }
 
 func (c *Component[T]) set(w *World, e *entity, value *T) error {
-	if err := c.check(w); err != nil {
-		return err
+	if w.store.schema != c.schema {
+		return fmt.Errorf("%w: the component %q is not of this world's", ErrSchema, c.Name())
 	}
 	flows := codec.Every &^ codec.ToOwner
 	switch has := e.shape.has(c.index); {
@@ -81,15 +74,12 @@ func (c *Component[T]) set(w *World, e *entity, value *T) error {
 	} else {
 		current = c.zero()
 	}
-	// A hook may call Set itself, so the scratch value is out of the world meanwhile.
-	next := w.author.scratch
-	w.author.scratch = codec.Value{}
-	assign(&next, current)
+	next := w.author.borrow(current)
 	err := c.binder.Store(next, value, flows)
 	if hook := w.author.onSend[c.index]; err == nil && (hook == nil || hook(e.id, current, next)) && (e.singleton || w.store.byID[e.id].current() == e) {
 		err = w.author.setPart(e, c.index, next, flows)
 	}
-	w.author.scratch = next
+	w.author.giveBack(next)
 	return err
 }
 
@@ -103,12 +93,13 @@ func (c *Component[T]) setGuess(w *World, guess *entity, value *T) error {
 		w.store.reshape(e, guess.shape.components)
 	}
 	part := guess.shape.part(guess.value, c.index)
-	assign(&w.author.scratch, part)
-	if err := c.binder.Store(w.author.scratch, value, codec.Every); err != nil {
+	next := w.author.borrow(part)
+	defer w.author.giveBack(next)
+	if err := c.binder.Store(next, value, codec.Every); err != nil {
 		return err
 	}
-	if c.layout.Copy(part, w.author.scratch, codec.Every); e.controller == w.peers.self.Number && e.shape.has(c.index) && c.layout.Flows()&codec.ToOwner != 0 {
-		return w.author.setPart(e, c.index, w.author.scratch, codec.ToOwner)
+	if c.layout.Copy(part, next, codec.Every); e.controller == w.peers.self.Number && e.shape.has(c.index) && c.layout.Flows()&codec.ToOwner != 0 {
+		return w.author.setPart(e, c.index, next, codec.ToOwner)
 	}
 	return nil
 }
@@ -129,7 +120,7 @@ func (c *Component[T]) get(w *World, e *entity) (value T, ok bool) {
 // Draw returns the value to show: for another peer's entity, that of a moment ago, blended from
 // the values around it. A new entity has none until two have come, or it is clear that it rests.
 func (c *Component[T]) Draw(w *World, id Entity) (value T, ok bool) {
-	w.drawing.lingering.draws = true
+	w.drawing.noteDraw()
 	w = w.home(id)
 	e := w.readable(id)
 	if !c.in(w, e.current()) {
@@ -194,15 +185,13 @@ func (c *Component[T]) All(w *World) iter.Seq2[Entity, T] {
 // OnSend sets a function that sees each value given to Set, beside the current one. It may
 // change it, or return false to leave things as they are, say when the change is too small.
 func (c *Component[T]) OnSend(w *World, f func(e Entity, current T, next *T) bool) {
-	w.outlet().author.onSend[c.index] = c.hook(f)
+	w.outlet().author.setHook(c.index, c.hook(f))
 }
 
 // OnReceive sets a function that sees each value that arrives, beside the current one. It may
 // change it, or return false to keep the current one. It must not change the World.
 func (c *Component[T]) OnReceive(w *World, f func(e Entity, current T, next *T) bool) {
-	if w.copies.onArrive[c.index], w.copies.hooked = c.hook(f), w.copies.hooked|1<<c.index; f == nil {
-		w.copies.hooked &^= 1 << c.index
-	}
+	w.copies.setHook(c.index, c.hook(f))
 }
 
 func (c *Component[T]) hook(f func(Entity, T, *T) bool) hook {
@@ -237,12 +226,12 @@ type Event struct {
 func (c *Component[T]) Emit(w *World, id Entity, field string, item []byte) error {
 	w = w.home(id)
 	e, err := w.owned(id)
-	if guess := w.store.byID[id].current(); guess != nil && guess.group.guess {
+	switch current := w.store.byID[id].current(); {
+	case current != nil && current.group.guess:
 		return nil // its owner's will come
-	}
-	if draft := w.store.byID[id].current(); draft != nil && draft.ours() {
-		e = draft
-	} else if err != nil {
+	case current != nil && current.ours():
+		e = current // which may be our draft
+	case err != nil:
 		return err
 	}
 	blob, ok := c.layout.Ring(field)
@@ -250,19 +239,20 @@ func (c *Component[T]) Emit(w *World, id Entity, field string, item []byte) erro
 		return fmt.Errorf("%w field %q: the entity has no component %q with such a ring", ErrInvalid, field, c.Name())
 	}
 	part := e.shape.part(e.value, c.index)
-	assign(&w.author.scratch, part)
-	if err := c.layout.Push(w.author.scratch, blob, item); err != nil {
+	next := w.author.borrow(part)
+	defer w.author.giveBack(next)
+	if err := c.layout.Push(next, blob, item); err != nil {
 		return err
 	}
 	if e.group.draft() {
 		return e.group.claim.hold(emission{id, c.index, blob, slices.Clone(item)})
 	}
 	pushedOut := codec.Oldest(part.Blobs[blob])
-	if codec.Oldest(w.author.scratch.Blobs[blob]) > pushedOut && pushedOut > e.newestAt(ring{c.index, blob, field}, w.clock.flushed) {
+	if codec.Oldest(next.Blobs[blob]) > pushedOut && pushedOut > e.newestAt(ring{c.index, blob, field}, w.clock.flushed) {
 		return fmt.Errorf("%w: too many events of field %q in one tick", ErrBusy, field)
 	}
 	w.outbox.watchRings(e)
-	return w.author.setPart(e, c.index, w.author.scratch, codec.Every&^codec.ToOwner)
+	return w.author.setPart(e, c.index, next, codec.Every&^codec.ToOwner)
 }
 
 // Events lists, in order, the items that arrived before the last Begin.

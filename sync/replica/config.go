@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/fault"
 	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
@@ -96,6 +97,8 @@ type Peer struct {
 	// be used for another process, not even this one restarted.
 	Space uint32
 }
+
+func (p Peer) holder() authority.Holder { return authority.Holder{Peer: p.Number, Space: p.Space} }
 
 // Config describes one peer's World.
 type Config struct {

@@ -24,32 +24,31 @@ type Agent interface {
 	Unsettled() (groups int, needsHost bool)
 }
 
-// Custody is an Agent's side of a World, and may change with package handoff. Its methods take the name of
-// a group, which is that of its first member even once that has gone. They do nothing with a group
-// that is in no role for them.
-type Custody struct{ *parts }
+// Custody is an Agent's side of a World. A game has no use for it, and it may change with package handoff.
+// Its methods take the name of a group, which is that of its first member even once that has gone. A method
+// that is meant for our own groups does nothing with a copy, and the other way round.
+type Custody struct {
+	Self   Peer
+	Period time.Duration // of a tick
+	*parts
+}
 
-// NewCustody gives a world its Agent, which keeps members up to date. A world takes only one: if it has
-// one already, NewCustody returns that, and no Custody.
-func NewCustody(w *World, a Agent, members *authority.Membership) (*Custody, Agent) {
+// NewCustody gives a world its Agent. A world takes only one: if it has one already, NewCustody returns
+// that, and no Custody.
+func NewCustody(w *World, a Agent) (*Custody, Agent) {
 	if w.tokens.agent != nil {
 		return nil, w.tokens.agent
 	}
-	w.tokens.agent, w.peers.members, w.peers.brokered = a, members, true
-	return &Custody{w.parts}, a
+	w.tokens.attach(a)
+	w.peers.setMembers(authority.Membership{})
+	return &Custody{w.peers.self, w.clock.period, w.parts}, a
 }
-
-// Self is this peer.
-func (c *Custody) Self() Peer { return c.peers.self }
 
 // Now is the time of the last Begin.
 func (c *Custody) Now() time.Duration { return c.clock.now }
 
 // Tick is World.Tick.
 func (c *Custody) Tick() int { return c.clock.tick }
-
-// Period is the length of a tick.
-func (c *Custody) Period() time.Duration { return c.clock.period }
 
 // Candidate describes a peer, which may be ourselves, for an election. It has no score yet.
 func (c *Custody) Candidate(peer int) authority.Candidate {
@@ -160,17 +159,14 @@ func (c *Custody) Mark(name Entity, m authority.Marks) {
 	}
 }
 
-// Pass, during the agent's Flush, makes one of our groups a copy once this tick is sent.
-func (c *Custody) Pass(name Entity, t authority.Token) {
-	if l := c.peers.link(t.Owner.Peer); l != nil {
-		l.notes.grants = true
-	}
-	c.tokens.passing = append(c.tokens.passing, passing{c.store.groups[name], t})
-}
-
-// Renew defines one of our groups again, under its token or a later one of ours.
-func (c *Custody) Renew(name Entity, t authority.Token) {
-	if g := c.store.groups[name]; g != nil && g.Role == authority.Owner {
+// Issue gives one of our groups a token. If we stay the owner, the group is defined again under it. A token
+// for another peer is issued in the agent's Flush, and the group becomes a copy once that tick is sent.
+func (c *Custody) Issue(name Entity, t authority.Token) {
+	switch g := c.store.groups[name]; {
+	case g == nil || g.Role != authority.Owner:
+	case t.Owner != g.Owner:
+		c.tokens.pass(g, t)
+	default:
 		g.Token = t
 		for _, e := range g.members {
 			c.outbox.redefine(e)
@@ -185,15 +181,12 @@ func (c *Custody) Learn(name Entity, t authority.Token) {
 	}
 }
 
-// Forget despawns a copy. ended says that it will never be back.
-func (c *Custody) Forget(name Entity, ended bool) {
+// Remove despawns a group: a copy, or one that has become ours after its match has finished. ended says that
+// it will never be back.
+func (c *Custody) Remove(name Entity, ended bool) {
 	if g := c.store.groups[name]; g != nil && g.Role != authority.Owner {
-		c.copies.removeCopies(g, ended, func(*entity) bool { return true })
+		c.copies.removeCopies(g, ended, 0, func(*entity) bool { return true })
 	}
-}
-
-// Expire despawns one of our groups, which has reached us after its match.
-func (c *Custody) Expire(name Entity) {
 	for len(c.store.members(name)) > 0 {
 		c.author.despawn(c.store.members(name)[0], viewFinished)
 	}
@@ -206,12 +199,13 @@ func (c *Custody) Finish(matches int) {
 	if p.live != nil {
 		p = p.live.parts
 	}
-	p.definer.finished = matches
+	p.definer.setFinished(matches)
 	p.author.clear(viewFinished, func(g *group) bool { return g.Epoch != authority.Epoch{} && g.Terms.Match() >= matches })
 }
 
-// Fence follows a change of the members. It cuts every group off from an owner that is void, even if that is us.
-func (c *Custody) Fence() {
+// SetMembers says who is in the room. It cuts every group off from an owner that is void, even if that is us.
+func (c *Custody) SetMembers(m authority.Membership) {
+	c.peers.setMembers(m)
 	for _, e := range c.store.all {
 		if g := e.group; g.members[0] == e && c.peers.void(g.Owner, g.Terms) {
 			c.tokens.cutOff(g)

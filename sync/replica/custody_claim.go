@@ -80,15 +80,15 @@ func (c *Custody) Snapshot(name Entity) []byte {
 	return out.Finish()
 }
 
-func (c *Custody) readSnapshot(name Entity, snapshot []byte) (members []definition) {
+func (st *store) readSnapshot(name Entity, snapshot []byte) (members []definition) {
 	in := wire.ReadBits(snapshot)
 	var said definitionCoder
 	named := map[Entity]bool{}
 	for !in.Done() {
-		d := said.read(c.store, &in, codec.Every, codec.Every)
-		e, g := c.store.byID[d.id], c.store.groups[name]
+		d := said.read(st, &in, codec.Every, codec.Every)
+		e, g := st.byID[d.id], st.groups[name]
 		if in.Failed() || len(members) == MaxGroup || named[d.id] || d.group != name || d.terms == 0 ||
-			e != nil && e.group != g || g != nil && g.Terms != d.terms || c.store.squats(&d) {
+			e != nil && e.group != g || g != nil && g.Terms != d.terms || st.squats(&d) {
 			return nil
 		}
 		members, named[d.id] = append(members, d), true
@@ -99,7 +99,7 @@ func (c *Custody) readSnapshot(name Entity, snapshot []byte) (members []definiti
 // Assume makes us the owner, from a snapshot of the tick asOf. Further snapshots, by peer, give the fields
 // that only a controller holds. It fails if the first is malformed, or we have no room.
 func (c *Custody) Assume(name Entity, t authority.Token, asOf int, snapshot []byte, controllers map[int][]byte) bool {
-	members := c.readSnapshot(name, snapshot)
+	members := c.store.readSnapshot(name, snapshot)
 	g := c.store.groups[name]
 	switch {
 	case len(members) == 0 || g != nil && g.Role == authority.Owner || (g == nil || g.claim == nil) && !c.outbox.hasSlots(len(members)):
@@ -108,10 +108,10 @@ func (c *Custody) Assume(name Entity, t authority.Token, asOf int, snapshot []by
 		return false // more than all the others, and one that has left, could have handed on
 	case g == nil:
 		g = &group{name: name}
-		c.store.groups[g.name] = g
+		c.store.addGroup(g, authority.Unknown)
 	}
 	for peer, snapshot := range controllers { // no two touch one member
-		for _, theirs := range c.readSnapshot(g.name, snapshot) {
+		for _, theirs := range c.store.readSnapshot(g.name, snapshot) {
 			if i := slices.IndexFunc(members, func(d definition) bool { return d.id == theirs.id }); i >= 0 && members[i].controller == peer {
 				d := &members[i]
 				d.shape.Copy(d.value, convert(theirs.value, theirs.shape, d.shape, d.value), codec.Private|codec.ToOwner)
@@ -133,7 +133,7 @@ func (c *Custody) Assume(name Entity, t authority.Token, asOf int, snapshot []by
 	}
 	first := &members[0]
 	g.Settings, g.every = first.Settings, first.every
-	played := c.clock.played - c.catchUp(g, t, asOf)
+	played := c.clock.played - c.tokens.catchUp(g, t, asOf)
 	old := g.members
 	g.members = nil
 	for i := range members {
@@ -141,86 +141,87 @@ func (c *Custody) Assume(name Entity, t authority.Token, asOf int, snapshot []by
 		if e := c.store.byID[d.id]; e != nil {
 			g.members = append(g.members, e)
 		}
-		c.inherit(c.copies.enrol(g, d), d.value, t, played, claimed)
+		e := c.copies.enrol(g, d)
+		c.copies.inherit(e, d.value, t, played, claimed)
+		c.outbox.takeSlot(e)
 	}
 	for _, e := range old {
 		if !e.ours() {
 			g.members = append(g.members, e)
-			c.copies.removeCopies(g, true, func(m *entity) bool { return m == e })
+			c.copies.removeCopies(g, true, 0, func(m *entity) bool { return m == e })
 		}
 	}
 	c.store.setRole(g, authority.Owner)
 	g.Token, g.Terms, g.Marks, g.link = t, first.terms, authority.Marks{}, nil
 	g.stirred, g.asOf = c.clock.tick, min(asOf, c.clock.tick)
 	if claimed != nil {
-		c.emitHeld(claimed)
+		c.author.emitHeld(claimed)
 	}
 	return true
 }
 
 // catchUp returns how many ticks a group that becomes ours is behind. Its values are of the tick asOf.
-func (c *Custody) catchUp(g *group, t authority.Token, asOf int) int {
+func (tk *tokens) catchUp(g *group, t authority.Token, asOf int) int {
 	given := t.Giver != authority.Holder{}
 	switch {
-	case !c.clock.stepping && given:
-		return c.clock.behind(asOf)
-	case !c.clock.stepping && c.clock.idle:
+	case !tk.clock.stepping && given:
+		return tk.clock.behind(asOf)
+	case !tk.clock.stepping && tk.clock.idle:
 		return 0
-	case !c.clock.stepping: // it goes on from where everyone has drawn it
-		return max(0, min(c.clock.tick-asOf, int(math.Ceil(c.clock.ticks(c.options.Extrapolate)))))
+	case !tk.clock.stepping: // it goes on from where everyone has drawn it
+		return max(0, min(tk.clock.tick-asOf, int(math.Ceil(tk.clock.ticks(tk.options.Extrapolate)))))
 	case !given:
 		// If nothing came of it while its owner was still heard, it was at rest.
-		asOf = max(asOf, c.tokens.lostAt-2*max(g.every, g.cadence)-int(c.clock.ticks(holdFor)))
+		asOf = max(asOf, tk.lostAt-2*max(g.every, g.cadence)-int(tk.clock.ticks(holdFor)))
 	}
-	return max(0, min(c.clock.tick-max(asOf, c.clock.skipped), maxCatchUp))
+	return max(0, min(tk.clock.tick-max(asOf, tk.clock.skipped), maxCatchUp))
 }
 
 // inherit makes a copy ours, from its last owner's last value and our draft, if we have one.
-func (c *Custody) inherit(e *entity, last codec.Value, t authority.Token, played int, claimed *claim) {
-	if e.controller == c.peers.self.Number && e.tick != 0 {
+func (cp *copies) inherit(e *entity, last codec.Value, t authority.Token, played int, claimed *claim) {
+	if e.controller == cp.peers.self.Number && e.tick != 0 {
 		e.shape.Copy(last, e.value, codec.ToOwner)
 	}
-	c.copies.noteEvents(e, last)
+	cp.noteEvents(e, last)
 	e.played = played
-	if c.clock.stepping {
+	if cp.clock.stepping {
 		e.changing().inherited = true
 	}
 	if claimed != nil {
 		if i := slices.IndexFunc(claimed.draft.members, func(d *entity) bool { return d.id == e.id }); i >= 0 {
-			c.reconcileDraft(e, last, t.First-1, claimed.draft.members[i], claimed.base[i], claimed.act)
+			cp.reconcileDraft(e, last, t.First-1, claimed.draft.members[i], claimed.base[i], claimed.act)
 		}
 	}
 	assign(&e.value, last)
 	e.detach()
-	e.unsure, e.written, e.shown.count, e.born = 0, 0, 0, c.clock.flushes
-	c.outbox.takeSlot(e)
+	e.unsure, e.written, e.shown.count, e.born = 0, 0, 0, cp.clock.flushes
 }
 
 // reconcileDraft makes what should be kept of a draft part of last, the giver's value of a tick.
-func (c *Custody) reconcileDraft(e *entity, last codec.Value, tick int, draft *entity, base codec.Value, act bool) {
+func (cp *copies) reconcileDraft(e *entity, last codec.Value, tick int, draft *entity, base codec.Value, act bool) {
 	guess := base
 	if i := draft.past.before(tick); i >= 0 {
 		guess = draft.past.at(i).Value
 	}
 	if !act || equal(draft.value, base) {
 		// The game simulates the ticks since then once more.
-		c.drawing.nudge(e, convert(guess, draft.shape, e.shape, last), last)
+		cp.drawing.nudge(e, convert(guess, draft.shape, e.shape, last), last)
 		return
 	}
 	for i := range (draft.shape.components & e.shape.components).all() {
 		mine := func(v codec.Value) codec.Value { return draft.shape.part(v, i) }
-		c.store.schema.layouts[i].Merge(e.shape.part(last, i), mine(base), mine(guess), mine(draft.value))
+		cp.store.schema.layouts[i].Merge(e.shape.part(last, i), mine(base), mine(guess), mine(draft.value))
 	}
-	c.drawing.nudge(e, convert(draft.value, draft.shape, e.shape, last), last)
+	cp.drawing.nudge(e, convert(draft.value, draft.shape, e.shape, last), last)
 	e.played, e.inherited = draft.played, false
 }
 
 // emitHeld emits the events of a draft that was the game's own act. Any other is simulated again.
-func (c *Custody) emitHeld(claimed *claim) {
+func (au *author) emitHeld(claimed *claim) {
 	for _, item := range claimed.emitted {
-		if e := c.store.byID[item.id]; claimed.act && e != nil && e.shape.has(item.component) {
-			_ = c.store.schema.layouts[item.component].Push(e.shape.part(e.value, item.component), item.blob, item.item) // Emit has tried it
-			c.outbox.watchRings(e)
+		if e := au.store.byID[item.id]; claimed.act && e != nil && e.shape.has(item.component) {
+			_ = au.store.schema.layouts[item.component].Push(e.shape.part(e.value, item.component), item.blob, item.item) // Emit has tried it
+			au.outbox.watchRings(e)
 		}
 	}
 }

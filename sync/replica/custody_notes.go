@@ -23,17 +23,20 @@ type note struct {
 }
 
 // Post sends a peer's agent a note, reliably and in order, unless it is too far behind.
-func (c *Custody) Post(peer int, data []byte) bool {
-	if peer == c.peers.self.Number {
-		c.tokens.inbox = append(c.tokens.inbox, note{peer, data})
+func (c *Custody) Post(peer int, data []byte) bool { return c.tokens.post(peer, data) }
+
+func (tk *tokens) post(peer int, data []byte) bool {
+	if peer == tk.peers.self.Number {
+		tk.inbox = append(tk.inbox, note{peer, data})
 		return true
 	}
-	l := c.peers.link(peer)
-	if l == nil || c.peers.trailing || len(data) > maxNote || l.notes.bytes+len(data) > maxNotes {
+	l := tk.peers.link(peer)
+	if l == nil || tk.peers.trailing || len(data) > maxNote || l.notes.bytes+len(data) > maxNotes {
 		return false
 	}
 	l.notes.push(data)
-	l.notes.bytes, l.hurry = l.notes.bytes+len(data), hurryTicks
+	l.notes.bytes += len(data)
+	l.repeatSoon()
 	return true
 }
 
@@ -43,6 +46,7 @@ func (n *notes) drain(message []byte) []byte {
 		data := n.pop()
 		message, n.bytes = append(binary.AppendUvarint(message, uint64(len(data))), data...), n.bytes-len(data)
 	}
+	n.grants = n.grants && n.len() > 0
 	return message
 }
 
@@ -59,21 +63,25 @@ func (tk *tokens) takeNotes(l *link, b []byte) bool {
 }
 
 // ReadNotes calls take for each note that has come, those that we post to ourselves meanwhile included.
-// That reports whether the note was well formed.
-func (c *Custody) ReadNotes(take func(from int, note []byte) bool) {
-	tk := &c.tokens
+// That reports whether the note is well formed and, if it is a forgery, describes it for Config.Blame.
+func (c *Custody) ReadNotes(take func(from int, note []byte) (ok bool, forgery string)) {
+	c.tokens.readNotes(take)
+}
+
+func (tk *tokens) readNotes(take func(int, []byte) (bool, string)) {
 	for i := 0; i < len(tk.inbox); i++ {
-		if n := tk.inbox[i]; (n.from == c.peers.self.Number || c.peers.link(n.from) != nil) && !take(n.from, n.data) {
-			c.stats.Malformed++
+		n, l := tk.inbox[i], tk.peers.link(tk.inbox[i].from)
+		if l == nil && n.from != tk.peers.self.Number {
+			continue
+		}
+		ok, forgery := take(n.from, n.data)
+		if !ok {
+			tk.stats.Malformed++
+		}
+		if forgery != "" && l != nil {
+			tk.peers.blame(l, forgery)
 		}
 	}
 	clear(tk.inbox)
 	tk.inbox = tk.inbox[:0]
-}
-
-// Blame tells Config.Blame of a peer.
-func (c *Custody) Blame(peer int, what string) {
-	if l := c.peers.link(peer); l != nil {
-		c.peers.blame(l, what)
-	}
 }

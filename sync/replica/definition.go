@@ -42,7 +42,7 @@ type definition struct {
 // signedBy fills in the owner of an entity that has no token.
 func (d *definition) signedBy(l *link) {
 	if d.terms == 0 {
-		d.token.Owner = authority.Holder{Peer: l.Number, Space: l.Space}
+		d.token.Owner = l.holder()
 	}
 }
 

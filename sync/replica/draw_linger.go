@@ -33,6 +33,8 @@ type lingering struct {
 	met, draws bool
 }
 
+func (dr *drawing) noteDraw() { dr.lingering.draws = true }
+
 // find returns an entity that exists or lingers, or nil.
 func (dr *drawing) find(id Entity) *entity {
 	if e := dr.store.byID[id]; e != nil {

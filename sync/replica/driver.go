@@ -3,10 +3,8 @@ package replica
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
@@ -44,11 +42,7 @@ func (d *Driver) Tick() int { return d.clock.tick }
 // AddPeer begins to exchange with a peer.
 func (d *Driver) AddPeer(p Peer) {
 	d.RemovePeer(p.Number)
-	l := &link{Peer: p, interval: 1}
-	l.pursuit, l.mail = clock.NewPursuit(d.clock.period), newMailbox(p.Number, l)
-	l.Conduit = conduit.New(conduit.Config{Budget: d.options.Budget, Outcome: l.out.outcome})
-	d.peers.links = append(d.peers.links, l)
-	d.outbox.open(l)
+	d.outbox.open(d.peers.add(p, d.options.Budget))
 }
 
 // RemovePeer ends the exchange with a peer.
@@ -62,16 +56,16 @@ func (d *Driver) RemovePeer(number int) {
 		l.taken = 0
 		d.takeStructure(l)
 	}
-	d.messenger.departed = append(d.messenger.departed, l)
+	d.messenger.close(l)
 	d.outbox.close(l)
-	d.peers.links = slices.DeleteFunc(d.peers.links, func(x *link) bool { return x == l })
+	d.peers.remove(l)
 	d.receiver.loseStreams(l)
 }
 
 // SetHost says who the host is.
 func (d *Driver) SetHost(peer int) {
 	if former := d.peers.host; peer != former {
-		d.peers.host = peer
+		d.peers.setHost(peer)
 		d.singletons.hostChanged(former)
 	}
 }
@@ -85,7 +79,7 @@ func (d *Driver) Receive(now time.Duration, peer int, packet []byte) {
 	if l == nil {
 		return
 	}
-	d.clock.arrived = now
+	d.clock.noteArrival(now)
 	packet, ok := d.controls.receiveInputs(l, packet)
 	if len(packet) == 0 && ok {
 		return
@@ -107,19 +101,13 @@ func (d *Driver) Receive(now time.Duration, peer int, packet []byte) {
 }
 
 // Skip lets ticks pass that the game does not simulate.
-func (d *Driver) Skip(ticks int) {
-	if ticks > 0 {
-		d.clock.tick += ticks
-		d.clock.idle, d.clock.skipped = true, d.clock.tick
-	}
-}
+func (d *Driver) Skip(ticks int) { d.clock.skip(ticks) }
 
 // Begin moves the world on by so many ticks. It returns how many the game is to simulate, which differs when
 // the world plays some early.
 func (d *Driver) Begin(now time.Duration, ticks int) int {
-	elapsed, played := now-d.clock.now, d.clock.played
-	d.clock.now = now
-	d.clock.pass(elapsed, max(ticks, 0))
+	played := d.clock.played
+	elapsed := d.clock.pass(now, max(ticks, 0))
 	for _, l := range d.peers.links {
 		d.takeStructure(l)
 		d.receiver.unpark(l)
@@ -153,8 +141,7 @@ func (d *Driver) Flush(now time.Duration) {
 	if d.clock.flushed == d.clock.tick || d.live != nil {
 		return
 	}
-	d.clock.flushed = d.clock.tick
-	d.clock.flushes++
+	d.clock.noteFlush()
 	if d.tokens.agent != nil {
 		d.tokens.agent.Flush()
 	}
@@ -173,9 +160,8 @@ func (d *Driver) Flush(now time.Duration) {
 			l.out.retryWithheld()
 		}
 		d.sendStructure(l)
-		d.packer.preface = d.controls.appendPreface(d.packer.preface, now, l)
-		d.packer.sendPackets(now, l)
+		d.packer.sendPackets(now, l, d.controls.preface(now, l))
 	}
-	d.definer.written = slices.DeleteFunc(d.definer.written, func(e *entity) bool { return e.written == 0 })
+	d.definer.forgetWritten()
 	d.tokens.letGo()
 }

@@ -14,12 +14,13 @@ func (d *Driver) Leave() {
 	if d.peers.leaving {
 		return
 	}
-	d.peers.leaving = true
+	d.peers.setLeaving()
 	if d.tokens.agent != nil {
 		d.tokens.agent.Leave()
 	}
 	d.outbox.freezeVisibility()
-	d.copies.onArrive, d.copies.hooked, d.controls.merge = [MaxComponents]hook{}, 0, nil
+	d.copies.dropHooks()
+	d.controls.dropHooks()
 	stepped := d.clock.tick
 	if d.clock.stepping {
 		stepped = min(d.clock.stepped, d.clock.tick)
@@ -35,9 +36,12 @@ func (d *Driver) Leave() {
 // Detach leaves the game's World empty. What that held stays with the Driver, which another goroutine
 // may then drive.
 func (d *Driver) Detach() {
-	d.stepper.end() // the game may be inside Steps
+	d.clock.leaveStep() // the game may be inside Steps
 	empty := newParts(Config{Options: *d.options, Schema: d.store.schema, Self: d.peers.self, TickRate: d.clock.rate, Memory: int(d.limit)})
-	empty.clock.tick, empty.peers.host, empty.peers.leaving, *empty.stats = d.clock.tick, d.peers.host, true, *d.stats
+	empty.clock.skip(d.clock.tick - empty.clock.tick)
+	empty.peers.setHost(d.peers.host)
+	empty.peers.setLeaving()
+	*empty.stats = *d.stats
 	d.world.parts, d.world.driver = empty, &Driver{parts: empty, world: d.world}
 }
 

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"encoding/binary"
 	"time"
 
@@ -74,6 +75,11 @@ type structureLane struct {
 	warned         bool // it has been told that we are leaving
 }
 
+// The parts that write a message use these to say how urgent it is.
+func (s *structureLane) repeatSoon()  { s.hurry = hurryTicks }
+func (s *structureLane) markVital()   { s.vital = s.queued + 1 }
+func (s *structureLane) markAwaited() { s.awaited = s.queued + 1 }
+
 func (d *Driver) sendStructure(l *link) {
 	if l.hurry > 0 {
 		l.hurry--
@@ -86,10 +92,10 @@ func (d *Driver) sendStructure(l *link) {
 		// Whoever a note makes an owner needs the inputs and the finals first.
 		if l.notes.len() > 0 && l.out.finals.len() == 0 && !d.controls.owesBacklog(l) {
 			out.Bits(0, 16)
-			d.queueStructure(l, l.notes.drain(out.Finish()))
 			if l.notes.grants {
-				l.vital, l.notes.grants = l.queued, l.notes.len() > 0
+				l.markVital()
 			}
+			d.queueStructure(l, l.notes.drain(out.Finish()))
 			continue
 		}
 		out.Bits(uint32(d.clock.interval), 16)
@@ -131,8 +137,10 @@ func (d *Driver) takeStructure(l *link) {
 		message, ok := l.Peek(conduit.Structure)
 		if !ok {
 			l.waitsUntil = 0
+			return
 		}
-		if !ok || d.tokens.awaitsConfirmation(l, message) {
+		if (l.waitsUntil == 0 || d.clock.now < l.waitsUntil) && d.tokens.awaitsConfirmation(l, message) {
+			l.waitsUntil = cmp.Or(l.waitsUntil, d.clock.now+confirmPatience)
 			return
 		}
 		l.applied++
@@ -183,7 +191,7 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 		case opFinal:
 			d.receiver.takeFinal(l, &said, &in, tick)
 		case opMarker:
-			l.mail.passed++
+			d.messenger.takeMarker(l)
 		case opInputs:
 			d.controls.readRun(l, &in, tick, false)
 		case opRedefine:

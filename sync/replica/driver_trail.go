@@ -16,7 +16,8 @@ import (
 // Trail makes this world a delayed copy of a live one. For each thing that the live world takes in, record
 // is told when that was and about how many bytes it holds. The caller calls each feed later, in order.
 func (d *Driver) Trail(live *Driver, record func(at time.Duration, bytes int, feed func(now time.Duration))) {
-	d.live, d.peers.trailing, live.trail = live.world, true, &trail{d, record}
+	d.live, live.trail = live.world, &trail{d, record}
+	d.peers.setTrailing()
 }
 
 // trail passes what a live world takes in on to a delayed one.
@@ -27,7 +28,7 @@ type trail struct {
 
 func (t *trail) add(at time.Duration, bytes int, feed func()) {
 	t.record(at, bytes, func(now time.Duration) {
-		t.to.clock.arrived = now
+		t.to.clock.noteArrival(now)
 		feed()
 	})
 }
@@ -45,7 +46,7 @@ func (t *trail) values(at time.Duration, peer int, a conduit.Arrival, floor uint
 	a.Tail = slices.Clone(a.Tail)
 	t.add(at, len(a.Tail), func() {
 		if l := t.to.peers.link(peer); l != nil {
-			l.in.floor = horizonFloor{floor: floor, next: floor}
+			l.in.floor.reset(floor)
 			t.to.unpacker.takeValues(l, a)
 		}
 	})
@@ -57,8 +58,7 @@ func (t *trail) token(at time.Duration, group Entity, token authority.Token) {
 }
 
 func (t *trail) messages(at time.Duration, messages []Message) {
-	news := &t.to.store.news
 	for _, m := range messages {
-		t.add(at, len(m.Data), func() { news.messages = append(news.messages, m) })
+		t.add(at, len(m.Data), func() { t.to.store.tellMessage(m) })
 	}
 }

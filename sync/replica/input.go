@@ -185,7 +185,7 @@ func (ct *controls) takeInput(h *inputs, tick, lag int, seats [][]byte, due bool
 			ct.stats.LateInputs++
 		}
 		switch {
-		case late && ct.clock.stepped-tick >= int(ct.clock.ticks(ct.options.Rewind)+0.5) && ct.merge != nil:
+		case late && ct.clock.stepped-tick >= ct.clock.wholeTicks(ct.options.Rewind) && ct.merge != nil:
 			ct.mergeInto(&h.late, h.late.seats, seats)
 		case h.redo == 0 || tick < h.redo:
 			h.redo = tick
@@ -216,3 +216,12 @@ func (ct *controls) mergeLate(tick int) {
 		}
 	}
 }
+
+// redone notes that every tick has been stepped with the inputs that have come.
+func (ct *controls) redone() {
+	for _, l := range ct.peers.links {
+		l.inputs.redo = 0
+	}
+}
+
+func (ct *controls) dropHooks() { ct.merge = nil }

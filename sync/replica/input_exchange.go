@@ -45,12 +45,14 @@ type exchange struct {
 	counted   uint32 // link.applied, when steers was found
 }
 
-// appendPreface appends this tick's preface for a peer, if there is call for one.
-func (ct *controls) appendPreface(b []byte, now time.Duration, l *link) []byte {
+func (x *exchange) wantAnswers() { x.predicted = true }
+
+// preface returns the bits of this tick's preface for a peer, or nil if none is needed. It is valid until the next call.
+func (ct *controls) preface(now time.Duration, l *link) []byte {
 	sends := ct.given.newest > max(l.acked, ct.ahead-maxRun) && (ct.options.ShareInputs || l.Number == ct.peers.host || l.steered())
 	answers, asks := now < l.listening, l.predicted && !sends && now-l.asked >= askEvery
 	if !sends && !answers && !asks {
-		return b
+		return nil
 	}
 	out := &ct.writer
 	out.Reset()
@@ -71,8 +73,7 @@ func (ct *controls) appendPreface(b []byte, now time.Duration, l *link) []byte {
 	if out.Bool(sends) {
 		ct.writeRun(out, l.acked)
 	}
-	body := out.Finish()
-	return append(binary.LittleEndian.AppendUint32(b, uint32(len(body))), body...)
+	return out.Finish()
 }
 
 // writeRun writes as many of our newest inputs as are unacknowledged, and fit.

@@ -184,7 +184,7 @@ func (ms *messenger) deliver(from *mailbox, patient bool) {
 			}
 			q.bytes -= len(a.Data)
 			if ms.accept(from, &a.envelope) {
-				ms.store.news.messages = append(ms.store.news.messages, a.Message)
+				ms.store.tellMessage(a.Message)
 			}
 		}
 		clear(q.envelopes[held:])
@@ -202,6 +202,9 @@ func (ms *messenger) waits(from *mailbox, a *arrival) bool {
 	}
 	return from.passed < a.wait-waitForSpawn
 }
+
+func (ms *messenger) close(l *link)      { ms.departed = append(ms.departed, l) }
+func (ms *messenger) takeMarker(l *link) { l.mail.passed++ }
 
 // deliverLast hands the game all that is left from the peers that have gone. It waits for Begin, by when
 // we know of every change of role that came with their going.

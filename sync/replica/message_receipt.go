@@ -90,7 +90,7 @@ func (ms *messenger) writeReceipts(out *wire.BitWriter, l *link) {
 		out.Uint(opReceipt, 0)
 		out.Uint(r.number, 8)
 		if out.Bool(r.taken) {
-			l.awaited = l.queued + 1
+			l.markAwaited()
 		} else {
 			out.Uint(r.holder+1, 2)
 		}

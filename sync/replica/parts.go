@@ -1,10 +1,6 @@
 package replica
 
-import (
-	"cmp"
-
-	"github.com/tandem/tandem/authority"
-)
+import "cmp"
 
 // parts is all that a world holds. Each part owns its state, and calls only parts that stand above it here.
 // World, Driver and Custody are three ways in: for the game, for the transport and for package handoff.
@@ -43,7 +39,7 @@ type basics struct {
 func newBasics(c Config) basics {
 	o := c.withDefaults()
 	b := basics{clock: newTicker(c.TickRate, o), options: &o, stats: &Stats{}, limit: memoryLimit(cmp.Or(c.Memory, DefaultMemory))}
-	b.peers = &peers{clock: b.clock, self: c.Self, host: -1, blamed: c.Blame, members: &authority.Membership{}}
+	b.peers = &peers{clock: b.clock, self: c.Self, host: -1, blamed: c.Blame}
 	b.store = &store{
 		clock: b.clock, peers: b.peers, schema: cmp.Or(c.Schema, &Schema{}),
 		shapes: map[components]*shape{}, byID: map[Entity]*entity{}, groups: map[Entity]*group{}, origins: map[origin]birth{},

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
 
 // The tests in this package build one part at a time, with only the parts that it calls.
@@ -23,10 +22,7 @@ var (
 // testBasics is peer 0 at 100 ticks a second, with a link to peer 1.
 func testBasics() (basics, *link) {
 	b := newBasics(Config{Schema: pointSchema, Self: Peer{Space: 1}, TickRate: 100})
-	l := &link{Peer: Peer{Number: 1, Space: 2}, interval: 1}
-	l.Conduit, l.mail = conduit.New(conduit.Config{Outcome: l.out.outcome}), newMailbox(1, l)
-	b.peers.links = []*link{l}
-	return b, l
+	return b, b.peers.add(Peer{Number: 1, Space: 2}, 0)
 }
 
 // addPoint lists an entity of peer 0's or of peer 1's, in a group of its own.

@@ -2,9 +2,11 @@ package replica
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/tokenwire"
 	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
@@ -26,7 +28,7 @@ type peers struct {
 	blamed   func(peer Peer, what string)
 
 	// members is kept up to date by the broker. Without one it is empty, and every link takes part.
-	members  *authority.Membership
+	members  authority.Membership
 	brokered bool
 }
 
@@ -46,6 +48,23 @@ type link struct {
 	mail     *mailbox
 	exchange
 }
+
+func (ps *peers) add(p Peer, budget int) *link {
+	l := &link{Peer: p, interval: 1}
+	l.pursuit, l.mail = clock.NewPursuit(ps.clock.period), newMailbox(p.Number, l)
+	l.Conduit = conduit.New(conduit.Config{Budget: budget, Outcome: l.out.outcome})
+	ps.links = append(ps.links, l)
+	return l
+}
+
+func (ps *peers) remove(l *link) {
+	ps.links = slices.DeleteFunc(ps.links, func(other *link) bool { return other == l })
+}
+
+func (ps *peers) setHost(peer int)                  { ps.host = peer }
+func (ps *peers) setMembers(m authority.Membership) { ps.members, ps.brokered = m, true }
+func (ps *peers) setLeaving()                       { ps.leaving = true }
+func (ps *peers) setTrailing()                      { ps.trailing = true }
 
 func (ps *peers) link(number int) *link {
 	for _, l := range ps.links {

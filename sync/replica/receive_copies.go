@@ -21,6 +21,17 @@ type copies struct {
 	foretold recent[map[ring]int]
 }
 
+// setHook sets a component's OnReceive, which may be nil.
+func (cp *copies) setHook(component int, h hook) {
+	cp.onArrive[component] = h
+	cp.hooked &^= 1 << component
+	if h != nil {
+		cp.hooked |= 1 << component
+	}
+}
+
+func (cp *copies) dropHooks() { cp.onArrive, cp.hooked = [MaxComponents]hook{}, 0 }
+
 // enrol finds or makes a definition's entity in a group of copies, and gives it its structure.
 func (cp *copies) enrol(g *group, d *definition) *entity {
 	e := cp.store.byID[d.id]
@@ -32,7 +43,7 @@ func (cp *copies) enrol(g *group, d *definition) *entity {
 			e.life = &life{origin: d.origin}
 		}
 		if g.members = append(g.members, e); !e.singleton {
-			cp.store.news.changes = append(cp.store.news.changes, Change{Kind: Spawned, Entity: e.id})
+			cp.store.tell(Change{Kind: Spawned, Entity: e.id})
 		}
 	}
 	cp.store.reshapeCopy(e, d.shape, d.value)
@@ -64,30 +75,22 @@ func (cp *copies) applyDefinition(e *entity, d *definition, tick int) {
 	cp.apply(e, next)
 }
 
+func (cp *copies) pruneLater(g *group) { cp.thinned = append(cp.thinned, g) }
+
 // prune despawns the members that a new owner has not named. It names all in one message.
 func (cp *copies) prune() {
 	for _, g := range cp.thinned {
 		if g.Role == authority.Copy {
-			cp.removeCopies(g, false, func(e *entity) bool { return e.from == nil || e.from.token.Epoch != g.Epoch })
+			cp.removeCopies(g, false, 0, func(e *entity) bool { return e.from == nil || e.from.token.Epoch != g.Epoch })
 		}
 	}
 	clear(cp.thinned)
 	cp.thinned = cp.thinned[:0]
 }
 
-// removeCopies despawns some of a group's copies at once. ended says that they will never be back.
-func (cp *copies) removeCopies(g *group, ended bool, goes func(*entity) bool) {
-	cp.takeOut(g, 0, goes)
-	cp.tokens.retire(g, ended)
-}
-
-// endCopies is removeCopies for those that their owner despawned in a tick. They are drawn up to that.
-func (cp *copies) endCopies(g *group, tick int, goes func(*entity) bool) {
-	cp.takeOut(g, tick, goes)
-	cp.tokens.retire(g, true)
-}
-
-func (cp *copies) takeOut(g *group, endedAt int, goes func(*entity) bool) {
+// removeCopies despawns some of a group's copies. ended says that they will never be back. If their owner
+// despawned them in the tick endedAt they are drawn up to that, and with 0 they go at once.
+func (cp *copies) removeCopies(g *group, ended bool, endedAt int, goes func(*entity) bool) {
 	g.members = slices.DeleteFunc(g.members, func(e *entity) bool {
 		if !goes(e) {
 			return false
@@ -103,6 +106,7 @@ func (cp *copies) takeOut(g *group, endedAt int, goes func(*entity) bool) {
 		}
 		return true
 	})
+	cp.tokens.retire(g, ended)
 }
 
 // noteEvents tells the game of the items that next has beyond e's current value.
@@ -142,7 +146,7 @@ func (cp *copies) noteEvents(e *entity, next codec.Value) {
 				event.Missed = number - 1
 			}
 			seen, begun = number, true
-			cp.store.news.events = append(cp.store.news.events, event)
+			cp.store.tellEvent(event)
 		}
 		if newest < heard {
 			e.changing().undone = append(slices.DeleteFunc(e.changing().undone, func(u undone) bool { return u.ring == r }), undone{r, was})

@@ -32,7 +32,7 @@ func (rc *receiver) takeFinal(l *link, said *definitionCoder, in *wire.BitReader
 		rc.store.reshapeCopy(e, d.shape, d.value)
 		rc.copies.applyDefinition(e, &d, max(tick, e.tick))
 		if fate != followsParent {
-			rc.copies.endCopies(e.group, e.tick, e.family())
+			rc.copies.removeCopies(e.group, true, e.tick, e.family())
 		}
 	}
 }
@@ -77,5 +77,5 @@ func (cp *copies) takeFleeting(l *link, d *definition, tick int) {
 	g := &group{name: d.group, link: l, every: d.every, cadence: l.interval, Ownership: authority.Ownership{Token: d.token, Terms: d.terms}}
 	e := cp.enrol(g, d)
 	cp.applyDefinition(e, d, tick)
-	cp.endCopies(g, tick, e.family()) // g has no role, so a group of that name is left alone
+	cp.removeCopies(g, true, tick, e.family()) // g has no role, so a group of that name is left alone
 }

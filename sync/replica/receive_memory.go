@@ -82,7 +82,7 @@ func (rc *receiver) crowded(l *link, percent int) bool {
 			p := held.parked[0]
 			held.parked = held.parked[1:]
 			held.add(0, -p.bytes)
-			rc.copies.removeCopies(p.e.group, false, func(e *entity) bool { return e == p.e })
+			rc.copies.removeCopies(p.e.group, false, 0, func(e *entity) bool { return e == p.e })
 		}
 	}
 	return held.bytes > rc.limit.share(percent)

@@ -123,7 +123,7 @@ func (rc *receiver) takeDefinition(l *link, slot int, d *definition, tick int) b
 	rc.release(old, true)
 	if old.e != nil {
 		old.e.detach()
-		rc.copies.thinned = append(rc.copies.thinned, rc.store.byID[d.id].group)
+		rc.copies.pruneLater(rc.store.byID[d.id].group)
 	}
 	return true
 }
@@ -155,13 +155,12 @@ func (rc *receiver) mayDefine(l *link, d *definition) bool {
 func (rc *receiver) follow(s *stream, d *definition, tick int) {
 	was, g := rc.store.ownership(d.group), rc.store.groups[d.group]
 	if g == nil {
-		g = &group{name: d.group, link: s.link, Ownership: authority.Ownership{Token: d.token, Terms: d.terms, Role: authority.Stale}}
-		rc.store.groups[g.name] = g
-		rc.store.stale++
+		g = &group{name: d.group, link: s.link, Ownership: authority.Ownership{Token: d.token, Terms: d.terms}}
+		rc.store.addGroup(g, authority.Stale)
 	}
 	rc.tokens.learn(g, d.token)
 	if g.Role == authority.Stale {
-		rc.copies.thinned = append(rc.copies.thinned, g)
+		rc.copies.pruneLater(g)
 		if rc.store.setRole(g, authority.Copy); g.link != s.link {
 			rc.drawing.relink(g, s.link, g.drawnAt())
 		}
@@ -169,9 +168,7 @@ func (rc *receiver) follow(s *stream, d *definition, tick int) {
 	g.Settings, g.every, g.Marks, g.cadence = d.Settings, d.every, d.marks, s.link.interval
 
 	e := rc.copies.enrol(g, d)
-	if e.singleton && s.link.Number == rc.peers.host {
-		rc.singletons.single = e
-	}
+	rc.singletons.consider(e, s.link)
 	succeeds := e.tick != 0 && (e.from == nil || e.from.token.Epoch != s.token.Epoch)
 	if succeeds && d.token.Giver == (authority.Holder{}) && e.current() == e {
 		rc.drawing.startFade(e) // it has been drawn running on beyond its lost owner's last value
@@ -243,10 +240,8 @@ func (rc *receiver) dropStream(s *stream, endedAt int) {
 		if s.e != nil {
 			e.detach()
 		}
-	case ended: // a child goes too, since this sender may never have had a stream of it
-		rc.copies.endCopies(e.group, endedAt, e.family())
-	default:
-		rc.copies.removeCopies(e.group, false, e.family())
+	default: // its children go too, since this sender may never have had a stream of them
+		rc.copies.removeCopies(e.group, ended, endedAt, e.family())
 	}
 	rc.release(s, false)
 }

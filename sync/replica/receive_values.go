@@ -42,6 +42,8 @@ func (f *horizonFloor) note(tick int, horizon uint32) {
 	}
 }
 
+func (f *horizonFloor) reset(floor uint32) { *f = horizonFloor{floor: floor, next: floor} }
+
 // nearest returns the number nearest to around that has these low bits.
 func nearest(low uint32, around int) int {
 	return around + int(int32(low-uint32(around))<<(32-lowBits)>>(32-lowBits))

@@ -99,7 +99,7 @@ func (df *definer) writeFinals(out *wire.BitWriter, l *link, said *definitionCod
 		out.Uint(max(0, df.clock.tick-f.e.tick), 0)
 		said.write(out, f.e, flowsTo(f.e.controller, l.Number))
 		if f.vital() {
-			l.vital = l.queued + 1
+			l.markVital()
 		}
 	}
 }

@@ -171,6 +171,15 @@ func (ob *outbox) resized(e *entity) {
 // sweepSize is how many resting entities a tick are shown to the game's visibility rule.
 const sweepSize = 1024
 
+func (ob *outbox) setVisibility(visible func(Entity, int) bool) {
+	ob.visible = visible
+	for _, e := range ob.own {
+		if e != nil {
+			ob.reviewAll(e)
+		}
+	}
+}
+
 func (ob *outbox) sees(l *link, g *group) bool {
 	if g.Allow != nil && !slices.Contains(g.Allow, l.Number) || slices.Contains(g.Deny, l.Number) {
 		return false

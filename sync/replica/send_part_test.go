@@ -69,7 +69,7 @@ func TestPackerRepeatsAValueUntilItIsKept(t *testing.T) {
 		b.clock.tick++
 		ob.record()
 		pk.begin()
-		pk.sendPackets(time.Duration(b.clock.tick)*b.clock.period, l)
+		pk.sendPackets(time.Duration(b.clock.tick)*b.clock.period, l, nil)
 		return b.stats.Records - before
 	}
 	assign(&e.value, pointAt(5))

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/tokenwire"
@@ -70,7 +71,7 @@ func (df *definer) reconcileSlot(out *wire.BitWriter, l *link, said *definitionC
 	out.Uint(slot, 8)
 	said.write(out, e, flowsTo(e.controller, l.Number))
 	if e.group.Epoch != (authority.Epoch{}) {
-		l.hurry = hurryTicks
+		l.repeatSoon()
 	}
 	l.out.quota.set(slot, e.charge)
 	tick := int32(df.clock.tick)
@@ -95,7 +96,7 @@ func (df *definer) writeDrop(out *wire.BitWriter, l *link, said *definitionCoder
 	case v.layout == viewPassed && e != nil:
 		out.Bits(dropPassed, 2)
 		said.writeToken(out, e.group.Token)
-		l.hurry = hurryTicks
+		l.repeatSoon()
 	case v.layout == viewFinished:
 		out.Bits(dropFinished, 2)
 		out.Uint(df.finished, 0)
@@ -148,6 +149,12 @@ func (df *definer) writeToOwner(out *wire.BitWriter, l *link) {
 		e.written = 0
 	}
 }
+
+func (df *definer) forgetWritten() {
+	df.written = slices.DeleteFunc(df.written, func(e *entity) bool { return e.written == 0 })
+}
+
+func (df *definer) setFinished(matches int) { df.finished = matches }
 
 // quota is how much of its memory a receiver has given to our definitions.
 type quota struct {

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math/bits"
 	"slices"
 	"time"
@@ -112,7 +113,7 @@ func (pk *packer) begin() {
 
 // gather lists the entities, or for a group one of them, whose values are due.
 func (pk *packer) gather(l *link) []candidate {
-	pk.store.visits++
+	pk.store.beginWalk()
 	pk.candidates = pk.candidates[:0]
 	for i, word := range l.out.dirty {
 		for ; word != 0; word &= word - 1 {
@@ -143,8 +144,11 @@ func (pk *packer) gather(l *link) []candidate {
 	return pk.candidates
 }
 
-// sendPackets sends what is due, for as long as the budget lasts.
-func (pk *packer) sendPackets(now time.Duration, l *link) {
+// sendPackets sends the bits of a preface, if there are any, and what is due for as long as the budget lasts.
+func (pk *packer) sendPackets(now time.Duration, l *link, preface []byte) {
+	if len(preface) > 0 {
+		pk.preface = append(binary.LittleEndian.AppendUint32(pk.preface, uint32(len(preface))), preface...)
+	}
 	if pk.due {
 		candidates, delivered := pk.gather(l), uint32(l.Delivered(conduit.Structure))
 		l.out.limited = false

@@ -49,10 +49,17 @@ func (sg *singletons) hostChanged(former int) {
 	}
 	if l := sg.peers.link(peer); l != nil {
 		for _, s := range l.in.streams {
-			if s != nil && s.e != nil && s.e.singleton {
-				sg.single = s.e
+			if s != nil && s.e != nil {
+				sg.consider(s.e, l)
 			}
 		}
+	}
+}
+
+// consider reads the singletons from a copy, if it holds them and comes from the host.
+func (sg *singletons) consider(e *entity, from *link) {
+	if e.singleton && from.Number == sg.peers.host {
+		sg.single = e
 	}
 }
 

@@ -32,9 +32,9 @@ func TestAPeerCannotTakeANameThatWeHaveYetToGive(t *testing.T) {
 
 	theirs, _ := liar.Spawn(replica.Spawn{})
 	holder := authority.Holder{Peer: them.Number, Space: them.Space}
-	custody, _ := replica.NewCustody(liar, nil, &authority.Membership{})
+	custody, _ := replica.NewCustody(liar, nil)
 	custody.Found(theirs, 1, holder)
-	custody.Renew(theirs, authority.Token{Epoch: authority.Epoch{Handoffs: 1}, Owner: holder})
+	custody.Issue(theirs, authority.Token{Epoch: authority.Epoch{Handoffs: 1}, Owner: holder})
 	tick()
 	ours, _ := w.Spawn(replica.Spawn{})
 	if err := liar.Despawn(theirs); err != nil || ours != theirs {

@@ -31,7 +31,7 @@ func (w *World) Steps() iter.Seq[*Step] {
 		w.step.w = w
 		defer func() {
 			w.step.w = nil
-			w.stepper.end()
+			w.clock.leaveStep()
 		}()
 		held, more := w.parts, true
 		w.stepper.steps(&w.step, func() bool {

@@ -91,7 +91,7 @@ func (pr *predictor) planGuesses() course {
 		}
 		return pr.store.byID[e.id] != e || e.mode != Predicted
 	})
-	pr.store.visits++
+	pr.store.beginWalk()
 	pr.corrections = pr.corrections[:0]
 	for _, e := range pr.predicted {
 		if g := e.group; g.visited != pr.store.visits && !e.ours() && e.draft == nil && !e.invented() {
@@ -106,7 +106,7 @@ func (pr *predictor) planGuesses() course {
 			continue
 		}
 		// What a step has spawned is undone with that step. A spawner comes first in the list.
-		if by := pr.store.byID[e.spawner()]; e.invented() && by != nil && by.change != nil && by.guess != nil && by.guess.played < e.guess.life.born {
+		if by := pr.store.byID[e.origin().by]; e.invented() && by != nil && by.change != nil && by.guess != nil && by.guess.played < e.guess.life.born {
 			e.guess.played = by.guess.played
 			e.guess.life.undo(by.guess.played)
 		}
@@ -125,7 +125,7 @@ func (pr *predictor) review(g *group) {
 			continue
 		}
 		if e.from != nil {
-			e.from.link.predicted = true
+			e.from.link.wantAnswers()
 		}
 		if begun = begun && e.guess != nil; e.guess != nil && tick > g.checked {
 			wrong = wrong || pr.mistaken(e, tick)
@@ -138,7 +138,7 @@ func (pr *predictor) review(g *group) {
 		pr.stats.Corrections++
 	}
 	truth := wrong || !begun
-	snaps := pr.controls.ahead-tick > int(pr.clock.ticks(pr.options.MaxReplay)+0.5)
+	snaps := pr.controls.ahead-tick > pr.clock.wholeTicks(pr.options.MaxReplay)
 	switch {
 	case truth && snaps:
 		if back = max(pr.clock.guessed, pr.controls.ahead-1); wrong {

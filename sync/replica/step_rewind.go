@@ -11,9 +11,10 @@ type rewinder struct {
 	basics
 	outbox *outbox
 
-	inStep    int // the tick in which the game is stepping our own entities, or 0
 	rewoundTo int // in this call of Steps, the last tick that late inputs leave as it was
 }
+
+func (rw *rewinder) beginRewind(to int) { rw.rewoundTo = to }
 
 // note keeps the value that an entity which we step has at the end of a tick, and forgets any later.
 func (rw *rewinder) note(e *entity, tick int) {
@@ -63,9 +64,9 @@ func (rw *rewinder) keepEdit(e *entity, component int, from, to codec.Value) {
 	}
 	done := e.played + rw.clock.tick - rw.clock.played
 	switch {
-	case rw.inStep != 0 && rw.inStep <= min(done, rw.rewoundTo):
+	case rw.clock.inStep != 0 && rw.clock.inStep <= min(done, rw.rewoundTo):
 		rw.rebasePast(e, component, from, to)
-	case rw.inStep == 0 && rw.options.Rewind > 0:
+	case rw.clock.inStep == 0 && rw.options.Rewind > 0:
 		c := e.changing()
 		c.edits = slices.DeleteFunc(c.edits, func(old edit) bool { return old.tick < done-rw.clock.kept })
 		i := slices.IndexFunc(c.edits, func(old edit) bool { return old.tick == done && old.component == component })
@@ -80,7 +81,7 @@ func (rw *rewinder) keepEdit(e *entity, component int, from, to codec.Value) {
 
 // rebasePast carries a change in the present step into the later ticks, which e has been through.
 func (rw *rewinder) rebasePast(e *entity, component int, from, to codec.Value) {
-	h, tick := &e.shown, rw.inStep
+	h, tick := &e.shown, rw.clock.inStep
 	h.add(tick, 0, e.valueAt(tick))
 	for i := h.before(tick); i < h.count; i++ {
 		rw.store.schema.layouts[component].Rebase(e.shape.part(h.at(i).Value, component), from, to)

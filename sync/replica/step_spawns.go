@@ -43,8 +43,6 @@ func (e *entity) origin() origin {
 	return e.life.origin
 }
 
-func (e *entity) spawner() Entity { return e.origin().by }
-
 // undo takes back what happened after a tick.
 func (l *life) undo(tick int) {
 	if l != nil {
@@ -91,7 +89,7 @@ func (pr *predictor) reapGuesses() {
 	for _, e := range pr.predicted {
 		if e.invented() && pr.store.byID[e.id] == e && (e.life.by == 0 || e.guess.life.undone || pr.clock.tick-e.guess.life.born > pr.patience()) {
 			if pr.store.unlist(e); e.life.by != 0 {
-				delete(pr.store.origins, e.life.origin)
+				pr.store.unregister(e.life.origin)
 				last := newRemnant(e)
 				last.value = e.guess.value
 				pr.store.reportDespawn(&last.entity)
@@ -102,14 +100,10 @@ func (pr *predictor) reapGuesses() {
 
 // matchSpawns lets each entity that has just come take the place of our prediction of it.
 func (pr *predictor) matchSpawns() {
-	for pr.store.births.len() > 0 && pr.clock.tick-pr.store.births.first().tick >= int(pr.clock.ticks(keyLife)) {
-		if b := pr.store.births.pop(); pr.store.origins[b.origin] == b { // the key may have been used again
-			delete(pr.store.origins, b.origin)
-		}
-	}
+	pr.store.expireOrigins()
 	for i, change := range pr.store.news.changes {
 		e := pr.store.byID[change.Entity]
-		if change.Kind != Spawned || e == nil || e.spawner() == 0 || !pr.clock.stepping {
+		if change.Kind != Spawned || e == nil || e.origin().by == 0 || !pr.clock.stepping {
 			continue
 		}
 		if ours := pr.store.byID[pr.store.origins[e.life.origin].id]; ours != nil && ours.invented() && ours.group.Owner.Peer == e.group.Owner.Peer {
@@ -117,7 +111,7 @@ func (pr *predictor) matchSpawns() {
 			ours.guess.refit(e.shape, e.value) // the owner's game may have given it other components
 			e.changing().mode, e.guess, ours.guess.id, ours.guess.controller = Predicted, ours.guess, e.id, e.controller
 			pr.predicted[slices.Index(pr.predicted, ours)] = e
-			pr.store.news.changes[i] = Change{Kind: Matched, Entity: e.id, Was: ours.id}
+			pr.store.retell(i, Change{Kind: Matched, Entity: e.id, Was: ours.id})
 		}
 		pr.store.register(e.life.origin, e.id)
 	}

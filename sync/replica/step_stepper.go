@@ -24,32 +24,25 @@ type course struct {
 // steps fills in s for each tick, and calls play. That returns false if the game has detached the
 // world meanwhile, after which another goroutine may be using it.
 func (sp *stepper) steps(s *Step, play func() bool) {
-	ck := sp.clock
-	ck.stepping = true
 	if !sp.run(sp.planOwn(), s, play) {
 		return
 	}
-	ck.stepped, sp.steppedPlayed = ck.tick, ck.played
-	sp.end()
+	sp.clock.finishOwn()
+	sp.steppedPlayed = sp.clock.played
 	sp.reapOwn()
 	if !sp.run(sp.predictor.planGuesses(), s, play) {
 		return
 	}
 	sp.predictor.smoothCorrections()
-	ck.guessed = sp.controls.ahead
+	sp.clock.finishGuesses(sp.controls.ahead)
 	sp.predictor.reapGuesses()
-	for _, l := range sp.peers.links {
-		l.inputs.redo = 0
-	}
+	sp.controls.redone()
 }
-
-// end says that the game is stepping none of our entities.
-func (sp *stepper) end() { sp.clock.unstepped, sp.rewinder.inStep = 0, 0 }
 
 // planOwn takes our entities back to before a late input, if the options allow that.
 func (sp *stepper) planOwn() course {
 	c := course{cast: &sp.outbox.own, from: sp.clock.tick + 1, to: sp.clock.tick, offset: sp.clock.tick - sp.clock.played, fresh: sp.clock.stepped + 1}
-	back, limit := sp.clock.tick, sp.clock.stepped-int(sp.clock.ticks(sp.options.Rewind)+0.5)
+	back, limit := sp.clock.tick, sp.clock.stepped-sp.clock.wholeTicks(sp.options.Rewind)
 	for _, l := range sp.peers.links {
 		if redo := l.inputs.redo; redo > 0 && redo <= sp.clock.stepped && limit < sp.clock.stepped && c.offset == sp.steady.offset {
 			back = min(back, max(redo-1, limit, sp.steady.since))
@@ -58,7 +51,7 @@ func (sp *stepper) planOwn() course {
 	if c.offset != sp.steady.offset { // our tick has leapt, and the past cannot be stepped as it was
 		sp.steady = steadyRun{c.offset, sp.clock.tick}
 	}
-	sp.rewinder.rewoundTo = back
+	sp.rewinder.beginRewind(back)
 	for _, e := range sp.outbox.own {
 		if e == nil {
 			continue
@@ -121,7 +114,7 @@ func (sp *stepper) run(c course, s *Step, play func() bool) bool {
 			sp.stats.Replayed++
 		}
 		if !c.predicted {
-			sp.clock.unstepped, sp.rewinder.inStep = c.to-tick, tick
+			sp.clock.enterStep(tick)
 			if !s.Replay {
 				sp.controls.mergeLate(tick)
 			}
@@ -149,7 +142,7 @@ func (sp *stepper) run(c course, s *Step, play func() bool) bool {
 
 func (sp *stepper) reapOwn() {
 	for _, e := range sp.outbox.own {
-		if e != nil && e.life != nil && !e.group.draft() && (e.life.undone || e.life.died != 0 && sp.clock.tick-e.life.died >= int(sp.clock.ticks(sp.options.Rewind)+0.5)) {
+		if e != nil && e.life != nil && !e.group.draft() && (e.life.undone || e.life.died != 0 && sp.clock.tick-e.life.died >= sp.clock.wholeTicks(sp.options.Rewind)) {
 			sp.author.despawn(e, viewEnded)
 		}
 	}

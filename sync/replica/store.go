@@ -91,6 +91,19 @@ func (st *store) remember(name Entity, known authority.Ownership) {
 	st.recent[name] = known
 }
 
+func (st *store) addGroup(g *group, role authority.Role) {
+	st.groups[g.name] = g
+	st.setRole(g, role)
+}
+
+func (st *store) removeGroup(g *group) {
+	st.setRole(g, authority.Unknown)
+	delete(st.groups, g.name)
+}
+
+// beginWalk starts a walk over groups, in which none has been visited yet.
+func (st *store) beginWalk() { st.visits++ }
+
 func (st *store) setRole(g *group, role authority.Role) {
 	if g.Role == authority.Stale {
 		st.stale--
@@ -106,6 +119,23 @@ func (st *store) register(o origin, id Entity) {
 		st.births.push(st.origins[o])
 	}
 }
+
+func (st *store) unregister(o origin) { delete(st.origins, o) }
+
+// expireOrigins frees the keys that are older than keyLife.
+func (st *store) expireOrigins() {
+	for st.births.len() > 0 && st.clock.tick-st.births.first().tick >= int(st.clock.ticks(keyLife)) {
+		if b := st.births.pop(); st.origins[b.origin] == b { // the key may have been used again
+			st.unregister(b.origin)
+		}
+	}
+}
+
+// These add to what the game is told at the next Begin.
+func (st *store) tell(c Change)          { st.news.changes = append(st.news.changes, c) }
+func (st *store) tellEvent(e Event)      { st.news.events = append(st.news.events, e) }
+func (st *store) tellMessage(m Message)  { st.news.messages = append(st.news.messages, m) }
+func (st *store) retell(i int, c Change) { st.news.changes[i] = c }
 
 // reshapeCopy gives a copy other components, and tells the game.
 func (st *store) reshapeCopy(e *entity, to *shape, first codec.Value) {
@@ -123,7 +153,7 @@ func (st *store) reshapeCopy(e *entity, to *shape, first codec.Value) {
 func (st *store) noteComponents(e *entity, kind ChangeKind, set components) {
 	for i := range set.all() {
 		if !e.singleton {
-			st.news.changes = append(st.news.changes, Change{Kind: kind, Entity: e.id, Component: st.schema.specs[i].Name})
+			st.tell(Change{Kind: kind, Entity: e.id, Component: st.schema.specs[i].Name})
 		}
 	}
 }
@@ -134,7 +164,7 @@ func (st *store) reportDespawn(last *entity) {
 	}
 	last.shown = history{}
 	st.news.last[last.id] = last
-	st.news.changes = append(st.news.changes, Change{Kind: Despawned, Entity: last.id})
+	st.tell(Change{Kind: Despawned, Entity: last.id})
 }
 
 // publish ends a Begin. What has come since the last is what the game is told until the next.

@@ -39,7 +39,7 @@ type ticker struct {
 
 	stepping         bool // the game simulates through Steps, and not by Due
 	stepped, guessed int  // the newest ticks that it has, of our own entities and of predictions
-	unstepped        int  // the ticks of our own entities that are still to come in this call of Steps
+	inStep           int  // the tick in which the game is stepping our own entities, or 0
 }
 
 func newTicker(rate int, o Options) *ticker {
@@ -50,6 +50,8 @@ func newTicker(rate int, o Options) *ticker {
 }
 
 func (ck *ticker) ticks(d time.Duration) float64 { return float64(d) / float64(ck.period) }
+
+func (ck *ticker) wholeTicks(d time.Duration) int { return int(ck.ticks(d) + 0.5) }
 
 // behind is how many ticks a value must be simulated to be up to date. One that has not been
 // replaced for a second has been at rest.
@@ -80,8 +82,9 @@ func (ck *ticker) framesAreEven(elapsed time.Duration, ticks int) bool {
 	return ck.now >= l.uneven
 }
 
-// pass moves the world on by ticks that the game is to simulate, less those that it has already.
-func (ck *ticker) pass(elapsed time.Duration, ticks int) {
+// pass moves the world on to a time, and by so many ticks less those that the game has played early.
+func (ck *ticker) pass(now time.Duration, ticks int) (elapsed time.Duration) {
+	elapsed, ck.now = now-ck.now, now
 	if ck.framesAreEven(elapsed, ticks) || ck.loan.ticks == 0 || ck.now-ck.loan.since > loanTerm {
 		ck.loan.ticks, ck.loan.since = 0, ck.now
 	}
@@ -90,7 +93,28 @@ func (ck *ticker) pass(elapsed time.Duration, ticks int) {
 	ck.tick += ticks - repaid
 	ck.played += ticks - repaid
 	ck.idle = ck.idle && ticks == 0
+	return elapsed
 }
+
+// skip moves the world on by ticks that the game does not simulate.
+func (ck *ticker) skip(ticks int) {
+	if ticks > 0 {
+		ck.tick += ticks
+		ck.idle, ck.skipped = true, ck.tick
+	}
+}
+
+func (ck *ticker) noteArrival(now time.Duration) { ck.arrived = now }
+func (ck *ticker) noteFlush()                    { ck.flushed, ck.flushes = ck.tick, ck.flushes+1 }
+
+// The stepper reports its progress here, so that the parts which it calls can read it.
+func (ck *ticker) enterStep(tick int)     { ck.stepping, ck.inStep = true, tick }
+func (ck *ticker) leaveStep()             { ck.inStep = 0 }
+func (ck *ticker) finishOwn()             { ck.stepping, ck.stepped, ck.inStep = true, ck.tick, 0 }
+func (ck *ticker) finishGuesses(tick int) { ck.guessed = tick }
+
+// playedSoFar is played, less the ticks that are still to come in this call of Steps.
+func (ck *ticker) playedSoFar() int { return ck.played - ck.tick + cmp.Or(ck.inStep, ck.tick) }
 
 // hear notes the tick of a packet.
 func (ck *ticker) hear(l *link, tick int) {

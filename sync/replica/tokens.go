@@ -28,6 +28,8 @@ type passing struct {
 	token authority.Token
 }
 
+func (tk *tokens) attach(a Agent) { tk.agent = a }
+
 // changed tells the agent that a group's token or role has.
 func (tk *tokens) changed(name Entity, was authority.Ownership) {
 	if tk.agent != nil && tk.store.ownership(name).Terms != 0 {
@@ -42,8 +44,7 @@ func (tk *tokens) retire(g *group, ended bool) {
 	}
 	was := g.Ownership
 	tk.abandon(g)
-	tk.store.setRole(g, authority.Unknown)
-	delete(tk.store.groups, g.name)
+	tk.store.removeGroup(g)
 	if g.Ended = ended; g.Terms != 0 {
 		tk.store.remember(g.name, g.Ownership)
 		tk.changed(g.name, was)
@@ -131,6 +132,14 @@ func (tk *tokens) demote(g *group) {
 	g.cadence = tk.clock.interval
 	tk.drawing.relink(g, nil, float64(tk.clock.flushed))
 	tk.store.setRole(g, authority.Stale)
+}
+
+// pass has letGo make one of our groups a copy. The note with the grant has been posted.
+func (tk *tokens) pass(g *group, t authority.Token) {
+	if l := tk.peers.link(t.Owner.Peer); l != nil {
+		l.notes.grants = true
+	}
+	tk.passing = append(tk.passing, passing{g, t})
 }
 
 // letGo follows the sending of a tick, which was the last for the groups that were passed on in it.
@@ -237,15 +246,9 @@ func (tk *tokens) readDependencies(l *link, in *wire.BitReader) (lacking bool) {
 
 // awaitsConfirmation reports whether a peer's next structure message is to wait.
 func (tk *tokens) awaitsConfirmation(l *link, message []byte) bool {
-	if len(message) <= structureHeader || binary.LittleEndian.Uint16(message[4:]) == 0 || l.waitsUntil != 0 && tk.clock.now >= l.waitsUntil {
+	if len(message) <= structureHeader || binary.LittleEndian.Uint16(message[4:]) == 0 {
 		return false
 	}
 	in := wire.ReadBits(message[structureHeader:])
-	if in.Uint(0) != opDepends || !tk.readDependencies(l, &in) {
-		return false
-	}
-	if l.waitsUntil == 0 {
-		l.waitsUntil = tk.clock.now + confirmPatience
-	}
-	return true
+	return in.Uint(0) == opDepends && tk.readDependencies(l, &in)
 }

@@ -112,13 +112,7 @@ func (w *World) SetController(id Entity, peer int) error {
 // is judged by its first member. The rule is asked before anything is sent, and otherwise about
 // 1,024 entities a tick, in turn. It must not change the World.
 func (w *World) SetVisibility(visible func(e Entity, peer int) bool) {
-	w = w.outlet()
-	w.outbox.visible = visible
-	for _, e := range w.outbox.own {
-		if e != nil {
-			w.outbox.reviewAll(e)
-		}
-	}
+	w.outlet().outbox.setVisibility(visible)
 }
 
 // Info describes an entity.
