@@ -34,3 +34,30 @@ func TestRewinderKeepsWhatWasSetBetweenTicks(t *testing.T) {
 	rw.recall(e, 1)
 	want(t, "the value from which tick 2 is stepped again", xOf(e.value), 50)
 }
+
+func TestStepperReplaysFromALateInputAsFarAsRewindAllows(t *testing.T) {
+	for rewind, ticks := range map[time.Duration]string{0: " 7", 20 * time.Millisecond: " (5) (6) 7", time.Second: " (4) (5) (6) 7"} {
+		au, l := testAuthor()
+		b, ct := au.basics, &controls{basics: au.basics}
+		b.options.Rewind = rewind
+		sp := &stepper{basics: b, outbox: au.outbox, controls: ct, rewinder: au.rewinder, author: au, predictor: &predictor{basics: b, controls: ct}}
+		e := spawnPoint(t, au, Spawn{}, nil)
+		// advance moves the point by one in each step, and lists the ticks with the replays in brackets.
+		advance := func(ticks int) (stepped string) {
+			b.clock.pass(b.clock.now+time.Duration(ticks)*b.clock.period, ticks)
+			var s Step
+			sp.steps(&s, func() bool {
+				stepped += fmt.Sprintf(map[bool]string{false: " %d", true: " (%d)"}[s.Replay], s.Tick)
+				assign(&e.value, pointAt(xOf(e.value)+1))
+				return true
+			})
+			return stepped
+		}
+		advance(0)
+		want(t, "the first ticks", advance(5), " 2 3 4 5 6")
+		ct.takeInput(&l.inputs, 4, 0, [][]byte{{1}}, true)
+		want(t, fmt.Sprint("the ticks after a late input, with a rewind of ", rewind), advance(1), ticks)
+		want(t, "the place, with each tick counted once", xOf(e.value), 6)
+		want(t, "the ticks after that", advance(1), " 8")
+	}
+}
