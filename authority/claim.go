@@ -22,7 +22,7 @@ func (r Refusal) Valid() bool { return r > 0 && r < refusals }
 type Claim struct {
 	// Epoch is the one that the claimant would end.
 	Epoch Epoch
-	// Push, for a claim by contact, is the tick of the player's act that has led to it.
+	// Push, for a claim by touch, is the tick of the player's act that has led to it.
 	Push int
 }
 
@@ -31,7 +31,7 @@ type Holding struct {
 	// Promised means that another claim has been granted, or waits for the game.
 	Promised   bool
 	Controlled bool
-	// Push is the tick up to which a contact is no reason to give the group up.
+	// Push is the tick up to which a touch is no reason to give the group up.
 	Push int
 }
 

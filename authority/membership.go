@@ -28,8 +28,8 @@ func (m *Membership) Member(peer int) Member {
 	return Member{}
 }
 
-// Void reports whether a holder has lost its say over groups with these terms: it has left, or they do
-// not outlast an absence and it has had one.
+// Void reports whether a holder's tokens for groups with these terms have stopped counting: it has left, or the match
+// has gone on without it and the terms are Adopt or Inherit.
 func (m *Membership) Void(h Holder, terms PackedTerms) bool {
 	member := m.Member(h.Peer)
 	if member.Space == 0 || member.Space != h.Space {
@@ -39,8 +39,8 @@ func (m *Membership) Void(h Holder, terms PackedTerms) bool {
 	return member.Incarnation > h.Incarnation && (orphan == Adopt || orphan == Inherit)
 }
 
-// Accounts reports whether a token's owner could have come by it, and has it still. Only a present member
-// is given a token, though one that is away may keep what we know it to have had.
+// Accounts reports whether a token is plausible: its owner could have been given it, and is not void. Only a present
+// member is given a token, though one that is away may keep what we know it to have had.
 func (m *Membership) Accounts(known Ownership, t Token, terms PackedTerms) bool {
 	switch member := m.Member(t.Owner.Peer); {
 	case terms == 0:
@@ -78,7 +78,7 @@ func (m *Membership) Follows(known Ownership, t Token, terms PackedTerms) bool {
 
 // Outbid returns the token under which an owner defines its group again, for a peer that has turned it down
 // and knows a rival token. If that is from the other half of a split, and no older than ours, the peer will
-// take nothing less than a later generation. There is no such token if the rival's owner has its say here.
+// take nothing less than a later generation. There is no such token unless the rival's owner is void.
 func (m *Membership) Outbid(ours Ownership, rival Token, tick int) (Token, bool) {
 	const maxGeneration = 1 << 29 // leaves room to rise
 	switch {

@@ -78,29 +78,29 @@ func (v Verdict) Award(owner Holder, view, tick int) Ownership {
 	}
 }
 
-// attested finds a living owner that says it has its token still, and whose token most other survivors
+// confirmedOwner finds a living owner that says it has its token still, and whose token most other survivors
 // know too. A later token has then been made up, or given since that owner reported.
-func (m *Membership) attested(reports []Report) (best Ownership, ok bool) {
+func (m *Membership) confirmedOwner(reports []Report) (best Ownership, ok bool) {
 	most := 0
 	for _, r := range reports {
 		if r.Role != Owner || r.Owner.Peer != r.Peer || m.Void(r.Owner, r.Terms) {
 			continue
 		}
-		backers := 0
+		agreeing := 0
 		for _, other := range reports {
 			if other.Peer != r.Peer && other.Token == r.Token {
-				backers++
+				agreeing++
 			}
 		}
-		if backers > most || ok && backers == most && best.Before(r.Epoch) {
-			best, most, ok = r.Ownership, backers, true
+		if agreeing > most || ok && agreeing == most && best.Before(r.Epoch) {
+			best, most, ok = r.Ownership, agreeing, true
 		}
 	}
 	return best, ok
 }
 
 func (m *Membership) find(reports []Report) (Ownership, Finding) {
-	if o, ok := m.attested(reports); ok {
+	if o, ok := m.confirmedOwner(reports); ok {
 		return o, Held
 	}
 	var newest Ownership

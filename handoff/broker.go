@@ -66,15 +66,15 @@ type Broker struct {
 
 	leaving    bool
 	election   Election
-	asks       map[replica.Entity]*ask      // ours, of other owners
-	ownGroups  map[replica.Entity]*ownGroup // of ours
-	promised   []replica.Entity             // those of them with a taker, in the order of the promises
+	requests   map[replica.Entity]*openRequest // that we have made of other owners
+	ownGroups  map[replica.Entity]*ownGroup
+	promised   []replica.Entity // our groups that have a taker, in the order of the promises
 	backoff    map[replica.Entity]time.Duration
 	stale      map[replica.Entity]*staleCopy
 	early      earlyNotes
 	recoveries map[replica.Entity]*recovery
 	recovered  int         // the number of the last of those
-	awarded    map[int]int // by peer, in this tick
+	awarded    map[int]int // how many groups each peer has been chosen for in this tick
 	swept      time.Duration
 
 	news, told []Notice
@@ -94,7 +94,7 @@ func New(w *replica.World) *Broker {
 func (b *Broker) attach(w *replica.World) (attached replica.Agent) {
 	*b = Broker{
 		world: w, agent: &agent{b},
-		asks: map[replica.Entity]*ask{}, ownGroups: map[replica.Entity]*ownGroup{}, backoff: map[replica.Entity]time.Duration{},
+		requests: map[replica.Entity]*openRequest{}, ownGroups: map[replica.Entity]*ownGroup{}, backoff: map[replica.Entity]time.Duration{},
 		stale: map[replica.Entity]*staleCopy{}, recoveries: map[replica.Entity]*recovery{}, awarded: map[int]int{},
 	}
 	b.custody, attached = replica.NewCustody(w, b.agent)
@@ -145,7 +145,7 @@ func (b *Broker) Status(e replica.Entity) (Status, bool) {
 	if info, ok := b.world.Info(e); ok && ownership.Role == authority.Unknown { // it is being drawn to its end
 		s.Owner = info.Owner
 	}
-	switch a, t := b.asks[g], b.ownGroups[g]; {
+	switch a, t := b.requests[g], b.ownGroups[g]; {
 	case a != nil:
 		s.State, s.Locked = Requested, a.lock
 	case t != nil && t.promise != none:
@@ -163,7 +163,7 @@ func (b *Broker) Ownership(e replica.Entity) (group replica.Entity, known author
 	return group, b.custody.Ownership(cmp.Or(group, e))
 }
 
-// movable returns an entity's group.
+// movable returns an entity's group, or an error unless that can change hands.
 func (b *Broker) movable(e replica.Entity) (replica.Entity, authority.Ownership, error) {
 	g := b.custody.GroupOf(e)
 	ownership := b.custody.Ownership(g)
@@ -207,7 +207,7 @@ func (a agent) Begin() {
 	a.askForRecovery()
 	a.custody.ReadNotes(a.takeNote)
 	a.reviewEarly()
-	a.expireAsks()
+	a.expireRequests()
 	a.told, a.news = a.news, a.told[:0]
 }
 
@@ -225,8 +225,8 @@ func (a agent) Changed(g replica.Entity, was authority.Ownership) {
 	if ownership.Role != authority.Owner {
 		delete(a.ownGroups, g)
 	}
-	if ask := a.asks[g]; ask != nil {
-		a.reviewAsk(g, ask, ownership)
+	if r := a.requests[g]; r != nil {
+		a.reviewRequest(g, r, ownership)
 	}
 	if delete(a.stale, g); ownership.Role == authority.Stale {
 		a.stale[g] = a.newStaleCopy(ownership)

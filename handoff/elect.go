@@ -76,7 +76,7 @@ func (b *Broker) bestOwner(g replica.Entity, ownership authority.Ownership) int 
 	return b.self.Peer
 }
 
-// keeps reports whether a group that we proposed to return to the host has stirred since.
+// keeps reports whether a group that we proposed to return to the host should stay after all, since it has changed.
 func (b *Broker) keeps(g replica.Entity, ownership authority.Ownership) bool {
 	terms := ownership.Terms.Unpack()
 	return !terms.Elect && b.bestOwner(g, ownership) == b.self.Peer

@@ -14,7 +14,7 @@ type promise uint8
 
 const (
 	none     promise = iota
-	proposed         // by an election or a lapse; a request overrides that
+	proposed         // by an election, or to return it to the host; a request overrides that
 	given            // by the game, or because we are leaving
 	pending          // the taker has asked, and our game has yet to answer
 	granted          // it goes when this tick is sent
@@ -118,7 +118,7 @@ func (b *Broker) give(g replica.Entity, p promise, taker authority.Holder) {
 // Lock keeps an entity of ours from being taken, elected away or returned to the host, as while a
 // player holds it. For one that we have requested, it takes effect with the grant.
 func (b *Broker) Lock(e replica.Entity, locked bool) error {
-	if a := b.asks[b.custody.GroupOf(e)]; a != nil {
+	if a := b.requests[b.custody.GroupOf(e)]; a != nil {
 		a.lock = locked
 		return nil
 	}
@@ -158,7 +158,7 @@ func (b *Broker) requested(from int, n note) {
 	}
 	mine := t.promise != none && t.taker == taker && ownership.Epoch == claim.Epoch
 	why := claim.Consider(ownership, authority.Holding{
-		Promised: t.promise > proposed || ownership.Role != authority.Owner, Controlled: b.custody.Controlled(g, -1), Push: b.guard(g),
+		Promised: t.promise > proposed || ownership.Role != authority.Owner, Controlled: b.custody.Controlled(g, -1), Push: b.protectedUntil(g),
 	})
 	switch holder, ok := b.holder(from); {
 	case ownership.Owner == taker && ownership.Epoch == claim.Epoch.Next(), mine && t.promise >= pending: // it has asked twice

@@ -84,5 +84,5 @@ func (a agent) Unsettled() (groups int, needsHost bool) {
 			groups++
 		}
 	}
-	return groups + len(a.asks), needsHost
+	return groups + len(a.requests), needsHost
 }

@@ -151,7 +151,7 @@ func (b *Broker) takeNote(from int, data []byte) (ok bool, forgery string) {
 	case kindQuestion:
 		b.report(from, n)
 	case kindAnswer:
-		b.hear(from, n)
+		b.takeAnswer(from, n)
 	case kindVerdict:
 		b.followVerdict(from, n)
 	case kindDoubt:

@@ -37,7 +37,7 @@ type Reason string
 
 // The reasons for Aborted.
 const (
-	ReasonFixed       Reason = "fixed"       // by its policy; or, for a contact, it is an avatar
+	ReasonFixed       Reason = "fixed"       // by its policy; or, for a Touch, it is an avatar
 	ReasonLocked      Reason = "locked"      // its owner holds it
 	ReasonRefused     Reason = "refused"     // by the owner's game
 	ReasonContested   Reason = "contested"   // another claim has won

@@ -12,8 +12,8 @@ import (
 // knows, and waits until all have answered under its own view. By then each has shut the void owners
 // out, so if none holds the token and no grant is under way between two of them, none ever will.
 
-// stalePatience is how long a new owner may take to be heard, and the host to answer.
-const stalePatience = 500 * time.Millisecond
+// staleTimeout is how long a new owner may take to be heard, and the host to answer.
+const staleTimeout = 500 * time.Millisecond
 
 // staleCopy is a group of which we have a copy, and no stream from its owner. The host is told when it is due.
 type staleCopy struct{ due time.Duration }
@@ -21,7 +21,7 @@ type staleCopy struct{ due time.Duration }
 func (b *Broker) newStaleCopy(ownership authority.Ownership) *staleCopy {
 	s := &staleCopy{due: b.custody.Now()}
 	if !b.members.Void(ownership.Owner, ownership.Terms) && (ownership.Giver == authority.Holder{} || !b.members.Void(ownership.Giver, ownership.Terms)) {
-		s.due += stalePatience
+		s.due += staleTimeout
 	}
 	return s
 }
@@ -32,7 +32,7 @@ func (b *Broker) askForRecovery() {
 	}
 	for g, s := range inOrder(b.stale) {
 		if now := b.custody.Now(); now >= s.due {
-			s.due = now + stalePatience
+			s.due = now + staleTimeout
 			b.post(b.view.Host, note{kind: kindStale, group: g})
 		}
 	}
@@ -50,9 +50,9 @@ type recovery struct {
 	waiting     []int
 	heard       []authority.Report
 	freshest    authority.Report
-	snapshot    []byte // the freshest's
+	snapshot    []byte // the values from that report
 	controllers map[int][]byte
-	widened     bool // to those who are away
+	askedAbsent bool // the members that are away have been asked too
 }
 
 func (b *Broker) openRecovery(asker int, g replica.Entity) {
@@ -92,7 +92,7 @@ func (b *Broker) report(host int, question note) {
 	n := note{kind: kindAnswer, recovery: question.recovery, group: g, number: b.view.Number, ownership: b.custody.Ownership(g), tick: b.custody.Newest(g)}
 	n.flag, n.newest = b.custody.Controlled(g, b.self.Peer), b.members.Newest
 	wanted := n.flag || n.report(b.self.Peer).Fresher(question.report(host))
-	// Whoever asks, it learns nothing that a host would not.
+	// Only the host is sent the values, which may include private fields.
 	if wanted && n.ownership.Terms != 0 && n.ownership.Role != authority.Owner && host == b.view.Host {
 		n.snapshot = b.custody.Snapshot(g)
 	}
@@ -103,7 +103,7 @@ func (n *note) report(peer int) authority.Report {
 	return authority.Report{Peer: peer, Ownership: n.ownership, Tick: n.tick, Newest: n.newest}
 }
 
-func (b *Broker) hear(from int, n note) {
+func (b *Broker) takeAnswer(from int, n note) {
 	q := b.recoveries[n.group]
 	if q == nil || q.number != n.recovery || !slices.Contains(q.waiting, from) {
 		return
@@ -123,21 +123,21 @@ func (b *Broker) hear(from int, n note) {
 	if len(q.waiting) > 0 {
 		return
 	}
-	if v := b.members.Recover(q.heard, q.snapshot != nil); !v.AskAbsent || !b.widen(n.group, q) {
+	if v := b.members.Recover(q.heard, q.snapshot != nil); !v.AskAbsent || !b.askAbsent(n.group, q) {
 		delete(b.recoveries, n.group)
 		b.conclude(n.group, q, v)
 	}
 }
 
-// widen asks those who are away too, unless it has already, and reports whether there are any.
-func (b *Broker) widen(g replica.Entity, q *recovery) bool {
+// askAbsent asks those who are away too, unless it has already, and reports whether there are any.
+func (b *Broker) askAbsent(g replica.Entity, q *recovery) bool {
 	for _, m := range b.view.Members {
-		if !q.widened && m.Standing == Away && m.Incarnation > 0 { // or else it has never been present
+		if !q.askedAbsent && m.Standing == Away && m.Incarnation > 0 { // or else it has never been present
 			q.waiting = append(q.waiting, m.Number)
 			b.question(m.Number, g, q)
 		}
 	}
-	q.widened = true
+	q.askedAbsent = true
 	return len(q.waiting) > 0
 }
 
@@ -198,8 +198,8 @@ func (b *Broker) adopt(host int, n note) bool {
 
 func (b *Broker) followVerdict(host int, n note) {
 	known := b.custody.Ownership(n.group)
-	// Whoever has not reported may alone have heard of a token: of a grant that was lost with its giver,
-	// or of an award in the other half of a match that has split.
+	// If we have not reported, we may know a later token than the verdict: that of a grant which was lost
+	// with its giver, or of an award in the other half of a split match.
 	behind, foreign := n.ownership.Before(known.Epoch), n.tick == b.view.Number && b.members.Void(known.Owner, known.Terms)
 	if host != b.view.Host || known.Role != authority.Stale || n.ownership.Terms != 0 && n.ownership.Generation < known.Generation && !foreign {
 		return
@@ -215,7 +215,7 @@ func (b *Broker) followVerdict(host int, n note) {
 	case n.ownership.Epoch != known.Epoch:
 		b.custody.Learn(n.group, n.ownership.Token)
 	case finding == authority.Held && !b.members.Void(known.Owner, known.Terms):
-		// Only its owner can tell hiding from a slow link, over which our copy may yet be the last.
+		// The owner may be hiding the group from us, or its link may be slow. Only it knows, so we keep our copy and ask.
 		b.post(known.Owner.Peer, note{kind: kindDoubt, group: n.group})
 	}
 }

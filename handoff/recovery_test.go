@@ -13,7 +13,7 @@ func TestAnAnswerToAnEarlierRecoveryCountsForNothing(t *testing.T) {
 	}
 	concludes := func(recovery int) bool {
 		for peer := range 3 {
-			host.hear(peer, note{kind: kindAnswer, recovery: recovery, number: host.View().Number, group: g})
+			host.takeAnswer(peer, note{kind: kindAnswer, recovery: recovery, number: host.View().Number, group: g})
 		}
 		return host.recoveries[g] == nil
 	}

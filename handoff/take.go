@@ -11,14 +11,14 @@ import (
 const (
 	// decideWithin is how long an owner's game has to answer a request, and a taker a give.
 	decideWithin = 2 * time.Second
-	// askPatience adds a slow round trip to that.
-	askPatience = decideWithin + time.Second
-	// backoffFor keeps a lasting contact from asking again with every refusal.
+	// requestTimeout adds a slow round trip to that.
+	requestTimeout = decideWithin + time.Second
+	// backoffFor keeps a lasting touch from asking again with every refusal.
 	backoffFor = 250 * time.Millisecond
 )
 
-// ask is our open request for a group.
-type ask struct {
+// openRequest is our open request for a group.
+type openRequest struct {
 	owner   authority.Holder
 	epoch   authority.Epoch
 	since   time.Duration
@@ -54,11 +54,11 @@ func (b *Broker) Request(entities ...replica.Entity) error {
 }
 
 func (b *Broker) request(g replica.Entity, ownership authority.Ownership, push int) {
-	if a := b.asks[g]; a != nil {
+	if a := b.requests[g]; a != nil {
 		b.custody.Claim(g, b.self, true)
 		return
 	}
-	a := b.newAsk(g, ownership, push)
+	a := b.newRequest(g, ownership, push)
 	why := authority.Claim{Epoch: ownership.Epoch, Push: push}.Consider(ownership, authority.Holding{})
 	if _, ok := b.taker(ownership.Owner.Peer); why == 0 && (!ok || b.custody.Full(false) || b.standing(b.self.Peer) != Present || b.members.Void(ownership.Owner, ownership.Terms)) {
 		why = authority.Unavailable
@@ -73,15 +73,15 @@ func (b *Broker) request(g replica.Entity, ownership authority.Ownership, push i
 	b.custody.Claim(g, b.self, true)
 }
 
-func (b *Broker) newAsk(g replica.Entity, ownership authority.Ownership, push int) *ask {
-	a := &ask{owner: ownership.Owner, epoch: ownership.Epoch, since: b.custody.Now(), members: slices.Collect(b.custody.Members(g)), push: push}
-	b.asks[g] = a
+func (b *Broker) newRequest(g replica.Entity, ownership authority.Ownership, push int) *openRequest {
+	a := &openRequest{owner: ownership.Owner, epoch: ownership.Epoch, since: b.custody.Now(), members: slices.Collect(b.custody.Members(g)), push: push}
+	b.requests[g] = a
 	b.notify(g, Notice{State: Requested, From: a.owner.Peer, To: b.self.Peer})
 	return a
 }
 
 // send posts a request.
-func (b *Broker) send(g replica.Entity, a *ask, invited bool) bool {
+func (b *Broker) send(g replica.Entity, a *openRequest, invited bool) bool {
 	n := note{kind: kindRequest, group: g, number: a.push, flag: invited}
 	n.ownership.Epoch, n.ownership.Owner = a.epoch, b.self
 	// If the token names us, the grant is on its way already.
@@ -91,16 +91,16 @@ func (b *Broker) send(g replica.Entity, a *ask, invited bool) bool {
 // takeGive asks for a group that its owner would give us. We may not have seen the group before.
 func (b *Broker) takeGive(from int, n note) {
 	known := b.custody.Ownership(n.group)
-	if n.ownership.Owner.Peer != from || n.ownership.Before(known.Epoch) || known.Role == authority.Owner || len(b.asks) >= replica.MaxEntities {
+	if n.ownership.Owner.Peer != from || n.ownership.Before(known.Epoch) || known.Role == authority.Owner || len(b.requests) >= replica.MaxEntities {
 		return
 	}
 	if b.leaving || b.custody.Full(!n.flag) {
 		return // the owner keeps it, and its game is told so
 	}
 	b.custody.Learn(n.group, n.ownership.Token)
-	a := b.asks[n.group]
+	a := b.requests[n.group]
 	if a == nil {
-		a = b.newAsk(n.group, n.ownership, 0)
+		a = b.newRequest(n.group, n.ownership, 0)
 	}
 	// The game of an owner that is leaving has stopped, so there is nothing for a draft to keep up with.
 	if b.send(n.group, a, true) && !n.flag {
@@ -110,7 +110,7 @@ func (b *Broker) takeGive(from int, n note) {
 
 func (b *Broker) refused(from int, n note) bool {
 	why := authority.Refusal(min(n.number, 0xff))
-	if a := b.asks[n.group]; why.Valid() && a != nil && a.owner.Peer == from && a.epoch == n.ownership.Epoch {
+	if a := b.requests[n.group]; why.Valid() && a != nil && a.owner.Peer == from && a.epoch == n.ownership.Epoch {
 		b.abort(n.group, a, why)
 		b.custody.Abandon(n.group)
 	}
@@ -132,11 +132,11 @@ func (b *Broker) granted(n note) bool {
 }
 
 func (b *Broker) assume(n note) bool {
-	g, t, a := n.group, n.ownership.Token, b.asks[n.group]
+	g, t, a := n.group, n.ownership.Token, b.requests[n.group]
 	if !b.custody.Assume(g, t, n.tick, n.snapshot, n.controllers) {
 		return false
 	}
-	delete(b.asks, g)
+	delete(b.requests, g)
 	delete(b.stale, g)
 	if n.ownership.Terms.Match() < b.closed {
 		b.custody.Remove(g, true)
@@ -153,8 +153,8 @@ func (b *Broker) assume(n note) bool {
 	return true
 }
 
-// reviewAsk gives up on a request that events have overtaken. The world has dropped the draft.
-func (b *Broker) reviewAsk(g replica.Entity, a *ask, ownership authority.Ownership) {
+// reviewRequest gives up on a request that events have overtaken. The world has dropped the draft.
+func (b *Broker) reviewRequest(g replica.Entity, a *openRequest, ownership authority.Ownership) {
 	switch {
 	case ownership.Role == authority.Unknown:
 		b.abort(g, a, authority.Gone)
@@ -163,13 +163,13 @@ func (b *Broker) reviewAsk(g replica.Entity, a *ask, ownership authority.Ownersh
 	}
 }
 
-func (b *Broker) expireAsks() {
+func (b *Broker) expireRequests() {
 	now := b.custody.Now()
-	for g, a := range inOrder(b.asks) {
+	for g, a := range inOrder(b.requests) {
 		switch terms := b.custody.Ownership(g).Terms; {
 		case b.members.Void(a.owner, terms) || b.standing(b.self.Peer) != Present:
 			b.abort(g, a, authority.Unavailable)
-		case now-a.since > askPatience:
+		case now-a.since > requestTimeout:
 			b.abort(g, a, authority.Unanswered)
 		default:
 			continue
@@ -178,11 +178,68 @@ func (b *Broker) expireAsks() {
 	}
 }
 
-func (b *Broker) abort(g replica.Entity, a *ask, why authority.Refusal) {
-	if delete(b.asks, g); a.push > 0 {
+func (b *Broker) abort(g replica.Entity, a *openRequest, why authority.Refusal) {
+	if delete(b.requests, g); a.push > 0 {
 		b.backoff[g] = b.custody.Now() + backoffFor
 	}
 	for _, e := range a.members {
 		b.notifyOf(e, Notice{State: Aborted, From: a.owner.Peer, To: b.self.Peer, Reason: reasons[why]})
+	}
+}
+
+// A give or a grant counts only from the peer that we know to own the group. One from another may
+// have overtaken the last owner's news of the handoff, and is looked at again in each tick until that has come.
+
+// maxEarly is the most bytes of them that wait from one peer, beyond the first.
+const maxEarly = 4 << 20
+
+type earlyNote struct {
+	note
+	from  int
+	size  int
+	since time.Duration
+}
+
+// earlyNotes are those that wait, and their bytes by sender.
+type earlyNotes struct {
+	list  []earlyNote
+	bytes map[int]int
+}
+
+// isEarly reports whether a give or a grant is from a peer that we do not yet know to have owned its group.
+func (b *Broker) isEarly(from int, n *note) bool {
+	known, sender := b.custody.Ownership(n.group), n.ownership.Owner
+	if n.kind == kindGrant {
+		sender = n.ownership.Giver
+	}
+	owns := known.Owner.Peer == from && !b.members.Void(known.Owner, known.Terms)
+	return known.Role != authority.Unknown && known.Before(n.ownership.Epoch) && !owns && sender.Peer == from &&
+		(n.kind == kindGive || !b.members.Void(sender, n.ownership.Terms))
+}
+
+func (q *earlyNotes) add(n earlyNote) {
+	const overhead = 256
+	if q.bytes == nil {
+		q.bytes = map[int]int{}
+	}
+	if q.bytes[n.from] < maxEarly {
+		q.list, q.bytes[n.from] = append(q.list, n), q.bytes[n.from]+n.size+overhead
+	}
+}
+
+// reviewEarly takes the notes whose turn has come. A give expires, but a grant must wait: it holds the only token.
+func (b *Broker) reviewEarly() {
+	waiting := b.early.list
+	b.early = earlyNotes{}
+	for _, n := range waiting {
+		switch {
+		case b.members.Member(n.from).Space == 0 || n.kind == kindGive && b.custody.Now()-n.since > decideWithin:
+		case b.isEarly(n.from, &n.note):
+			b.early.add(n)
+		case n.kind == kindGive:
+			b.takeGive(n.from, n.note)
+		default:
+			b.granted(n.note)
+		}
 	}
 }

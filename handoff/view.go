@@ -86,7 +86,7 @@ func (b *Broker) Finish() {
 
 func (b *Broker) finish() {
 	b.closed = b.view.Match
-	clear(b.asks)
+	clear(b.requests)
 	b.custody.Finish(b.closed)
 	for g := range inOrder(b.stale) {
 		if b.custody.Ownership(g).Terms.Match() < b.closed {
@@ -95,16 +95,9 @@ func (b *Broker) finish() {
 	}
 }
 
-func (b *Broker) member(peer int) *Member {
-	if i := slices.IndexFunc(b.view.Members, func(m Member) bool { return m.Number == peer }); i >= 0 {
-		return &b.view.Members[i]
-	}
-	return nil
-}
-
 func (b *Broker) standing(peer int) Standing {
-	if m := b.member(peer); m != nil {
-		return m.Standing
+	if i := slices.IndexFunc(b.view.Members, func(m Member) bool { return m.Number == peer }); i >= 0 {
+		return b.view.Members[i].Standing
 	}
 	return Away
 }
@@ -123,4 +116,32 @@ func (b *Broker) taker(peer int) (authority.Holder, bool) {
 		return authority.Holder{}, false
 	}
 	return b.holder(peer)
+}
+
+// Driver is the transport's side of a Broker, as a replica.Driver is of a World. A game has no use for it.
+type Driver struct {
+	world *replica.Driver
+	agent *agent
+}
+
+// NewDriver gives a world a broker whose view only the Driver sets. New returns that broker.
+func NewDriver(world *replica.Driver) *Driver {
+	b := New(world.World())
+	b.driven = true
+	return &Driver{world, b.agent}
+}
+
+// SetView says who is in the room.
+func (d *Driver) SetView(v View) { d.agent.setView(v) }
+
+// Finish ends a match.
+func (d *Driver) Finish() { d.agent.finish() }
+
+// Detach leaves the game's World and Broker empty. What they held stays with the drivers.
+func (d *Driver) Detach() {
+	games, moved := d.agent.Broker, *d.agent.Broker
+	d.agent.Broker = &moved
+	d.world.Detach()
+	games.attach(games.world)
+	games.driven, games.view = true, moved.view
 }

@@ -94,14 +94,14 @@ func (r *Room) awaitLeaving() error {
 type departure struct {
 	room     *Room
 	link     *worldLink // nil if the game has had no World
-	delivers bool       // there may be something to
-	hasRoom  bool       // the game has stopped using it
+	delivers bool       // there may be something to deliver
+	hasRoom  bool       // the game has stopped using the room
 	begun    bool
 	ended    bool // we have been put out meanwhile
 
 	began, progressed time.Duration
 	backlog           replica.Backlog
-	roster            *roster.Roster // as of that
+	roster            *roster.Roster // as of that backlog
 	missed            []int          // peers that were lost before they had all
 }
 

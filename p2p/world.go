@@ -63,9 +63,9 @@ type entities struct {
 	period time.Duration
 	now    time.Duration
 	frame  int
-	ticked time.Duration // when the world last did
-	// After a hitch the match makes up its frames a call later than the clock. The world has played
-	// them by then. Counting them again would put its tick ahead, and make every other peer's leap.
+	ticked time.Duration // when the world last ticked
+	// lent is the ticks that the world has played by the clock after a hitch, and that the match makes up
+	// a call later. Playing them again would put our tick ahead, and make every other peer's leap.
 	lent   int
 	lentAt time.Duration
 }

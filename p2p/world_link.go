@@ -34,10 +34,10 @@ type worldLink struct {
 	roster *roster.Roster // as of the last mail
 	mail   *match.Mail
 	now    time.Duration // when that was collected
-	ticked time.Duration // when the world last did
+	ticked time.Duration // when the world last ticked
 	// The world's time must not fall, so a packet counts as having come after its last flush.
 	flushed time.Duration
-	sent    int // the tick of that
+	sent    int // the tick of that flush
 }
 
 // newWorldLink needs the driver's lock. It fills in the config's Self and Send.

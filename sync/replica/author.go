@@ -66,7 +66,7 @@ func (au *author) spawn(s Spawn, relative *entity) (*entity, error) {
 
 // found gives terms to a group that we have spawned in this tick.
 func (au *author) found(g *group, terms authority.PackedTerms, self authority.Holder) {
-	g.Token, g.Terms, g.stirred = authority.Token{Owner: self, First: au.clock.tick}, terms, au.clock.tick
+	g.Token, g.Terms, g.changedAt = authority.Token{Owner: self, First: au.clock.tick}, terms, au.clock.tick
 }
 
 func (au *author) configure(g *group, s Settings) error {

@@ -86,7 +86,7 @@ func (c *Component[T]) set(w *World, e *entity, value *T) error {
 // setGuess writes a prediction, and passes on the fields that flow to the owner.
 func (c *Component[T]) setGuess(w *World, guess *entity, value *T) error {
 	e := w.store.byID[guess.id]
-	if !guess.shape.has(c.index) && !e.invented() {
+	if !guess.shape.has(c.index) && !e.speculative() {
 		return fmt.Errorf("%w of %d, and so cannot add a component to it", ErrNotOwner, uint64(e.id))
 	} else if !guess.shape.has(c.index) {
 		w.store.reshape(guess, guess.shape.components|1<<c.index)

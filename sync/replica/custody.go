@@ -66,7 +66,8 @@ func (c *Custody) Leaving(peer int) bool {
 	return peer == c.peers.self.Number && c.peers.leaving
 }
 
-// Full reports whether we own as much as we may. For a gift, which our game has not asked for, that is less.
+// Full reports whether we own as much as we may. The limit is lower for a gift: a group that our game has not asked
+// for.
 func (c *Custody) Full(gift bool) bool {
 	bytes := c.outbox.ownBytes
 	return bytes >= c.limit.share(ownShare) || gift && bytes >= c.limit.share(giftShare) || !c.outbox.hasSlots(MaxGroup)
@@ -130,7 +131,7 @@ func (c *Custody) Rested(name Entity) time.Duration {
 	if g == nil || slices.ContainsFunc(g.members, func(e *entity) bool { return e.touched != 0 }) {
 		return 0
 	}
-	return time.Duration(c.clock.tick-g.stirred) * c.clock.period
+	return time.Duration(c.clock.tick-g.changedAt) * c.clock.period
 }
 
 // Controlled reports whether any member has this peer as its controller; or, for -1, has one at all.

@@ -14,12 +14,12 @@ import (
 // and writes a draft, which is sent like any group of ours.
 type claim struct {
 	copy, draft *group
-	act         bool
+	act         bool          // the game has asked for the group; see Claim
 	base        []codec.Value // what each member of the draft began from
 	emitted     []emission
 }
 
-// emission is an event that waits for the grant: the ring's numbers are the giver's until then.
+// emission is an event of a draft. It waits for the grant, since only the owner may number a ring's items.
 type emission struct {
 	id              Entity
 	component, blob int
@@ -35,8 +35,8 @@ func (c *claim) hold(e emission) error {
 	return nil
 }
 
-// Claim lets the game write a draft of a copy, and streams that to the others, in the hope of the next token.
-// Only if the draft is the game's own act does any of it outlast the claim.
+// Claim lets the game write a draft of a copy while we ask for it, and streams that to the others. With act, the game
+// has asked, and a grant keeps its changes. Without, we are being given the group, and the draft is replaced.
 func (c *Custody) Claim(name Entity, self authority.Holder, act bool) {
 	g := c.store.groups[name]
 	switch {
@@ -73,22 +73,22 @@ func (c *Custody) Abandon(name Entity) {
 // Snapshot is all that we hold of a group: a definition of each member, with its hidden fields too.
 func (c *Custody) Snapshot(name Entity) []byte {
 	var out wire.BitWriter
-	var said definitionCoder
+	var coder definitionCoder
 	for _, e := range c.store.members(name) {
-		said.write(&out, e, codec.Every)
+		coder.write(&out, e, codec.Every)
 	}
 	return out.Finish()
 }
 
 func (st *store) readSnapshot(name Entity, snapshot []byte) (members []definition) {
 	in := wire.ReadBits(snapshot)
-	var said definitionCoder
+	var coder definitionCoder
 	named := map[Entity]bool{}
 	for !in.Done() {
-		d := said.read(st, &in, codec.Every, codec.Every)
+		d := coder.read(st, &in, codec.Every, codec.Every)
 		e, g := st.byID[d.id], st.groups[name]
 		if in.Failed() || len(members) == MaxGroup || named[d.id] || d.group != name || d.terms == 0 ||
-			e != nil && e.group != g || g != nil && g.Terms != d.terms || st.squats(&d) {
+			e != nil && e.group != g || g != nil && g.Terms != d.terms || st.usesUnissuedName(&d) {
 			return nil
 		}
 		members, named[d.id] = append(members, d), true
@@ -141,7 +141,7 @@ func (c *Custody) Assume(name Entity, t authority.Token, asOf int, snapshot []by
 		if e := c.store.byID[d.id]; e != nil {
 			g.members = append(g.members, e)
 		}
-		e := c.copies.enrol(g, d)
+		e := c.copies.findOrAdd(g, d)
 		c.copies.inherit(e, d.value, t, played, claimed)
 		c.outbox.takeSlot(e)
 	}
@@ -153,7 +153,7 @@ func (c *Custody) Assume(name Entity, t authority.Token, asOf int, snapshot []by
 	}
 	c.store.setRole(g, authority.Owner)
 	g.Token, g.Terms, g.Marks, g.link = t, first.terms, authority.Marks{}, nil
-	g.stirred, g.asOf = c.clock.tick, min(asOf, c.clock.tick)
+	g.changedAt, g.asOf = c.clock.tick, min(asOf, c.clock.tick)
 	if claimed != nil {
 		c.author.emitHeld(claimed)
 	}

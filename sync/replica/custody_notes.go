@@ -14,7 +14,7 @@ const (
 type notes struct {
 	queue[[]byte]
 	bytes  int
-	grants bool // there may be one among them
+	grants bool // there may be a grant among them, which must arrive before we leave
 }
 
 type note struct {

@@ -39,8 +39,8 @@ type definition struct {
 	value codec.Value
 }
 
-// signedBy fills in the owner of an entity that has no token.
-func (d *definition) signedBy(l *link) {
+// defaultOwner fills in the owner of an entity that has no token.
+func (d *definition) defaultOwner(l *link) {
 	if d.terms == 0 {
 		d.token.Owner = l.holder()
 	}
@@ -122,7 +122,7 @@ func (r *definitionCoder) write(out *wire.BitWriter, e *entity, flows codec.Flow
 	e.shape.Encode(out, flows, codec.Sample{Value: e.value}, nil)
 }
 
-// read takes the flows that a controller gets, and those for anyone else.
+// read reads a definition, with the fields of the first flows if we control the entity, and else of the second.
 func (r *definitionCoder) read(st *store, in *wire.BitReader, controller, others codec.Flow) (d definition) {
 	d.id, d.parent, d.group = tokenwire.ReadName[Entity](in), tokenwire.ReadName[Entity](in), tokenwire.ReadName[Entity](in)
 	if d.group == 0 {

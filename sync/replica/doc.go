@@ -1,23 +1,24 @@
-// Package replica keeps copies of entities on every peer, for games that are not
-// deterministic, and carries their messages.
+// Package replica keeps copies of entities on every peer, for games that are not deterministic, and
+// carries their messages.
 //
-// An entity is a set of components, which are plain Go structs. Its owner sets them, and
-// the [World] sends what has changed to the peers that may see it.
+// An entity is a set of components, which are plain Go structs. A game needs these names first:
 //
-//   - Structure is reliable and in order: spawning, despawning, and adding or removing a
-//     component. What counts is how things stand at the end of a tick.
-//   - Values are unreliable. The newest wins, none is ever replaced by an older one, and once
-//     they stop changing every copy becomes equal to the owner's.
-//   - A group's values arrive together, and an entity that is hidden from a peer is never
-//     sent to it.
+//   - [Register] adds a component to a [Schema], and p2p.Room.World returns the [World].
+//   - [World.Spawn] makes an entity, and [Component.Set] writes it. What has changed is sent.
+//   - [Component.Get] and [Component.Draw] read any entity, and [World.Changes] says which came and went.
+//   - [World.Send] and [World.Messages] carry messages, and [World.Steps] runs prediction.
+//   - [NewWorld] is for a game with a transport of its own, which may lose, repeat and reorder packets.
 //
-// Most games get their World from a p2p.Room, which drives it. It also works alone, over any
-// transport that may lose, repeat and reorder packets: see [NewWorld].
+// [Driver], [Backlog], [Custody], [Agent] and their constructors are only for packages p2p and handoff,
+// and may change with them.
 //
-// A game has no use for [Driver], through which a room drives its world, or for [Custody] and [Agent],
-// through which package handoff moves entities. The source begins at parts.go, and the names of the other
-// files say which part each holds: store, send, receive, draw, input, step, message and tokens.
+// Invariants:
+//   - Structure is reliable and in order: spawning, despawning, and adding or removing a component. What
+//     counts is how things stand at the end of a tick.
+//   - Values are unreliable. The newest wins, none is ever replaced by an older one, and once they stop
+//     changing every copy becomes equal to the owner's.
+//   - A group's values arrive together, and an entity that is hidden from a peer is never sent to it.
 //
-// The package is pure, and a World belongs to one goroutine. A [Schema] and its components may
-// be shared by any number of worlds once all components are registered.
+// The package is pure, and a World belongs to one goroutine. A Schema and its components may be shared by
+// any number of worlds once all components are registered. To read the source, begin at parts.go.
 package replica

@@ -37,7 +37,7 @@ func (dr *drawing) advance(elapsed time.Duration) {
 // show keeps a value of a copy for drawing.
 func (dr *drawing) show(e *entity, s codec.Sample) {
 	h := &e.shown
-	// Two lie behind the moment, to tell whether the entity rested then.
+	// Two samples before the drawn moment are kept, to tell whether the entity was at rest then.
 	at := e.group.drawnAt()
 	if dr.clock.stepping {
 		at = min(at, float64(dr.clock.tick-dr.clock.kept))
@@ -50,7 +50,7 @@ func (dr *drawing) show(e *entity, s codec.Sample) {
 	}
 }
 
-// resting reports whether a sample is the first, or equals the one before.
+// resting reports whether the entity stood still at a sample: that is the first, or equals the one before.
 func (h *history) resting(i int) bool { return i == 0 || equal(h.at(i-1).Value, h.at(i).Value) }
 
 // between returns the two values to blend for drawing a copy, and how far from the first.
@@ -86,7 +86,7 @@ func (dr *drawing) between(e *entity, at float64) (from, to codec.Value, t float
 	return a.Value, b.Value, max(0, (at-begin)/(end-begin)), true
 }
 
-// recalled is between, for an entity that we step and that has been stepped up to newest.
+// recalled returns the two values to blend, as between does, for an entity that we have stepped up to newest.
 func (e *entity) recalled(at float64, newest int) (from, to codec.Value, t float64) {
 	tick := min(int(math.Floor(at)), newest-1)
 	if from, to = e.valueAt(tick), e.value; tick+1 < newest {
@@ -109,12 +109,13 @@ func (dr *drawing) keepPhase(elapsed time.Duration, ticks int) {
 	}
 }
 
-// fade hides a jump. What is drawn is offset by the way from is to was, which shrinks to nothing.
+// fade smooths a jump from the value was to the value is. Their difference is added to what is drawn, and shrinks to
+// nothing over Options.Smoothing.
 type fade struct {
 	shape   *shape // nil for none
 	was, is codec.Value
 	since   time.Duration
-	pending bool // is will be whatever is next drawn
+	pending bool // the field is has yet to be set, from the next value that is drawn
 }
 
 // fadeLeft is how much of a fade's offset remains.
@@ -125,7 +126,7 @@ func (dr *drawing) fadeLeft(f *fade, s *shape) float64 {
 	return max(0, 1-float64(dr.clock.now-f.since+dr.clock.period)/float64(dr.options.Smoothing))
 }
 
-// picture is between, for any entity, and with its fade. The values are valid until the next call.
+// picture returns the two values to blend for any entity, with its fade applied. They are valid until the next call.
 func (dr *drawing) picture(e *entity) (from, to codec.Value, t float64, ok bool) {
 	shown := e.current()
 	if shown == nil {

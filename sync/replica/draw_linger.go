@@ -19,7 +19,7 @@ const (
 type remnant struct {
 	entity
 	group group   // its glide is the moment at which it is drawn
-	end   float64 // of that
+	end   float64 // the tick up to which it is drawn
 	shown bool    // the game has had a tick in which to draw it
 	bytes int
 }
@@ -29,7 +29,8 @@ type lingering struct {
 	list  []*remnant
 	byID  map[Entity]*remnant
 	bytes int
-	// A game that has had other peers' entities, and has never called Draw, has no use for remnants.
+	// met is set once the game has been told of a copy, and draws once it has called Draw. A game that has
+	// met copies and never drawn one has no use for remnants.
 	met, draws bool
 }
 
@@ -85,7 +86,7 @@ func (dr *drawing) hasMoreToDraw(e *entity) bool {
 	switch guess := dr.store.byID[dr.store.origins[e.origin()].id]; {
 	case h.count == 0 || e.change != nil && (e.mode != Interpolated || e.draft != nil):
 		return false
-	case guess != nil && guess.invented():
+	case guess != nil && guess.speculative():
 		return false // our prediction of it is drawn in its place
 	case !e.appeared:
 		return dr.lingering.draws || !dr.lingering.met

@@ -17,7 +17,7 @@ const (
 	maxSlew, snapAt = 0.1, 250 * time.Millisecond
 )
 
-// timeline is the moment, in another peer's ticks, at which its entities are drawn.
+// timeline is the playout clock for one peer's entities: the moment, in its ticks, at which they are drawn.
 type timeline struct {
 	known          bool
 	offset, jitter float64 // our clock in ticks, less the tick in an arriving packet
@@ -63,16 +63,17 @@ type glide struct {
 	at float64
 }
 
-// drawnAt is a copy's moment.
+// drawnAt is the tick, with a fraction, at which a copy is drawn.
 func (g *group) drawnAt() float64 {
 	if g.glide.on {
 		return g.glide.at
 	}
-	return g.mark()
+	return g.target()
 }
 
-// mark is a copy's place on its owner's timeline. One that is sent more slowly is drawn further back.
-func (g *group) mark() float64 {
+// target is the tick at which a copy belongs on its owner's timeline. One that is sent more slowly is drawn further
+// back.
+func (g *group) target() float64 {
 	return g.link.timeline.at - 2*float64(max(0, g.every-g.link.interval))
 }
 
@@ -84,7 +85,7 @@ func (dr *drawing) relink(g *group, l *link, at float64) {
 	g.glide = glide{on: true, at: at}
 }
 
-// glideOn runs each gliding group at from half to twice the speed, until it meets its mark.
+// glideOn runs each gliding group at from half to twice the speed, until it meets its target.
 func (dr *drawing) glideOn(elapsed time.Duration) {
 	step := dr.clock.ticks(elapsed)
 	dr.gliding = slices.DeleteFunc(dr.gliding, func(g *group) bool {
@@ -94,7 +95,7 @@ func (dr *drawing) glideOn(elapsed time.Duration) {
 		case g.link == nil || !g.link.timeline.known:
 			g.glide.at += step
 		default:
-			miss := g.mark() - g.glide.at - step
+			miss := g.target() - g.glide.at - step
 			g.glide.at += step * (1 + max(-0.5, min(miss/8, 1)))
 			g.glide.on = math.Abs(miss) > 0.05 && miss < 2*dr.clock.ticks(snapAt) && miss > -dr.clock.ticks(time.Second)
 		}

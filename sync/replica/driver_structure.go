@@ -20,9 +20,9 @@ import (
 //	final    fate 2 bits, the number of finished matches Uint(0) if that is its fate, the age of
 //	         the values in ticks Uint(0), a definition
 //	marker   nothing; messages wait for it (message_mailbox.go)
-//	inputs   a run of them, as in a preface (input_backlog.go)
+//	inputs   a run of them, as in a preface (input_exchange.go)
 //	redefine slot Uint(8): one of the receiver's, whose baselines the sender has shed (receive_memory.go)
-//	leaving  nothing (driver_leave.go)
+//	leaving  nothing (driver.go)
 //	depends  a count Uint(0), and for each the name of a group and an epoch (tokens.go)
 const (
 	opDefine = iota
@@ -99,11 +99,11 @@ func (d *Driver) sendStructure(l *link) {
 			continue
 		}
 		out.Bits(uint32(d.clock.interval), 16)
-		var said definitionCoder
-		d.writeOperations(l, &said)
+		var coder definitionCoder
+		d.writeOperations(l, &coder)
 		switch {
 		case out.Len() > structureHeader*8:
-			d.queueStructure(l, said.finish(out))
+			d.queueStructure(l, coder.finish(out))
 		case l.notes.len() == 0:
 			return
 		}
@@ -111,7 +111,7 @@ func (d *Driver) sendStructure(l *link) {
 }
 
 // writeOperations has each part add what it has for a peer to one structure message.
-func (d *Driver) writeOperations(l *link, said *definitionCoder) {
+func (d *Driver) writeOperations(l *link, coder *definitionCoder) {
 	out := &d.out
 	if d.peers.leaving && !l.warned {
 		l.warned = true
@@ -120,9 +120,9 @@ func (d *Driver) writeOperations(l *link, said *definitionCoder) {
 	d.controls.writeBacklog(out, l)
 	d.messenger.writeReceipts(out, l)
 	d.receiver.writeShed(out, l)
-	d.definer.writeFinals(out, l, said)
+	d.definer.writeFinals(out, l, coder)
 	if l.notes.len() == 0 {
-		d.definer.writeReviews(out, l, said)
+		d.definer.writeReviews(out, l, coder)
 		d.definer.writeToOwner(out, l)
 	}
 }
@@ -160,18 +160,18 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 		return false
 	}
 	tick, interval := int(int32(binary.LittleEndian.Uint32(message))), int(binary.LittleEndian.Uint16(message[4:]))
-	if tick <= 0 || interval > 1000 || !d.peers.believes(l, tick) {
+	if tick <= 0 || interval > 1000 || !d.peers.plausibleTick(l, tick) {
 		return false
 	}
 	if l.tick == 0 || tick > l.tick && d.clock.arrived-l.timeline.observed > snapAt {
 		l.timeline.observe(d.clock, tick)
 	}
-	if d.clock.hear(l, tick); interval == 0 {
+	if d.clock.noteTick(l, tick); interval == 0 {
 		return d.tokens.takeNotes(l, message[structureHeader:])
 	}
 	l.interval = interval
 	in := wire.ReadBits(message[structureHeader:])
-	var said definitionCoder
+	var coder definitionCoder
 	for operations := 0; !in.Failed() && !in.Done(); operations++ {
 		if operations == maxOperations {
 			d.peers.blame(l, tooManyOperations)
@@ -179,9 +179,9 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 		}
 		switch in.Uint(0) {
 		case opDefine:
-			d.receiver.takeDefine(l, &said, &in, tick)
+			d.receiver.takeDefine(l, &coder, &in, tick)
 		case opDrop:
-			d.receiver.takeDrop(l, &said, &in, tick)
+			d.receiver.takeDrop(l, &coder, &in, tick)
 		case opWrite:
 			d.receiver.takeWrite(l, &in)
 		case opReceipt:
@@ -189,7 +189,7 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 				d.messenger.settle(l.mail, r)
 			}
 		case opFinal:
-			d.receiver.takeFinal(l, &said, &in, tick)
+			d.receiver.takeFinal(l, &coder, &in, tick)
 		case opMarker:
 			d.messenger.takeMarker(l)
 		case opInputs:

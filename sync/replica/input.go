@@ -21,15 +21,15 @@ const (
 	holdFor = 250 * time.Millisecond
 	// lagUnit is the part of a tick in which a controller says what it saw.
 	lagUnit = 1.0 / 16
-	// Beyond the clock's margin, a controller runs from spareLead to spareLead+leadBand ticks further
-	// ahead. An input that is late costs a correction, and so two packets in a row may be lost.
+	// Beyond the clock's margin, a controller runs from spareLead to spareLead+leadBand ticks further ahead, so that
+	// its inputs are in time even if two packets in a row are lost. A late input costs a correction.
 	spareLead, leadBand = 1, 2
 )
 
 // input is what one peer gave in one tick.
 type input struct {
 	tick  int
-	lag   int // behind the tick, of what it was drawing, in lagUnit
+	lag   int // how far behind the tick the peer was drawing, in lagUnit
 	seats [][]byte
 }
 
@@ -113,7 +113,8 @@ func (ct *controls) inputsOf(peer int) *inputs {
 	return nil
 }
 
-// hold is holdFor, and for a prediction also the time by which that runs ahead of the others' inputs.
+// hold is for how many ticks a peer's last input is repeated: holdFor, and in a prediction also the time by which
+// that runs ahead of the others' inputs.
 func (ct *controls) hold(predicted bool) int {
 	if predicted {
 		return int(ct.clock.ticks(holdFor)) + 2*max(0, ct.ahead-ct.clock.tick)
@@ -126,51 +127,51 @@ func (ct *controls) takeInputs(ticks int) {
 	if ticks == 0 {
 		return
 	}
-	target, leader := ct.aim()
+	target, furthest := ct.aim()
 	// A tick is added or left out when the input is as it was, so that no press is doubled or lost.
 	steady := sameInputs(ct.held.seats, ct.given.at(ct.ahead, 0).seats)
 	switch miss := target - float64(ct.ahead+ticks); {
-	case miss > 1+spareLead || leader == nil && miss > 0:
+	case miss > 1+spareLead || furthest == nil && miss > 0:
 		ticks += int(miss + 0.999)
 	case miss > 0 && steady:
 		ticks++
 	case miss < -inputHistory/2:
 		ct.ahead, ct.given.newest = int(target)-ticks, 0
-	case miss < -leadBand-ct.clock.ticks(holdFor) || steady && (miss < -leadBand || leader == nil && miss < 0):
+	case miss < -leadBand-ct.clock.ticks(holdFor) || steady && (miss < -leadBand || furthest == nil && miss < 0):
 		ticks--
 	}
 	ct.ahead += ticks
 	for tick := ct.ahead - min(ticks, ct.clock.rate) + 1; tick <= ct.ahead && len(ct.held.seats) > 0; tick++ {
 		lag := 0
-		if leader != nil && leader.timeline.known {
-			lag = int(max(0, min(float64(tick)-leader.timeline.at, inputHistory))/lagUnit + 0.5)
+		if furthest != nil && furthest.timeline.known {
+			lag = int(max(0, min(float64(tick)-furthest.timeline.at, inputHistory))/lagUnit + 0.5)
 		}
 		ct.given.slot(tick).set(tick, lag, ct.held.seats)
 		ct.given.newest = tick
 	}
 }
 
-// aim returns the tick for which an input of now reaches the furthest owner in time, and that owner.
-// Until we control anything, the host counts as one.
-func (ct *controls) aim() (target float64, leader *link) {
+// aim returns the tick that an input given now must have, to reach the furthest owner of what we control in time, and
+// that owner. Until we control anything, the host counts as one.
+func (ct *controls) aim() (target float64, furthest *link) {
 	target = float64(ct.clock.tick)
-	steering := slices.ContainsFunc(ct.peers.links, (*link).steered)
+	controlling := slices.ContainsFunc(ct.peers.links, (*link).controlled)
 	for _, l := range ct.peers.links {
-		if heard, known := l.pursuit.Heard(ct.clock.now); known && l.ping.Known() && (l.steered() || !steering && l.Number == ct.peers.host) {
-			if mark := heard + l.pursuit.Lead(ct.clock.now, &l.ping.RTT) + spareLead; leader == nil || mark > target {
-				target, leader = mark, l
+		if heard, known := l.pursuit.Heard(ct.clock.now); known && l.ping.Known() && (l.controlled() || !controlling && l.Number == ct.peers.host) {
+			if mark := heard + l.pursuit.Lead(ct.clock.now, &l.ping.RTT) + spareLead; furthest == nil || mark > target {
+				target, furthest = mark, l
 			}
 		}
 	}
-	return max(float64(ct.clock.tick), min(target, float64(ct.clock.tick+inputHistory/4))), leader
+	return max(float64(ct.clock.tick), min(target, float64(ct.clock.tick+inputHistory/4))), furthest
 }
 
-// steered reports whether we control any of a peer's entities.
-func (l *link) steered() bool {
+// controlled reports whether we control any of a peer's entities.
+func (l *link) controlled() bool {
 	if l.counted != l.applied {
-		l.counted, l.steers = l.applied, slices.ContainsFunc(l.in.streams, func(s *stream) bool { return s != nil && (s.e != nil || s.draft) && s.flows&codec.Private != 0 })
+		l.counted, l.controls = l.applied, slices.ContainsFunc(l.in.streams, func(s *stream) bool { return s != nil && (s.e != nil || s.draft) && s.flows&codec.Private != 0 })
 	}
-	return l.steers
+	return l.controls
 }
 
 // takeInput keeps another peer's input, and reports whether it is new and too late for our entities.

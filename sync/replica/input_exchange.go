@@ -2,6 +2,7 @@ package replica
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/tandem/tandem/internal/clock"
@@ -29,27 +30,27 @@ const (
 
 const tooManyInputs = "more inputs than a packet may hold"
 
-// exchange is our trade in inputs with one peer.
+// exchange is the state of the inputs that we send to one peer, and get from it.
 type exchange struct {
 	inputs    inputs
 	listening time.Duration // until when we answer them
 	predicted bool          // we have predicted one of its entities since we last asked
 	asked     time.Duration
-	late      bool
+	late      bool // one of its inputs has come late since our last answer
 	ping      clock.Ping
 	pursuit   clock.Pursuit
-	acked     int // of ours
+	acked     int // the newest of our inputs that it has
 	backlog   int // the newest of ours that we have sent it reliably
 	settled   int // we have every change to its entities up to here
-	steers    bool
-	counted   uint32 // link.applied, when steers was found
+	controls  bool
+	counted   uint32 // link.applied, when controls was last worked out
 }
 
 func (x *exchange) wantAnswers() { x.predicted = true }
 
 // preface returns the bits of this tick's preface for a peer, or nil if none is needed. It is valid until the next call.
 func (ct *controls) preface(now time.Duration, l *link) []byte {
-	sends := ct.given.newest > max(l.acked, ct.ahead-maxRun) && (ct.options.ShareInputs || l.Number == ct.peers.host || l.steered())
+	sends := ct.given.newest > max(l.acked, ct.ahead-maxRun) && (ct.options.ShareInputs || l.Number == ct.peers.host || l.controlled())
 	answers, asks := now < l.listening, l.predicted && !sends && now-l.asked >= askEvery
 	if !sends && !answers && !asks {
 		return nil
@@ -143,13 +144,13 @@ func (ct *controls) takePreface(l *link, in wire.BitReader) bool {
 	if answers {
 		acked, late, unsettled = tick+in.Int(4), in.Bool(), in.Uint(3)
 	}
-	if in.Failed() || tick == 0 || !ct.peers.believes(l, tick) {
+	if in.Failed() || tick == 0 || !ct.peers.plausibleTick(l, tick) {
 		return false
 	}
 	if tick > l.tick {
 		l.timeline.observe(ct.clock, tick)
 	}
-	ct.clock.hear(l, tick)
+	ct.clock.noteTick(l, tick)
 	if l.ping.Heard(now, stamp); echoes {
 		l.ping.Echoed(now, echo)
 	}
@@ -205,5 +206,55 @@ func (ct *controls) readRun(l *link, in *wire.BitReader, tick int, due bool) {
 		if !in.Failed() {
 			l.late = ct.takeInput(&l.inputs, t, lag, seats, due) || l.late
 		}
+	}
+}
+
+// Nobody steps an entity between the last state of an owner that is lost, or leaves, and the award to
+// the next. Its controller still has the inputs of those ticks, and sends them to whoever may be next.
+// The new owner then steps the entity through them.
+
+// maxCatchUp is the most ticks that this makes up for.
+const maxCatchUp = inputHistory / 2
+
+// strand notes that an entity's owner will step it no more.
+func (ct *controls) strand(e *entity) {
+	if e.controller == ct.peers.self.Number && e.group.Terms != 0 && !e.changing().stranded {
+		e.stranded = true
+		ct.stranded = append(ct.stranded, e)
+	}
+}
+
+// reviewStranded forgets the entities that have an owner again, and finds the oldest input that the
+// next owners of the others need.
+func (ct *controls) reviewStranded() {
+	ct.neededFrom = ct.given.newest + 1
+	ct.stranded = slices.DeleteFunc(ct.stranded, func(e *entity) bool {
+		if ct.store.byID[e.id] != e || e.ours() || e.from != nil && !e.from.link.leaving {
+			e.stranded = false
+			return true
+		}
+		ct.neededFrom = min(ct.neededFrom, max(e.group.confirmed()+1, ct.clock.tick-maxCatchUp+1, 1))
+		return false
+	})
+}
+
+// owesBacklog reports whether a peer may become the next owner, and lacks inputs for that.
+func (ct *controls) owesBacklog(l *link) bool {
+	return max(ct.neededFrom, l.backlog+1) <= ct.given.newest && !l.leaving && ct.peers.isPresent(l.Number)
+}
+
+func (ct *controls) writeBacklog(out *wire.BitWriter, l *link) {
+	for ct.owesBacklog(l) && out.Len() < batchBits {
+		first := max(ct.neededFrom, l.backlog+1)
+		l.backlog = first
+		if !ct.given.has(first) {
+			continue
+		}
+		const most = 32 // of the largest inputs, these fill a batch
+		for l.backlog < first+most-1 && ct.given.has(l.backlog+1) {
+			l.backlog++
+		}
+		out.Uint(opInputs, 0)
+		ct.writeInputs(out, first, l.backlog)
 	}
 }

@@ -8,13 +8,13 @@ import "github.com/tandem/tandem/sync/replica/internal/codec"
 
 // These are percentages of Config.Memory.
 const (
-	giftShare  = 45 // beyond this it takes none that others would give it, so that they cannot keep it from spawning
+	giftShare  = 45 // beyond this an owner refuses gives, so that others cannot keep it from spawning
 	spawnShare = 62 // beyond this an owner spawns nothing, so that what it has spawned can be set
 	ownShare   = 64 // its entities do not grow beyond this
 	linkShare  = 68 // it defines no more than this to a receiver, whose despawns may lag
-	shedTo     = 70
+	shedTo     = 70 // shedding stops here
 	shedFrom   = 75 // beyond this a receiver gives up past values
-	blameShare = 90 // no honest owner makes it hold this without them
+	blameShare = 90 // beyond this, with those given up, the owner is blamed
 
 	entityBytes = 1200 // of a copy's bookkeeping, as measured on 64 bits
 	listedBytes = 16   // for each peer in Allow or Deny

@@ -36,11 +36,11 @@ type mailbox struct {
 	unanswered map[int]*parcel // by their numbers
 	recalled   map[int]*parcel // likewise, of attempts that have ended
 	numbered   int
-	failed     int           // the last attempt in which it returned an ordered message
-	last       [lanes]uint64 // the conduit's number for the last message that is not routed
+	failed     int              // the last attempt in which it returned an ordered message
+	last       [channels]uint64 // the conduit's number for the last message that is not routed
 
 	// To us.
-	waiting  [lanes]waiting
+	waiting  [channels]waiting
 	refused  int // the last attempt in which we returned an ordered message
 	receipts queue[receipt]
 	passed   int // how many of its markers have come
@@ -112,7 +112,7 @@ func (ms *messenger) post(e envelope, peers []int) error {
 func (b *mailbox) hasRoom(e *envelope) bool {
 	if b.link == nil {
 		q := &b.waiting[e.Channel]
-		return len(q.envelopes) < lanes*maxInbox && q.bytes <= conduit.MaxMessage
+		return len(q.envelopes) < channels*maxInbox && q.bytes <= conduit.MaxMessage
 	}
 	return b.link.CanQueue(laneOf[e.Channel], maxEnvelope+len(e.Data))
 }
@@ -132,13 +132,13 @@ func (ms *messenger) enqueue(to *mailbox, e envelope) {
 	}
 }
 
-// waitFor says what a message must wait for at its receiver. Of our own entities, and of those that
-// have gone, that needs only the structure which we have yet to deliver. A marker marks its end.
+// waitFor says what a message must wait for at its receiver. If it is about an entity of ours, or one that has gone,
+// it waits for a marker, which we send after all the structure that the receiver lacks.
 func (ms *messenger) waitFor(l *link, e *envelope) int {
 	switch about := ms.store.byID[e.About]; {
 	case e.About == 0, about != nil && about.group.name == e.role.group:
 		return waitForNothing
-	case about == nil || about.invented():
+	case about == nil || about.speculative():
 	case !about.ours():
 		return waitForSpawn
 	case l.out.view(about.slot).id != about.id:

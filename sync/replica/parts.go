@@ -2,7 +2,8 @@ package replica
 
 import "cmp"
 
-// parts is all that a world holds. Each part owns its state, and calls only parts that stand above it here.
+// parts is all that a world holds. Each part alone writes its fields, and calls only parts that stand above it
+// here. Entities and groups are records that they share.
 // World, Driver and Custody are three ways in: for the game, for the transport and for package handoff.
 type parts struct {
 	basics

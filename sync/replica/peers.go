@@ -23,7 +23,7 @@ type peers struct {
 	self     Peer
 	host     int // -1 for none
 	links    []*link
-	leaving  bool // we are
+	leaving  bool // the game is done with this world
 	trailing bool // this world is a delayed spectator's, and sends nothing
 	blamed   func(peer Peer, what string)
 
@@ -32,11 +32,11 @@ type peers struct {
 	brokered bool
 }
 
-// link is our dealings with one other peer. Its first fields are for all parts, and each later one has one owner.
+// link is our state for one other peer. Every part may read its first fields, and each later one belongs to one part.
 type link struct {
 	Peer
 	*conduit.Conduit
-	tick, interval int           // its newest, and between its sends
+	tick, interval int           // its newest tick, and the ticks between its sends
 	heard          time.Duration // when that tick came
 	leaving        bool
 
@@ -79,13 +79,13 @@ func (ps *peers) void(h authority.Holder, terms authority.PackedTerms) bool {
 	return terms != 0 && ps.members.Void(h, terms)
 }
 
-// takesPart reports whether a peer is present in the match just now.
-func (ps *peers) takesPart(peer int) bool {
+// isPresent reports whether a peer is present in the match just now.
+func (ps *peers) isPresent(peer int) bool {
 	return (peer == ps.self.Number || ps.link(peer) != nil) && (!ps.brokered || ps.members.Member(peer).Present)
 }
 
-// hasFinished reports whether we have seen so many matches finish. If we are cut off, our side of one
-// may play on with what has ended for the other.
+// hasFinished reports whether we have seen so many matches finish. If the room has split, a match may have finished
+// for the other half and go on for ours.
 func (ps *peers) hasFinished(matches int) bool { return !ps.brokered || ps.members.Matches >= matches }
 
 // A peer is blamed only for what no World sends, whatever it has been told. So not for a value, a name
@@ -98,9 +98,9 @@ func (ps *peers) blame(l *link, what string) {
 	}
 }
 
-// believes reports whether a peer's tick can be one. A world that is itself near the last blames nobody.
-// A host can bring one guest to MaxTick, from where that counts on, so the limit lies weeks beyond.
-func (ps *peers) believes(l *link, tick int) bool {
+// plausibleTick blames a peer whose tick no room could have reached, unless our own is near MaxTick. A host can bring
+// a guest to MaxTick, from where that counts on, so the limit lies weeks beyond it.
+func (ps *peers) plausibleTick(l *link, tick int) bool {
 	if tick > tokenwire.MaxTick/2*3 && ps.clock.tick < tokenwire.MaxTick/4*3 {
 		ps.blame(l, "a tick that no room reaches")
 		return false

@@ -16,9 +16,9 @@ type copies struct {
 
 	onArrive [MaxComponents]hook
 	hooked   components // those with an onArrive
-	thinned  []*group   // a new owner's definitions of them are coming in
-	// foretold are the numbers of the last events that a leaving owner has sent ahead of their entities.
-	foretold recent[map[ring]int]
+	toPrune  []*group   // a new owner's definitions of them are coming in
+	// eventsAhead are the numbers of the last events that a leaving owner has sent ahead of their entities.
+	eventsAhead recent[map[ring]int]
 }
 
 // setHook sets a component's OnReceive, which may be nil.
@@ -32,8 +32,8 @@ func (cp *copies) setHook(component int, h hook) {
 
 func (cp *copies) dropHooks() { cp.onArrive, cp.hooked = [MaxComponents]hook{}, 0 }
 
-// enrol finds or makes a definition's entity in a group of copies, and gives it its structure.
-func (cp *copies) enrol(g *group, d *definition) *entity {
+// findOrAdd finds or makes a definition's entity in a group of copies, and gives it its structure.
+func (cp *copies) findOrAdd(g *group, d *definition) *entity {
 	e := cp.store.byID[d.id]
 	if e == nil {
 		cp.drawing.stopLingering(cp.drawing.lingering.byID[d.id])
@@ -75,17 +75,17 @@ func (cp *copies) applyDefinition(e *entity, d *definition, tick int) {
 	cp.apply(e, next)
 }
 
-func (cp *copies) pruneLater(g *group) { cp.thinned = append(cp.thinned, g) }
+func (cp *copies) pruneLater(g *group) { cp.toPrune = append(cp.toPrune, g) }
 
 // prune despawns the members that a new owner has not named. It names all in one message.
 func (cp *copies) prune() {
-	for _, g := range cp.thinned {
+	for _, g := range cp.toPrune {
 		if g.Role == authority.Copy {
 			cp.removeCopies(g, false, 0, func(e *entity) bool { return e.from == nil || e.from.token.Epoch != g.Epoch })
 		}
 	}
-	clear(cp.thinned)
-	cp.thinned = cp.thinned[:0]
+	clear(cp.toPrune)
+	cp.toPrune = cp.toPrune[:0]
 }
 
 // removeCopies despawns some of a group's copies. ended says that they will never be back. If their owner
@@ -117,8 +117,8 @@ func (cp *copies) noteEvents(e *entity, next codec.Value) {
 			continue
 		}
 		seen := r.newest(e.shape, e.value)
-		if foretold, _ := cp.foretold.get(e.id); e.tick == 0 {
-			seen = max(seen, foretold[r])
+		if eventsAhead, _ := cp.eventsAhead.get(e.id); e.tick == 0 {
+			seen = max(seen, eventsAhead[r])
 		}
 		begun := seen > 0
 		component := cp.store.schema.specs[r.component].Name
@@ -154,8 +154,8 @@ func (cp *copies) noteEvents(e *entity, next codec.Value) {
 	}
 }
 
-// undone is a ring as it was before a successor's older one replaced it. If that successor is in the other half
-// of a match that has split, the ring will come back with items that the game has had.
+// undone is an event ring as it was before a successor's older version replaced it. If the successor was in the other
+// half of a split match, the ring will come back with items that the game has had, and must not get again.
 type undone struct {
 	ring
 	items string

@@ -6,14 +6,14 @@ import (
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
 
-func (rc *receiver) takeFinal(l *link, said *definitionCoder, in *wire.BitReader, tick int) {
+func (rc *receiver) takeFinal(l *link, coder *definitionCoder, in *wire.BitReader, tick int) {
 	fate := fate(in.Bits(2))
 	if fate == finished && !rc.peers.hasFinished(in.Uint(0)) {
 		fate = livesOn
 	}
 	tick = max(1, tick-in.Uint(0))
-	d := said.read(rc.store, in, codec.Public|codec.Private, codec.Public)
-	d.signedBy(l)
+	d := coder.read(rc.store, in, codec.Public|codec.Private, codec.Public)
+	d.defaultOwner(l)
 	if in.Failed() || d.draft || !rc.mayDefine(l, &d) {
 		in.Fail()
 		return
@@ -25,7 +25,7 @@ func (rc *receiver) takeFinal(l *link, said *definitionCoder, in *wire.BitReader
 	case fate == livesOn:
 		rc.copies.takeFinalEvents(l, e, &d, tick)
 	case e == nil:
-		rc.copies.takeFleeting(l, &d, tick)
+		rc.copies.takeShortLived(l, &d, tick)
 	default:
 		rc.tokens.learn(e.group, d.token)
 		e.detach()
@@ -46,7 +46,7 @@ func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 			for _, r := range d.shape.rings {
 				newest[r] = r.newest(d.shape, d.value)
 			}
-			cp.foretold.put(cp.clock.now, d.id, newest)
+			cp.eventsAhead.put(cp.clock.now, d.id, newest)
 		}
 		return
 	}
@@ -72,10 +72,10 @@ func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 	}
 }
 
-// takeFleeting spawns and ends an entity whose whole life has passed before its definition was written.
-func (cp *copies) takeFleeting(l *link, d *definition, tick int) {
+// takeShortLived spawns and ends an entity whose whole life has passed before its definition was written.
+func (cp *copies) takeShortLived(l *link, d *definition, tick int) {
 	g := &group{name: d.group, link: l, every: d.every, cadence: l.interval, Ownership: authority.Ownership{Token: d.token, Terms: d.terms}}
-	e := cp.enrol(g, d)
+	e := cp.findOrAdd(g, d)
 	cp.applyDefinition(e, d, tick)
 	cp.removeCopies(g, true, tick, e.family()) // g has no role, so a group of that name is left alone
 }

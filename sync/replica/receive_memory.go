@@ -6,8 +6,8 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// holdings is the memory that one peer's entities take here; see memory.go.
-type holdings struct {
+// memoryUse is the memory that one peer's entities take here; see memory.go.
+type memoryUse struct {
 	bytes int
 	spare int // of those, in past values and parked copies, which shed can free
 	// parked are the copies that it has passed on, and whose new owners have yet to be heard.
@@ -21,13 +21,13 @@ type parked struct {
 	bytes int
 }
 
-func (h *holdings) add(bytes, spare int) {
+func (h *memoryUse) add(bytes, spare int) {
 	h.bytes += bytes + spare
 	h.spare += spare
 }
 
-// weigh brings the count of a stream's past values up to date.
-func (s *stream) weigh() {
+// recount brings the count of a stream's past values up to date.
+func (s *stream) recount() {
 	spare := s.past.growth() + s.undrawn.growth()
 	if s.e != nil {
 		spare += s.e.shown.growth()
@@ -44,21 +44,21 @@ func (rc *receiver) release(s *stream, replaced bool) {
 	if e != nil && e.change != nil {
 		e.rivals = slices.DeleteFunc(e.rivals, func(rival *stream) bool { return rival == s })
 	}
-	if !replaced && !s.draft && rc.sourceless(e) {
+	if !replaced && !s.draft && rc.lacksStream(e) {
 		p := parked{e, footprint(e.value) + e.shown.growth()}
 		held.parked = append(held.parked, p)
 		held.add(0, p.bytes)
 	}
 }
 
-func (rc *receiver) sourceless(e *entity) bool {
-	return e != nil && rc.store.byID[e.id] == e && e.from == nil && !e.ours() && !e.invented()
+func (rc *receiver) lacksStream(e *entity) bool {
+	return e != nil && rc.store.byID[e.id] == e && e.from == nil && !e.ours() && !e.speculative()
 }
 
 // unpark stops counting the copies that have found an owner, or have gone.
 func (rc *receiver) unpark(l *link) {
 	l.in.held.parked = slices.DeleteFunc(l.in.held.parked, func(p parked) bool {
-		if rc.sourceless(p.e) {
+		if rc.lacksStream(p.e) {
 			return false
 		}
 		l.in.held.add(0, -p.bytes)
@@ -66,9 +66,9 @@ func (rc *receiver) unpark(l *link) {
 	})
 }
 
-// crowded frees memory if a peer's entities take too much, and reports whether they are still above a
+// overShare frees memory if a peer's entities take too much, and reports whether they are still above a
 // share of it. The past values of resting entities go first, then all others, and then parked copies.
-func (rc *receiver) crowded(l *link, percent int) bool {
+func (rc *receiver) overShare(l *link, percent int) bool {
 	held := &l.in.held
 	if rc.peers.trailing {
 		return false // the live world has seen to it
@@ -109,7 +109,7 @@ func (rc *receiver) shedPasts(l *link, tick int) {
 			l.in.held.add(grown, 0)
 			s.bytes += grown
 		}
-		s.weigh()
+		s.recount()
 	}
 }
 

@@ -24,8 +24,8 @@ type receiver struct {
 type inbound struct {
 	streams []*stream // by its slots
 	load    int       // how many of those there are
-	floor   horizonFloor
-	held    holdings
+	floor   baselineFloor
+	held    memoryUse
 }
 
 // stream is what one peer sends of one entity, under one token. Several may come at once: the
@@ -48,7 +48,7 @@ type stream struct {
 	first codec.Value // the definition's
 
 	undrawn history // a draft's values, until its claimant has won
-	// What it counts for in its link's holdings: without its past values, and those.
+	// bytes is what it adds to its link's memoryUse without its past values, and spare is what those add.
 	bytes, spare int
 }
 
@@ -73,20 +73,20 @@ func (e *entity) detach() {
 	}
 }
 
-func (rc *receiver) takeDefine(l *link, said *definitionCoder, in *wire.BitReader, tick int) {
+func (rc *receiver) takeDefine(l *link, coder *definitionCoder, in *wire.BitReader, tick int) {
 	slot := in.Uint(8)
 	if slot >= MaxEntities {
 		rc.peers.blame(l, "more entities than a peer may own")
 		in.Fail()
 	}
-	if d := said.read(rc.store, in, codec.Public|codec.Private, codec.Public); in.Failed() || !rc.takeDefinition(l, slot, &d, tick) {
+	if d := coder.read(rc.store, in, codec.Public|codec.Private, codec.Public); in.Failed() || !rc.takeDefinition(l, slot, &d, tick) {
 		in.Fail()
 	}
 }
 
 // takeDefinition begins a stream, and reports whether a World could have sent it.
 func (rc *receiver) takeDefinition(l *link, slot int, d *definition, tick int) bool {
-	d.signedBy(l)
+	d.defaultOwner(l)
 	old := l.in.stream(slot)
 	if old != nil && (old.id != d.id || d.draft) {
 		rc.dropStream(old, 0)
@@ -95,7 +95,7 @@ func (rc *receiver) takeDefinition(l *link, slot int, d *definition, tick int) b
 	if !rc.mayDefine(l, d) {
 		return false
 	}
-	if rc.crowded(l, blameShare) {
+	if rc.overShare(l, blameShare) {
 		rc.peers.blame(l, "more entities than the room has memory for")
 		return false
 	}
@@ -114,7 +114,7 @@ func (rc *receiver) takeDefinition(l *link, slot int, d *definition, tick int) b
 	} else if rc.peers.members.Follows(rc.store.ownership(d.group), d.token, d.terms) && rc.hasParent(d) {
 		rc.follow(s, d, tick)
 	}
-	s.weigh()
+	s.recount()
 	rc.tokens.miss(s)
 	if old == nil {
 		l.in.load++
@@ -143,7 +143,7 @@ func (rc *receiver) mayDefine(l *link, d *definition) bool {
 	case d.token.Owner.Peer != l.Number || d.token.Owner.Space != l.Space,
 		d.token.Epoch == (authority.Epoch{}) && (!own(d.id) || !own(d.group) || d.draft):
 		rc.peers.blame(l, "another peer's entity")
-	case g != nil && g.Terms != d.terms, e != nil && (e.group != g || e.singleton != d.singleton), rc.store.squats(d):
+	case g != nil && g.Terms != d.terms, e != nil && (e.group != g || e.singleton != d.singleton), rc.store.usesUnissuedName(d):
 	default:
 		return e != nil || g == nil || len(g.members) < 2*MaxGroup // a new owner's may come before the old one's go
 	}
@@ -167,7 +167,7 @@ func (rc *receiver) follow(s *stream, d *definition, tick int) {
 	}
 	g.Settings, g.every, g.Marks, g.cadence = d.Settings, d.every, d.marks, s.link.interval
 
-	e := rc.copies.enrol(g, d)
+	e := rc.copies.findOrAdd(g, d)
 	rc.singletons.consider(e, s.link)
 	succeeds := e.tick != 0 && (e.from == nil || e.from.token.Epoch != s.token.Epoch)
 	if succeeds && d.token.Giver == (authority.Holder{}) && e.current() == e {
@@ -192,13 +192,13 @@ func (rc *receiver) follow(s *stream, d *definition, tick int) {
 	}
 }
 
-func (rc *receiver) takeDrop(l *link, said *definitionCoder, in *wire.BitReader, tick int) {
+func (rc *receiver) takeDrop(l *link, coder *definitionCoder, in *wire.BitReader, tick int) {
 	var next authority.Token
 	var matches int
 	slot, why := in.Uint(8), in.Bits(2)
 	switch why {
 	case dropPassed:
-		next = said.readToken(in)
+		next = coder.readToken(in)
 	case dropFinished:
 		matches = in.Uint(0)
 	}

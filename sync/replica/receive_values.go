@@ -26,9 +26,9 @@ type staged struct {
 	codec.Sample
 }
 
-// horizonFloor trails the sender's horizon, so that we know which baselines a packet that was
-// overtaken may still need. One from further back is refused.
-type horizonFloor struct {
+// baselineFloor is the sender's watermark as it was a few ticks ago. We keep the baselines back to there, since a
+// reordered packet may still be coded against them, and refuse a packet from further back.
+type baselineFloor struct {
 	floor, next uint32
 	since       int // the sender's tick
 }
@@ -36,13 +36,13 @@ type horizonFloor struct {
 // floorLag is how many ticks a packet may be overtaken by, at least.
 const floorLag = 4
 
-func (f *horizonFloor) note(tick int, horizon uint32) {
-	if tick-f.since >= floorLag && horizon >= f.next {
-		f.floor, f.next, f.since = f.next, horizon, tick
+func (f *baselineFloor) note(tick int, watermark uint32) {
+	if tick-f.since >= floorLag && watermark >= f.next {
+		f.floor, f.next, f.since = f.next, watermark, tick
 	}
 }
 
-func (f *horizonFloor) reset(floor uint32) { *f = horizonFloor{floor: floor, next: floor} }
+func (f *baselineFloor) reset(floor uint32) { *f = baselineFloor{floor: floor, next: floor} }
 
 // nearest returns the number nearest to around that has these low bits.
 func nearest(low uint32, around int) int {
@@ -60,13 +60,13 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 	}
 	queued := uint32(nearest(in.Bits(lowBits), int(l.applied)))
 	up.staged = up.staged[:0]
-	if !up.peers.believes(l, tick) {
+	if !up.peers.plausibleTick(l, tick) {
 		in.Fail()
 	}
 	usable := tick > 0 && !in.Failed()
-	if usable { // even if it is refused: that may be for lack of the room that this makes
-		l.in.floor.note(tick, a.Horizon)
-		usable = !up.receiver.crowded(l, shedFrom+2)
+	if usable { // raising the floor frees memory, for lack of which the packet might be refused
+		l.in.floor.note(tick, a.Watermark)
+		usable = !up.receiver.overShare(l, shedFrom+2)
 	}
 	for slot := -1; usable && !in.Failed() && !in.Done(); {
 		kind := uint32(kindDelta)
@@ -81,7 +81,7 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 		if kind > kindEarly || slot >= MaxEntities {
 			in.Fail()
 		} else {
-			usable = up.stage(l, &in, kind, slot, tick, queued, a.Horizon)
+			usable = up.stage(l, &in, kind, slot, tick, queued, a.Watermark)
 		}
 	}
 	if in.Failed() || tick <= 0 {
@@ -94,7 +94,7 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 	if tick > l.tick || !l.timeline.known {
 		l.timeline.observe(up.clock, tick)
 	}
-	up.clock.hear(l, tick)
+	up.clock.noteTick(l, tick)
 	for i := range up.staged {
 		s := &up.staged[i]
 		if !s.early {
@@ -109,13 +109,13 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 		case up.copies.hooked&e.shape.components == 0: // it was overtaken, and may yet be drawn
 			up.drawing.show(e, s.Sample)
 		}
-		s.from.weigh()
+		s.from.recount()
 	}
 	return true
 }
 
 // stage reads one record. It returns false if the packet speaks of things as they no longer are.
-func (up *unpacker) stage(l *link, in *wire.BitReader, kind uint32, slot, tick int, queued, horizon uint32) bool {
+func (up *unpacker) stage(l *link, in *wire.BitReader, kind uint32, slot, tick int, queued, watermark uint32) bool {
 	from := l.in.stream(slot)
 	if kind == kindEarly {
 		if defined, size := queued-uint32(in.Uint(0)), in.Uint(6); from == nil || from.defined != defined {
@@ -131,7 +131,7 @@ func (up *unpacker) stage(l *link, in *wire.BitReader, kind uint32, slot, tick i
 	up.past = up.past[:0]
 	if kind != kindEarly {
 		from.forgetBefore(l.in.floor.floor)
-		if shed := from.past.count == 0; shed || from.past.count >= maxPast || kind == kindDelta && !up.baselines(from, tick, horizon) {
+		if shed := from.past.count == 0; shed || from.past.count >= maxPast || kind == kindDelta && !up.baselines(from, tick, watermark) {
 			return false
 		}
 	}
@@ -147,17 +147,17 @@ func (up *unpacker) stage(l *link, in *wire.BitReader, kind uint32, slot, tick i
 	return true
 }
 
-// newestBy returns the index of the newest sample that came by a horizon, or -1.
-func (s *stream) newestBy(horizon uint32) int {
+// newestBy returns the index of the newest sample that came by a watermark, or -1.
+func (s *stream) newestBy(watermark uint32) int {
 	i := s.past.count - 1
-	for i >= 0 && s.past.at(i).seq > horizon {
+	for i >= 0 && s.past.at(i).seq > watermark {
 		i--
 	}
 	return i
 }
 
-func (s *stream) forgetBefore(horizon uint32) {
-	if i := s.newestBy(horizon); i >= 0 {
+func (s *stream) forgetBefore(watermark uint32) {
+	if i := s.newestBy(watermark); i >= 0 {
 		for oldest := s.past.at(i).Tick - codec.Span; s.past.at(0).Tick < oldest; {
 			s.past.dropOldest()
 		}
@@ -165,8 +165,8 @@ func (s *stream) forgetBefore(horizon uint32) {
 }
 
 // baselines puts in up.past the samples that the sender has coded a record against.
-func (up *unpacker) baselines(from *stream, tick int, horizon uint32) bool {
-	at := from.newestBy(horizon)
+func (up *unpacker) baselines(from *stream, tick int, watermark uint32) bool {
+	at := from.newestBy(watermark)
 	if at < 0 || from.past.at(at).Tick >= tick {
 		return false
 	}

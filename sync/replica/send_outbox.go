@@ -103,7 +103,7 @@ func (ob *outbox) record() {
 		default:
 			continue
 		}
-		e.group.stirred = ob.clock.tick
+		e.group.changedAt = ob.clock.tick
 		oldest := ob.clock.tick
 		for _, l := range ob.peers.links {
 			if v := l.out.view(e.slot); v.id == e.id {

@@ -20,7 +20,7 @@ import (
 //
 // The Uint counts the slots skipped since the last record, plus one from escape up. The values
 // are coded against those of the same entity that the receiver is known to have: its definition,
-// and the records in packets up to the conduit's horizon. Both ends know which those are, so a
+// and the records in packets up to the conduit's watermark. Both ends know which those are, so a
 // record need not say. After escape come 2 bits of kind, and the slot as Uint(8).
 const (
 	escape  = 62
@@ -54,7 +54,7 @@ type packer struct {
 	outbox *outbox
 
 	send       func(peer int, packet []byte)
-	lastValues int  // the last tick in which they were due
+	lastValues int  // the last tick in which values were due
 	due        bool // they are in this one
 	preface    []byte
 
@@ -72,7 +72,7 @@ type packer struct {
 	room     int // bits
 	previous int // the last record's slot
 	count    int // of its records
-	credited int // of those that may become baselines
+	credited int // how many of those may become baselines
 }
 
 // coded finds an entity's encodings in this flush.

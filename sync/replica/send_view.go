@@ -20,7 +20,7 @@ type outbound struct {
 	dirty     bitset // slots whose values it may lack
 	reviews   queue[int32]
 	reviewing bitset // slots in reviews, whose structure it may lack
-	markers   int    // how many have been among those
+	markers   int    // how many markers have been queued in reviews
 	open      queue[openPacket]
 	openSlots queue[int32]
 	keptTick  int  // the tick of the newest packet that it is known to have kept
@@ -80,11 +80,11 @@ type view struct {
 	id      Entity // 0 if nothing
 	layout  uint32 // that of the definition that it was sent
 	defined uint32 // the number of the structure message with that
-	// It has the values of the tick acked, and for bit i of have those of i ticks before. We last sent
-	// values in the tick tried. That is also sent, until they are known to be lost.
+	// The receiver has the values of the tick acked, and for each bit i of have those of i ticks earlier. tried is
+	// the tick in which we last sent values. sent is the same, but goes back to acked once they are known lost.
 	acked, sent, tried int32
 	have               uint16
-	gap                uint16 // the ticks from the one before acked
+	gap                uint16 // the ticks between acked and the values that it had before
 }
 
 // outdate has the entity defined again. If it has been passed on, and our draft of it has taken its

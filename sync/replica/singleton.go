@@ -85,7 +85,7 @@ func (sg *singletons) succeed(former int, old *entity) {
 
 // reviewSuccession gives up on a former host that has been lost. What it sets meanwhile does not count.
 func (sg *singletons) reviewSuccession() {
-	if s := &sg.succession; s.until != 0 && (sg.clock.now > s.until || !sg.peers.takesPart(s.peer)) {
+	if s := &sg.succession; s.until != 0 && (sg.clock.now > s.until || !sg.peers.isPresent(s.peer)) {
 		*s = succession{}
 	}
 }

@@ -99,7 +99,7 @@ func (s *Step) Spawn(by Entity, key uint32) (Entity, error) {
 		return e.id, nil
 	case s.Predicted:
 		// If there has been one already, the game gets another to write to, which ends with the step.
-		return w.predictor.invent(spawner, o, s.Tick, repeats)
+		return w.predictor.spawnSpeculative(spawner, o, s.Tick, repeats)
 	}
 	id, err := w.Spawn(Spawn{Settings: spawner.group.Settings})
 	if err != nil {

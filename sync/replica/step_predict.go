@@ -41,13 +41,13 @@ type predictor struct {
 	rewinder *rewinder
 
 	predicted   []*entity
-	guesses     []*entity // of those, in this call of Steps
+	guesses     []*entity // their predictions, in this call of Steps
 	guessGroup  group     // stands in for the group of each
 	corrections []correction
 }
 
 func (pr *predictor) setMode(e *entity, m Mode) {
-	if e.invented() || e.changing().mode == m {
+	if e.speculative() || e.changing().mode == m {
 		return
 	}
 	pr.drawing.startFade(e)
@@ -84,7 +84,7 @@ func (g *group) confirmed() int {
 }
 
 // planGuesses compares each predicted group with its owner's state, and takes back those that are wrong.
-func (pr *predictor) planGuesses() course {
+func (pr *predictor) planGuesses() tickRange {
 	pr.predicted = slices.DeleteFunc(pr.predicted, func(e *entity) bool {
 		if e.ours() || e.draft != nil {
 			e.guess = nil
@@ -94,19 +94,19 @@ func (pr *predictor) planGuesses() course {
 	pr.store.beginWalk()
 	pr.corrections = pr.corrections[:0]
 	for _, e := range pr.predicted {
-		if g := e.group; g.visited != pr.store.visits && !e.ours() && e.draft == nil && !e.invented() {
+		if g := e.group; g.visited != pr.store.visits && !e.ours() && e.draft == nil && !e.speculative() {
 			g.visited = pr.store.visits
 			pr.review(g)
 		}
 	}
-	c := course{cast: &pr.guesses, from: pr.controls.ahead + 1, to: pr.controls.ahead, fresh: pr.clock.guessed + 1, predicted: true}
+	c := tickRange{entities: &pr.guesses, from: pr.controls.ahead + 1, to: pr.controls.ahead, fresh: pr.clock.guessed + 1, predicted: true}
 	pr.guesses = pr.guesses[:0]
 	for _, e := range pr.predicted {
 		if e.guess == nil {
 			continue
 		}
 		// What a step has spawned is undone with that step. A spawner comes first in the list.
-		if by := pr.store.byID[e.origin().by]; e.invented() && by != nil && by.change != nil && by.guess != nil && by.guess.played < e.guess.life.born {
+		if by := pr.store.byID[e.origin().by]; e.speculative() && by != nil && by.change != nil && by.guess != nil && by.guess.played < e.guess.life.born {
 			e.guess.played = by.guess.played
 			e.guess.life.undo(by.guess.played)
 		}
@@ -160,7 +160,7 @@ func (pr *predictor) review(g *group) {
 func (pr *predictor) mistaken(e *entity, tick int) bool {
 	guess := e.guess
 	if l := guess.life; l != nil && l.died != 0 && l.died <= tick {
-		return e.tick > l.died || tick > l.died+pr.patience() // its despawn may be on its way
+		return e.tick > l.died || tick > l.died+pr.confirmTicks() // its despawn may be on its way
 	}
 	return tick > guess.played || guess.shown.before(tick) < 0 || !e.shape.Agree(guess.valueAt(tick), e.value, flowsTo(e.controller, pr.peers.self.Number))
 }

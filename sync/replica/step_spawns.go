@@ -28,13 +28,13 @@ type birth struct {
 // life is the ticks in which an entity exists, as far as they may yet be stepped again.
 type life struct {
 	origin
-	born, died int  // 0 for long ago, and for not yet
-	undone     bool // its birth has been taken back
-	absent     bool // in the present step
-	invented   bool // it is a prediction, of which the owner has said nothing
+	born, died  int  // ticks; born is 0 if it was long ago, and died is 0 while it lives
+	undone      bool // its birth has been taken back
+	absent      bool // in the present step
+	speculative bool // we have predicted its spawn, and the owner has yet to confirm that
 }
 
-func (e *entity) invented() bool { return e.life != nil && e.life.invented }
+func (e *entity) speculative() bool { return e.life != nil && e.life.speculative }
 
 func (e *entity) origin() origin {
 	if e.life == nil {
@@ -60,11 +60,11 @@ func (l *life) enter(tick int) bool {
 	return l == nil || !l.absent
 }
 
-func (pr *predictor) invent(spawner *entity, o origin, tick int, fleeting bool) (Entity, error) {
+func (pr *predictor) spawnSpeculative(spawner *entity, o origin, tick int, shortLived bool) (Entity, error) {
 	if pr.store.spawned == maxCounter || len(pr.predicted) >= MaxEntities {
 		return 0, fmt.Errorf("%w spawn: a peer can predict %d entities at a time, and spawn %d in a room", ErrInvalid, MaxEntities, maxCounter)
 	}
-	e := &entity{id: pr.store.newName(), slot: none, controller: -1, life: &life{origin: o, invented: true}}
+	e := &entity{id: pr.store.newName(), slot: none, controller: -1, life: &life{origin: o, speculative: true}}
 	e.group = &group{name: e.id, members: []*entity{e}}
 	e.group.Owner = spawner.group.Owner
 	pr.store.reshape(e, 0)
@@ -72,7 +72,7 @@ func (pr *predictor) invent(spawner *entity, o origin, tick int, fleeting bool) 
 	pr.newGuess(e, tick)
 	e.mode, e.guess.life, e.guess.shown.count = Predicted, &life{born: tick}, 0
 	pr.predicted, pr.guesses = append(pr.predicted, e), append(pr.guesses, e.guess)
-	if fleeting {
+	if shortLived {
 		e.guess.life.died, e.life.origin = tick, origin{}
 	} else {
 		pr.store.register(o, e.id)
@@ -80,14 +80,14 @@ func (pr *predictor) invent(spawner *entity, o origin, tick int, fleeting bool) 
 	return e.id, nil
 }
 
-// patience is how many ticks the owner's news of a spawn or a despawn may take, with one loss.
-func (pr *predictor) patience() int {
+// confirmTicks is how many ticks the owner's news of a spawn or a despawn may take, with one loss.
+func (pr *predictor) confirmTicks() int {
 	return 3*max(0, pr.controls.ahead-pr.clock.tick) + int(pr.clock.ticks(holdFor))
 }
 
 func (pr *predictor) reapGuesses() {
 	for _, e := range pr.predicted {
-		if e.invented() && pr.store.byID[e.id] == e && (e.life.by == 0 || e.guess.life.undone || pr.clock.tick-e.guess.life.born > pr.patience()) {
+		if e.speculative() && pr.store.byID[e.id] == e && (e.life.by == 0 || e.guess.life.undone || pr.clock.tick-e.guess.life.born > pr.confirmTicks()) {
 			if pr.store.unlist(e); e.life.by != 0 {
 				pr.store.unregister(e.life.origin)
 				last := newRemnant(e)
@@ -106,7 +106,7 @@ func (pr *predictor) matchSpawns() {
 		if change.Kind != Spawned || e == nil || e.origin().by == 0 || !pr.clock.stepping {
 			continue
 		}
-		if ours := pr.store.byID[pr.store.origins[e.life.origin].id]; ours != nil && ours.invented() && ours.group.Owner.Peer == e.group.Owner.Peer {
+		if ours := pr.store.byID[pr.store.origins[e.life.origin].id]; ours != nil && ours.speculative() && ours.group.Owner.Peer == e.group.Owner.Peer {
 			pr.store.unlist(ours)
 			ours.guess.refit(e.shape, e.value) // the owner's game may have given it other components
 			e.changing().mode, e.guess, ours.guess.id, ours.guess.controller = Predicted, ours.guess, e.id, e.controller

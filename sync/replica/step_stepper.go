@@ -13,9 +13,10 @@ type stepper struct {
 	steady        steadyRun
 }
 
-// course is a run of ticks for a cast of entities. Each has been stepped up to its played + offset.
-type course struct {
-	cast             *[]*entity
+// tickRange is the ticks through which some entities are to be stepped. Each has been stepped up to its played +
+// offset.
+type tickRange struct {
+	entities         *[]*entity
 	from, to, offset int
 	fresh            int // the first tick that is no replay
 	predicted        bool
@@ -40,8 +41,8 @@ func (sp *stepper) steps(s *Step, play func() bool) {
 }
 
 // planOwn takes our entities back to before a late input, if the options allow that.
-func (sp *stepper) planOwn() course {
-	c := course{cast: &sp.outbox.own, from: sp.clock.tick + 1, to: sp.clock.tick, offset: sp.clock.tick - sp.clock.played, fresh: sp.clock.stepped + 1}
+func (sp *stepper) planOwn() tickRange {
+	c := tickRange{entities: &sp.outbox.own, from: sp.clock.tick + 1, to: sp.clock.tick, offset: sp.clock.tick - sp.clock.played, fresh: sp.clock.stepped + 1}
 	back, limit := sp.clock.tick, sp.clock.stepped-sp.clock.wholeTicks(sp.options.Rewind)
 	for _, l := range sp.peers.links {
 		if redo := l.inputs.redo; redo > 0 && redo <= sp.clock.stepped && limit < sp.clock.stepped && c.offset == sp.steady.offset {
@@ -84,15 +85,15 @@ func (sp *stepper) limitCatchUp(e *entity) {
 	e.played = max(e.played, sp.clock.played-maxCatchUp, sp.clock.played-sp.clock.tick+1)
 }
 
-// steadyRun is a time in which every tick has been played.
+// steadyRun is the time since our tick last leapt, in which it has stayed offset ahead of the ticks played.
 type steadyRun struct{ offset, since int }
 
-// run plays a course, and reports whether play has let it finish.
-func (sp *stepper) run(c course, s *Step, play func() bool) bool {
+// run steps a range of ticks, and reports whether play has let it finish.
+func (sp *stepper) run(c tickRange, s *Step, play func() bool) bool {
 	rewound := c.from < c.fresh
 	for tick := c.from; tick <= c.to; tick++ {
 		s.Tick, s.Entities, s.Predicted, s.Replay = tick, s.Entities[:0], c.predicted, tick < c.fresh
-		for _, e := range *c.cast {
+		for _, e := range *c.entities {
 			if e == nil {
 				continue
 			}
@@ -122,14 +123,14 @@ func (sp *stepper) run(c course, s *Step, play func() bool) bool {
 		if !play() {
 			return false
 		}
-		for _, e := range *c.cast {
+		for _, e := range *c.entities {
 			if e != nil && (e.played+c.offset < tick || e.shown.count == 0) {
 				e.played = tick - c.offset
 				sp.rewinder.note(e, tick)
 			}
 		}
 	}
-	for _, e := range *c.cast {
+	for _, e := range *c.entities {
 		if e != nil && rewound && e.shown.count > 0 {
 			sp.rewinder.recall(e, c.to)
 		}

@@ -44,11 +44,11 @@ func (st *store) newName() Entity {
 	return Entity(st.peers.self.Space)<<32 | Entity(st.spawned)
 }
 
-// squats reports whether a definition uses a name that we have yet to give. Spawn would give it twice.
-func (st *store) squats(d *definition) bool {
+// usesUnissuedName reports whether a definition uses a name that we have yet to give. Spawn would give it twice.
+func (st *store) usesUnissuedName(d *definition) bool {
 	last := Entity(st.peers.self.Space)<<32 | Entity(st.spawned)
-	unborn := func(id Entity) bool { return id>>32 == last>>32 && id > last }
-	return unborn(d.id) || unborn(d.group)
+	unissued := func(id Entity) bool { return id>>32 == last>>32 && id > last }
+	return unissued(d.id) || unissued(d.group)
 }
 
 func (st *store) list(e *entity) {

@@ -32,9 +32,9 @@ type entity struct {
 	from     *stream // nil while the owner sends us nothing
 	tick     int
 	unsure   components // the owner may hold another controller's values of these
-	written  components
-	appeared bool    // it has been drawn
-	shown    history // after the hooks, for drawing
+	written  components // we have set fields of these, which the owner has yet to be sent
+	appeared bool       // it has been drawn
+	shown    history    // after the hooks, for drawing
 
 	*change       // nil until it first changes hands, or is about to
 	life    *life // nil unless a Step has spawned or despawned it
@@ -104,10 +104,10 @@ func (e *entity) family() func(*entity) bool {
 // group is the entities that travel together, and have one owner. Most have one member.
 type group struct {
 	Settings
-	every   int // ticks
-	members []*entity
-	visited uint64 // store.visits, in the last walk that met it
-	stirred int    // the tick of the last change to ours
+	every     int // ticks
+	members   []*entity
+	visited   uint64 // store.visits, in the last walk that met it
+	changedAt int    // the tick of the last change to ours
 
 	name Entity
 	authority.Ownership
@@ -116,7 +116,7 @@ type group struct {
 	cadence int    // the ticks between that owner's sends
 	glide   glide
 	guess   bool // it holds predictions
-	over    bool // it holds a remnant
+	over    bool // it has been despawned, and is being drawn to its end
 	checked int  // the tick up to which our predictions of a copy have been checked
 	asOf    int  // the tick of its values, while nobody steps it
 	// rejected is the latest token that we have turned down because nobody had confirmed it.

@@ -33,12 +33,12 @@ type ticker struct {
 	tick, flushed int
 	flushes       uint32
 	played        int  // how many ticks the game was to simulate
-	skipped       int  // the last tick that it was not to
-	idle          bool // it has not had one since
+	skipped       int  // the last tick that was skipped
+	idle          bool // no tick has been played since then
 	loan          loan
 
 	stepping         bool // the game simulates through Steps, and not by Due
-	stepped, guessed int  // the newest ticks that it has, of our own entities and of predictions
+	stepped, guessed int  // the newest ticks that it has stepped, of our own entities and of predictions
 	inStep           int  // the tick in which the game is stepping our own entities, or 0
 }
 
@@ -68,11 +68,11 @@ type loan struct {
 	since time.Duration // when there were last none
 
 	drift  float64       // how far the clock is ahead of our ticks, less the mean of that
-	uneven time.Duration // until when our frames count as that
+	uneven time.Duration // until when our frames count as uneven
 }
 
-// framesAreEven reports whether our own frames have kept to the clock lately. If we are behind even so, we
-// would be again after repaying, so what we have borrowed is ours to keep.
+// framesAreEven reports whether our own frames have kept to the clock lately. If they have and we are behind all the
+// same, the others are truly ahead, so the ticks played early are not left out later.
 func (ck *ticker) framesAreEven(elapsed time.Duration, ticks int) bool {
 	l := &ck.loan
 	l.drift += ck.ticks(elapsed) - float64(ticks)
@@ -116,8 +116,8 @@ func (ck *ticker) finishGuesses(tick int) { ck.guessed = tick }
 // playedSoFar is played, less the ticks that are still to come in this call of Steps.
 func (ck *ticker) playedSoFar() int { return ck.played - ck.tick + cmp.Or(ck.inStep, ck.tick) }
 
-// hear notes the tick of a packet.
-func (ck *ticker) hear(l *link, tick int) {
+// noteTick notes the tick of a packet.
+func (ck *ticker) noteTick(l *link, tick int) {
 	if tick > l.tick {
 		l.tick, l.heard = tick, ck.arrived
 	}
@@ -154,8 +154,8 @@ func (ck *ticker) borrow(tick int) bool {
 	return true
 }
 
-// reach moves up to a tick. Only the host's tick takes us far into the second half of them, or any peer
-// could use them all up.
+// reach moves up to a peer's tick. Beyond half of MaxTick it moves by at most a second, or any peer could use all the
+// ticks up. Only the host's tick is followed further, in keepUp.
 func (ck *ticker) reach(tick int) {
 	if tick > ck.tick && !ck.borrow(tick) && tick <= max(tokenwire.MaxTick/2, ck.tick+ck.rate) {
 		ck.tick, ck.loan.ticks = min(tick, tokenwire.MaxTick), 0

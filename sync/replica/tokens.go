@@ -134,7 +134,7 @@ func (tk *tokens) demote(g *group) {
 	tk.store.setRole(g, authority.Stale)
 }
 
-// pass has letGo make one of our groups a copy. The note with the grant has been posted.
+// pass has finishPassing make one of our groups a copy. The note with the grant has been posted.
 func (tk *tokens) pass(g *group, t authority.Token) {
 	if l := tk.peers.link(t.Owner.Peer); l != nil {
 		l.notes.grants = true
@@ -142,8 +142,8 @@ func (tk *tokens) pass(g *group, t authority.Token) {
 	tk.passing = append(tk.passing, passing{g, t})
 }
 
-// letGo follows the sending of a tick, which was the last for the groups that were passed on in it.
-func (tk *tokens) letGo() {
+// finishPassing follows the sending of a tick, which was the last for the groups that were passed on in it.
+func (tk *tokens) finishPassing() {
 	for _, p := range tk.passing {
 		tk.learn(p.g, p.token)
 	}
@@ -175,7 +175,8 @@ func (tk *tokens) endClaim(g *group) {
 	g.claim = nil
 }
 
-// miss tells the agent of a stream that we do not follow, though no living owner's token outranks it.
+// miss tells the agent of a stream that we have turned down, but should follow: we know no later token of an owner
+// that still counts.
 func (tk *tokens) miss(s *stream) {
 	if s == nil || s.e != nil || s.draft || s.terms == 0 || tk.agent == nil {
 		return

@@ -6,7 +6,7 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// Probabilities are counted in parts of certain.
+// A probability is an integer from 0 to certain, which stands for 1.
 const (
 	certainBits = 24
 	certain     = 1 << certainBits
@@ -22,12 +22,12 @@ type coder struct {
 	w          *wire.BitWriter
 	r          *wire.BitReader
 	low, width uint64 // width is 0 between blocks
-	point      uint64 // what the reader holds, less low
+	point      uint64 // when reading: the code value, less low
 }
 
 func (c *coder) reading() bool { return c.w == nil }
 
-// ready makes room for a symbol.
+// ready starts a new block if the interval is too narrow for another symbol.
 func (c *coder) ready() {
 	if c.width < certain {
 		c.restart()
@@ -42,6 +42,7 @@ func (c *coder) restart() {
 	}
 }
 
+// share scales a probability to the width of the interval.
 func (c *coder) share(parts uint32) uint64 {
 	high, _ := bits.Mul64(c.width, uint64(parts)<<(64-certainBits))
 	return high + c.width*uint64(parts>>certainBits)

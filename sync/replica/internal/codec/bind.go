@@ -8,9 +8,9 @@ import (
 
 // Binder moves a component between the game's type and a Value.
 type Binder[T any] struct {
-	layout *Layout
-	slots  []slot // one for each field
-	isMap  bool
+	layout    *Layout
+	accessors []accessor // one for each field
+	isMap     bool
 }
 
 // Bind returns the Binder of a layout. T is the struct that the layout was
@@ -26,18 +26,18 @@ func Bind[T any](l *Layout) (*Binder[T], error) {
 	if t == reflect.TypeFor[map[string]any]() {
 		b := &Binder[T]{layout: l, isMap: true}
 		for i := range l.fields {
-			b.slots = append(b.slots, cellSlot(&l.fields[i]))
+			b.accessors = append(b.accessors, cellAccessor(&l.fields[i]))
 		}
 		return b, nil
 	}
-	own, slots, err := inspect(l.name, t)
+	own, accessors, err := inspect(l.name, t)
 	if err != nil {
 		return nil, err
 	}
 	if !reflect.DeepEqual(own.Spec(), l.Spec()) {
 		return nil, fmt.Errorf("%w: type %v and its tags do not describe component %q", ErrSchema, t, l.name)
 	}
-	return &Binder[T]{layout: l, slots: slots}, nil
+	return &Binder[T]{layout: l, accessors: accessors}, nil
 }
 
 // Store quantises the fields of the given flows, except event rings. A blob
@@ -46,15 +46,15 @@ func Bind[T any](l *Layout) (*Binder[T], error) {
 func (b *Binder[T]) Store(dst Value, v *T, flows Flow) error {
 	p := unsafe.Pointer(v)
 	if b.isMap {
-		return storeMap(b.layout, b.slots, dst, *(*map[string]any)(p), flows)
+		return storeMap(b.layout, b.accessors, dst, *(*map[string]any)(p), flows)
 	}
-	for i := range b.slots {
-		f, s := &b.layout.fields[i], &b.slots[i]
-		if f.flow&flows == 0 || f.form == ring {
+	for i := range b.accessors {
+		f, s := &b.layout.fields[i], &b.accessors[i]
+		if f.flow&flows == 0 {
 			continue
 		}
 		if err := s.store(f, dst, unsafe.Add(p, s.offset)); err != nil {
-			return blame(ErrValue, b.layout.name, f.Name, err)
+			return fieldError(ErrValue, b.layout.name, f.Name, err)
 		}
 	}
 	return nil
@@ -66,10 +66,9 @@ func (b *Binder[T]) Load(v *T, src Value) {
 		b.Blend(v, src, src, 0)
 		return
 	}
-	for i := range b.slots {
-		if f, s := &b.layout.fields[i], &b.slots[i]; f.form != ring {
-			s.load(f, unsafe.Add(unsafe.Pointer(v), s.offset), src)
-		}
+	for i := range b.accessors {
+		s := &b.accessors[i]
+		s.load(&b.layout.fields[i], unsafe.Add(unsafe.Pointer(v), s.offset), src)
 	}
 }
 
@@ -79,12 +78,11 @@ func (b *Binder[T]) Load(v *T, src Value) {
 func (b *Binder[T]) Blend(v *T, from, to Value, t float64) {
 	p := unsafe.Pointer(v)
 	if b.isMap {
-		*(*map[string]any)(p) = blendMap(b.layout, b.slots, from, to, t)
+		*(*map[string]any)(p) = blendMap(b.layout, b.accessors, from, to, t)
 		return
 	}
-	for i := range b.slots {
-		if f, s := &b.layout.fields[i], &b.slots[i]; f.form != ring {
-			s.blend(f, unsafe.Add(p, s.offset), from, to, t)
-		}
+	for i := range b.accessors {
+		s := &b.accessors[i]
+		s.blend(&b.layout.fields[i], unsafe.Add(p, s.offset), from, to, t)
 	}
 }

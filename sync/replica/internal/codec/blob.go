@@ -74,24 +74,24 @@ func (f *field) storeText(dst Value, text string) error {
 	return nil
 }
 
-// drafts holds the buffers in which lists are built, since most turn out to
-// be unchanged.
-var drafts = sync.Pool{New: func() any { return new([]byte) }}
+// listBuffers holds the buffers in which lists are built. Most lists turn out to be
+// unchanged, and then cost no allocation.
+var listBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (f *field) storeList(dst Value, n int, add func(blob []byte, i int) ([]byte, error)) (err error) {
 	if err := f.checkLen(n); err != nil {
 		return err
 	}
-	draft := drafts.Get().(*[]byte)
-	defer drafts.Put(draft)
-	*draft = (*draft)[:0]
+	buffer := listBuffers.Get().(*[]byte)
+	defer listBuffers.Put(buffer)
+	*buffer = (*buffer)[:0]
 	for i := range n {
-		if *draft, err = add(*draft, i); err != nil {
+		if *buffer, err = add(*buffer, i); err != nil {
 			return fmt.Errorf("item %d: %w", i, err)
 		}
 	}
-	if dst.Blobs[f.at] != string(*draft) {
-		dst.Blobs[f.at] = string(*draft)
+	if dst.Blobs[f.at] != string(*buffer) {
+		dst.Blobs[f.at] = string(*buffer)
 	}
 	return nil
 }
@@ -137,7 +137,7 @@ func (l *Layout) Push(v Value, blob int, item []byte) error {
 		return fmt.Errorf("%w: blob %d of component %q is not an event ring", ErrValue, blob, l.name)
 	}
 	if err := f.item.checkLen(len(item)); err != nil {
-		return blame(ErrValue, l.name, f.Name, err)
+		return fieldError(ErrValue, l.name, f.Name, err)
 	}
 	first, items := openRing(v.Blobs[blob])
 	if f.item.count(items) == f.MaxLen+RingSlack {

@@ -15,8 +15,8 @@
 // # Records
 //
 // A record is a run of bits that ends by itself and depends on nothing but the
-// shape, the flows and the past samples. With no samples it holds each field
-// whole, smooth ones first. Otherwise it is:
+// shape, the flows (which say who gets which fields) and the past samples. With no
+// samples it holds each field whole, smooth ones first. Otherwise it is:
 //
 //	arithmetic coded, if a smooth field is in the flows:
 //		for each smooth field: whether it differs from the newest sample,
@@ -25,22 +25,22 @@
 //	plain bits, unless none differs:
 //		for each plain field: a bit if it differs, and then how (plain.go)
 //
-// A shape's only plain field goes without its bit if the first part told.
+// If a shape has just one plain field, and the first part says that it differs, its bit is left out.
 //
 // # Smooth fields
 //
 // Both ends fit a parabola to as many as four samples, about 0, 1, 3 and 7 ticks
 // before the newest, leaving out the older ones if they do not lie on it
 // (motion.go). Rotations are fitted in the tangent space of the sphere. That
-// gives a drift from velocity, a bend from acceleration, and the error to expect
-// from the samples' rounding.
+// gives the drift (the displacement due to velocity), the bend (that due to
+// acceleration), and the error to expect from the samples' rounding.
 //
-// Much can happen in a round trip, so a number is forecast by a mixture of three
-// stories: the field carried on, was slowed, or was struck (belief.go). Each is
-// a heavy-tailed curve (forecast.go). No choice among them is sent: every number
-// coded reweighs the stories and rescales their spreads for the rest of the
-// record, so a collision is paid for once and not on each axis. A number far
-// from any forecast follows an escape symbol, whole.
+// Much can happen in a round trip, so each number is forecast by a mixture of three
+// models: the field carried on, was slowed, or was struck (smooth.go). Each is a
+// heavy-tailed distribution (forecast.go). Which one holds is never sent: each number
+// that is coded updates their weights and spreads for the rest of the record, so a
+// collision costs its bits once and not on each axis. A number that is far from every
+// forecast is sent whole, after an escape symbol.
 //
 // Both ends must compute the same forecast to the last bit. It uses only the
 // operations that IEEE 754 rounds exactly (+, -, ×, ÷, √), and a product that

@@ -11,28 +11,28 @@ import (
 	"unsafe"
 )
 
-// cell holds one field of a map, so that maps and structs share their slots'
-// checks and arithmetic.
+// cell holds one field of a map in a form that an accessor can use, so that maps get the same checks and arithmetic
+// as structs.
 type cell struct {
 	floats [4]float64
 	whole  int64
 	text   string
 }
 
-func cellSlot(f *field) slot {
+func cellAccessor(f *field) accessor {
 	var c cell
 	switch {
 	case f.form == list:
-		return slot{item: new(cellSlot(f.item))}
+		return accessor{item: new(cellAccessor(f.item))}
 	case f.form == text:
-		return slot{offset: unsafe.Offsetof(c.text), size: unsafe.Sizeof(c.text)}
+		return accessor{offset: unsafe.Offsetof(c.text), size: unsafe.Sizeof(c.text)}
 	case f.continuous(), f.form == rotation:
-		return slot{offset: unsafe.Offsetof(c.floats), size: 8}
+		return accessor{offset: unsafe.Offsetof(c.floats), size: 8}
 	}
-	return slot{offset: unsafe.Offsetof(c.whole), size: 8}
+	return accessor{offset: unsafe.Offsetof(c.whole), size: 8}
 }
 
-func (c *cell) at(s *slot) unsafe.Pointer { return unsafe.Add(unsafe.Pointer(c), s.offset) }
+func (c *cell) at(s *accessor) unsafe.Pointer { return unsafe.Add(unsafe.Pointer(c), s.offset) }
 
 // set reports whether v is of a type that suits f.
 func (c *cell) set(f *field, v reflect.Value) (ok bool) {
@@ -130,7 +130,7 @@ func mismatch(f *field, v reflect.Value) error {
 	return fmt.Errorf("%.40q is not of kind %q", fmt.Sprint(v), f.Kind)
 }
 
-func storeMap(l *Layout, slots []slot, dst Value, m map[string]any, flows Flow) error {
+func storeMap(l *Layout, accessors []accessor, dst Value, m map[string]any, flows Flow) error {
 	known := 0
 	for i := range l.fields {
 		f := &l.fields[i]
@@ -143,21 +143,21 @@ func storeMap(l *Layout, slots []slot, dst Value, m map[string]any, flows Flow) 
 		}
 		if v == nil {
 			f.zero(dst)
-		} else if err := storeAny(f, &slots[i], dst, reflect.ValueOf(v)); err != nil {
-			return blame(ErrValue, l.name, f.Name, err)
+		} else if err := storeAny(f, &accessors[i], dst, reflect.ValueOf(v)); err != nil {
+			return fieldError(ErrValue, l.name, f.Name, err)
 		}
 	}
 	if known == len(m) {
 		return nil
 	}
-	strangers := maps.Clone(m)
+	unknown := maps.Clone(m)
 	for i := range l.fields {
-		delete(strangers, l.fields[i].Name)
+		delete(unknown, l.fields[i].Name)
 	}
-	return fmt.Errorf("%w: component %q has no field %q", ErrValue, l.name, slices.Sorted(maps.Keys(strangers))[0])
+	return fmt.Errorf("%w: component %q has no field %q", ErrValue, l.name, slices.Sorted(maps.Keys(unknown))[0])
 }
 
-func storeAny(f *field, s *slot, dst Value, v reflect.Value) error {
+func storeAny(f *field, s *accessor, dst Value, v reflect.Value) error {
 	if f.form == list && isSequence(v) {
 		return f.storeList(dst, v.Len(), func(blob []byte, i int) ([]byte, error) {
 			var c cell
@@ -174,11 +174,11 @@ func storeAny(f *field, s *slot, dst Value, v reflect.Value) error {
 	return s.store(f, dst, c.at(s))
 }
 
-func blendMap(l *Layout, slots []slot, from, to Value, t float64) map[string]any {
-	m := make(map[string]any, len(slots))
-	for i := range slots {
+func blendMap(l *Layout, accessors []accessor, from, to Value, t float64) map[string]any {
+	m := make(map[string]any, len(accessors))
+	for i := range accessors {
 		var c cell
-		switch f, s := &l.fields[i], &slots[i]; f.form {
+		switch f, s := &l.fields[i], &accessors[i]; f.form {
 		case ring:
 		case list:
 			blob, items := from.Blobs[f.at], []any{}

@@ -2,13 +2,13 @@ package codec
 
 import "math"
 
-// A forecast covers a window of numbers around its first centre, and then one
-// more symbol that says that the number follows whole.
+// A forecast has a symbol for each number in a window around the first model's centre, and
+// then an escape symbol, which says that the number follows whole.
 const (
 	window = 1 << 14
 	escape = certain >> 9
-	// Each symbol has two parts besides its share of mass, so that rounding
-	// can neither empty it nor reorder the bounds.
+	// mass is the probability that the curves share out. Each symbol gets 2 on top of its share, so that rounding can
+	// neither empty it nor reorder the bounds.
 	mass = certain - 2*window - escape
 )
 
@@ -16,12 +16,12 @@ const (
 // whose integral needs only a square root.
 type curve struct {
 	centre, spread, weight float64
-	share                  float64 // its parts of the symbol last measured
+	share                  float64 // how much it adds to the probability of the symbol last measured
 }
 
 // forecast is the distribution of one number, a mixture of curves.
 type forecast struct {
-	curves   [stories]curve
+	curves   [modelCount]curve
 	total    float64 // of the weights
 	first    int64   // the number that symbol 0 stands for
 	from, to uint32  // the bounds of the symbol last measured
@@ -32,7 +32,7 @@ type forecast struct {
 func (p *forecast) measure(i int64) {
 	x, parts := float64(p.first+i), mass/2/p.total
 	var under, over float64
-	for k := range stories {
+	for k := range modelCount {
 		v := &p.curves[k]
 		square, weight := float64(v.spread*v.spread), v.weight*parts
 		left, right := x-0.5-v.centre, x+0.5-v.centre
@@ -67,7 +67,7 @@ func (p *forecast) code(c *coder, f *field, n int32) int32 {
 		number = f.lo + int64(c.raw(uint32(int64(n)-f.lo), f.width))
 	}
 	if c.reading() {
-		number = f.admit(c.r, number)
+		number = f.checkRange(c.r, number)
 	}
 	return int32(number)
 }
@@ -76,7 +76,7 @@ func (p *forecast) code(c *coder, f *field, n int32) int32 {
 // the heaviest curve and then by halves.
 func (p *forecast) search(c *coder, f *field) int64 {
 	best := &p.curves[0]
-	for k := range stories {
+	for k := range modelCount {
 		if p.curves[k].weight > best.weight {
 			best = &p.curves[k]
 		}

@@ -32,7 +32,7 @@ func Compile(spec Spec) (*Layout, error) {
 	for _, given := range spec.Fields {
 		f, err := compileField(given)
 		if err != nil {
-			return nil, blame(ErrSchema, l.name, f.Name, err)
+			return nil, fieldError(ErrSchema, l.name, f.Name, err)
 		}
 		if taken[f.Name] {
 			return nil, fmt.Errorf("%w: component %q, field %q: each field needs a name of its own", ErrSchema, l.name, f.Name)
@@ -54,7 +54,7 @@ func Compile(spec Spec) (*Layout, error) {
 	return l, nil
 }
 
-func blame(class error, component, field string, cause error) error {
+func fieldError(class error, component, field string, cause error) error {
 	return fmt.Errorf("%w: component %q, field %q: %w", class, component, field, cause)
 }
 

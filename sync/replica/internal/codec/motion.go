@@ -7,15 +7,15 @@ const maxPast = 4
 
 type vector [3]float64
 
-// timeline is when the past samples lie, in ticks.
-type timeline struct {
+// sampleTimes is when the past samples lie, in ticks.
+type sampleTimes struct {
 	n       int
 	ahead   float64          // from the newest to now
 	age     [maxPast]float64 // before the newest
 	inverse [maxPast]float64 // of age
 }
 
-func (t *timeline) set(now int, past []Sample) {
+func (t *sampleTimes) set(now int, past []Sample) {
 	t.n, t.ahead = 1, float64(min(max(now-past[0].Tick, 1), 1<<16))
 	for ; t.n < min(len(past), maxPast); t.n++ {
 		age := float64(past[0].Tick - past[t.n].Tick)
@@ -26,20 +26,19 @@ func (t *timeline) set(now int, past []Sample) {
 	}
 }
 
-// gait is how a field has been moving.
-type gait uint8
+// regime is how a field has been moving.
+type regime uint8
 
 const (
-	resting gait = iota
-	broken       // its samples lie on no parabola, or are too few to tell
+	resting   regime = iota
+	irregular        // its samples lie on no parabola, or are too few to tell
 	steady
-	gaits
+	regimes
 )
 
-// motion is a field's way from its newest sample to now if nothing disturbs
-// it, in steps.
+// motion is how far a field moves from its newest sample until now if nothing disturbs it, in quantisation steps.
 type motion struct {
-	gait   gait
+	regime regime
 	origin vector
 	drift  vector // from its velocity
 	bend   vector // from its acceleration
@@ -49,11 +48,11 @@ type motion struct {
 const (
 	// rounding is the standard deviation of the difference of two rounded numbers.
 	rounding = 0.41
-	// tolerance is how many steps an axis may stray from a parabola and be steady.
+	// tolerance is by how many steps an axis may miss a parabola and still count as steady.
 	tolerance = 1.1
-	// A slope of so many times its own error may be a jolt, which spoils older samples.
+	// An acceleration of more than suspect times its rounding error may be a collision, so older samples are ignored.
 	suspect = 3
-	// A slope of so many times its own error is half believed.
+	// An acceleration of credible times its rounding error is halved, and a smaller one is shrunk further.
 	credible = 6
 	// nearTie is the gap between two parts of a rotation at which the smaller
 	// is a quarter as likely to turn out the largest.
@@ -62,8 +61,8 @@ const (
 
 // fit estimates motion from the mean velocity since each sample. On a parabola
 // that is linear in the sample's age, and its slope is half the acceleration.
-func (m *motion) fit(t *timeline, mean *[maxPast]vector, axes int) {
-	m.gait = broken
+func (m *motion) fit(t *sampleTimes, mean *[maxPast]vector, axes int) {
+	m.regime = irregular
 	last := min(t.n-1, 2)
 	if t.n == maxPast {
 		share, misfit := (t.age[2]-t.age[1])/(t.age[3]-t.age[1]), 0.0
@@ -71,35 +70,35 @@ func (m *motion) fit(t *timeline, mean *[maxPast]vector, axes int) {
 			misfit += math.Abs(mean[2][a] - mean[1][a] - float64(share*(mean[3][a]-mean[1][a])))
 		}
 		if misfit*t.age[2] <= tolerance*float64(axes) {
-			m.gait, last = steady, 3
+			m.regime, last = steady, 3
 		}
 	}
 	var per float64 // turns the last two means into a slope
 	if last > 1 {
 		per = 1 / (t.age[last] - t.age[last-1])
 	}
-	doubt := float64(rounding * per * t.inverse[last-1])
+	slopeError := float64(rounding * per * t.inverse[last-1])
 	for a := range axes {
 		slope, since := float64((mean[last-1][a]-mean[last][a])*per), last
-		if m.gait == broken && math.Abs(slope) > suspect*doubt {
+		if m.regime == irregular && math.Abs(slope) > suspect*slopeError {
 			since = 1
 		}
 		// A slope that rounding alone could explain is shrunk towards none.
 		square := float64(slope * slope)
-		trust := square / (square + float64(credible*credible*doubt*doubt) + 1e-12)
+		trust := square / (square + float64(credible*credible*slopeError*slopeError) + 1e-12)
 		slope = float64(slope * trust)
 		m.drift[a] = float64((mean[since][a] + float64(slope*t.age[since])) * t.ahead)
 		m.bend[a] = float64(slope * t.ahead * t.ahead)
-		m.noise[a] = float64(rounding*(1+float64(t.ahead*t.inverse[since]))) + float64(3*trust*doubt*t.ahead*(t.ahead+t.age[since]))
+		m.noise[a] = float64(rounding*(1+float64(t.ahead*t.inverse[since]))) + float64(3*trust*slopeError*t.ahead*(t.ahead+t.age[since]))
 	}
 }
 
 // follow finds the motion of a number or a vector.
-func (m *motion) follow(f *field, t *timeline, past []Sample) {
+func (m *motion) follow(f *field, t *sampleTimes, past []Sample) {
 	for a, n := range f.ints(past[0].Value) {
 		m.origin[a] = float64(n)
 	}
-	if m.gait == resting {
+	if m.regime == resting {
 		return
 	}
 	var mean [maxPast]vector
@@ -111,15 +110,15 @@ func (m *motion) follow(f *field, t *timeline, past []Sample) {
 	m.fit(t, &mean, f.size)
 }
 
-// arc is a rotation's way: its newest sample, where its spin takes it, and
-// where it gets if the spin keeps changing too.
+// arc is a rotation's forecast: its newest sample, where a constant spin takes it, and where it gets if the spin
+// keeps changing too.
 type arc struct{ from, drifted, bent Quat }
 
 // spin finds the arc of a rotation. It fits in the tangent space at the newest
 // sample, where a constant spin is a straight line whichever part is largest.
-func (m *motion) spin(f *field, t *timeline, past []Sample) arc {
+func (m *motion) spin(f *field, t *sampleTimes, past []Sample) arc {
 	from := f.unpack(f.ints(past[0].Value))
-	if m.gait == resting {
+	if m.regime == resting {
 		return arc{from, from, from}
 	}
 	steps := float64(f.hi) * (math.Sqrt2 / 2)

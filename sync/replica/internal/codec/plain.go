@@ -33,8 +33,8 @@ func readCount(r *wire.BitReader, k uint, limit int) int {
 	return n
 }
 
-// admit fails r unless n is in f's range, and returns a number that is.
-func (f *field) admit(r *wire.BitReader, n int64) int64 {
+// checkRange fails r unless n is in f's range, and returns a number that is.
+func (f *field) checkRange(r *wire.BitReader, n int64) int64 {
 	if n < f.lo || n > f.hi {
 		r.Fail()
 		return f.lo
@@ -76,14 +76,14 @@ func (f *field) writeWhole(w *wire.BitWriter, ints []int32) {
 func (f *field) readWhole(r *wire.BitReader, ints []int32) {
 	switch f.form {
 	case wide:
-		split(ints, f.admit(r, readLong(r)))
+		split(ints, f.checkRange(r, readLong(r)))
 		return
 	case rotation:
 		ints[0] = int32(r.Bits(headerBits))
 		ints = ints[1:]
 	}
 	for i := range ints {
-		ints[i] = int32(f.admit(r, f.lo+int64(r.Bits(f.width))))
+		ints[i] = int32(f.checkRange(r, f.lo+int64(r.Bits(f.width))))
 	}
 }
 
@@ -95,7 +95,7 @@ func (f *field) writeChange(w *wire.BitWriter, ints, old []int32) {
 	switch {
 	case f.form == wide:
 		writeLong(w, join(ints)-join(old))
-	case f.size == 1 && f.width == 1:
+	case f.size == 1 && f.width == 1: // it has only one other value
 	case f.form == rotation, f.width <= narrow:
 		f.writeWhole(w, ints)
 	default:
@@ -103,7 +103,7 @@ func (f *field) writeChange(w *wire.BitWriter, ints, old []int32) {
 			if f.size > 1 && !w.Bool(n != old[i]) {
 				continue
 			}
-			// A step is short enough if its code is no longer than the number.
+			// The difference is sent only if its code is no longer than the whole number.
 			if step, reach := int64(n)-int64(old[i]), int64(1)<<(f.width/2); w.Bool(-reach < step && step < reach) {
 				w.Int(int(step), 2)
 			} else {
@@ -116,7 +116,7 @@ func (f *field) writeChange(w *wire.BitWriter, ints, old []int32) {
 func (f *field) readChange(r *wire.BitReader, ints, old []int32) {
 	switch {
 	case f.form == wide:
-		split(ints, f.admit(r, join(old)+readLong(r)))
+		split(ints, f.checkRange(r, join(old)+readLong(r)))
 	case f.size == 1 && f.width == 1:
 		ints[0] = int32(f.lo + f.hi - int64(old[0]))
 	case f.form == rotation, f.width <= narrow:
@@ -127,7 +127,7 @@ func (f *field) readChange(r *wire.BitReader, ints, old []int32) {
 			case f.size > 1 && !r.Bool():
 				ints[i] = old[i]
 			case r.Bool():
-				ints[i] = int32(f.admit(r, int64(old[i])+int64(r.Int(2))))
+				ints[i] = int32(f.checkRange(r, int64(old[i])+int64(r.Int(2))))
 			default:
 				f.readWhole(r, ints[i:i+1])
 			}
@@ -168,7 +168,7 @@ func (f *field) writeBlob(w *wire.BitWriter, blob, old string) {
 		first, items := openRing(blob)
 		oldFirst, oldItems := openRing(old)
 		writeLong(w, first-oldFirst)
-		items, continues := strings.CutPrefix(items, f.survivors(oldItems, first-oldFirst))
+		items, continues := strings.CutPrefix(items, f.itemsLeft(oldItems, first-oldFirst))
 		w.Bool(continues)
 		f.item.writeItems(w, items, "")
 	}
@@ -195,7 +195,7 @@ func (f *field) readBlob(r *wire.BitReader, old string) string {
 	}
 	first, items := openRing(old)
 	moved := readLong(r)
-	if first, items = first+moved, f.survivors(items, moved); !r.Bool() {
+	if first, items = first+moved, f.itemsLeft(items, moved); !r.Bool() {
 		items = ""
 	}
 	blob := f.item.readItems(r, beginRing(first, items), "", f.MaxLen+RingSlack-f.item.count(items))
@@ -208,8 +208,8 @@ func (f *field) readBlob(r *wire.BitReader, old string) string {
 	return string(blob)
 }
 
-// survivors returns a ring's items that are left once its first number has moved.
-func (f *field) survivors(items string, moved int64) string {
+// itemsLeft returns a ring's items that are left once its first number has moved.
+func (f *field) itemsLeft(items string, moved int64) string {
 	if moved < 0 || moved > int64(f.MaxLen+RingSlack) {
 		return ""
 	}

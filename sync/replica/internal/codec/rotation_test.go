@@ -22,7 +22,7 @@ func rotationField(t *testing.T, bits int) (*field, Value) {
 func convertRotation[To, From any](t *testing.T, bits int, from From) (to To) {
 	t.Helper()
 	f, v := rotationField(t, bits)
-	in, out := slotOf(reflect.TypeFor[From]()), slotOf(reflect.TypeFor[To]())
+	in, out := accessorOf(reflect.TypeFor[From]()), accessorOf(reflect.TypeFor[To]())
 	if err := in.store(f, v, unsafe.Pointer(&from)); err != nil {
 		t.Fatal(err)
 	}

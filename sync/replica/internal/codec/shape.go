@@ -55,8 +55,8 @@ func (s *Shape) Part(v Value, i int) Value {
 	return Value{v.Ints[from.ints:to.ints:to.ints], v.Blobs[from.blobs:to.blobs:to.blobs]}
 }
 
-// Choose picks the samples to code against. Bit i of have, and of the result,
-// stands for the sample i ticks before the receiver's newest.
+// Choose picks the baselines to code against, from the samples that the receiver has. Bit i of have, and of the
+// result, stands for the sample i ticks before the receiver's newest.
 func (s *Shape) Choose(have uint32) uint32 {
 	chosen := uint32(1)
 	if !s.Smooth() {
@@ -108,12 +108,12 @@ func (s *Shape) Decode(r *wire.BitReader, flows Flow, now *Sample, past []Sample
 		s.each(flows, func(f *field) { f.read(r, now.Value) })
 		return
 	}
-	old, told := past[0].Value, s.smoothFlows&flows != 0
-	changed := told && s.codeSmooth(&coder{r: r}, flows, now, past, false)
+	old, flagged := past[0].Value, s.smoothFlows&flows != 0
+	changed := flagged && s.codeSmooth(&coder{r: r}, flows, now, past, false)
 	for i := range s.plain {
 		switch f := &s.plain[i]; {
 		case f.flow&flows == 0:
-		case told && !changed, (!changed || len(s.plain) > 1) && !r.Bool():
+		case flagged && !changed, (!changed || len(s.plain) > 1) && !r.Bool():
 			f.copy(now.Value, old)
 		case f.size == 0:
 			now.Blobs[f.at] = f.readBlob(r, old.Blobs[f.at])

@@ -14,7 +14,7 @@ import (
 //	Position Vec3     `replica:"min=-32,max=32,precision=0.002,smooth"`
 //	Facing   Quat     `replica:"bits=9"`
 //	Cards    []string `replica:"maxlen=8,itemlen=32,private"`
-//	Wish     uint8    `replica:"toowner"`
+//	Aim      uint8    `replica:"toowner"`
 //	cache    *mesh    `replica:"-"`
 //
 // Nested structs and arrays are flattened, and their tag holds for each field
@@ -27,13 +27,13 @@ func SpecOf[T any](name string) (Spec, error) {
 	return l.Spec(), nil
 }
 
-// inspector flattens a struct into fields and the slots that hold them.
+// inspector flattens a struct into fields and the accessors that hold them.
 type inspector struct {
-	spec  Spec
-	slots []slot
+	spec      Spec
+	accessors []accessor
 }
 
-func inspect(name string, t reflect.Type) (*Layout, []slot, error) {
+func inspect(name string, t reflect.Type) (*Layout, []accessor, error) {
 	if _, leaf := namedKinds[t]; leaf || t.Kind() != reflect.Struct {
 		return nil, nil, fmt.Errorf("%w: component %q is a %v; make it a field of a struct", ErrSchema, name, t)
 	}
@@ -42,7 +42,7 @@ func inspect(name string, t reflect.Type) (*Layout, []slot, error) {
 		return nil, nil, err
 	}
 	l, err := Compile(in.spec)
-	return l, in.slots, err
+	return l, in.accessors, err
 }
 
 func (in *inspector) walk(t reflect.Type, offset uintptr, o options) error {
@@ -51,7 +51,7 @@ func (in *inspector) walk(t reflect.Type, offset uintptr, o options) error {
 		return in.walkStruct(t, offset, o)
 	case t.Kind() == reflect.Array:
 		name := o.Name
-		for i := 0; i < t.Len() && len(in.slots) <= maxFields; i++ {
+		for i := 0; i < t.Len() && len(in.accessors) <= maxFields; i++ {
 			o.Name = fmt.Sprintf("%s[%d]", name, i)
 			if err := in.walk(t.Elem(), offset+uintptr(i)*t.Elem().Size(), o); err != nil {
 				return err
@@ -61,10 +61,10 @@ func (in *inspector) walk(t reflect.Type, offset uintptr, o options) error {
 	}
 	f, s, err := describe(t, o)
 	if err != nil {
-		return blame(ErrSchema, in.spec.Name, o.Name, err)
+		return fieldError(ErrSchema, in.spec.Name, o.Name, err)
 	}
 	s.offset = offset
-	in.spec.Fields, in.slots = append(in.spec.Fields, f), append(in.slots, s)
+	in.spec.Fields, in.accessors = append(in.spec.Fields, f), append(in.accessors, s)
 	return nil
 }
 
@@ -81,7 +81,7 @@ func (in *inspector) walkStruct(t reflect.Type, offset uintptr, outer options) e
 			err = errors.New(`it is not exported; export it, or tag it replica:"-"`)
 		}
 		if err != nil {
-			return blame(ErrSchema, in.spec.Name, o.Name, err)
+			return fieldError(ErrSchema, in.spec.Name, o.Name, err)
 		}
 		if err := in.walk(member.Type, offset+member.Offset, o); err != nil {
 			return err
@@ -169,10 +169,10 @@ func kindOf(t reflect.Type) Kind {
 }
 
 // describe makes one field of a type that is not flattened.
-func describe(t reflect.Type, o options) (Field, slot, error) {
+func describe(t reflect.Type, o options) (Field, accessor, error) {
 	o.Kind = kindOf(t)
 	o.own.Kind = o.Kind
-	s := slotOf(t)
+	s := accessorOf(t)
 	switch {
 	case o.Kind == "":
 		return Field{}, s, fmt.Errorf(`type %v cannot be replicated here; use another, or tag the field replica:"-"`, t)
@@ -183,11 +183,11 @@ func describe(t reflect.Type, o options) (Field, slot, error) {
 		each := o
 		each.MaxLen, each.Private, each.ToOwner, each.Hidden, each.Smooth = o.itemLen, false, false, false, false
 		each.own.MaxLen = o.itemLen
-		item, itemSlot, err := describe(t.Elem(), each)
+		item, itemAccessor, err := describe(t.Elem(), each)
 		if err != nil {
 			return Field{}, s, err
 		}
-		o.Of, s.item = &item, &itemSlot
+		o.Of, s.item = &item, &itemAccessor
 		o.Smooth = o.own.Smooth
 		if o.Smooth {
 			return o.Field, s, errors.New("a list cannot be smooth; use an array")

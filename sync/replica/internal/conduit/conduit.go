@@ -8,7 +8,7 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// Lane is a promise about how messages arrive.
+// Lane is a delivery class of messages.
 type Lane uint8
 
 // The lanes. What is lost on one does not hold up another.
@@ -28,11 +28,11 @@ const (
 
 const (
 	defaultBudget = 128 << 10
-	// maxOpen is how many packets may await a verdict. Neither chunks nor tails
-	// may fill more than maxShare of them, so that the other can always move.
-	maxOpen  = 1024
-	maxShare = maxOpen * 7 / 8
-	// trimAfter is longer than any pause in a stream that would want its buffers back.
+	// maxInFlight is how many packets may be unacknowledged. At most maxShare of them may have chunks, and at most
+	// maxShare tails, so that neither can block the other.
+	maxInFlight = 1024
+	maxShare    = maxInFlight * 7 / 8
+	// trimAfter is how long a link is idle before its buffers are freed. No steady stream pauses for so long.
 	trimAfter = 2 * time.Second
 )
 
@@ -55,30 +55,28 @@ type Config struct {
 
 // Stats counts since New.
 type Stats struct {
-	PacketsSent, PacketsReceived uint64
-	BytesSent, BytesReceived     uint64
-	PacketsLost                  uint64 // of ours, as the far end reported
-	ChunksRepeated               uint64
-	Malformed                    uint64
-	Rate                         int // bytes a second that congestion allows now
+	BytesSent   uint64
+	PacketsLost uint64 // of ours, as the far end reported
+	Malformed   uint64
+	Rate        int // bytes a second that congestion allows now
 }
 
 // Conduit is one end of a link.
 type Conduit struct {
-	outcome func(seq uint32, kept bool)
-	out     outbox
-	in      inbox
-	flight  flight
-	log     verdictLog
-	budget  budget
-	control control
-	rtt     clock.RTT
-	stats   Stats
+	outcome    func(seq uint32, kept bool)
+	out        outbox
+	in         inbox
+	flight     flight
+	acks       ackState
+	budget     budget
+	congestion congestion
+	rtt        clock.RTT
+	stats      Stats
 
-	draft  draft
-	busy   time.Duration // when a packet last came or went
-	bits   wire.BitWriter
-	buffer [MaxPacket]byte
+	building building
+	busy     time.Duration // when a packet last came or went
+	bits     wire.BitWriter
+	buffer   [MaxPacket]byte
 }
 
 // New returns a Conduit whose far end must be new too.
@@ -89,7 +87,7 @@ func New(c Config) *Conduit {
 	if c.Outcome == nil {
 		c.Outcome = func(uint32, bool) {}
 	}
-	return &Conduit{outcome: c.Outcome, control: newControl(float64(c.Budget))}
+	return &Conduit{outcome: c.Outcome, congestion: newCongestion(float64(c.Budget))}
 }
 
 // RTT is the round trip, less the time from the far end's Receive to its answer.
@@ -98,7 +96,7 @@ func (c *Conduit) RTT() *clock.RTT { return &c.rtt }
 // Stats returns the counters.
 func (c *Conduit) Stats() Stats {
 	s := c.stats
-	s.Rate = int(c.control.rate)
+	s.Rate = int(c.congestion.rate)
 	return s
 }
 
@@ -106,10 +104,10 @@ func (c *Conduit) Stats() Stats {
 func (c *Conduit) trim() {
 	c.flight.packets.trim()
 	c.flight.chunks.trim()
-	c.log.slots.trim()
+	c.acks.entries.trim()
 	for lane := range lanes {
 		c.out.lanes[lane].messages.trim()
-		c.out.lanes[lane].again.trim()
+		c.out.lanes[lane].resend.trim()
 		in := &c.in.lanes[lane]
 		if in.ready.trim(); len(in.messages) == 0 {
 			in.messages = nil

@@ -138,8 +138,8 @@ func TestReorderingIsLearntAndForgotten(t *testing.T) {
 		t.Errorf("%d were given up", w.a.Stats().PacketsLost)
 	}
 	w.shape(lossy)
-	if w.run(time.Minute); w.b.log.patience > ms {
-		t.Errorf("gaps still wait %v", w.b.log.patience)
+	if w.run(time.Minute); w.b.acks.reorderWindow > ms {
+		t.Errorf("gaps still wait %v", w.b.acks.reorderWindow)
 	}
 }
 
@@ -154,7 +154,7 @@ func TestAnOutageFillsTheWindowAndIsSettled(t *testing.T) {
 	w.shape(clean)
 	w.run(500 * ms)
 	w.wantSilence()
-	if n := len(w.a.flight.packets.items) + len(w.b.log.slots.items); n > maxOpen {
+	if n := len(w.a.flight.packets.items) + len(w.b.acks.entries.items); n > maxInFlight {
 		t.Errorf("buffers for %d packets are kept", n)
 	}
 }
@@ -200,7 +200,7 @@ func TestAnUnfinishedPacketLosesNothing(t *testing.T) {
 // exchange returns a tick in which a sends a tail, and the size of its header.
 func exchange(skip int64) func() int {
 	a, b := New(Config{}), New(Config{})
-	a.flight.horizon, b.log.horizon, b.log.closed = skip, skip, skip
+	a.flight.watermark, b.acks.watermark, b.acks.final = skip, skip, skip
 	var now time.Duration
 	return func() int {
 		now += 16 * ms

@@ -7,19 +7,18 @@ import (
 )
 
 const (
-	// firstProd stands in for the round trip until one has been measured.
-	firstProd = 250 * time.Millisecond
-	// prodSlack covers the scheduler, on a link so steady that it shows no jitter.
-	prodSlack = 5 * time.Millisecond
-	// maxProdGap is how long the end of an outage may go unnoticed.
-	maxProdGap = 250 * time.Millisecond
-	// Only the first few prods repeat chunks, and only the last few sent: more
-	// silence than that is an outage.
-	eagerProds  = 2
-	eagerChunks = maxChunks
-	// maxPromptHold is a slow tick and a gap's wait. A report that was held for
-	// longer follows one that was lost.
-	maxPromptHold = maxTick + maxPatience
+	// A poll asks for an ack that is overdue, like QUIC's probe timeout. firstPoll is that timeout until a round trip
+	// has been measured.
+	firstPoll = 250 * time.Millisecond
+	// pollSlack allows for the scheduler's delays, on a link so steady that it shows no jitter.
+	pollSlack = 5 * time.Millisecond
+	// maxPollGap is the longest time between polls, and so how long the end of an outage may go unnoticed.
+	maxPollGap = 250 * time.Millisecond
+	// The first eagerPolls retransmit the newest chunks too. A longer silence is an outage, where that is no help.
+	eagerPolls = 2
+	// maxAckDelay is the longest that a receiver holds an ack back: a slow tick, and the wait for a reordered packet.
+	// One that was held for longer repeats an ack that was lost.
+	maxAckDelay = maxTick + maxReorderWindow
 )
 
 type sentPacket struct {
@@ -28,22 +27,22 @@ type sentPacket struct {
 	tail         bool
 }
 
-// flight is the sender's record of the packets that await a verdict.
+// flight is the sender's record of the packets that are unacknowledged.
 type flight struct {
-	horizon int64
-	packets deque[sentPacket] // from horizon+1
-	chunks  deque[ref]        // of those packets, end to end
+	watermark int64
+	packets   deque[sentPacket] // from watermark+1
+	chunks    deque[chunkRef]   // of those packets, end to end
 
-	withTail, withChunks int // packets
+	withTail, withChunks int // how many of the packets have each
 
-	answer clock.RTT     // from a packet to its verdict, holding included
-	last   time.Duration // of the newest packet or prod
-	prods  int           // since the last verdict
+	ackTime clock.RTT     // from sending a packet to its ack, with the time that the receiver held that
+	last    time.Duration // of the newest packet or poll
+	polls   int           // since the last status
 }
 
-func (f *flight) next() int64 { return f.horizon + int64(f.packets.len) + 1 }
+func (f *flight) next() int64 { return f.watermark + int64(f.packets.len) + 1 }
 
-func (f *flight) hasRoom(share int) bool { return f.packets.len < maxOpen && share < maxShare }
+func (f *flight) hasRoom(share int) bool { return f.packets.len < maxInFlight && share < maxShare }
 
 func (f *flight) count(p sentPacket, by int) {
 	if p.tail {
@@ -54,13 +53,13 @@ func (f *flight) count(p sentPacket, by int) {
 	}
 }
 
-func (f *flight) prodDue(now time.Duration) bool {
-	wait := firstProd
-	if f.answer.Known() {
-		wait = f.answer.Mean() + max(3*f.answer.Jitter(), prodSlack)
+func (f *flight) pollDue(now time.Duration) bool {
+	wait := firstPoll
+	if f.ackTime.Known() {
+		wait = f.ackTime.Mean() + max(3*f.ackTime.Jitter(), pollSlack)
 	}
-	if f.prods > 0 {
-		wait = min(wait<<min(f.prods-1, 6), maxProdGap)
+	if f.polls > 0 {
+		wait = min(wait<<min(f.polls-1, 6), maxPollGap)
 	}
 	return f.packets.len > 0 && now-f.last >= wait
 }
@@ -73,63 +72,62 @@ func (c *Conduit) Hurry(lane Lane) {
 	}
 }
 
-// repeatNewest sends again what no later packet can show to be lost, which saves
-// the round trip of asking first. The old packets cease to answer for those chunks.
+// repeatNewest retransmits the last chunks sent, whose loss no later packet would reveal. That saves the round trip
+// of a poll. They are struck from their old packets, so that each is acknowledged only once.
 func (c *Conduit) repeatNewest() {
 	chunks := &c.flight.chunks
 	from := chunks.len
-	for size := 0; from > max(0, chunks.len-eagerChunks) && size <= pieceSize; {
+	for size := 0; from > max(0, chunks.len-maxChunks) && size <= pieceSize; {
 		from--
 		size += int(chunks.at(from).size)
 	}
 	for i := from; i < chunks.len; i++ {
 		c.repeat(*chunks.at(i))
-		*chunks.at(i) = ref{}
+		*chunks.at(i) = chunkRef{}
 	}
 }
 
-func (c *Conduit) repeat(r ref) {
+func (c *Conduit) repeat(r chunkRef) {
 	switch {
 	case r.number == 0:
-	case r.receipt:
-		c.in.lanes[r.lane].receiptDue = true
+	case r.credit:
+		c.in.lanes[r.lane].creditDue = true
 	case c.out.find(r) != nil:
-		c.out.lanes[r.lane].again.push(r)
-		c.stats.ChunksRepeated++
+		c.out.lanes[r.lane].resend.push(r)
 	}
 }
 
-// settle acts on the verdicts that are news.
-func (c *Conduit) settle(now time.Duration, p report) {
+// settle takes an ack: it measures the round trip, and acts on each status that is new.
+func (c *Conduit) settle(now time.Duration, p ack) {
 	f := &c.flight
-	if p.last <= f.horizon {
+	if p.last <= f.watermark {
 		return
 	}
-	if p.timed > f.horizon && p.held < maxHeld {
-		took := now - f.packets.at(int(p.timed-f.horizon-1)).at
+	if p.timed > f.watermark && p.held < maxHeld {
+		took := now - f.packets.at(int(p.timed-f.watermark-1)).at
 		trip := max(took-p.held, 0)
 		c.rtt.Add(trip)
-		c.control.timed(p.timed, trip)
-		if p.held <= maxPromptHold && (f.prods <= 1 || !f.answer.Known()) {
-			f.answer.Add(took)
+		c.congestion.timed(p.timed, trip)
+		if p.held <= maxAckDelay && (f.polls <= 1 || !f.ackTime.Known()) {
+			f.ackTime.Add(took)
 		} else {
-			f.answer.Add(trip)
+			f.ackTime.Add(trip)
 		}
 	}
-	f.prods = 0
+	f.polls = 0
 	for seq := p.first - 1; seq < p.last; {
 		v, n := readRun(&p.runs)
-		for seq += n; f.horizon < seq; {
+		for seq += n; f.watermark < seq; {
 			c.settleOldest(now, v)
 		}
 	}
-	c.control.review(now, f.next(), c.budget.tick)
+	c.congestion.review(now, f.next(), c.budget.tick)
 }
 
-func (c *Conduit) settleOldest(now time.Duration, v verdict) {
+func (c *Conduit) settleOldest(now time.Duration, v status) {
 	f := &c.flight
 	p := f.packets.pop()
-	f.horizon++
+	f.watermark++
 	f.count(p, -1)
 	for range p.chunks {
 		if r := f.chunks.pop(); v == lost {
@@ -141,8 +139,8 @@ func (c *Conduit) settleOldest(now time.Duration, v verdict) {
 	if v == lost {
 		c.stats.PacketsLost++
 	}
-	c.control.settled(now, f.horizon, int(p.size), v == lost)
+	c.congestion.settled(now, f.watermark, int(p.size), v == lost)
 	if p.tail {
-		c.outcome(uint32(f.horizon), v == kept)
+		c.outcome(uint32(f.watermark), v == kept)
 	}
 }

@@ -1,44 +1,48 @@
 package conduit
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 // A packet, with v for a uvarint:
 //
-//	[3: 21 bits of seq, 3 of flags][v seq - horizon]
-//	[v length][report]   if hasReport; see report.go
+//	[3: 21 bits of seq, 3 of flags][v seq - watermark]
+//	[v length][ack]   if hasAck; see ack.go
 //	[chunk]...           if hasChunks
 //	[tail]
 //
-// One with neither chunks nor tail leaves its seq to the next, and so shows how
-// many went before it. The fourth byte is never 0, so the caller can mark packets of its own.
+// A packet with neither chunks nor tail carries the seq of the next one, which tells the receiver how many
+// have been sent. The fourth byte is never 0, so the caller can use that to mark packets of its own.
 const (
-	hasReport = 1 << iota
+	hasAck = 1 << iota
 	hasChunks
-	isProd // asks for a report
+	isPoll // asks for an ack
 
 	flagBits = 3
 	seqBits  = 21
 )
 
-// A chunk is a piece of a message, or a receipt for all up to a number:
+// A chunk is a piece of a message, or a credit, which says that a lane's messages have been read up to a number:
 //
-//	[1: lane and flags][v number]   and no more, if isReceipt
+//	[1: lane and flags][v number]   and no more, if isCredit
 //	[v size]                        if isCompressed
 //	[v stored length]
 //	[v index]                       if that is over pieceSize
 //	[piece]
 const (
 	laneMask     = 3
-	isReceipt    = 1 << 2
+	isCredit     = 1 << 2
 	isCompressed = 1 << 3
 	hasNext      = 1 << 4
 
-	// pieceSize leaves room for the headers and a usual report.
+	// pieceSize leaves room for the headers and a usual ack.
 	pieceSize = 1024
-	// maxChunks, a packet, bounds what the sender remembers of packets in flight.
+	// maxChunks is the most in one packet. It bounds what the sender remembers of packets in flight.
 	maxChunks = 64
 )
 
@@ -50,7 +54,7 @@ func widen(low uint32, near int64) int64 {
 
 type chunk struct {
 	lane         Lane
-	receipt      bool
+	credit       bool
 	number       uint64
 	size, stored int // of the whole message; stored is less if it is compressed
 	index        int
@@ -65,8 +69,8 @@ func pieceLen(stored, index int) int { return min(pieceSize, stored-index*pieceS
 func (k *chunk) appendHead(b []byte) []byte {
 	start := len(b)
 	b = binary.AppendUvarint(append(b, byte(k.lane)), k.number)
-	if k.receipt {
-		b[start] |= isReceipt
+	if k.credit {
+		b[start] |= isCredit
 		return b
 	}
 	if k.stored < k.size {
@@ -80,22 +84,24 @@ func (k *chunk) appendHead(b []byte) []byte {
 	return b
 }
 
-// reader yields zeros once it has failed.
+// reader parses the bytes of a packet. It yields zeros once it has failed.
 type reader struct {
 	rest   []byte
 	failed bool
-	huge   bool // it did at a message beyond MaxMessage
+	huge   bool // it failed at a message that is larger than MaxMessage
 }
 
-func (r *reader) require(ok bool) {
+// require fails the reader unless ok, and reports whether it is still sound.
+func (r *reader) require(ok bool) bool {
 	if !ok {
 		r.rest, r.failed = nil, true
 	}
+	return !r.failed
 }
 
 func (r *reader) uvarint(limit uint64) uint64 {
 	v, n := binary.Uvarint(r.rest)
-	if r.require(n > 0 && v <= limit); r.failed {
+	if !r.require(n > 0 && v <= limit) {
 		return 0
 	}
 	r.rest = r.rest[n:]
@@ -105,7 +111,7 @@ func (r *reader) uvarint(limit uint64) uint64 {
 func (r *reader) int(limit int) int { return int(r.uvarint(uint64(limit))) }
 
 func (r *reader) bytes(n int) (b []byte) {
-	if r.require(n <= len(r.rest)); !r.failed {
+	if r.require(n <= len(r.rest)) {
 		b, r.rest = r.rest[:n], r.rest[n:]
 	}
 	return b
@@ -113,14 +119,15 @@ func (r *reader) bytes(n int) (b []byte) {
 
 func (r *reader) chunk() (k chunk, more bool) {
 	flags := r.int(2*hasNext - 1)
-	k.lane, k.receipt = Lane(flags&laneMask), flags&isReceipt != 0
+	k.lane, k.credit = Lane(flags&laneMask), flags&isCredit != 0
 	k.number = r.uvarint(math.MaxInt64)
-	if k.receipt {
+	if k.credit {
 		r.require(k.lane != Unreliable)
 		return k, flags&hasNext != 0
 	}
 	size := r.uvarint(math.MaxUint64)
-	if r.huge = size > MaxMessage; r.huge {
+	if size > MaxMessage {
+		r.huge = true
 		r.require(false)
 		return k, false
 	}
@@ -136,34 +143,74 @@ func (r *reader) chunk() (k chunk, more bool) {
 	return k, flags&hasNext != 0
 }
 
-// parts is a packet whose syntax, outside the report, is sound.
-type parts struct {
-	flags                byte
-	seq, horizon         int64
-	report, chunks, tail []byte
-	huge                 bool // as in reader; nothing else is then sound
+// parsed is a packet whose syntax has been checked, but for its ack.
+type parsed struct {
+	flags             byte
+	seq, watermark    int64
+	ack, chunks, tail []byte
+	huge              bool // it names a message that is too large, and no other field is valid
 }
 
-func parse(packet []byte, near int64) (p parts, ok bool) {
+func parse(packet []byte, near int64) (p parsed, ok bool) {
 	if len(packet) < 4 || len(packet) > MaxPacket {
 		return p, false
 	}
 	word := binary.LittleEndian.Uint32(packet)
 	p.flags, p.seq = byte(word&(1<<flagBits-1)), widen(word>>flagBits, near)
 	r := reader{rest: packet[3:]}
-	p.horizon = p.seq - int64(r.int(maxOpen+1))
-	if p.flags&hasReport != 0 {
-		p.report = r.bytes(r.int(MaxPacket))
+	p.watermark = p.seq - int64(r.int(maxInFlight+1))
+	if p.flags&hasAck != 0 {
+		p.ack = r.bytes(r.int(MaxPacket))
 	}
 	from := r.rest
 	for more := p.flags&hasChunks != 0; more; {
 		_, more = r.chunk()
 	}
 	p.chunks, p.tail, p.huge = from[:len(from)-len(r.rest)], r.rest, r.huge
-	return p, !r.failed && p.horizon >= 0 && p.horizon < p.seq
+	return p, !r.failed && p.watermark >= 0 && p.watermark < p.seq
 }
 
-func appendHeader(b []byte, seq, horizon int64) []byte {
+func appendHeader(b []byte, seq, watermark int64) []byte {
 	word := uint32(seq) << flagBits
-	return binary.AppendUvarint(append(b, byte(word), byte(word>>8), byte(word>>16)), uint64(seq-horizon))
+	return binary.AppendUvarint(append(b, byte(word), byte(word>>8), byte(word>>16)), uint64(seq-watermark))
+}
+
+const (
+	// compressFrom is the size below which zstd's framing eats most of the gain.
+	compressFrom = 512
+	window       = 256 << 10
+)
+
+// All links share these, which are safe for concurrent use. The constructors fail
+// only on bad options.
+var (
+	compressor = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window),
+			zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false))
+		return e
+	})
+	decompressor = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1),
+			zstd.WithDecoderMaxMemory(MaxMessage), zstd.WithDecodeAllCapLimit(true))
+		return d
+	})
+)
+
+// deflate returns a copy of message, which is compressed if and only if it is shorter.
+func deflate(message []byte) []byte {
+	if len(message) >= compressFrom {
+		if packed := compressor().EncodeAll(message, nil); len(packed) < len(message) {
+			message = packed
+		}
+	}
+	return bytes.Clone(message)
+}
+
+// inflate decompresses a message to at most size bytes, which is the memory that has been counted for it.
+func inflate(stored []byte, size int) ([]byte, error) {
+	message, err := decompressor().DecodeAll(stored, make([]byte, 0, size))
+	if err != nil || len(message) != size {
+		return nil, errInflate
+	}
+	return message, nil
 }

@@ -2,8 +2,8 @@ package conduit
 
 import "slices"
 
-// maxPartial is how many unreliable messages may await pieces. They are sent one
-// after another, so only reordering keeps more than one alive.
+// maxPartial is how many unreliable messages may be incomplete at once. They are sent one after another, so there is
+// more than one only after loss or reordering.
 const maxPartial = 4
 
 type incoming struct {
@@ -12,7 +12,7 @@ type incoming struct {
 	missing      int // pieces
 	have         []bool
 	data         []byte
-	spent        bool // popped, or found corrupt
+	done         bool // popped, or found corrupt
 }
 
 func newIncoming(k *chunk) *incoming {
@@ -21,7 +21,7 @@ func newIncoming(k *chunk) *incoming {
 }
 
 // add reports whether a piece was the last one missing. If there is an error as
-// well, the message is spent.
+// well, the message is done.
 func (m *incoming) add(k *chunk) (whole bool, err error) {
 	if k.size != m.size || k.stored != m.stored {
 		return false, errPiece
@@ -33,24 +33,24 @@ func (m *incoming) add(k *chunk) (whole bool, err error) {
 	copy(m.data[k.index*pieceSize:], k.piece)
 	if m.missing--; m.missing == 0 && m.stored < m.size {
 		m.data, err = inflate(m.data, m.size)
-		m.spent = err != nil
+		m.done = err != nil
 	}
 	return m.missing == 0, err
 }
 
 type inLane struct {
-	taken      uint64               // every message up to here is spent
-	messages   map[uint64]*incoming // those after it
-	released   uint64               // on an ordered lane, the last to have been made ready
-	ready      deque[*incoming]
-	receiptDue bool
+	taken     uint64               // every message up to here is done
+	messages  map[uint64]*incoming // those after it
+	released  uint64               // on an ordered lane, the last to have been made ready
+	ready     deque[*incoming]
+	creditDue bool
 }
 
 // inbox holds messages from their first piece until Pop.
 type inbox struct {
 	lanes   [lanes]inLane
 	partial []*incoming // on Unreliable, oldest first
-	held    ledger
+	held    usage
 }
 
 // Peek returns a lane's next message, whose bytes the caller may keep.
@@ -70,7 +70,7 @@ func (b *inbox) pop(lane Lane) {
 		return
 	}
 	m := l.ready.pop()
-	m.data, m.spent = nil, true
+	m.data, m.done = nil, true
 	if lane == Unreliable {
 		b.held.refund(lane, m.size)
 	} else {
@@ -78,12 +78,13 @@ func (b *inbox) pop(lane Lane) {
 	}
 }
 
+// sweep frees the oldest messages of a reliable lane as far as they are done, and owes the sender a credit.
 func (b *inbox) sweep(lane Lane) {
 	l := &b.lanes[lane]
-	for m := l.messages[l.taken+1]; m != nil && m.spent; m = l.messages[l.taken+1] {
+	for m := l.messages[l.taken+1]; m != nil && m.done; m = l.messages[l.taken+1] {
 		delete(l.messages, m.number)
 		b.held.refund(lane, m.size)
-		l.taken, l.receiptDue = m.number, true
+		l.taken, l.creditDue = m.number, true
 	}
 }
 
@@ -94,7 +95,7 @@ func (b *inbox) takeReliable(k *chunk) error {
 	}
 	m := l.messages[k.number]
 	if m == nil {
-		// The sender has forgotten its unreliable messages, so they must give way.
+		// The sender stops counting an unreliable message once it is sent, so those must make room.
 		for !b.held.admits(k.lane, k.size) {
 			if k.lane == Structure || !b.evict() {
 				return errOverrun
@@ -124,7 +125,7 @@ func (b *inbox) takeReliable(k *chunk) error {
 }
 
 func (l *inLane) release(m *incoming) {
-	if !m.spent {
+	if !m.done {
 		l.ready.push(m)
 	}
 }
@@ -145,7 +146,7 @@ func (b *inbox) takeUnreliable(k *chunk) error {
 	whole, err := m.add(k)
 	if whole {
 		b.partial = slices.Delete(b.partial, i, i+1)
-		if b.lanes[Unreliable].release(m); m.spent {
+		if b.lanes[Unreliable].release(m); m.done {
 			b.held.refund(Unreliable, m.size)
 		}
 	}

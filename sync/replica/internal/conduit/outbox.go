@@ -2,34 +2,34 @@ package conduit
 
 import "fmt"
 
-// ref names a chunk that may need repeating; the zero value names none. A piece
-// has one ref at a time, in flight or waiting, and so is acknowledged only once.
-type ref struct {
+// chunkRef names a chunk that may have to be retransmitted; the zero value names none. A piece has only one at a
+// time, in flight or waiting to be resent, and so is acknowledged only once.
+type chunkRef struct {
 	number      uint64
 	index, size uint16
 	lane        Lane
-	receipt     bool
+	credit      bool
 }
 
 type outgoing struct {
 	stored  []byte
 	size    int // before compression
-	unacked int // of stored
+	unacked int // bytes of stored
 }
 
 type outLane struct {
 	released uint64          // messages taken at the far end; on Unreliable, sent
 	messages deque[outgoing] // from released+1
 	sent     uint64          // messages whose every piece has gone once
-	index    int             // of the next piece of the one after
-	again    deque[ref]
+	index    int             // of the next piece to send, of the message after those
+	resend   deque[chunkRef]
 	backlog  int
 }
 
 // outbox holds messages from Queue until the far end has taken them.
 type outbox struct {
 	lanes [lanes]outLane
-	held  ledger
+	held  usage
 	turn  Lane
 }
 
@@ -61,10 +61,10 @@ func (c *Conduit) Backlog(lane Lane) int { return c.out.lanes[lane].backlog }
 // Unreliable it says only how many have left.
 func (c *Conduit) Delivered(lane Lane) uint64 { return c.out.lanes[lane].released }
 
-// find returns nil once the message is released.
-func (o *outbox) find(r ref) *outgoing {
+// find returns the message that a chunk is a piece of, or nil if that has been released.
+func (o *outbox) find(r chunkRef) *outgoing {
 	l := &o.lanes[r.lane]
-	if r.receipt || r.number <= l.released {
+	if r.credit || r.number <= l.released {
 		return nil
 	}
 	return l.messages.at(int(r.number - l.released - 1))
@@ -73,12 +73,12 @@ func (o *outbox) find(r ref) *outgoing {
 // peek returns the chunk that a lane would send next.
 func (o *outbox) peek(lane Lane) (chunk, bool) {
 	l := &o.lanes[lane]
-	for l.again.len > 0 && o.find(*l.again.at(0)) == nil {
-		l.again.pop()
+	for l.resend.len > 0 && o.find(*l.resend.at(0)) == nil {
+		l.resend.pop()
 	}
-	r := ref{lane: lane, number: l.sent + 1, index: uint16(l.index)}
-	if l.again.len > 0 {
-		r = *l.again.at(0)
+	r := chunkRef{lane: lane, number: l.sent + 1, index: uint16(l.index)}
+	if l.resend.len > 0 {
+		r = *l.resend.at(0)
 	} else if l.sent == l.released+uint64(l.messages.len) {
 		return chunk{}, false
 	}
@@ -90,11 +90,11 @@ func (o *outbox) peek(lane Lane) (chunk, bool) {
 // advance moves past the chunk that peek has just returned.
 func (o *outbox) advance(lane Lane) {
 	l := &o.lanes[lane]
-	if l.again.len > 0 {
-		l.again.pop()
+	if l.resend.len > 0 {
+		l.resend.pop()
 		return
 	}
-	r := ref{lane: lane, number: l.sent + 1}
+	r := chunkRef{lane: lane, number: l.sent + 1}
 	stored := len(o.find(r).stored)
 	r.size = uint16(pieceLen(stored, l.index))
 	if l.index++; l.index == pieces(stored) {
@@ -106,14 +106,14 @@ func (o *outbox) advance(lane Lane) {
 	}
 }
 
-func (o *outbox) acknowledge(r ref) {
+func (o *outbox) acknowledge(r chunkRef) {
 	if m := o.find(r); m != nil {
 		m.unacked -= int(r.size)
 		o.lanes[r.lane].backlog -= int(r.size)
 	}
 }
 
-// release takes a receipt.
+// release frees the messages that a credit covers.
 func (o *outbox) release(lane Lane, through uint64) error {
 	if through > o.lanes[lane].sent {
 		return errHistory

@@ -7,9 +7,9 @@ import (
 
 // Arrival is what a packet holds for the caller. It is zero unless there is a Tail.
 type Arrival struct {
-	Seq     uint32
-	Horizon uint32 // the sender had had every Outcome up to here when it began the packet
-	Tail    []byte // points into the packet; nil if none, a copy, or too late to be kept
+	Seq       uint32
+	Watermark uint32 // the sender had had every Outcome up to here when it began the packet
+	Tail      []byte // points into the packet; nil if the packet is a duplicate, or has been declared lost
 }
 
 var (
@@ -25,9 +25,7 @@ var (
 
 // Receive takes a packet from the far end. Tails may come out of order.
 func (c *Conduit) Receive(now time.Duration, packet []byte) (Arrival, error) {
-	c.busy, c.log.keeping = now, 0
-	c.stats.PacketsReceived++
-	c.stats.BytesReceived += uint64(len(packet))
+	c.busy, c.acks.keepable = now, 0
 	a, err := c.receive(now, packet)
 	if err != nil {
 		c.stats.Malformed++
@@ -36,8 +34,8 @@ func (c *Conduit) Receive(now time.Duration, packet []byte) (Arrival, error) {
 }
 
 func (c *Conduit) receive(now time.Duration, packet []byte) (Arrival, error) {
-	l := &c.log
-	p, ok := parse(packet, l.closed)
+	l := &c.acks
+	p, ok := parse(packet, l.final)
 	switch {
 	case p.huge:
 		return Arrival{}, ErrExcessive
@@ -48,32 +46,32 @@ func (c *Conduit) receive(now time.Duration, packet []byte) (Arrival, error) {
 	if numbered {
 		sent++
 	}
-	if p.horizon > l.closed || sent-p.horizon > maxOpen {
+	if p.watermark > l.final || sent-p.watermark > maxInFlight {
 		return Arrival{}, errHistory
 	}
-	if p.flags&hasReport != 0 {
-		r, ok := readReport(p.report, c.flight.horizon, c.flight.next()-1)
+	if p.flags&hasAck != 0 {
+		r, ok := readAck(p.ack, c.flight.watermark, c.flight.next()-1)
 		if !ok {
 			return Arrival{}, errHistory
 		}
 		c.settle(now, r)
 	}
-	l.advance(now, p.horizon, sent)
-	l.owed = l.owed || p.flags&isProd != 0
+	l.advance(now, p.watermark, sent)
+	l.owed = l.owed || p.flags&isPoll != 0
 	fresh := numbered && l.arrive(now, p.seq)
 	if err := c.takeChunks(p.chunks, fresh); err != nil || !fresh || len(p.tail) == 0 {
 		return Arrival{}, err
 	}
-	l.keeping = p.seq
-	return Arrival{Seq: uint32(p.seq), Horizon: uint32(p.horizon), Tail: p.tail}, nil
+	l.keepable = p.seq
+	return Arrival{Seq: uint32(p.seq), Watermark: uint32(p.watermark), Tail: p.tail}, nil
 }
 
-// takeChunks uses even a late packet, except on Unreliable, whose only guard
-// against copies is that a packet is fresh once.
+// takeChunks takes reliable chunks from any packet. It takes unreliable ones only from a fresh packet, one that is
+// neither a duplicate nor declared lost, since nothing else would keep them from arriving twice.
 func (c *Conduit) takeChunks(chunks []byte, fresh bool) (err error) {
 	for r := (reader{rest: chunks}); len(r.rest) > 0 && err == nil; {
 		switch k, _ := r.chunk(); {
-		case k.receipt:
+		case k.credit:
 			err = c.out.release(k.lane, k.number)
 		case k.lane != Unreliable:
 			err = c.in.takeReliable(&k)
@@ -87,7 +85,7 @@ func (c *Conduit) takeChunks(chunks []byte, fresh bool) (err error) {
 // Keep says that the tail just received was usable. After another Receive or a
 // Begin it does nothing, and the sender is told that the tail was lost.
 func (c *Conduit) Keep(seq uint32) {
-	if l := &c.log; l.keeping != 0 && uint32(l.keeping) == seq {
-		l.slot(l.keeping).verdict = kept
+	if l := &c.acks; l.keepable != 0 && uint32(l.keepable) == seq {
+		l.entry(l.keepable).status = kept
 	}
 }

@@ -19,8 +19,8 @@ func TestBadPacketsAreRefused(t *testing.T) {
 	for name, p := range map[string][]byte{
 		"short":               {8, 0},
 		"unreported horizon":  appendHeader(nil, 9, 5),
-		"unsent verdict":      {8 | hasReport, 0, 0, 1, 4, 1, 0, 0x60, 0x1e},
-		"unsent receipt":      packetOf(1, chunk{receipt: true, number: 1}),
+		"unsent verdict":      {8 | hasAck, 0, 0, 1, 4, 1, 0, 0x60, 0x1e},
+		"unsent receipt":      packetOf(1, chunk{credit: true, number: 1}),
 		"missing piece":       packetOf(1, chunk{number: 1, size: 9, stored: 9}),
 		"piece past the end":  packetOf(1, chunk{number: 1, size: 2000, stored: 2000, index: 2}),
 		"over the limit":      packetOf(1, chunk{number: 1, size: MaxMessage + 1, stored: 1, piece: []byte{1}}),
@@ -101,7 +101,7 @@ func FuzzReceive(f *testing.F) {
 			c.Pop(Lane(n) % lanes)
 			script = script[1+n:]
 			for lane := range lanes {
-				if held := c.in.held[lane]; held < 0 || held > MaxMessage+reserve || c.Backlog(lane) < 0 || c.log.slots.len > maxOpen {
+				if held := c.in.held[lane]; held < 0 || held > MaxMessage+reserve || c.Backlog(lane) < 0 || c.acks.entries.len > maxInFlight {
 					t.Fatalf("lane %d holds %d, with a backlog of %d", lane, held, c.Backlog(lane))
 				}
 			}

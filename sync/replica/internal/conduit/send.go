@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// draft is the packet between Begin and Finish.
-type draft struct {
+// building is the packet between Begin and Finish.
+type building struct {
 	size       int // before the tail
 	chunks     int
 	chunkBytes int
@@ -16,7 +16,7 @@ type draft struct {
 // Allowance is how many bytes tails may use now. A tail may overdraw it while it
 // is above 0; the debt is paid from the ticks that follow.
 func (c *Conduit) Allowance(now time.Duration) int {
-	c.budget.refill(now, c.control.rate)
+	c.budget.refill(now, c.congestion.rate)
 	if !c.flight.hasRoom(c.flight.withTail) {
 		return 0
 	}
@@ -29,46 +29,46 @@ func (c *Conduit) Allowance(now time.Duration) int {
 // is likely to go in any case, and so may repeat an acknowledgement.
 func (c *Conduit) Begin(now time.Duration, wantTail bool) (packet []byte, seq uint32) {
 	c.abandon()
-	c.budget.refill(now, c.control.rate)
-	f, l := &c.flight, &c.log
+	c.budget.refill(now, c.congestion.rate)
+	f, l := &c.flight, &c.acks
 	if now-c.busy > trimAfter {
 		c.busy = now
 		c.trim()
 	}
-	packet = appendHeader(c.buffer[:0], f.next(), f.horizon)
-	if l.close(now); l.owed || wantTail && l.closed > l.horizon && now-l.reported > c.budget.tick/2 {
-		report := l.write(now, &c.bits)
-		packet[0] |= hasReport
-		packet = append(binary.AppendUvarint(packet, uint64(len(report))), report...)
+	packet = appendHeader(c.buffer[:0], f.next(), f.watermark)
+	if l.close(now); l.owed || wantTail && l.final > l.watermark && now-l.ackedAt > c.budget.tick/2 {
+		ack := l.write(now, &c.bits)
+		packet[0] |= hasAck
+		packet = append(binary.AppendUvarint(packet, uint64(len(ack))), ack...)
 	}
-	if f.prodDue(now) {
-		packet[0] |= isProd
-		if f.prods < eagerProds {
+	if f.pollDue(now) {
+		packet[0] |= isPoll
+		if f.polls < eagerPolls {
 			c.repeatNewest()
 		}
 	}
 	if f.hasRoom(f.withChunks) {
-		packet = c.appendMessages(c.appendReceipts(packet))
+		packet = c.appendMessages(c.appendCredits(packet))
 	}
-	c.draft.size = len(packet)
+	c.building.size = len(packet)
 	return packet, uint32(f.next())
 }
 
 // abandon takes back the chunks of a packet that was never finished.
 func (c *Conduit) abandon() {
 	chunks := &c.flight.chunks
-	for ; c.draft.chunks > 0; c.draft.chunks-- {
+	for ; c.building.chunks > 0; c.building.chunks-- {
 		chunks.len--
 		c.repeat(*chunks.at(chunks.len))
 	}
-	c.draft = draft{}
+	c.building = building{}
 }
 
-func (c *Conduit) appendReceipts(packet []byte) []byte {
+func (c *Conduit) appendCredits(packet []byte) []byte {
 	for lane := range Unreliable {
-		if in := &c.in.lanes[lane]; in.receiptDue {
-			packet, _ = c.appendChunk(packet, &chunk{lane: lane, receipt: true, number: in.taken})
-			in.receiptDue = false
+		if in := &c.in.lanes[lane]; in.creditDue {
+			packet, _ = c.appendChunk(packet, &chunk{lane: lane, credit: true, number: in.taken})
+			in.creditDue = false
 		}
 	}
 	return packet
@@ -77,7 +77,7 @@ func (c *Conduit) appendReceipts(packet []byte) []byte {
 // appendMessages gives the lanes a chunk each in turn.
 func (c *Conduit) appendMessages(packet []byte) []byte {
 	o := &c.out
-	for idle := Lane(0); idle < lanes && c.draft.chunks < maxChunks && c.budget.chunks > float64(c.draft.chunkBytes); {
+	for idle := Lane(0); idle < lanes && c.building.chunks < maxChunks && c.budget.chunks > float64(c.building.chunkBytes); {
 		if k, ok := o.peek(o.turn); !ok {
 			idle++
 		} else if packet, ok = c.appendChunk(packet, &k); ok {
@@ -98,16 +98,16 @@ func (c *Conduit) appendChunk(packet []byte, k *chunk) (_ []byte, fits bool) {
 	if len(packet)+size > MaxPacket {
 		return packet, false
 	}
-	d := &c.draft
+	d := &c.building
 	if packet[0] |= hasChunks; d.chunks > 0 {
 		packet[d.lastChunk] |= hasNext
 	}
 	d.lastChunk = len(packet)
 	d.chunks++
 	d.chunkBytes += size
-	r := ref{number: k.number, index: uint16(k.index), size: uint16(len(k.piece)), lane: k.lane, receipt: k.receipt}
+	r := chunkRef{number: k.number, index: uint16(k.index), size: uint16(len(k.piece)), lane: k.lane, credit: k.credit}
 	if k.lane == Unreliable {
-		r = ref{}
+		r = chunkRef{}
 	}
 	c.flight.chunks.push(r)
 	return append(append(packet, head...), k.piece...), true
@@ -117,33 +117,32 @@ func (c *Conduit) appendChunk(packet []byte, k *chunk) (_ []byte, fits bool) {
 // Only a packet that is sent with chunks or a tail uses up its seq. A tail added
 // when Allowance was 0 may be refused: Finish is then false, and no Outcome follows.
 func (c *Conduit) Finish(now time.Duration, packet []byte) (send bool) {
-	d, f := c.draft, &c.flight
+	d, f := c.building, &c.flight
 	if d.size == 0 || len(packet) < d.size || len(packet) > MaxPacket {
 		return false
 	}
-	c.draft = draft{}
+	c.building = building{}
 	p := sentPacket{at: now, size: int32(len(packet)), chunks: int32(d.chunks), tail: len(packet) > d.size}
-	prod, report := packet[0]&isProd != 0, packet[0]&hasReport != 0
+	poll, ack := packet[0]&isPoll != 0, packet[0]&hasAck != 0
 	switch {
-	case p.tail && f.packets.len == maxOpen:
+	case p.tail && f.packets.len == maxInFlight:
 		return false
 	case p.tail || p.chunks > 0:
 		f.packets.push(p)
 		f.count(p, 1)
 		f.last = now
 		c.budget.spend(len(packet), d.chunkBytes, p.tail)
-	case !prod && !c.log.owed:
+	case !poll && !c.acks.owed:
 		return false
 	}
-	if prod {
-		f.prods++
+	if poll {
+		f.polls++
 		f.last = now
 	}
-	if report {
-		c.log.owed, c.log.reported = false, now
+	if ack {
+		c.acks.owed, c.acks.ackedAt = false, now
 	}
 	c.busy = now
-	c.stats.PacketsSent++
 	c.stats.BytesSent += uint64(len(packet))
 	return true
 }

@@ -56,7 +56,7 @@ func TestChunkVectors(t *testing.T) {
 		t.Errorf("inflated as %q, %v", got, err)
 	}
 	for description, k := range map[string]chunk{
-		"chunk: a receipt for lane 1 up to number 300":       {lane: Ordered, receipt: true, number: 300},
+		"chunk: a receipt for lane 1 up to number 300":       {lane: Ordered, credit: true, number: 300},
 		"chunk: those 600 bytes, as message 2 of lane 2":     {lane: Reliable, number: 2, size: 600, stored: len(packed), piece: packed},
 		"chunk: abc, the second piece of a message of 1,027": {number: 3, size: 1027, stored: 1027, index: 1, piece: []byte("abc")},
 	} {

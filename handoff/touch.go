@@ -7,16 +7,16 @@ import (
 	"github.com/tandem/tandem/sync/replica"
 )
 
-// A body goes to the player who moved it last. An avatar, and what a player holds, push as of now,
-// and each body that they move carries that tick on to those that it moves. A body is taken only by
-// a later push than its own, so two that lie against each other never trade owners.
+// A body goes to the player who moved it last. A push is the tick of the player's act that moves a body:
+// the present one for an avatar or what a player holds, and each body passes its push on to those that it
+// touches. Only a later push than its own takes a body, so two that lie together never trade owners.
 
 // pushMargin is how much later that must be. It keeps a body between two players from flapping.
 const pushMargin = 100 * time.Millisecond
 
-// Touch reports a contact between two bodies, in either order. If we move one of them, and the
+// Touch reports that two bodies touch, in either order. If we move one of them, and the
 // other is Free, we request that too. An entity with a controller, or a lock, is never taken so.
-// Report a contact in each tick that it lasts.
+// Call it in each tick for as long as they touch.
 func (b *Broker) Touch(x, y replica.Entity) {
 	g, h := b.custody.GroupOf(x), b.custody.GroupOf(y)
 	if g != 0 && h != 0 && g != h {
@@ -29,7 +29,7 @@ func (b *Broker) Touch(x, y replica.Entity) {
 func (b *Broker) push(g replica.Entity) int {
 	ownership := b.custody.Ownership(g)
 	terms := ownership.Terms.Unpack()
-	switch a, t := b.asks[g], b.ownGroups[g]; {
+	switch a, t := b.requests[g], b.ownGroups[g]; {
 	case a != nil && a.lock:
 		return b.custody.Tick()
 	case a != nil:
@@ -52,15 +52,15 @@ func (b *Broker) spread(g replica.Entity, push int) {
 		t := b.ownGroup(g)
 		t.push = max(t.push, push)
 		b.custody.Mark(g, authority.Marks{Locked: ownership.Locked})
-	case b.asks[g] != nil:
-		b.asks[g].push = max(b.asks[g].push, push)
+	case b.requests[g] != nil:
+		b.requests[g].push = max(b.requests[g].push, push)
 	case !ownership.Locked && !b.custody.Controlled(g, -1) && b.standing(b.self.Peer) == Present && b.custody.Now() >= b.backoff[g]:
 		b.request(g, ownership, push)
 	}
 }
 
-// guard is the latest push that does not take one of our groups.
-func (b *Broker) guard(g replica.Entity) int {
+// protectedUntil is the latest push that does not take one of our groups.
+func (b *Broker) protectedUntil(g replica.Entity) int {
 	if t := b.ownGroups[g]; t != nil && t.push > 0 {
 		return t.push + max(1, int(pushMargin/b.custody.Period))
 	}

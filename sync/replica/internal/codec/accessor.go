@@ -7,23 +7,22 @@ import (
 	"unsafe"
 )
 
-// slot is where and how a field lies in the game's struct. Reflection would
-// make the struct escape to the heap, so slots are read through offsets, which
-// Bind takes from the very type that Store and Load are given.
-type slot struct {
+// accessor reads and writes one field of the game's struct. Reflection would make the struct escape to the heap, so
+// it works through an offset, which Bind takes from the very type that Store and Load are given.
+type accessor struct {
 	offset   uintptr
 	size     uintptr
 	unsigned bool
 	packed   bool
 	typ      reflect.Type
-	item     *slot
+	item     *accessor
 }
 
-func slotOf(t reflect.Type) slot {
-	return slot{size: t.Size(), unsigned: reflect.Zero(t).CanUint(), packed: t == reflect.TypeFor[PackedQuat](), typ: t}
+func accessorOf(t reflect.Type) accessor {
+	return accessor{size: t.Size(), unsigned: reflect.Zero(t).CanUint(), packed: t == reflect.TypeFor[PackedQuat](), typ: t}
 }
 
-func (s *slot) int(p unsafe.Pointer) int64 {
+func (s *accessor) int(p unsafe.Pointer) int64 {
 	var n int64
 	switch s.size {
 	case 1:
@@ -41,7 +40,7 @@ func (s *slot) int(p unsafe.Pointer) int64 {
 	return n
 }
 
-func (s *slot) setInt(p unsafe.Pointer, n int64) {
+func (s *accessor) setInt(p unsafe.Pointer, n int64) {
 	switch s.size {
 	case 1:
 		*(*int8)(p) = int8(n)
@@ -54,7 +53,7 @@ func (s *slot) setInt(p unsafe.Pointer, n int64) {
 	}
 }
 
-func (s *slot) setFloat(p unsafe.Pointer, part int, x float64) {
+func (s *accessor) setFloat(p unsafe.Pointer, part int, x float64) {
 	if s.size == 4 {
 		*(*float32)(p) = float32(x)
 	} else {
@@ -63,7 +62,7 @@ func (s *slot) setFloat(p unsafe.Pointer, part int, x float64) {
 }
 
 // text returns a view of a string or of bytes, which must not be kept.
-func (s *slot) text(p unsafe.Pointer) string {
+func (s *accessor) text(p unsafe.Pointer) string {
 	if s.size == unsafe.Sizeof("") {
 		return *(*string)(p)
 	}
@@ -71,7 +70,7 @@ func (s *slot) text(p unsafe.Pointer) string {
 	return unsafe.String(unsafe.SliceData(b), len(b))
 }
 
-func (s *slot) setText(p unsafe.Pointer, text string) {
+func (s *accessor) setText(p unsafe.Pointer, text string) {
 	switch {
 	case s.size == unsafe.Sizeof(""):
 		*(*string)(p) = text
@@ -83,7 +82,7 @@ func (s *slot) setText(p unsafe.Pointer, text string) {
 }
 
 // quantise fills dst from a field that is no blob.
-func (s *slot) quantise(f *field, dst []int32, p unsafe.Pointer) error {
+func (s *accessor) quantise(f *field, dst []int32, p unsafe.Pointer) error {
 	switch {
 	case f.continuous() && s.size == 4:
 		x := *(*float32)(p)
@@ -127,7 +126,7 @@ func (s *slot) quantise(f *field, dst []int32, p unsafe.Pointer) error {
 }
 
 // restore is the inverse of quantise.
-func (s *slot) restore(f *field, p unsafe.Pointer, src []int32) {
+func (s *accessor) restore(f *field, p unsafe.Pointer, src []int32) {
 	switch {
 	case f.continuous():
 		for i, n := range src {
@@ -172,7 +171,7 @@ func (f *field) checkLen(n int) error {
 }
 
 // appendItem adds what p points at to a list's blob.
-func (s *slot) appendItem(f *field, blob []byte, p unsafe.Pointer) ([]byte, error) {
+func (s *accessor) appendItem(f *field, blob []byte, p unsafe.Pointer) ([]byte, error) {
 	if f.form == text {
 		item := s.text(p)
 		return appendText(blob, item), f.checkLen(len(item))
@@ -182,7 +181,7 @@ func (s *slot) appendItem(f *field, blob []byte, p unsafe.Pointer) ([]byte, erro
 	return appendInts(blob, ints[:f.size]), err
 }
 
-func (s *slot) restoreItem(f *field, p unsafe.Pointer, item string) {
+func (s *accessor) restoreItem(f *field, p unsafe.Pointer, item string) {
 	if f.form == text {
 		s.setText(p, item[lengthSize:])
 		return
@@ -197,7 +196,7 @@ type sliceHeader struct {
 	len, cap int
 }
 
-func (s *slot) store(f *field, dst Value, p unsafe.Pointer) error {
+func (s *accessor) store(f *field, dst Value, p unsafe.Pointer) error {
 	switch f.form {
 	case ring:
 		return nil
@@ -212,7 +211,7 @@ func (s *slot) store(f *field, dst Value, p unsafe.Pointer) error {
 	return s.quantise(f, f.ints(dst), p)
 }
 
-func (s *slot) load(f *field, p unsafe.Pointer, src Value) {
+func (s *accessor) load(f *field, p unsafe.Pointer, src Value) {
 	switch f.form {
 	case ring:
 	case text:
@@ -233,7 +232,7 @@ func (s *slot) load(f *field, p unsafe.Pointer, src Value) {
 	}
 }
 
-func (s *slot) blend(f *field, p unsafe.Pointer, from, to Value, t float64) {
+func (s *accessor) blend(f *field, p unsafe.Pointer, from, to Value, t float64) {
 	switch {
 	case f.continuous():
 		for i := range f.size {

@@ -19,7 +19,7 @@ func (s *Shape) CopyMotion(dst, src Value) {
 	})
 }
 
-// Shift moves dst's motion by the share k of the way that leads from one value to another.
+// Shift adds k times the difference between from and to onto dst's public floats, vectors and rotations.
 func (s *Shape) Shift(dst, from, to Value, k float64) {
 	s.each(Public, func(f *field) {
 		switch {
@@ -36,9 +36,9 @@ func (s *Shape) Shift(dst, from, to Value, k float64) {
 	})
 }
 
-// Merge lays a taker's work over the giver's last value, which is in dst. The taker began from
-// base, had reached guess by the tick of dst, and is now at mine. A field that both have changed
-// is the giver's, unless it is motion or the taker had foreseen it.
+// Merge is the three-way merge of a handoff. dst is the giver's last value. The taker began from base, had reached
+// guess by the tick of dst, and is at mine. A field that both have changed keeps the giver's value, unless it is
+// motion or the taker's guess of it was right.
 func (l *Layout) Merge(dst, base, guess, mine Value) {
 	for i := range l.fields {
 		if f := &l.fields[i]; !f.same(mine, base) && (f.moves() || f.same(dst, base) || f.same(dst, guess)) {
@@ -56,7 +56,7 @@ func (s *Shape) Restore(dst, src Value, flows Flow) {
 	})
 }
 
-// Agree reports whether those fields of two values are within their tolerances.
+// Agree reports whether the fields that Restore copies are within their tolerances in two values.
 func (s *Shape) Agree(a, b Value, flows Flow) bool {
 	agree := true
 	s.each(flows, func(f *field) { agree = agree && (f.form == ring || f.same(a, b) || f.near(a, b)) })
@@ -93,7 +93,7 @@ func (l *Layout) Redo(dst, from, to Value) {
 	}
 }
 
-// Rebase is Redo for a dst that has moved on from the first value: the fields that it has changed stay.
+// Rebase is Redo, but for the fields in which dst differs from the first value: those stay as they are.
 func (l *Layout) Rebase(dst, from, to Value) {
 	for i := range l.fields {
 		if f := &l.fields[i]; f.form != ring && f.same(dst, from) {
