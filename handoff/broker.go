@@ -228,7 +228,8 @@ func (a agent) Changed(g replica.Entity, was authority.Ownership) {
 	if r := a.requests[g]; r != nil {
 		a.reviewRequest(g, r, ownership)
 	}
-	if delete(a.stale, g); ownership.Role == authority.Stale {
+	delete(a.stale, g)
+	if ownership.Role == authority.Stale {
 		a.stale[g] = a.newStaleCopy(ownership)
 	}
 	switch {

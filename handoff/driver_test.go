@@ -20,7 +20,7 @@ func TestARoomsWorldIgnoresTheCallsOfATransport(t *testing.T) {
 		"Flush":      func(p *peer) { p.w.Flush(time.Hour) },
 		"Leave":      func(p *peer) { p.w.Leave() },
 		"SetView":    func(p *peer) { p.SetView(handoff.View{Number: 99}) },
-		"Finish":     func(p *peer) { p.Broker.Finish() },
+		"Finish":     func(p *peer) { p.Finish() },
 		"New":        func(p *peer) { handoff.New(p.w) },
 	} {
 		t.Run(name, func(t *testing.T) {

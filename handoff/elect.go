@@ -78,8 +78,7 @@ func (b *Broker) bestOwner(g replica.Entity, ownership authority.Ownership) int 
 
 // keeps reports whether a group that we proposed to return to the host should stay after all, since it has changed.
 func (b *Broker) keeps(g replica.Entity, ownership authority.Ownership) bool {
-	terms := ownership.Terms.Unpack()
-	return !terms.Elect && b.bestOwner(g, ownership) == b.self.Peer
+	return !ownership.Terms.Unpack().Elect && b.bestOwner(g, ownership) == b.self.Peer
 }
 
 func (b *Broker) elect(g replica.Entity) int {

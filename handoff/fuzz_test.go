@@ -103,7 +103,7 @@ func (d *den) play(b *Broker) {
 
 // forge makes a note that is nearly true, since nonsense gets no further than decode.
 func (d *den) forge(b *Broker, to int) []byte {
-	g := replica.Entity(d.names[d.IntN(len(d.names))])
+	g := d.names[d.IntN(len(d.names))]
 	n := note{kind: kind(d.IntN(int(kinds))), flag: d.IntN(2) == 0, number: d.IntN(4), tick: d.IntN(200), group: g}
 	n.ownership, n.snapshot = b.custody.Ownership(g), b.custody.Snapshot(g)
 	n.ownership.Handoffs += d.IntN(3)

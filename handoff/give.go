@@ -81,7 +81,8 @@ func (b *Broker) Give(peer int, entities ...replica.Entity) error {
 	}
 	for _, e := range entities {
 		g, ownership, _ := b.owned(e)
-		if b.custody.Mark(g, authority.Marks{Frozen: ownership.Frozen}); peer != b.self.Peer {
+		b.custody.Mark(g, authority.Marks{Frozen: ownership.Frozen})
+		if peer != b.self.Peer {
 			b.give(g, given, taker)
 		}
 	}
@@ -110,7 +111,8 @@ func (b *Broker) give(g replica.Entity, p promise, taker authority.Holder) {
 		return
 	}
 	b.withdraw(g, authority.Contested)
-	if b.promise(g, p, taker); !b.post(taker.Peer, note{kind: kindGive, group: g, ownership: b.custody.Ownership(g), flag: b.leaving}) {
+	b.promise(g, p, taker)
+	if !b.post(taker.Peer, note{kind: kindGive, group: g, ownership: b.custody.Ownership(g), flag: b.leaving}) {
 		b.withdraw(g, authority.Unavailable)
 	}
 }
@@ -126,7 +128,8 @@ func (b *Broker) Lock(e replica.Entity, locked bool) error {
 	if err != nil {
 		return err
 	}
-	if b.custody.Mark(g, authority.Marks{Locked: locked, Frozen: ownership.Frozen}); locked {
+	b.custody.Mark(g, authority.Marks{Locked: locked, Frozen: ownership.Frozen})
+	if locked {
 		b.withdraw(g, authority.IsLocked)
 	}
 	return nil

@@ -43,8 +43,7 @@ func (b *Broker) electSuccessor(g replica.Entity) authority.Holder {
 
 // outlivesUs reports whether one of our groups is to be passed on when we leave.
 func (b *Broker) outlivesUs(g replica.Entity) bool {
-	terms := b.custody.Ownership(g).Terms.Unpack()
-	return terms.Orphan != Despawn || b.ownGroup(g).released
+	return b.custody.Ownership(g).Terms.Unpack().Orphan != Despawn || b.ownGroup(g).released
 }
 
 // successorOf returns who is to have one of our groups when we leave: its own successor, or failing that the host.

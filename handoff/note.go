@@ -70,7 +70,8 @@ func (n *note) encode() []byte {
 		w.Bool(t.Frozen)
 		w.Bits(uint32(n.tick), 31)
 	}
-	if tokenwire.WriteName(&w, n.group); n.kind == kindQuestion || n.kind == kindAnswer {
+	tokenwire.WriteName(&w, n.group)
+	if n.kind == kindQuestion || n.kind == kindAnswer {
 		w.Uint(n.recovery, 8)
 	}
 	if n.kind == kindAnswer {
@@ -100,7 +101,8 @@ func decode(b []byte) (n note, ok bool) {
 		t.Terms = authority.PackedTerms(r.Bits(32)) | authority.PackedTerms(r.Bits(32))<<32
 		t.Role, t.Ended, t.Frozen, n.tick = authority.Role(r.Bits(2)), r.Bool(), r.Bool(), int(r.Bits(31))
 	}
-	if n.group = tokenwire.ReadName[replica.Entity](&r); n.kind == kindQuestion || n.kind == kindAnswer {
+	n.group = tokenwire.ReadName[replica.Entity](&r)
+	if n.kind == kindQuestion || n.kind == kindAnswer {
 		n.recovery = r.Uint(8)
 	}
 	if n.kind == kindAnswer {

@@ -73,7 +73,8 @@ func (b *Broker) notify(g replica.Entity, n Notice) {
 const maxNotices = 4 * replica.MaxEntities
 
 func (b *Broker) notifyOf(e replica.Entity, n Notice) {
-	if n.Entity = e; len(b.news) < maxNotices {
+	n.Entity = e
+	if len(b.news) < maxNotices {
 		b.news = append(b.news, n)
 	}
 }

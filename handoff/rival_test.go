@@ -319,7 +319,7 @@ func TestLastEventsNeverDateAnotherOwnersValues(t *testing.T) {
 	e := n.spawn(n.peers[1])
 
 	// The watcher turns the host's definition down, and has yet to get another when the match finishes.
-	n.cut = func(from, to int) bool { return from == 1 }
+	n.cut = func(from, _ int) bool { return from == 1 }
 	without := handoff.View{Number: 2, Members: []handoff.Member{present(0), watching}}
 	host.w.RemovePeer(1)
 	host.SetView(without)
@@ -332,7 +332,7 @@ func TestLastEventsNeverDateAnotherOwnersValues(t *testing.T) {
 			n.ok(balls.Emit(host.w, e, "Sounds", []byte("bang")))
 			host.SetView(handoff.View{Number: 3, Match: 1, Members: without.Members})
 			host.Finish()
-			n.cut = func(from, to int) bool { return from != 0 }
+			n.cut = func(from, _ int) bool { return from != 0 }
 		}
 	}
 	n.run()

@@ -179,7 +179,8 @@ func (b *Broker) expireRequests() {
 }
 
 func (b *Broker) abort(g replica.Entity, a *openRequest, why authority.Refusal) {
-	if delete(b.requests, g); a.push > 0 {
+	delete(b.requests, g)
+	if a.push > 0 {
 		b.backoff[g] = b.custody.Now() + backoffFor
 	}
 	for _, e := range a.members {

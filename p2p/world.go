@@ -96,7 +96,8 @@ func (e *entities) open(now time.Duration) {
 
 // collect, under the driver's lock, takes what the match has for the world.
 func (e *entities) collect(now time.Duration) {
-	switch e.now = now; {
+	e.now = now
+	switch {
 	case e.match == nil:
 	case e.world != nil:
 		e.link.collect(now)
@@ -110,7 +111,8 @@ func (e *entities) follow(tick *Tick) int {
 	// Whoever joins late, or loads a state, leaps over frames that it has not played.
 	const maxTicks = 32
 	ticks := min(max(0, tick.Frame-e.frame), maxTicks)
-	if e.frame = tick.Frame; tick.Status == CatchingUp {
+	e.frame = tick.Frame
+	if tick.Status == CatchingUp {
 		ticks = 0
 	}
 	started := slices.ContainsFunc(tick.Events, func(event Event) bool { return event.Type == Started })
@@ -133,7 +135,8 @@ func (e *entities) follow(tick *Tick) int {
 	steps, byClock := ticks, int((e.now-e.ticked+e.period/4)/e.period)
 	lends := e.noRollback && tick.Status == Playing && !started
 	if byClock > ticks+1 || tick.Status != Playing && byClock > ticks {
-		if steps, e.ticked = byClock, e.ticked+time.Duration(byClock)*e.period; lends {
+		steps, e.ticked = byClock, e.ticked+time.Duration(byClock)*e.period
+		if lends {
 			e.lent, e.lentAt, ticks = e.owed()+steps-ticks, e.now, min(steps, maxTicks)
 		}
 	} else if steps > 0 {

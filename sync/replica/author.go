@@ -45,7 +45,8 @@ func (au *author) spawn(s Spawn, relative *entity) (*entity, error) {
 		if s.Priority != 0 || s.Every != 0 || s.ResendAfterLoss || s.Allow != nil || s.Deny != nil {
 			return nil, fmt.Errorf("%w spawn: a child or a member has its group's settings, and can have none of its own", ErrInvalid)
 		}
-		if g = relative.group; s.Parent != 0 && s.With != 0 || len(g.members) == MaxGroup {
+		g = relative.group
+		if s.Parent != 0 && s.With != 0 || len(g.members) == MaxGroup {
 			return nil, fmt.Errorf("%w spawn: give a Parent or a With, whose group has fewer than %d members", ErrInvalid, MaxGroup)
 		}
 	}
@@ -53,7 +54,8 @@ func (au *author) spawn(s Spawn, relative *entity) (*entity, error) {
 		return nil, errTooMany
 	}
 	*e = entity{id: au.store.newName(), parent: s.Parent, controller: -1, group: g, played: au.clock.playedSoFar(), born: au.clock.flushes}
-	if e.value.Ints = block.ints[:0]; g.name == 0 {
+	e.value.Ints = block.ints[:0]
+	if g.name == 0 {
 		g.name, g.Owner = e.id, au.peers.self.holder()
 		au.store.addGroup(g, authority.Owner)
 	}

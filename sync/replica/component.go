@@ -98,7 +98,8 @@ func (c *Component[T]) setGuess(w *World, guess *entity, value *T) error {
 	if err := c.binder.Store(next, value, codec.Every); err != nil {
 		return err
 	}
-	if c.layout.Copy(part, next, codec.Every); e.controller == w.peers.self.Number && e.shape.has(c.index) && c.layout.Flows()&codec.ToOwner != 0 {
+	c.layout.Copy(part, next, codec.Every)
+	if e.controller == w.peers.self.Number && e.shape.has(c.index) && c.layout.Flows()&codec.ToOwner != 0 {
 		return w.author.setPart(e, c.index, next, codec.ToOwner)
 	}
 	return nil
@@ -111,7 +112,8 @@ func (c *Component[T]) Get(w *World, id Entity) (value T, ok bool) {
 }
 
 func (c *Component[T]) get(w *World, e *entity) (value T, ok bool) {
-	if ok = c.in(w, e); ok {
+	ok = c.in(w, e)
+	if ok {
 		c.binder.Load(&value, e.shape.part(e.value, c.index))
 	}
 	return value, ok

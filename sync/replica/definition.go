@@ -135,7 +135,8 @@ func (r *definitionCoder) read(st *store, in *wire.BitReader, controller, others
 	if !in.Bool() {
 		r.heading = st.readHeading(in)
 	}
-	if d.heading = r.heading; d.terms != 0 {
+	d.heading = r.heading
+	if d.terms != 0 {
 		d.token = r.readToken(in)
 	}
 	var set components
@@ -168,7 +169,8 @@ func (st *store) readComponent(in *wire.BitReader) int {
 }
 
 func (h *heading) write(out *wire.BitWriter) {
-	if out.Uint(h.every, 0); !out.Bool(h.terms != 0) {
+	out.Uint(h.every, 0)
+	if !out.Bool(h.terms != 0) {
 		return
 	}
 	out.Bits(uint32(h.terms), 32)
@@ -191,7 +193,8 @@ func (h *heading) write(out *wire.BitWriter) {
 }
 
 func (st *store) readHeading(in *wire.BitReader) (h heading) {
-	if h.every = in.Uint(0); h.every > 61*st.clock.rate {
+	h.every = in.Uint(0)
+	if h.every > 61*st.clock.rate {
 		in.Fail()
 	}
 	if !in.Bool() {
@@ -199,7 +202,8 @@ func (st *store) readHeading(in *wire.BitReader) (h heading) {
 	}
 	h.terms = authority.PackedTerms(in.Bits(32)) | authority.PackedTerms(in.Bits(32))<<32
 	h.marks.Locked, h.marks.Frozen, h.draft, h.ResendAfterLoss = in.Bool(), in.Bool(), in.Bool(), in.Bool()
-	if h.Priority, h.Every = 1, min(time.Duration(h.every)*st.clock.period, time.Minute); in.Bool() {
+	h.Priority, h.Every = 1, min(time.Duration(h.every)*st.clock.period, time.Minute)
+	if in.Bool() {
 		h.Priority = float64(math.Float32frombits(in.Bits(32)))
 	}
 	for _, peers := range [...]*[]int{&h.Allow, &h.Deny} {

@@ -103,9 +103,10 @@ func TestSteadyMotionIsNotDrawnBackwardsAfterABurstOfLoss(t *testing.T) {
 		a, b := n.peers[0], n.peers[1]
 		e, drawn := must(a.Spawn(replica.Spawn{})), 0.0
 		n.run(200, func(tick int) {
-			if tick == 100 {
+			switch tick {
+			case 100:
 				n.Shape(a.machine, b.machine, cut)
-			} else if tick == 100+burst {
+			case 100 + burst:
 				n.Shape(a.machine, b.machine, clean)
 			}
 			n.ok(bodies.Set(a.World, e, body{At: replica.Vec2{X: float64(tick)}}))
@@ -137,7 +138,7 @@ func TestAMessageAboutAnEntityThatNeverComesHoldsNothingUp(t *testing.T) {
 			n.ok(a.Despawn(e))
 			return e
 		},
-		"hidden": func(n *net, a *peer) replica.Entity {
+		"hidden": func(_ *net, a *peer) replica.Entity {
 			return must(a.Spawn(replica.Spawn{Settings: replica.Settings{Deny: []int{1}}}))
 		},
 		"long gone": func(*net, *peer) replica.Entity { return 9<<32 | 1 },

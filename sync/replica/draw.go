@@ -89,7 +89,8 @@ func (dr *drawing) between(e *entity, at float64) (from, to codec.Value, t float
 // recalled returns the two values to blend, as between does, for an entity that we have stepped up to newest.
 func (e *entity) recalled(at float64, newest int) (from, to codec.Value, t float64) {
 	tick := min(int(math.Floor(at)), newest-1)
-	if from, to = e.valueAt(tick), e.value; tick+1 < newest {
+	from, to = e.valueAt(tick), e.value
+	if tick+1 < newest {
 		to = e.valueAt(tick + 1)
 	}
 	return from, to, at - float64(tick)
@@ -101,10 +102,12 @@ func (dr *drawing) present() float64 { return dr.phase - dr.clock.ticks(dr.optio
 // keepPhase follows how far the time is beyond the last tick. A game that draws faster than it ticks
 // gets each tick a little late, by a varying amount, so the least delay counts as none.
 func (dr *drawing) keepPhase(elapsed time.Duration, ticks int) {
-	if dr.phase += dr.clock.ticks(elapsed) - float64(ticks); ticks > 0 {
+	dr.phase += dr.clock.ticks(elapsed) - float64(ticks)
+	if ticks > 0 {
 		dr.phase -= dr.phase / 32
 	}
-	if dr.phase = max(0, min(dr.phase, 1.5)); dr.clock.idle {
+	dr.phase = max(0, min(dr.phase, 1.5))
+	if dr.clock.idle {
 		dr.phase = 0
 	}
 }
@@ -132,7 +135,8 @@ func (dr *drawing) picture(e *entity) (from, to codec.Value, t float64, ok bool)
 	if shown == nil {
 		return from, to, 0, false
 	}
-	switch from, to, ok = shown.value, shown.value, true; {
+	from, to, ok = shown.value, shown.value, true
+	switch {
 	case shown.group.guess:
 		from, to, t = shown.recalled(float64(shown.played)+dr.present(), shown.played)
 	case shown.ours() && dr.clock.stepping:

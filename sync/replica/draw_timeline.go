@@ -79,7 +79,8 @@ func (g *group) target() float64 {
 
 // relink makes a group follow another timeline, or none, from the moment at which it is drawn.
 func (dr *drawing) relink(g *group, l *link, at float64) {
-	if g.link = l; !g.glide.on {
+	g.link = l
+	if !g.glide.on {
 		dr.gliding = append(dr.gliding, g)
 	}
 	g.glide = glide{on: true, at: at}

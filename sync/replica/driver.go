@@ -87,7 +87,8 @@ func (d *Driver) Receive(now time.Duration, peer int, packet []byte) {
 	}
 	arrival, err := l.Receive(now, packet)
 	if err != nil {
-		if d.stats.Malformed++; errors.Is(err, conduit.ErrExcessive) {
+		d.stats.Malformed++
+		if errors.Is(err, conduit.ErrExcessive) {
 			d.peers.blame(l, "a message that is larger than it may be, or than it says")
 		}
 		return

@@ -166,7 +166,8 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 	if l.tick == 0 || tick > l.tick && d.clock.arrived-l.timeline.observed > snapAt {
 		l.timeline.observe(d.clock, tick)
 	}
-	if d.clock.noteTick(l, tick); interval == 0 {
+	d.clock.noteTick(l, tick)
+	if interval == 0 {
 		return d.tokens.takeNotes(l, message[structureHeader:])
 	}
 	l.interval = interval

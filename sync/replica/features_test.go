@@ -185,7 +185,10 @@ func TestNoEventIsPushedOutBeforeItHasArrived(t *testing.T) {
 		})
 		n.run(120, nil)
 		before := shots
-		for fire() == nil && shots < 9000 {
+		for shots < 9000 {
+			if fire() != nil {
+				break
+			}
 		}
 		if err := fire(); !errors.Is(err, replica.ErrBusy) || shots-before < 1024 {
 			t.Errorf("after %d events in one tick: %v", shots-before, err)

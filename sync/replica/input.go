@@ -95,7 +95,8 @@ type controls struct {
 func (ct *controls) set(seats [][]byte) error {
 	total := 0
 	for _, seat := range seats {
-		if total += len(seat); len(seat) > delta.MaxInput || total > MaxInputs || len(seats) > maxSeats {
+		total += len(seat)
+		if len(seat) > delta.MaxInput || total > MaxInputs || len(seats) > maxSeats {
 			return fmt.Errorf("%w inputs: give up to %d, of %d bytes each and %d in all", ErrInvalid, maxSeats, delta.MaxInput, MaxInputs)
 		}
 	}

@@ -97,7 +97,8 @@ func (ct *controls) writeInputs(out *wire.BitWriter, first, last int) {
 	out.Uint(last-first, 2)
 	for tick, before := first, (&input{}); tick <= last; tick++ {
 		in := ct.given.slot(tick)
-		if out.Int(in.lag-before.lag, 1); out.Bool(len(in.seats) != len(before.seats)) {
+		out.Int(in.lag-before.lag, 1)
+		if out.Bool(len(in.seats) != len(before.seats)) {
 			out.Uint(len(in.seats), 0)
 		}
 		for i, seat := range in.seats {
@@ -151,12 +152,15 @@ func (ct *controls) takePreface(l *link, in wire.BitReader) bool {
 		l.timeline.observe(ct.clock, tick)
 	}
 	ct.clock.noteTick(l, tick)
-	if l.ping.Heard(now, stamp); echoes {
+	l.ping.Heard(now, stamp)
+	if echoes {
 		l.ping.Echoed(now, echo)
 	}
-	if l.pursuit.Observe(now, float64(tick)); answers {
+	l.pursuit.Observe(now, float64(tick))
+	if answers {
 		l.pursuit.Report(now, late, &l.ping.RTT)
-		if l.acked = max(l.acked, min(acked, ct.given.newest)); unsettled < inputHistory {
+		l.acked = max(l.acked, min(acked, ct.given.newest))
+		if unsettled < inputHistory {
 			l.settled = max(l.settled, tick-unsettled)
 		}
 	}
@@ -179,7 +183,8 @@ func (ct *controls) readRun(l *link, in *wire.BitReader, tick int, due bool) {
 	}
 	seats, lag := ct.reading[:0], 0
 	for t := first; t < first+count && !in.Failed(); t++ {
-		if lag += in.Int(1); in.Bool() {
+		lag += in.Int(1)
+		if in.Bool() {
 			n := in.Uint(0)
 			if n > maxSeats {
 				ct.peers.blame(l, tooManyInputs)
@@ -187,7 +192,8 @@ func (ct *controls) readRun(l *link, in *wire.BitReader, tick int, due bool) {
 				return
 			}
 			for i := len(seats); i < n; i++ {
-				if seats = seats[:i+1]; seats[i] == nil {
+				seats = seats[:i+1]
+				if seats[i] == nil {
 					seats[i] = make([]byte, delta.MaxInput)
 				}
 				seats[i] = seats[i][:0]

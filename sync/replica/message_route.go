@@ -196,7 +196,8 @@ func (r *route) recall() {
 		if r.at.unanswered[p.number] == p && !p.taken {
 			r.at.recalled[p.number], p.recalls = p, append(p.recalls, recall{r.at, p.number})
 		}
-		if delete(r.at.unanswered, p.number); !p.taken {
+		delete(r.at.unanswered, p.number)
+		if !p.taken {
 			again.push(p)
 		}
 	}
@@ -275,7 +276,8 @@ func (ms *messenger) settle(from *mailbox, answer receipt) {
 	case p.Channel == Ordered:
 		from.failed = max(from.failed, p.attempt)
 	}
-	if delete(from.recalled, answer.number); late != nil {
+	delete(from.recalled, answer.number)
+	if late != nil {
 		return
 	}
 	delete(from.unanswered, answer.number)

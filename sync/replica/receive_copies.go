@@ -39,10 +39,12 @@ func (cp *copies) findOrAdd(g *group, d *definition) *entity {
 		cp.drawing.stopLingering(cp.drawing.lingering.byID[d.id])
 		e = &entity{id: d.id, slot: none, group: g, singleton: d.singleton}
 		cp.store.reshape(e, d.shape.components)
-		if cp.store.list(e); d.origin.by != 0 {
+		cp.store.list(e)
+		if d.origin.by != 0 {
 			e.life = &life{origin: d.origin}
 		}
-		if g.members = append(g.members, e); !e.singleton {
+		g.members = append(g.members, e)
+		if !e.singleton {
 			cp.store.tell(Change{Kind: Spawned, Entity: e.id})
 		}
 	}
@@ -132,7 +134,8 @@ func (cp *copies) noteEvents(e *entity, next codec.Value) {
 		}
 		heard, newest := seen, 0
 		for number, item := range codec.Items(now) {
-			if newest = number; number <= seen {
+			newest = number
+			if number <= seen {
 				continue
 			}
 			if e.heardBefore(r, number, item) {

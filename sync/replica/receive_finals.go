@@ -41,7 +41,8 @@ func (rc *receiver) takeFinal(l *link, coder *definitionCoder, in *wire.BitReade
 func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 	heard := &entity{id: d.id, shape: d.shape, value: cp.store.zero(d.shape)}
 	if e == nil {
-		if cp.noteEvents(heard, d.value); l.leaving { // its definition may follow, from that owner or the next
+		cp.noteEvents(heard, d.value)
+		if l.leaving { // its definition may follow, from that owner or the next
 			newest := map[ring]int{}
 			for _, r := range d.shape.rings {
 				newest[r] = r.newest(d.shape, d.value)

@@ -161,7 +161,8 @@ func (rc *receiver) follow(s *stream, d *definition, tick int) {
 	rc.tokens.learn(g, d.token)
 	if g.Role == authority.Stale {
 		rc.copies.pruneLater(g)
-		if rc.store.setRole(g, authority.Copy); g.link != s.link {
+		rc.store.setRole(g, authority.Copy)
+		if g.link != s.link {
 			rc.drawing.relink(g, s.link, g.drawnAt())
 		}
 	}
@@ -278,7 +279,8 @@ func (rc *receiver) takeWrite(l *link, in *wire.BitReader) {
 	if has {
 		assign(&next.Value, e.shape.part(e.value, i))
 	}
-	switch part.Decode(in, codec.ToOwner, &next, nil); {
+	part.Decode(in, codec.ToOwner, &next, nil)
+	switch {
 	case in.Failed() || !has || rc.peers.leaving: // its controller will tell the next owner, if there is one
 	case e.controller != l.Number:
 		rc.stats.Unauthorised++

@@ -68,7 +68,8 @@ func (ob *outbox) freeSlot(e *entity, why uint32) {
 
 // touch notes that values of one of our entities have changed.
 func (ob *outbox) touch(e *entity, flows codec.Flow) {
-	if e.touched |= flows; !e.listed {
+	e.touched |= flows
+	if !e.listed {
 		e.listed, ob.touched = true, append(ob.touched, e)
 	}
 }
@@ -92,7 +93,8 @@ func (ob *outbox) reviewAll(e *entity) {
 func (ob *outbox) record() {
 	for _, e := range ob.touched {
 		flows := e.touched
-		if e.touched, e.listed = 0, false; !e.ours() {
+		e.touched, e.listed = 0, false
+		if !e.ours() {
 			continue
 		}
 		switch {
@@ -111,7 +113,8 @@ func (ob *outbox) record() {
 				oldest = min(oldest, int(v.acked))
 			}
 		}
-		if e.past.keepFrom(oldest - codec.Span); e.past.count == maxPast {
+		e.past.keepFrom(oldest - codec.Span)
+		if e.past.count == maxPast {
 			e.past.dropOldest()
 		}
 		e.past.add(ob.clock.tick, 0, e.value)

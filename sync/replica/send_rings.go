@@ -44,7 +44,8 @@ func (ob *outbox) watchRings(e *entity) {
 // trimRings brings the rings back to their lengths, as far as the receivers allow.
 func (ob *outbox) trimRings() {
 	ob.emitters = slices.DeleteFunc(ob.emitters, func(e *entity) bool {
-		if e.emitter = false; !e.ours() {
+		e.emitter = false
+		if !e.ours() {
 			return true
 		}
 		acked := ob.ackedByAll(e)

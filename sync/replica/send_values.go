@@ -54,12 +54,10 @@ type packer struct {
 	outbox *outbox
 
 	send       func(peer int, packet []byte)
-	lastValues int  // the last tick in which values were due
-	due        bool // they are in this one
+	lastValues int // the last tick in which values were due
 	preface    []byte
 
 	// These last for one flush, in which receivers with the same baselines share an encoding.
-	flush      uint64 // counts them
 	encodings  []encoding
 	arena      []byte
 	candidates []candidate
@@ -77,7 +75,7 @@ type packer struct {
 
 // coded finds an entity's encodings in this flush.
 type coded struct {
-	flush uint64
+	tick  int // of the flush
 	first int32
 }
 
@@ -103,11 +101,9 @@ type record struct {
 
 // begin starts a flush.
 func (pk *packer) begin() {
-	pk.due = pk.clock.tick-pk.lastValues >= pk.clock.interval
-	if pk.due {
+	if pk.clock.tick-pk.lastValues >= pk.clock.interval {
 		pk.lastValues = pk.clock.tick
 	}
-	pk.flush++
 	pk.encodings, pk.arena = pk.encodings[:0], pk.arena[:0]
 }
 
@@ -149,7 +145,7 @@ func (pk *packer) sendPackets(now time.Duration, l *link, preface []byte) {
 	if len(preface) > 0 {
 		pk.preface = append(binary.LittleEndian.AppendUint32(pk.preface, uint32(len(preface))), preface...)
 	}
-	if pk.due {
+	if pk.lastValues == pk.clock.tick {
 		candidates, delivered := pk.gather(l), uint32(l.Delivered(conduit.Structure))
 		l.out.limited = false
 		for _, c := range candidates {
@@ -157,7 +153,8 @@ func (pk *packer) sendPackets(now time.Duration, l *link, preface []byte) {
 			if size == 0 {
 				continue
 			}
-			if l.out.limited = !pk.makeRoom(now, l, size); l.out.limited {
+			l.out.limited = !pk.makeRoom(now, l, size)
+			if l.out.limited {
 				break
 			}
 			pk.write(l)
@@ -210,8 +207,8 @@ func (pk *packer) encode(l *link, e *entity, v *view, early bool) record {
 	if r.kind != kindDelta {
 		key.acked, key.chosen = 0, 0
 	}
-	if e.coded.flush != pk.flush {
-		e.coded = coded{flush: pk.flush, first: -1}
+	if e.coded.tick != pk.clock.tick {
+		e.coded = coded{tick: pk.clock.tick, first: -1}
 	}
 	for i := e.coded.first; i >= 0; i = pk.encodings[i].next {
 		if c := &pk.encodings[i]; c.acked == key.acked && c.chosen == key.chosen && c.flows == key.flows {
@@ -295,7 +292,8 @@ func (pk *packer) write(l *link) {
 // closePacket sends the open packet, and reports whether there was anything to send.
 func (pk *packer) closePacket(now time.Duration, l *link) bool {
 	packet := pk.packet
-	if pk.packet = nil; packet == nil {
+	pk.packet = nil
+	if packet == nil {
 		return false
 	}
 	if pk.count > 0 {

@@ -106,7 +106,8 @@ func (s *Step) Spawn(by Entity, key uint32) (Entity, error) {
 		return 0, err
 	}
 	e = w.store.byID[id]
-	if e.life = (&life{origin: o, born: s.Tick}); spawner.group.Terms != 0 {
+	e.life = &life{origin: o, born: s.Tick}
+	if spawner.group.Terms != 0 {
 		w.author.found(e.group, spawner.group.Terms, spawner.group.Owner)
 	}
 	w.store.register(o, id)
@@ -125,12 +126,14 @@ func (s *Step) stepped(id Entity) (*entity, error) {
 	if s.w == nil {
 		return nil, fmt.Errorf("%w step: its loop is over", ErrInvalid)
 	}
-	if e := s.w.store.byID[id]; s.Predicted && e.current() != nil && e.current().group.guess {
-		return e, nil
-	} else if s.Predicted && e.current() != nil {
+	e := s.w.store.byID[id]
+	switch {
+	case !s.Predicted || e.current() == nil:
+		return s.w.owned(id)
+	case !e.current().group.guess:
 		return nil, fmt.Errorf("%w of %d, and does not predict it", ErrNotOwner, uint64(id))
 	}
-	return s.w.owned(id)
+	return e, nil
 }
 
 // Despawn ends an entity in a way that a replay can take back. A predicted one returns if its owner
@@ -144,7 +147,8 @@ func (s *Step) Despawn(id Entity) error {
 		s.w.author.despawn(e, viewEnded)
 		return nil
 	}
-	if e = e.current(); e.life == nil {
+	e = e.current()
+	if e.life == nil {
 		e.life = &life{}
 	}
 	e.life.died, e.life.absent = s.Tick, true

@@ -54,7 +54,8 @@ func (pr *predictor) setMode(e *entity, m Mode) {
 	if i := slices.Index(pr.guesses, e.guess); i >= 0 {
 		pr.guesses[i] = nil // Steps may be running, with more ticks to come
 	}
-	if e.mode, e.guess = m, nil; m == Predicted && !slices.Contains(pr.predicted, e) {
+	e.mode, e.guess = m, nil
+	if m == Predicted && !slices.Contains(pr.predicted, e) {
 		pr.predicted = append(pr.predicted, e)
 	}
 }
@@ -76,7 +77,8 @@ func (pr *predictor) newGuess(e *entity, tick int) {
 func (g *group) confirmed() int {
 	tick := g.asOf
 	for _, e := range g.members {
-		if tick = max(tick, e.tick); e.from != nil && e.from.token.Epoch == g.Epoch {
+		tick = max(tick, e.tick)
+		if e.from != nil && e.from.token.Epoch == g.Epoch {
 			tick = max(tick, e.from.link.settled)
 		}
 	}
@@ -127,21 +129,24 @@ func (pr *predictor) review(g *group) {
 		if e.from != nil {
 			e.from.link.wantAnswers()
 		}
-		if begun = begun && e.guess != nil; e.guess != nil && tick > g.checked {
+		begun = begun && e.guess != nil
+		if e.guess != nil && tick > g.checked {
 			wrong = wrong || pr.mistaken(e, tick)
 		}
 		if h := pr.controls.inputsOf(e.controller); h != nil && h.redo > 0 {
 			back = min(back, max(h.redo-1, tick))
 		}
 	}
-	if g.checked = max(g.checked, tick); wrong {
+	g.checked = max(g.checked, tick)
+	if wrong {
 		pr.stats.Corrections++
 	}
 	truth := wrong || !begun
 	snaps := pr.controls.ahead-tick > pr.clock.wholeTicks(pr.options.MaxReplay)
 	switch {
 	case truth && snaps:
-		if back = max(pr.clock.guessed, pr.controls.ahead-1); wrong {
+		back = max(pr.clock.guessed, pr.controls.ahead-1)
+		if wrong {
 			pr.stats.Snaps++
 		}
 	case truth:
@@ -181,18 +186,22 @@ func (pr *predictor) takeBack(e *entity, tick int, truth, snaps bool) {
 	if !snaps {
 		pr.corrections = slices.Grow(pr.corrections, 1)[:len(pr.corrections)+1]
 		c := &pr.corrections[len(pr.corrections)-1]
-		if c.e, c.tick = e, pr.clock.guessed; tick > pr.clock.guessed { // after a pause, the owner's state has overtaken us
+		c.e, c.tick = e, pr.clock.guessed
+		if tick > pr.clock.guessed { // after a pause, the owner's state has overtaken us
 			c.tick = max(tick, pr.controls.ahead-1)
 		}
 		assign(&c.was, guess.value)
 	}
-	if pr.rewinder.recall(guess, tick); truth {
+	pr.rewinder.recall(guess, tick)
+	if truth {
 		e.shape.Restore(guess.value, e.value, flowsTo(e.controller, pr.peers.self.Number))
 	}
-	if guess.played = tick; snaps {
+	guess.played = tick
+	if snaps {
 		guess.shown.count, e.fade.shape = 0, nil
 	}
-	if guess.life.undo(tick); truth && guess.life != nil {
+	guess.life.undo(tick)
+	if truth && guess.life != nil {
 		guess.life.died = 0
 	}
 	pr.rewinder.note(guess, tick)

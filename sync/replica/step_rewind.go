@@ -19,7 +19,8 @@ func (rw *rewinder) beginRewind(to int) { rw.rewoundTo = to }
 // note keeps the value that an entity which we step has at the end of a tick, and forgets any later.
 func (rw *rewinder) note(e *entity, tick int) {
 	h := &e.shown
-	if h.dropFrom(tick); h.count == 0 || !equal(h.newest().Value, e.value) {
+	h.dropFrom(tick)
+	if h.count == 0 || !equal(h.newest().Value, e.value) {
 		h.add(tick, 0, e.value)
 	}
 	if e.group.guess {
@@ -39,7 +40,8 @@ func (e *entity) valueAt(tick int) codec.Value {
 
 func (rw *rewinder) recall(e *entity, tick int) {
 	if then := e.valueAt(tick); !equal(then, e.value) {
-		if e.shape.Restore(e.value, then, codec.Every&^codec.ToOwner); e.ours() {
+		e.shape.Restore(e.value, then, codec.Every&^codec.ToOwner)
+		if e.ours() {
 			rw.outbox.touch(e, codec.Public)
 			rw.outbox.charge(e, max(e.charge, e.footprint()))
 		}

@@ -46,7 +46,8 @@ func (e *entity) origin() origin {
 // undo takes back what happened after a tick.
 func (l *life) undo(tick int) {
 	if l != nil {
-		if l.undone = l.undone || l.born > tick; l.died > tick {
+		l.undone = l.undone || l.born > tick
+		if l.died > tick {
 			l.died = 0
 		}
 	}
@@ -88,7 +89,8 @@ func (pr *predictor) confirmTicks() int {
 func (pr *predictor) reapGuesses() {
 	for _, e := range pr.predicted {
 		if e.speculative() && pr.store.byID[e.id] == e && (e.life.by == 0 || e.guess.life.undone || pr.clock.tick-e.guess.life.born > pr.confirmTicks()) {
-			if pr.store.unlist(e); e.life.by != 0 {
+			pr.store.unlist(e)
+			if e.life.by != 0 {
 				pr.store.unregister(e.life.origin)
 				last := newRemnant(e)
 				last.value = e.guess.value

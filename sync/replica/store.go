@@ -108,7 +108,8 @@ func (st *store) setRole(g *group, role authority.Role) {
 	if g.Role == authority.Stale {
 		st.stale--
 	}
-	if g.Role = role; role == authority.Stale {
+	g.Role = role
+	if role == authority.Stale {
 		st.stale++
 	}
 }

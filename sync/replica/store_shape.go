@@ -51,7 +51,8 @@ func (st *store) shapeOf(set components) *shape {
 			}
 		}
 	}
-	if s.Shape = codec.NewShape(layouts); len(st.shapes) < maxShapes {
+	s.Shape = codec.NewShape(layouts)
+	if len(st.shapes) < maxShapes {
 		st.shapes[set] = s
 	}
 	return s

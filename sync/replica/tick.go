@@ -76,7 +76,8 @@ type loan struct {
 func (ck *ticker) framesAreEven(elapsed time.Duration, ticks int) bool {
 	l := &ck.loan
 	l.drift += ck.ticks(elapsed) - float64(ticks)
-	if l.drift -= l.drift / 16; math.Abs(l.drift) > unevenBy {
+	l.drift -= l.drift / 16
+	if math.Abs(l.drift) > unevenBy {
 		l.drift, l.uneven = max(-1, min(l.drift, 1)), ck.now+2*loanTerm
 	}
 	return ck.now >= l.uneven

@@ -45,7 +45,8 @@ func (tk *tokens) retire(g *group, ended bool) {
 	was := g.Ownership
 	tk.abandon(g)
 	tk.store.removeGroup(g)
-	if g.Ended = ended; g.Terms != 0 {
+	g.Ended = ended
+	if g.Terms != 0 {
 		tk.store.remember(g.name, g.Ownership)
 		tk.changed(g.name, was)
 	}

@@ -35,7 +35,8 @@ type Spawn struct {
 // one tick reaches the others together. It fails with ErrInvalid once this peer's entities take as
 // much of the others' memory as the room allows.
 func (w *World) Spawn(s Spawn) (Entity, error) {
-	if w = w.outlet(); w.peers.leaving {
+	w = w.outlet()
+	if w.peers.leaving {
 		return 0, errLeft
 	}
 	if err := w.outbox.roomToOwn(entityBytes, spawnShare, errInvalidSpawn); err != nil {
@@ -85,7 +86,8 @@ func (w *World) Configure(id Entity, s Settings) error {
 	}
 	for _, m := range e.group.members {
 		// Whoever may have to adopt the group needs its settings.
-		if w.outbox.reviewAll(m); every != e.group.every || e.group.Terms != 0 {
+		w.outbox.reviewAll(m)
+		if every != e.group.every || e.group.Terms != 0 {
 			w.outbox.redefine(m)
 		}
 		w.outbox.resized(m)
@@ -150,7 +152,8 @@ func (w *World) Due(id Entity) int {
 		return 0
 	}
 	due := min(w.clock.played-e.played, w.clock.rate)
-	if e.played = w.clock.played; e.group.Frozen {
+	e.played = w.clock.played
+	if e.group.Frozen {
 		return 0
 	}
 	return due

@@ -118,7 +118,8 @@ func (s *accessor) quantise(f *field, dst []int32, p unsafe.Pointer) error {
 		if n < f.lo || n > f.hi {
 			return fmt.Errorf("%d is outside %d to %d", n, f.lo, f.hi)
 		}
-		if dst[0] = int32(n); f.form == wide {
+		dst[0] = int32(n)
+		if f.form == wide {
 			split(dst, n)
 		}
 	}

@@ -70,7 +70,8 @@ func (c *coder) close() {
 		free--
 	}
 	n := 63 - free
-	if c.width = 0; c.reading() {
+	c.width = 0
+	if c.reading() {
 		c.r.Bits(min(n, 32))
 		c.r.Bits(max(n, 32) - 32)
 		return
@@ -84,7 +85,8 @@ func roundUp(n uint64, zeros uint) uint64 { return (n + 1<<zeros - 1) >> zeros <
 
 // flag codes a bool that is true with the given odds, and returns it.
 func (c *coder) flag(v bool, odds uint32) bool {
-	if c.ready(); c.reading() {
+	c.ready()
+	if c.reading() {
 		v = c.below(odds)
 	}
 	if v {
@@ -97,7 +99,8 @@ func (c *coder) flag(v bool, odds uint32) bool {
 
 // pick codes an index, where index i lies from bounds[i] to bounds[i+1].
 func (c *coder) pick(i int32, bounds []uint32) int32 {
-	if c.ready(); c.reading() {
+	c.ready()
+	if c.reading() {
 		for i = 0; !c.below(bounds[i+1]); {
 			i++
 		}
@@ -108,7 +111,8 @@ func (c *coder) pick(i int32, bounds []uint32) int32 {
 
 // raw codes n bits as they are.
 func (c *coder) raw(v uint32, n uint) uint32 {
-	if c.close(); c.reading() {
+	c.close()
+	if c.reading() {
 		return c.r.Bits(n)
 	}
 	c.w.Bits(v, n)

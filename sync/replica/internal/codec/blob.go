@@ -86,7 +86,8 @@ func (f *field) storeList(dst Value, n int, add func(blob []byte, i int) ([]byte
 	defer listBuffers.Put(buffer)
 	*buffer = (*buffer)[:0]
 	for i := range n {
-		if *buffer, err = add(*buffer, i); err != nil {
+		*buffer, err = add(*buffer, i)
+		if err != nil {
 			return fmt.Errorf("item %d: %w", i, err)
 		}
 	}
@@ -153,7 +154,8 @@ func (l *Layout) Trim(v Value, blob, upTo int) (taken, beyond int) {
 	f := l.ringAt(blob)
 	first, items := openRing(v.Blobs[blob])
 	beyond = max(0, f.item.count(items)-f.MaxLen)
-	if taken = max(0, min(beyond, upTo-int(first-1))); taken > 0 {
+	taken = max(0, min(beyond, upTo-int(first-1)))
+	if taken > 0 {
 		v.Blobs[blob] = string(beginRing(first+int64(taken), f.item.skip(items, taken)))
 	}
 	return taken, beyond - taken

@@ -38,7 +38,8 @@ func (c *cell) at(s *accessor) unsafe.Pointer { return unsafe.Add(unsafe.Pointer
 func (c *cell) set(f *field, v reflect.Value) (ok bool) {
 	switch f.Kind {
 	case KindBool:
-		if ok = v.Kind() == reflect.Bool; ok && v.Bool() {
+		ok = v.Kind() == reflect.Bool
+		if ok && v.Bool() {
 			c.whole = 1
 		}
 	case KindInt, KindEntity:
@@ -51,8 +52,8 @@ func (c *cell) set(f *field, v reflect.Value) (ok bool) {
 		if v.Kind() == reflect.String {
 			b, err := base64.StdEncoding.DecodeString(v.String())
 			c.text, ok = string(b), err == nil
-		} else if ok = v.IsValid() && kindOf(v.Type()) == KindBytes; ok {
-			c.text = string(v.Bytes())
+		} else if v.IsValid() && kindOf(v.Type()) == KindBytes {
+			c.text, ok = string(v.Bytes()), true
 		}
 	default:
 		ok = isSequence(v) && v.Len() == f.size
@@ -88,7 +89,8 @@ func (c *cell) get(f *field) any {
 func isSequence(v reflect.Value) bool { return v.Kind() == reflect.Slice || v.Kind() == reflect.Array }
 
 func element(v reflect.Value, i int) reflect.Value {
-	if v = v.Index(i); v.Kind() == reflect.Interface {
+	v = v.Index(i)
+	if v.Kind() == reflect.Interface {
 		return v.Elem()
 	}
 	return v

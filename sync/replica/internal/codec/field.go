@@ -78,7 +78,8 @@ func compileField(spec Field) (field, error) {
 	case KindVec3:
 		err = f.compileFloats(3)
 	case KindRotation:
-		if f.Bits = cmp.Or(f.Bits, 10); f.Bits < 4 || f.Bits > 16 {
+		f.Bits = cmp.Or(f.Bits, 10)
+		if f.Bits < 4 || f.Bits > 16 {
 			return f, fmt.Errorf("bits is %d; give 4 to 16", f.Bits)
 		}
 		f.form, f.size, f.hi = rotation, 4, 1<<f.Bits-1

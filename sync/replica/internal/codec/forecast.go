@@ -53,7 +53,8 @@ func (p *forecast) measure(i int64) {
 func (p *forecast) code(c *coder, f *field, n int32) int32 {
 	p.first = f.clamp(p.curves[0].centre) - window/2
 	i := int64(n) - p.first
-	if c.ready(); c.reading() {
+	c.ready()
+	if c.reading() {
 		i = p.search(c, f)
 	} else {
 		if i < 0 || i > window {
@@ -87,7 +88,8 @@ func (p *forecast) search(c *coder, f *field) int64 {
 		if i < lo || i > hi {
 			i, stride = (lo+hi)/2, window
 		}
-		switch p.measure(i); {
+		p.measure(i)
+		switch {
 		case lo < i && c.below(p.from):
 			hi, i = i-1, i-stride
 		case i < hi && !c.below(p.to):

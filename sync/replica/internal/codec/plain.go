@@ -195,7 +195,8 @@ func (f *field) readBlob(r *wire.BitReader, old string) string {
 	}
 	first, items := openRing(old)
 	moved := readLong(r)
-	if first, items = first+moved, f.itemsLeft(items, moved); !r.Bool() {
+	first, items = first+moved, f.itemsLeft(items, moved)
+	if !r.Bool() {
 		items = ""
 	}
 	blob := f.item.readItems(r, beginRing(first, items), "", f.MaxLen+RingSlack-f.item.count(items))

@@ -156,7 +156,8 @@ func readAck(b []byte, watermark, sent int64) (p ack, ok bool) {
 	}
 	for seq := p.first; seq <= p.last; {
 		v, n := readRun(&r)
-		if seq += n; v == pending || seq > p.last+1 {
+		seq += n
+		if v == pending || seq > p.last+1 {
 			return p, false
 		}
 		if v != lost {

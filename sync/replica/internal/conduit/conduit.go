@@ -109,7 +109,8 @@ func (c *Conduit) trim() {
 		c.out.lanes[lane].messages.trim()
 		c.out.lanes[lane].resend.trim()
 		in := &c.in.lanes[lane]
-		if in.ready.trim(); len(in.messages) == 0 {
+		in.ready.trim()
+		if len(in.messages) == 0 {
 			in.messages = nil
 		}
 	}

@@ -31,7 +31,8 @@ func (m *incoming) add(k *chunk) (whole bool, err error) {
 	}
 	m.have[k.index] = true
 	copy(m.data[k.index*pieceSize:], k.piece)
-	if m.missing--; m.missing == 0 && m.stored < m.size {
+	m.missing--
+	if m.missing == 0 && m.stored < m.size {
 		m.data, err = inflate(m.data, m.size)
 		m.done = err != nil
 	}
@@ -146,7 +147,8 @@ func (b *inbox) takeUnreliable(k *chunk) error {
 	whole, err := m.add(k)
 	if whole {
 		b.partial = slices.Delete(b.partial, i, i+1)
-		if b.lanes[Unreliable].release(m); m.done {
+		b.lanes[Unreliable].release(m)
+		if m.done {
 			b.held.refund(Unreliable, m.size)
 		}
 	}

@@ -97,7 +97,8 @@ func (o *outbox) advance(lane Lane) {
 	r := chunkRef{lane: lane, number: l.sent + 1}
 	stored := len(o.find(r).stored)
 	r.size = uint16(pieceLen(stored, l.index))
-	if l.index++; l.index == pieces(stored) {
+	l.index++
+	if l.index == pieces(stored) {
 		l.sent, l.index = l.sent+1, 0
 	}
 	if lane == Unreliable {

@@ -105,7 +105,8 @@ func (c *congestion) settled(now time.Duration, seq int64, size int, lost bool) 
 		r.began = now
 		return
 	}
-	if r.packets++; lost {
+	r.packets++
+	if lost {
 		r.lost++
 	} else {
 		r.bytes += size

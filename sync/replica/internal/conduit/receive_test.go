@@ -18,9 +18,9 @@ func TestBadPacketsAreRefused(t *testing.T) {
 	bomb := deflate(make([]byte, MaxMessage))
 	for name, p := range map[string][]byte{
 		"short":               {8, 0},
-		"unreported horizon":  appendHeader(nil, 9, 5),
-		"unsent verdict":      {8 | hasAck, 0, 0, 1, 4, 1, 0, 0x60, 0x1e},
-		"unsent receipt":      packetOf(1, chunk{credit: true, number: 1}),
+		"unknown watermark":   appendHeader(nil, 9, 5),
+		"unsent status":       {8 | hasAck, 0, 0, 1, 4, 1, 0, 0x60, 0x1e},
+		"unsent credit":       packetOf(1, chunk{credit: true, number: 1}),
 		"missing piece":       packetOf(1, chunk{number: 1, size: 9, stored: 9}),
 		"piece past the end":  packetOf(1, chunk{number: 1, size: 2000, stored: 2000, index: 2}),
 		"over the limit":      packetOf(1, chunk{number: 1, size: MaxMessage + 1, stored: 1, piece: []byte{1}}),

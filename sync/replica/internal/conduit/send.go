@@ -36,7 +36,8 @@ func (c *Conduit) Begin(now time.Duration, wantTail bool) (packet []byte, seq ui
 		c.trim()
 	}
 	packet = appendHeader(c.buffer[:0], f.next(), f.watermark)
-	if l.close(now); l.owed || wantTail && l.final > l.watermark && now-l.ackedAt > c.budget.tick/2 {
+	l.close(now)
+	if l.owed || wantTail && l.final > l.watermark && now-l.ackedAt > c.budget.tick/2 {
 		ack := l.write(now, &c.bits)
 		packet[0] |= hasAck
 		packet = append(binary.AppendUvarint(packet, uint64(len(ack))), ack...)
@@ -80,9 +81,9 @@ func (c *Conduit) appendMessages(packet []byte) []byte {
 	for idle := Lane(0); idle < lanes && c.building.chunks < maxChunks && c.budget.chunks > float64(c.building.chunkBytes); {
 		if k, ok := o.peek(o.turn); !ok {
 			idle++
-		} else if packet, ok = c.appendChunk(packet, &k); ok {
+		} else if longer, fits := c.appendChunk(packet, &k); fits {
 			o.advance(o.turn)
-			idle = 0
+			packet, idle = longer, 0
 		} else {
 			break // it opens the next packet, so small chunks cannot starve large ones
 		}
@@ -99,7 +100,8 @@ func (c *Conduit) appendChunk(packet []byte, k *chunk) (_ []byte, fits bool) {
 		return packet, false
 	}
 	d := &c.building
-	if packet[0] |= hasChunks; d.chunks > 0 {
+	packet[0] |= hasChunks
+	if d.chunks > 0 {
 		packet[d.lastChunk] |= hasNext
 	}
 	d.lastChunk = len(packet)

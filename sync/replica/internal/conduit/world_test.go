@@ -108,8 +108,8 @@ func (w *world) receive(e *end) {
 			continue
 		}
 		before := e.far.settledAt[a.Seq]
-		if _, resend := e.kept[a.Seq]; resend || a.Seq <= e.far.settled || a.Seq != binary.BigEndian.Uint32(a.Tail) || a.Watermark < before || a.Watermark >= a.Seq {
-			w.t.Fatalf("tail %d, horizon %d: again %v; the sender had %d and has %d", a.Seq, a.Watermark, resend, before, e.far.settled)
+		if _, again := e.kept[a.Seq]; again || a.Seq <= e.far.settled || a.Seq != binary.BigEndian.Uint32(a.Tail) || a.Watermark < before || a.Watermark >= a.Seq {
+			w.t.Fatalf("tail %d, watermark %d: again %v; the sender had %d and has %d", a.Seq, a.Watermark, again, before, e.far.settled)
 		}
 		e.tailBytes += len(a.Tail)
 		if e.kept[a.Seq] = w.rng.Float64() >= e.refuse; e.kept[a.Seq] {
