@@ -8,7 +8,7 @@ import (
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
-	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
 // The causes of errors, for errors.Is. The errors themselves add the details, and
@@ -17,25 +17,25 @@ var (
 	// ErrBadCode means that the text is not a room code or an invitation.
 	ErrBadCode = code.ErrSyntax
 	// ErrNoRoom means that the node knows no room by that code.
-	ErrNoRoom = match.ErrNoRoom
+	ErrNoRoom = control.ErrNoRoom
 	// ErrRoomFull means that the room has too few free seats, or takes no more spectators or
 	// headless members.
-	ErrRoomFull = match.ErrRoomFull
+	ErrRoomFull = control.ErrRoomFull
 	// ErrMismatch means that the game, its Options.Schema or the protocol has another version there.
-	ErrMismatch = match.ErrMismatch
+	ErrMismatch = control.ErrMismatch
 	// ErrRefused means that the host will not have this peer: its game said so, or the
 	// identity was removed from the room, or is in use.
-	ErrRefused = match.ErrRefused
+	ErrRefused = control.ErrRefused
 	// ErrPassword means that the room's is another, or that it has been tried with too many.
-	ErrPassword = match.ErrPassword
+	ErrPassword = control.ErrPassword
 	// ErrNotAdmitted means that the node does not serve this game, or wants another Options.Credential.
 	ErrNotAdmitted = driver.ErrNotAdmitted
 	// ErrLimit means that the node is at one of its limits, or about to stop. Later it may work.
 	ErrLimit = driver.ErrLimit
 	// ErrNotHost means that only the host may make this call.
-	ErrNotHost = match.ErrNotHost
+	ErrNotHost = control.ErrNotHost
 	// ErrUnreachable means that the node, or the room's host, does not answer.
-	ErrUnreachable = match.ErrUnreachable
+	ErrUnreachable = control.ErrUnreachable
 	// ErrWrongNode means that the node's key is not the one that its address pins.
 	ErrWrongNode = driver.ErrWrongNode
 	// ErrPortInUse means that Options.Listen is taken.

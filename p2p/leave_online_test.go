@@ -17,7 +17,8 @@ func TestEveryWayToCloseDeliversOverSockets(t *testing.T) {
 		"Close from another goroutine": func(room *p2p.Room, frame func() error) (err error) {
 			var closer sync.WaitGroup
 			closer.Go(func() { err = room.Close() })
-			for frame() == nil {
+			for playing := true; playing; {
+				playing = frame() == nil
 			}
 			room.World().Entities()(func(replica.Entity) bool { return true })
 			closer.Wait()
@@ -57,7 +58,8 @@ func TestEveryWayToCloseDeliversOverSockets(t *testing.T) {
 				sent++
 				return guest.World().Send(replica.ToOthers(), replica.Message{})
 			}
-			for sent < 20 && frame() == nil {
+			for sent < 20 {
+				wantError(t, frame(), nil)
 			}
 			err := leave(guest, frame)
 			hosting.Wait()

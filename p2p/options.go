@@ -14,6 +14,7 @@ import (
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/control"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -138,8 +139,8 @@ func (o Options) player() (match.Player, error) {
 	}
 	seats := o.seats()
 	switch {
-	case len(o.Game) > match.MaxGameName || !utf8.ValidString(o.Game):
-		return p, fmt.Errorf("%w game name: use at most %d bytes of UTF-8", ErrInvalid, match.MaxGameName)
+	case len(o.Game) > control.MaxGameName || !utf8.ValidString(o.Game):
+		return p, fmt.Errorf("%w game name: use at most %d bytes of UTF-8", ErrInvalid, control.MaxGameName)
 	case len(o.Password) > 256 || len(o.Credential) > maxCredential || !utf8.ValidString(o.Password) || !utf8.ValidString(o.Credential):
 		return p, fmt.Errorf("%w options: a password has at most 256 bytes of UTF-8, and a credential 4,096", ErrInvalid)
 	case seats < 0 || seats > lockstep.MaxSeats:

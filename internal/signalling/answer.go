@@ -7,7 +7,7 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// Contact is a member that a joiner can try. The room's key has signed both fields.
+// Contact is a member that a joiner can ask to be let in. In an Answer, the room's key has signed both fields.
 type Contact struct {
 	ID       wire.ID
 	Identity wire.Identity

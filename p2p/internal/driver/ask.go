@@ -10,7 +10,7 @@ import (
 
 	"github.com/tandem/tandem/internal/nodeclient"
 	"github.com/tandem/tandem/internal/signalling"
-	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
 // How a node can be of no use, though it answers.
@@ -52,7 +52,7 @@ func (l *Loop) connect(ctx context.Context) error {
 	l.platform.Clock.Wait(ctx, l.platform.Began+SilenceLimit, answered)
 	if !answered() {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%w from the node at %v in %v, by UDP or TCP; check the address, that `rendezvous` runs there, and that no firewall blocks its port",
-			match.ErrUnreachable, l.nodes.present(), SilenceLimit))
+			control.ErrUnreachable, l.nodes.present(), SilenceLimit))
 	}
 	_, err := l.await(ctx, l.client.Connect(l.now()), askTimeout)
 	return err
@@ -65,13 +65,13 @@ func (l *Loop) await(ctx context.Context, call *nodeclient.Call, patience time.D
 	switch {
 	case !call.Done:
 		l.client.Abandon()
-		err = cmp.Or(ctx.Err(), fmt.Errorf("%w from the node at %v in %v, though it was there at first; try again", match.ErrUnreachable, l.nodes.present(), askTimeout))
+		err = cmp.Or(ctx.Err(), fmt.Errorf("%w from the node at %v in %v, though it was there at first; try again", control.ErrUnreachable, l.nodes.present(), askTimeout))
 	case errors.Is(err, signalling.ErrVersion):
-		err = fmt.Errorf("%w: %w", match.ErrMismatch, err)
+		err = fmt.Errorf("%w: %w", control.ErrMismatch, err)
 	case errors.Is(err, signalling.ErrRoomFull):
-		err = fmt.Errorf("%w: %w", match.ErrRoomFull, err)
+		err = fmt.Errorf("%w: %w", control.ErrRoomFull, err)
 	case isAny(err, signalling.ErrWrongGame, signalling.ErrNoTunnels, signalling.ErrNotAdmitted, signalling.ErrExpired):
-		err = fmt.Errorf("%w: %w", ErrNotAdmitted, l.admission.explain(l.nodes.present(), err))
+		err = fmt.Errorf("%w: %w", ErrNotAdmitted, l.credential.explain(l.nodes.present(), err))
 	case isAny(err, signalling.ErrNodeFull, signalling.ErrCrowded, signalling.ErrTooManyRooms, signalling.ErrGuessing, signalling.ErrTooOften,
 		signalling.ErrTooLong, signalling.ErrRelayBudget, signalling.ErrDraining):
 		err = fmt.Errorf("%w: %w", ErrLimit, err)

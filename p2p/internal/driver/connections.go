@@ -6,7 +6,7 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// connections keeps at most one connection in use for each other member. It is the match's match.Streams.
+// connections keeps at most one connection in use for each other member. It is the match's control.Streams.
 type connections struct {
 	dialer  wire.Dialer
 	current map[wire.ID]wire.Conn

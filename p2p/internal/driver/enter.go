@@ -12,6 +12,7 @@ import (
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
 const (
@@ -70,7 +71,7 @@ func enter(ctx context.Context, n Network, c Config, wayIn func(*Loop) error) (E
 		entered.SetCredential = func(credential string) {
 			d.Lock()
 			defer d.Unlock()
-			l.admission.replace(credential)
+			l.credential.replace(credential)
 			l.client.Renew()
 		}
 	}
@@ -83,7 +84,7 @@ func (l *Loop) network() match.Network {
 	return match.Network{Self: l.self, Router: l.Router, Streams: &l.members, Entropy: l.platform.Entropy}
 }
 
-func (l *Loop) run(m *match.Match) { l.Match, l.admission.notify = m, m.Notify }
+func (l *Loop) run(m *match.Match) { l.Match, l.credential.notify = m, m.Notify }
 
 func (l *Loop) join(ctx context.Context, room code.Code) error {
 	contacts, err := l.knock(ctx, room, never)
@@ -91,7 +92,7 @@ func (l *Loop) join(ctx context.Context, room code.Code) error {
 		return err
 	}
 	err = l.seat(ctx, contacts)
-	if !errors.Is(err, match.ErrUnreachable) {
+	if !errors.Is(err, control.ErrUnreachable) {
 		return err
 	}
 	// Those members may have just died, and the code passed to a match that went on
@@ -105,12 +106,8 @@ func (l *Loop) join(ctx context.Context, room code.Code) error {
 
 // seat runs a joiner's match until it is seated, or has given up by its own limits.
 func (l *Loop) seat(ctx context.Context, contacts []signalling.Contact) (err error) {
-	var toTry []match.Door
-	for _, c := range contacts {
-		toTry = append(toTry, match.Door(c))
-	}
 	l.members.reset() // of any earlier try
-	l.run(match.Join(l.now(), l.config.Player, l.network(), toTry))
+	l.run(match.Join(l.now(), l.config.Player, l.network(), contacts))
 	var seated bool
 	l.platform.Clock.Wait(ctx, never, func() bool {
 		seated, err = l.Match.Seated()
@@ -129,11 +126,11 @@ func (l *Loop) knock(ctx context.Context, room code.Code, limit time.Duration) (
 		answer, err := l.await(ctx, l.client.Knock(l.now(), room), min(askTimeout, limit-(l.now()-first)))
 		switch {
 		case errors.Is(err, signalling.ErrNoRoom):
-			return nil, fmt.Errorf("%w: %v at %v; check the code, and that its players are still there and use this node", match.ErrNoRoom, room, l.nodes.present())
+			return nil, fmt.Errorf("%w: %v at %v; check the code, and that its players are still there and use this node", control.ErrNoRoom, room, l.nodes.present())
 		case !errors.Is(err, signalling.ErrNoHost):
 			return answer.Contacts, err
 		case l.now()-first >= vacancyPatience:
-			return nil, fmt.Errorf("%w from %v at %v: %w", match.ErrUnreachable, room, l.nodes.present(), err)
+			return nil, fmt.Errorf("%w from %v at %v: %w", control.ErrUnreachable, room, l.nodes.present(), err)
 		}
 		l.platform.Clock.Wait(ctx, l.now()+knockGap, func() bool { return false })
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tandem/tandem/internal/nodeclient"
 	"github.com/tandem/tandem/internal/signalling"
-	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/admission"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 // listed is a match, as far as the node's entry goes.
 type listed interface {
-	Listing() (match.Listing, bool)
+	Listing() (admission.Listing, bool)
 	ListingRevision() int
 	Listed(now time.Duration, revision int, held bool)
 }

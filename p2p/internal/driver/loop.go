@@ -12,6 +12,7 @@ import (
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
 const never = time.Duration(math.MaxInt64)
@@ -29,10 +30,10 @@ type Loop struct {
 	client   *nodeclient.Client
 	turns    int // from one node to another, as the router last counted them
 
-	members   connections
-	nodes     nodes
-	admission admission
-	listing   listing
+	members    connections
+	nodes      nodes
+	credential credential
+	listing    listing
 
 	leaveAt time.Duration // when Close may give the entry up; never before Close
 	left    bool
@@ -51,16 +52,16 @@ func NewLoop(c Config, p Platform) *Loop {
 	l.members = newConnections(p.Streams)
 	l.nodes = nodes{router: l.Router, clock: p.Clock, resolver: p.Resolver, logger: c.Player.Logger, given: p.Nodes}
 	l.nodes.byNumber[0] = p.First
-	l.admission = admission{credential: c.Credential, expiresAt: never}
+	l.credential = credential{text: c.Credential, expiresAt: never}
 	l.client = nodeclient.New(nodeclient.Config{
 		Dialer: p.Streams, Entropy: p.Entropy, Self: l.self, Identity: wire.IdentityOf(c.Player.Key), Hidden: c.RelayOnly,
 		Game: c.Player.Game, Logger: c.Player.Logger,
 		Pin: func() wire.Identity { return l.nodes.present().Identity },
 		Credential: func(node wire.Identity) string {
-			return l.admission.credentialFor(node, l.Router.Node(p.Clock.Now()).Loopback)
+			return l.credential.shownTo(node, l.Router.Node(p.Clock.Now()).Loopback)
 		},
 		OnAdmission: func(life time.Duration, refusal error) {
-			l.admission.heard(p.Clock.Now(), l.nodes.present(), life, refusal)
+			l.credential.heard(p.Clock.Now(), l.nodes.present(), life, refusal)
 		},
 		OnTicket:   func(t relay.Ticket) { l.Router.SetTicket(p.Clock.Now(), t) },
 		OnSiblings: l.learnNodes, OnMoved: l.moveTo, OnUnfit: l.nodes.tryAnother, OnHeld: l.listing.refresh,
@@ -71,7 +72,7 @@ func NewLoop(c Config, p Platform) *Loop {
 }
 
 func (l *Loop) learnNodes(addresses []signalling.Address) {
-	l.admission.trust(addresses...)
+	l.credential.trust(addresses...)
 	l.nodes.learn(addresses)
 }
 
@@ -82,7 +83,7 @@ func (l *Loop) moveTo(node signalling.Address) {
 			return
 		}
 		if err == nil {
-			l.admission.trust(node)
+			l.credential.trust(node)
 			l.Router.UseNode(now, l.nodes.add(node, addrs))
 		}
 		l.client.Moved(now, err)
@@ -93,7 +94,7 @@ func (l *Loop) moveTo(node signalling.Address) {
 func (l *Loop) Self() wire.ID { return l.self }
 
 // Members is the connections to the others, as the match has them.
-func (l *Loop) Members() match.Streams { return &l.members }
+func (l *Loop) Members() control.Streams { return &l.members }
 
 // Receive takes a datagram, which it may overwrite.
 func (l *Loop) Receive(now time.Duration, from wire.Addr, datagram []byte) {
@@ -108,7 +109,7 @@ func (l *Loop) Receive(now time.Duration, from wire.Addr, datagram []byte) {
 
 // Deadline is when Tick is next due. Any call of the Loop, its Router or its Match may bring it forward.
 func (l *Loop) Deadline() time.Duration {
-	deadline := min(l.Router.Deadline(), l.client.Deadline(), l.admission.expiresAt, l.listing.deadline())
+	deadline := min(l.Router.Deadline(), l.client.Deadline(), l.credential.expiresAt, l.listing.deadline())
 	if l.Match != nil {
 		deadline = min(deadline, l.Match.Deadline())
 	}
@@ -131,7 +132,7 @@ func (l *Loop) Tick(now time.Duration) {
 	} else if node.Rejected {
 		l.client.Renew()
 	}
-	l.admission.tick(now, node.Rationed)
+	l.credential.tick(now, node.Rationed)
 	l.listing.tick(now)
 	l.client.Tick(now)
 	if !l.left && now >= l.leaveAt && l.members.ended() {

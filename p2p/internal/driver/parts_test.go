@@ -8,7 +8,7 @@ import (
 	"github.com/tandem/tandem/internal/nodeclient"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/admission"
 )
 
 type conn struct {
@@ -51,8 +51,8 @@ func TestAMemberHasOneConnectionInUse(t *testing.T) {
 
 func TestOnlyATrustedNodeExtendsTrust(t *testing.T) {
 	node := func(n byte) signalling.Address { return signalling.Address{Identity: wire.Identity{n}} }
-	a := admission{credential: "key"}
-	shown := func(n byte) bool { return a.credentialFor(wire.Identity{n}, false) == "key" }
+	a := credential{text: "key"}
+	shown := func(n byte) bool { return a.shownTo(wire.Identity{n}, false) == "key" }
 	a.trust(node(1))
 	if !shown(1) {
 		t.Error("the pinned node is not shown the credential")
@@ -73,7 +73,7 @@ type entry struct {
 	ended, held bool
 }
 
-func (e *entry) Listing() (match.Listing, bool)           { return match.Listing{}, !e.ended }
+func (e *entry) Listing() (admission.Listing, bool)       { return admission.Listing{}, !e.ended }
 func (e *entry) ListingRevision() int                     { return e.revision }
 func (e *entry) Listed(_ time.Duration, _ int, held bool) { e.held = held }
 

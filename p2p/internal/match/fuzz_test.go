@@ -14,6 +14,7 @@ import (
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/control"
 )
@@ -49,7 +50,7 @@ func pair(v *void, seated bool) (host, joiner *Match) {
 	host, _ = Host(0, player, rules, net)
 	player, net = v.network(2)
 	player.Secret = host.Invitation().Secret
-	joiner = Join(0, player, net, []control.Contact{{ID: 1, Identity: identity(1)}})
+	joiner = Join(0, player, net, []signalling.Contact{{ID: 1, Identity: identity(1)}})
 	host.Connected(0, 2, identity(2))
 	joiner.Connected(0, 1, identity(1))
 	if seated {
@@ -67,7 +68,7 @@ func FuzzMessage(f *testing.F) {
 	}
 	ballot := roster.Ballot{Term: 2, Attempt: 9}
 	for _, msg := range []control.Message{
-		{Redirect: &control.Contact{ID: 5, Identity: identity(5)}}, {Refusal: &control.Refusal{}}, {Links: &control.Links{Guests: 1, Failed: 1, RTT: 1}}, {Want: &control.Want{}},
+		{Redirect: &signalling.Contact{ID: 5, Identity: identity(5)}}, {Refusal: &control.Refusal{}}, {Links: &control.Links{Guests: 1, Failed: 1, RTT: 1}}, {Want: &control.Want{}},
 		{Header: &control.Header{Transfer: 1, Size: 3}}, {Got: &control.Got{}}, {Heartbeat: &control.Heartbeat{Ready: true, Hostless: true}},
 		{Freeze: &control.Freeze{Ballot: ballot}}, {Frozen: &control.Frozen{Ballot: ballot}}, {Bye: true},
 		{Requests: &control.Requests{Hold: new(true), Holds: 1, Add: make([]roster.Profile, 1)}}, {Requests: &control.Requests{Finish: new(5)}}, {Poll: &control.Poll{}}, {Vote: &control.Vote{}}, {Out: &roster.Why{}},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/control"
 )
@@ -80,7 +81,7 @@ func TestEntitiesWaitUntilAMemberHasNamedItsSpace(t *testing.T) {
 		_, guest := pair(&v, true)
 		player, net := v.network(3)
 		player.Secret = guest.Invitation().Secret
-		joiner := Join(0, player, net, []control.Contact{{ID: 2, Identity: identity(2)}})
+		joiner := Join(0, player, net, []signalling.Contact{{ID: 2, Identity: identity(2)}})
 		guest.Connected(0, 3, identity(3))
 		joiner.Connected(0, 2, identity(2))
 		guest.Message(0, 3, v.last())

@@ -10,6 +10,7 @@ import (
 	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/admission"
 	"github.com/tandem/tandem/p2p/internal/match/conduct"
@@ -133,7 +134,7 @@ func Host(now time.Duration, player Player, rules roster.Rules, net Network) (*M
 }
 
 // Join asks these members of a room for seats, the likeliest host first. Seated tells how it went.
-func Join(now time.Duration, player Player, net Network, contacts []control.Contact) *Match {
+func Join(now time.Duration, player Player, net Network, contacts []signalling.Contact) *Match {
 	m := newMatch(now, player, net)
 	m.joiner = admission.NewJoiner(now, net.Self, player.hello(), contacts, &m.out, m.links.KeyShare)
 	m.watch()

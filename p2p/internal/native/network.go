@@ -16,7 +16,7 @@ import (
 	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
-	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
 // Network is the real one.
@@ -87,7 +87,7 @@ func (e *endpoint) findNode(ctx context.Context, c driver.Config) (p driver.Plat
 	defer cancel()
 	p.First, p.FirstAddrs, err = resolveFirst(patience, p.Nodes)
 	if err != nil {
-		return p, listen, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", match.ErrUnreachable, err))
+		return p, listen, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", control.ErrUnreachable, err))
 	}
 	p.STUN = resolveSTUN(patience, stun, e.logger)
 	return p, listen, nil

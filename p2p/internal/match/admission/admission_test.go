@@ -9,6 +9,7 @@ import (
 
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/admission"
 	"github.com/tandem/tandem/p2p/internal/match/conduct"
@@ -85,8 +86,10 @@ func TestAnIdentityThatComesAgainIsADuplicateOrARestart(t *testing.T) {
 
 func TestAJoinerTriesOneContactAfterAnotherAndGivesUp(t *testing.T) {
 	f := parttest.New(t, 1, 1)
-	contact := func(id wire.ID) control.Contact { return control.Contact{ID: id, Identity: parttest.Identity(id)} }
-	j := admission.NewJoiner(0, 9, control.Hello{}, []control.Contact{contact(2), contact(3)}, &f.Out, func(wire.ID) []byte { return nil })
+	contact := func(id wire.ID) signalling.Contact {
+		return signalling.Contact{ID: id, Identity: parttest.Identity(id)}
+	}
+	j := admission.NewJoiner(0, 9, control.Hello{}, []signalling.Contact{contact(2), contact(3)}, &f.Out, func(wire.ID) []byte { return nil })
 	err := errors.Join(j.Tick(0), j.Tick(500*time.Millisecond))
 	j.Connected(500*time.Millisecond, 2)
 	_, redirectErr := j.Receive(550*time.Millisecond, 2, control.Message{Redirect: new(contact(7))})

@@ -9,6 +9,7 @@ import (
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/conduct"
 	"github.com/tandem/tandem/p2p/internal/match/control"
@@ -137,7 +138,7 @@ func (g *Gate) Receive(now time.Duration, from wire.ID, msg control.Message) {
 // Redirect sends a joiner on to the host, or asks it to wait.
 func (g *Gate) Redirect(now time.Duration, joiner wire.ID) {
 	if host := g.Room.Other(g.Room.Host); host != nil && !g.Monitor.DoubtsLeader(now) {
-		g.Out.Post(joiner, control.Message{Redirect: &control.Contact{ID: host.ID, Identity: host.Identity}})
+		g.Out.Post(joiner, control.Message{Redirect: &signalling.Contact{ID: host.ID, Identity: host.Identity}})
 	} else {
 		g.Out.Post(joiner, control.Message{Wait: true})
 	}

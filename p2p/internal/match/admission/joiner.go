@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/rollback"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/control"
 	"github.com/tandem/tandem/p2p/internal/match/links"
@@ -31,7 +32,7 @@ type Joiner struct {
 	out      *control.Sender
 	keyShare func(to wire.ID) []byte
 
-	waiting  []control.Contact
+	waiting  []signalling.Contact
 	tried    []*attempt
 	began    time.Duration
 	nextTry  time.Duration
@@ -39,13 +40,13 @@ type Joiner struct {
 }
 
 type attempt struct {
-	control.Contact
+	signalling.Contact
 	links.Dialer
 	greeted time.Duration
 }
 
 // NewJoiner will try these members, the likeliest host first.
-func NewJoiner(now time.Duration, self wire.ID, hello control.Hello, contacts []control.Contact, out *control.Sender, keyShare func(wire.ID) []byte) *Joiner {
+func NewJoiner(now time.Duration, self wire.ID, hello control.Hello, contacts []signalling.Contact, out *control.Sender, keyShare func(wire.ID) []byte) *Joiner {
 	return &Joiner{self: self, hello: hello, out: out, keyShare: keyShare, waiting: contacts, began: now, nextTry: now}
 }
 
@@ -70,7 +71,7 @@ func (j *Joiner) Tick(now time.Duration) error {
 	return nil
 }
 
-func (j *Joiner) try(c control.Contact) {
+func (j *Joiner) try(c signalling.Contact) {
 	if j.find(c.ID) == nil && len(j.tried) < maxContacts && c.ID != wire.Node && c.ID != j.self && c.Identity != (wire.Identity{}) {
 		j.tried = append(j.tried, &attempt{Contact: c})
 	}

@@ -29,12 +29,6 @@ var (
 // MaxGameName is in bytes.
 const MaxGameName = 128
 
-// Contact is a member that a joiner can ask to be let in.
-type Contact struct {
-	ID       wire.ID
-	Identity wire.Identity
-}
-
 // Hello is a joiner's request to be let in.
 type Hello struct {
 	Protocols wire.Versions

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -19,11 +20,11 @@ func Due(now, sent time.Duration) bool { return now-sent >= Interval*9/10 }
 // Message has one field set, except that Space comes with Keys.
 type Message struct {
 	// These pass between a joiner and a member, on their stream.
-	Hello    *Hello   `json:",omitempty"`
-	Wait     bool     `json:",omitzero"`
-	Redirect *Contact `json:",omitempty"`
-	Refusal  *Refusal `json:",omitempty"`
-	Welcome  *Welcome `json:",omitempty"`
+	Hello    *Hello              `json:",omitempty"`
+	Wait     bool                `json:",omitzero"`
+	Redirect *signalling.Contact `json:",omitempty"`
+	Refusal  *Refusal            `json:",omitempty"`
+	Welcome  *Welcome            `json:",omitempty"`
 
 	// These pass between members, on their stream. Keys is the sender's key share for their link.
 	Space    int       `json:",omitzero"`
