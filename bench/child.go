@@ -49,7 +49,8 @@ func startChild(program string, args ...string) (*child, error) {
 // ask returns an answer that is valid until the next.
 func (c *child) ask(line []byte) (answer []byte, took time.Duration, err error) {
 	start := time.Now()
-	if _, err = c.in.Write(line); err == nil {
+	_, err = c.in.Write(line)
+	if err == nil {
 		answer, err = c.out.ReadSlice('\n')
 	}
 	return answer, time.Since(start), err

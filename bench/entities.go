@@ -100,7 +100,8 @@ type crowdCost struct{ ms, coldMs, allocs, bytes, records, encodings float64 }
 func newCrowd(moving, resting int) (c *crowd, err error) {
 	c = &crowd{random: rand.New(rand.NewPCG(1, 1)), values: make([]walker, moving)}
 	schema := &replica.Schema{}
-	if c.component, err = replica.Register[walker](schema, "walker"); err != nil {
+	c.component, err = replica.Register[walker](schema, "walker")
+	if err != nil {
 		return nil, err
 	}
 	peer := func(n int) replica.Peer { return replica.Peer{Number: n, Space: uint32(n + 1)} }
@@ -112,17 +113,20 @@ func newCrowd(moving, resting int) (c *crowd, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.worlds = append(c.worlds, w); n > 0 {
+		c.worlds = append(c.worlds, w)
+		if n > 0 {
 			w.AddPeer(peer(0))
 			c.worlds[0].AddPeer(peer(n))
 		}
 	}
 	for i := range moving + resting {
 		id, err := c.worlds[0].Spawn(replica.Spawn{})
-		if err = cmp.Or(err, c.component.Set(c.worlds[0], id, walk(i, 0))); err != nil {
+		err = cmp.Or(err, c.component.Set(c.worlds[0], id, walk(i, 0)))
+		if err != nil {
 			return nil, err
 		}
-		if c.ids = append(c.ids, id); i%((moving+resting)/moving) == 0 && len(c.moving) < moving {
+		c.ids = append(c.ids, id)
+		if i%((moving+resting)/moving) == 0 && len(c.moving) < moving {
 			c.moving = append(c.moving, i)
 		}
 	}
@@ -218,7 +222,8 @@ func measureCrowd(moving, resting, ticks int) (crowdCost, error) {
 		return crowdCost{}, cmp.Or(err, fmt.Errorf("after %d ticks, a receiver's values are missing, stale or wrong", c.tick))
 	}
 	heard, sent := c.heard, c.worlds[0].Stats()
-	if c, err = newCrowd(moving, resting); err != nil {
+	c, err = newCrowd(moving, resting)
+	if err != nil {
 		return crowdCost{}, err
 	}
 	c.heard, c.alone = heard, true

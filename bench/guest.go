@@ -38,18 +38,20 @@ func connectGuest(ctx context.Context, node netip.AddrPort, number int) (_ *gues
 	id, address := wire.ID(number+1), netip.AddrFrom4([4]byte{127, 1, byte(number / 25600), byte(number / 100)})
 	g := &guest{born: time.Now()}
 	g.timer = time.AfterFunc(time.Hour, func() { g.route(func(now time.Duration) { g.router.Tick(now) }) })
-	if g.streams, err = stream.NewStreams(key, func(to wire.ID, piece []byte) {
+	g.streams, err = stream.NewStreams(key, func(to wire.ID, piece []byte) {
 		g.route(func(now time.Duration) { g.router.Send(now, to, path.Stream, piece) })
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
-	if g.socket, err = socket.Listen(netip.AddrPortFrom(address, 0), func(from wire.Addr, datagram []byte) {
+	g.socket, err = socket.Listen(netip.AddrPortFrom(address, 0), func(from wire.Addr, datagram []byte) {
 		g.route(func(now time.Duration) {
 			if d, ok := g.router.Receive(now, from, datagram); ok {
 				g.streams.Deliver(d.From, d.Payload)
 			}
 		})
-	}); err != nil {
+	})
+	if err != nil {
 		g.streams.Close()
 		return nil, err
 	}

@@ -82,7 +82,8 @@ func newSwarm(seed uint64, link p2p.Conditions, owner, count int) (s *stage, swa
 	s, err = newStage(seed, link, 4, p2p.Options{Schema: orbitSchema, Replication: replica.Options{Budget: 1 << 20}})
 	for i := 0; i < count && err == nil; i++ {
 		var e replica.Entity
-		if e, err = s.peers[owner].Owners().Spawn(replica.Spawn{}, handoff.Terms{Policy: handoff.Free, Orphan: handoff.Adopt}); err == nil {
+		e, err = s.peers[owner].Owners().Spawn(replica.Spawn{}, handoff.Terms{Policy: handoff.Free, Orphan: handoff.Adopt})
+		if err == nil {
 			swarm, err = append(swarm, e), satellites.Set(s.peers[owner].World(), e, satellite{Phase: uint8(i % orbitTicks)})
 		}
 	}

@@ -64,9 +64,13 @@ func (p *passer) request(now time.Duration, ticks int) error {
 	for e := range w.Entities() {
 		if status, _ := owners.Status(e); status.Writable {
 			p.waited = 0
-		} else if p.waited += ticks; p.waited >= holdTicks {
-			if p.asked = now; owners.Request(e) != nil {
-				return replica.ErrNoEntity
+		} else {
+			p.waited += ticks
+			if p.waited >= holdTicks {
+				p.asked = now
+				if owners.Request(e) != nil {
+					return replica.ErrNoEntity
+				}
 			}
 		}
 		return fly(w, e)
@@ -87,11 +91,13 @@ func (p *passer) snatch(_ time.Duration, ticks int) error {
 			return fly(w, e)
 		}
 	}
-	if p.waited += ticks; p.waited < holdTicks || newest == 0 {
+	p.waited += ticks
+	if p.waited < holdTicks || newest == 0 {
 		return nil
 	}
 	e, err := w.Spawn(replica.Spawn{})
-	if p.taken, s.Turn = p.taken+1, s.Turn+1; err != nil {
+	p.taken, s.Turn = p.taken+1, s.Turn+1
+	if err != nil {
 		return err
 	}
 	return satellites.Set(w, e, s)
@@ -177,7 +183,8 @@ func runOrbit(seed uint64, take func(*passer, time.Duration, int) error, done fu
 	s.Run(5 * time.Second) // for the viewer to learn the jitter of both
 	passers[0].taken, passers[1].taken = 0, 0
 	s.games[0] = func(tick p2p.Tick) error {
-		if run.handoffs = passers[0].taken + passers[1].taken; tick.Ticks > 0 {
+		run.handoffs = passers[0].taken + passers[1].taken
+		if tick.Ticks > 0 {
 			run.watch(s.peers[0].World(), tick.Ticks)
 		}
 		return nil

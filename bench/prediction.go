@@ -45,7 +45,8 @@ func (c *character) step(pad uint32) {
 	c.Speed.X = 0.9*c.Speed.X + float64(int8(pad>>16))/2000
 	c.Speed.Y += float64(int8(pad>>24))/20000 - 0.03
 	c.At.X, c.Pad = math.Remainder(c.At.X+c.Speed.X, 2000), pad
-	if c.At.Y += c.Speed.Y; c.At.Y <= 0 {
+	c.At.Y += c.Speed.Y
+	if c.At.Y <= 0 {
 		c.At.Y, c.Speed.Y = 0, 0
 	}
 }
@@ -66,7 +67,8 @@ func predict(seed uint64, roundTrip time.Duration, inputs pads.Recording, shoves
 	}
 	host, client := s.peers[0].World(), s.peers[1].World()
 	e, err := host.Spawn(replica.Spawn{})
-	if err = errors.Join(err, characters.Set(host, e, character{}), host.SetController(e, 1)); err != nil {
+	err = errors.Join(err, characters.Set(host, e, character{}), host.SetController(e, 1))
+	if err != nil {
 		return t, err
 	}
 	type guess struct {
@@ -109,7 +111,8 @@ func predict(seed uint64, roundTrip time.Duration, inputs pads.Recording, shoves
 			}
 		}
 		if c, _ := characters.Draw(client, e); measuring && tick.Ticks > 0 {
-			if t.ticks += tick.Ticks; !bytes.Equal(given, before) && c.Pad != padWord(given) {
+			t.ticks += tick.Ticks
+			if !bytes.Equal(given, before) && c.Pad != padWord(given) {
 				t.unshown++
 			}
 		}

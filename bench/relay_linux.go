@@ -50,7 +50,8 @@ func (c *relayProcess) takeTurn(rate int, s *relayScore) error {
 // hundredths of a second in stat are too coarse for a light load.
 func (c *relayProcess) spent() (cpu time.Duration, allocations uint64, err error) {
 	if c.allocations != nil {
-		if allocations, err = c.allocations(); err != nil {
+		allocations, err = c.allocations()
+		if err != nil {
 			return 0, 0, err
 		}
 	}

@@ -47,7 +47,8 @@ func startLoadedNode(folder string) (*loadedNode, error) {
 	line, _ := node.out.ReadString('\n')
 	address, _, _ := strings.Cut(strings.TrimPrefix(line, "listening on "), "/")
 	t := &loadedNode{node: node}
-	if t.addr, err = netip.ParseAddrPort(address); err != nil {
+	t.addr, err = netip.ParseAddrPort(address)
+	if err != nil {
 		t.stop()
 		return nil, fmt.Errorf("the node printed %q", line)
 	}
@@ -85,7 +86,8 @@ func (t *loadedNode) grow(ctx context.Context, peers int) error {
 	return inParallel(arrivals, from, peers-from, func(i int) (err error) {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
-		if t.guests[i], err = connectGuest(ctx, t.addr, i); err == nil {
+		t.guests[i], err = connectGuest(ctx, t.addr, i)
+		if err == nil {
 			_, err = t.guests[i].Register(ctx, t.rooms[i/roomSize], signalling.Role{Host: i%roomSize == 0}, nil)
 		}
 		return err

@@ -94,7 +94,8 @@ func floorPerFrame() (float64, error) {
 	nonce, packet := make([]byte, aead.NonceSize()), make([]byte, 18, 64)
 	began := time.Now()
 	for range rounds {
-		if packet, err = aead.Open(packet[:0], nonce, aead.Seal(packet[:0], nonce, packet, nil), nil); err != nil {
+		packet, err = aead.Open(packet[:0], nonce, aead.Seal(packet[:0], nonce, packet, nil), nil)
+		if err != nil {
 			return 0, err
 		}
 		copy(saved[:], state[:])

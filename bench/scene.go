@@ -77,7 +77,8 @@ func generateScene(frames int) scene {
 		plough.at, plough.moving = [3]float64{12 * math.Sin(0.67*t), 12 * math.Sin(0.49*t), 1}, true
 		for i := range bodies {
 			b := &bodies[i]
-			if s[frame][i] = b.pose(); b == plough {
+			s[frame][i] = b.pose()
+			if b == plough {
 				continue
 			}
 			if math.Hypot(b.at[0]-plough.at[0], b.at[1]-plough.at[1]) < reach && random.Float64() < tossChance {

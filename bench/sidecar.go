@@ -38,7 +38,8 @@ func (c *caller) call(method, params string, result any) (time.Duration, error) 
 		Result any
 		Error  *struct{ Message string }
 	}{Result: result}
-	if c.last.answer = append(c.last.answer[:0], line...); err == nil {
+	c.last.answer = append(c.last.answer[:0], line...)
+	if err == nil {
 		err = json.Unmarshal(line, &answer)
 	}
 	if err == nil && answer.Error != nil {
@@ -82,7 +83,8 @@ func quantile(times []time.Duration, q float64) float64 {
 // backToBack returns the medians of an advance, and of cat with as many bytes through the pipes.
 func backToBack(simulated string) (advance, echo float64, err error) {
 	game := &caller{}
-	if game.child, err = startChild(simulated); err != nil {
+	game.child, err = startChild(simulated)
+	if err != nil {
 		return 0, 0, err
 	}
 	defer game.stop()
@@ -96,7 +98,8 @@ func backToBack(simulated string) (advance, echo float64, err error) {
 	for range sidecarRounds {
 		for i := 0; i < sidecarCalls && err == nil; i++ {
 			var t advanceTiming
-			if t, err = game.advance(); t.depth >= rollbackDepth {
+			t, err = game.advance()
+			if t.depth >= rollbackDepth {
 				advances = append(advances, t.took)
 			}
 		}
@@ -122,13 +125,15 @@ func backToBack(simulated string) (advance, echo float64, err error) {
 func paced(peer string) (figures []figure, err error) {
 	var games [2]caller
 	for i := range games {
-		if games[i].child, err = startChild(peer, "serve", "--stdio", "--listen", "127.0.0.1:0", "--emulate-rtt", "130ms", "--log-level", "error"); err != nil {
+		games[i].child, err = startChild(peer, "serve", "--stdio", "--listen", "127.0.0.1:0", "--emulate-rtt", "130ms", "--log-level", "error")
+		if err != nil {
 			return nil, err
 		}
 		defer games[i].stop()
 	}
 	var room struct{ Code string }
-	if _, err = games[0].call("host", sidecarRules, &room); err != nil {
+	_, err = games[0].call("host", sidecarRules, &room)
+	if err != nil {
 		return nil, err
 	}
 	time.Sleep(2 * time.Second)
@@ -147,15 +152,18 @@ func paced(peer string) (figures []figure, err error) {
 		time.Sleep(time.Until(due[i]))
 		start := time.Now()
 		var t advanceTiming
-		if t, err = games[i].advance(); t.depth > 0 {
+		t, err = games[i].advance()
+		if t.depth > 0 {
 			times, depth = append(times, t.took), depth+t.depth
 		}
-		if due[i] = start.Add(t.next); calls > 4*pacedCalls {
+		due[i] = start.Add(t.next)
+		if calls > 4*pacedCalls {
 			err = errors.New("the match does not roll back")
 		}
 	}
 	playing, memoryErr := residentMiB(games[0].Process.Pid)
-	if err = errors.Join(err, memoryErr); err != nil {
+	err = errors.Join(err, memoryErr)
+	if err != nil {
 		return nil, err
 	}
 	return []figure{

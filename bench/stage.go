@@ -46,7 +46,8 @@ func newStage(seed uint64, link p2p.Conditions, peers int, options p2p.Options) 
 func (s *stage) until(limit time.Duration, done func() bool) (time.Duration, error) {
 	start := s.Now()
 	for s.err == nil && !done() {
-		if s.Run(4 * time.Millisecond); s.Now()-start > limit {
+		s.Run(4 * time.Millisecond)
+		if s.Now()-start > limit {
 			return 0, errors.New("the workload did not finish in time")
 		}
 	}

@@ -207,7 +207,8 @@ func walkObject(decoder *json.Decoder, text []byte, prefix string, visit func(it
 		default:
 			it.text = fmt.Sprint(v)
 		}
-		if err = visit(it); err == nil && it.shape == section {
+		err = visit(it)
+		if err == nil && it.shape == section {
 			err = walkObject(decoder, text, it.key+".", visit)
 		}
 		if err != nil {

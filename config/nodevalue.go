@@ -40,7 +40,8 @@ func (n names) set(text string) error {
 		text = text[1:len(text)-1] + ","
 	}
 	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
-		if entry, _ = unquote(strings.TrimSpace(entry)); entry == "" {
+		entry, _ = unquote(strings.TrimSpace(entry))
+		if entry == "" {
 			continue
 		}
 		parsed, err := n.parse(entry, strings.Contains(text, ","))
@@ -74,7 +75,8 @@ func gamePatterns(text string, listed bool) (games []string, err error) {
 	var words []string
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ';' || unicode.IsSpace(r) }) {
 		word, _ = unquote(word)
-		if words = append(words, word); strings.ContainsAny(word, "/*") {
+		words = append(words, word)
+		if strings.ContainsAny(word, "/*") {
 			games, words = append(games, strings.Join(words, " ")), nil
 		}
 	}

@@ -18,7 +18,8 @@ func unquote(text string) (inner string, quoted bool) {
 	if len(text) < head+tail || !strings.ContainsRune(quoteMarks, first) || !strings.ContainsRune(quoteMarks, last) {
 		return text, false
 	}
-	if inner = text[head : len(text)-tail]; strings.ContainsRune(inner, first) {
+	inner = text[head : len(text)-tail]
+	if strings.ContainsRune(inner, first) {
 		return text, false
 	}
 	return strings.TrimSpace(inner), true

@@ -102,7 +102,8 @@ func (s several) set(text string) error {
 		if err := s.check(entry); err != nil {
 			return err
 		}
-		if *s.field = append(*s.field, entry); len(*s.field) > s.most {
+		*s.field = append(*s.field, entry)
+		if len(*s.field) > s.most {
 			return fmt.Errorf("give at most %d", s.most)
 		}
 	}

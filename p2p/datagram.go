@@ -104,7 +104,8 @@ func (b *inbox) take() (datagram, <-chan struct{}, error) {
 	}
 	d := b.unread[0]
 	b.unread[0], b.unread = datagram{}, b.unread[1:]
-	if b.counts[d.peer]--; b.counts[d.peer] == 0 {
+	b.counts[d.peer]--
+	if b.counts[d.peer] == 0 {
 		delete(b.counts, d.peer)
 	}
 	return d, nil, nil

@@ -102,7 +102,8 @@ func Local(options Options, rules Rules) (*Room, error) {
 	if err != nil {
 		return nil, err
 	}
-	if room.local = true; options.SelfTest {
+	room.local = true
+	if options.SelfTest {
 		room.selfTest = &lockstep.SelfTest{}
 	}
 	return room, nil

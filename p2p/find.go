@@ -53,7 +53,8 @@ func Rooms(ctx context.Context, options Options, q Query) (Page, error) {
 		return Page{}, fmt.Errorf("%w limit %d: choose from 1 to %d", ErrInvalid, q.Limit, signalling.MaxPage)
 	}
 	if q.After != "" {
-		if query.After, err = code.Parse(q.After); err != nil {
+		query.After, err = code.Parse(q.After)
+		if err != nil {
 			return Page{}, fmt.Errorf("%w page %.40q: give the Next of the page before", ErrInvalid, q.After)
 		}
 	}

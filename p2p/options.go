@@ -157,7 +157,8 @@ func (o Options) player() (match.Player, error) {
 	p.Players = make([]roster.Profile, seats)
 	for i, player := range o.Players {
 		var err error
-		if p.Players[i], err = player.profile(); err != nil {
+		p.Players[i], err = player.profile()
+		if err != nil {
 			return p, err
 		}
 	}

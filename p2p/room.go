@@ -259,7 +259,8 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 	r.keep = tick.MostStates
 	r.events = append(r.events[:0], tick.Events...) // the match may play on without the game, and reuse its own
 	public := publicTick(&tick, r.events)
-	if public.Ticks = r.entities.follow(&public); steers && public.Ticks > 0 {
+	public.Ticks = r.entities.follow(&public)
+	if steers && public.Ticks > 0 {
 		public.InputFrame = public.Frame - 1
 	}
 	if world := r.entities.world; world != nil {
@@ -273,13 +274,16 @@ func (r *Room) advance(tick *game.Tick, inputs [][]byte) (err error) {
 	r.driver.Lock()
 	defer r.driver.Unlock()
 	now := r.driver.Now()
-	if *tick, err = r.match.Advance(now, inputs); err != nil {
+	*tick, err = r.match.Advance(now, inputs)
+	if err != nil {
 		return err
 	}
 	r.entities.collect(now)
-	if r.due = now + tick.Next; tick.Ended && r.ended == nil {
+	r.due = now + tick.Next
+	if tick.Ended && r.ended == nil {
 		why := r.match.Ended()
-		if r.ended = fmt.Errorf("%w: %q", ErrEnded, why.Reason); why.Text != "" {
+		r.ended = fmt.Errorf("%w: %q", ErrEnded, why.Reason)
+		if why.Text != "" {
 			r.ended = fmt.Errorf("%w: %q", r.ended, why.Text)
 		}
 	}

@@ -163,7 +163,8 @@ func publicRules(r roster.Rules) Rules {
 		NoRollback: r.NoRollback, MinInputDelay: r.MinDelay, MaxInputDelay: r.MaxDelay,
 		EntityMemory: cmp.Or(r.EntityMemory, replica.DefaultMemory),
 	}
-	if public.Public, public.Title = r.Public, r.Title; r.Tags != "" {
+	public.Public, public.Title = r.Public, r.Title
+	if r.Tags != "" {
 		public.Tags = strings.Fields(r.Tags)
 	}
 	if r.Ready {

@@ -103,7 +103,8 @@ func runDemo(ctx context.Context, settings config.Peer, logger *slog.Logger, asJ
 	}
 	if d.Inputs != "" {
 		var err error
-		if match.Inputs, err = pads.Read(d.Inputs); err != nil {
+		match.Inputs, err = pads.Read(d.Inputs)
+		if err != nil {
 			return cli.Usage(err)
 		}
 	}

@@ -58,7 +58,8 @@ func runDoctor(ctx context.Context, settings config.Peer, asJSON bool, stdout io
 	node := nodes[0]
 	servers := make([]signalling.Address, len(settings.STUN))
 	for i, text := range settings.STUN {
-		if servers[i], err = signalling.ParseSTUN(text); err != nil {
+		servers[i], err = signalling.ParseSTUN(text)
+		if err != nil {
 			return err
 		}
 	}

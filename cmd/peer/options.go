@@ -34,7 +34,8 @@ func withOptions(cmd *cobra.Command, run func(p2p.Options) error) error {
 		Emulate: p2p.Conditions{Delay: settings.Emulate.RTT, Jitter: settings.Emulate.Jitter, Loss: settings.Emulate.Loss},
 	}
 	if settings.Identity != "" {
-		if options.Identity, err = p2p.LoadIdentity(settings.Identity); err != nil {
+		options.Identity, err = p2p.LoadIdentity(settings.Identity)
+		if err != nil {
 			return fmt.Errorf("%w (--identity chooses the file)", err)
 		}
 	}

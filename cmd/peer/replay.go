@@ -56,7 +56,8 @@ func runReplay(ctx context.Context, file string, asJSON bool, stdout io.Writer) 
 	defer reader.Close()
 	found := replayFindings{Summary: reader.Summary}
 	if found.Game == arena.Name && slices.ContainsFunc(found.Matches, func(m replay.Match) bool { return m.Checksums > 0 }) {
-		if err = demo.Verify(ctx, file); errors.Is(err, demo.ErrMismatch) {
+		err = demo.Verify(ctx, file)
+		if errors.Is(err, demo.ErrMismatch) {
 			found.Error = err.Error()
 		} else if err != nil {
 			return err

@@ -54,7 +54,8 @@ func clusterConfig(ctx context.Context, settings config.Node, serving netip.Addr
 		return c, fmt.Errorf("%w: the other nodes must send players to this one, which listens on every address; say where players reach it with --public-address HOST:PORT",
 			config.ErrInvalid)
 	}
-	if c.Self, err = signalling.ParseAddress(cmp.Or(settings.PublicAddress, serving.String())); err != nil {
+	c.Self, err = signalling.ParseAddress(cmp.Or(settings.PublicAddress, serving.String()))
+	if err != nil {
 		return c, err
 	}
 	own, err := ownAddress(ctx, "--cluster-listen", settings.ClusterListen)
@@ -69,10 +70,12 @@ func clusterConfig(ctx context.Context, settings config.Node, serving netip.Addr
 	for _, seed := range settings.ClusterJoin {
 		c.Join = append(c.Join, withPort(seed, c.Listen.Port()))
 	}
-	if c.Advertise = c.Listen; settings.ClusterAdvertise == "" && !c.Listen.Addr().IsUnspecified() {
+	c.Advertise = c.Listen
+	if settings.ClusterAdvertise == "" && !c.Listen.Addr().IsUnspecified() {
 		return c, nil
 	}
-	if own, err = ownAddress(ctx, "--cluster-advertise", withPort(cmp.Or(settings.ClusterAdvertise, c.Self.Host), c.Listen.Port())); err != nil {
+	own, err = ownAddress(ctx, "--cluster-advertise", withPort(cmp.Or(settings.ClusterAdvertise, c.Self.Host), c.Listen.Port()))
+	if err != nil {
 		return c, err
 	}
 	c.Advertise, err = netip.ParseAddrPort(own)

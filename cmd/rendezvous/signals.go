@@ -24,7 +24,8 @@ func (t termination) stop() { signal.Stop(t) }
 func (t termination) grace(timeout time.Duration) (context.Context, context.CancelFunc) {
 	again, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// Stop waits for a signal that is still being handed out.
-	if t.stop(); len(t) == 0 {
+	t.stop()
+	if len(t) == 0 {
 		timeout = 0
 	}
 	ctx, cancel := context.WithTimeout(again, timeout)

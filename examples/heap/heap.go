@@ -77,13 +77,15 @@ func (h *heap) update(room *p2p.Room, tick p2p.Tick) error {
 
 func (h *heap) begin(room *p2p.Room) (err error) {
 	h.world, h.owners = room.World(), room.Owners()
-	if h.avatar, err = h.world.Spawn(replica.Spawn{}); err != nil {
+	h.avatar, err = h.world.Spawn(replica.Spawn{})
+	if err != nil {
 		return err
 	}
 	err = h.bodies.Set(h.world, h.avatar, body{At: polar(5, float64(room.Peer())*math.Pi/2), Player: true})
 	for i := 0; i < balls && err == nil && room.Peer() == 0; i++ {
 		var e replica.Entity
-		if e, err = h.owners.Spawn(replica.Spawn{}, ballTerms); err == nil {
+		e, err = h.owners.Spawn(replica.Spawn{}, ballTerms)
+		if err == nil {
 			err = h.bodies.Set(h.world, e, body{At: replica.Vec2{X: 1.05 * float64(i%5-2), Y: 1.05 * float64(i/5-2)}})
 		}
 	}
@@ -94,11 +96,13 @@ func (h *heap) begin(room *p2p.Room) (err error) {
 func (h *heap) play(peer, ticks int) error {
 	me, _ := h.bodies.Get(h.world, h.avatar)
 	angle := float64(peer)*math.Pi/2 + float64(h.ticks/50)*2.4
-	if me.Speed = scale(unit(minus(polar(4, angle), me.At)), pace); h.resting {
+	me.Speed = scale(unit(minus(polar(4, angle), me.At)), pace)
+	if h.resting {
 		me.Speed = replica.Vec2{}
 	}
 	err := h.bodies.Set(h.world, h.avatar, me)
-	if h.holding += ticks; h.held != 0 {
+	h.holding += ticks
+	if h.held != 0 {
 		ball := body{At: minus(me.At, scale(unit(me.Speed), -1.1))}
 		e := h.held
 		if h.holding >= holdTicks {
@@ -111,7 +115,8 @@ func (h *heap) play(peer, ticks int) error {
 	for e, b := range h.bodies.All(h.world) {
 		if status, _ := h.owners.Status(e); !b.Player && !status.Locked && !h.resting && h.holding > 3*holdTicks && length(minus(b.At, me.At)) < 2 {
 			err = errors.Join(err, h.owners.Request(e))
-			if status, _ = h.owners.Status(e); status.Writable {
+			status, _ = h.owners.Status(e)
+			if status.Writable {
 				h.held, h.holding = e, 0
 				return errors.Join(err, h.owners.Lock(e, true))
 			}
@@ -125,7 +130,8 @@ func (h *heap) step(e replica.Entity, b body) body {
 	for other, o := range h.bodies.All(h.world) {
 		apart := minus(b.At, o.At)
 		if overlap := 1 - length(apart); other != e && overlap > 0.01 {
-			if h.owners.Touch(e, other); !b.Player {
+			h.owners.Touch(e, other)
+			if !b.Player {
 				b.Speed = minus(b.Speed, scale(unit(apart), -overlap/4))
 			}
 		}

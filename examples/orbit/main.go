@@ -73,7 +73,8 @@ func (o *orbit) update(room *p2p.Room, tick p2p.Tick) error {
 
 func (o *orbit) fly(world *replica.World, radius float64) (err error) {
 	if o.own == 0 {
-		if o.own, err = world.Spawn(replica.Spawn{}); err != nil {
+		o.own, err = world.Spawn(replica.Spawn{})
+		if err != nil {
 			return err
 		}
 	}

@@ -112,7 +112,8 @@ func (s *shooter) travel(step *replica.Step, e replica.Entity) error {
 	if !ok {
 		return nil
 	}
-	if b.At.X, b.At.Y = b.At.X+b.Speed.X, b.At.Y+b.Speed.Y; max(math.Abs(b.At.X), math.Abs(b.At.Y)) > wall {
+	b.At.X, b.At.Y = b.At.X+b.Speed.X, b.At.Y+b.Speed.Y
+	if max(math.Abs(b.At.X), math.Abs(b.At.Y)) > wall {
 		return step.Despawn(e)
 	}
 	for target := range s.ships.All(s.world) {
@@ -129,7 +130,8 @@ func (s *shooter) score(step *replica.Step, e replica.Entity) error {
 		s.seen++ // the place for a spark
 	}
 	sh, ok := s.ships.Get(s.world, e)
-	if sh.Hits++; !ok || step.Predicted { // the score waits for the host
+	sh.Hits++
+	if !ok || step.Predicted { // the score waits for the host
 		return nil
 	}
 	return s.ships.Set(s.world, e, sh)

@@ -96,7 +96,8 @@ func narrow(r rune) rune {
 }
 
 func canonical(r rune) rune {
-	switch r = unicode.ToUpper(narrow(r)); r {
+	r = unicode.ToUpper(narrow(r))
+	switch r {
 	case 'O':
 		return '0'
 	case 'I', 'L', 'İ': // the last is what a Turkish keyboard makes of a capital i

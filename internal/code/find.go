@@ -73,7 +73,8 @@ func tidy(text string) string {
 	})
 	text = emDash.ReplaceAllString(text, " $1")
 	text = strings.Map(func(r rune) rune {
-		switch r = narrow(r); {
+		r = narrow(r)
+		switch {
 		case unicode.Is(unicode.Cf, r):
 			return -1
 		case unicode.IsSpace(r) && r != '\n':

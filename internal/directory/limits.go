@@ -108,7 +108,8 @@ func (a allowances[K]) forget(now time.Duration) {
 type tally map[netip.Prefix]int
 
 func (t tally) add(source netip.Prefix, n int) {
-	if t[source] += n; t[source] == 0 {
+	t[source] += n
+	if t[source] == 0 {
 		delete(t, source)
 	}
 }

@@ -18,10 +18,12 @@ const (
 // advertise keeps what a member says of its room. Only the host's advert is shown.
 func (d *registry) advertise(c *Client, advert *signalling.Advert) {
 	r := c.room
-	if c.advert = advert; advert == nil || r.listed != nil {
+	c.advert = advert
+	if advert == nil || r.listed != nil {
 		return
 	}
-	if r.listed = new(c.game); d.public[c.game] == nil {
+	r.listed = new(c.game)
+	if d.public[c.game] == nil {
 		d.public[c.game] = map[code.Code]*room{}
 	}
 	d.public[c.game][r.code] = r
@@ -31,7 +33,8 @@ func (d *registry) unadvertise(r *room) {
 	if r.listed == nil {
 		return
 	}
-	if delete(d.public[*r.listed], r.code); len(d.public[*r.listed]) == 0 {
+	delete(d.public[*r.listed], r.code)
+	if len(d.public[*r.listed]) == 0 {
 		delete(d.public, *r.listed)
 	}
 }
@@ -72,7 +75,8 @@ func cut(p signalling.Page, limit int) signalling.Page {
 	size := 0
 	for i, room := range p.Rooms {
 		text, _ := json.Marshal(room) // it has no field that could fail
-		if size += len(text); i >= limit || size > maxPageBytes {
+		size += len(text)
+		if i >= limit || size > maxPageBytes {
 			return signalling.Page{Rooms: p.Rooms[:i], More: true}
 		}
 	}
@@ -83,7 +87,8 @@ func cut(p signalling.Page, limit int) signalling.Page {
 func merge(pages []signalling.Page) (all signalling.Page) {
 	end := ^code.Code(0)
 	for _, p := range pages {
-		if all.Rooms = append(all.Rooms, p.Rooms...); p.More && len(p.Rooms) > 0 {
+		all.Rooms = append(all.Rooms, p.Rooms...)
+		if p.More && len(p.Rooms) > 0 {
 			all.More, end = true, min(end, p.Rooms[len(p.Rooms)-1].Code)
 		}
 	}

@@ -108,13 +108,15 @@ func (p *party) disband() {
 // leave takes c out of its queue. Its group goes back to waiting, unless it has its room.
 func (q queues) leave(c *Client) {
 	s := c.seeker
-	if c.seeker = nil; s == nil {
+	c.seeker = nil
+	if s == nil {
 		return
 	}
 	if s.group != nil && s.group.code == 0 {
 		s.group.disband()
 	}
-	if q[s.queue] = slices.DeleteFunc(q[s.queue], func(x *seeker) bool { return x == s }); len(q[s.queue]) == 0 {
+	q[s.queue] = slices.DeleteFunc(q[s.queue], func(x *seeker) bool { return x == s })
+	if len(q[s.queue]) == 0 {
 		delete(q, s.queue)
 	}
 }

@@ -215,7 +215,8 @@ func (d *registry) open(now time.Duration, r *room) {
 	}
 	d.rooms[r.code] = r
 	d.founders.add(r.founder, +1)
-	if r.space.rooms++; r.space.rooms > 1 {
+	r.space.rooms++
+	if r.space.rooms > 1 {
 		d.sharing[r] = now
 	}
 }

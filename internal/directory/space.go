@@ -44,7 +44,8 @@ func (d *registry) separate(now time.Duration) {
 		if now-d.sharing[r] < shareFor {
 			continue
 		}
-		if delete(d.sharing, r); r.space.rooms > 1 {
+		delete(d.sharing, r)
+		if r.space.rooms > 1 {
 			d.dissolve(now, r)
 		}
 	}

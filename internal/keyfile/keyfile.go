@@ -23,7 +23,8 @@ const maxKeyFile = 64 << 10
 func Load(file string) (ed25519.PrivateKey, error) {
 	key, err := readKey(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = createKey(file); err == nil {
+		err = createKey(file)
+		if err == nil {
 			key, err = readKey(file)
 		}
 	}

@@ -96,7 +96,8 @@ func (l *link) tickPool(now, begin time.Duration) time.Duration {
 	case now < f.next:
 	case f.opened < poolSize:
 		for i := f.opened; i < f.opened+poolBurst; i++ {
-			if f.sockets[i] = l.r.sockets.take(); f.sockets[i] > 0 {
+			f.sockets[i] = l.r.sockets.take()
+			if f.sockets[i] > 0 {
 				l.open(now, wire.Addr{AddrPort: l.observed(), Socket: f.sockets[i]}, f.ttl)
 			}
 		}

@@ -118,7 +118,8 @@ func (l *link) name(now time.Duration, theirs facts, list []byte) {
 			addr := wire.Addr{AddrPort: wire.AddrPortFrom([wire.AddrPortSize]byte(b))}
 			i := p.find(addr)
 			if i < 0 && placing && l.r.punchable(addr.AddrPort) {
-				if i = p.vacancy(now); i >= 0 {
+				i = p.vacancy(now)
+				if i >= 0 {
 					l.place(now, i, addr).aim(fewPunches)
 					changed = true
 				}
@@ -173,7 +174,8 @@ func (l *link) meet(now time.Duration, addr wire.Addr) {
 		l.place(now, i, addr)
 	}
 	c := &p.candidates[i]
-	if c.used = now; now >= c.rest {
+	c.used = now
+	if now >= c.rest {
 		c.rest = now + meetAgain
 		c.aim(fewPunches)
 		l.r.wake(now)

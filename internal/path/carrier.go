@@ -72,7 +72,8 @@ func (n *nodeLink) responded() {
 // awaitAnswer counts a request, and tries the worse carriers if ours is lost.
 func (r *Router) awaitAnswer(now time.Duration) {
 	n := &r.node
-	if n.unanswered++; n.unanswered == 1 {
+	n.unanswered++
+	if n.unanswered == 1 {
 		n.since = now
 	}
 	if n.lost(now) {

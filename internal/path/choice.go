@@ -127,7 +127,8 @@ func (l *link) chooseRoute(now time.Duration) {
 		l.votes = 0
 		return
 	}
-	if l.votes++; l.votes == 1 {
+	l.votes++
+	if l.votes == 1 {
 		l.firstVote = now
 	}
 	settle := settleTime

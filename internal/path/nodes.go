@@ -72,7 +72,8 @@ func (r *Router) greetOthers(now time.Duration) {
 			continue
 		}
 		// UDP has its chance first, unless it has failed us already.
-		if r.greetNode(now, i, false); n.addr.TCP || n.lost(now) && n.unanswered > laterAsks+udpAsks {
+		r.greetNode(now, i, false)
+		if n.addr.TCP || n.lost(now) && n.unanswered > laterAsks+udpAsks {
 			r.greetNode(now, i, true)
 		}
 	}
@@ -100,7 +101,8 @@ func (r *Router) otherAnswered(now time.Duration, from wire.Addr) {
 	n := &r.node
 	number := n.numberOf(from)
 	k := &n.known[number]
-	if k.heard(now); n.lost(now) && k.answered == 0 {
+	k.heard(now)
+	if n.lost(now) && k.answered == 0 {
 		k.answered = now
 	}
 	if !n.stats.Answered || n.lost(now) && now-k.answered >= turnAfter+n.rtt.Mean() {

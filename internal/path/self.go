@@ -70,7 +70,8 @@ func (r *Router) nat() natKind {
 
 // SetLocal replaces Config.Local.
 func (r *Router) SetLocal(now time.Duration, local []netip.AddrPort) {
-	if local = local[:min(len(local), maxLocal)]; slices.Equal(local, r.local) {
+	local = local[:min(len(local), maxLocal)]
+	if slices.Equal(local, r.local) {
 		return
 	}
 	r.local = slices.Clone(local)
@@ -82,7 +83,8 @@ func (r *Router) SetLocal(now time.Duration, local []netip.AddrPort) {
 // SetMapped gives the address that our router forwards to the main socket, or
 // zero for none.
 func (r *Router) SetMapped(now time.Duration, mapped netip.AddrPort) {
-	if mapped = unmap(mapped); mapped != r.mapped {
+	mapped = unmap(mapped)
+	if mapped != r.mapped {
 		r.mapped = mapped
 		r.announce(now)
 	}
@@ -96,7 +98,8 @@ func (r *Router) seenAt(now time.Duration, public netip.AddrPort) {
 	if n.addr.TCP || public == old {
 		return
 	}
-	if n.public = public; old.IsValid() {
+	n.public = public
+	if old.IsValid() {
 		r.moved(now)
 	}
 	r.announce(now)

@@ -16,7 +16,8 @@ type window struct {
 // add notes n. It reports whether n is new and recent enough to be sure of
 // that, and whether it is the highest so far.
 func (rt *window) add(n uint64) (fresh, newest bool) {
-	if newest = n >= rt.next; newest {
+	newest = n >= rt.next
+	if newest {
 		first := (rt.next + 63) / 64
 		for i := first; i <= n/64 && i < first+windowWords; i++ {
 			rt.seen[i%windowWords] = 0

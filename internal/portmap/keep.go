@@ -73,7 +73,8 @@ type keeper struct {
 // renew returns the time until it is due again.
 func (k *keeper) renew(ctx context.Context) (_ time.Duration, err error) {
 	if k.router == nil {
-		if k.router, err = k.find(ctx); err != nil {
+		k.router, err = k.find(ctx)
+		if err != nil {
 			return retryAfter, err
 		}
 	}

@@ -125,7 +125,8 @@ func (g *Game) Step(s lockstep.Step) {
 		g.fail("step %d, replay %v, came in state %d after reaching %d", s.Frame, s.Replay, g.frame, g.reached)
 		return
 	}
-	if g.step(s); s.Frame == g.flawAt {
+	g.step(s)
+	if s.Frame == g.flawAt {
 		g.flaw += g.flawBy
 	}
 	g.reached = max(g.reached, g.frame)
@@ -175,7 +176,8 @@ func (st *state) step(s lockstep.Step) {
 		for _, b := range append([]byte(c.Name), c.Data...) {
 			add(int(b))
 		}
-		if st.present &^= 1 << c.Seat; c.Kind == lockstep.SeatJoined || c.Kind == lockstep.SeatReturned {
+		st.present &^= 1 << c.Seat
+		if c.Kind == lockstep.SeatJoined || c.Kind == lockstep.SeatReturned {
 			st.present |= 1 << c.Seat
 		}
 	}
@@ -219,7 +221,8 @@ func (g *Game) Check(frame, confirmed, window int) error {
 }
 
 func (g *Game) confirm(step result) {
-	if g.offline.step(step.Step); g.offline.hash != step.hash {
+	g.offline.step(step.Step)
+	if g.offline.hash != step.hash {
 		g.fail("confirmed frame %d differs from an offline run of the confirmed inputs", step.Frame)
 	}
 	var epoch uint64

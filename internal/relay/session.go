@@ -107,7 +107,8 @@ func (r *Relay) Revoke(session uint32) {
 	r.unbind(s)
 	delete(r.sessions, session)
 	delete(r.byName, name{s.Room, s.ID})
-	if r.crowds[s.Room]--; r.crowds[s.Room] == 0 {
+	r.crowds[s.Room]--
+	if r.crowds[s.Room] == 0 {
 		delete(r.crowds, s.Room)
 	}
 }

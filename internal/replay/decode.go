@@ -66,7 +66,8 @@ func (d *decoder) open() error {
 	if err != nil {
 		return err
 	}
-	if d.version = int(binary.BigEndian.Uint16(version)); d.version > Version {
+	d.version = int(binary.BigEndian.Uint16(version))
+	if d.version > Version {
 		return fmt.Errorf("its format is version %d, and this program reads up to version %d; use a newer one", d.version, Version)
 	}
 	kind, body, err := d.record()
@@ -103,7 +104,8 @@ func (d *decoder) take(n int) ([]byte, error) {
 // checked takes n bytes and the check after them.
 func (d *decoder) checked(n int) (b []byte, intact bool, err error) {
 	before := d.crc
-	if b, err = d.take(n + checkSize); err != nil {
+	b, err = d.take(n + checkSize)
+	if err != nil {
 		return nil, false, err
 	}
 	d.crc = crc32.Update(before, castagnoli, b[:n])
@@ -125,7 +127,8 @@ func (d *decoder) record() (kind byte, body []byte, err error) {
 	if length > maxBody {
 		return 0, nil, d.damaged("is too long")
 	}
-	if body, intact, err = d.checked(int(length)); err == nil && !intact {
+	body, intact, err = d.checked(int(length))
+	if err == nil && !intact {
 		err = d.damaged("fails its checksum")
 	}
 	return head[0], body, err
@@ -152,7 +155,8 @@ func (d *decoder) next() (Entry, error) {
 	case kind == kindStart:
 		return d.begin(body)
 	case kind == kindSteps && d.running:
-		if d.steps = (fields{rest: body}); d.steps.number(maxFrame) == d.frame {
+		d.steps = (fields{rest: body})
+		if d.steps.number(maxFrame) == d.frame {
 			return d.step()
 		}
 	case kind == kindFinish && d.running:
@@ -171,7 +175,8 @@ func (d *decoder) next() (Entry, error) {
 
 func (d *decoder) step() (Entry, error) {
 	e := Entry{Step: lockstep.Step{Frame: d.frame, Seed: d.start.Seed, Settings: d.start.Settings}}
-	if d.steps.step(&e, d.header.Rules.Players); d.steps.failed || d.frame == maxFrame {
+	d.steps.step(&e, d.header.Rules.Players)
+	if d.steps.failed || d.frame == maxFrame {
 		return Entry{}, d.damaged("has a step that cannot be read")
 	}
 	d.frame++

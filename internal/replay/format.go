@@ -171,7 +171,8 @@ type fields struct {
 
 func (f *fields) number(most int) int {
 	n, size := binary.Uvarint(f.rest)
-	if f.failed = f.failed || size <= 0 || n > uint64(most); f.failed {
+	f.failed = f.failed || size <= 0 || n > uint64(most)
+	if f.failed {
 		return 0
 	}
 	f.rest = f.rest[size:]
@@ -179,7 +180,8 @@ func (f *fields) number(most int) int {
 }
 
 func (f *fields) bytes(n int) (b []byte) {
-	if f.failed = f.failed || n > len(f.rest); f.failed {
+	f.failed = f.failed || n > len(f.rest)
+	if f.failed {
 		return make([]byte, n)
 	}
 	b, f.rest = f.rest[:n:n], f.rest[n:]
@@ -201,7 +203,8 @@ func (f *fields) step(e *Entry, seats int) {
 		}
 		e.Step.Changes = append(e.Step.Changes, c)
 	}
-	if e.Checked = f.number(1) == 1; e.Checked {
+	e.Checked = f.number(1) == 1
+	if e.Checked {
 		e.Sum = binary.BigEndian.Uint64(f.bytes(8))
 	}
 }

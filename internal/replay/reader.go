@@ -171,7 +171,8 @@ func (r *Reader) summarize() error {
 }
 
 func (m *Match) count(e Entry) {
-	if m.Last, m.Steps = e.Step.Frame+1, m.Steps+1; e.Checked {
+	m.Last, m.Steps = e.Step.Frame+1, m.Steps+1
+	if e.Checked {
 		m.Checksums++
 	}
 	for _, c := range e.Step.Changes {
@@ -208,7 +209,8 @@ func (r *Reader) next() (Entry, error) {
 			return Entry{}, err
 		}
 		if e.Start != nil {
-			if r.at++; r.at == len(r.spans) {
+			r.at++
+			if r.at == len(r.spans) {
 				return Entry{}, r.decoder.damaged("was not there before")
 			}
 		}

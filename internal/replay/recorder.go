@@ -89,7 +89,8 @@ func (r *Recorder) Commit(end int) {
 }
 
 func (r *Recorder) commitStart() {
-	switch r.starts++; {
+	r.starts++
+	switch {
 	case len(r.start.State) > maxState:
 		_ = r.spool.fail(fmt.Errorf("the game's state has %d bytes, and a replay holds at most %d MiB", len(r.start.State), maxState>>20))
 	case r.starts > maxStarts:

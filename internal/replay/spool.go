@@ -85,7 +85,8 @@ func (s *spool) addStep(frame int, step *pendingStep) {
 	}
 	b.bodies = appendSum(append(b.bodies, step.data...), step.sum, step.saved)
 	last := &b.records[len(b.records)-1]
-	if last.end, last.steps = len(b.bodies), last.steps+1; last.end >= flushAt {
+	last.end, last.steps = len(b.bodies), last.steps+1
+	if last.end >= flushAt {
 		s.flushSoon()
 	}
 }
@@ -133,7 +134,8 @@ func (s *spool) run(disk Output) {
 		taken, s.filling = s.filling, batch{bodies: taken.bodies[:0], records: taken.records[:0]}
 		s.mu.Unlock()
 		if len(taken.records) > 0 {
-			if err = out.batch(taken); err == nil {
+			err = out.batch(taken)
+			if err == nil {
 				err = disk.Sync()
 			}
 			clear(taken.records)

@@ -120,7 +120,8 @@ func decode(file io.Reader) (*Report, error) {
 	in := io.TeeReader(file, sum)
 	opening := make([]byte, len(magic)+2)
 	n, err := io.ReadFull(in, opening)
-	if n = min(n, len(magic)); string(opening[:n]) != magic[:n] {
+	n = min(n, len(magic))
+	if string(opening[:n]) != magic[:n] {
 		return nil, errors.New("it is not a Tandem desync report")
 	} else if err != nil {
 		return nil, err

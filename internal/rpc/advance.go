@@ -153,7 +153,8 @@ func (p advanceParams) sums(owed []int) ([]uint64, error) {
 	sums := make([]uint64, len(owed))
 	for i, c := range p.Checksums {
 		var err error
-		if sums[i], err = strconv.ParseUint(c.Checksum, 16, 64); err != nil {
+		sums[i], err = strconv.ParseUint(c.Checksum, 16, 64)
+		if err != nil {
 			return nil, refuse(invalidParams, `"checksums"[%d] has the "checksum" %.40q; give 1 to 16 hex digits`, i, c.Checksum)
 		}
 	}
@@ -167,7 +168,8 @@ func (p advanceParams) states(owed []int, large cutStates) ([][]byte, error) {
 	states := make([][]byte, len(owed))
 	for i, s := range p.States {
 		var err error
-		if states[i], err = large.decode(s.State); err != nil {
+		states[i], err = large.decode(s.State)
+		if err != nil {
 			return nil, refuse(invalidParams, `"states"[%d] has a bad "state": %v; use base64 in the standard alphabet, with padding`, i, err)
 		}
 	}

@@ -54,7 +54,8 @@ func (p memberParams) players() (players []p2p.Player, err error) {
 	}
 	players = make([]p2p.Player, len(p.LocalPlayers))
 	for i, local := range p.LocalPlayers {
-		if players[i], err = local.player(fmt.Sprintf(`"data" of "local_players"[%d]`, i)); err != nil {
+		players[i], err = local.player(fmt.Sprintf(`"data" of "local_players"[%d]`, i))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -62,8 +62,11 @@ func normalizeMembers(members map[string]any, t reflect.Type, path []string) err
 		}
 		if members[key] == nil {
 			delete(members, key)
-		} else if members[key], err = normalizeValue(members[key], member, append(path, key)); err != nil {
-			return err
+		} else {
+			members[key], err = normalizeValue(members[key], member, append(path, key))
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil

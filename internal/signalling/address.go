@@ -44,7 +44,8 @@ func ParseAddresses(s string) (list []Address, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if list = append(list, a); len(list) > MaxNodes {
+		list = append(list, a)
+		if len(list) > MaxNodes {
 			return nil, fmt.Errorf("%w: name at most %d nodes", ErrBadAddress, MaxNodes)
 		}
 	}
@@ -57,7 +58,8 @@ func parseAddress(s string, usualPort int) (a Address, err error) {
 	}
 	s, id, pinned := strings.Cut(s, "/")
 	if pinned {
-		if a.Identity, err = wire.ParseIdentity(id); err != nil {
+		a.Identity, err = wire.ParseIdentity(id)
+		if err != nil {
 			return a, err
 		}
 	}

@@ -94,7 +94,8 @@ func (r *router) outbound(s *socket, to endpoint) (source endpoint, ok bool) {
 	}
 	f := r.flows[key]
 	if f == nil || now >= f.expires {
-		if f = r.open(s, to); f == nil {
+		f = r.open(s, to)
+		if f == nil {
 			return 0, false
 		}
 	}

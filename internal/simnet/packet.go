@@ -143,14 +143,16 @@ func (n *Network) destination(h header) *socket {
 	var s *socket
 	switch r := n.routerAt(h.to); {
 	case h.lan != nil:
-		if s = h.lan.ports[h.to.port()]; s != nil && s.machine.local(s) != h.to {
+		s = h.lan.ports[h.to.port()]
+		if s != nil && s.machine.local(s) != h.to {
 			return nil
 		}
 	case r == nil:
 	case h.tcp != nil:
 		s = h.tcp.main
 	default:
-		if s = r.inbound(h.from, h.to.port()); h.lastHop && r.kind != Public {
+		s = r.inbound(h.from, h.to.port())
+		if h.lastHop && r.kind != Public {
 			return nil
 		}
 	}

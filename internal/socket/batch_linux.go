@@ -83,7 +83,8 @@ func (r *batchReader) await(fd uintptr) (int, unix.Errno) {
 			runtime.Gosched()
 		}
 		n, errno := r.in.call(unix.SYS_RECVMMSG, fd, 0, batchSize)
-		if r.busy = errno == 0; errno != unix.EAGAIN {
+		r.busy = errno == 0
+		if errno != unix.EAGAIN {
 			return n, errno
 		}
 	}

@@ -85,7 +85,8 @@ func (e *Emulator) SendShort(to wire.Addr, datagram []byte, ttl int) {
 		}
 		e.count++
 		*d = delayed{time.Now().Add(delay), e.count, to, ttl, append(d.datagram[:0], datagram...)}
-		if heap.Push(&e.held, d); e.held[0] == d {
+		heap.Push(&e.held, d)
+		if e.held[0] == d {
 			e.due.Reset(delay)
 		}
 	}

@@ -78,14 +78,16 @@ func findPort(addr netip.AddrPort, bind func(netip.AddrPort) error) error {
 }
 
 func (l *Listener) bind(addr netip.AddrPort) (err error) {
-	if l.udp, err = openUDP(addr, mainBuffer); err != nil {
+	l.udp, err = openUDP(addr, mainBuffer)
+	if err != nil {
 		return err
 	}
 	addr, network := l.LocalAddr(), "tcp"
 	if addr.Addr().Is4() {
 		network = "tcp4"
 	}
-	if l.tcp, err = net.ListenTCP(network, net.TCPAddrFromAddrPort(addr)); err != nil {
+	l.tcp, err = net.ListenTCP(network, net.TCPAddrFromAddrPort(addr))
+	if err != nil {
 		return errors.Join(explainBind("TCP", addr.Port(), err), l.udp.close())
 	}
 	control(l.tcp, narrowTCP) // its connections inherit it
@@ -132,7 +134,8 @@ func (l *Listener) dismiss(from netip.AddrPort) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.pipes, from)
-	if l.bySource[source]--; l.bySource[source] == 0 {
+	l.bySource[source]--
+	if l.bySource[source] == 0 {
 		delete(l.bySource, source)
 	}
 }

@@ -48,7 +48,8 @@ func (o *Outbox) Send(to wire.Addr, datagram []byte) {
 	h.Namelen, h.Control = o.out.names[i].set(to.AddrPort, ipv6), unsafe.SliceData(source)
 	h.SetControllen(len(source))
 	o.out.vectors[i].SetLen(copy(o.out.slots[i][:], datagram))
-	if o.held++; o.held == batchSize {
+	o.held++
+	if o.held == batchSize {
 		o.Flush()
 	}
 }

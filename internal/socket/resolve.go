@@ -29,7 +29,8 @@ func LookUp(ctx context.Context, host string) ([]netip.Addr, error) {
 
 func onePerFamily(ips []netip.Addr, port uint16) (addrs []netip.AddrPort) {
 	for _, ip := range ips {
-		if ip = ip.Unmap(); ip.IsUnspecified() {
+		ip = ip.Unmap()
+		if ip.IsUnspecified() {
 			ip = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 		}
 		addrs = append(addrs, netip.AddrPortFrom(ip, port))

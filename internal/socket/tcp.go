@@ -116,7 +116,8 @@ func (p *pipe) write(ctx context.Context, conn net.Conn) {
 			return
 		case <-p.ready:
 		}
-		if batch = p.take(batch[:0]); len(batch) == 0 {
+		batch = p.take(batch[:0])
+		if len(batch) == 0 {
 			continue
 		}
 		_ = conn.SetWriteDeadline(time.Now().Add(tcpIdle))

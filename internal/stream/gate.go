@@ -62,7 +62,8 @@ func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Cont
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.conns--
-		if g.bySource[source]--; g.bySource[source] == 0 {
+		g.bySource[source]--
+		if g.bySource[source] == 0 {
 			delete(g.bySource, source)
 		}
 	})

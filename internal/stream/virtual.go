@@ -49,7 +49,8 @@ func newVirtualSocket(r role, send func(wire.Addr, []byte)) *virtualSocket {
 func (v *virtualSocket) deliver(from wire.Addr, piece []byte) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	switch v.whole = v.joiner.add(v.whole[:0], from, piece); {
+	v.whole = v.joiner.add(v.whole[:0], from, piece)
+	switch {
 	case len(v.whole) == 0:
 	case from == addrOf(wire.Node):
 		for in := range v.private {
@@ -134,7 +135,8 @@ func toUDP(a wire.Addr) *net.UDPAddr {
 func fromUDP(a net.Addr) (from wire.Addr) {
 	udp, _ := a.(*net.UDPAddr)
 	carrier, zone, _ := strings.Cut(udp.Zone, "+")
-	if from.TCP = carrier == "tcp"; !from.TCP && carrier != "" {
+	from.TCP = carrier == "tcp"
+	if !from.TCP && carrier != "" {
 		socket, _ := strconv.ParseUint(carrier, 10, 16) // toUDP wrote it
 		from.Socket = uint16(socket)
 	}

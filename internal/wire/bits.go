@@ -36,7 +36,8 @@ func (w *BitWriter) Bool(v bool) bool {
 	if v {
 		w.pending |= 1 << (w.width & 63)
 	}
-	if w.width++; w.width == 32 {
+	w.width++
+	if w.width == 32 {
 		w.buf, w.pending, w.width = binary.LittleEndian.AppendUint32(w.buf, uint32(w.pending)), 0, 0
 	}
 	return v

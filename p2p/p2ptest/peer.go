@@ -53,7 +53,8 @@ func (p *Peer) Play(game p2p.Game, input func(seat, n int) []byte, draw func(p2p
 			inputs[i] = input(seat, taken)
 		}
 		var tick p2p.Tick
-		if tick, p.err = p.Advance(game, inputs...); p.err != nil {
+		tick, p.err = p.Advance(game, inputs...)
+		if p.err != nil {
 			return -1
 		}
 		if tick.InputFrame >= 0 {
@@ -66,7 +67,8 @@ func (p *Peer) Play(game p2p.Game, input func(seat, n int) []byte, draw func(p2p
 		if draw != nil {
 			draw(tick)
 		}
-		if p.Flush(); tick.Status == p2p.Ended {
+		p.Flush()
+		if tick.Status == p2p.Ended {
 			return -1
 		}
 		return tick.Next

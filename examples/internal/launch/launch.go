@@ -31,7 +31,8 @@ func Play(options p2p.Options, players int, pad func() []byte, update func(*p2p.
 	fmt.Println("room", room.Code())
 	for done := false; !done && err == nil; {
 		var tick p2p.Tick
-		if err = room.Wait(ctx); err == nil && pad == nil {
+		err = room.Wait(ctx)
+		if err == nil && pad == nil {
 			tick, err = room.Advance(nil)
 		} else if err == nil {
 			tick, err = room.Advance(nil, pad())

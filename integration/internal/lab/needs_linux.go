@@ -35,7 +35,8 @@ func Privilege() {
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
 		Pdeathsig:   syscall.SIGKILL,
 	}
-	if _ = cmd.Run(); cmd.ProcessState != nil { // nil: the system forbids it
+	_ = cmd.Run()
+	if cmd.ProcessState != nil { // nil: the system forbids it
 		os.Exit(cmd.ProcessState.ExitCode())
 	}
 }

@@ -34,7 +34,8 @@ func commands() (lines []string, err error) {
 		lines = append(lines, name)
 		_, flags, _ := strings.Cut(help, "\nFlags:\n")
 		for _, found := range flagLine.FindAllStringSubmatch(flags, -1) {
-			if lines = append(lines, name+" "+found[2]); found[1] != "" {
+			lines = append(lines, name+" "+found[2])
+			if found[1] != "" {
 				lines = append(lines, name+" "+found[1]+" is "+found[2])
 			}
 		}

@@ -26,7 +26,8 @@ func goAPI() ([]string, error) {
 	var public []string
 	for line := range strings.Lines(listed) {
 		f := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
-		if exports[f[1]] = f[2]; f[0] != "main" && strings.HasPrefix(f[1], module) && !internal(f[1]) {
+		exports[f[1]] = f[2]
+		if f[0] != "main" && strings.HasPrefix(f[1], module) && !internal(f[1]) {
 			public = append(public, f[1])
 		}
 	}
@@ -69,7 +70,8 @@ func describe(packages []*types.Package) ([]string, error) {
 	for _, o := range objects {
 		d.object(o)
 	}
-	if slices.Sort(d.hidden); d.hidden != nil {
+	slices.Sort(d.hidden)
+	if d.hidden != nil {
 		return nil, errors.New("the API uses types that have no public name: " + strings.Join(slices.Compact(d.hidden), ", "))
 	}
 	return d.lines, nil

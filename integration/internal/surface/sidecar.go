@@ -61,7 +61,8 @@ func sidecar() (lines []string, err error) {
 		name := "sidecar " + m.Name
 		var required []string
 		for _, p := range m.Params {
-			if lines = append(lines, p.Schema.paths(name+" param "+p.Name)...); p.Required {
+			lines = append(lines, p.Schema.paths(name+" param "+p.Name)...)
+			if p.Required {
 				required = append(required, p.Name)
 			}
 		}

@@ -144,7 +144,8 @@ func (p *Playback) seat(seat int, now *replay.Player) {
 		tell(event.Left, was)
 		was = nil
 	}
-	if p.seats[seat] = now; now == nil {
+	p.seats[seat] = now
+	if now == nil {
 		return
 	}
 	if was == nil {
@@ -159,7 +160,8 @@ func (p *Playback) seat(seat int, now *replay.Player) {
 }
 
 func (p *Playback) load(now time.Duration, start *replay.Start) {
-	if p.announce(start); !p.life.Playing {
+	p.announce(start)
+	if !p.life.Playing {
 		p.life.Playing, p.life.Loading, p.due = true, false, now+p.period
 		p.tell(event.Started, -1)
 	}
@@ -177,7 +179,8 @@ func (p *Playback) step(now time.Duration) {
 			return
 		}
 		p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoStep, Step: e.Step})
-		if p.frame, p.due = p.frame+1, p.due+p.period; e.Checked {
+		p.frame, p.due = p.frame+1, p.due+p.period
+		if e.Checked {
 			p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoSave, Step: lockstep.Step{Frame: p.frame}})
 			p.owed = append(p.owed, checksum{p.frame, e.Sum})
 		}
@@ -193,7 +196,8 @@ func (p *Playback) change(c lockstep.Change) {
 	if was := p.seats[c.Seat]; was != nil && c.Kind != lockstep.SeatJoined {
 		player = *was
 	}
-	if player.Absent = c.Kind == lockstep.SeatAbsent; c.Kind == lockstep.SeatLeft {
+	player.Absent = c.Kind == lockstep.SeatAbsent
+	if c.Kind == lockstep.SeatLeft {
 		p.seat(c.Seat, nil)
 	} else {
 		p.seat(c.Seat, &player)

@@ -58,7 +58,8 @@ func (p *Playback) Hold(_ time.Duration, hold bool) error {
 	if hold == p.held {
 		return nil
 	}
-	if p.held = hold; hold {
+	p.held = hold
+	if hold {
 		p.tell(event.Held, p.frame)
 	} else {
 		p.tell(event.Resumed, -1)

@@ -19,7 +19,8 @@ func NewBot(seat int, seed uint64) *Bot {
 // Play returns what the bot holds for the next frame. Like a person, it reacts
 // only a few times a second, and its aim wobbles.
 func (b *Bot) Play(g *Game) Pad {
-	if b.wait--; b.wait > 0 {
+	b.wait--
+	if b.wait > 0 {
 		return b.pad
 	}
 	b.wait = 3 + b.random.IntN(7)

@@ -83,7 +83,8 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	for _, p := range m.players {
 		verdict = cmp.Or(verdict, p.desync)
 	}
-	if err = cmp.Or(verdict, err, m.close()); err != nil {
+	err = cmp.Or(verdict, err, m.close())
+	if err != nil {
 		report.InSync, report.Error = verdict == nil, err.Error()
 	}
 	return report, err

@@ -96,7 +96,8 @@ func (p *player) play(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if tick, err = p.advance(p.input(tick.Frame)); err != nil {
+		tick, err = p.advance(p.input(tick.Frame))
+		if err != nil {
 			return err
 		}
 		if err := p.follow(tick); err != nil {

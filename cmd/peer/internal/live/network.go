@@ -42,7 +42,8 @@ func (n *network) unplug(p *plug) {
 func (n *network) setCut(a, b *plug, cut bool) {
 	for _, ends := range [][2]*plug{{a, b}, {b, a}} {
 		from, to := ends[0], ends[1]
-		if from.cut = slices.DeleteFunc(from.cut, func(p *plug) bool { return p == to }); cut {
+		from.cut = slices.DeleteFunc(from.cut, func(p *plug) bool { return p == to })
+		if cut {
 			from.cut = append(from.cut, to)
 		}
 	}

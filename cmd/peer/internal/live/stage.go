@@ -108,7 +108,8 @@ func (s *Stage) enter(name, code string) (err error) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.joining--; err != nil {
+	s.joining--
+	if err != nil {
 		s.network.unplug(p)
 		return err
 	}

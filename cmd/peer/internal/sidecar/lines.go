@@ -31,7 +31,8 @@ func (r lineReader) next() ([]byte, error) {
 		if errors.Is(err, bufio.ErrBufferFull) {
 			line, err = r.finish(line)
 		}
-		if line = trimLine(line); len(line) > 0 {
+		line = trimLine(line)
+		if len(line) > 0 {
 			return line, nil
 		}
 		if err != nil {

@@ -67,10 +67,12 @@ func awaitGame(ctx context.Context, listener net.Listener, token string) (game c
 	var callers []net.Conn
 	for err == nil {
 		var conn net.Conn
-		if conn, err = listener.Accept(); err != nil {
+		conn, err = listener.Accept()
+		if err != nil {
 			break
 		}
-		if callers = append(callers, conn); len(callers) > maxCallers {
+		callers = append(callers, conn)
+		if len(callers) > maxCallers {
 			_ = callers[0].Close()
 			callers = callers[1:]
 		}

@@ -65,7 +65,8 @@ func (h *host) receive(now time.Time, peer int, piece []byte) {
 	}
 	f := v.flows.use(now, numbered(number))
 	if f == nil {
-		if f = h.open(now, peer, number); f == nil {
+		f = h.open(now, peer, number)
+		if f == nil {
 			return
 		}
 		v.flows.add(f)
@@ -82,7 +83,8 @@ func (h *host) open(now time.Time, peer int, number uint32) *flow {
 	if err != nil && !h.outOfSockets {
 		h.log.Warn("cannot open a socket for a guest's program", "peer", peer, "error", err)
 	}
-	if h.outOfSockets = err != nil; h.outOfSockets {
+	h.outOfSockets = err != nil
+	if h.outOfSockets {
 		return nil
 	}
 	h.log.Debug("a flow has begun", "peer", peer, "source", socket.LocalAddr())

@@ -88,7 +88,8 @@ func (a *assembler) add(now time.Time, piece []byte) (flow uint32, datagram []by
 		return 0, nil, false
 	}
 	p.pieces[index] = body
-	if p.missing--; p.missing > 0 {
+	p.missing--
+	if p.missing > 0 {
 		return 0, nil, false
 	}
 	a.drop(i)

@@ -54,7 +54,8 @@ func read(socket reader, receive func(from netip.AddrPort, datagram []byte)) {
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:
-			if failures++; failures > maxReadFailures {
+			failures++
+			if failures > maxReadFailures {
 				time.Sleep(failurePause)
 			}
 		}

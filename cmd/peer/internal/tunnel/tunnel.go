@@ -84,7 +84,8 @@ func (e *endpoint) run(ctx context.Context, receive func(now time.Time, peer int
 	})
 	for err == nil {
 		var tick p2p.Tick
-		if tick, err = e.room.Advance(nil); err == nil {
+		tick, err = e.room.Advance(nil)
+		if err == nil {
 			err = handleEvents(tick.Events)
 		}
 		if err == nil {

@@ -39,7 +39,8 @@ func (v verifiers) addFile(name string) error {
 	blocks := max(1, bytes.Count(text, []byte("-----BEGIN")))
 	for range blocks {
 		var block *pem.Block
-		if block, text = pem.Decode(text); block == nil {
+		block, text = pem.Decode(text)
+		if block == nil {
 			return errors.New("the file is not PEM, or a key in it is damaged; " + extract)
 		}
 		if err := v.addBlock(block); err != nil {

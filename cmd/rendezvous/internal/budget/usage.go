@@ -54,7 +54,8 @@ func update(file string, change func(*usage)) error {
 		return err
 	}
 	was := u
-	if change(&u); u == was {
+	change(&u)
+	if u == was {
 		return nil
 	}
 	return u.write(file)

@@ -110,12 +110,14 @@ func (c *Cluster) settings(key [sha256.Size]byte) *memberlist.Config {
 func (c *Cluster) create(m *memberlist.Config) (err error) {
 	sockets, given := m.Transport.(memberlist.NodeAwareTransport)
 	if !given {
-		if sockets, err = listen(m); err != nil {
+		sockets, err = listen(m)
+		if err != nil {
 			return err
 		}
 	}
 	m.Transport, m.AdvertisePort = newScreen(sockets), cmp.Or(m.AdvertisePort, m.BindPort)
-	if c.list, err = memberlist.Create(m); err != nil {
+	c.list, err = memberlist.Create(m)
+	if err != nil {
 		return errors.Join(err, m.Transport.Shutdown())
 	}
 	return nil
