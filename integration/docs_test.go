@@ -54,7 +54,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	if packed == nil {
 		t.Fatal("scripts/release has no list of contents")
 	}
-	for _, page := range append(pages, "../README.md") {
+	for _, page := range append(pages, "../README.md", "../CONTRIBUTING.md") {
 		for _, link := range pageLink.FindAllStringSubmatch(inlineCode.ReplaceAllString(prose(t, page), ""), -1) {
 			if strings.Contains(link[1], "://") {
 				continue
@@ -71,6 +71,21 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %v", page, err)
 			} else if anchor != "" && !slices.Contains(anchors(prose(t, target)), anchor) {
 				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
+			}
+		}
+	}
+}
+
+func TestTheMapsOfTheCodeNameFilesThatExist(t *testing.T) {
+	fromRoot := regexp.MustCompile("`(\\w+/[\\w/]+\\.go)`")
+	for _, page := range []string{"../docs/architecture.md", "../CONTRIBUTING.md"} {
+		named := fromRoot.FindAllStringSubmatch(prose(t, page), -1)
+		if len(named) == 0 {
+			t.Errorf("%s names no file", page)
+		}
+		for _, name := range named {
+			if _, err := os.Stat("../" + name[1]); err != nil {
+				t.Errorf("%s: %v", page, err)
 			}
 		}
 	}
