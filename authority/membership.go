@@ -39,6 +39,19 @@ func (m *Membership) Void(h Holder, terms PackedTerms) bool {
 	return member.Incarnation > h.Incarnation && (orphan == Adopt || orphan == Inherit)
 }
 
+// Carry returns the owner of a token that a peer brings along from another lineage, as it counts in this one.
+// The halves of a split count a member's incarnations on from the same number, so one that was used up in the other
+// half may be yet to begin here. A member that is away has been given nothing in that, so its token is dated back
+// to the last one, and is void like all else that it had.
+func (m *Membership) Carry(h Holder, terms PackedTerms) Holder {
+	member := m.Member(h.Peer)
+	last := Holder{Peer: h.Peer, Space: h.Space, Incarnation: member.Incarnation - 1}
+	if member.Space == h.Space && !member.Present && member.Incarnation > 0 && !m.Void(h, terms) && m.Void(last, terms) {
+		return last
+	}
+	return h
+}
+
 // Accounts reports whether a token is plausible: its owner could have been given it, and is not void. Only a present
 // member is given a token, though one that is away may keep what we know it to have had.
 func (m *Membership) Accounts(known Ownership, t Token, terms PackedTerms) bool {

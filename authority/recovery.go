@@ -78,12 +78,17 @@ func (v Verdict) Award(owner Holder, view, tick int) Ownership {
 	}
 }
 
+// holds reports whether a survivor says that it has a token itself, and that token counts.
+func (m *Membership) holds(r Report) bool {
+	return r.Role == Owner && r.Owner.Peer == r.Peer && !m.Void(r.Owner, r.Terms)
+}
+
 // confirmedOwner finds a living owner that says it has its token still, and whose token most other survivors
 // know too. A later token has then been made up, or given since that owner reported.
 func (m *Membership) confirmedOwner(reports []Report) (best Ownership, ok bool) {
 	most := 0
 	for _, r := range reports {
-		if r.Role != Owner || r.Owner.Peer != r.Peer || m.Void(r.Owner, r.Terms) {
+		if !m.holds(r) {
 			continue
 		}
 		agreeing := 0
@@ -105,8 +110,10 @@ func (m *Membership) find(reports []Report) (Ownership, Finding) {
 	}
 	var newest Ownership
 	held, known := false, false
+	// Beside a living owner, a void token is from the other half of a split, however late it is.
+	owned := slices.ContainsFunc(reports, m.holds)
 	for _, r := range reports {
-		if r.Terms == 0 {
+		if r.Terms == 0 || owned && m.Void(r.Owner, r.Terms) {
 			continue
 		}
 		if newest.Terms == 0 || newest.Before(r.Epoch) {

@@ -64,6 +64,7 @@ type Broker struct {
 	members authority.Membership // the view, as the world and package authority take it
 	closed  int                  // the matches before this one have finished
 
+	arriving   bool // we have gone over to another lineage, and have yet to be present in it
 	leaving    bool
 	election   Election
 	requests   map[replica.Entity]*openRequest // that we have made of other owners

@@ -91,6 +91,9 @@ func (b *Broker) report(host int, question note) {
 	g := question.group
 	n := note{kind: kindAnswer, recovery: question.recovery, group: g, number: b.view.Number, ownership: b.custody.Ownership(g), tick: b.custody.Newest(g)}
 	n.flag, n.newest = b.custody.Controlled(g, b.self.Peer), b.members.Newest
+	if host != b.view.Host {
+		n.number = 0 // we do not share its view, though in the other half of a split ours may have the same number
+	}
 	wanted := n.flag || n.report(b.self.Peer).Fresher(question.report(host))
 	// Only the host is sent the values, which may include private fields.
 	if wanted && n.ownership.Terms != 0 && n.ownership.Role != authority.Owner && host == b.view.Host {
@@ -211,6 +214,9 @@ func (b *Broker) followVerdict(host int, n note) {
 		// Unless it was despawned, an owner that is away may yet bring it back.
 		b.custody.Learn(n.group, n.ownership.Token)
 		b.custody.Remove(n.group, n.ownership.Ended && !behind)
+	case finding == authority.Held && foreign && !known.Before(n.ownership.Epoch):
+		// The owner has to outbid our token, and has not heard of that if it hides the group from us.
+		b.agent.Missed(n.group, n.ownership.Owner.Peer)
 	case behind:
 	case n.ownership.Epoch != known.Epoch:
 		b.custody.Learn(n.group, n.ownership.Token)

@@ -94,7 +94,7 @@ func (b *Broker) takeGive(from int, n note) {
 	if n.ownership.Owner.Peer != from || n.ownership.Before(known.Epoch) || known.Role == authority.Owner || len(b.requests) >= replica.MaxEntities {
 		return
 	}
-	if b.leaving || b.custody.Full(!n.flag) {
+	if b.leaving || b.arriving || b.custody.Full(!n.flag) {
 		return // the owner keeps it, and its game is told so
 	}
 	b.custody.Learn(n.group, n.ownership.Token)
@@ -125,10 +125,18 @@ func (b *Broker) granted(n note) bool {
 		return false
 	case b.members.Void(t.Giver, n.ownership.Terms) || b.members.Void(t.Owner, n.ownership.Terms): // the host will award it
 		return true
+	case b.isLeftBehind(n.ownership):
+		return true
 	case t.Before(known.Epoch) || t.Epoch == known.Epoch && (known.Role == authority.Owner || known.Ended):
 		return true
 	}
 	return b.assume(n)
+}
+
+// isLeftBehind reports whether a grant was made in the lineage that we have just left, and is void in this one.
+// We ask for nothing while we are arriving, so it cannot have been made here.
+func (b *Broker) isLeftBehind(grant authority.Ownership) bool {
+	return b.arriving && b.members.Carry(grant.Owner, grant.Terms) != grant.Owner
 }
 
 func (b *Broker) assume(n note) bool {
@@ -235,6 +243,7 @@ func (b *Broker) reviewEarly() {
 	for _, n := range waiting {
 		switch {
 		case b.members.Member(n.from).Space == 0 || n.kind == kindGive && b.custody.Now()-n.since > decideWithin:
+		case n.kind == kindGrant && b.isLeftBehind(n.ownership):
 		case b.isEarly(n.from, &n.note):
 			b.early.add(n)
 		case n.kind == kindGive:

@@ -14,6 +14,8 @@ type View struct {
 	Number int
 	// Match rises each time that a match of the room finishes, as p2p.Lobby.Match does.
 	Match int
+	// Lineage changes when the match splits, and tells its halves apart. Leave it 0 if yours cannot split.
+	Lineage uint32
 	// Host is the peer that awards orphans.
 	Host    int
 	Members []Member // ourselves among them
@@ -54,7 +56,9 @@ func (b *Broker) setView(v View) {
 			b.ownGroup(g).hosted = true
 		}
 	}
+	moved := b.view.Members != nil && v.Lineage != b.view.Lineage
 	b.view = v
+	b.arriving = (b.arriving || moved) && b.standing(b.self.Peer) == Away
 	members := authority.Membership{Newest: b.members.Newest, Matches: v.Match}
 	for _, m := range v.Members {
 		holder := authority.Holder{Peer: m.Number, Space: m.Space, Incarnation: m.Incarnation}
@@ -65,6 +69,9 @@ func (b *Broker) setView(v View) {
 		}
 	}
 	b.members = members
+	if moved {
+		b.custody.Carry(members)
+	}
 	b.custody.SetMembers(members)
 	clear(b.recoveries)
 	for g, s := range b.stale {

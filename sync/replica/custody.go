@@ -204,6 +204,9 @@ func (c *Custody) Finish(matches int) {
 	p.author.clear(viewFinished, func(g *group) bool { return g.Epoch != authority.Epoch{} && g.Terms.Match() >= matches })
 }
 
+// Carry takes the tokens that we know or remember over to another lineage. SetMembers must follow.
+func (c *Custody) Carry(m authority.Membership) { c.store.carry(m) }
+
 // SetMembers says who is in the room. It cuts every group off from an owner that is void, even if that is us.
 func (c *Custody) SetMembers(m authority.Membership) {
 	c.peers.setMembers(m)

@@ -91,6 +91,19 @@ func (st *store) remember(name Entity, known authority.Ownership) {
 	st.recent[name] = known
 }
 
+// carry names each token's owner as it counts in another lineage.
+func (st *store) carry(m authority.Membership) {
+	for _, g := range st.groups {
+		g.Owner = m.Carry(g.Owner, g.Terms)
+	}
+	for _, remembered := range []map[Entity]authority.Ownership{st.recent, st.older} {
+		for name, known := range remembered {
+			known.Owner = m.Carry(known.Owner, known.Terms)
+			remembered[name] = known
+		}
+	}
+}
+
 func (st *store) addGroup(g *group, role authority.Role) {
 	st.groups[g.name] = g
 	st.setRole(g, role)

@@ -101,7 +101,7 @@ func worldPeer(member *roster.Member) replica.Peer {
 
 func worldView(r *roster.Roster) handoff.View {
 	// The version rises when anyone goes or the host changes, but not when one comes.
-	v := handoff.View{Number: r.Version + r.Joins, Match: r.Round, Host: r.Member(r.Host).Peer}
+	v := handoff.View{Number: r.Version + r.Joins, Match: r.Round, Lineage: r.Lineage, Host: r.Member(r.Host).Peer}
 	for _, member := range r.Members {
 		standing := handoff.Away
 		if member.Present {
