@@ -43,7 +43,9 @@ func (m *connections) inUse(c wire.Conn) bool { return m.current[c.Remote()] == 
 // opened puts a connection in the place of the member's last, or closes it. It reports which.
 func (m *connections) opened(c wire.Conn, accepted bool) (inUse bool) {
 	remove(&m.dials, c)
-	m.open = append(m.open, c)
+	if !m.closing { // or whoever kept dialling would put the end off for good
+		m.open = append(m.open, c)
+	}
 	if !accepted || m.closing {
 		c.Close()
 		return false

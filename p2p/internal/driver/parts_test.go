@@ -49,6 +49,22 @@ func TestAMemberHasOneConnectionInUse(t *testing.T) {
 	}
 }
 
+func TestConnectionsThatKeepArrivingDoNotHoldUpTheEnd(t *testing.T) {
+	m, last := newConnections(new(dialer)), &conn{remote: 1}
+	m.opened(last, true)
+	m.shut()
+	for range 10 { // each comes before the goodbye of the one before has been heard
+		next := &conn{remote: 2}
+		if m.opened(next, true) || !next.ended || m.closed(last) {
+			t.Fatal("a late connection must be closed, and the match not told")
+		}
+		last = next
+	}
+	if !m.ended() {
+		t.Error("Close would wait for as long as somebody dials")
+	}
+}
+
 func TestOnlyATrustedNodeExtendsTrust(t *testing.T) {
 	node := func(n byte) signalling.Address { return signalling.Address{Identity: wire.Identity{n}} }
 	a := credential{text: "key"}
