@@ -126,7 +126,7 @@ func TestNodesAsPeopleListThem(t *testing.T) {
 
 func TestAPeersSlips(t *testing.T) {
 	for given, cause := range map[string]string{
-		"TANDEM_RELAYONLY=1": "TANDEM_RELAY_ONLY", "TANDEM_RENDEVOUS=a": "TANDEM_RENDEZVOUS", "TANDEM_PASSWORD=": "no password",
+		"TANDEM_RELAYONLY=1": "TANDEM_RELAY_ONLY", "TANDEM_RENDEZVOOS=a": "TANDEM_RENDEZVOUS", "TANDEM_PASSWORD=": "no password",
 		"TANDEM_RELAY=1": "TANDEM_RELAY_ONLY", "TANDEM_PASS=a": "TANDEM_PASSWORD",
 	} {
 		t.Run(given, func(t *testing.T) {

@@ -131,7 +131,7 @@ func TestTheFirstOfManyRemovedIdentitiesStaysOut(t *testing.T) {
 	for n := range 300 {
 		pest, err := tb.Join(p2ptest.Machine{}, identity(n), host.Code())
 		wantError(t, err, nil)
-		wantError(t, host.Remove(pest.Room.Peer(), ""), nil)
+		wantError(t, host.Remove(pest.Peer(), ""), nil)
 		tb.until("empty", 5*time.Second, func() bool { return len(host.Lobby().Players) == 1 })
 		pest.Kill()
 		tb.Run(100 * ms) // the node takes 256 members in a room, and the dead count for 15 s

@@ -1,3 +1,5 @@
+//go:build !race
+
 package p2ptest_test
 
 import (

@@ -171,7 +171,7 @@ func (g *Gate) checkRestart(now time.Duration, c *Caller, old *roster.Member) {
 	}
 }
 
-// Admit, on the leader, proposes the joiners that it can. It reports whether there were any.
+// Admit proposes the joiners that it can, and is for the leader to call. It reports whether there were any.
 func (g *Gate) Admit() (proposed bool) {
 	for _, c := range g.callers {
 		if c.Hello != nil && g.Room.Log.Applied(c.proposed) && g.mayJoin(c) {
