@@ -148,7 +148,8 @@ func (r *run) open() error {
 	first := rules.Players // they come before any fault; other seats are left for those who join late
 	rules.Players, rules.MinPlayers = min(first+pick(r, 0, 1, 2), 16), pick(r, first, first, 1)
 	r.incurable = rules.NoRepair
-	if r.entities = r.rng.IntN(5) < 2 && rules.Players <= 6; r.entities {
+	r.entities = r.rng.IntN(5) < 2 && rules.Players <= 6
+	if r.entities {
 		rules.NoRollback = r.rng.IntN(2) == 0
 	}
 	r.say("%+v on %+v", rules, r.link)
@@ -161,7 +162,8 @@ func (r *run) open() error {
 	for free := first - len(host.Seats()); free > 0 && err == nil; free -= options.Seats {
 		options = r.newOptions(min(free, pick(r, 1, 1, 1, 1, 1, 1, 1, 2)))
 		// At 15% loss on each hop, one join in some thousands hears nothing in time.
-		if err = r.join(options, host.Code()); errors.Is(err, p2p.ErrUnreachable) {
+		err = r.join(options, host.Code())
+		if errors.Is(err, p2p.ErrUnreachable) {
 			err = r.join(options, host.Code())
 		}
 	}

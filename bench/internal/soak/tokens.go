@@ -114,7 +114,8 @@ func (r *run) simulate(p *player, e replica.Entity) {
 	var number int32 // a draft's events have none, since it cannot know how many the giver will emit
 	if ownership.Role == authority.Owner {
 		t.Stamp = stamp{int32(p.name), int32(ownership.Generation), int32(ownership.Handoffs)}
-		if t.Cargo.Count += due; emit {
+		t.Cargo.Count += due
+		if emit {
 			t.Cargo.Emitted++
 			t.Cargo.Secret, number = r.rng.Int32(), t.Cargo.Emitted
 		}
@@ -174,12 +175,14 @@ func (r *run) spawnGroup(p *player) {
 		Policy: pick(r, handoff.Fixed, handoff.OnRequest, handoff.Free, handoff.Free),
 		Orphan: pick(r, handoff.Despawn, handoff.Freeze, handoff.Adopt, handoff.Inherit),
 	}
-	if terms.Elect = r.rng.IntN(6) == 0; !terms.Elect {
+	terms.Elect = r.rng.IntN(6) == 0
+	if !terms.Elect {
 		terms.Rest = pick(r, 0, 0, 300*ms)
 	}
 	settings := replica.Settings{Every: pick(r, 0, 0, 0, 100*ms), ResendAfterLoss: r.rng.IntN(4) == 0}
 	e, err := p.Owners().Spawn(replica.Spawn{Settings: settings}, terms)
-	if r.fail(p, err); err != nil {
+	r.fail(p, err)
+	if err != nil {
 		return
 	}
 	r.say("player %d spawns %x: %+v", p.name, e, terms)
@@ -196,7 +199,8 @@ func (r *run) spawnGroup(p *player) {
 func (r *run) spawnChild(p *player, parent replica.Entity) {
 	t, _ := tokens.Get(p.World(), parent)
 	e, err := p.World().Spawn(replica.Spawn{Parent: parent})
-	if r.fail(p, err); err == nil {
+	r.fail(p, err)
+	if err == nil {
 		r.say("player %d spawns %x, a child of %x", p.name, e, parent)
 		r.fail(p, tokens.Set(p.World(), e, token{Stamp: t.Stamp, Cargo: cargo{Denied: t.Cargo.Denied}}))
 	}
@@ -222,7 +226,8 @@ func (r *run) hide(p *player, e replica.Entity, peer int) {
 	r.say("player %d hides %x from peer %d", p.name, root, peer)
 	r.fail(p, w.Configure(e, settings))
 	for member, t := range tokens.All(w) {
-		if t.Cargo.Denied = int32(peer + 1); p.root(member) == root && !p.ended(member) {
+		t.Cargo.Denied = int32(peer + 1)
+		if p.root(member) == root && !p.ended(member) {
 			r.fail(p, tokens.Set(w, member, t))
 		}
 	}
