@@ -114,6 +114,16 @@ type Conditions struct {
 	// Duplicate is the share of packets that arrive twice, and Reorder the share
 	// that are held back behind later ones.
 	Duplicate, Reorder float64
+	// Rate is how many bytes a second get through, IP and UDP headers included. Zero is
+	// no limit, and the fields below need one. Packets wait their turn, and are dropped
+	// once the backlog is more than Rate carries in Queue, by default 500 ms.
+	Rate  int
+	Queue time.Duration
+	// Swing is the share of Rate by which it varies either way, a few times a second.
+	// Outage is the share of the time, up to 0.9, in which packets only queue. An outage
+	// lasts OutageLength on average, by default 500 ms, and at most twice that.
+	Swing, Outage float64
+	OutageLength  time.Duration
 }
 
 // LoadIdentity reads a key from a file. If there is none, it creates one.

@@ -13,6 +13,12 @@ const (
 	maxDelay = time.Minute
 	// defaultBurstLength is about 80 ms of a 60 Hz stream: a Wi-Fi scan.
 	defaultBurstLength = 5
+	// defaultQueue is usual for a home router that does not manage its queue.
+	defaultQueue = 500 * time.Millisecond
+	// defaultOutageLength is a slow handover between cells.
+	defaultOutageLength = 500 * time.Millisecond
+	// maxOutage leaves a link enough time to empty its queue in.
+	maxOutage = 0.9
 )
 
 // ErrInvalid is wrapped by every error of Validate.
@@ -28,6 +34,12 @@ type Conditions struct {
 	BurstLength int           // mean packets in such a run; 0 means 5
 	Duplicate   float64       // share of surviving packets that arrive twice
 	Reorder     float64       // share held back, so that later ones overtake them
+
+	Rate         int           // bytes a second, headers included; 0 means no limit
+	Queue        time.Duration // backlog, at Rate, beyond which packets are dropped; 0 means 500 ms
+	Swing        float64       // share of Rate by which it varies, either way
+	Outage       float64       // share of the time in which nothing leaves the queue
+	OutageLength time.Duration // mean of an outage, and half of the longest; 0 means 500 ms
 }
 
 // Validate names the first field that is out of range.
@@ -43,6 +55,11 @@ func (c Conditions) Validate() error {
 		checkShare("BurstLoss", c.BurstLoss),
 		checkShare("Duplicate", c.Duplicate),
 		checkShare("Reorder", c.Reorder),
+		checkDelay("Queue", c.Queue),
+		checkShare("Swing", c.Swing),
+		checkShare("Outage", c.Outage),
+		checkDelay("OutageLength", c.OutageLength),
+		c.checkRate(),
 	); err != nil {
 		return err
 	}
@@ -53,6 +70,33 @@ func (c Conditions) Validate() error {
 	}
 	return nil
 }
+
+func (c Conditions) checkRate() error {
+	switch {
+	case c.Rate < 0:
+		return fmt.Errorf("%w: Rate is %d; give bytes a second, or 0 for no limit", ErrInvalid, c.Rate)
+	case c.Rate == 0 && c.Bottleneck() != Conditions{}:
+		return fmt.Errorf("%w: a queue, a swing or an outage needs a rate; give one too", ErrInvalid)
+	case c.Outage > maxOutage:
+		return fmt.Errorf("%w: Outage is %v; give at most %v, or a Loss of 1 to cut the link", ErrInvalid, c.Outage, maxOutage)
+	case c.outageLength() < time.Millisecond:
+		return fmt.Errorf("%w: OutageLength is %v; give 1ms or more", ErrInvalid, c.OutageLength)
+	}
+	return nil
+}
+
+// Bottleneck is the part of the conditions that a Bottleneck acts on.
+func (c Conditions) Bottleneck() Conditions {
+	return Conditions{Rate: c.Rate, Queue: c.Queue, Swing: c.Swing, Outage: c.Outage, OutageLength: c.OutageLength}
+}
+
+// Unlimited is the rest, which a Shaper acts on.
+func (c Conditions) Unlimited() Conditions {
+	c.Rate, c.Queue, c.Swing, c.Outage, c.OutageLength = 0, 0, 0, 0, 0
+	return c
+}
+
+func (c Conditions) outageLength() time.Duration { return cmp.Or(c.OutageLength, defaultOutageLength) }
 
 // Cut reports whether no packet can get through.
 func (c Conditions) Cut() bool { return c.Loss >= 1 || c.BurstLoss >= 1 }

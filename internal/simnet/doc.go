@@ -1,5 +1,5 @@
 // Package simnet is an internet in virtual time: machines, the NATs in
-// front of them, links that delay and lose packets, and timers.
+// front of them, links that queue, delay and lose packets, and timers.
 //
 // It is pure. The same seed and the same calls give the same run, to the
 // nanosecond, and a packet allocates nothing once the network has warmed up.

@@ -6,7 +6,7 @@ import (
 	"github.com/tandem/tandem/internal/emulate"
 )
 
-const headerBytes = 20 + 8 // IPv4 and UDP
+const headerBytes = emulate.HeaderBytes
 
 var onLAN = emulate.Conditions{Delay: 250 * time.Microsecond}
 
@@ -15,20 +15,14 @@ type Traffic struct{ Packets, Bytes int }
 
 // link is one direction between two machines.
 type link struct {
-	conditions emulate.Conditions
-	shaper     *emulate.Shaper
-	sent       Traffic
-
-	dialled endpoint      // where the sender's TCP connection starts, if it has one
-	lastTCP time.Duration // when its newest segment arrives
+	hop
+	sent    Traffic
+	dialled endpoint // where the sender's TCP connection starts, if it has one
 }
 
 // Shape sets the conditions from one machine to another, for what is sent from
-// now on. A Loss of 1 cuts that direction, TCP included.
-func (n *Network) Shape(from, to *Machine, c emulate.Conditions) {
-	l := from.linkTo(to)
-	l.conditions, l.shaper = c, emulate.NewShaper(c, n.rng)
-}
+// now on. A Loss of 1 cuts that direction, TCP included. A Rate limits this link alone.
+func (n *Network) Shape(from, to *Machine, c emulate.Conditions) { from.linkTo(to).set(n, c) }
 
 // Unshape undoes Shape.
 func (n *Network) Unshape(from, to *Machine) { n.Shape(from, to, from.usualTo(to)) }
@@ -37,7 +31,7 @@ func (m *Machine) usualTo(to *Machine) emulate.Conditions {
 	if m.router == to.router {
 		return onLAN
 	}
-	return m.net.conditions
+	return m.net.conditions.Unlimited()
 }
 
 // Sent is all that one machine has sent to any address of another, whether or
@@ -49,8 +43,8 @@ func (m *Machine) linkTo(to *Machine) *link {
 		m.links = append(m.links, nil)
 	}
 	if m.links[to.index] == nil {
-		c := m.usualTo(to)
-		m.links[to.index] = &link{conditions: c, shaper: emulate.NewShaper(c, m.net.rng)}
+		m.links[to.index] = new(link)
+		m.links[to.index].set(m.net, m.usualTo(to))
 	}
 	return m.links[to.index]
 }

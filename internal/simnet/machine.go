@@ -21,6 +21,7 @@ type Machine struct {
 	maxSockets int
 	dialer     *socket // the source of its TCP connections; nil before the first
 	links      []*link // outgoing, by the other machine's index
+	up, down   Line
 }
 
 type socket struct {
@@ -53,6 +54,10 @@ func (n *Network) AddBeside(other *Machine, receive func(from wire.Addr, datagra
 func (n *Network) add(r *router, receive func(wire.Addr, []byte)) *Machine {
 	m := &Machine{net: n, index: n.machines, receive: receive, sockets: map[uint16]*socket{}, maxSockets: portCount}
 	n.machines++
+	for _, l := range []*Line{&m.up, &m.down} {
+		l.net = n
+		l.Set(n.conditions.Bottleneck())
+	}
 	m.plugInto(r)
 	m.main = m.bind(0)
 	return m

@@ -27,7 +27,8 @@ type Network struct {
 }
 
 // New returns an empty network at time 0. The conditions apply to each
-// direction between any two machines that do not share a LAN.
+// direction between any two machines that do not share a LAN, but their rate
+// and queue to each machine's two Lines.
 func New(seed uint64, c emulate.Conditions) *Network {
 	return &Network{rng: rand.New(rand.NewPCG(seed, 0)), conditions: c, hops: defaultHops}
 }

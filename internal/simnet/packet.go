@@ -7,16 +7,13 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// lossNotice is how long TCP takes to see a gap in a 60 Hz stream: three more
-// segments. The repair then costs a round trip.
-const lossNotice = 50 * time.Millisecond
-
 // header is what decides where a packet ends up.
 type header struct {
 	from, to endpoint
 	lan      *router  // set if it never leaves that LAN
 	lastHop  bool     // it reaches the far NAT, and no further
 	tcp      *Machine // set if it is on a connection to that machine
+	line     *Line    // the downlink that it has yet to cross, if any
 }
 
 // packet is a datagram under way. Packets are reused, timer and buffer too.
@@ -61,23 +58,21 @@ func (m *Machine) SendShort(to wire.Addr, datagram []byte, ttl int) {
 	if n.filter != nil && !n.filter(m, target, datagram) {
 		return
 	}
-	if !routed || len(datagram) > wire.MaxDatagram || l.conditions.Cut() {
+	if !routed || len(datagram) > wire.MaxDatagram {
 		return
 	}
 
-	delays, copies := l.shaper.Fate()
-	if !to.TCP {
-		for _, delay := range delays[:copies] {
-			n.schedule(h, datagram, n.now+delay)
+	bytes, exits, copies := headerBytes+len(datagram), [2]time.Duration{n.now}, 1
+	if h.lan == nil {
+		h.line = &target.down
+		exits, copies = m.up.carry(bytes, to.TCP)
+	}
+	for _, exit := range exits[:copies] {
+		arrivals, copies := l.cross(exit, bytes, to.TCP)
+		for _, at := range arrivals[:copies] {
+			n.schedule(h, datagram, at)
 		}
-		return
 	}
-	departs := n.now
-	for ; copies == 0; delays, copies = l.shaper.Fate() {
-		departs += lossNotice + 2*l.conditions.Delay
-	}
-	l.lastTCP = max(l.lastTCP, departs+delays[0])
-	n.schedule(h, datagram, l.lastTCP)
 }
 
 func (m *Machine) routeUDP(h *header, s *socket, target *Machine, ttl int) (ok bool) {
@@ -118,7 +113,7 @@ func (n *Network) schedule(h header, datagram []byte, arrives time.Duration) {
 	if len(n.spare) == 0 {
 		p := &packet{data: make([]byte, 0, wire.MaxDatagram)}
 		p.timer = n.NewTimer(func() {
-			n.deliver(p)
+			n.arrive(p)
 			n.spare = append(n.spare, p)
 		})
 		n.spare = append(n.spare, p)
@@ -127,6 +122,22 @@ func (n *Network) schedule(h header, datagram []byte, arrives time.Duration) {
 	n.spare = n.spare[:len(n.spare)-1]
 	p.header, p.data = h, append(p.data[:0], datagram...)
 	p.timer.Reset(arrives)
+}
+
+// arrive takes a packet through the downlink, if that is still ahead of it.
+func (n *Network) arrive(p *packet) {
+	exits, copies := [2]time.Duration{n.now}, 1
+	if line := p.line; line != nil {
+		p.line = nil
+		exits, copies = line.carry(headerBytes+len(p.data), p.tcp != nil)
+	}
+	if copies == 1 && exits[0] == n.now {
+		n.deliver(p)
+		return
+	}
+	for _, at := range exits[:copies] {
+		n.schedule(p.header, p.data, at)
+	}
 }
 
 func (n *Network) deliver(p *packet) {

@@ -16,14 +16,16 @@ import (
 // the emulator drops datagrams, as a router with a full queue does.
 const maxHeld = 8192
 
-// Emulator delays, drops, duplicates and reorders what is sent through it.
+// Emulator queues, delays, drops, duplicates and reorders what is sent through it.
 type Emulator struct {
 	out        wire.Sockets
+	began      time.Time
 	due        *time.Timer
 	stop, done chan struct{}
 
 	mu     sync.Mutex
 	random *rand.Rand
+	queue  emulate.Bottleneck
 	shaper *emulate.Shaper
 	passes func(to netip.AddrPort) bool // nil for everything
 	held   schedule
@@ -44,6 +46,7 @@ type delayed struct {
 func Emulate(out wire.Sockets, c emulate.Conditions, seed uint64) *Emulator {
 	e := &Emulator{
 		out:    out,
+		began:  time.Now(),
 		due:    time.NewTimer(0),
 		stop:   make(chan struct{}),
 		done:   make(chan struct{}),
@@ -60,6 +63,7 @@ func (e *Emulator) Set(c emulate.Conditions, passes func(to netip.AddrPort) bool
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.shaper, e.passes = emulate.NewShaper(c, e.random), passes
+	e.queue.Set(time.Since(e.began), c, e.random)
 }
 
 // Send keeps a copy of the datagram until its time comes.
@@ -69,9 +73,11 @@ func (e *Emulator) Send(to wire.Addr, datagram []byte) { e.SendShort(to, datagra
 func (e *Emulator) SendShort(to wire.Addr, datagram []byte, ttl int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.passes != nil && !e.passes(to.AddrPort) {
+	now := time.Since(e.began)
+	if e.passes != nil && !e.passes(to.AddrPort) || len(e.held) == maxHeld || e.queue.Full(now) {
 		return
 	}
+	leaves := e.queue.Pass(now, emulate.HeaderBytes+len(datagram))
 	delays, copies := e.shaper.Fate()
 	for _, delay := range delays[:copies] {
 		if e.closed || len(e.held) == maxHeld {
@@ -84,10 +90,10 @@ func (e *Emulator) SendShort(to wire.Addr, datagram []byte, ttl int) {
 			d = new(delayed)
 		}
 		e.count++
-		*d = delayed{time.Now().Add(delay), e.count, to, ttl, append(d.datagram[:0], datagram...)}
+		*d = delayed{e.began.Add(leaves + delay), e.count, to, ttl, append(d.datagram[:0], datagram...)}
 		heap.Push(&e.held, d)
 		if e.held[0] == d {
-			e.due.Reset(delay)
+			e.due.Reset(leaves + delay - now)
 		}
 	}
 }

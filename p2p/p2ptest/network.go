@@ -20,7 +20,8 @@ type Network struct {
 	shaped   map[[2]*simnet.Machine]emulate.Conditions
 }
 
-// New returns a network on which every link, each way, has these conditions.
+// New returns a network on which every link, each way, has these conditions. Their rate
+// and queue are those of each peer's two Lines; the node has no limit.
 // Like Shape, it panics if they are out of range.
 func New(seed uint64, c p2p.Conditions) *Network {
 	n := &Network{shaped: map[[2]*simnet.Machine]emulate.Conditions{}}
@@ -117,7 +118,7 @@ func (n *Network) RunUntil(done func() bool, limit time.Duration) bool {
 }
 
 // Shape sets the conditions of the direct link from one peer to another. A nil peer
-// is the node. A Loss of 1 cuts that direction.
+// is the node. A Loss of 1 cuts that direction. A Rate limits this link alone, and not a Line.
 func (n *Network) Shape(from, to *Peer, c p2p.Conditions) {
 	link := [2]*simnet.Machine{n.machine(from), n.machine(to)}
 	n.shaped[link] = checked(c)

@@ -19,13 +19,19 @@ type World struct {
 	entropy *rand.ChaCha8
 }
 
-// NewWorld returns a world whose every link has these conditions.
+// NewWorld returns a world whose every link has these conditions. Servers have lines without limit.
 func NewWorld(seed uint64, c emulate.Conditions) *World {
 	var key [32]byte
 	binary.LittleEndian.PutUint64(key[:], seed)
 	w := &World{Network: simnet.New(seed, c), entropy: rand.NewChaCha8(key)}
 	w.Node = newNode(w).Machine
+	widen(w.Node)
 	return w
+}
+
+func widen(server *simnet.Machine) {
+	server.Uplink().Set(emulate.Conditions{})
+	server.Downlink().Set(emulate.Conditions{})
 }
 
 // stunServer stands for any STUN server other than the node.
@@ -34,6 +40,7 @@ func (w *World) stunServer() *simnet.Machine {
 		var server *relay.Relay
 		w.stun = w.Add(simnet.Public, func(from wire.Addr, datagram []byte) { server.Receive(w.Now(), from, datagram) })
 		server = relay.New(w.entropy, w.stun)
+		widen(w.stun)
 	}
 	return w.stun
 }
