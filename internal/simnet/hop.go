@@ -23,9 +23,10 @@ func (h *hop) set(n *Network, c emulate.Conditions) {
 	h.queue.Set(n.now, c, n.rng)
 }
 
-// cross returns when each copy of a packet comes out. TCP waits where UDP is lost.
+// cross returns when each copy of a packet comes out. TCP waits where UDP is lost, except
+// at a full queue, which stands for its sender's own buffer overflowing.
 func (h *hop) cross(enters time.Duration, bytes int, tcp bool) (exits [2]time.Duration, copies int) {
-	if h.conditions.Cut() || !tcp && h.queue.Full(enters) {
+	if h.conditions.Cut() || h.queue.Full(enters) {
 		return exits, 0
 	}
 	departs := h.queue.Pass(enters, bytes)

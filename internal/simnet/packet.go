@@ -28,7 +28,7 @@ type packet struct {
 //
 // With to.TCP it goes to a Public machine's Local address, or back to where
 // such a datagram came from. Those arrive once and in order, and loss shows as
-// delay.
+// delay, unless a queue overflows.
 func (m *Machine) Send(to wire.Addr, datagram []byte) { m.SendShort(to, datagram, math.MaxInt) }
 
 // SendShort is Send for a datagram that lasts for so many hops. Each NAT is one,
