@@ -2,15 +2,18 @@ package config
 
 import (
 	"log/slog"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/signalling"
 )
 
@@ -35,6 +38,14 @@ type Peer struct {
 type Network struct {
 	RTT, Jitter time.Duration
 	Loss        float64 // 0 to 1
+	Line        Line
+}
+
+// Line is an emulated uplink. The zero value has no limit.
+type Line struct {
+	Kind  string        // dsl, hotel-wifi, phone or train; empty for none
+	Rate  int           // bytes a second; 0 for the kind's
+	Queue time.Duration // 0 for the kind's, or the default
 }
 
 // Demo is the match that peer demo plays.
@@ -43,12 +54,15 @@ type Demo struct {
 	Seconds     float64 // 0 if not set
 	RTT, Jitter time.Duration
 	Loss        float64 // 0 to 1
-	Topology    string  // auto, mesh or host
-	Inputs      string  // a file; empty for bots
-	Record      string  // a file; empty for none
+	Line        Line
+	Topology    string // auto, mesh or host
+	Inputs      string // a file; empty for bots
+	Record      string // a file; empty for none
 }
 
 func (p *Peer) settings() table {
+	kind := optional(oneOf(slices.Sorted(maps.Keys(emulate.Named))...))
+	rate, queue := optional(numeric(sizeWithin(1<<10, 1<<30))), optional(numeric(delay))
 	return table{
 		{"rendezvous", "rendezvous", serve | doctor | rooms, "", nodeList{&p.Rendezvous},
 			"the node to meet through, as `HOST[:PORT][/PEERID]`, or up to 8; without one, a host runs its own"},
@@ -76,6 +90,12 @@ func (p *Peer) settings() table {
 			"vary each packet's delay by up to this `DURATION`"},
 		{"emulate.loss", "emulate-loss", serve, "0", into(&p.Emulate.Loss, share),
 			"lose this `SHARE` of packets, such as 5% or 0.05"},
+		{"emulate.link", "emulate-link", serve, "", into(&p.Emulate.Line.Kind, kind),
+			"send as over this `KIND` of link: dsl, hotel-wifi, phone or train"},
+		{"emulate.rate", "emulate-rate", serve, "", into(&p.Emulate.Line.Rate, rate),
+			"send at most this `SIZE` a second, such as 125kB for 1 Mbit/s"},
+		{"emulate.queue", "emulate-queue", serve, "", into(&p.Emulate.Line.Queue, queue),
+			"drop packets beyond a backlog of this `DURATION`; without it, the link's, or 500ms"},
 
 		{"demo.players", "players", demo, "2", into(&p.Demo.Players, count(1, 16)),
 			"`N` players, from 1 to 16"},
@@ -87,6 +107,12 @@ func (p *Peer) settings() table {
 			"vary each packet's delay by up to this `DURATION`"},
 		{"demo.loss", "loss", demo, "0", into(&p.Demo.Loss, share),
 			"lose this `SHARE` of packets, such as 5% or 0.05"},
+		{"demo.link", "link", demo, "", into(&p.Demo.Line.Kind, kind),
+			"send as over this `KIND` of link: dsl, hotel-wifi, phone or train"},
+		{"demo.rate", "rate", demo, "", into(&p.Demo.Line.Rate, rate),
+			"send at most this `SIZE` a second, such as 125kB for 1 Mbit/s"},
+		{"demo.queue", "queue", demo, "", into(&p.Demo.Line.Queue, queue),
+			"drop packets beyond a backlog of this `DURATION`; without it, the link's, or 500ms"},
 		{"demo.topology", "topology", demo, "auto", into(&p.Demo.Topology, oneOf("auto", "mesh", "host")),
 			"the `WAY` that inputs travel: mesh, host (which then serves) or auto"},
 		{"demo.inputs", "inputs", demo, "", file{&p.Demo.Inputs},

@@ -46,6 +46,7 @@ A file of --inputs has one line a frame and one hex word a player, such as
 		Example: `  peer demo
   peer demo --web --players 4
   peer demo --players 4 --rtt 200ms --loss 20% --seconds 30
+  peer demo --link train --rtt 0
   peer demo --players 8 --topology host
   peer demo --inputs match.txt --json
   peer demo --record match.replay && peer replay match.replay`,
@@ -79,7 +80,7 @@ A file of --inputs has one line a frame and one hex word a player, such as
 func runStage(ctx context.Context, settings config.Peer, logger *slog.Logger, stdout io.Writer) error {
 	d := settings.Demo
 	stage, err := live.OpenStage(ctx, live.StageConfig{
-		Players: d.Players, RTT: d.RTT, Jitter: d.Jitter, Loss: d.Loss, Topology: p2p.Topology(d.Topology), Logger: logger,
+		Players: d.Players, Link: emulated(d.Line, d.RTT/2, d.Jitter, d.Loss), Topology: p2p.Topology(d.Topology), Logger: logger,
 	})
 	if err != nil {
 		return err
@@ -99,7 +100,7 @@ func runDemo(ctx context.Context, settings config.Peer, logger *slog.Logger, asJ
 	d := settings.Demo
 	match := demo.Config{
 		Players: d.Players, Length: time.Duration(d.Seconds * float64(time.Second)),
-		RTT: d.RTT, Jitter: d.Jitter, Loss: d.Loss, Topology: p2p.Topology(d.Topology), Record: d.Record, Logger: logger,
+		Link: emulated(d.Line, d.RTT/2, d.Jitter, d.Loss), Topology: p2p.Topology(d.Topology), Record: d.Record, Logger: logger,
 	}
 	if d.Inputs != "" {
 		var err error

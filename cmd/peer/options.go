@@ -31,7 +31,7 @@ func withOptions(cmd *cobra.Command, run func(p2p.Options) error) error {
 		PortMapping: settings.PortMapping,
 		Logger:      logger,
 		// Only what this peer sends is delayed, so that leg bears the whole of it.
-		Emulate: p2p.Conditions{Delay: settings.Emulate.RTT, Jitter: settings.Emulate.Jitter, Loss: settings.Emulate.Loss},
+		Emulate: emulated(settings.Emulate.Line, settings.Emulate.RTT, settings.Emulate.Jitter, settings.Emulate.Loss),
 	}
 	if settings.Identity != "" {
 		options.Identity, err = p2p.LoadIdentity(settings.Identity)

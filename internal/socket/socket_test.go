@@ -197,3 +197,22 @@ func TestEmulatorDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations a datagram", allocs)
 	}
 }
+
+func TestEmulatorPacesAndDropsBeyondItsQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		var times []int64
+		out := senderFunc(func(wire.Addr, []byte) {
+			times = append(times, time.Since(began).Round(time.Millisecond).Milliseconds())
+		})
+		e := Emulate(out, emulate.Conditions{Delay: 5 * time.Millisecond, Rate: 100_000, Queue: 25 * time.Millisecond}, 1)
+		for range 10 {
+			e.Send(wire.Addr{}, make([]byte, 1000-emulate.HeaderBytes))
+		}
+		time.Sleep(time.Second)
+		e.Close()
+		if !slices.Equal(times, []int64{15, 25, 35}) {
+			t.Errorf("sent at %v ms", times)
+		}
+	})
+}

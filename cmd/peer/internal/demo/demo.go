@@ -30,10 +30,8 @@ const (
 // Config describes a demo. Only Players must be set.
 type Config struct {
 	Players  int
-	Length   time.Duration // of game time; 0 means as long as Inputs, or else 10 s
-	RTT      time.Duration // between any two players
-	Jitter   time.Duration // each way
-	Loss     float64       // each way, 0 to 1
+	Length   time.Duration  // of game time; 0 means as long as Inputs, or else 10 s
+	Link     p2p.Conditions // of what each player sends
 	Topology p2p.Topology
 	Inputs   pads.Recording // with no frames, bots play
 	Record   string         // a new file for the first player's replay
@@ -137,7 +135,7 @@ func (m *match) options(player int) p2p.Options {
 	options := p2p.Options{
 		Game:    arena.Name,
 		Listen:  "127.0.0.1:0",
-		Emulate: p2p.Conditions{Delay: m.config.RTT / 2, Jitter: m.config.Jitter, Loss: m.config.Loss},
+		Emulate: m.config.Link,
 	}
 	if player == 0 {
 		options.Record = m.config.Record

@@ -23,8 +23,8 @@ func TestPlayersEndOnTheSameFrame(t *testing.T) {
 		frames int
 	}{
 		{Config{Players: 1, Length: time.Second / 4}, 15},
-		{Config{Players: 2, Inputs: pads.Generate(1, 50), RTT: 100 * time.Millisecond, Loss: 0.05}, 50},
-		{Config{Players: 4, Length: time.Second, RTT: 100 * time.Millisecond}, 60},
+		{Config{Players: 2, Inputs: pads.Generate(1, 50), Link: p2p.Conditions{Delay: 50 * time.Millisecond, Loss: 0.05}}, 50},
+		{Config{Players: 4, Length: time.Second, Link: p2p.Conditions{Delay: 50 * time.Millisecond}}, 60},
 	} {
 		t.Run(fmt.Sprint(c.config.Players), func(t *testing.T) {
 			t.Parallel()
@@ -79,7 +79,7 @@ func TestAGameThatDivergesIsCaughtAtItsFrame(t *testing.T) {
 func TestAFailingPlayerBreaksOffTheMatch(t *testing.T) {
 	t.Parallel()
 	bug := errors.New("cannot load")
-	r, err := Run(t.Context(), Config{Players: 2, RTT: 150 * time.Millisecond, tamper: func(_ int, g *arena.Game) p2p.Game {
+	r, err := Run(t.Context(), Config{Players: 2, Link: p2p.Conditions{Delay: 75 * time.Millisecond}, tamper: func(_ int, g *arena.Game) p2p.Game {
 		return faulty{Game: g, afterStep: func(p2p.Step) {}, loadErr: bug}
 	}})
 	if !errors.Is(err, ErrBrokeOff) || !errors.Is(err, bug) || r.Error == "" || r.Frames >= r.PlannedFrames {

@@ -88,7 +88,7 @@ func TestGuestsReplaceBotsAndShowAsText(t *testing.T) {
 }
 
 func TestDemoControlsActOnTheRooms(t *testing.T) {
-	stage := staged(t, StageConfig{Players: 3, RTT: 20 * time.Millisecond})
+	stage := staged(t, StageConfig{Players: 3, Link: p2p.Conditions{Delay: 10 * time.Millisecond}})
 	b := open(t, stage)
 	const allPlay = `all(".frame").every(e => e.dataset.status == "playing")`
 	slide := func(id string, value int) {
@@ -143,7 +143,7 @@ func TestPortrait(t *testing.T) {
 	if *screenshots == "" {
 		t.Skip("it runs only with -screenshots")
 	}
-	stage := staged(t, StageConfig{Players: 4, RTT: 80 * time.Millisecond, Jitter: 4 * time.Millisecond, Loss: 0.03})
+	stage := staged(t, StageConfig{Players: 4, Link: p2p.Conditions{Delay: 40 * time.Millisecond, Jitter: 4 * time.Millisecond, Loss: 0.03}})
 	b := open(t, stage)
 	start := stage.Screens()[0].Frame
 	at := func(second int, order web.Order) {

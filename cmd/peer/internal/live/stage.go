@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/tandem/tandem/cmd/peer/internal/arena"
 	"github.com/tandem/tandem/internal/emulate"
@@ -25,9 +24,7 @@ var names = [...]string{
 // StageConfig is how a Stage begins.
 type StageConfig struct {
 	Players  int
-	RTT      time.Duration // between any two players
-	Jitter   time.Duration // each way
-	Loss     float64       // each way, 0 to 1
+	Link     p2p.Conditions // of what each player sends
 	Topology p2p.Topology
 	Logger   *slog.Logger // required
 }
@@ -59,8 +56,7 @@ type actor struct {
 
 // OpenStage returns once the room exists. The other players join in the background.
 func OpenStage(ctx context.Context, c StageConfig) (*Stage, error) {
-	conditions := p2p.Conditions{Delay: c.RTT / 2, Jitter: c.Jitter, Loss: c.Loss}
-	if err := emulate.Conditions(conditions).Validate(); err != nil {
+	if err := emulate.Conditions(c.Link).Validate(); err != nil {
 		return nil, fmt.Errorf("%w emulation: %w", p2p.ErrInvalid, err)
 	}
 	node, err := rendezvous.Listen(rendezvous.NodeConfig{Listen: "127.0.0.1:0", Logger: c.Logger})
@@ -69,7 +65,7 @@ func OpenStage(ctx context.Context, c StageConfig) (*Stage, error) {
 	}
 	s := &Stage{
 		rules: Rules(max(c.Players, minSeats)), logger: c.Logger, node: node,
-		network: network{node: node.Addr(), conditions: conditions}, entered: 1, joining: 1,
+		network: network{node: node.Addr(), conditions: c.Link}, entered: 1, joining: 1,
 	}
 	s.rules.Topology = c.Topology
 	s.life, s.stop = context.WithCancel(ctx)
