@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// figure is one row of a report.
+// figure is one row of a report. Without a label it goes beside the one before.
 type figure struct {
 	key, label, format string
 	value              float64
@@ -37,8 +37,12 @@ func report(cmd *cobra.Command, figures []figure) error {
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(object)
 	}
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
-	for _, f := range figures {
-		if _, err := fmt.Fprintf(table, "%s\t"+f.format+"\n", f.label, f.value); err != nil {
+	for i, f := range figures {
+		end := "\n"
+		if i+1 < len(figures) && figures[i+1].label == "" {
+			end = ""
+		}
+		if _, err := fmt.Fprintf(table, "%s\t"+f.format+end, f.label, f.value); err != nil {
 			return err
 		}
 	}
