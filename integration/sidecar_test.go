@@ -51,6 +51,7 @@ type sidecar struct {
 	events       []string
 	seats        []int
 	status       string
+	newCode      string              // from the last code_changed
 	setups       []setup             // one for each match
 	names        map[int]string      // by seat, from the steps
 	endings      [][sha256.Size]byte // the last state of each finished match
@@ -146,7 +147,7 @@ type advanced struct {
 	Status    string
 	Confirmed int
 	NextUS    int `json:"next_us"`
-	Events    []struct{ Type, Path, Reason, File string }
+	Events    []struct{ Type, Path, Reason, File, Code string }
 	Requests  []struct {
 		Do      string
 		Frame   int
@@ -219,6 +220,8 @@ func (s *sidecar) carryOut(tick advanced) error {
 		case "finished":
 			s.endings, s.state = append(s.endings, s.state), [sha256.Size]byte{}
 			clear(s.saved)
+		case "code_changed":
+			s.newCode = event.Code
 		case "desync_report":
 			s.reports = append(s.reports, event.File)
 		}

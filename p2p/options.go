@@ -28,7 +28,8 @@ type Options struct {
 	// cluster may be given, parted by commas: the nearest serves, and another if it fails.
 	//
 	// If it is empty, Host runs a node inside this process for the local network,
-	// and Join needs the invitation that Room.Code then gives.
+	// and Join needs the invitation that Room.Code then gives. If that process goes,
+	// the next host runs one, and the invitation changes.
 	Rendezvous string
 	// Credential is the access key or the token that the node asks for, if it does, in up to
 	// 4 KiB. It goes only to a node whose identity Rendezvous pins, to the rest of that node's cluster, or

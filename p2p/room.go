@@ -22,9 +22,10 @@ import (
 // Room is this peer's place among the players. Close it to leave.
 type Room struct {
 	driver        driver.Driver
-	match         source // under the driver's lock
-	left          bool   // likewise: the match plays on without the game
-	node          string // that an invitation has to name
+	match         source        // under the driver's lock
+	left          bool          // likewise: the match plays on without the game
+	node          string        // that an invitation has to name
+	newNode       func() string // that has replaced it; under the driver's lock
 	setCredential func(string)
 	local         bool
 	inbox         inbox
@@ -87,7 +88,7 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Room{driver: e.Driver, match: e.Match, node: e.Node, setCredential: e.SetCredential}
+	r := &Room{driver: e.Driver, match: e.Match, node: e.Node, newNode: e.NewNode, setCredential: e.SetCredential}
 	r.reporter = record.NewReporter(o.recordConfig())
 	r.closeFiles = r.reporter.Close
 	r.entities = entities{
@@ -124,6 +125,9 @@ func (r *Room) Code() string {
 	defer r.driver.Unlock()
 	invitation := r.match.Invitation()
 	invitation.Node = r.node
+	if r.newNode != nil {
+		invitation.Node = cmp.Or(r.newNode(), r.node)
+	}
 	return invitation.String()
 }
 

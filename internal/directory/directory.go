@@ -27,6 +27,8 @@ type Config struct {
 	// Admit, if it is set, judges each connection, and says for how long its credential is good, or 0
 	// for ever. It is called from Read.
 	Admit func(Applicant) (life time.Duration, refusal error)
+	// Embedded says that the node runs inside a member of its room.
+	Embedded bool
 	// JoinerLife is signalling.JoinerLife, unless a test shortens it.
 	JoinerLife time.Duration
 	Logger     *slog.Logger // nil logs nothing

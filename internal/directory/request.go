@@ -143,7 +143,7 @@ func (d *Directory) Decide(now time.Duration, r *Request) {
 }
 
 func (d *Directory) welcome(c *Client) signalling.Welcome {
-	w := signalling.Welcome{Versions: signalling.Spoken}
+	w := signalling.Welcome{Versions: signalling.Spoken, Embedded: d.config.Embedded}
 	if !c.greeted {
 		return w
 	}

@@ -122,6 +122,9 @@ func (c *Client) welcomed(now time.Duration, w signalling.Welcome) {
 	if c.config.OnAdmission != nil {
 		c.config.OnAdmission(time.Duration(max(0, min(w.Expires, int(signalling.MaxExpiry.Seconds()))))*time.Second, nil)
 	}
+	if w.Embedded && c.config.OnEmbedded != nil {
+		c.config.OnEmbedded()
+	}
 	if w.Rationed {
 		c.config.Logger.Warn("the node has spent this month's relay budget; only direct paths will carry a match", "reason", signalling.ErrRelayBudget.Reason)
 	}

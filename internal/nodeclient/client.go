@@ -42,6 +42,8 @@ type Config struct {
 	// OnAdmission is told how each hello went: for how long the credential is good, or 0 for ever, or
 	// why it was refused.
 	OnAdmission func(life time.Duration, refusal error)
+	// OnEmbedded is called when a node says that it runs inside a member.
+	OnEmbedded func()
 	// OnSiblings is told of other nodes that could take the present one's place.
 	OnSiblings func([]signalling.Address)
 	// OnMoved must set about making another node the present one, as that has asked, and later call Moved.

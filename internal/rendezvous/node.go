@@ -42,6 +42,8 @@ type NodeConfig struct {
 	Admit func(Applicant) error
 	// Expiry, if it is set, says when a credential that has been admitted runs out, or is zero.
 	Expiry func(credential string) time.Time
+	// Embedded says that the node runs inside a member of its room, whose host may then replace it.
+	Embedded bool
 
 	joinerLife time.Duration // a test may shorten it
 }
@@ -98,7 +100,9 @@ func Listen(c NodeConfig) (*Node, error) {
 		return nil, err
 	}
 	n.identity, n.outbox = wire.IdentityOf(c.Key), n.socket.NewOutbox()
-	n.directory = directory.New(directory.Config{Limits: l, Entropy: rand.Reader, Out: n.outbox, Admit: c.admit, JoinerLife: c.joinerLife, Logger: c.Logger})
+	n.directory = directory.New(directory.Config{
+		Limits: l, Entropy: rand.Reader, Out: n.outbox, Admit: c.admit, Embedded: c.Embedded, JoinerLife: c.joinerLife, Logger: c.Logger,
+	})
 	n.life, n.stop = context.WithCancel(context.Background())
 	n.serving.Store(true)
 	n.workers.Go(n.accept)

@@ -85,7 +85,8 @@ type (
 		Versions wire.Versions `json:"versions"`
 		Siblings []string      `json:"siblings,omitzero"` // nodes to turn to if this one fails
 		Rationed bool          `json:"rationed,omitzero"`
-		Expires  int           `json:"expires,omitzero"` // seconds until the credential does; the peer's clock may be wrong
+		Expires  int           `json:"expires,omitzero"`  // seconds until the credential does; the peer's clock may be wrong
+		Embedded bool          `json:"embedded,omitzero"` // the node runs inside a member, and ends with it
 	}
 	// Publish is a Register that also makes the room public.
 	Publish struct {

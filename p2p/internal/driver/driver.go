@@ -68,6 +68,7 @@ type Platform struct {
 	Sockets  wire.Sockets // whose arrivals go to Loop.Receive
 	Streams  Streams
 	Resolver Resolver
+	LAN      LAN       // nil if the platform cannot run a node
 	Entropy  io.Reader // never fails
 
 	// Began is when Open was called, by the Clock.
@@ -104,6 +105,13 @@ type Resolver interface {
 	Resolve(node signalling.Address, done func(now time.Duration, addrs []netip.AddrPort, err error))
 }
 
+// LAN is what a room needs whose node runs inside a member. It is called under the lock.
+type LAN interface {
+	// ServeNode starts a node in this process, unless one runs, and returns its address on the network
+	// that the last node was on.
+	ServeNode(last netip.Addr) (netip.AddrPort, error)
+}
+
 // Driver is the lock and the time, as a p2p.Room needs them. The Room holds the lock around every
 // call of the match.
 type Driver interface {
@@ -129,6 +137,8 @@ type Entered struct {
 	Match *match.Match
 	// Node is the address that an invitation has to name, if any.
 	Node string
+	// NewNode, under the lock, returns the address that has replaced Node, if any. It is nil without a network.
+	NewNode func() string
 	// SetCredential is nil if the node asks for none.
 	SetCredential func(string)
 }

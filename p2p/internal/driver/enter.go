@@ -62,7 +62,7 @@ func enter(ctx context.Context, n Network, c Config, wayIn func(*Loop) error) (E
 	if err != nil {
 		return Entered{}, errors.Join(err, d.Close())
 	}
-	entered := Entered{Driver: d, Match: l.Match}
+	entered := Entered{Driver: d, Match: l.Match, NewNode: func() string { return l.ownNode.invited }}
 	if l.platform.Embedded {
 		entered.Node = l.platform.First.String()
 	}
@@ -84,7 +84,10 @@ func (l *Loop) network() match.Network {
 	return match.Network{Self: l.self, Router: l.Router, Streams: &l.members, Entropy: l.platform.Entropy}
 }
 
-func (l *Loop) run(m *match.Match) { l.Match, l.credential.notify = m, m.Notify }
+func (l *Loop) run(m *match.Match) {
+	l.Match, l.credential.notify = m, m.Notify
+	m.OnNodeOffered(l.ownNode.offer)
+}
 
 func (l *Loop) join(ctx context.Context, room code.Code) error {
 	contacts, err := l.knock(ctx, room, never)

@@ -34,6 +34,7 @@ type Loop struct {
 	nodes      nodes
 	credential credential
 	listing    listing
+	ownNode    ownNode
 
 	leaveAt time.Duration // when Close may give the entry up; never before Close
 	left    bool
@@ -58,15 +59,18 @@ func NewLoop(c Config, p Platform) *Loop {
 		Game: c.Player.Game, Logger: c.Player.Logger,
 		Pin: func() wire.Identity { return l.nodes.present().Identity },
 		Credential: func(node wire.Identity) string {
-			return l.credential.shownTo(node, l.Router.Node(p.Clock.Now()).Loopback)
+			// A port that a member has named is not one that the game trusts, even on this machine.
+			return l.credential.shownTo(node, l.Router.Node(p.Clock.Now()).Loopback && !l.ownNode.taken.IsValid())
 		},
 		OnAdmission: func(life time.Duration, refusal error) {
 			l.credential.heard(p.Clock.Now(), l.nodes.present(), life, refusal)
 		},
 		OnTicket:   func(t relay.Ticket) { l.Router.SetTicket(p.Clock.Now(), t) },
+		OnEmbedded: func() { l.ownNode.embedded = true },
 		OnSiblings: l.learnNodes, OnMoved: l.moveTo, OnUnfit: l.nodes.tryAnother, OnHeld: l.listing.refresh,
 	})
 	l.listing = listing{client: l.client, spectator: c.Player.Spectate, logger: c.Player.Logger}
+	l.ownNode.Loop = l
 	l.learnNodes(p.Nodes)
 	return l
 }
@@ -109,7 +113,7 @@ func (l *Loop) Receive(now time.Duration, from wire.Addr, datagram []byte) {
 
 // Deadline is when Tick is next due. Any call of the Loop, its Router or its Match may bring it forward.
 func (l *Loop) Deadline() time.Duration {
-	deadline := min(l.Router.Deadline(), l.client.Deadline(), l.credential.expiresAt, l.listing.deadline())
+	deadline := min(l.Router.Deadline(), l.client.Deadline(), l.credential.expiresAt, l.listing.deadline(), l.ownNode.deadline())
 	if l.Match != nil {
 		deadline = min(deadline, l.Match.Deadline())
 	}
@@ -134,6 +138,7 @@ func (l *Loop) Tick(now time.Duration) {
 	}
 	l.credential.tick(now, node.Rationed)
 	l.listing.tick(now)
+	l.ownNode.tick(now)
 	l.client.Tick(now)
 	if !l.left && now >= l.leaveAt && l.members.ended() {
 		l.left = true

@@ -45,6 +45,7 @@ type Match struct {
 	inputDelay          *int // the game's own choice
 	nextWatch, nextPlay time.Duration
 	takeDatagram        func(peer int, payload []byte)
+	takeNode            func(host wire.ID, port uint16)
 	malformed           uint64
 }
 

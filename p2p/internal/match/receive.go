@@ -193,6 +193,8 @@ func (m *Match) dispatch(from *roster.Member, msg *control.Message) {
 		m.becomeEnded(*msg.Out)
 	case msg.Remove != nil && id == m.room.Host:
 		m.removals.Take(*msg.Remove)
+	case msg.Node != 0 && id == m.room.Host && m.takeNode != nil:
+		m.takeNode(id, msg.Node)
 	case msg.Accuse != wire.Node:
 		m.offences.Accused(id, msg.Accuse)
 	case msg.Requests != nil:

@@ -27,7 +27,7 @@ const (
 )
 
 // endpoint is everything that one room needs of the real world. It is the room's driver.Driver, and its
-// loop's driver.Clock and driver.Resolver.
+// loop's driver.Clock, driver.Resolver and driver.LAN.
 type endpoint struct {
 	*wall.Clock
 	logger *slog.Logger
@@ -36,7 +36,6 @@ type endpoint struct {
 	tasks  sync.WaitGroup
 
 	// These are set by Open, and then stay.
-	node     *rendezvous.Node // if it runs in this process
 	socket   *socket.Socket
 	emulator *socket.Emulator
 	lag      time.Duration // the longest that the emulator holds a datagram
@@ -44,6 +43,7 @@ type endpoint struct {
 
 	// These are under the lock.
 	loop    *driver.Loop
+	node    *rendezvous.Node // if one runs in this process; none starts once ctx has ended
 	timer   *time.Timer
 	armed   time.Duration
 	changed chan struct{} // wakes Wait, if that is running

@@ -10,7 +10,6 @@ import (
 	"net/netip"
 
 	"github.com/tandem/tandem/internal/emulate"
-	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/stream"
@@ -93,13 +92,12 @@ func (e *endpoint) findNode(ctx context.Context, c driver.Config) (p driver.Plat
 	return p, listen, nil
 }
 
-func (e *endpoint) embedNode(listen netip.AddrPort) (_ []signalling.Address, err error) {
-	ip, address := listen.Addr(), listen.String()
+func (e *endpoint) embedNode(listen netip.AddrPort) ([]signalling.Address, error) {
+	ip := listen.Addr()
 	if anywhere(listen) {
-		ip, address = lanAddr(), fmt.Sprintf(":%d", listen.Port())
+		ip = lanAddr()
 	}
-	e.node, err = rendezvous.Listen(rendezvous.NodeConfig{Listen: address, Logger: e.logger})
-	if err != nil {
+	if err := e.startNode(listen); err != nil {
 		return nil, err
 	}
 	return []signalling.Address{{Host: ip.String(), Port: e.node.Addr().Port()}}, nil
@@ -130,6 +128,7 @@ func (e *endpoint) start(n Network, c driver.Config, p driver.Platform, listen n
 	e.streams = &stream.Async{Streams: streams, Locked: e.locked}
 	node := p.FirstAddrs[0].Addr()
 	p.Clock, p.Streams, p.Resolver, p.Entropy, p.Local = e, e.streams, e, rand.Reader, socket.LocalAddrs(e.socket, node)
+	p.LAN = e
 	e.Lock()
 	defer e.Unlock()
 	e.loop = driver.NewLoop(c, p)

@@ -43,6 +43,7 @@ type Message struct {
 	Frozen    *Frozen     `json:"Report,omitempty"`
 	Poll      *Poll       `json:",omitempty"`
 	Vote      *Vote       `json:",omitempty"`
+	Node      uint16      `json:",omitzero"` // the port of the node that the host has started
 	Bye       bool        `json:",omitzero"`
 	Out       *roster.Why `json:",omitempty"`
 }
