@@ -34,8 +34,10 @@ func Examine(ctx context.Context, node signalling.Address, servers []signalling.
 	for _, addr := range found[0] {
 		s.targets = append(s.targets, target{addr: wire.Addr{AddrPort: addr}, node: true}, target{addr: wire.Addr{AddrPort: addr, TCP: true}, node: true})
 	}
-	for _, addr := range slices.Concat(found[1:]...) {
-		s.targets = append(s.targets, target{addr: wire.Addr{AddrPort: addr}})
+	for _, server := range found[1:] {
+		for _, addr := range server[:min(len(server), 2)] { // one of each family, if it has both
+			s.targets = append(s.targets, target{addr: wire.Addr{AddrPort: addr}})
+		}
 	}
 	own := socket.InterfaceAddrs()
 	var listen netip.AddrPort

@@ -27,13 +27,14 @@ const (
 	checkEvery = 500 * time.Millisecond
 )
 
-// carriers are the transports to the node: UDP or TCP, in either IP family.
+// carriers are the transports to the node: UDP or TCP, to any of its addresses.
 type carriers struct {
-	all   []wire.Addr // best first
+	all   []wire.Addr // by UDP to each address, and then by TCP
 	taken time.Duration
 
 	unanswered int           // requests on ours since its last answer
 	since      time.Duration // when the first of them left
+	rounds     int           // of hellos on the others since it was lost
 
 	nextUpgrade time.Duration
 	upgrading   bool // the last hellos on better carriers are unanswered
@@ -50,8 +51,23 @@ func newCarriers(node []netip.AddrPort) (c carriers) {
 	return c
 }
 
-// rank is 0 for the best carrier, and -1 for an address that is not the node's.
-func (c *carriers) rank(a wire.Addr) int { return slices.Index(c.all, a) }
+// rank is 0 for the best carriers, and -1 for an address that is not the node's. UDP is better than TCP,
+// and then the first address's family than the other. Within a family none is better, so one that
+// works is kept.
+func (c *carriers) rank(a wire.Addr) int {
+	if !slices.Contains(c.all, a) {
+		return -1
+	}
+	return int(bit(a.TCP, 2) | bit(!sameFamily(a.AddrPort, c.all[0].AddrPort), 1))
+}
+
+func sameFamily(a, b netip.AddrPort) bool { return a.Addr().Is4() == b.Addr().Is4() }
+
+// ours reports whether a is sure to be the node that we use. Another address of the same family may be
+// another machine under the same name.
+func (n *nodeLink) ours(a wire.Addr) bool {
+	return n.rank(a) >= 0 && (a.AddrPort == n.addr.AddrPort || !sameFamily(a.AddrPort, n.addr.AddrPort))
+}
 
 func (n *nodeLink) lost(now time.Duration) bool {
 	asks := firstAsks
@@ -63,13 +79,13 @@ func (n *nodeLink) lost(now time.Duration) bool {
 
 // responded notes an answer on our carrier.
 func (n *nodeLink) responded() {
-	n.stats.Answered, n.unanswered, n.early = true, 0, nil
+	n.stats.Answered, n.unanswered, n.rounds, n.early = true, 0, 0, nil
 	for i := range n.known {
 		n.known[i].answered = 0
 	}
 }
 
-// awaitAnswer counts a request, and tries the worse carriers if ours is lost.
+// awaitAnswer counts a request, and tries the other carriers if ours is lost.
 func (r *Router) awaitAnswer(now time.Duration) {
 	n := &r.node
 	n.unanswered++
@@ -77,18 +93,30 @@ func (r *Router) awaitAnswer(now time.Duration) {
 		n.since = now
 	}
 	if n.lost(now) {
-		r.greet(n.all[n.rank(n.addr)+1:])
+		r.race()
 	}
 	if n.lost(now) || !n.stats.Answered && n.unanswered > 1 {
 		r.greetOthers(now)
 	}
 }
 
+// race greets the carriers that tickUpgrade does not. As in RFC 8305, each round takes in one more
+// address, the earlier ones stay in, and the first to answer wins.
+func (r *Router) race() {
+	n := &r.node
+	n.rounds++
+	for i, a := range n.all {
+		if i%(len(n.all)/2) <= n.rounds && a != n.addr && n.rank(a) >= n.rank(n.addr) {
+			r.greet(a)
+		}
+	}
+}
+
 // tickUpgrade tries the better carriers.
 func (r *Router) tickUpgrade(now time.Duration) time.Duration {
 	n := &r.node
-	better := n.all[:n.rank(n.addr)]
-	if len(better) == 0 {
+	rank := n.rank(n.addr)
+	if rank == 0 {
 		return never
 	}
 	if now >= n.nextUpgrade {
@@ -96,16 +124,16 @@ func (r *Router) tickUpgrade(now time.Duration) time.Duration {
 			n.streak = 0
 		}
 		n.upgrading, n.nextUpgrade = true, now+upgradeEvery
-		r.greet(better)
+		for _, a := range n.all {
+			if n.rank(a) < rank {
+				r.greet(a)
+			}
+		}
 	}
 	return n.nextUpgrade
 }
 
-func (r *Router) greet(carriers []wire.Addr) {
-	for _, a := range carriers {
-		r.out.Send(a, relay.Hello(r.node.buf[:], r.node.nonce))
-	}
-}
+func (r *Router) greet(on wire.Addr) { r.out.Send(on, relay.Hello(r.node.buf[:], r.node.nonce)) }
 
 // greeted takes the answer to a hello on a carrier other than ours.
 func (r *Router) greeted(now time.Duration, on wire.Addr, cookie relay.Cookie) {
@@ -124,6 +152,7 @@ func (r *Router) greeted(now time.Duration, on wire.Addr, cookie relay.Cookie) {
 	default:
 		n.falls = min(n.falls+1, maxStreak-1)
 	}
+	n.known[n.stats.Number].prefer(on.AddrPort)
 	n.addr, n.cookie, n.rtt = on, cookie, clock.RTT{}
 	n.taken, n.nextUpgrade, n.upgrading, n.streak = now, now+upgradeEvery, false, 0
 	n.stats.Bound, n.tries, n.stun.next = false, 0, now

@@ -23,21 +23,33 @@ const (
 
 // known is a node of the cluster, which may be ours.
 type known struct {
-	addrs    []netip.AddrPort // one for each IP family
+	addrs    []netip.AddrPort // in each IP family, the one that is known to answer comes first
 	greeted  time.Duration    // when the first hello that it has yet to answer left; longAgo for none
 	rtt      time.Duration    // 0 until it has answered
 	answered time.Duration    // when it first did since ours fell silent, or 0
+}
+
+func newKnown(addrs []netip.AddrPort) known {
+	k := known{greeted: longAgo}
+	for _, a := range addrs[:min(len(addrs), wire.MaxNodeAddrs)] {
+		k.addrs = append(k.addrs, unmap(a))
+	}
+	return k
+}
+
+// prefer makes one of the addresses the first of its family.
+func (k *known) prefer(a netip.AddrPort) {
+	i := slices.Index(k.addrs, a)
+	first := slices.IndexFunc(k.addrs, func(b netip.AddrPort) bool { return sameFamily(a, b) })
+	k.addrs[first], k.addrs[i] = a, k.addrs[first]
 }
 
 // AddNode returns a node's number, given its addresses. Config.Node is 0. Until one has answered,
 // the first to do so becomes ours; after that, another takes its place only if it falls silent.
 // If there are MaxNodes, it replaces the last that is not ours.
 func (r *Router) AddNode(now time.Duration, addrs []netip.AddrPort) int {
-	n, k := &r.node, known{greeted: longAgo}
-	for _, a := range addrs[:min(len(addrs), maxServers)] {
-		k.addrs = append(k.addrs, unmap(a))
-	}
-	i := slices.IndexFunc(n.known, func(x known) bool { return x.addrs[0] == k.addrs[0] })
+	n, k := &r.node, newKnown(addrs)
+	i := slices.IndexFunc(n.known, func(x known) bool { return slices.Contains(k.addrs, x.addrs[0]) })
 	switch {
 	case i >= 0:
 		return i
@@ -60,7 +72,7 @@ func (r *Router) greetNode(now time.Duration, number int, tcp bool) {
 	k := &r.node.known[number]
 	k.greet(now)
 	for _, a := range k.addrs {
-		r.greet([]wire.Addr{{AddrPort: a, TCP: tcp}})
+		r.greet(wire.Addr{AddrPort: a, TCP: tcp})
 	}
 }
 
@@ -101,6 +113,9 @@ func (r *Router) otherAnswered(now time.Duration, from wire.Addr) {
 	n := &r.node
 	number := n.numberOf(from)
 	k := &n.known[number]
+	if k.greeted != longAgo {
+		k.prefer(from.AddrPort)
+	}
 	k.heard(now)
 	if n.lost(now) && k.answered == 0 {
 		k.answered = now
@@ -109,17 +124,21 @@ func (r *Router) otherAnswered(now time.Duration, from wire.Addr) {
 		if n.stats.Answered {
 			n.stats.Turns++
 		}
-		r.turn(now, number, from.TCP)
+		r.turn(now, number, from)
+		n.upgrading = !sameFamily(from.AddrPort, k.addrs[0]) // the better family has been greeted too
 	}
 }
 
 // UseNode makes a node ours. It knows no ticket of ours, so SetTicket must follow.
-func (r *Router) UseNode(now time.Duration, number int) { r.turn(now, number, r.node.addr.TCP) }
+func (r *Router) UseNode(now time.Duration, number int) {
+	r.turn(now, number, wire.Addr{AddrPort: r.node.known[number].addrs[0], TCP: r.node.addr.TCP})
+}
 
-func (r *Router) turn(now time.Duration, number int, tcp bool) {
+func (r *Router) turn(now time.Duration, number int, on wire.Addr) {
 	n := &r.node
+	n.known[number].prefer(on.AddrPort)
 	n.carriers = newCarriers(n.known[number].addrs)
-	n.addr, n.taken, n.nextUpgrade = wire.Addr{AddrPort: n.all[0].AddrPort, TCP: tcp}, now, now+upgradeEvery
+	n.addr, n.taken, n.nextUpgrade = on, now, now+upgradeEvery
 	n.key, n.cookie, n.rtt, n.tries, n.held = nil, 0, clock.RTT{}, 0, nil
 	n.stats.Number, n.stats.Bound, n.stats.Rejected = number, false, false
 	for i := range n.known {

@@ -33,7 +33,7 @@ var (
 type Config struct {
 	Self     wire.ID
 	Node     netip.AddrPort
-	NodeAlso []netip.AddrPort // the node's addresses in the other IP family
+	NodeAlso []netip.AddrPort // the node's other addresses, in the order in which to try them
 	STUN     []netip.AddrPort // more servers to ask for our address; the first 4 are used
 	Local    []netip.AddrPort // our LAN and IPv6 addresses, named to the others; the first 8 are used
 	Out      wire.Sockets
@@ -108,11 +108,9 @@ func New(c Config) *Router {
 		r.err = fmt.Errorf("path: drawing a seed: %w", err)
 	}
 	r.tokens = rand.NewChaCha8(seed)
-	node := []netip.AddrPort{unmap(c.Node)}
-	for _, a := range c.NodeAlso[:min(len(c.NodeAlso), maxServers)] {
-		node = append(node, unmap(a))
-	}
-	r.node = nodeLink{carriers: newCarriers(node), known: []known{{addrs: node, greeted: longAgo}}, addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: longAgo}
+	first := newKnown(append([]netip.AddrPort{c.Node}, c.NodeAlso...))
+	node := first.addrs
+	r.node = nodeLink{carriers: newCarriers(node), known: []known{first}, addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: longAgo}
 	if !c.RelayOnly {
 		for _, a := range slices.Concat(node[1:], c.STUN[:min(len(c.STUN), maxServers)]) {
 			if unmap(a).Addr().Is4() || r.hasIPv6() {
@@ -226,7 +224,7 @@ func (r *Router) Receive(now time.Duration, from wire.Addr, datagram []byte) (De
 		r.dropped.Malformed++
 	case r.node.rank(from) < 0 && r.node.numberOf(from) < 0:
 		r.dropped.Forged++
-	case r.node.rank(from) < 0 && kind != wire.KindRelay: // from the node that we have left
+	case !r.node.ours(from) && kind != wire.KindRelay: // from the node that we have left
 	case kind == wire.KindRelayed:
 		return r.receiveForwarded(now, origin{route: relayed, addr: from}, datagram)
 	case kind == wire.KindStream:

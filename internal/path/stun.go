@@ -27,7 +27,7 @@ type stunClient struct {
 	next    time.Duration
 }
 
-// stunServer is another place to ask: a STUN server, or the node in the other family.
+// stunServer is another place to ask: a STUN server, or the node at another address.
 type stunServer struct {
 	addr  wire.Addr
 	token uint64 // never the node's nonce, with which a server could pose as the node

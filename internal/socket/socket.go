@@ -17,8 +17,8 @@ const (
 	maxExtras = 1024
 	// extraBuffer is enough for an extra socket that ends up carrying a link.
 	extraBuffer = 128 << 10
-	// maxCalls is above the number of addresses that nodes are tried at.
-	maxCalls = 32
+	// maxCalls is the number of addresses that sixteen nodes may be tried at.
+	maxCalls = 16 * wire.MaxNodeAddrs
 	// connectTimeout lets a lost SYN be repeated once, which takes a second.
 	connectTimeout = 2500 * time.Millisecond
 	// callGap keeps a node that refuses connections from being asked for each datagram.

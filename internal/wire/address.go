@@ -12,6 +12,9 @@ import (
 // Port 0 stands for no address.
 const AddrPortSize = 18
 
+// MaxNodeAddrs is how many of a node's addresses are tried.
+const MaxNodeAddrs = 8
+
 // AppendAddrPort appends a, without its zone.
 func AppendAddrPort(b []byte, a netip.AddrPort) []byte {
 	ip := a.Addr().As16()

@@ -6,8 +6,8 @@
 //
 //	host ── router ── cable ── backbone ── cable ── public host
 //
-// No namespace has a link to the machine's own network. None has a name or a
-// mount either: a thread of the test holds it, so the namespaces and the
+// No namespace has a link to the machine's own network. None has a name or is
+// mounted either: a thread of the test holds it, so the namespaces and the
 // programs in them end with the test, even if that is killed.
 //
 // A test binary calls [Privilege] first. A Lab and its parts belong to the

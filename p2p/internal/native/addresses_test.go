@@ -17,8 +17,8 @@ func TestWhenAPortIsMapped(t *testing.T) {
 }
 
 func TestASocketOfOneFamilyUsesThatOfTheNode(t *testing.T) {
-	node := []netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:1"), netip.MustParseAddrPort("[2001:db8::1]:1")}
-	for listen, want := range map[string][]netip.AddrPort{"0.0.0.0:0": node, "10.0.0.2:0": node[:1], "[2001:db8::2]:0": node[1:]} {
+	node := []netip.AddrPort{netip.MustParseAddrPort("192.0.2.1:1"), netip.MustParseAddrPort("192.0.2.2:1"), netip.MustParseAddrPort("[2001:db8::1]:1")}
+	for listen, want := range map[string][]netip.AddrPort{"0.0.0.0:0": node, "10.0.0.2:0": node[:2], "[2001:db8::2]:0": node[2:]} {
 		if got := reachable(node, netip.MustParseAddrPort(listen)); fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("%s: %v", listen, got)
 		}

@@ -111,11 +111,11 @@ func resolveSTUN(ctx context.Context, servers []signalling.Address, logger *slog
 
 // reachable keeps the addresses of the families that a socket at listen has, if there are any.
 func reachable(addrs []netip.AddrPort, listen netip.AddrPort) []netip.AddrPort {
-	same := slices.IndexFunc(addrs, func(a netip.AddrPort) bool { return a.Addr().Is4() == listen.Addr().Is4() })
-	if anywhere(listen) || same < 0 {
+	same := slices.DeleteFunc(slices.Clone(addrs), func(a netip.AddrPort) bool { return a.Addr().Is4() != listen.Addr().Is4() })
+	if anywhere(listen) || len(same) == 0 {
 		return addrs
 	}
-	return addrs[same : same+1]
+	return same
 }
 
 // Resolve implements driver.Resolver.
