@@ -8,8 +8,6 @@ import (
 const (
 	// maxCatchUp is the most steps that one tick runs for a peer that is behind.
 	maxCatchUp = 8
-	// A follower keeps up to cushion frames and 100 ms in hand, to ride out jitter.
-	cushion = 6
 	// A guest that is more than jumpAt frames off its mark jumps until it is within
 	// one. Inside deadBand it does not even slew.
 	jumpAt, deadBand = 3, 0.2
@@ -22,7 +20,7 @@ func (s *Session) run(now time.Duration, ticks int, inputs [][]byte) (inputFrame
 	inputFrame = -1
 	t := &s.timeline
 	if !s.present {
-		s.follow(ticks)
+		s.follow(now, ticks)
 		return inputFrame
 	}
 	s.chooseDelay(now)
@@ -58,35 +56,6 @@ func (s *Session) run(now time.Duration, ticks int, inputs [][]byte) (inputFrame
 		s.pacer.Seek(t.frame)
 	}
 	return inputFrame
-}
-
-// backlog is how many frames a follower has to step.
-func (s *Session) backlog() int {
-	if stop := s.view.Stop; stop > 0 {
-		return min(s.ledger.settled, stop) - s.timeline.frame
-	}
-	return s.ledger.settled - s.timeline.frame
-}
-
-func (s *Session) catchingUp() bool {
-	return !s.Loaded() || !s.present && (!s.spectate || s.backlog() > cushion+s.rules.TickRate/2)
-}
-
-// follow steps settled frames only, faster while many are waiting.
-func (s *Session) follow(ticks int) {
-	behind := s.backlog()
-	steps := min(ticks, behind)
-	if spare := cushion + s.rules.TickRate/10; behind > spare+ticks {
-		steps = min(maxCatchUp*ticks, behind-spare/2, maxSteps)
-	}
-	for range steps {
-		s.timeline.step()
-	}
-	for range ticks {
-		s.pacer.Skip()
-	}
-	s.pacer.Seek(s.timeline.frame)
-	s.stalled = false
 }
 
 // hostPaces reports whether the host sets the pace: it serves now, or is about to.

@@ -13,6 +13,8 @@ type transfer struct {
 	frame int    // of the state that is coming
 	state []byte // once it has
 	began time.Duration
+	// keptUp counts a follower's last calls in a row that found it near the host, up to proofCalls.
+	keptUp int
 }
 
 type phase uint8
@@ -69,15 +71,6 @@ func (s *Session) Blank() bool { return s.transfer.phase == blank }
 
 // Loaded reports whether the game's state is a state of this match.
 func (s *Session) Loaded() bool { return s.transfer.phase <= repairing }
-
-// CaughtUp reports whether a follower is near enough to the host to take a seat.
-func (s *Session) CaughtUp() bool {
-	if s.tickOnly {
-		return s.start.begun
-	}
-	return s.Loaded() && s.host != nil && s.host.known &&
-		s.backlog() <= 2*cushion+s.rules.TickRate/5 && s.host.settled-s.ledger.settled <= 2*s.rules.TickRate
-}
 
 func (s *Session) takeState(now time.Duration) {
 	x := s.transfer
