@@ -16,7 +16,7 @@ import (
 
 type findings struct {
 	UDP, TCP, IPv6 bool
-	NAT            string
+	NAT, NAT64     string
 }
 
 // examine runs peer doctor, and checks its findings against what the lab has built.

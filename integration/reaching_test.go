@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"cmp"
 	"net/netip"
 	"testing"
 
@@ -44,5 +45,54 @@ func TestLabANameWithDeadAddresses(t *testing.T) {
 				w.play()
 			}
 		})
+	}
+}
+
+// phone returns a router whose LAN has only IPv6 and NAT64, and what its DNS says.
+func (w *world) phone(nat lab.NAT) (*lab.Router, map[string][]netip.Addr) {
+	c := lab.Config{NAT: nat, Family: lab.IPv6, NAT64: netip.MustParsePrefix("2001:db8:64::/96")}
+	return w.Router(c), map[string][]netip.Addr{
+		"ipv4only.arpa": {c.Translated(netip.MustParseAddr("192.0.0.170"))},
+		"node.test":     {w.node.Addr4, c.Translated(w.node.Addr4)},
+	}
+}
+
+func TestLabNAT64(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		nat  lab.NAT
+		node string
+	}{"address": {}, "name": {node: "node.test"}, "TCP": {nat: lab.UDPBlocked}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, lab.IPv4)
+			w.host(w.behind(lab.PortRestricted))
+			router, names := w.phone(c.nat)
+			phone := router.Host()
+			phone.ServeNames(names)
+			w.address = cmp.Or(c.node, w.address)
+			w.listRooms(phone)
+			w.examine(phone, findings{UDP: c.nat == "", TCP: true, IPv6: true, NAT: "unknown", NAT64: "2001:db8:64::/96"})
+			guest := w.join(phone)
+			if c.nat == "" {
+				w.playDirect()
+			} else {
+				w.reports(guest, "relay-tcp", "udp_blocked")
+				w.play()
+			}
+		})
+	}
+}
+
+func TestLabAPlayerMovesToNAT64AndBack(t *testing.T) {
+	w := newWorld(t, lab.IPv4)
+	w.host(w.behind(lab.PortRestricted))
+	home := w.Router(lab.Config{})
+	cellular, names := w.phone(lab.PortRestricted)
+	phone := home.Host()
+	phone.ServeNames(names)
+	w.join(phone)
+	for _, router := range []*lab.Router{cellular, home} {
+		phone.MoveTo(router)
+		w.play()
 	}
 }

@@ -30,6 +30,14 @@ func Examine(ctx context.Context, node signalling.Address, servers []signalling.
 		return report, ctx.Err()
 	}
 
+	if !found[0][0].Addr().IsLoopback() {
+		if nat64, _ := socket.FindNAT64(ctx); nat64.Prefix.IsValid() {
+			report.NAT64 = nat64.Prefix.String()
+			for i := range found {
+				found[i] = socket.Translate(found[i], nat64.To6)
+			}
+		}
+	}
 	var s survey
 	for _, addr := range found[0] {
 		s.targets = append(s.targets, target{addr: wire.Addr{AddrPort: addr}, node: true}, target{addr: wire.Addr{AddrPort: addr, TCP: true}, node: true})
@@ -60,6 +68,8 @@ func Examine(ctx context.Context, node signalling.Address, servers []signalling.
 			report.silent = append(report.silent, server.String())
 		}
 	}
+	report.noIPv4 = report.NAT64 == "" && report.IPv6 && !slices.ContainsFunc(own, netip.Addr.Is4) &&
+		!slices.ContainsFunc(found[0], func(a netip.AddrPort) bool { return a.Addr().Is6() })
 	report.advise()
 	return report, ctx.Err()
 }

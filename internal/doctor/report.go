@@ -25,12 +25,14 @@ type Report struct {
 	PublicAddress string   `json:"public_address"` // by UDP; empty if unknown
 	NAT           NAT      `json:"nat"`
 	IPv6          bool     `json:"ipv6"`     // this machine has a global address, or was answered over IPv6
+	NAT64         string   `json:"nat64"`    // the prefix at which a network without IPv4 offers it; empty if there is none
 	RTTMS         float64  `json:"rtt_ms"`   // the shortest to the node, by the way that a match would take; 0 if there is none
 	Versions      []int    `json:"versions"` // of the rendezvous protocol, that the node speaks; nil if it has not said
 	Advice        []string `json:"advice"`
 
 	silent   []string // STUN servers that gave no answer
 	onlySTUN bool     // something at the node's address answers STUN, and nothing else
+	noIPv4   bool     // the node has only IPv4, and this machine no way to it
 	nearby   bool     // PublicAddress is private, so it was seen from inside
 }
 
@@ -42,6 +44,8 @@ func (r *Report) advise() {
 		return
 	case !r.UDP && !r.TCP && r.onlySTUN:
 		say("That address is a STUN server's, and not a Tandem node's. Check the port.")
+	case !r.UDP && !r.TCP && r.noIPv4:
+		say("The node has only IPv4, and this network only IPv6. If the network has NAT64, use its own DNS server, which tells where that is. Otherwise the node needs an IPv6 address.")
 	case !r.UDP && !r.TCP:
 		say("The node does not answer, so you cannot play through it. Check the address, that `rendezvous` runs there, and that its firewall lets in both UDP and TCP on that port.")
 	case !r.UDP && r.PublicAddress != "":
@@ -56,6 +60,9 @@ func (r *Report) advise() {
 	}
 	if r.UDP && r.IPv6 && r.NAT != NoNAT {
 		say("With players who also have IPv6, expect a direct path whatever the NAT.")
+	}
+	if r.NAT64 != "" {
+		say(fmt.Sprintf("This network has only IPv6. IPv4 addresses are reached through its NAT64, at %s.", r.NAT64))
 	}
 	for _, server := range r.silent {
 		say(fmt.Sprintf("The STUN server %s does not answer. Check its address, or try another.", server))

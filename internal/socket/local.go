@@ -6,6 +6,12 @@ import (
 	"slices"
 )
 
+// These are reserved for documentation, so only a default route leads to them.
+var (
+	anywhere4 = netip.MustParseAddr("192.0.2.1")
+	anywhere6 = netip.MustParseAddr("2001:db8::1")
+)
+
 // LocalAddrs returns the addresses at which another member may reach s, IPv4 first. As in mode 2 of
 // RFC 8828, they are those of the interface that leads to the node, so a VPN hides all others. With a node
 // on loopback, every member is on this machine, and only loopback is offered.
@@ -22,7 +28,7 @@ func LocalAddrs(s *Socket, node netip.Addr) []netip.AddrPort {
 	case node.IsLoopback():
 		ips = append(ips, netip.IPv6Loopback())
 	default:
-		ips = routedAddrs(node)
+		ips = routedAddrs(s.NAT64().To6(netip.AddrPortFrom(node, 0)).Addr())
 	}
 	var addrs []netip.AddrPort
 	for _, ip := range ips {
@@ -40,9 +46,9 @@ func routedAddrs(node netip.Addr) []netip.Addr {
 	if !source.IsValid() {
 		return nil
 	}
-	anywhere := netip.MustParseAddr("2001:db8::1") // reserved for documentation, so only a default route has it
+	anywhere := anywhere6
 	if node.Is6() {
-		anywhere = netip.MustParseAddr("192.0.2.1")
+		anywhere = anywhere4
 	}
 	ips, other := []netip.Addr{source}, sourceFor(anywhere)
 	for _, own := range addrsByInterface() {

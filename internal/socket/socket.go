@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,6 +39,8 @@ type Socket struct {
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
+	translation atomic.Pointer[translation]
+
 	mu     sync.Mutex
 	extras map[uint16]*udpSocket
 	calls  map[netip.AddrPort]*call
@@ -59,8 +62,14 @@ func Listen(addr netip.AddrPort, receive Receiver) (*Socket, error) {
 	}
 	s := &Socket{main: main, receive: receive, extras: map[uint16]*udpSocket{}, calls: map[netip.AddrPort]*call{}}
 	s.life, s.stop = context.WithCancel(context.Background())
-	s.workers.Go(func() { readAll(make([]byte, anyDatagram), main.reader(0), receive) })
+	s.translation.Store(new(translation))
+	s.workers.Go(func() { readAll(make([]byte, anyDatagram), main.reader(0), s.receiveUDP) })
 	return s, nil
+}
+
+func (s *Socket) receiveUDP(from wire.Addr, datagram []byte) {
+	from.AddrPort = s.NAT64().To4(from.AddrPort)
+	s.receive(from, datagram)
 }
 
 // Send sends a datagram, or loses it as the network might.
@@ -70,14 +79,14 @@ func (s *Socket) Send(to wire.Addr, datagram []byte) {
 			c.send(datagram)
 		}
 	} else if u := s.udp(to.Socket); u != nil {
-		u.send(to.AddrPort, datagram, nil)
+		u.send(s.NAT64().To6(to.AddrPort), datagram, nil)
 	}
 }
 
 // SendShort is Send, by UDP, for a datagram that is to die after ttl routers.
 func (s *Socket) SendShort(to wire.Addr, datagram []byte, ttl int) {
 	if u := s.udp(to.Socket); u != nil && !to.TCP {
-		u.sendShort(to.AddrPort, datagram, ttl)
+		u.sendShort(s.NAT64().To6(to.AddrPort), datagram, ttl)
 	}
 }
 
@@ -101,7 +110,7 @@ func (s *Socket) udp(number uint16) *udpSocket {
 	}
 	s.extras[number] = u
 	// A longer datagram is cut to a length that is still too long to be believed.
-	s.workers.Go(func() { readAll(make([]byte, wire.MaxDatagram+1), u.reader(number), s.receive) })
+	s.workers.Go(func() { readAll(make([]byte, wire.MaxDatagram+1), u.reader(number), s.receiveUDP) })
 	return u
 }
 
@@ -151,7 +160,7 @@ func (s *Socket) converse(ctx context.Context, c *call, to netip.AddrPort) {
 	if ip := s.LocalAddr().Addr(); !ip.IsUnspecified() {
 		from = netip.AddrPortFrom(ip, 0)
 	}
-	conn, err := dialer.DialTCP(ctx, "tcp", from, to)
+	conn, err := dialer.DialTCP(ctx, "tcp", from, s.NAT64().To6(to))
 	if err != nil {
 		return
 	}

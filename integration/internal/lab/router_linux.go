@@ -35,6 +35,8 @@ type Config struct {
 	TracksUnsolicited bool
 	// Mapping is the protocol by which hosts may ask for a port, if any.
 	Mapping Mapping
+	// NAT64 is a /96 at which a LAN of the family IPv6 reaches the IPv4 internet, if any.
+	NAT64 netip.Prefix
 }
 
 // Router is a NAT and its LAN.
@@ -56,7 +58,11 @@ func (l *Lab) Router(c Config) *Router {
 		block = unreserved
 	}
 	r := &Router{namespace: newNamespace(l.t), config: c, subnet: 1}
-	r.Site = l.newSite(r.namespace, c.Family, block)
+	outside := c.Family
+	if c.NAT64.IsValid() {
+		outside = DualStack
+	}
+	r.Site = l.newSite(r.namespace, outside, block)
 	r.serve()
 	return r
 }
@@ -96,6 +102,9 @@ func (r *Router) serve() {
 	}
 	if r.config.Mapping != "" {
 		r.serveMapping()
+	}
+	if r.config.NAT64.IsValid() {
+		r.serveNAT64()
 	}
 }
 

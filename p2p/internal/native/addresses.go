@@ -24,6 +24,7 @@ func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort, moved ch
 			return
 		case <-ticks:
 		}
+		e.socket.FollowNAT64(e.ctx)
 		local := socket.LocalAddrs(e.socket, node)
 		if slices.Equal(local, known) {
 			continue

@@ -24,7 +24,7 @@ func TestCloseLetsTheEmulatorSendWhatItHolds(t *testing.T) {
 	_, key, _ := ed25519.GenerateKey(nil)
 	e := newEndpoint(nil)
 	c := driver.Config{Player: match.Player{Key: key}, Emulate: emulate.Conditions{Delay: 100 * time.Millisecond, Reorder: 1}}
-	if err := e.start(Network{}, c, driver.Platform{FirstAddrs: []netip.AddrPort{to}}, netip.AddrPort{}); err != nil {
+	if err := e.start(t.Context(), Network{}, c, driver.Platform{FirstAddrs: []netip.AddrPort{to}}, netip.AddrPort{}); err != nil {
 		t.Fatal(err)
 	}
 	e.emulator.Send(wire.Addr{AddrPort: to}, []byte("bye"))

@@ -118,6 +118,11 @@ func reachable(addrs []netip.AddrPort, listen netip.AddrPort) []netip.AddrPort {
 	return same
 }
 
+// plain gives the addresses that DNS64 has made up as the IPv4 ones from which the socket hears them.
+func (e *endpoint) plain(addrs []netip.AddrPort) []netip.AddrPort {
+	return socket.Translate(addrs, e.socket.NAT64().To4)
+}
+
 // Resolve implements driver.Resolver.
 func (e *endpoint) Resolve(node signalling.Address, done func(time.Duration, []netip.AddrPort, error)) {
 	if e.ctx.Err() != nil {
@@ -128,7 +133,7 @@ func (e *endpoint) Resolve(node signalling.Address, done func(time.Duration, []n
 		defer cancel()
 		addrs, err := socket.Resolve(ctx, node.Host, node.Port)
 		if e.ctx.Err() == nil {
-			e.locked(func(now time.Duration) { done(now, reachable(addrs, e.socket.LocalAddr()), err) })
+			e.locked(func(now time.Duration) { done(now, e.plain(reachable(addrs, e.socket.LocalAddr())), err) })
 		}
 	})
 }

@@ -35,7 +35,7 @@ func (n Network) Open(ctx context.Context, c driver.Config) (driver.Driver, *dri
 	e := newEndpoint(c.Player.Logger)
 	p, listen, err := e.findNode(ctx, c)
 	if err == nil {
-		err = e.start(n, c, p, listen)
+		err = e.start(ctx, n, c, p, listen)
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, e.Close())
@@ -104,7 +104,7 @@ func (e *endpoint) embedNode(listen netip.AddrPort) ([]signalling.Address, error
 }
 
 // start opens the sockets and libp2p, and sets the loop going.
-func (e *endpoint) start(n Network, c driver.Config, p driver.Platform, listen netip.AddrPort) (err error) {
+func (e *endpoint) start(ctx context.Context, n Network, c driver.Config, p driver.Platform, listen netip.AddrPort) (err error) {
 	if node := p.FirstAddrs[0].Addr(); anywhere(listen) && node.IsLoopback() {
 		listen = netip.AddrPortFrom(node, listen.Port())
 	}
@@ -113,7 +113,8 @@ func (e *endpoint) start(n Network, c driver.Config, p driver.Platform, listen n
 	if err != nil {
 		return err
 	}
-	p.Sockets = e.socket
+	e.socket.FollowNAT64(ctx)
+	p.Sockets, p.FirstAddrs, p.STUN = e.socket, e.plain(p.FirstAddrs), e.plain(p.STUN)
 	if c.Emulate != (emulate.Conditions{}) || n.Tap != nil {
 		e.emulator = socket.Emulate(e.socket, c.Emulate, mathrand.Uint64())
 		p.Sockets, e.lag = e.emulator, min(c.Emulate.Delay+c.Emulate.Jitter+reorderLag, maxLinger)
