@@ -81,7 +81,7 @@ func (p *Peer) settings() table {
 		{"no-probing", "no-probing", serve, "false", toggle{&p.NoProbing},
 			"never search for a NAT's port with many sockets; some pairs then stay on the relay"},
 		{"port-mapping", "port-mapping", serve, "false", toggle{&p.PortMapping},
-			"ask the router to forward a port, by UPnP or NAT-PMP"},
+			"ask the router to forward a port, by PCP, NAT-PMP or UPnP"},
 		logLevelSetting(&p.LogLevel),
 
 		{"emulate.rtt", "emulate-rtt", serve, "0", into(&p.Emulate.RTT, numeric(delay)),

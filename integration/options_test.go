@@ -59,7 +59,7 @@ func TestLabNoProbing(t *testing.T) {
 // Two symmetric NATs have no direct path but the one that the router grants.
 func TestLabPortMappingByMiniupnpd(t *testing.T) {
 	t.Parallel()
-	for _, protocol := range []lab.Mapping{lab.UPnP, lab.NATPMP} {
+	for _, protocol := range []lab.Mapping{lab.UPnP, lab.NATPMP, lab.PCP, lab.Grudging} {
 		t.Run(string(protocol), func(t *testing.T) {
 			w := newWorld(t, lab.IPv4)
 			router := w.Router(lab.Config{NAT: lab.Symmetric, Mapping: protocol})
@@ -73,6 +73,27 @@ func TestLabPortMappingByMiniupnpd(t *testing.T) {
 			w.leave(host)
 			if left := router.Mappings(); left != 0 {
 				t.Errorf("%d mappings outlive the room", left)
+			}
+		})
+	}
+}
+
+func TestLabTwoMachinesAskForOnePort(t *testing.T) {
+	t.Parallel()
+	for _, protocol := range []lab.Mapping{lab.UPnP, lab.PCP} {
+		t.Run(string(protocol), func(t *testing.T) {
+			w := newWorld(t, lab.IPv4)
+			router := w.Router(lab.Config{NAT: lab.Symmetric, Mapping: protocol})
+			for count := 1; count <= 2; count++ {
+				w.host(router.Host(), "--port-mapping", "--listen", ":7000")
+				w.until("a mapping", func() bool { return router.Mappings() == count })
+			}
+			second := w.players[0]
+			w.join(w.behind(lab.Symmetric))
+			w.playDirect()
+			w.leave(second)
+			if left := router.Mappings(); left != 1 {
+				t.Errorf("%d mappings are left, and not the first machine's alone", left)
 			}
 		})
 	}

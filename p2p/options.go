@@ -48,7 +48,7 @@ type Options struct {
 	// NoProbing rules out the search for a port with many sockets, which some
 	// firewalls take for a scan. A few pairs of NATs then stay on the relay.
 	NoProbing bool
-	// PortMapping asks the home router, by UPnP or NAT-PMP, to forward a port to us
+	// PortMapping asks the home router, by PCP, NAT-PMP or UPnP, to forward a port to us
 	// until Close. Host and Join do not wait for it.
 	PortMapping bool
 	// STUN names up to 4 servers, as HOST or HOST:PORT, to ask for our public address as

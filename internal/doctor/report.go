@@ -78,7 +78,7 @@ func (r *Report) outlook() string {
 	case r.NAT == Cone:
 		return "Your router keeps one public port for all destinations. Expect a direct path to nearly every player who has UDP."
 	case r.NAT == Symmetric:
-		return "Your router takes a new public port for each destination. Expect the relay with players whose routers do the same, and a direct path to most others. --port-mapping may help, if the router has UPnP or NAT-PMP."
+		return "Your router takes a new public port for each destination. Expect the relay with players whose routers do the same, and a direct path to most others. --port-mapping may help, if the router has UPnP, NAT-PMP or PCP."
 	}
 	return "You can play. The kind of NAT cannot be told from one STUN address: add --stun HOST:PORT with a server on another machine than the node."
 }

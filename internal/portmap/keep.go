@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/netip"
 	"time"
-
-	"github.com/libp2p/go-netroute"
 )
 
 const (
@@ -21,16 +18,9 @@ const (
 	// retryAfter is slow because a router that refuses seldom changes its mind.
 	retryAfter = time.Minute
 	// requestTimeout is ample for a router one hop away, and a player who quits
-	// may wait for two requests.
+	// may wait for a few requests.
 	requestTimeout = time.Second
 )
-
-// gateway is a router that has answered in one of the protocols.
-type gateway interface {
-	// forward makes or renews the mapping, and says how long it will last.
-	forward(ctx context.Context, port uint16) (netip.AddrPort, time.Duration, error)
-	remove(ctx context.Context, port uint16) error
-}
 
 // Config says what Keep is to do.
 type Config struct {
@@ -43,15 +33,15 @@ type Config struct {
 }
 
 // Keep keeps the port forwarded until ctx ends, and then removes the mapping.
-func Keep(ctx context.Context, c Config) { keep(ctx, c, discover) }
+func Keep(ctx context.Context, c Config) { keep(ctx, c, protocols) }
 
-func keep(ctx context.Context, c Config, find func(context.Context) (gateway, error)) {
-	k := keeper{Config: c, find: find}
-	defer k.forget(ctx)
+func keep(ctx context.Context, c Config, protocols func() ([]protocol, error)) {
+	k := keeper{Config: c, protocols: protocols}
+	defer k.close(ctx)
 	for log := c.Logger.Warn; ctx.Err() == nil; {
 		wait, err := k.renew(ctx)
 		if err != nil && ctx.Err() == nil {
-			log("the router forwards no port; is UPnP or NAT-PMP switched on there?", "error", err)
+			log("the router forwards no port; is UPnP, NAT-PMP or PCP switched on there?", "error", err)
 			log = c.Logger.Debug
 		}
 		select {
@@ -65,33 +55,54 @@ func keep(ctx context.Context, c Config, find func(context.Context) (gateway, er
 
 type keeper struct {
 	Config
-	find   func(context.Context) (gateway, error)
-	router gateway // nil until one is found
-	public netip.AddrPort
+	protocols func() ([]protocol, error)
+	router    gateway // nil until one has granted a mapping
+	public    netip.AddrPort
+	owed      gateway // the last that granted a mapping and would not remove it
 }
 
 // renew returns the time until it is due again.
-func (k *keeper) renew(ctx context.Context) (_ time.Duration, err error) {
+func (k *keeper) renew(ctx context.Context) (time.Duration, error) {
 	if k.router == nil {
-		k.router, err = k.find(ctx)
-		if err != nil {
-			return retryAfter, err
-		}
+		return k.begin(ctx)
 	}
-	// A request is seen through, or its mapping could not be removed.
-	request, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-	defer cancel()
-	public, life, err := k.router.forward(request, k.Port)
+	wait, err := k.forward(ctx)
+	if err != nil {
+		return shortestRenewal, err // it may be restarting
+	}
+	return wait, nil
+}
+
+// begin tries each protocol until one gives a mapping. A router may answer in one that it then refuses.
+func (k *keeper) begin(ctx context.Context) (time.Duration, error) {
+	protocols, err := k.protocols()
+	errs := []error{err}
+	for _, p := range protocols {
+		if ctx.Err() != nil {
+			break
+		}
+		var wait time.Duration
+		k.router, err = p.find(ctx)
+		if err == nil {
+			wait, err = k.forward(ctx)
+		}
+		if err == nil {
+			return wait, nil
+		}
+		errs = append(errs, fmt.Errorf("%s: %w", p.name, err))
+	}
+	return retryAfter, errors.Join(errs...)
+}
+
+// forward gives the router up if it fails.
+func (k *keeper) forward(ctx context.Context) (time.Duration, error) {
+	public, life, err := k.router.forward(ctx, k.Port)
 	if err == nil && (!public.Addr().IsGlobalUnicast() || public.Port() == 0) {
 		err = fmt.Errorf("it gives its public address as %v", public)
 	}
 	if err != nil {
-		wait := retryAfter
-		if k.public.IsValid() {
-			wait = shortestRenewal // it may be restarting
-		}
 		k.forget(ctx)
-		return wait, err
+		return 0, err
 	}
 	k.report(public)
 	return max(min(life, lease)/3, shortestRenewal), nil
@@ -101,13 +112,22 @@ func (k *keeper) forget(ctx context.Context) {
 	if k.router == nil {
 		return
 	}
+	granted := k.public.IsValid()
 	k.report(netip.AddrPort{})
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-	defer cancel()
-	if err := k.router.remove(ctx, k.Port); err != nil {
+	if err := k.router.remove(context.WithoutCancel(ctx), k.Port); err != nil {
 		k.Logger.Debug("cannot remove the port mapping", "error", err)
+		if granted {
+			k.owed = k.router
+		}
 	}
 	k.router = nil
+}
+
+// close gives a removal that has failed one more try, since the mapping may be permanent.
+func (k *keeper) close(ctx context.Context) {
+	k.forget(ctx)
+	k.router = k.owed
+	k.forget(ctx)
 }
 
 func (k *keeper) report(public netip.AddrPort) {
@@ -116,28 +136,4 @@ func (k *keeper) report(public netip.AddrPort) {
 		k.public = public
 		k.Changed(public)
 	}
-}
-
-// discover tries NAT-PMP first, which a router accepts or refuses in one exchange.
-func discover(ctx context.Context) (gateway, error) {
-	routes, err := netroute.New()
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the routing table: %w", err)
-	}
-	// An address reserved for documentation has no route but the default. Nothing is sent to it.
-	_, next, source, _ := routes.Route(net.IPv4(192, 0, 2, 1))
-	router, _ := netip.AddrFromSlice(next.To4())
-	self, _ := netip.AddrFromSlice(source.To4())
-	if !router.IsValid() || !self.IsValid() {
-		return nil, errors.New("this machine has no IPv4 gateway")
-	}
-	g, pmpErr := findPMP(router)
-	if pmpErr == nil {
-		return g, nil
-	}
-	g, upnpErr := findUPnP(ctx, self, netip.AddrPortFrom(router, ssdpGroup.Port()), ssdpGroup)
-	if upnpErr != nil {
-		return nil, fmt.Errorf("%v: NAT-PMP: %w; UPnP: %w", router, pmpErr, upnpErr)
-	}
-	return g, nil
 }

@@ -72,7 +72,7 @@ func search(ctx context.Context, self netip.Addr, router, group netip.AddrPort) 
 			}
 		}
 	}
-	return nil, errors.New("no answer")
+	return nil, errNoAnswer
 }
 
 // locationIn returns nil for anything but an answer to a search.
@@ -135,7 +135,7 @@ func describe(ctx context.Context, client *http.Client, location *url.URL) (*gou
 
 func connections(root *goupnp.RootDevice, location *url.URL, client *http.Client) (all []connection) {
 	add := func(c connection, service goupnp.ServiceClient) {
-		service.SOAPClient.HTTPClient = *client
+		service.SOAPClient.HTTPClient = http.Client{Transport: client.Transport, Timeout: requestTimeout}
 		all = append(all, c)
 	}
 	// Each fails only if the device has no such service.

@@ -3,10 +3,9 @@ package portmap
 import (
 	"encoding/xml"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -20,16 +19,43 @@ const (
 	fault    = `<s:Fault><detail><UPnPError><errorCode>%d</errorCode></UPnPError></detail></s:Fault>`
 )
 
-// oldRouter grants only permanent mappings, and has given port 7 to someone else.
-type oldRouter struct{ mapped sync.Map }
+type entry struct {
+	NewExternalPort, NewInternalPort, NewLeaseDuration        uint16
+	NewInternalClient, NewPortMappingDescription, NewProtocol string
+	NewEnabled                                                bool
+}
 
-func (o *oldRouter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func permanent(external, internal uint16, client, text string) entry {
+	return entry{external, internal, 0, client, text, "UDP", true}
+}
+
+// quirks are a router's ways.
+type quirks struct {
+	leaseFault int  // its answer to a lease that is not permanent
+	noRenewal  bool // a mapping conflicts with itself
+	noLookup   bool
+	hangsUp    bool // after it has added a mapping
+}
+
+type router struct {
+	quirks
+	mu      sync.Mutex
+	entries []entry
+}
+
+func (o *router) list() []entry {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Clone(o.entries)
+}
+
+func (o *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var q struct {
 		Body struct {
 			Action struct {
-				XMLName                           xml.Name
-				NewExternalPort, NewLeaseDuration uint16
-				NewInternalClient                 string
+				XMLName xml.Name
+				entry
+				NewPortMappingIndex int
 			} `xml:",any"`
 		}
 	}
@@ -37,55 +63,130 @@ func (o *oldRouter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, description)
 		return
 	}
-	answer := "<r><NewExternalIPAddress>192.0.2.1</NewExternalIPAddress></r>"
-	switch a := q.Body.Action; {
-	case a.NewLeaseDuration != 0:
-		answer = fmt.Sprintf(fault, onlyPermanent)
-	case a.NewExternalPort == 7:
-		answer = fmt.Sprintf(fault, portTaken)
-	case a.XMLName.Local == "AddPortMapping":
-		o.mapped.Store(a.NewExternalPort, a.NewInternalClient)
-	case a.XMLName.Local == "DeletePortMapping":
-		o.mapped.Delete(a.NewExternalPort)
-	}
-	if strings.Contains(answer, "Fault") {
+	a := q.Body.Action
+	answer, code := o.act(a.XMLName.Local, a.entry, a.NewPortMappingIndex)
+	if code != 0 {
 		w.WriteHeader(http.StatusInternalServerError)
+		answer = fmt.Appendf(nil, fault, code)
 	}
 	fmt.Fprintf(w, envelope, answer)
 }
 
-func TestUPnPGetsRoundAnOldRoutersFaults(t *testing.T) {
-	router := new(oldRouter)
-	web := httptest.NewServer(router)
-	defer web.Close()
-	self := netip.MustParseAddr("127.0.0.1")
-	ssdp, err := net.ListenUDP("udp4", &net.UDPAddr{IP: self.AsSlice()})
-	if err != nil {
-		t.Fatal(err)
+func (o *router) act(action string, e entry, index int) (answer []byte, code int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	i := slices.IndexFunc(o.entries, func(x entry) bool { return x.NewExternalPort == e.NewExternalPort })
+	switch {
+	case action == "GetExternalIPAddress":
+		answer = []byte("<r><NewExternalIPAddress>192.0.2.1</NewExternalIPAddress></r>")
+	case action == "AddPortMapping":
+		code = o.add(e, i)
+	case action == "GetGenericPortMappingEntry" && index < len(o.entries):
+		answer, _ = xml.Marshal(o.entries[index])
+	case action == "GetSpecificPortMappingEntry" && o.noLookup:
+		code = 401
+	case i < 0:
+		code = noSuchEntry
+	case action == "DeletePortMapping":
+		o.entries = slices.Delete(o.entries, i, i+1)
+	default:
+		answer, _ = xml.Marshal(o.entries[i])
 	}
-	defer ssdp.Close()
+	return answer, code
+}
+
+func (o *router) add(e entry, i int) (code int) {
+	switch {
+	case e.NewLeaseDuration != 0 && o.leaseFault != 0:
+		return o.leaseFault
+	case i < 0:
+		o.entries = append(o.entries, e)
+	case o.noRenewal || o.entries[i] != e:
+		return portTaken
+	}
+	if o.hangsUp {
+		panic(http.ErrAbortHandler)
+	}
+	return 0
+}
+
+// find serves the router on loopback.
+func (o *router) find(t *testing.T) gateway {
+	web, ssdp := httptest.NewServer(o), listenOnLoopback(t)
+	t.Cleanup(web.Close)
 	go func() {
 		if _, from, err := ssdp.ReadFromUDP(make([]byte, 512)); err == nil {
 			_, _ = ssdp.WriteToUDP([]byte("nonsense"), from)
 			_, _ = ssdp.WriteToUDP([]byte("HTTP/1.1 200 OK\r\nLOCATION: "+web.URL+"\r\n\r\n"), from)
 		}
 	}()
-	at := netip.MustParseAddrPort(ssdp.LocalAddr().String())
-	g, err := findUPnP(t.Context(), self, at, at)
+	g, err := findUPnP(t.Context(), loopback, addrOf(ssdp), addrOf(ssdp))
 	if err != nil {
 		t.Fatal(err)
 	}
-	public, _, err := g.forward(t.Context(), 7)
-	if to, _ := router.mapped.Load(public.Port()); err != nil || public.Addr().String() != "192.0.2.1" || to != "127.0.0.1" {
-		t.Fatalf("%v leads to %v: %v", public, to, err)
+	return g
+}
+
+func (o *router) removes(t *testing.T, g gateway, want ...entry) {
+	t.Helper()
+	if err := g.remove(t.Context(), 7); err != nil || !slices.Equal(o.list(), want) {
+		t.Errorf("%+v: left with %v, want %v: %v", o.quirks, o.list(), want, err)
 	}
-	if again, _, err := g.forward(t.Context(), 7); again != public {
-		t.Errorf("renewed as %v: %v", again, err)
+}
+
+var neighbours = permanent(7, 7, "192.168.1.9", label)
+
+func TestUPnPGetsRoundARoutersFaults(t *testing.T) {
+	for _, leaseFault := range []int{0, invalidArgs, onlyPermanent} {
+		for _, q := range []quirks{{}, {noRenewal: true}, {noRenewal: true, noLookup: true}} {
+			q.leaseFault = leaseFault
+			o := &router{quirks: q, entries: []entry{neighbours}}
+			g := o.find(t)
+			for range 3 {
+				public, _, err := g.forward(t.Context(), 7)
+				list := o.list()
+				if err != nil || len(list) != 2 || public.String() != fmt.Sprint("192.0.2.1:", list[1].NewExternalPort) ||
+					(list[1].NewLeaseDuration == 0) != (leaseFault != 0) {
+					t.Fatalf("%+v: %v by %v: %v", q, public, list, err)
+				}
+			}
+			o.removes(t, g, neighbours)
+		}
 	}
-	err = g.remove(t.Context(), 7)
-	if _, left := router.mapped.Load(public.Port()); left || err != nil {
-		t.Errorf("left behind: %v, %v", left, err)
+}
+
+func TestAMappingWhoseAnswerWasLostIsRemoved(t *testing.T) {
+	o := &router{quirks: quirks{leaseFault: onlyPermanent, hangsUp: true}}
+	g := o.find(t)
+	if _, _, err := g.forward(t.Context(), 7); err == nil || len(o.list()) != 1 {
+		t.Fatal(o.list(), err)
 	}
+	o.removes(t, g)
+}
+
+func TestAPortThatHasGoneToAnotherIsNotRemoved(t *testing.T) {
+	o := new(router)
+	g := o.find(t)
+	if _, _, err := g.forward(t.Context(), 7); err != nil {
+		t.Fatal(err)
+	}
+	o.mu.Lock()
+	o.entries[0] = neighbours
+	o.mu.Unlock()
+	o.removes(t, g, neighbours)
+}
+
+func TestPermanentLeasesOfEarlierRunsAreRemoved(t *testing.T) {
+	running, crashed, self := listenOnLoopback(t), listenOnLoopback(t), loopback.String()
+	_ = crashed.Close()
+	kept := []entry{neighbours, permanent(1, addrOf(running).Port(), self, label), permanent(2, addrOf(crashed).Port(), self, "by hand")}
+	left := []entry{permanent(3, addrOf(crashed).Port(), self, label), permanent(4, 7, self, label)}
+	o := &router{quirks: quirks{leaseFault: onlyPermanent}, entries: slices.Concat(left, kept)}
+	g := o.find(t)
+	if _, _, err := g.forward(t.Context(), 7); err != nil {
+		t.Fatal(err)
+	}
+	o.removes(t, g, kept...)
 }
 
 func FuzzLocationIn(f *testing.F) {

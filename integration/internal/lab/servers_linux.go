@@ -17,7 +17,14 @@ type Mapping string
 const (
 	UPnP   Mapping = "UPnP"
 	NATPMP Mapping = "NAT-PMP"
+	PCP    Mapping = "PCP"
+	// Grudging answers in all three, and grants a port only by UPnP.
+	Grudging Mapping = "grudging"
 )
+
+// ignored has the requests to port 5351 that a router drops, since miniupnpd has one switch for both of the
+// protocols there. A request's first byte is its version. The second is 1 for a UDP mapping in both.
+var ignored = map[Mapping]string{NATPMP: "@th,64,8 2", PCP: "@th,64,8 0", Grudging: "@th,72,8 1"}
 
 const (
 	// startLimit is how long anything may take to come up on a busy machine.
@@ -27,6 +34,7 @@ const (
 
 // miniupnpd fills these chains, and expects to find them.
 const mappingRules = `table inet mapping {
+	chain input { type filter hook input priority filter; }
 	chain allow {}
 	chain inbound {}
 	chain outbound {}
@@ -52,8 +60,12 @@ func (r *Router) serveMapping() {
 	r.t.Helper()
 	r.nft(mappingRules)
 	upnp, natpmp, port := "yes", "no", uint16(1900)
-	if r.config.Mapping == NATPMP {
-		upnp, natpmp, port = "no", "yes", 5351
+	if requests, ok := ignored[r.config.Mapping]; ok {
+		natpmp, port = "yes", 5351
+		r.nft("add rule inet mapping input udp dport %d %s drop", port, requests)
+	}
+	if r.config.Mapping == NATPMP || r.config.Mapping == PCP {
+		upnp = "no"
 	}
 	dir := r.t.TempDir()
 	settings := filepath.Join(dir, "miniupnpd.conf")
