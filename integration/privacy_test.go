@@ -20,7 +20,7 @@ func TestLabOnlyTheInterfaceToTheNodeIsOffered(t *testing.T) {
 		t.Run(other, func(t *testing.T) {
 			w := newWorld(t, lab.IPv4)
 			host := w.Host(lab.DualStack)
-			host.AddInterface(netip.MustParsePrefix(other))
+			host.AddInterface("other0", netip.MustParsePrefix(other))
 			var offered []netip.Addr
 			err := host.Do(func() error {
 				udp, err := socket.Listen(netip.AddrPortFrom(netip.IPv6Unspecified(), 0), func(wire.Addr, []byte) {})

@@ -5,6 +5,7 @@ package integration
 import (
 	"cmp"
 	"net/netip"
+	"strings"
 	"testing"
 
 	"github.com/tandem/tandem/integration/internal/lab"
@@ -94,5 +95,29 @@ func TestLabAPlayerMovesToNAT64AndBack(t *testing.T) {
 	for _, router := range []*lab.Router{cellular, home} {
 		phone.MoveTo(router)
 		w.play()
+	}
+}
+
+func TestLabAnInvitationNamesTheLAN(t *testing.T) {
+	t.Parallel()
+	for name, family := range map[string]lab.Family{"Docker": lab.IPv4, "Docker beside IPv6": lab.IPv6, "VPN": lab.IPv4} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := &world{Lab: lab.New(t), t: t}
+			router := w.Router(lab.Config{Family: family})
+			here := router.Host()
+			here.AddInterface("br-5f2a", netip.MustParsePrefix("192.168.16.1/20"))
+			if name == "VPN" {
+				here.AddInterface("tun0", netip.MustParsePrefix("192.168.0.2/24"))
+				here.RouteAllBy("tun0")
+			}
+			here.MoveTo(router) // so that the system lists this adapter last
+			w.host(here)
+			if want := cmp.Or(here.Addr4, here.Addr6); !strings.Contains(w.code, want.String()) {
+				t.Fatalf("%s does not name %v", w.code, want)
+			}
+			w.join(router.Host())
+			w.awaitDirect()
+		})
 	}
 }

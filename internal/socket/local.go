@@ -51,8 +51,8 @@ func routedAddrs(node netip.Addr) []netip.Addr {
 		anywhere = anywhere4
 	}
 	ips, other := []netip.Addr{source}, sourceFor(anywhere)
-	for _, own := range addrsByInterface() {
-		if slices.Contains(own, source) && slices.Contains(own, other) {
+	for _, a := range Adapters() {
+		if slices.Contains(a.Addrs, source) && slices.Contains(a.Addrs, other) {
 			ips = append(ips, other)
 		}
 	}
@@ -73,14 +73,25 @@ func sourceFor(to netip.Addr) netip.Addr {
 // InterfaceAddrs returns the addresses of this machine that another could reach,
 // IPv4 first.
 func InterfaceAddrs() []netip.Addr {
-	ips := slices.Concat(addrsByInterface()...)
+	var ips []netip.Addr
+	for _, a := range Adapters() {
+		ips = append(ips, a.Addrs...)
+	}
 	slices.SortStableFunc(ips, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
 	return ips
 }
 
-// addrsByInterface ignores errors: where a sandbox hides the interfaces, the address that the node sees
+// Adapter is a network interface that is running.
+type Adapter struct {
+	net.Interface
+	Addrs   []netip.Addr // that another machine could reach
+	Default bool         // a default route leaves by it
+}
+
+// Adapters ignores errors: where a sandbox hides the interfaces, the address that the node sees
 // still serves.
-func addrsByInterface() (all [][]netip.Addr) {
+func Adapters() (all []Adapter) {
+	source4, source6 := sourceFor(anywhere4), sourceFor(anywhere6)
 	interfaces, _ := net.Interfaces()
 	for _, i := range interfaces {
 		if i.Flags&net.FlagRunning == 0 {
@@ -94,7 +105,7 @@ func addrsByInterface() (all [][]netip.Addr) {
 				ips = append(ips, p.Addr().Unmap())
 			}
 		}
-		all = append(all, ips)
+		all = append(all, Adapter{i, ips, slices.Contains(ips, source4) || slices.Contains(ips, source6)})
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"net/netip"
+	"strings"
 )
 
 // Host is a machine that runs programs.
@@ -41,7 +42,14 @@ func (h *Host) MoveTo(r *Router) {
 }
 
 // AddInterface gives a host another network, such as the one beneath a VPN, which leads to no site.
-func (h *Host) AddInterface(addr netip.Prefix) {
+func (h *Host) AddInterface(name string, addr netip.Prefix) {
 	h.t.Helper()
-	h.ip("link add other0 type veth peer name other1\nlink set other1 up\nlink set other0 up\naddr add %v dev other0 nodad", addr)
+	h.ip("link add %[1]s type veth peer name %[1]s-end\nlink set %[1]s-end up\nlink set %[1]s up\naddr add %v dev %[1]s nodad", name, addr)
+	h.await(name+" to come up", func() bool { return strings.Contains(h.run("", "ip", "link", "show", name), "state UP") })
+}
+
+// RouteAllBy overrides the host's default IPv4 route, as a VPN does.
+func (h *Host) RouteAllBy(name string) {
+	h.t.Helper()
+	h.ip("route add 0.0.0.0/1 dev %[1]s\nroute add 128.0.0.0/1 dev %[1]s", name)
 }

@@ -95,7 +95,7 @@ func (e *endpoint) findNode(ctx context.Context, c driver.Config) (p driver.Plat
 func (e *endpoint) embedNode(listen netip.AddrPort) ([]signalling.Address, error) {
 	ip := listen.Addr()
 	if anywhere(listen) {
-		ip = lanAddr()
+		ip = lanAddr(socket.Adapters())
 	}
 	if err := e.startNode(listen); err != nil {
 		return nil, err
