@@ -158,7 +158,7 @@ func TestAbsentPlayerComesBackByItself(t *testing.T) {
 				}
 				tb.advances(118, 2*time.Second, tb.players...)
 				tb.wantStory(events, fmt.Sprintf("absent %d, returned %[1]d", victim), tb.without(victim)...)
-				if p := tb.players[victim]; p.game.Transfers != 1 || p.tick.Status != p2p.Playing {
+				if p := tb.players[victim]; p.game.Transfers > 1 || p.tick.Status != p2p.Playing {
 					t.Errorf("%s of %d: %v after %d transfers", name, victim, p.tick.Status, p.game.Transfers)
 				}
 			}
@@ -342,8 +342,9 @@ func TestLargeStateArrivesWithoutHoldingUpTheOthers(t *testing.T) {
 	padding := make([]byte, 3<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(padding[:2<<20])
 	tb := settledTable(t, 1, p2p.Conditions{Delay: 25 * ms, Loss: 0.01}, p2p.Rules{Players: 3, TickRate: 30, SaveConfirmedOnly: true}, padding)
-	p := tb.players[2]
-	p.Freeze(time.Second)
+	tb.players[2].Kill()
+	tb.Run(time.Second)
+	p := tb.join(p2ptest.Machine{}, identified(2))
 	tb.until("receiving", 2*time.Second, func() bool { return len(p.saw(p2p.Transfer)) > 3 })
 	p.ResetStreams()
 	was := p.tick.Frame

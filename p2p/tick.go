@@ -16,8 +16,8 @@ type Tick struct {
 	// entities should simulate now. After a hitch under NoRollback, it runs ahead of Frame for a moment.
 	Ticks int
 	// Confirmed is the first frame whose step may still change. Every step below it
-	// is final, and the same on all peers that stay present. It falls only when another
-	// peer's state is loaded.
+	// is final, and the same on all peers that stay present. It falls only with a load
+	// that brings its own State.
 	Confirmed int
 	// KeepFrom is the oldest saved state that Plan may still ask for.
 	KeepFrom int
@@ -47,7 +47,7 @@ const (
 	Paused  Status = "paused"  // by Hold
 	Stalled Status = "stalled" // the prediction window is full; inputs are overdue
 	// CatchingUp is for a peer that comes into a running match, or back to it. It waits
-	// for a state, and then steps quickly until it can take its seats.
+	// for a state if it needs one, and steps quickly until it can take its seats.
 	CatchingUp Status = "catching_up"
 	Ended      Status = "ended" // for this peer; an event says why
 )

@@ -21,6 +21,9 @@ type View struct {
 	// Retain keeps each confirmed state until the other peers have agreed to its checksum, up to
 	// MaxRetained of them. The first state of a desync is then asked of the game with a DoShare.
 	Retain bool
+	// Spare keeps each confirmed state until another present peer has settled its frame, up to
+	// Rules.MaxSpare of them, for Resume.
+	Spare bool
 	// Present are the peers that settle frames. Followers only receive them.
 	Present, Followers []int
 	// Own has a bit for each of this peer's seats, whether or not it is present.

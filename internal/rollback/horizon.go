@@ -36,6 +36,8 @@ func (s *Session) Settled() int { return s.ledger.settled }
 // Stable is the first frame that, as far as we know, some present peer has not settled.
 func (s *Session) Stable() int {
 	switch {
+	case !s.present && s.ledger.settled <= s.resumed.own:
+		return s.resumed.stable
 	case !s.present:
 		return s.ledger.settled // a follower is sent no others
 	case !s.hosting() && !s.meshed():

@@ -29,6 +29,8 @@ type Session struct {
 	timeline   timeline
 	audit      audit
 	transfer   transfer
+	resumed    resumption
+	moved      time.Duration // when the game last began, or got to another frame
 	sharing    bool
 	shareFrame int
 
@@ -103,7 +105,14 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 	t := &s.timeline
 	t.open()
 	tick := Tick{InputFrame: -1}
+	if s.outOfRange(now) {
+		s.Unload()
+	}
+	from, idle := t.frame, !s.Loaded() || !s.start.begun
 	s.takeState(now)
+	if s.transfer.recalls {
+		t.ask(DoShare, s.transfer.frame)
+	}
 	if !s.Loaded() || !s.begin(now) {
 		tick.Next = s.wait(now)
 	} else {
@@ -120,6 +129,9 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 		s.keepStates()
 		s.audit.expect(t.requests)
 		tick.Next = s.pacer.Next(now)
+	}
+	if idle || t.frame != from {
+		s.moved = now
 	}
 	tick.Requests, tick.Started, tick.Stalled = t.requests, s.start.begun, s.stalled
 	tick.Frame, tick.Confirmed, tick.KeepFrom = t.frame, t.confirmed, t.kept

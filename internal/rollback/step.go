@@ -83,7 +83,7 @@ const (
 	DoLoad
 	// DoStep asks it to simulate the Step.
 	DoStep
-	// DoShare asks it for its copy of Frame, which another peer needs.
+	// DoShare asks it for its copy of Frame, which the match needs, usually for another peer.
 	DoShare
 )
 
@@ -93,7 +93,7 @@ func (a Action) String() string { return [...]string{"save", "load", "step", "sh
 type Request struct {
 	Do Action
 	Step
-	// State is not nil in a DoLoad of another peer's state. The game may keep it.
+	// State is not nil in a DoLoad of a state that was shared, usually by another peer. The game may keep it.
 	State []byte
 }
 

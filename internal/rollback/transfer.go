@@ -13,6 +13,8 @@ type transfer struct {
 	frame int    // of the state that is coming
 	state []byte // once it has
 	began time.Duration
+	// recalls means that the state is to come from our own game.
+	recalls bool
 	// keptUp counts a follower's last calls in a row that found it near the host, up to proofCalls.
 	keptUp int
 }
@@ -38,6 +40,7 @@ func (s *Session) Unload() {
 func (s *Session) Follow(now time.Duration, frame int) {
 	s.transfer = transfer{phase: following, frame: frame, began: now}
 	s.ledger.restart(frame)
+	s.resumed = resumption{}
 	s.audit = audit{since: frame + 1, owed: s.audit.owed}
 	s.start.begun, s.start.fixed, s.start.nextSend = true, true, 0
 	s.restartChecks()
@@ -111,7 +114,7 @@ func (s *Session) Share(frame int) { s.sharing, s.shareFrame = true, frame }
 func (s *Session) keepStates() {
 	t := &s.timeline
 	newest := t.keepFrom()
-	t.kept = max(t.kept, min(newest, s.retainFrom(newest)))
+	t.kept = max(t.kept, min(newest, s.retainFrom(newest), s.spareFrom(newest)))
 	kept := func(frame int) bool { return frame >= t.kept && frame <= newest && t.saves(frame) }
 	switch {
 	case s.sharing && kept(s.shareFrame):

@@ -206,7 +206,7 @@ func (r *Roster) applyBarrier(d Drop) {
 	r.Version++
 	r.drop(d)
 	r.vacate(d.Frame)
-	r.Barrier, r.BarrierFrame = r.Version, d.Frame
+	r.Barrier, r.BarrierFrame, r.Barriers = r.Version, d.Frame, r.Barriers+1
 }
 
 func (r *Roster) drop(d Drop) {

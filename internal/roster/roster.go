@@ -55,6 +55,8 @@ type Roster struct {
 	Audited      int
 	Eras         []rollback.Era
 	Verdict      Verdict
+	// Barriers counts them, so that a member that is sent a snapshot can tell whether it has missed one.
+	Barriers int `json:",omitzero"`
 
 	// Split is set if this lineage began by giving up on members that may live on.
 	Split bool
@@ -263,6 +265,7 @@ func (r *Roster) View(self wire.ID) rollback.View {
 			v.Own = uint64(m.Seats)
 		}
 	}
+	v.Spare = len(v.Present) > 2 // of two, neither can go on without the other
 	return v
 }
 
@@ -280,7 +283,7 @@ func (r *Roster) validate() error {
 	sound := len(r.Key.Seed) == ed25519.SeedSize && r.Member(r.Host) != nil && len(r.Members) <= MaxMembers &&
 		len(r.Departed) <= maxDeparted && r.Banned.sound(MaxBans) && r.Offenders.sound(maxOffenders) && len(r.Successors) <= MaxMembers &&
 		r.sound(r.Rules.Players) && r.Spectators() <= MaxSpectators && r.Headless() <= r.Rules.Headless && len(r.Verdict.Losers) <= MaxMembers &&
-		counts(r.Joins, r.Spaces, r.Version, r.Barrier, r.BarrierFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
+		counts(r.Joins, r.Spaces, r.Version, r.Barrier, r.Barriers, r.BarrierFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
 	var taken rollback.SeatSet
 	for i := range r.Members {
 		m := &r.Members[i]

@@ -68,6 +68,8 @@ func (m *Match) advance() (err error) {
 	tick.MostStates = room.Rules.Window + 2
 	if room.Retains() {
 		tick.MostStates += rollback.MaxRetained
+	} else if len(room.Members) > 2 {
+		tick.MostStates += room.Rules.MaxSpare()
 	}
 	view.ShowSeats(room.Self.Seats)
 	tick.Events, tick.Report = m.events.Take(), m.repairer.TakeReport()
@@ -124,7 +126,12 @@ func (m *Match) Owed() []int {
 // Shared takes the state that the last tick asked the game to share, and keeps it.
 func (m *Match) Shared(now time.Duration, frame int, state []byte) error {
 	m.now = now
-	return m.uploads.Shared(now, frame, state, m.view.Session == m.session)
+	current := m.view.Session == m.session
+	err := m.uploads.Shared(now, frame, state, current)
+	if err == nil && current && m.session != nil {
+		m.session.Shared(frame, state)
+	}
+	return err
 }
 
 // Depart keeps our place in the match while the game's last words are delivered, so that nobody stalls or

@@ -156,13 +156,15 @@ func (m *Match) adopt(r *roster.Roster, via wire.ID) {
 // followMatch gives the session a change of the roster.
 func (m *Match) followMatch(old *roster.Roster) {
 	room := &m.room
-	// Our frames stand only if we had a say in each barrier, or are short of it.
+	view := room.View(room.Self.ID)
+	// Our frames all stand only if we had a say in each barrier, or are short of it.
 	wentAbsent := room.Self.Incarnation != old.Member(room.Self.ID).Incarnation
 	overshot := old.Barrier != room.Barrier && !room.Self.Present && m.session.Settled() > room.BarrierFrame
-	if wentAbsent || overshot || !m.session.Loaded() && old.Host != room.Host {
+	lostDonor := !m.session.Loaded() && old.Host != room.Host
+	if (wentAbsent || overshot) && !m.repairer.Resume(m.now, old, view) || lostDonor {
 		m.repairer.Unload()
 	}
-	if err := m.session.SetView(room.View(room.Self.ID)); err != nil {
+	if err := m.session.SetView(view); err != nil {
 		m.quit(roster.Why{Reason: event.Broken})
 	}
 	if !m.leader.Barrier.Unanswered() {
