@@ -41,7 +41,7 @@ var house = []layer{
 	{"p2p", false, "p2p/internal/native p2p/internal/record p2p/internal/wall p2p/internal/driver p2p/internal/match/... internal/files internal/signalling internal/socket internal/keyfile internal/path internal/relay " +
 		"internal/code internal/emulate internal/replay internal/report handoff internal/roster lockstep internal/rollback sync/replica internal/clock internal/wire"},
 	{"p2p/internal/native", false, "p2p/internal/wall p2p/internal/driver p2p/internal/match/... internal/rendezvous internal/signalling " +
-		"internal/stream internal/socket internal/portmap internal/wake internal/path internal/emulate internal/wire lockstep"},
+		"internal/lan internal/stream internal/socket internal/portmap internal/wake internal/path internal/emulate internal/wire lockstep"},
 	{"p2p/internal/record", false, everything},
 	{"p2p/internal/wall", false, ""},
 	{"p2p/internal/sim", true, everything},
@@ -55,6 +55,7 @@ var house = []layer{
 	{"internal/referee", true, "lockstep"},
 	{"internal/doctor", false, "internal/signalling internal/stream internal/socket internal/relay internal/wire"},
 	{"internal/portmap", false, ""},
+	{"internal/lan", false, "internal/signalling internal/code internal/wake"},
 	{"internal/nodetest", false, "internal/nodeclient internal/signalling internal/stream internal/code"},
 	{"internal/rendezvous", false, "internal/directory internal/signalling internal/stream internal/socket internal/wire"},
 	{"internal/directory", true, "internal/signalling internal/relay internal/code internal/wire"},

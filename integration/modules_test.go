@@ -17,6 +17,8 @@ var gameModules = map[string]string{
 	"port mapping":                  "github.com/huin/goupnp github.com/jackpal/go-nat-pmp github.com/libp2p/go-netroute golang.org/x/sync",
 	"STUN": "github.com/pion/stun/v2 github.com/pion/dtls/v2 github.com/pion/logging github.com/pion/transport/v2 " +
 		"github.com/pion/transport/v3 github.com/wlynxg/anet",
+	// It builds on x/net and pion/logging, which are here anyway. hashicorp/mdns would bring miekg/dns too.
+	"rooms on a LAN": "github.com/pion/mdns/v2",
 	"libp2p's handshake": "github.com/libp2p/go-libp2p github.com/libp2p/go-buffer-pool github.com/davidlazar/go-crypto " +
 		"github.com/decred/dcrd/dcrec/secp256k1/v4 github.com/ipfs/go-cid github.com/jbenet/go-temp-err-catcher github.com/klauspost/cpuid/v2 " +
 		"github.com/mr-tron/base58 github.com/multiformats/go-base32 github.com/multiformats/go-base36 github.com/multiformats/go-multiaddr " +

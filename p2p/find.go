@@ -8,6 +8,7 @@ import (
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p/internal/driver"
+	"github.com/tandem/tandem/p2p/internal/native"
 )
 
 // Query says which public rooms to list.
@@ -29,6 +30,7 @@ type Page struct {
 
 // PublicRoom is what a room's host says of it. Its Title and Tags are a stranger's text.
 type PublicRoom struct {
+	// Code is what to give Join. For a room on the LAN it is an invitation.
 	Code  string
 	Title string
 	Tags  []string
@@ -40,6 +42,9 @@ type PublicRoom struct {
 
 // Rooms lists the rooms of Options.Game that were opened with Rules.Public, on every node of the
 // cluster. Pages neither repeat a room nor skip one that stays open.
+//
+// Without Options.Rendezvous it asks the local network, by mDNS, for the rooms that were opened without one.
+// That takes a second.
 func Rooms(ctx context.Context, options Options, q Query) (Page, error) {
 	player, err := options.onlinePlayer()
 	if err != nil {
@@ -58,18 +63,39 @@ func Rooms(ctx context.Context, options Options, q Query) (Page, error) {
 			return Page{}, fmt.Errorf("%w page %.40q: give the Next of the page before", ErrInvalid, q.After)
 		}
 	}
+	if _, hasLAN := options.network().(native.Network); options.Rendezvous == "" && hasLAN {
+		return roomsOnLAN(ctx, options.config(player), query)
+	}
+	return roomsAtNode(ctx, options.network(), options.config(player), query)
+}
+
+func roomsAtNode(ctx context.Context, n driver.Network, c driver.Config, query signalling.Query) (Page, error) {
 	var listed signalling.Page
-	err = driver.Visit(ctx, options.network(), options.config(player), func(ask driver.Ask) error {
+	err := driver.Visit(ctx, n, c, func(ask driver.Ask) error {
 		reply, err := ask(query)
 		listed, _ = reply.(signalling.Page)
 		return err
 	})
 	var page Page
 	for _, r := range listed.Rooms {
-		page.Rooms = append(page.Rooms, PublicRoom{r.Code.String(), r.Title, r.Tags, r.Players, r.Seats, r.Playing, r.Password})
-		if listed.More {
-			page.Next = r.Code.String()
-		}
+		page.add(r, "", listed.More)
 	}
 	return page, err
+}
+
+func roomsOnLAN(ctx context.Context, c driver.Config, query signalling.Query) (Page, error) {
+	rooms, more, err := native.SearchLAN(ctx, c, query)
+	var page Page
+	for _, r := range rooms {
+		page.add(r.Listed, r.Node.String(), more)
+	}
+	return page, err
+}
+
+func (p *Page) add(r signalling.Listed, node string, more bool) {
+	invitation := code.Invitation{Code: r.Code, Node: node}
+	p.Rooms = append(p.Rooms, PublicRoom{invitation.String(), r.Title, r.Tags, r.Players, r.Seats, r.Playing, r.Password})
+	if more {
+		p.Next = r.Code.String()
+	}
 }

@@ -73,7 +73,8 @@ type Rules struct {
 	Vet bool
 
 	// Public puts the room, and so its code, in the node's list for Rooms. There it has a Title of up
-	// to 64 bytes, and up to 8 Tags of 32, without spaces or commas.
+	// to 64 bytes, and up to 8 Tags of 32, without spaces or commas. Without Options.Rendezvous, the
+	// room is announced to everyone on the local network.
 	Public bool
 	Title  string
 	Tags   []string

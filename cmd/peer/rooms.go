@@ -22,9 +22,9 @@ func roomsCommand() *cobra.Command {
 	var query p2p.Query
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:     "rooms --rendezvous HOST:PORT --game NAME",
+		Use:     "rooms [--rendezvous HOST:PORT] --game NAME",
 		Short:   "List a game's public rooms",
-		Long:    "List the public rooms of a game, a page at a time, on a node and the rest of its cluster.\n\n" + settingsHelp,
+		Long:    "List the public rooms of a game, a page at a time, on a node and the rest of its cluster.\nWithout a node, list those on the local network.\n\n" + settingsHelp,
 		Example: `  peer rooms --rendezvous node.example:7654 --game pong/1 --tag ranked`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,8 +32,8 @@ func roomsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if settings.Rendezvous == "" || game == "" {
-				return cli.Usage(errors.New("say which node to ask, and for which game: add --rendezvous HOST:PORT and --game NAME"))
+			if game == "" {
+				return cli.Usage(errors.New("say which game's rooms to list: add --game NAME"))
 			}
 			options := p2p.Options{Game: game, Rendezvous: settings.Rendezvous, Credential: settings.Credential}
 			return listRooms(cmd.Context(), options, query, asJSON, cmd.OutOrStdout())

@@ -110,6 +110,8 @@ type LAN interface {
 	// ServeNode starts a node in this process, unless one runs, and returns its address on the network
 	// that the last node was on.
 	ServeNode(last netip.Addr) (netip.AddrPort, error)
+	// Announce lets the node's network find a game's room, until the next call. A nil room is withdrawn.
+	Announce(game string, node netip.AddrPort, room *signalling.Listed)
 }
 
 // Driver is the lock and the time, as a p2p.Room needs them. The Room holds the lock around every

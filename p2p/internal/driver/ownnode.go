@@ -21,7 +21,7 @@ const (
 
 // ownNode keeps a room open to joiners when its node runs inside a member, and so ends with that. The host
 // then starts another, and the guests follow. Only a node can say that it is of this kind, so no host can
-// draw its guests away from a node that a game's maker runs.
+// draw its guests away from a node that a game's maker runs. The host also announces the room, if it is public.
 type ownNode struct {
 	*Loop
 	embedded bool // as our node has said
@@ -60,6 +60,11 @@ func (o *ownNode) tick(now time.Duration) {
 	case o.offered.IsValid() && o.offered != o.taken && o.offered != node:
 		o.turnTo(now, o.offered)
 	}
+	var public *signalling.Listed
+	if open && entry.Advert != nil && !silent {
+		public = &signalling.Listed{Code: entry.Code, Advert: *entry.Advert}
+	}
+	o.platform.LAN.Announce(o.config.Player.Game, node, public)
 	// The router may also have gone back to an earlier node by itself.
 	if o.taken.IsValid() && o.nodes.present().String() != o.invited {
 		o.invited = o.nodes.present().String()

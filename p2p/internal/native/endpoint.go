@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tandem/tandem/internal/lan"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/internal/socket"
@@ -42,12 +43,13 @@ type endpoint struct {
 	streams  *stream.Async
 
 	// These are under the lock.
-	loop    *driver.Loop
-	node    *rendezvous.Node // if one runs in this process; none starts once ctx has ended
-	timer   *time.Timer
-	armed   time.Duration
-	changed chan struct{} // wakes Wait, if that is running
-	closed  bool
+	loop      *driver.Loop
+	node      *rendezvous.Node // if one runs in this process; none starts once ctx has ended
+	announcer *lan.Announcer   // once the room has been ours to announce
+	timer     *time.Timer
+	armed     time.Duration
+	changed   chan struct{} // wakes Wait, if that is running
+	closed    bool
 }
 
 func newEndpoint(logger *slog.Logger) *endpoint {
