@@ -121,3 +121,12 @@ func TestLabAnInvitationNamesTheLAN(t *testing.T) {
 		})
 	}
 }
+
+func TestLabDoctorSaysThatIPv4IsOutOfReach(t *testing.T) {
+	w := newWorld(t, lab.IPv4)
+	phone := w.Router(lab.Config{Family: lab.IPv6}).Host()
+	phone.ServeNames(nil)
+	if stdout, _, exit := runOn(t, phone, program(t, "peer", "doctor", "--rendezvous", w.address)); exit == 0 || !strings.Contains(stdout, "only IPv4") {
+		t.Errorf("exit %d, %s", exit, stdout)
+	}
+}
