@@ -111,3 +111,21 @@ func TestAPlayerThatWentWrongBeforeItHungIsRepaired(t *testing.T) {
 		}
 	})
 }
+
+// A seat's tentative inputs are void once it has returned, so to replay them would be to guess what was known.
+func TestAnAbsentPlayerStepsNoGuesses(t *testing.T) {
+	for seed := range uint64(5) {
+		tb := settledTable(t, seed, rough, p2p.Rules{Players: 3, Topology: p2p.Mesh}, nil)
+		p := tb.players[2]
+		p.Freeze(time.Second)
+		replayed := p.Stats().ReplayedFrames
+		tb.until("absent", 2*time.Second, func() bool { return p.tick.Status == p2p.CatchingUp })
+		if p.tick.Frame == p.tick.Confirmed {
+			continue
+		}
+		tb.until("confirmed", time.Second, func() bool { return p.Stats().ReplayedFrames > replayed || p.tick.Frame == p.tick.Confirmed })
+		if p.tick.Frame != p.tick.Confirmed {
+			t.Errorf("seed %d: it replayed up to frame %d, with %d confirmed", seed, p.tick.Frame, p.tick.Confirmed)
+		}
+	}
+}

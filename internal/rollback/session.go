@@ -121,7 +121,10 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 			tick.InputFrame = s.give(inputs)
 		}
 		s.settle(t.frame)
-		t.repair()
+		// A follower steps only settled frames, so the guesses that it made while present wait for those.
+		if s.present || t.frame <= s.ledger.settled {
+			t.repair()
+		}
 		if due := s.pacer.Due(now); due > 0 {
 			tick.InputFrame = max(tick.InputFrame, s.run(now, due, inputs))
 			s.broadcast(now)
