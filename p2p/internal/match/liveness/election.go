@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -50,12 +51,13 @@ func (e *Election) Tick(now time.Duration) Advice {
 			m.hosted = max(m.hosted, now-m.ElectAfter()) // the majority that we count may be that old
 		}
 	}
+	m.noteProgress(now)
 	if !m.Hostless(now) {
 		e.hostlessSince = 0
 		return Stay
 	}
 	e.hostlessSince = cmp.Or(e.hostlessSince, now)
-	if m.DoubtsLeader(now) {
+	if m.DoubtsLeader(now) && !m.needsLeader() {
 		m.room.Log.Campaign(now, e.hostlessSince, e.turn(now), m.Dead)
 	}
 	return e.advise(now)
@@ -91,7 +93,7 @@ func (e *Election) advise(now time.Duration) Advice {
 	case m.room.Log.Majority(func(id wire.ID) bool { return m.reachable(now, id) }):
 		overdue = min(overdue, hostless-electionTime)
 	default:
-		overdue = min(overdue, hostless-listenFor)
+		overdue = min(overdue, hostless-listenFor, now-m.lastTurn(now)-m.Timeout())
 	}
 	switch {
 	case m.canFound(now) && overdue >= time.Duration(lower)*founderTurn:
@@ -100,6 +102,27 @@ func (e *Election) advise(now time.Duration) Advice {
 		return GiveUp
 	}
 	return Stay
+}
+
+// needsLeader reports whether we follow a leader without whose vote nobody can be elected, as in a duel. To
+// stand against it would only add an election to an outage. If it has stepped down, it stands again itself.
+func (m *Monitor) needsLeader() bool {
+	leader := m.room.Log.Leader()
+	return m.members[leader] != nil && !m.room.Log.Majority(func(id wire.ID) bool { return id != leader })
+}
+
+// lastTurn is when an outage last changed direction: a member that had not heard us for a while fell silent
+// itself. It may well be hearing us again, so that is another outage, with a timeout of its own.
+func (m *Monitor) lastTurn(now time.Duration) time.Duration {
+	turn := clock.LongAgo
+	for other := range m.room.Others() {
+		member := m.members[other.ID]
+		gaveUp := member.packet-member.heard >= m.Timeout()-m.ElectAfter()
+		if other.Present && !member.Dead() && member.latest.Deaf && !gaveUp && member.Quiet(now) >= HeartbeatLife {
+			turn = max(turn, member.packet)
+		}
+	}
+	return turn
 }
 
 // onOurSide reports whether a member is in reach and, like us, without a host.

@@ -27,6 +27,7 @@ type Monitor struct {
 	led         time.Duration // the last sign of a leader with a majority
 	hosted      time.Duration // the last of one that was also fit to host
 	contested   time.Duration // until when we ask the leader whether it still is
+	settled     int           // our session's, when we last looked
 }
 
 // NewMonitor returns one that knows no members.
@@ -74,6 +75,10 @@ func (m *Monitor) Heard(now time.Duration, from wire.ID, inputs bool) {
 	if says.Deaf {
 		return
 	}
+	if now-member.heard >= m.ElectAfter() {
+		// The inputs that an outage has held up may be just behind this packet.
+		member.playing = max(member.playing, now-m.Timeout()+HeartbeatLife)
+	}
 	member.heard = now
 	if inputs {
 		member.playing = now
@@ -84,6 +89,19 @@ func (m *Monitor) Heard(now time.Duration, from wire.ID, inputs bool) {
 			m.hosted = now
 		}
 	}
+}
+
+// noteProgress takes a newly settled frame as proof of a host with a majority, whatever the heartbeats say:
+// no other moves the horizon. Like that, the proof may be a little old.
+func (m *Monitor) noteProgress(now time.Duration) {
+	session := m.game().Session
+	if session == nil || !m.room.Self.Present || m.room.Rules.NoRollback {
+		return
+	}
+	if session.Settled() > m.settled {
+		m.hosted = max(m.hosted, now-m.ElectAfter())
+	}
+	m.settled = session.Settled()
 }
 
 // Contested notes that another member has claimed the lead, so that the leader is asked about it.

@@ -1,0 +1,68 @@
+// These run on one goroutine, so the race detector would only slow them down.
+
+//go:build !race
+
+package p2p_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// heldInTurn returns traces of 30 s for an uplink and a downlink. After a second they stop in turn, each for
+// hold, so many times in all.
+func heldInTurn(hold time.Duration, turns int) (traces [2][]int) {
+	for at := range 30_000 {
+		since := time.Duration(at)*ms - time.Second
+		turn := int(since / hold)
+		for side := range traces {
+			if since < 0 || turn >= turns || turn%2 != side {
+				traces[side] = append(traces[side], at)
+			}
+		}
+	}
+	return traces
+}
+
+func (p *player) follow(traces [2][]int) {
+	p.Uplink().Follow(traces[0], time.Minute)
+	p.Downlink().Follow(traces[1], time.Minute)
+}
+
+// staysWhole demands that nobody has been parted from the others.
+func (tb *table) staysWhole() {
+	tb.t.Helper()
+	for _, p := range tb.players {
+		if len(p.saw(p2p.Split))+len(p.saw(p2p.Left)) > 0 || p.Err() != nil {
+			tb.t.Fatalf("seats %v saw %v and %v; error %v", p.Seats(), p.saw(p2p.Split), p.saw(p2p.Left), p.Err())
+		}
+	}
+}
+
+func TestOutagesDoNotAddUp(t *testing.T) {
+	for _, hold := range []time.Duration{700 * ms, 1500 * ms, 3 * time.Second, 4 * time.Second} {
+		for mobile := range 2 {
+			t.Run(fmt.Sprint(hold, " at peer ", mobile), func(t *testing.T) {
+				tb := settledTable(t, 1, clean, p2p.Rules{Players: 2}, nil)
+				turns := int(16 * time.Second / hold)
+				tb.players[mobile].follow(heldInTurn(hold, turns))
+				tb.Run(time.Second + hold*time.Duration(turns) + 500*ms)
+				tb.advances(115, 2*time.Second, tb.players...)
+				tb.staysWhole()
+			})
+		}
+	}
+}
+
+func TestAnOutageInOneDirectionStillTimesOut(t *testing.T) {
+	for mobile := range 2 {
+		tb := settledTable(t, 1, clean, p2p.Rules{Players: 2}, nil)
+		tb.players[mobile].follow(heldInTurn(20*time.Second, 1))
+		tb.until("split", 7*time.Second, func() bool {
+			return len(tb.players[0].saw(p2p.Split)) > 0 && len(tb.players[1].saw(p2p.Split)) > 0
+		})
+	}
+}
