@@ -270,7 +270,7 @@ func TestAutomaticInputDelay(t *testing.T) {
 		{100 * ms, p2p.Rules{}, 4},
 		{100 * ms, p2p.Rules{MaxInputDelay: 3}, 3},
 		{0, p2p.Rules{MinInputDelay: 2}, 2},
-		{45 * ms, p2p.Rules{Window: p2p.None}, 6},
+		{40 * ms, p2p.Rules{Window: p2p.None}, 6},
 	} {
 		c.rules.Players = 2
 		tb := settledTable(t, 1, p2p.Conditions{Delay: c.link, Jitter: c.link / 8, Loss: 0.02}, c.rules, nil)

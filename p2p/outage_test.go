@@ -66,3 +66,46 @@ func TestAnOutageInOneDirectionStillTimesOut(t *testing.T) {
 		})
 	}
 }
+
+// fading returns traces on which, from 2 s to 22 s, the downlink carries under 4 kB/s in fits and starts.
+func fading() (traces [2][]int) {
+	for at := range 30_000 {
+		traces[0] = append(traces[0], at)
+		if at < 2000 || at >= 22_000 || at%1200 == 0 || at%1200 == 300 || at%1200 == 450 {
+			traces[1] = append(traces[1], at)
+		}
+	}
+	return traces
+}
+
+func TestOutagesRaiseNeitherTheUploadNorTheInputDelay(t *testing.T) {
+	for name, falter := range map[string]func(*player){
+		"in turn": func(p *player) { p.follow(heldInTurn(1500*ms, 8)) },
+		"fading":  func(p *player) { p.follow(fading()) },
+		"on a train": func(p *player) {
+			p.Uplink().Set(p2p.PhoneOnTrain())
+			p.Downlink().Set(p2p.PhoneOnTrain())
+		},
+	} {
+		for mobile := range 2 {
+			t.Run(fmt.Sprint(name, " at peer ", mobile), func(t *testing.T) {
+				tb := settledTable(t, 1, p2p.Conditions{Delay: 15 * ms}, p2p.Rules{Players: 2}, nil)
+				p := tb.players[mobile]
+				falter(p)
+				var upload, delay int
+				var queue time.Duration
+				for range 60 {
+					before := p.Uplink().Offered()
+					tb.Run(time.Second)
+					upload, queue = max(upload, p.Uplink().Offered()-before), max(queue, p.Downlink().Queue())
+					delay = max(delay, tb.players[0].Stats().InputDelay, tb.players[1].Stats().InputDelay)
+				}
+				tb.staysWhole()
+				t.Logf("at most %d bytes a second, a queue of %v and %d frames of delay", upload, queue, delay)
+				if upload > 12_000 || queue > 3*time.Second || delay > 4 {
+					t.Error("that is too much")
+				}
+			})
+		}
+	}
+}

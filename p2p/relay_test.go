@@ -62,7 +62,7 @@ func TestARelayedMatchDoesNotRunOnARation(t *testing.T) {
 	}
 	node.Ration(true)
 	from := confirmed
-	if play(120, 5*time.Second) || node.Stats().Relay.Throttled == 0 {
+	if play(240, 5*time.Second) || node.Stats().Relay.Throttled == 0 {
 		t.Errorf("the match ran on; %+v", node.Stats().Relay)
 	}
 	t.Logf("%d frames of 300", confirmed-from)

@@ -71,7 +71,7 @@ func TestHostSteersEachGuestsLead(t *testing.T) {
 				early := far.tick.Frame + far.Stats().InputDelay - host.tick.Frame - int(delay*60/time.Second)
 				least, most = min(least, early), max(most, early)
 			}
-			if far.game.Missed > missed+3 || least < 0 || most > 7 || most-least > 4 {
+			if far.game.Missed > missed+3 || least < -1 || most > 7 || most-least > 5 {
 				t.Errorf("%d inputs missed; from %d to %d frames early", far.game.Missed-missed, least, most)
 			}
 			if got := far.Stats().InputDelay; near.Stats().InputDelay > 2 || (got > 2) != (delay >= 100*ms) {

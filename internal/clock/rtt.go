@@ -41,6 +41,10 @@ const stampUnit = 250 * time.Microsecond
 // StampAt returns the stamp of a packet that leaves now.
 func StampAt(now time.Duration) Stamp { return Stamp(now / stampUnit) }
 
+func (s Stamp) age(now time.Duration) time.Duration {
+	return max(0, time.Duration(int16(StampAt(now)-s))*stampUnit)
+}
+
 // Ping measures the round trip with stamps that ride on other traffic. Each
 // side sends its own stamp and an echo of the other's newest.
 type Ping struct {
@@ -64,6 +68,4 @@ func (p *Ping) Echo(now time.Duration) (Stamp, bool) {
 }
 
 // Echoed takes a sample from an echo of one of our stamps.
-func (p *Ping) Echoed(now time.Duration, echo Stamp) {
-	p.Add(time.Duration(int16(StampAt(now)-echo)) * stampUnit)
-}
+func (p *Ping) Echoed(now time.Duration, echo Stamp) { p.Add(echo.age(now)) }

@@ -16,6 +16,8 @@ const (
 	// Players feel a change, so one waits for a lasting reason, and for the last to be
 	// forgotten. Only a delay that is so short as to stall the match is raised sooner.
 	delaySettles, delayRests, delayUrgent = 3 * time.Second, 10 * time.Second, 500 * time.Millisecond
+	// A delay that is so many frames too long does not wait for the last change to be forgotten.
+	delayExcess = 2
 )
 
 // inputDelay is this peer's input delay.
@@ -65,7 +67,9 @@ func (s *Session) chooseDelay(now time.Duration) {
 		d.suited = now
 	}
 	unsuited, short := now-d.suited, round(needed) > d.frames
-	if !s.start.begun || short && (s.hostPaces() || unsuited > delayUrgent) || unsuited > delaySettles && now-d.changed > delayRests {
+	urgent := short && (s.hostPaces() || unsuited > delayUrgent)
+	rested := now-d.changed > delayRests || d.frames >= round(liked+delayBand)+delayExcess
+	if !s.start.begun || urgent || rested && unsuited > delaySettles {
 		d.frames, d.suited, d.changed = round(liked), now, now
 	}
 }

@@ -39,6 +39,9 @@ func (s *Session) run(now time.Duration, ticks int, inputs [][]byte) (inputFrame
 		}
 		frame, stepped := s.tick(inputs)
 		inputFrame = max(inputFrame, frame)
+		if !s.stalled {
+			s.stalledAt = now
+		}
 		s.stalled = !stepped
 		if s.stalled {
 			t.stats.Stalls++

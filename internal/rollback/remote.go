@@ -16,6 +16,10 @@ const (
 	// feedEvery spaces the packets to and from a follower, so that a crowd of spectators
 	// costs the host a third of what as many players would.
 	feedEvery = 45 * time.Millisecond
+	// heldUp is a longer wait than a run of lost packets causes.
+	heldUp = 200 * time.Millisecond
+	// maxSpacing, on a link that is held up, is less than the gap that would call for a heartbeat.
+	maxSpacing = 80 * time.Millisecond
 	// meshAfterglow is how many frames after a mesh its peers still talk, for the sake
 	// of one that is behind.
 	meshAfterglow = 30
@@ -38,7 +42,7 @@ type remote struct {
 	feedTo          int           // it is sent final frames up to here, whatever the era
 	sent            time.Duration
 	packets         int // sent to it
-	ping            clock.Ping
+	ping            clock.UsualPing
 	lead            clock.Lead
 	check           crossCheck
 }
@@ -92,9 +96,22 @@ func (s *Session) meshed() bool {
 
 func (s *Session) collecting() bool { return s.frozen && s.collector == s.self }
 
+// spacing is the least time between packets to r. On a link that has stopped or is backed up, more of them
+// would only lengthen its queue, and each has all that the one before had.
+func (s *Session) spacing(now time.Duration, r *remote) time.Duration {
+	wait := r.ping.Backlog()
+	if s.stalled && !s.frozen {
+		wait = max(wait, now-s.stalledAt)
+	}
+	if wait < heldUp {
+		return 0
+	}
+	return min(wait/4, maxSpacing)
+}
+
 func (s *Session) talksTo(now time.Duration, r *remote) bool {
 	switch {
-	case (!r.present || !s.present) && r.packets > 0 && now-r.sent < feedEvery:
+	case (!r.present || !s.present) && r.packets > 0 && now-r.sent < feedEvery, now-r.sent < s.spacing(now, r):
 		return false
 	case r == s.host:
 		return true

@@ -123,7 +123,7 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 	}
 	s.writeSchedule(now)
 
-	occasional := r.packets%timingEvery == 0
+	occasional := r.packets%timingEvery == 0 || s.spacing(now, r) > 0
 	r.packets++
 	pressing := !r.known || s.horizon-r.settled < s.lookahead()*2/3
 	if w.Bool(s.hosting() && r.present && s.meshed() && (occasional || pressing)) {

@@ -49,6 +49,8 @@ type Session struct {
 	start   start
 	stalled bool
 	jumping bool
+	// stalledAt is when the stall began, while there is one.
+	stalledAt time.Duration
 
 	desyncs, told []Desync // not yet returned by Advance, and last returned
 	writer        wire.BitWriter
