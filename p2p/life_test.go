@@ -288,6 +288,18 @@ func TestAutomaticInputDelay(t *testing.T) {
 	}
 }
 
+func TestTheInputDelayIsSoonRightInAMatchThatBeginsOnTheRelay(t *testing.T) {
+	for seed := range uint64(8) {
+		// Every hop takes as long, so the relay doubles the round trip.
+		tb := newTable(t, seed, p2p.Conditions{Delay: 50 * ms, Jitter: time.Duration(seed) * ms}, p2p.Rules{})
+		for tb.Run(2 * time.Second); tb.Now() < 20*time.Second; tb.Run(100 * ms) {
+			if a, b := tb.players[0].Stats().InputDelay, tb.players[1].Stats().InputDelay; a != 2 || b != 2 {
+				t.Fatalf("seed %d: delays of %d and %d at %v", seed, a, b, tb.Now())
+			}
+		}
+	}
+}
+
 func TestInputDelayFollowsTheLinkAndTheGame(t *testing.T) {
 	tb := settledTable(t, 1, clean, p2p.Rules{Players: 2}, nil)
 	p := tb.players[1]

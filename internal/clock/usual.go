@@ -48,6 +48,9 @@ func (p *UsualPing) Echoed(now time.Duration, echo Stamp) {
 		p.backlog = sample - p.mean
 		return
 	}
+	if sample < min(p.least*3/4, p.least-heldBy) {
+		p.RTT = RTT{} // only a better route is so much quicker than all before
+	}
 	p.Add(sample)
 }
 

@@ -16,6 +16,9 @@ const (
 	// Players feel a change, so one waits for a lasting reason, and for the last to be
 	// forgotten. Only a delay that is so short as to stall the match is raised sooner.
 	delaySettles, delayRests, delayUrgent = 3 * time.Second, 10 * time.Second, 500 * time.Millisecond
+	// A match often begins on the relay, and on few samples. For so long its delay is only a first guess,
+	// which is corrected after guessSettles.
+	guessLasts, guessSettles = 4 * time.Second, 200 * time.Millisecond
 	// A delay that is so many frames too long does not wait for the last change to be forgotten.
 	delayExcess = 2
 )
@@ -24,6 +27,7 @@ const (
 type inputDelay struct {
 	frames, least, most int
 	suited, changed     time.Duration // when it last suited the links, and last changed
+	first               time.Duration // when we began to play with it
 }
 
 // SetAutoInputDelay lets the session choose this peer's input delay, within bounds.
@@ -61,6 +65,9 @@ func (s *Session) chooseDelay(now time.Duration) {
 	if d.least == d.most {
 		return
 	}
+	if !s.start.begun || d.first == 0 {
+		d.first = now
+	}
 	round := func(frames float64) int { return max(d.least, min(int(math.Ceil(frames-0.05)), d.most)) }
 	needed, liked := s.idealDelay(now)
 	if round(liked-delayBand) <= d.frames && d.frames <= round(liked+delayBand) {
@@ -68,8 +75,9 @@ func (s *Session) chooseDelay(now time.Duration) {
 	}
 	unsuited, short := now-d.suited, round(needed) > d.frames
 	urgent := short && (s.hostPaces() || unsuited > delayUrgent)
+	guessed := !s.start.begun || now-d.first < guessLasts && unsuited > guessSettles
 	rested := now-d.changed > delayRests || d.frames >= round(liked+delayBand)+delayExcess
-	if !s.start.begun || urgent || rested && unsuited > delaySettles {
+	if urgent || guessed || rested && unsuited > delaySettles {
 		d.frames, d.suited, d.changed = round(liked), now, now
 	}
 }
