@@ -12,7 +12,7 @@ import (
 // gameModules are all that a game links by importing p2p, under the one that needs them. Each costs every
 // game size, and its maker a licence to check: think before adding one.
 var gameModules = map[string]string{
-	"inputs, states and the roster": "github.com/cespare/xxhash/v2 github.com/klauspost/compress go.etcd.io/raft/v3 google.golang.org/protobuf",
+	"inputs, states and the roster": "github.com/cespare/xxhash/v2 github.com/klauspost/compress github.com/restic/chunker go.etcd.io/raft/v3 google.golang.org/protobuf",
 	"sockets and QUIC":              "github.com/quic-go/quic-go golang.org/x/crypto golang.org/x/net golang.org/x/sys",
 	"port mapping":                  "github.com/huin/goupnp github.com/jackpal/go-nat-pmp github.com/libp2p/go-netroute golang.org/x/sync",
 	"STUN": "github.com/pion/stun/v2 github.com/pion/dtls/v2 github.com/pion/logging github.com/pion/transport/v2 " +

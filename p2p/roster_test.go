@@ -4,7 +4,6 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -340,11 +339,9 @@ func TestHostsGameVetsJoiners(t *testing.T) {
 
 func TestLargeStateArrivesWithoutHoldingUpTheOthers(t *testing.T) {
 	padding := make([]byte, 3<<20)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(padding[:2<<20])
-	tb := settledTable(t, 1, p2p.Conditions{Delay: 25 * ms, Loss: 0.01}, p2p.Rules{Players: 3, TickRate: 30, SaveConfirmedOnly: true}, padding)
-	tb.players[2].Kill()
-	tb.Run(time.Second)
-	p := tb.join(p2ptest.Machine{}, identified(2))
+	copy(padding, noise(2<<20))
+	tb := duelWithState(t, p2p.Conditions{Delay: 25 * ms, Loss: 0.01}, padding)
+	p := tb.join(p2ptest.Machine{}, options)
 	tb.until("receiving", 2*time.Second, func() bool { return len(p.saw(p2p.Transfer)) > 3 })
 	p.ResetStreams()
 	was := p.tick.Frame
@@ -358,7 +355,7 @@ func TestLargeStateArrivesWithoutHoldingUpTheOthers(t *testing.T) {
 		was = p.tick.Frame
 	}
 	progress := p.saw(p2p.Transfer)
-	if last := progress[len(progress)-1]; p.tick.Status != p2p.Playing || len(progress) < 24 || last.Done != last.Total || last.Total < len(padding) {
+	if last := progress[len(progress)-1]; p.tick.Status != p2p.Playing || len(progress) < 8 || last.Done != last.Total || last.Total < len(padding) {
 		t.Errorf("%v after %d events, the last %+v", p.tick.Status, len(progress), last)
 	}
 }

@@ -18,6 +18,11 @@ type Stats struct {
 	// that were run again, and Stalls the ticks lost waiting for inputs, in the present match.
 	Rollbacks, ReplayedFrames, Stalls int
 	Dropped                           Dropped
+	// Rate is the estimate of what this peer may send of entities and states, in bytes a second to all
+	// members. It is 0 while it sends none, and at most a few times what it sends.
+	Rate int
+	// Queue is how long packets wait on the way to every member, and so most likely on this peer's own line.
+	Queue time.Duration
 	// Peers describes every other member but the spectators.
 	Peers []PeerStats
 }
@@ -42,6 +47,9 @@ type PeerStats struct {
 	// "relay_faster". docs/connecting.md explains them. Later releases add more.
 	Reason      string
 	RTT, Jitter time.Duration
+	// Rate and Queue are as in Stats, for this link alone.
+	Rate  int
+	Queue time.Duration
 	// Loss is the share of its recent packets that did not arrive.
 	Loss float64
 	// Lead is how many frames we run ahead of it.
@@ -58,13 +66,13 @@ func (r *Room) Stats() Stats {
 
 	stats := Stats{
 		Host: s.Host, Topology: s.Topology, InputDelay: s.InputDelay, Spectators: s.Spectators,
-		Rollbacks: s.Rollbacks, ReplayedFrames: s.ReplayedFrames, Stalls: s.Stalls,
+		Rollbacks: s.Rollbacks, ReplayedFrames: s.ReplayedFrames, Stalls: s.Stalls, Rate: s.Uplink.Rate, Queue: s.Uplink.Queue,
 		Dropped: Dropped{Malformed: s.Dropped.Malformed, Forged: s.Dropped.Forged, Replayed: s.Dropped.Replayed},
 	}
 	for _, p := range s.Peers {
 		stats.Peers = append(stats.Peers, PeerStats{
 			Peer: p.Peer, Seats: slices.Collect(p.Seats.All()), Path: Path(p.Route.String()), Reason: p.Reason.String(),
-			Present: p.Present, RTT: p.RTT, Jitter: p.Jitter, Loss: p.Loss, Lead: p.Lead,
+			Present: p.Present, RTT: p.RTT, Jitter: p.Jitter, Loss: p.Loss, Lead: p.Lead, Rate: p.Rate, Queue: p.Queue,
 			BytesSent: p.BytesSent, BytesReceived: p.BytesReceived,
 			PacketsSent: p.PacketsSent, PacketsReceived: p.PacketsReceived,
 		})

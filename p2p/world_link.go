@@ -49,7 +49,7 @@ func newWorldLink(now time.Duration, d driver.Driver, m *match.Match, config rep
 		l.config.Self = l.mail.Self
 	}
 	config = l.config
-	config.Blame = l.blame
+	config.Blame, config.Room = l.blame, l.room
 	l.worldDrivers = newWorldDrivers(config)
 	return l
 }
@@ -62,10 +62,19 @@ func (l *worldLink) flush(now time.Duration) {
 }
 
 func (l *worldLink) send(number int, packet []byte) {
-	to := l.peers[slices.IndexFunc(l.peers, func(p replica.Peer) bool { return p.Number == number })]
 	l.driver.Lock()
 	defer l.driver.Unlock()
-	l.match.SendMail(l.driver.Now(), to, packet)
+	l.match.SendMail(l.driver.Now(), l.peer(number), packet)
+}
+
+func (l *worldLink) room(number int) int {
+	l.driver.Lock()
+	defer l.driver.Unlock()
+	return l.match.MailRoom(l.driver.Now(), l.peer(number))
+}
+
+func (l *worldLink) peer(number int) replica.Peer {
+	return l.peers[slices.IndexFunc(l.peers, func(p replica.Peer) bool { return p.Number == number })]
 }
 
 func (l *worldLink) blame(peer replica.Peer, what string) {

@@ -143,6 +143,7 @@ func (l *link) chooseRoute(now time.Duration) {
 
 func (l *link) activate(now time.Duration, rt route) {
 	l.active, l.votes = rt, 0
+	l.window.Restart()
 	for other := range routeCount {
 		l.routes[other].trialUntil = 0
 	}

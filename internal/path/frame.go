@@ -11,7 +11,8 @@ import (
 //	[1 flags][a probe, if flagged][a channel's payload, or a control message]
 //
 // From its low end, flags has three bits of channel, three for the routes that
-// the sender has lately heard on, flagProbe and flagControl.
+// the sender has lately heard on, flagProbe and flagControl. A control message has
+// no channel, so with one, flagControl marks a payload that asks for a receipt.
 const (
 	channelMask = 7
 	heardShift  = 3
@@ -45,15 +46,19 @@ const (
 	opForward                   // [4 destination][a sealed datagram, or a piece], to the host
 	opForwarded                 // [4 sender][the same], from the host
 	opLossy                     // the sender loses over a tenth of our payloads
+	opMark                      // asks for a receipt, in place of a marked payload
+	opReceipt                   // [2 low bytes of the marked packet's counter][2 payloads received so far]
 
 	punchSize   = 1 + 8 + 2
 	simOpenSize = 1 + 1 + 2 + 2
+	receiptSize = 1 + 2 + 2
 )
 
 type frame struct {
 	channel  Channel
 	heard    byte // a bit for each route
 	control  bool
+	marked   bool
 	hasProbe bool
 	probe    probe
 	body     []byte
@@ -72,7 +77,7 @@ type probe struct {
 }
 
 func (f *frame) append(b []byte) []byte {
-	b = append(b, byte(f.channel)|f.heard<<heardShift|bit(f.hasProbe, flagProbe)|bit(f.control, flagControl))
+	b = append(b, byte(f.channel)|f.heard<<heardShift|bit(f.hasProbe, flagProbe)|bit(f.control || f.marked, flagControl))
 	if f.hasProbe {
 		p := &f.probe
 		b = append(b, byte(p.route)|bit(p.echoes, probeEchoes)|bit(p.idle, probeIdle)|
@@ -88,7 +93,8 @@ func (f *frame) append(b []byte) []byte {
 func (f *frame) parse(b []byte) bool {
 	flags := b[0]
 	f.channel, f.heard = Channel(flags&channelMask), flags>>heardShift&heardMask
-	f.hasProbe, f.control = flags&flagProbe != 0, flags&flagControl != 0
+	f.hasProbe = flags&flagProbe != 0
+	f.control, f.marked = flags&flagControl != 0 && f.channel == Stream, flags&flagControl != 0 && f.channel != Stream
 	b = b[1:]
 	if f.hasProbe {
 		if len(b) < probeSize {
@@ -126,7 +132,9 @@ func validControl(b []byte) bool {
 	case opForward, opForwarded:
 		_, _, ok := relay.Unwrap(b)
 		return ok && len(b) <= maxForwarded
-	case opScan, opLossy:
+	case opReceipt:
+		return len(b) == receiptSize
+	case opScan, opLossy, opMark:
 		return len(b) == 1
 	case opSimOpen:
 		return len(b) == simOpenSize

@@ -3,6 +3,7 @@ package path
 import (
 	"time"
 
+	"github.com/tandem/tandem/internal/congestion"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -53,7 +54,11 @@ type link struct {
 	seen     window
 	payloads uint16        // sent so far
 	lastSend time.Duration // of any payload
-	lastBeat time.Duration // of a payload that is not on Stream
+	lastBeat time.Duration // of a payload on a channel that beats
+	arrived  uint16        // payloads received so far
+
+	window    *congestion.Window
+	lastPaced time.Duration // of a payload under it that is not on Bulk
 
 	routes [routeCount]routeState
 	choice
@@ -69,12 +74,14 @@ type link struct {
 func newLink(r *Router, id wire.ID, ours KeyShare, tx box) *link {
 	return &link{
 		r: r, id: id, ours: ours, tx: tx,
-		used:     longAgo,
-		lastSend: longAgo,
-		lastBeat: longAgo,
-		routes:   [routeCount]routeState{direct: {heard: longAgo}, hosted: {heard: longAgo}, relayed: {heard: longAgo}},
-		choice:   choice{active: relayed, avoids: unmeasured, pace: newPace()},
-		search:   search{busy: longAgo, scan: scan{cursor: int(r.tokens.Uint64() % portCount)}},
+		used:      longAgo,
+		lastSend:  longAgo,
+		lastBeat:  longAgo,
+		window:    r.uplink.Open(),
+		lastPaced: longAgo,
+		routes:    [routeCount]routeState{direct: {heard: longAgo}, hosted: {heard: longAgo}, relayed: {heard: longAgo}},
+		choice:    choice{active: relayed, avoids: unmeasured, pace: newPace()},
+		search:    search{busy: longAgo, scan: scan{cursor: int(r.tokens.Uint64() % portCount)}},
 	}
 }
 
@@ -90,18 +97,21 @@ func (l *link) usable(rt route) bool {
 	return rt == relayed || l.routes[rt].addr.AddrPort.IsValid()
 }
 
-func (l *link) send(now time.Duration, ch Channel, payload []byte) {
+func (l *link) send(now time.Duration, f frame) {
 	l.use(now)
 	l.payloads++
 	l.lastSend = now
-	if ch != Stream {
+	if f.channel.beats() {
 		l.lastBeat = now
 	}
-	f := frame{channel: ch, body: payload}
 	if now >= l.routes[l.active].nextProbe || l.urgent > 0 {
 		l.attachProbe(now, l.active, &f)
 	}
-	l.spread(now, l.seal(now, &f))
+	if f.channel == Bulk { // which is repeated if it is lost, and too much to send twice
+		l.transmit(now, l.active, l.seal(now, &f))
+	} else {
+		l.spread(now, l.seal(now, &f))
+	}
 }
 
 // spread sends a packet on the active route, and on the others that need a copy.
@@ -178,6 +188,9 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 	if deliver {
 		l.use(now)
 		l.loss.arrived++
+		l.arrived++
+	}
+	if deliver && f.channel != Bulk {
 		l.audit.count(now, &l.audit.total)
 	}
 	if newest {
@@ -190,6 +203,9 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 		l.control(now, o, first, f.body)
 	}
 	l.chooseRoute(now)
+	if first && (f.marked || f.control && len(f.body) > 0 && f.body[0] == opMark) {
+		l.sendReceipt(now, counter)
+	}
 	if first && f.control && len(f.body) > 0 && f.body[0] == opForwarded {
 		return l.forwarded(now, o, f.body)
 	}
@@ -215,6 +231,8 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 	case op == opScan:
 		l.search.scan.until = now + scanLasts
 		l.r.wake(now)
+	case op == opReceipt:
+		l.window.Receipt(now, be.Uint16(b[1:]), be.Uint16(b[3:]))
 	case op == opLossy:
 		l.lossReports.theirs = now + reportLasts
 	case op == opSimOpen:
@@ -232,7 +250,7 @@ func (l *link) arrive(now time.Duration, o origin, counter uint64, f *frame) boo
 		return false
 	}
 	fresh, newest := n.seen.add(counter)
-	if fresh && !f.control {
+	if fresh && !f.control && f.channel != Bulk {
 		l.audit.count(now, &l.audit.got[rt])
 	}
 	if newest {
@@ -256,7 +274,7 @@ func (l *link) takeState(now time.Duration, f *frame) {
 		l.loss.report(f.probe.sent)
 		l.reportLoss(now)
 	}
-	if !f.control && f.channel != Stream {
+	if !f.control && f.channel.beats() {
 		l.pace.beat(now)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/congestion"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -46,12 +47,18 @@ type Config struct {
 	NoProbing bool
 }
 
-// Channel tells apart the kinds of payload on a link. The caller may use 1 to 7,
-// whose pace tells the far side how soon to take silence for a failure.
+// Channel tells apart the kinds of payload on a link. The caller may use 1 to 7.
 type Channel byte
 
-// Stream carries pieces of libp2p's packets.
-const Stream Channel = 0
+const (
+	// Stream carries pieces of libp2p's packets.
+	Stream Channel = 0
+	// Bulk is for large transfers. It gives way to all other channels.
+	Bulk Channel = 5
+)
+
+// beats reports whether a channel's pace tells the far side how soon to take silence for a failure.
+func (ch Channel) beats() bool { return ch != Stream && ch != Bulk }
 
 // Delivery is a payload that has arrived.
 type Delivery struct {
@@ -85,6 +92,7 @@ type Router struct {
 	nextIndex byte
 	deadline  time.Duration
 	dropped   Dropped
+	uplink    congestion.Uplink
 
 	// A packet is built after relay.HeaderSize spare bytes, so that any route can
 	// take it. The host's seal goes round a copy, in outer.
@@ -180,6 +188,7 @@ func (r *Router) Remove(id wire.ID) {
 		return
 	}
 	delete(r.byID, id)
+	r.uplink.Close(l.window)
 	r.byIndex[l.ours.index] = nil
 	r.links = slices.DeleteFunc(r.links, func(x *link) bool { return x == l })
 	l.closePool()
@@ -203,7 +212,7 @@ func (r *Router) Send(now time.Duration, to wire.ID, ch Channel, payload []byte)
 		}
 		r.sendPiece(now, to, payload)
 	case l != nil && l.accepted:
-		l.send(now, ch, payload)
+		l.send(now, frame{channel: ch, body: payload})
 	}
 }
 

@@ -35,6 +35,8 @@ type LinkStats struct {
 	RTT, Jitter time.Duration // zero until measured
 	Loss        float64       // the share of its payloads that did not reach us, over the last several seconds
 	Lossy       bool          // it has lately said that it loses over a tenth of ours
+	Rate        int           // bytes a second that its window allows; 0 while nothing is paced
+	Queue       time.Duration // the round trip beyond the route's own
 	Heard       time.Duration // when the last authentic packet came; zero if none has
 
 	BytesSent, BytesReceived     uint64
@@ -75,6 +77,7 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 	s := l.stats
 	rtt := &l.routes[l.active].ping
 	s.RTT, s.Jitter, s.Loss = rtt.Mean(), rtt.Jitter(), l.loss.share()
+	s.Rate, s.Queue = l.window.Rate(now), l.queue(now)
 	s.Lossy = now < l.lossReports.theirs
 	if now-max(s.Heard, l.began) < silence || l.resting(now) {
 		s.Route = [routeCount]Route{direct: Direct, hosted: Host, relayed: Relay}[l.active]

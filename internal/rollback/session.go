@@ -33,6 +33,7 @@ type Session struct {
 	moved      time.Duration // when the game last began, or got to another frame
 	sharing    bool
 	shareFrame int
+	lending    bool
 
 	// horizon is the first frame that the host has not yet let anyone settle. It
 	// keeps that some way ahead, and every change of the view takes effect beyond it.
@@ -138,6 +139,7 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 	if idle || t.frame != from {
 		s.moved = now
 	}
+	s.lend()
 	tick.Requests, tick.Started, tick.Stalled = t.requests, s.start.begun, s.stalled
 	tick.Frame, tick.Confirmed, tick.KeepFrom = t.frame, t.confirmed, t.kept
 	s.told, s.desyncs = s.desyncs, s.told[:0]

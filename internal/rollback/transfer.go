@@ -110,6 +110,22 @@ func (s *Session) keepFrom() int {
 // If that is not confirmed or no longer kept, it takes the newest that is.
 func (s *Session) Share(frame int) { s.sharing, s.shareFrame = true, frame }
 
+// Lend makes the next Advance ask the game for some state, even if the session is not Loaded. It reports whether
+// the game has any.
+func (s *Session) Lend() bool {
+	s.lending = s.timeline.saved >= 0
+	return s.lending
+}
+
+// lend asks for that state, unless another has just been asked for.
+func (s *Session) lend() {
+	t := &s.timeline
+	if n := len(t.requests); s.lending && (n == 0 || t.requests[n-1].Do != DoShare) {
+		t.ask(DoShare, t.keepFrom())
+	}
+	s.lending = false
+}
+
 // keepStates lets old states go, and asks for one that is wanted.
 func (s *Session) keepStates() {
 	t := &s.timeline

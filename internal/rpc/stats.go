@@ -17,6 +17,8 @@ type statsResult struct {
 	Rollbacks      int               `json:"rollbacks"`
 	ReplayedFrames int               `json:"replayed_frames"`
 	Stalls         int               `json:"stalls"`
+	Rate           int               `json:"rate"`
+	QueueMS        float64           `json:"queue_ms"`
 	Dropped        map[string]uint64 `json:"dropped"`
 	Peers          []peerStats       `json:"peers"`
 	World          worldStats        `json:"world"`
@@ -42,6 +44,8 @@ type peerStats struct {
 	Reason          string   `json:"reason"`
 	RTTMS           float64  `json:"rtt_ms"`
 	JitterMS        float64  `json:"jitter_ms"`
+	Rate            int      `json:"rate"`
+	QueueMS         float64  `json:"queue_ms"`
 	Loss            float64  `json:"loss"`
 	LeadFrames      float64  `json:"lead_frames"`
 	BytesSent       uint64   `json:"bytes_sent"`
@@ -55,7 +59,7 @@ func (st *stay) stats(*struct{}) (any, error) {
 	result := &statsResult{
 		Peer: st.room.Peer(), Seats: list(st.room.Seats()),
 		Host: from.Host, Topology: from.Topology, Spectators: from.Spectators, InputDelay: from.InputDelay, Code: st.room.Code(),
-		Rollbacks: from.Rollbacks, ReplayedFrames: from.ReplayedFrames, Stalls: from.Stalls,
+		Rollbacks: from.Rollbacks, ReplayedFrames: from.ReplayedFrames, Stalls: from.Stalls, Rate: from.Rate, QueueMS: milliseconds(from.Queue),
 		Dropped: map[string]uint64{"malformed": from.Dropped.Malformed, "forged": from.Dropped.Forged, "replayed": from.Dropped.Replayed},
 		Peers:   make([]peerStats, len(from.Peers)),
 		World:   worldStats{w.Bytes, w.Packets, w.Records, w.Malformed, w.Unauthorised, w.Corrections, w.Snaps, w.Replayed, w.LateInputs},
@@ -63,7 +67,7 @@ func (st *stay) stats(*struct{}) (any, error) {
 	for i, p := range from.Peers {
 		result.Peers[i] = peerStats{
 			Peer: p.Peer, Seats: list(p.Seats), Present: p.Present, Path: p.Path, Reason: p.Reason,
-			RTTMS: milliseconds(p.RTT), JitterMS: milliseconds(p.Jitter), Loss: p.Loss, LeadFrames: p.Lead,
+			RTTMS: milliseconds(p.RTT), JitterMS: milliseconds(p.Jitter), Loss: p.Loss, LeadFrames: p.Lead, Rate: p.Rate, QueueMS: milliseconds(p.Queue),
 			BytesSent: p.BytesSent, BytesReceived: p.BytesReceived, PacketsSent: p.PacketsSent, PacketsReceived: p.PacketsReceived,
 		}
 	}

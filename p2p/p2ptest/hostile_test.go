@@ -193,7 +193,7 @@ func TestAHostsBombCostsAJoinerNoMemory(t *testing.T) {
 	r.Run(150 * time.Millisecond)
 	before, f := allocated(), forger{r.rogue, joiner}
 	f.say(`{"Offer":{"Transfer":1,"Size":%d}}`, 64<<20)
-	f.post(formChunk, append([]byte{0, 0, 0, 1}, zeros(8192, 17)...))
+	f.chunk(1, zeros(8192, 17))
 	r.Run(200 * time.Millisecond)
 	if spent := allocated() - before; spent > 4<<20 || len(joiner.saw(p2p.Transfer)) != 1 {
 		t.Errorf("%d bytes were allocated, and the joiner saw %+v", spent, joiner.saw(p2p.Transfer))

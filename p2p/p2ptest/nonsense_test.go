@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/zstd"
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/delta"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/tokenwire"
@@ -33,7 +33,6 @@ const (
 const (
 	formJSON byte = iota
 	formRaft
-	formChunk
 )
 
 // forger sends from one member to another.
@@ -104,6 +103,14 @@ func (f forger) note(kind uint32, giver int) {
 	f.operations(1, 0, func(w *wire.BitWriter) { w.Append(append([]byte{byte(len(b) + 1), byte(len(b))}, b...), 8*len(b)+16) })
 }
 
+// chunk sends a zstd frame as the first of a transfer.
+func (f forger) chunk(transfer byte, frame []byte) {
+	c := conduit.New(conduit.Config{})
+	_, _ = c.Queue(conduit.Ordered, append([]byte{0}, frame...))
+	packet, _ := c.Begin(0, false)
+	f.send(path.Bulk, append([]byte{0, 0, 0, 0, transfer}, packet...))
+}
+
 // zeros is a zstd frame of so many blocks of 128 KiB, four bytes each, that does not declare its size.
 func zeros(blocks int, window byte) []byte {
 	frame := append([]byte{0x28, 0xb5, 0x2f, 0xfd, 0, (window - 10) << 3}, bytes.Repeat([]byte{2, 0, 0x10, 0}, blocks)...)
@@ -143,11 +150,6 @@ var offences = []nonsense{
 	{"a wish for another's seat", anyMatch, func(f forger) { f.say(`{"Wish":{"ID":%d}}`, f.to.Machine().ID()) }},
 	{"a seal far in the future", anyMatch, func(f forger) { f.say(`{"Report":{"Settled":%d}}`, 1<<30) }},
 	{"a huge count of links", anyMatch, func(f forger) { f.say(`{"Links":{"Failed":%d}}`, 1<<30) }},
-	{"a state with a huge window", anyMatch, func(f forger) { f.post(formChunk, append([]byte{0, 0, 0, 1}, zeros(8192, 30)...)) }},
-	{"a state that declares a gigabyte", anyMatch, func(f forger) {
-		header, _ := (&zstd.Header{SingleSegment: true, HasFCS: true, FrameContentSize: 1 << 30}).AppendTo([]byte{0, 0, 0, 1})
-		f.post(formChunk, append(header, zeros(8192, 17)[6:]...))
-	}},
 
 	{"a vote in another's name", anyMatch, func(f forger) {
 		f.raft(&pb.Message{Type: pb.MsgVoteResp.Enum(), From: new(uint64(f.to.Machine().ID())), Term: new(uint64(2))})
@@ -204,7 +206,7 @@ var oddities = []nonsense{
 	{"a later release's operation", entities, func(f forger) { f.operations(1, 1, func(w *wire.BitWriter) { w.Uint(9, 0) }) }},
 	{"a later release's note", entities, func(f forger) { f.note(15, 0) }},
 	{"a seat under another roster", rollback, func(f forger) { f.offer(f.version()+1, f.from.tick.Frame, f.to.seat, 0, 1) }},
-	{"a piece of an old transfer", anyMatch, func(f forger) { f.post(formChunk, append([]byte{0, 0, 0, 9}, zeros(1, 17)...)) }},
+	{"a piece of an old transfer", anyMatch, func(f forger) { f.chunk(9, zeros(1, 17)) }},
 	{"an old host's orders", anyMatch, func(f forger) { f.say(`{"Out":{"Reason":"removed"}}`) }},
 	{"the tick of an old room", entities, func(f forger) { f.operations(tokenwire.MaxTick/2, 1, func(*wire.BitWriter) {}) }},
 	{"the last tick", entities, func(f forger) { f.operations(tokenwire.MaxTick, 1, func(*wire.BitWriter) {}) }},

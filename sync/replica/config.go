@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/fault"
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
 
 const (
@@ -114,6 +114,9 @@ type Config struct {
 	Merge func(merged []byte, seat int, late, next []byte) []byte
 	// Send is called during Flush. It must neither keep the packet nor call the World.
 	Send func(peer int, packet []byte)
+	// Room, if it is set, is called during Flush, and says how many bytes the transport will take for a peer just
+	// now. The World then leaves congestion to the transport.
+	Room func(peer int) int
 	// Blame, if it is set, is told of a peer that has sent what no World can; what completes "it sent".
 	// It is called inside Receive or Begin, and must not call the World.
 	Blame func(peer Peer, what string)

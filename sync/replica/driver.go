@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
 
 // Driver is the transport's side of a World, for a caller such as a p2p.Room that hands the World to

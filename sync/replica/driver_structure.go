@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/wire"
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
 
 // A structure message is applied whole. It begins with the tick in 32 bits, and in 16 the ticks

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/authority"
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
+	"github.com/tandem/tandem/internal/conduit"
 )
 
 // A spectator with a delay has two worlds. The live one talks to the other peers, and records each

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
+	"github.com/tandem/tandem/internal/conduit"
 )
 
 // MaxMessage is the size of the largest message. A large one is compressed, and split.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
+	"github.com/tandem/tandem/internal/conduit"
 )
 
 const (

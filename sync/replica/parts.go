@@ -53,7 +53,7 @@ func newParts(c Config) *parts {
 	p := &parts{basics: b}
 	p.outbox = outbox{basics: b}
 	p.definer = definer{basics: b, outbox: &p.outbox}
-	p.packer = packer{basics: b, outbox: &p.outbox, send: c.Send}
+	p.packer = packer{basics: b, outbox: &p.outbox, send: c.Send, linkRoom: c.Room}
 	p.drawing = drawing{basics: b, lingering: lingering{byID: map[Entity]*remnant{}}}
 	p.controls = controls{basics: b, outbox: &p.outbox, merge: c.Merge}
 	p.tokens = tokens{basics: b, outbox: &p.outbox, drawing: &p.drawing, controls: &p.controls}

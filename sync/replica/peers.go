@@ -7,8 +7,8 @@ import (
 
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/tokenwire"
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
 
 const (

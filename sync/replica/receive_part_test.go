@@ -3,9 +3,9 @@ package replica
 import (
 	"testing"
 
+	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
 
 func testReceiver() (*receiver, *link) {

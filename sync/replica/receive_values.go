@@ -3,9 +3,9 @@ package replica
 import (
 	"math/bits"
 
+	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
 
 // unpacker decodes the values in a packet, and applies all of them or none.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
-	"github.com/tandem/tandem/sync/replica/internal/conduit"
 )
 
 // Values travel in the tail of a conduit's packet, as a string of bits:
@@ -51,7 +51,8 @@ const earlyBacklog = 8 << 10
 // for as long as the budget lasts.
 type packer struct {
 	basics
-	outbox *outbox
+	linkRoom func(peer int) int // may be nil
+	outbox   *outbox
 
 	send       func(peer int, packet []byte)
 	lastValues int // the last tick in which values were due
@@ -142,6 +143,9 @@ func (pk *packer) gather(l *link) []candidate {
 
 // sendPackets sends the bits of a preface, if there are any, and what is due for as long as the budget lasts.
 func (pk *packer) sendPackets(now time.Duration, l *link, preface []byte) {
+	if pk.linkRoom != nil {
+		l.Limit(pk.linkRoom(l.Number))
+	}
 	if len(preface) > 0 {
 		pk.preface = append(binary.LittleEndian.AppendUint32(pk.preface, uint32(len(preface))), preface...)
 	}

@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
@@ -75,7 +73,7 @@ func FuzzMessage(f *testing.F) {
 	} {
 		v.posted = append(v.posted, host.out.Encode(msg))
 	}
-	chunk := host.out.Wrap(control.Chunk, zstd.EncodeTo([]byte{0, 0, 0, 1}, []byte("abc")))
+	chunk := append([]byte{0, 0, 0, 0, 1, 1<<3 | 2, 0, 0, 1, 1, 1, 3}, 1, 0, 0) // a reference, in transfer 1
 	for _, first := range v.posted {
 		f.Add(first, chunk)
 	}
@@ -93,6 +91,7 @@ func FuzzMessage(f *testing.F) {
 						t.Errorf("%q was not counted", b)
 					}
 				}
+				m.Deliver(control.Interval, path.Delivery{From: from, Channel: path.Bulk, Payload: second})
 				m.Tick(time.Second)
 				if seated, _ := m.Seated(); seated {
 					if _, err := m.Advance(time.Second, [][]byte{nil}); err != nil {

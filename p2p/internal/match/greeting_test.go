@@ -39,7 +39,7 @@ func TestPeersThatShareAVersionPlay(t *testing.T) {
 			t.Fatalf("%s is taken for malformed", body)
 		}
 	}
-	if host.Message(0, 2, joiner.out.Wrap(control.Chunk+1, nil)); host.room.Other(2) == nil || host.offences.Shunned(2) != nil {
+	if host.Message(0, 2, joiner.out.Wrap(control.Raft+1, nil)); host.room.Other(2) == nil || host.offences.Shunned(2) != nil {
 		t.Error("an unknown form is held against its sender")
 	}
 }

@@ -97,10 +97,10 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 	m.own.Profiles, m.own.Reports = slices.Clone(player.Players), player.Reports
 	m.grants = requests.NewGrants(&m.own)
 
-	m.uploads = transfer.Uploads{Room: room, Out: out, Events: events, Log: log, Game: status, Wrong: m.repairer.Wrong, OwnState: m.repairer.OwnState}
+	m.uploads = transfer.Uploads{Room: room, Out: out, Paths: net.Router, Events: events, Log: log, Game: status, Wrong: m.repairer.Wrong, OwnState: m.repairer.OwnState}
 	m.repairer = repair.Repairer{
 		Room: room, Monitor: m.monitor, Links: m.links, Events: events, Log: log, Game: status, Reports: player.Reports, Delay: player.Delay,
-		Uploads: &m.uploads, Download: &transfer.Download{Room: room, Out: out, Events: events},
+		Uploads: &m.uploads, Download: &transfer.Download{Room: room, Out: out, Paths: net.Router, Events: events},
 	}
 	m.judge = repair.Judge{Room: room, Monitor: m.monitor, Out: out, Game: status}
 
@@ -163,7 +163,7 @@ func (m *Match) Deadline() time.Duration {
 	if m.phase == ended || m.net.Router == nil {
 		return clock.Never
 	}
-	return min(m.nextWatch, m.links.RepeatAt(), m.nextPlay)
+	return min(m.nextWatch, m.links.RepeatAt(), m.nextPlay, m.uploads.Deadline(), m.repairer.Download.Deadline())
 }
 
 // Tick does what has fallen due.
@@ -174,6 +174,12 @@ func (m *Match) Tick(now time.Duration) {
 	m.now = now
 	if now >= m.links.RepeatAt() {
 		m.links.RepeatInputs(now, m.session)
+	}
+	if now >= m.uploads.Deadline() {
+		m.uploads.Send(now)
+	}
+	if d := m.repairer.Download; now >= d.Deadline() {
+		m.reject(d.Donor, m.repairer.Unpack(now))
 	}
 	if now >= m.nextPlay {
 		m.playUnattended()

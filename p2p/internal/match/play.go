@@ -127,11 +127,16 @@ func (m *Match) Owed() []int {
 func (m *Match) Shared(now time.Duration, frame int, state []byte) error {
 	m.now = now
 	current := m.view.Session == m.session
-	err := m.uploads.Shared(now, frame, state, current)
-	if err == nil && current && m.session != nil {
+	if err := m.uploads.Shared(now, frame, state, current); err != nil {
+		return err
+	}
+	if current && m.session != nil {
 		m.session.Shared(frame, state)
 	}
-	return err
+	if m.repairer.Download.Shared(state) {
+		m.nextWatch = now
+	}
+	return nil
 }
 
 // Depart keeps our place in the match while the game's last words are delivered, so that nobody stalls or

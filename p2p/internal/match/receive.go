@@ -90,10 +90,23 @@ func (m *Match) Deliver(now time.Duration, d path.Delivery) {
 		m.receive(d.From, d.Payload, false)
 	case d.Channel == control.EntityChannel:
 		m.mailbox.put(now, from, d.Payload)
+	case d.Channel == path.Bulk:
+		m.receiveBulk(d.From, d.Payload)
 	case d.Channel != control.DatagramChannel:
 		m.malformed++
 	case m.takeDatagram != nil:
 		m.takeDatagram(from.Peer, d.Payload)
+	}
+}
+
+func (m *Match) receiveBulk(from wire.ID, payload []byte) {
+	switch p, ok := transfer.ParsePacket(payload); {
+	case !ok:
+		m.malformed++
+	case p.ToDonor:
+		m.reject(from, m.uploads.Receive(m.now, from, p))
+	default:
+		m.reject(from, m.repairer.Download.Receive(m.now, from, p))
 	}
 }
 
@@ -171,8 +184,6 @@ func (m *Match) fromMember(from *roster.Member, msg *control.Envelope, onStream 
 		m.mailbox.trust(from.ID)
 		m.reject(from.ID, m.room.Log.Receive(m.now, from.ID, msg.Body, m.monitor.WantsNewLeader(m.now)))
 		m.monitor.Heard(m.now, from.ID, false)
-	case msg.Form == control.Chunk:
-		m.reject(from.ID, m.repairer.Chunk(m.now, from.ID, msg.Body))
 	default:
 		m.dispatch(from, &msg.Message)
 	}

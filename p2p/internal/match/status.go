@@ -20,6 +20,7 @@ type Stats struct {
 	Topology   roster.Topology
 	Spectators int
 	Dropped    path.Dropped
+	Uplink     path.UplinkStats
 	Peers      []PeerStats
 }
 
@@ -45,7 +46,7 @@ func (m *Match) Stats(now time.Duration) Stats {
 	}
 	stats.Topology = roster.TopologyOf(served)
 	if m.net.Router != nil {
-		stats.Dropped = m.net.Router.Dropped()
+		stats.Dropped, stats.Uplink = m.net.Router.Dropped(), m.net.Router.Uplink(now)
 	}
 	stats.Dropped.Malformed += m.malformed + m.grants.Impossible
 	for other := range room.Others() {

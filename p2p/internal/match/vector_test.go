@@ -3,14 +3,15 @@ package match
 import (
 	"testing"
 
+	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/vector"
 	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
 func TestMessageVectors(t *testing.T) {
 	vector.Members[control.Message](t, "messages: every member, with values that mean nothing")
-	vector.Pin(t, "the channels of inputs, control, entities and the game's datagrams", []byte{byte(control.InputChannel), byte(control.Channel), byte(control.EntityChannel), byte(control.DatagramChannel)})
-	vector.Pin(t, "the forms of JSON, Raft and a chunk", []byte{byte(control.JSON), byte(control.Raft), byte(control.Chunk)})
+	vector.Pin(t, "the channels of inputs, control, entities, the game's datagrams and states", []byte{byte(control.InputChannel), byte(control.Channel), byte(control.EntityChannel), byte(control.DatagramChannel), byte(path.Bulk)})
+	vector.Pin(t, "the forms of JSON and Raft", []byte{byte(control.JSON), byte(control.Raft)})
 }
 
 func TestVectorsOfAJoin(t *testing.T) {
@@ -26,7 +27,8 @@ func TestVectorsOfAJoin(t *testing.T) {
 	joiner.repairer.Unload()
 	joiner.Tick(control.Interval)
 	joiner.Message(control.Interval, 1, host.out.Encode(control.Message{Header: &control.Header{Transfer: 1, Size: 3}}))
-	joiner.Message(control.Interval, 1, vector.Read(t, "chunk: the state abc, in transfer 1 of lineage 1")[0])
+	joiner.Deliver(control.Interval, path.Delivery{From: 1, Channel: path.Bulk, Payload: vector.Read(t, "chunk: the state abc, in transfer 1")[0]})
+	joiner.Tick(control.Interval)
 	if want := `{"Got":{"Transfer":1,"Bytes":3}}`; string(v.last()[envelopeSize:]) != want {
 		t.Errorf("the chunk was answered by %q", v.last())
 	}

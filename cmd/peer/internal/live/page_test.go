@@ -133,6 +133,7 @@ func TestWatcherFollowsAGameInAndOut(t *testing.T) {
 	playing(t, "Bo", host.room.Code(), 0)
 	watcher.Watch(host.room)
 	b.until(`text("#ping").includes("Bo") && readings("#traffic").some(rate => rate > 1) && all("#map .link").length == 1`)
+	b.until(`readings("#queue").length == 1 && readings("#queue")[0] < 100`)
 	b.photograph("watch")
 	watcher.Watch(nil)
 	b.until(`text("#summary").startsWith("Waiting") && all("#map *").length == 0`)

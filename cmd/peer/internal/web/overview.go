@@ -49,11 +49,13 @@ type Link struct {
 	Received uint64   `json:"received"`
 }
 
-// Meter counts a peer's rollbacks, and the frames that they ran again.
+// Meter counts a peer's rollbacks and the frames that they ran again, and has the estimate of its uplink.
 type Meter struct {
-	Peer      int `json:"peer"`
-	Rollbacks int `json:"rollbacks"`
-	Replayed  int `json:"replayed"`
+	Peer      int   `json:"peer"`
+	Rollbacks int   `json:"rollbacks"`
+	Replayed  int   `json:"replayed"`
+	Rate      int   `json:"rate"`
+	QueueMS   int64 `json:"queue_ms"`
 }
 
 // Network is what the demo's controls are set to.
@@ -77,7 +79,7 @@ func Describe(mode Mode, room *p2p.Room) Overview {
 	o := Overview{
 		Mode: mode, Code: room.Code(), Host: stats.Host, Topology: stats.Topology,
 		Members: []Member{member(self, true)},
-		Meters:  []Meter{{Peer: self, Rollbacks: stats.Rollbacks, Replayed: stats.ReplayedFrames}},
+		Meters:  []Meter{{Peer: self, Rollbacks: stats.Rollbacks, Replayed: stats.ReplayedFrames, Rate: stats.Rate, QueueMS: stats.Queue.Milliseconds()}},
 	}
 	for _, p := range stats.Peers {
 		o.Members = append(o.Members, member(p.Peer, p.Present))

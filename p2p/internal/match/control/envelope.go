@@ -10,7 +10,7 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// The channels of a link between members.
+// The channels of a link between members. States take path.Bulk.
 const (
 	InputChannel    path.Channel = 1 // the rollback session's packets
 	Channel         path.Channel = 2 // the messages of this package
@@ -25,9 +25,8 @@ type Form byte
 
 // The forms.
 const (
-	JSON  Form = iota // a Message
-	Raft              // for roster.Log
-	Chunk             // of a state: [4 transfer][zstd frame]
+	JSON Form = iota // a Message
+	Raft             // for roster.Log
 
 	envelopeSize = 5
 )
@@ -49,7 +48,7 @@ var (
 // Parse reads a message. The body points into b.
 func Parse(b []byte) (e Envelope, err error) {
 	switch {
-	case len(b) > 0 && Form(b[0]) > Chunk:
+	case len(b) > 0 && Form(b[0]) > Raft:
 		return e, ErrLaterForm
 	case len(b) < envelopeSize:
 		return e, ErrUnreadable

@@ -146,6 +146,13 @@ type Want struct {
 	// that it has yet to confirm, and gives its newest in place of one that it no longer keeps.
 	Repair bool `json:"Mend,omitzero"`
 	Frame  int
+	Base   Base `json:",omitzero"`
+}
+
+// Base describes an earlier state that the sender of a Want holds.
+type Base struct {
+	Least   int    // the least size of its blocks
+	Digests []byte // of each block in turn
 }
 
 // Header answers a Want. The state's chunks follow it.

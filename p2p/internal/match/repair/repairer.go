@@ -137,7 +137,7 @@ func (r *Repairer) Tick(now time.Duration) {
 		return
 	}
 	donor := r.donor()
-	if !r.Links.Connected(donor) {
+	if r.Delay == 0 && !d.Prepare(status.Session) || !r.Links.Connected(donor) { // a game with a delay cannot be asked
 		return
 	}
 	want := control.Want{Frame: -1, Repair: r.desync != nil}
@@ -207,13 +207,12 @@ func (r *Repairer) Header(now time.Duration, from wire.ID, h control.Header) *ro
 	return nil
 }
 
-// Chunk takes a piece of a state. Its errors are those of transfer.Download.
-func (r *Repairer) Chunk(now time.Duration, from wire.ID, body []byte) error {
-	was := r.Download.Phase
-	complete, err := r.Download.Chunk(now, from, body)
+// Unpack takes the chunks of a state that have come. It is due by the Download's Deadline, and has its errors.
+func (r *Repairer) Unpack(now time.Duration) error {
+	complete, err := r.Download.Unpack(now)
 	if complete {
 		r.complete()
-	} else if r.Download.Phase != was {
+	} else if err != nil {
 		r.restart()
 	}
 	return err

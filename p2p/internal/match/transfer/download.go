@@ -1,12 +1,11 @@
 package transfer
 
 import (
-	"encoding/binary"
 	"errors"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/control"
@@ -25,36 +24,70 @@ const (
 	Taken
 )
 
-// The errors of Chunk. Only ErrBadChunk is the donor's fault.
-var (
-	ErrBadChunk  = errors.New("a piece of a state that is too large, or corrupt")
-	ErrLostChunk = errors.New("a piece of a state is missing")
-)
+// ErrBadChunk is the error that is the donor's fault.
+var ErrBadChunk = errors.New("a piece of a state that is too large, or corrupt")
 
 // Download is the one state that we are getting.
 type Download struct {
 	Room   *roster.Copy
 	Out    *control.Sender
+	Paths  Paths
 	Events *event.Queue
 
 	Phase  Phase
 	Donor  wire.ID
 	Header control.Header // from Receiving on
 
-	number   uint32
-	state    []byte
-	progress time.Duration
+	number    uint32
+	base      *base // from the time that the game has lent one
+	borrowing bool
+	state     []byte
+	progress  time.Duration
+	reported  int // bytes of the state, at that time
+
+	carriage   *carriage // while it is UnderWay
+	arrived    int       // bytes on it since the last progress
+	due        bool      // it has something to unpack or acknowledge
+	nextUnpack time.Duration
 }
+
+// Prepare borrows our game's earlier state, if it has one, and reports whether that is ready for a Request.
+func (d *Download) Prepare(session interface{ Lend() bool }) (ready bool) {
+	if d.base == nil && !d.borrowing {
+		d.borrowing = session.Lend()
+	}
+	return !d.borrowing && !d.cutting()
+}
+
+// Shared takes a state that the game has shared, which will do for a base whoever has asked for it. It reports
+// whether Prepare was waiting for one.
+func (d *Download) Shared(state []byte) (awaited bool) {
+	if !d.borrowing {
+		return false
+	}
+	d.borrowing, d.base = false, newBase(state)
+	d.base.cut()
+	return true
+}
+
+func (d *Download) cutting() bool { return d.base != nil && len(d.base.rest) > 0 }
 
 // Request asks a donor for a state.
 func (d *Download) Request(now time.Duration, donor wire.ID, want control.Want) {
 	d.number++
 	d.Phase, d.Donor, d.progress, want.Transfer = Requested, donor, now, d.number
+	d.carriage, d.arrived = newCarriage(d.Paths, donor, toDonor, d.number), 0
+	if d.base == nil {
+		d.base = &base{}
+	}
+	want.Base = d.base.Base
 	d.Out.Post(donor, control.Message{Want: &want})
 }
 
 // Cancel makes it Idle. What is still on its way is ignored.
-func (d *Download) Cancel() { d.Phase, d.state = Idle, nil }
+func (d *Download) Cancel() {
+	d.Phase, d.state, d.carriage, d.base, d.borrowing = Idle, nil, nil, nil, false
+}
 
 // UnderWay reports whether we are waiting for the donor.
 func (d *Download) UnderWay() bool { return d.Phase == Requested || d.Phase == Receiving }
@@ -71,32 +104,61 @@ func (d *Download) Expects(from wire.ID, h control.Header) bool {
 
 // Begin accepts such a header, of at most MaxState, and reports whether the state is complete.
 func (d *Download) Begin(now time.Duration, h control.Header) (complete bool) {
-	d.Phase, d.Header, d.state = Receiving, h, []byte{}
+	d.Phase, d.Header, d.state, d.due = Receiving, h, []byte{}, true
 	return d.progressed(now, h.Size == 0)
 }
 
-// Chunk takes a message of the form control.Chunk, and reports whether it has completed the state. One that
-// spoils the download cancels it.
-func (d *Download) Chunk(now time.Duration, from wire.ID, body []byte) (complete bool, err error) {
-	var h zstd.Header
-	if len(body) < 4 || h.Decode(body[4:]) != nil || h.FrameContentSize > chunkSize || h.WindowSize > 2*chunkSize {
-		return false, ErrBadChunk
+// Receive takes a packet of the donor's. It may come before the header.
+func (d *Download) Receive(now time.Duration, from wire.ID, p Packet) error {
+	if !d.UnderWay() || from != d.Donor || p.transfer != d.number {
+		return nil
 	}
-	if d.Phase != Receiving || from != d.Donor || binary.BigEndian.Uint32(body) != d.number {
+	d.due, d.arrived = true, d.arrived+len(p.body)
+	_, err := d.carriage.Receive(now, p.body)
+	if errors.Is(err, conduit.ErrExcessive) {
+		return ErrBadChunk
+	}
+	return err
+}
+
+// Deadline is when Unpack is next due.
+func (d *Download) Deadline() time.Duration {
+	if d.due && d.UnderWay() || d.cutting() {
+		return d.nextUnpack
+	}
+	return clock.Never
+}
+
+// Unpack adds the chunks that have come to the state, acknowledges them, and reports whether that is complete.
+// A chunk that spoils the download cancels it. Before the Request, it works through the base.
+func (d *Download) Unpack(now time.Duration) (complete bool, err error) {
+	if d.cutting() {
+		d.base.cut()
+		d.nextUnpack = now + sendEvery
 		return false, nil
 	}
-	space := d.space()
-	switch chunk, err := decoder().DecodeAll(body[4:], space); {
-	case err != nil:
-		d.Cancel()
-		return false, ErrBadChunk
-	case len(chunk) != cap(space): // a connection that is breaking may have lost one
-		d.Cancel()
-		return false, ErrLostChunk
-	default:
-		d.state = append(d.state, chunk...)
-		return d.progressed(now, true), nil
+	d.due, d.nextUnpack = false, now+ackEvery
+	for stop := len(d.state) + batchSize; d.Phase == Receiving && len(d.state) < d.Header.Size; {
+		chunk, ok := d.carriage.Peek(conduit.Ordered)
+		if !ok {
+			break
+		}
+		if len(d.state) >= stop {
+			d.due, d.nextUnpack = true, now+sendEvery
+			break
+		}
+		plain, err := unpack(chunk, d.base.blocks, d.space())
+		if err != nil {
+			d.Cancel()
+			return false, err
+		}
+		d.state = append(d.state, plain...)
+		d.carriage.Pop(conduit.Ordered)
 	}
+	d.carriage.flush(now)
+	since := now - d.progress
+	news := len(d.state) > d.reported && since >= reportEvery || d.arrived >= leastProgress && since >= time.Second
+	return d.Phase == Receiving && (news || len(d.state) == d.Header.Size) && d.progressed(now, true), nil
 }
 
 // space returns where the next chunk goes. A header alone costs nothing: the buffer grows as the state comes,
@@ -115,13 +177,13 @@ func (d *Download) space() []byte {
 }
 
 func (d *Download) progressed(now time.Duration, acknowledge bool) (complete bool) {
-	d.progress = now
+	d.progress, d.arrived, d.reported = now, 0, len(d.state)
 	d.Events.Add(event.Event{Type: event.Transfer, Done: len(d.state), Total: d.Header.Size}.About(d.Room.Self.Peer))
 	if acknowledge {
 		d.Out.Post(d.Donor, control.Message{Got: &control.Got{Transfer: d.number, Bytes: len(d.state)}})
 	}
 	if len(d.state) == d.Header.Size {
-		d.Phase = Complete
+		d.Phase, d.carriage, d.base = Complete, nil, nil
 	}
 	return d.Phase == Complete
 }

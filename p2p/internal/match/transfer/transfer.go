@@ -1,38 +1,29 @@
-// Package transfer moves a game's saved state from one member to another, on their stream.
+// Package transfer moves a game's saved state from one member to another.
 //
-// The member that needs one posts a Want. The donor answers with a Header and then chunks, each of which is
-// acknowledged. A chunk is compressed and checksummed by itself, so that no single call holds up anyone's inputs.
+// The member that needs one posts a Want. The donor posts a Header, and sends chunks in datagrams under the link's
+// congestion window: on the stream, QUIC would fill a thin link's queue, and take a lossy link for a full one. A chunk
+// is compressed and checksummed by itself, so that no single call holds up anyone's inputs.
+// A receiver that holds an earlier state is sent only what differs.
 // Package repair decides when a state is needed, and whom to ask.
 package transfer
 
 import (
 	"fmt"
-	"sync"
 	"time"
-
-	"github.com/klauspost/compress/zstd"
 )
 
 const (
 	// MaxState is the size of the largest state that can be sent.
 	MaxState  = 64 << 20
 	chunkSize = 128 << 10
-	// inFlight, in bytes before compression, fills 10 MB/s at a round trip of 50 ms.
-	inFlight = 4 * chunkSize
-	// Patience is how long a transfer may make no progress: one chunk at 10 kB/s.
-	Patience = 15 * time.Second
-)
-
-// The codecs are large, and safe to share.
-var (
-	encoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(chunkSize), zstd.WithEncoderCRC(true), zstd.WithEncoderConcurrency(1))
-		return e // the options are valid
-	})
-	decoder = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(2*chunkSize), zstd.WithDecoderConcurrency(1))
-		return d
-	})
+	// maxBacklog, in compressed bytes that await their acknowledgement, is twice the largest congestion window.
+	maxBacklog = 2 << 20
+	// batchSize is about the most of a state that one call digests, packs or unpacks.
+	batchSize = 4 * chunkSize
+	// reportEvery is the least time between two reports of progress.
+	reportEvery = 50 * time.Millisecond
+	// Patience is how long a transfer may make no progress. That is a chunk, or leastProgress bytes of one.
+	Patience, leastProgress = 15 * time.Second, 8 << 10
 )
 
 // TooLarge words the failure of a state above MaxState.

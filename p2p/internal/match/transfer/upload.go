@@ -1,12 +1,13 @@
 package transfer
 
 import (
-	"encoding/binary"
 	"fmt"
 	"log/slog"
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
@@ -24,6 +25,7 @@ const maxUploads = 4
 type Uploads struct {
 	Room   *roster.Copy
 	Out    *control.Sender
+	Paths  Paths
 	Events *event.Queue
 	Log    *slog.Logger
 	Game   func() game.Status
@@ -34,19 +36,22 @@ type Uploads struct {
 
 	queue    []*upload
 	owed     []int // the frames whose states the game has been asked for
+	lent     bool  // by a session that is not loaded, so that they are of no use to others
 	evidence evidence
 	closed   bool
+	nextSend time.Duration
 }
 
 type upload struct {
-	to          wire.ID
-	spectator   bool
-	want        control.Want
-	phase       uploadPhase
-	header      control.Header
-	state       []byte
-	sent, acked int
-	progress    time.Duration
+	to        wire.ID
+	spectator bool
+	want      control.Want
+	phase     uploadPhase
+	header    control.Header
+	packer
+	carriage *carriage // while it is sending
+	acked    int       // bytes of the state
+	progress time.Duration
 }
 
 type uploadPhase uint8
@@ -149,19 +154,50 @@ func (u *Uploads) advance(up *upload, status game.Status) {
 		up.phase = asked
 		status.Session.Share(up.want.Frame)
 	case up.phase == unstable && (up.want.Repair || status.Session.Stable() >= up.header.Frame):
-		up.phase = sending
+		up.phase, up.carriage = sending, newCarriage(u.Paths, up.to, fromDonor, up.header.Transfer)
 		u.Out.Post(up.to, control.Message{Header: &up.header})
-	}
-	for up.phase == sending && up.sent < len(up.state) && up.sent-up.acked < inFlight {
-		chunk := up.state[up.sent:min(up.sent+chunkSize, len(up.state))]
-		up.sent += len(chunk)
-		b := binary.BigEndian.AppendUint32(u.Out.Wrap(control.Chunk, nil), up.header.Transfer)
-		u.Out.Streams.Post(up.to, encoder().EncodeAll(chunk, b))
 	}
 }
 
+// Deadline is when Send is next due.
+func (u *Uploads) Deadline() time.Duration {
+	if slices.ContainsFunc(u.queue, func(up *upload) bool { return up.phase == sending }) {
+		return u.nextSend
+	}
+	return clock.Never
+}
+
+// Send packs more chunks, and sends what the links have room for.
+func (u *Uploads) Send(now time.Duration) {
+	u.nextSend = now + sendEvery
+	for _, up := range u.queue {
+		if up.phase != sending {
+			continue
+		}
+		for stop := min(up.cut+batchSize, len(up.state)); up.cut < stop && up.carriage.hasRoom(); {
+			for _, chunk := range up.next() {
+				_, _ = up.carriage.Queue(conduit.Ordered, chunk) // it has room
+			}
+		}
+		up.carriage.flush(now)
+	}
+}
+
+// Receive takes a receiver's acknowledgements.
+func (u *Uploads) Receive(now time.Duration, from wire.ID, p Packet) error {
+	for _, up := range u.queue {
+		if up.to == from && up.phase == sending && up.header.Transfer == p.transfer {
+			_, err := up.carriage.Receive(now, p.body)
+			return err
+		}
+	}
+	return nil
+}
+
 // Asked notes that a tick has asked the game to share a frame's state.
-func (u *Uploads) Asked(frame int) { u.owed = append(u.owed, frame) }
+func (u *Uploads) Asked(frame int) {
+	u.owed, u.lent = append(u.owed, frame), !u.Game().Session.Loaded()
+}
 
 // Owed lists the frames whose states the game has yet to give.
 func (u *Uploads) Owed() []int { return u.owed }
@@ -175,7 +211,7 @@ func (u *Uploads) Shared(now time.Duration, frame int, state []byte, current boo
 		return fmt.Errorf("%w: got a state of frame %d, which was not asked for", rollback.ErrUsage, frame)
 	}
 	u.owed = u.owed[1:]
-	if !current {
+	if !current || u.lent {
 		return nil
 	}
 	// Of several that await one verdict, the earliest is kept.
@@ -201,7 +237,7 @@ func (u *Uploads) fill(up *upload, frame int, state []byte) {
 		u.Drop(up.to)
 		u.OwnState(frame, state)
 	case len(state) <= MaxState:
-		up.phase, up.header, up.state = unstable, header, state
+		up.phase, up.header, up.packer = unstable, header, packer{state: state, known: newKnown(up.want.Base)}
 	case to != nil:
 		u.Drop(to.ID)
 		u.Out.Post(to.ID, control.Message{Header: &header})
@@ -210,10 +246,10 @@ func (u *Uploads) fill(up *upload, frame int, state []byte) {
 	}
 }
 
-// Got takes an acknowledgement.
+// Got takes a receiver's word on its progress.
 func (u *Uploads) Got(now time.Duration, from *roster.Member, g control.Got) {
 	for _, up := range u.queue {
-		if up.to == from.ID && up.header.Transfer == g.Transfer && up.phase == sending && g.Bytes >= up.acked && g.Bytes <= up.sent {
+		if up.to == from.ID && up.header.Transfer == g.Transfer && up.phase == sending && g.Bytes >= up.acked && g.Bytes <= up.packed {
 			up.acked, up.progress = g.Bytes, now
 			u.Events.Add(event.Event{Type: event.Transfer, Done: g.Bytes, Total: len(up.state)}.About(from.Peer))
 			if g.Bytes == len(up.state) {

@@ -1,4 +1,4 @@
-// The last half minute of ping, rollback depth and traffic.
+// The last half minute of ping, rollback depth, traffic and queueing.
 import { $, chip, colourOf, fill, nameOf, surface } from "./parts.js";
 
 const spanMs = 30000;
@@ -44,7 +44,7 @@ class Plot {
   }
 }
 
-const ping = new Plot("ping", 20, 0), depth = new Plot("depth", 4, 1), traffic = new Plot("traffic", 2, 1);
+const ping = new Plot("ping", 20, 0), depth = new Plot("depth", 4, 1), traffic = new Plot("traffic", 2, 1), queue = new Plot("queue", 20, 0);
 const recent = []; // overviews with their times, back to the one that rates start from
 const sum = values => values.reduce((a, b) => a + b, 0);
 
@@ -71,14 +71,17 @@ export function showPlots(view) {
     const before = past.view.meters.find(m => m.peer === meter.peer);
     return about(meter.peer, growth(meter, before, "replayed") / Math.max(1, growth(meter, before, "rollbacks")));
   }));
+  queue.add(now, view.meters.map(meter => about(meter.peer, meter.queue_ms)));
   const own = view.meters.map(meter => meter.peer);
+  const estimates = view.meters.filter(meter => meter.rate > 0)
+    .map(meter => ({ key: `estimate ${meter.peer}`, name: "estimate", colour: "#8e9bb3", value: meter.rate / 1000 }));
   if (view.mode === "demo") {
     const linked = own.filter(peer => pings(peer).length > 0);
     ping.add(now, linked.map(peer => about(peer, sum(pings(peer).map(l => l.ping_ms)) / pings(peer).length)));
-    traffic.add(now, own.map(peer => about(peer, rate(peer, "sent"))));
+    traffic.add(now, own.map(peer => about(peer, rate(peer, "sent"))).concat(estimates));
   } else {
     ping.add(now, own.flatMap(pings).map(l => about(l.to, l.ping_ms)));
     traffic.add(now, own.flatMap(peer => [["sent", "#4fd6a0"], ["received", "#b79cff"]]
-      .map(([name, colour]) => ({ key: name, name, colour, value: rate(peer, name) }))));
+      .map(([name, colour]) => ({ key: name, name, colour, value: rate(peer, name) }))).concat(estimates));
   }
 }

@@ -121,7 +121,9 @@ func (c *Conduit) settle(now time.Duration, p ack) {
 			c.settleOldest(now, v)
 		}
 	}
-	c.congestion.review(now, f.next(), c.budget.tick)
+	if !c.limit.given {
+		c.congestion.review(now, f.next(), c.budget.tick)
+	}
 }
 
 func (c *Conduit) settleOldest(now time.Duration, v status) {

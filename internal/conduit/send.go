@@ -20,7 +20,7 @@ func (c *Conduit) Allowance(now time.Duration) int {
 	if !c.flight.hasRoom(c.flight.withTail) {
 		return 0
 	}
-	return int(max(c.budget.tails, 0))
+	return max(min(int(c.budget.tails), c.limit.room), 0)
 }
 
 // Begin starts a packet, to which the caller may append a tail up to its capacity.
@@ -49,7 +49,10 @@ func (c *Conduit) Begin(now time.Duration, wantTail bool) (packet []byte, seq ui
 		}
 	}
 	if f.hasRoom(f.withChunks) {
-		packet = c.appendMessages(c.appendCredits(packet))
+		packet = c.appendCredits(packet)
+		if !wantTail || !c.limit.tailsFirst() {
+			packet = c.appendMessages(packet)
+		}
 	}
 	c.building.size = len(packet)
 	return packet, uint32(f.next())
@@ -78,7 +81,7 @@ func (c *Conduit) appendCredits(packet []byte) []byte {
 // appendMessages gives the lanes a chunk each in turn.
 func (c *Conduit) appendMessages(packet []byte) []byte {
 	o := &c.out
-	for idle := Lane(0); idle < lanes && c.building.chunks < maxChunks && c.budget.chunks > float64(c.building.chunkBytes); {
+	for idle := Lane(0); idle < lanes && c.building.chunks < maxChunks && min(c.budget.chunks, float64(c.limit.room)) > float64(c.building.chunkBytes); {
 		if k, ok := o.peek(o.turn); !ok {
 			idle++
 		} else if longer, fits := c.appendChunk(packet, &k); fits {
@@ -134,6 +137,7 @@ func (c *Conduit) Finish(now time.Duration, packet []byte) (send bool) {
 		f.count(p, 1)
 		f.last = now
 		c.budget.spend(len(packet), d.chunkBytes, p.tail)
+		c.limit.spend(len(packet), d.chunkBytes, len(packet)-d.size)
 	case !poll && !c.acks.owed:
 		return false
 	}

@@ -2,6 +2,7 @@ package conduit
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/tandem/tandem/internal/clock"
@@ -70,6 +71,7 @@ type Conduit struct {
 	acks       ackState
 	budget     budget
 	congestion congestion
+	limit      limit
 	rtt        clock.RTT
 	stats      Stats
 
@@ -87,7 +89,7 @@ func New(c Config) *Conduit {
 	if c.Outcome == nil {
 		c.Outcome = func(uint32, bool) {}
 	}
-	return &Conduit{outcome: c.Outcome, congestion: newCongestion(float64(c.Budget))}
+	return &Conduit{outcome: c.Outcome, congestion: newCongestion(float64(c.Budget)), limit: limit{room: math.MaxInt}}
 }
 
 // RTT is the round trip, less the time from the far end's Receive to its answer.

@@ -1,0 +1,89 @@
+package congestion
+
+import "time"
+
+const (
+	// headroom is how many times what it uses a window may grow to, so that steady traffic is not held up by
+	// a burst or by lost receipts.
+	headroom = 4
+	// After calmAfter round trips without a queue, a window grows faster and faster, up to mostGain of itself in
+	// each. Near a size that has overrun the link, it grows by waryGain, since loss is slow to show.
+	calmAfter, mostGain, waryGain = 3, 0.3, 0.015
+	// A queue that lasts for so long while a window is at its least is not ours. It is someone else's download, or a
+	// longer route, and from then on counts as part of the base.
+	foreignAfter = time.Second
+)
+
+// growth is how fast a window may grow.
+type growth struct {
+	starting bool    // it doubles in each round trip
+	full     float64 // the size at which it last met a queue
+	calm     float64 // round trips beyond that, without one
+	wary     float64 // the size up to which it is
+}
+
+// adjust follows a receipt that has taken so many bytes out of flight. Unless it is fresh, it tells of a time before
+// the last cut.
+func (w *Window) adjust(now time.Duration, bytes float64, fresh bool) {
+	sure, likely := w.delay.queue()
+	part := min(bytes/w.size, 1) // of a round trip
+	overrun, futile := w.loss.judge(w.delay.jitter)
+	w.starting = (w.starting || futile) && sure < target/2 && likely < target
+	w.calm += part
+	if sure >= target/2 || w.size < w.full {
+		w.calm = 0
+	}
+	if futile || w.size > w.wary {
+		w.wary = 0
+	}
+	switch {
+	case sure > target && fresh:
+		w.uplink.relieve(now, w, w.delay.carried())
+	case overrun > 0:
+		if w.wary > 0 || w.loss.cuts > 1 { // one alone may be for a burst of loss
+			w.wary = 1.25 * w.used()
+		}
+		w.cut(w.used() * cutBy(1-overrun))
+	case w.size < headroom*float64(w.peak) && sure <= target && !w.loss.suspected():
+		w.size += part * (w.size*w.gain(likely) + step*w.uplink.share(now))
+	}
+	w.peak -= int64(part * float64(w.peak) / 8)
+	least := w.least(now)
+	w.size = min(max(w.size, least), mostSize)
+	if sure <= target || w.size > least {
+		w.blamed = now
+	} else if now-w.blamed >= foreignAfter {
+		w.delay.accept(sure)
+		w.blamed = now
+	}
+}
+
+// gain is the part of itself by which the window grows in a round trip.
+func (w *Window) gain(queue time.Duration) float64 {
+	switch {
+	case w.starting:
+		return 1
+	case w.wary > 0:
+		return waryGain
+	}
+	// Even on a link that is full already, this adds only a third of the queue that is still allowed.
+	safe := min((target-queue).Seconds()/3/w.delay.trip(), 1)
+	return max(safe, min((w.calm-calmAfter)/16, mostGain), 0)
+}
+
+// least is the size below which no cut goes.
+func (w *Window) least(now time.Duration) float64 {
+	return max(leastRate*w.uplink.share(now)*min(w.delay.trip(), 1), leastSize)
+}
+
+// used is how much of its size the window has lately needed.
+func (w *Window) used() float64 { return min(w.size, float64(w.peak)) }
+
+// cutBy is a little less than the part of its load that a link has carried, and at least half.
+func cutBy(carried float64) float64 { return max(0.95*carried, 0.5) }
+
+// cut sets a smaller size, and waits for its effect.
+func (w *Window) cut(size float64) {
+	w.delay.rebase()
+	w.size, w.starting, w.calm, w.cutAt, w.loss.sample = max(size, leastSize), false, 0, w.sent, sample{}
+}

@@ -1,0 +1,88 @@
+package path
+
+import (
+	"time"
+
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// Payloads that can wait go under their link's congestion window. Their sender asks for Room first, and
+// the router marks some of them, answers the far side's marks, and tells the window of the receipts.
+
+// pacedOverhead is about what the headers and the seal add to a payload.
+const pacedOverhead = 50
+
+// Room is how many bytes SendPaced may be given for a member just now. One payload may overdraw it while
+// it is above 0.
+func (r *Router) Room(now time.Duration, to wire.ID, ch Channel) int {
+	l := r.byID[to]
+	if l == nil || !l.accepted {
+		return 0
+	}
+	l.window.Expect(now, l.unloaded())
+	if l.window.Stuck(now) {
+		l.window.Marked(now, uint16(l.counter), l.payloads)
+		l.sendBare(now, opMark)
+	}
+	if ch == Bulk {
+		return l.window.BulkRoom(now, now-l.lastPaced < time.Second)
+	}
+	return l.window.Room(now)
+}
+
+// SendPaced is Send for a payload that counts against Room.
+func (r *Router) SendPaced(now time.Duration, to wire.ID, ch Channel, payload []byte) {
+	l := r.byID[to]
+	if l == nil || !l.accepted || len(payload) > wire.MaxPayload || ch == Stream || ch > channelMask {
+		return
+	}
+	if ch != Bulk {
+		l.lastPaced = now
+	}
+	marked := l.window.Sent(now, len(payload)+pacedOverhead)
+	if marked {
+		l.window.Marked(now, uint16(l.counter), l.payloads+1)
+	}
+	l.send(now, frame{channel: ch, marked: marked, body: payload})
+}
+
+// sendReceipt answers the marked packet with this counter.
+func (l *link) sendReceipt(now time.Duration, counter uint64) {
+	l.sendBare(now, opReceipt, byte(counter>>8), byte(counter), byte(l.arrived>>8), byte(l.arrived))
+}
+
+// sendBare sends a control message without a probe.
+func (l *link) sendBare(now time.Duration, message ...byte) {
+	l.spread(now, l.seal(now, &frame{control: true, body: message}))
+}
+
+// UplinkStats is the estimate of what lies between this peer and all the others.
+type UplinkStats struct {
+	Rate  int           // bytes a second that the windows allow together; 0 while nothing is paced
+	Queue time.Duration // the queueing delay that every link has
+}
+
+// Uplink returns the present estimate.
+func (r *Router) Uplink(now time.Duration) UplinkStats {
+	s, known := UplinkStats{Rate: r.uplink.Rate(now)}, false
+	for _, l := range r.links {
+		if l.accepted && l.alive(now, l.active) && (!known || l.queue(now) < s.Queue) {
+			s.Queue, known = l.queue(now), true
+		}
+	}
+	return s
+}
+
+// queue is the link's queueing delay: by its receipts if it has them, and otherwise by its probes.
+func (l *link) queue(now time.Duration) time.Duration {
+	if l.window.Rate(now) > 0 {
+		return l.window.Queue()
+	}
+	return l.routes[l.active].ping.Mean() - l.unloaded()
+}
+
+// unloaded is the usual round trip of the link's probes when they meet no queue, or 0 if there has been none.
+func (l *link) unloaded() time.Duration {
+	rtt := &l.routes[l.active].ping
+	return min(rtt.Mean(), rtt.Min()+2*rtt.Jitter())
+}
