@@ -40,6 +40,7 @@ type run struct {
 	rng               *rand.Rand
 	trace             io.Writer
 	link              p2p.Conditions
+	lines             lines
 	padding           []byte
 	referee           referee.Referee
 	players           []*player
@@ -81,7 +82,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, cuts: map[[2]*player]int{}}
+	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, lines: newLines(seed), cuts: map[[2]*player]int{}}
 	r.link = p2p.Conditions{Delay: pick(r, 0, 10*ms, 25*ms, 25*ms, 50*ms, 100*ms), Loss: pick(r, 0, 0.02, 0.05, 0.15)}
 	r.link.Jitter = pick(r, 0, r.link.Delay/10, r.link.Delay*3/10)
 	r.link.Duplicate, r.link.Reorder, r.link.BurstLoss = pick(r, 0, 0.05), pick(r, 0, 0.05), pick(r, 0, 0, 0.03)
@@ -92,6 +93,10 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	}
 	end := r.Now() + leastPlay
 	r.scheduleFaults()
+	r.lines.begun = true
+	for _, p := range r.players {
+		r.narrow(p)
+	}
 	for r.err == nil && r.pending+len(r.chores) > 0 {
 		r.RunUntil(func() bool { return r.err != nil || r.pending == 0 || len(r.chores) > 0 }, time.Hour)
 		if len(r.chores) > 0 {
@@ -102,6 +107,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	}
 	r.say("healed")
 	r.ambush = false
+	r.lines.steady()
 	r.Run(max(0, end-r.Now()))
 	r.calm = true
 	r.demandProgress()
@@ -212,6 +218,7 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 	p.game.Epoch, p.game.Padding = p.Epoch, r.padding
 	r.players = append(r.players, p)
 	r.say("player %d is peer %d, in seats %v", p.name, p.Room.Peer(), p.Seats())
+	r.narrow(p)
 	if r.entities {
 		r.enrol(p)
 	}

@@ -1,0 +1,71 @@
+package soak
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/p2p/p2ptest"
+)
+
+const (
+	// roomPerMember is the least capacity, in bytes, for each tick and member: about three packets.
+	roomPerMember = 250
+	// spectators is as many as a match is likely to have.
+	spectators = 2
+)
+
+// lines puts some of a match's players on named kinds of link.
+type lines struct {
+	rng       *rand.Rand // nil if no line of this match has a limit
+	begun     bool       // the first players are in, whose joins must not fail
+	narrowed  []narrowed
+	downloads []p2ptest.Download
+}
+
+type narrowed struct {
+	line p2ptest.Line
+	c    p2p.Conditions
+}
+
+// newLines has a random source of its own, so that a seed's rules do not depend on it.
+func newLines(seed uint64) lines {
+	if rng := rand.New(rand.NewPCG(seed, 1)); rng.IntN(3) == 0 {
+		return lines{rng: rng}
+	}
+	return lines{}
+}
+
+// narrow takes only the kind's bottleneck, since the match has its own delay and loss.
+func (r *run) narrow(p *player) {
+	l := &r.lines
+	if l.rng == nil || !l.begun || l.rng.IntN(2) == 0 {
+		return
+	}
+	kinds, rules := slices.Sorted(maps.Keys(emulate.Named)), p.Rules()
+	kind := kinds[l.rng.IntN(len(kinds))]
+	c := p2p.Conditions(emulate.Named[kind].Bottleneck())
+	c.Rate = max(c.Rate, roomPerMember*rules.TickRate*(rules.Players+rules.Headless+spectators))
+	r.say("player %d is on %s, at %d bytes a second", p.name, kind, c.Rate)
+	for _, line := range []p2ptest.Line{p.Uplink(), p.Downlink()} {
+		line.Set(c)
+		l.narrowed = append(l.narrowed, narrowed{line, c})
+		if l.rng.IntN(8) == 0 {
+			r.say("player %d shares a line with a download", p.name)
+			l.downloads = append(l.downloads, line.Download())
+		}
+	}
+}
+
+// steady ends the outages and the downloads, which count as faults. Rates and queues stay.
+func (l *lines) steady() {
+	for _, n := range l.narrowed {
+		n.c.Outage = 0
+		n.line.Set(n.c)
+	}
+	for _, d := range l.downloads {
+		d.Stop()
+	}
+}
