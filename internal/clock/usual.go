@@ -24,7 +24,7 @@ type UsualPing struct {
 
 // Heard notes the stamp of a packet that has just arrived.
 func (p *UsualPing) Heard(now time.Duration, theirs Stamp) {
-	p.theirGap = time.Duration(int16(theirs-p.theirs)).Abs() * stampUnit
+	p.theirGap = (time.Duration(int16(theirs-p.theirs)) * stampUnit).Abs()
 	p.Ping.Heard(now, theirs)
 }
 

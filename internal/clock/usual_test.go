@@ -54,7 +54,7 @@ func TestAnOutageInOneDirectionLengthensNeitherSidesUsualPing(t *testing.T) {
 
 func TestUsualPingFollowsALinkThatIsSlowButDelivers(t *testing.T) {
 	for name, extra := range map[string]func(time.Duration) time.Duration{
-		"a longer route":  func(sent time.Duration) time.Duration { return min(sent/(5*time.Second), 1) * 500 * ms },
+		"a longer route":  func(sent time.Duration) time.Duration { return min(sent.Truncate(5*time.Second), 500*ms) },
 		"a growing queue": func(sent time.Duration) time.Duration { return min(sent/10, 500*ms) },
 	} {
 		mean, _ := exchange(func(sent time.Duration) time.Duration { return sent + 20*ms + extra(sent) })
