@@ -104,12 +104,15 @@ func (w *Window) Room(now time.Duration) int {
 	case w.uplink.pacer.credit <= 0 && now-w.granted < 2*w.delay.mean:
 		return 0 // so that links take turns, and do not all send in one tick
 	}
-	if room < min(limit/2, worthSending) {
+	if room < leastRoom(limit) {
 		return 0
 	}
 	w.granted = now
 	return int(room)
 }
+
+// leastRoom is the room that a window of this size saves up before it grants any.
+func leastRoom(limit float64) float64 { return min(limit/2, worthSending) }
 
 // BulkRoom is Room for a sender that always has more, and asks every few milliseconds. It gets no burst that could
 // overflow a short queue. If the link has other traffic under the window, a quarter is kept for that.
@@ -168,12 +171,14 @@ func (w *Window) Sent(now time.Duration, bytes int) (wantsMark bool) {
 }
 
 // Stuck reports whether the window is nearly full and its receipts overdue, so that an empty packet is to be marked.
+// It is nearly full whenever Room or BulkRoom waits for a receipt, or one that was lost would leave it shut.
 func (w *Window) Stuck(now time.Duration) bool {
 	patience := mostPoll
 	if w.delay.known() {
 		patience = min(max(w.delay.mean+w.delay.jitter+target, leastPoll), mostPoll)
 	}
-	return float64(w.inFlight()) >= w.limit(now)*3/4 && now-w.lastMarked >= patience
+	limit := w.limit(now)
+	return limit-float64(w.inFlight()) <= max(limit/4+1, leastRoom(limit)) && now-w.lastMarked >= patience
 }
 
 // Marked notes a packet that asks for a receipt under a number, and how many the link has sent with it.

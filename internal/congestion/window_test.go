@@ -174,3 +174,22 @@ func TestAWindowFollowsChangesOfTheLink(t *testing.T) {
 		}
 	}
 }
+
+func TestAWindowWithNoRoomAsksForAReceipt(t *testing.T) {
+	for rises := range uint16(8) {
+		w, now := new(congestion.Uplink).Open(), time.Duration(0)
+		for n := range rises + 1 {
+			w.Sent(now, 2000)
+			w.Marked(now, n, n)
+			now += time.Duration(10+10*n) * ms
+			w.Receipt(now, n, n)
+		}
+		// From here on every receipt is lost.
+		for now += time.Second; w.Room(now) > 0; now += 250 * ms {
+			w.Sent(now, 60)
+		}
+		if !w.Stuck(now) {
+			t.Errorf("it is shut after %d receipts", rises+1)
+		}
+	}
+}
