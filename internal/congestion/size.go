@@ -44,7 +44,7 @@ func (w *Window) adjust(now time.Duration, bytes float64, fresh bool) {
 			w.wary = 1.25 * w.used()
 		}
 		w.cut(w.used() * cutBy(1-overrun))
-	case w.size < headroom*float64(w.peak) && sure <= target && !w.loss.suspected():
+	case w.size < headroom*float64(w.peak) && sure <= target && !w.loss.suspected() && !w.stream.held:
 		w.size += part * (w.size*w.gain(likely) + step*w.uplink.share(now))
 	}
 	w.peak -= int64(part * float64(w.peak) / 8)

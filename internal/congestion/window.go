@@ -36,10 +36,14 @@ type mark struct {
 
 // Window bounds the bytes in flight on one link.
 type Window struct {
+	// OverTCP says that some of the route is a TCP connection.
+	OverTCP bool
+
 	uplink *Uplink
 	size   float64 // 0 while it is still its share of firstSize
 	delay  delay
 	loss   loss
+	stream stream
 
 	sent, marked int64 // bytes so far, and up to the last mark
 	restarted    int64 // up to the last Restart
@@ -61,6 +65,7 @@ type Window struct {
 func (w *Window) Restart() {
 	w.size, w.growth, w.delay, w.loss, w.restarted = 0, growth{starting: true}, delay{}, loss{}, w.sent
 	w.marks, w.answered.bytes, w.marked, w.cutAt, w.peak = w.marks[:0], w.sent, w.sent, w.sent, 0
+	w.stream = stream{}
 }
 
 func (w *Window) idle(now time.Duration) bool { return now-w.lastSent > idleAfter }
@@ -197,8 +202,12 @@ func (w *Window) Receipt(now time.Duration, number, arrived uint16) {
 	}
 	m := w.marks[i]
 	w.marks = slices.Delete(w.marks, i, i+1)
+	trip := now - m.at
+	if w.OverTCP {
+		trip = w.stream.filter(now, trip)
+	}
 	if m.at < w.answered.at || m.bytes < w.answered.bytes { // it has been overtaken
-		w.delay.add(now - m.at)
+		w.delay.add(trip)
 		return
 	}
 	if w.delay.known() && w.answered.bytes >= w.cutAt {
@@ -206,7 +215,7 @@ func (w *Window) Receipt(now time.Duration, number, arrived uint16) {
 		w.loss.arrived += int(arrived - w.arrived)
 		w.loss.span += m.at - w.answered.at
 	}
-	w.delay.add(now - m.at)
+	w.delay.add(trip)
 	w.size = w.limit(now)
 	w.adjust(now, float64(m.bytes-w.answered.bytes), m.bytes > w.cutAt)
 	w.answered, w.arrived = m, arrived

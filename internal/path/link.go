@@ -232,6 +232,7 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 		l.search.scan.until = now + scanLasts
 		l.r.wake(now)
 	case op == opReceipt:
+		l.window.OverTCP = l.overTCP()
 		l.window.Receipt(now, be.Uint16(b[1:]), be.Uint16(b[3:]))
 	case op == opLossy:
 		l.lossReports.theirs = now + reportLasts

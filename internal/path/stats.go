@@ -82,7 +82,7 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 	if now-max(s.Heard, l.began) < silence || l.resting(now) {
 		s.Route = [routeCount]Route{direct: Direct, hosted: Host, relayed: Relay}[l.active]
 	}
-	if s.Route == Relay && (r.node.addr.TCP || l.holes.theirs&isOnTCP != 0) {
+	if s.Route == Relay && l.overTCP() {
 		s.Route = RelayTCP
 	}
 	if s.Route != Direct {

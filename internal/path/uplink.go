@@ -46,6 +46,11 @@ func (r *Router) SendPaced(now time.Duration, to wire.ID, ch Channel, payload []
 	l.send(now, frame{channel: ch, marked: marked, body: payload})
 }
 
+// overTCP reports whether the link is relayed, and either side reaches the node by TCP.
+func (l *link) overTCP() bool {
+	return l.active == relayed && (l.r.node.addr.TCP || l.holes.theirs&isOnTCP != 0)
+}
+
 // sendReceipt answers the marked packet with this counter.
 func (l *link) sendReceipt(now time.Duration, counter uint64) {
 	l.sendBare(now, opReceipt, byte(counter>>8), byte(counter), byte(l.arrived>>8), byte(l.arrived))
