@@ -154,3 +154,17 @@ func TestRecordedMatchesPlayBack(t *testing.T) {
 		t.Errorf("the replay is %s at frame %d, with the events %q", viewer.status, viewer.confirmed, viewer.events)
 	}
 }
+
+func TestAGameThatHangsReturnsWithoutBeingSentAState(t *testing.T) {
+	t.Parallel()
+	host, other, hung := startSidecar(t), startSidecar(t), startSidecar(t)
+	tb, _ := gather(t, params{"timeout_ms": processLimit.Milliseconds()}, host, other, hung)
+	rest := table{t, []*sidecar{host, other}}
+	rest.untilEvent("absent")
+	rest.play()
+	tb.until("its return", func() bool { return slices.Contains(host.events, "returned") && hung.status == "playing" })
+	tb.play()
+	if slices.Contains(hung.events, "transfer") {
+		t.Errorf("it was sent a state%s", tb.describe())
+	}
+}
