@@ -55,6 +55,36 @@ func TestUnpackerAppliesAllOfAPacketOrNone(t *testing.T) {
 	want(t, "the copy after that", xOf(rc.store.byID[d.id].value), 8)
 }
 
+func TestUnpackerIsNotMisledByALeapOfTheSendersTick(t *testing.T) {
+	rc, l := testReceiver()
+	up := &unpacker{basics: rc.basics, drawing: rc.drawing, copies: rc.copies, receiver: rc}
+	d := definitionOf(rc, 2<<32|1, 7)
+	rc.takeDefinition(l, 0, d, 1)
+	packet := func(seq uint32, tick int) conduit.Arrival {
+		var out wire.BitWriter
+		if out.Bool(tick < nearTicks) {
+			out.Bits(uint32(tick), lowBits)
+		} else {
+			out.Bits(uint32(tick), 32)
+		}
+		out.Bits(0, lowBits)
+		out.Uint(escape, 0)
+		out.Bits(kindWhole, 2)
+		out.Uint(0, 8)
+		d.shape.Encode(&out, codec.Public, codec.Sample{Tick: tick, Value: pointAt(int32(seq))}, nil)
+		return conduit.Arrival{Seq: seq, Tail: out.Finish()}
+	}
+	rc.clock.noteTick(l, 900) // as by inputs that have overtaken the values
+	up.takeValues(l, packet(1, 20))
+	want(t, "the tick of values from before the leap", rc.store.byID[d.id].tick, 20)
+
+	up.takeValues(l, packet(3, 901))
+	up.takeValues(l, packet(2, 21))
+	want(t, "the copy, after a packet that the leap has overtaken", xOf(rc.store.byID[d.id].value), 3)
+	want(t, "the sender's tick", l.tick, 901)
+	want(t, "malformed packets", rc.stats.Malformed, 0)
+}
+
 func TestCopiesTellEachEventOnce(t *testing.T) {
 	rc, _ := testReceiver()
 	e, next := addPoint(rc.basics, 1, 0), pointAt(0)

@@ -25,6 +25,7 @@ type inbound struct {
 	streams []*stream // by its slots
 	load    int       // how many of those there are
 	floor   baselineFloor
+	kept    keptTicks
 	held    memoryUse
 }
 

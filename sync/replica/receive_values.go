@@ -44,6 +44,25 @@ func (f *baselineFloor) note(tick int, watermark uint32) {
 
 func (f *baselineFloor) reset(floor uint32) { *f = baselineFloor{floor: floor, next: floor} }
 
+// keptTicks reads a tick from its low bits. The sender gives no more only while it is near that of a packet which we
+// have kept, so no other tick that we have heard is a safe guide: the sender may have leapt to it since.
+type keptTicks struct {
+	newest int
+	leap   uint32 // the first packet that we kept after the last leap
+}
+
+// widen returns false for a packet that a leap has overtaken, whose tick cannot be told.
+func (k *keptTicks) widen(low, seq uint32) (tick int, ok bool) {
+	return nearest(low, k.newest), seq >= k.leap
+}
+
+func (k *keptTicks) note(tick int, seq uint32) {
+	if tick-k.newest >= nearTicks/2 {
+		k.leap = seq
+	}
+	k.newest = max(k.newest, tick)
+}
+
 // nearest returns the number nearest to around that has these low bits.
 func nearest(low uint32, around int) int {
 	return around + int(int32(low-uint32(around))<<(32-lowBits)>>(32-lowBits))
@@ -54,7 +73,11 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 	in := wire.ReadBits(a.Tail)
 	var tick int
 	if in.Bool() {
-		tick = nearest(in.Bits(lowBits), l.tick)
+		var known bool
+		tick, known = l.in.kept.widen(in.Bits(lowBits), a.Seq)
+		if !known {
+			return false
+		}
 	} else {
 		tick = int(int32(in.Bits(32)))
 	}
@@ -95,6 +118,7 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 		l.timeline.observe(up.clock, tick)
 	}
 	up.clock.noteTick(l, tick)
+	l.in.kept.note(tick, a.Seq)
 	for i := range up.staged {
 		s := &up.staged[i]
 		if !s.early {

@@ -25,6 +25,8 @@ import (
 const (
 	escape  = 62
 	lowBits = 10
+	// A tick is near if it is less than nearTicks after that of a packet which the receiver is known to have kept.
+	nearTicks = 1 << lowBits / 4
 
 	// kindDelta is as above.
 	kindDelta = 0
@@ -253,7 +255,7 @@ func (pk *packer) makeRoom(now time.Duration, l *link, size int) bool {
 		pk.packet, _ = l.Begin(now, true)
 		pk.previous, pk.count, pk.credited = -1, 0, 0
 		pk.tail.Reset()
-		if pk.tail.Bool(pk.clock.tick-l.out.keptTick < 1<<lowBits/4) {
+		if pk.tail.Bool(pk.clock.tick-l.out.keptTick < nearTicks) {
 			pk.tail.Bits(uint32(pk.clock.tick), lowBits)
 		} else {
 			pk.tail.Bits(uint32(pk.clock.tick), 32)
