@@ -57,8 +57,10 @@ type link struct {
 	lastBeat time.Duration // of a payload on a channel that beats
 	arrived  uint16        // payloads received so far
 
-	window    *congestion.Window
-	lastPaced time.Duration // of a payload under it that is not on Bulk
+	window     *congestion.Window
+	lastPaced  time.Duration // of a payload under it that is not on Bulk
+	hunger     hunger
+	bulkHunger hunger
 
 	routes [routeCount]routeState
 	choice

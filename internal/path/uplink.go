@@ -12,6 +12,35 @@ import (
 // pacedOverhead is about what the headers and the seal add to a payload.
 const pacedOverhead = 50
 
+// A sender that has had no room while starvedAfter bytes went past it is given a ration.
+const starvedAfter, ration = 2000, 1000
+
+// hunger keeps one sender from waiting for ever. A world's inputs and acks go whether there is room or not, and
+// can fill a small window by themselves.
+type hunger struct {
+	refused bool
+	passed  int // bytes, since it was
+}
+
+// allow takes the window's room, and returns the sender's.
+func (h *hunger) allow(room int) int {
+	if room <= 0 && h.passed < starvedAfter {
+		h.refused = true
+		return 0
+	}
+	*h = hunger{}
+	if room <= 0 {
+		return ration
+	}
+	return room
+}
+
+func (h *hunger) pass(bytes int) {
+	if h.refused {
+		h.passed = min(h.passed+bytes, starvedAfter)
+	}
+}
+
 // Room is how many bytes SendPaced may be given for a member just now. One payload may overdraw it while
 // it is above 0.
 func (r *Router) Room(now time.Duration, to wire.ID, ch Channel) int {
@@ -25,9 +54,9 @@ func (r *Router) Room(now time.Duration, to wire.ID, ch Channel) int {
 		l.sendBare(now, opMark)
 	}
 	if ch == Bulk {
-		return l.window.BulkRoom(now, now-l.lastPaced < time.Second)
+		return l.bulkHunger.allow(l.window.BulkRoom(now, now-l.lastPaced < time.Second))
 	}
-	return l.window.Room(now)
+	return l.hunger.allow(l.window.Room(now))
 }
 
 // SendPaced is Send for a payload that counts against Room.
@@ -38,6 +67,8 @@ func (r *Router) SendPaced(now time.Duration, to wire.ID, ch Channel, payload []
 	}
 	if ch != Bulk {
 		l.lastPaced = now
+		l.hunger.pass(len(payload) + pacedOverhead)
+		l.bulkHunger.pass(len(payload) + pacedOverhead)
 	}
 	marked := l.window.Sent(now, len(payload)+pacedOverhead)
 	if marked {
