@@ -37,7 +37,8 @@ var faults = []fault{
 		r.spectate(p)
 	}},
 	{"freezes, and whoever sends it a state dies", func(r *run, p *player) {
-		r.ambush = true
+		r.ambush, r.flawed = true, true
+		p.game.Corrupt(1) // as it wakes; a sound player would return from its own frames
 		r.freeze(p)
 	}},
 	{"adds a local player", func(r *run, p *player) { r.say("%v", p.AddPlayer(p2p.Player{Name: "second", Ready: true})) }},
