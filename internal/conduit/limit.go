@@ -4,7 +4,7 @@ package conduit
 type limit struct {
 	given bool
 	room  int
-	lead  int // by how many bytes chunks have lately had more of it than tails
+	lead  int // the recent bytes of chunks, less those of tails
 }
 
 // Limit says how many bytes the transport will take before the next call. One packet may overdraw that. From the

@@ -30,7 +30,8 @@ func (d *delay) add(trip time.Duration) {
 	d.least, d.trough, d.base = min(d.least, d.mean), min(d.trough, d.mean), min(d.base, d.mean)
 }
 
-// rebase is called at each cut. The last one has emptied the queue, so if the least was not seen again, it was luck.
+// rebase is called at each cut. The cut before has emptied the queue, so the trough since then is the route's own
+// round trip. If that is above the least ever, the least was luck with the jitter, and the base rises a little.
 func (d *delay) rebase() { d.base, d.trough = min(d.trough, d.least+2*d.jitter), d.mean }
 
 // accept makes a queue part of the base.

@@ -18,8 +18,8 @@ const (
 type growth struct {
 	starting bool    // it doubles in each round trip
 	full     float64 // the size at which it last met a queue
-	calm     float64 // round trips beyond that, without one
-	wary     float64 // the size up to which it is
+	calm     float64 // round trips that it has spent above that size without meeting a queue
+	wary     float64 // the size up to which it grows by waryGain only, or 0
 }
 
 // adjust follows a receipt that has taken so many bytes out of flight. Unless it is fresh, it tells of a time before

@@ -46,7 +46,7 @@ type Window struct {
 	stream stream
 
 	sent, marked int64 // bytes so far, and up to the last mark
-	restarted    int64 // up to the last Restart
+	restarted    int64 // and up to the last Restart
 	lastSent     time.Duration
 	granted      time.Duration // when it last had Room
 	lastMarked   time.Duration
@@ -58,7 +58,7 @@ type Window struct {
 	growth
 	cutAt  int64         // what was sent up to here says nothing of the present size
 	peak   int64         // the most in flight lately
-	blamed time.Duration // when a queue could last be ours, or there was none
+	blamed time.Duration // when there last was no queue, or one that a cut could still shorten
 }
 
 // Restart forgets what has been learnt, as when the link has moved to another route.

@@ -12,7 +12,8 @@ type resumption struct {
 	stable, own int
 }
 
-// Resume makes this peer a follower from its own frames, as far as they are the match's, when v leaves it out.
+// Resume is for a peer that v leaves out. It keeps those of its frames that the others have played too, and follows
+// the host from there.
 // Call it before SetView, and only if no barrier lies between the two views but that of v. It returns false if
 // the peer needs another's state after all.
 //

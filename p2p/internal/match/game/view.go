@@ -50,7 +50,7 @@ type Status struct {
 	Ended bool
 	// Loading means that the game has yet to say that it has loaded the match.
 	Loading bool
-	// Sharing means that the game owes us a state for another member.
+	// Sharing means that the game owes us a state that it was asked to share.
 	Sharing bool
 	// Tick is the last that the game was given.
 	Tick *Tick

@@ -115,7 +115,7 @@ func (r *Repairer) restart() {
 	r.Download.Cancel()
 }
 
-// StreamReplaced starts afresh if a state was coming on the stream to a member.
+// StreamReplaced starts afresh if a member was giving us a state, since the request or its answer may have been lost.
 func (r *Repairer) StreamReplaced(id wire.ID) {
 	if id == r.Download.Donor && r.Download.UnderWay() {
 		r.restart()
