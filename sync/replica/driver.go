@@ -3,6 +3,7 @@ package replica
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -157,7 +158,9 @@ func (d *Driver) Flush(now time.Duration) {
 	d.outbox.sweep()
 	d.packer.begin()
 	d.controls.reviewStranded()
-	for _, l := range d.peers.links {
+	for i := range d.peers.links {
+		// The links take turns to go first, since the last ones meet the others' packets in the uplink's queue.
+		l := d.peers.links[(i+int(d.clock.flushes&math.MaxInt16))%len(d.peers.links)]
 		if d.clock.flushes%uint32(d.clock.rate) == 0 {
 			l.out.retryWithheld()
 		}
