@@ -1,6 +1,7 @@
 package p2p_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -140,4 +141,20 @@ func (tb *table) advances(frames int, d time.Duration, players ...*player) {
 
 func (p *player) saw(kind p2p.EventType) []p2p.Event {
 	return slices.DeleteFunc(slices.Clone(p.events), func(e p2p.Event) bool { return e.Type != kind })
+}
+
+func noise(size int) []byte {
+	b := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
+	return b
+}
+
+// duelWithState has a free seat, and a state that takes long to send.
+func duelWithState(t *testing.T, c p2p.Conditions, padding []byte) *table {
+	tb := &table{Network: p2ptest.New(1, c), t: t, padding: padding}
+	tb.host(p2ptest.Machine{}, options, p2p.Rules{Players: 3, MinPlayers: 2, SaveConfirmedOnly: true, Timeout: 30 * time.Second})
+	tb.join(p2ptest.Machine{}, options)
+	tb.untilPlaying(tb.players...)
+	tb.Run(3 * time.Second)
+	return tb
 }
