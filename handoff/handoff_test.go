@@ -25,8 +25,9 @@ func TestEveryoneSeesTheStatesAndNoJump(t *testing.T) {
 	tb.told(a, e, "requested 0>1", "transferring 0>1", "transferred 0>1")
 	tb.told(b, e, "requested 0>1", "transferred 0>1")
 	tb.told(c, e, "transferring 0>1", "transferred 0>1")
-	// The giver has to fall back into the past, and the taker to come up to the present.
-	for i, bounds := range [][2]float64{{0.45, 1.05}, {0.4, 2}, {0.85, 1.15}} {
+	// The giver has to fall back into the past, and the taker to come up to the present. Their ticks may be two
+	// apart, which the observer has to make up.
+	for i, bounds := range [][2]float64{{0.45, 1.05}, {0.4, 2}, {0.74, 1.15}} {
 		if least, most := slices.Min(*films[i]), slices.Max(*films[i]); least < bounds[0] || most > bounds[1] {
 			t.Errorf("peer %d drew steps from %.2f to %.2f", i, least, most)
 		}

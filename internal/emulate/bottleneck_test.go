@@ -43,8 +43,8 @@ func TestATraceIsFollowedAndRepeated(t *testing.T) {
 	var b Bottleneck
 	trace := Trace{5, 5, 99}
 	b.Follow(time.Second, trace.Capacity(), trace.Rate(), 0)
-	for i, want := range []time.Duration{5500, 6000, 100_000, 105_500} {
-		if got := b.Pass(time.Second, SlotBytes) - time.Second; got.Round(time.Microsecond) != want*time.Microsecond {
+	for i, want := range []int64{5500, 6000, 100_000, 105_500} {
+		if got := b.Pass(time.Second, SlotBytes) - time.Second; got.Round(time.Microsecond).Microseconds() != want {
 			t.Errorf("packet %d leaves after %v", i, got)
 		}
 	}

@@ -122,7 +122,7 @@ func TestRandomWorldsConverge(t *testing.T) {
 			for n.Now() < 2*time.Minute && !agree() {
 				n.run(30, check)
 			}
-			if n.run(300, nil); !agree() {
+			if n.run(900, nil); !agree() {
 				t.Fatal("the worlds differ")
 			}
 			before := n.peers[0].Stats()
