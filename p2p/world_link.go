@@ -121,6 +121,9 @@ func (l *worldLink) deliver() {
 		}
 	}
 	l.peers = peers
+	for _, p := range peers {
+		l.world.Serve(p.Number, slices.Contains(mail.Served, p.Number))
+	}
 	l.change(func(d worldDrivers) { d.owners.SetView(view) })
 }
 

@@ -225,6 +225,11 @@ func (r *Roster) Crowded() bool {
 	return r.Rules.Topology == Auto && r.Rules.Players-r.Free().Len() > MaxMesh
 }
 
+// ServesEntities reports whether guests send each other their entities by way of the host.
+func (r *Roster) ServesEntities() bool {
+	return r.Rules.Topology == Served || r.Crowded() || r.Served() && !r.Rules.NoRollback
+}
+
 // MustServe reports whether the host serves whatever the links are like. A match without rollback has no
 // inputs to route, and its host only keeps the time.
 func (r *Roster) MustServe() bool {

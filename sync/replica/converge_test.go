@@ -83,7 +83,7 @@ func TestRandomWorldsConverge(t *testing.T) {
 						info, _ := p.Info(e)
 						if info.Owner == i {
 							truth[key{e, p.Tick()}] = p.snapshot(e)
-						} else if got := p.snapshot(e); got != truth[key{e, info.Tick}] || info.Tick < newest[key{e, i}] {
+						} else if got := p.snapshot(e); got != truth[key{e, info.Tick}] || info.Tick < newest[key{e, i}] && got != truth[key{e, newest[key{e, i}]}] {
 							t.Fatalf("peer %d has %.300v of %x at tick %d, after %d; want %.300v", i, got, e, info.Tick, newest[key{e, i}], truth[key{e, info.Tick}])
 						}
 						newest[key{e, i}] = info.Tick

@@ -55,7 +55,7 @@ func (c *Custody) Candidate(peer int) authority.Candidate {
 	if l := c.peers.link(peer); l != nil {
 		return authority.Candidate{Peer: peer, RTT: l.RTT().Mean(), Load: l.in.load}
 	}
-	return authority.Candidate{Peer: peer, Load: len(c.outbox.own) - len(c.outbox.free)}
+	return authority.Candidate{Peer: peer, Load: c.outbox.owned()}
 }
 
 // Leaving reports whether a peer, which may be ourselves, has said that it is.
@@ -166,6 +166,7 @@ func (c *Custody) Issue(name Entity, t authority.Token) {
 	switch g := c.store.groups[name]; {
 	case g == nil || g.Role != authority.Owner:
 	case t.Owner != g.Owner:
+		c.definer.forwardFinals(c.peers.link(t.Owner.Peer), name)
 		c.tokens.pass(g, t)
 	default:
 		g.Token = t

@@ -80,6 +80,9 @@ type definitionCoder struct {
 	heading
 	token        authority.Token
 	dependencies []dependency
+	brief        brief
+	source       source
+	flags        uint16 // for the message's header
 }
 
 func (r *definitionCoder) writeToken(out *wire.BitWriter, t authority.Token) {
@@ -113,7 +116,9 @@ func (r *definitionCoder) write(out *wire.BitWriter, e *entity, flows codec.Flow
 	}
 	if g.Terms != 0 {
 		r.writeToken(out, g.Token)
-		r.dependOn(g)
+		if g.origin == nil { // a host's word needs no other
+			r.dependOn(g)
+		}
 	}
 	out.Uint(bits.OnesCount64(uint64(e.shape.components)), 0)
 	for i := range e.shape.all() {

@@ -50,6 +50,13 @@ func (dr *drawing) show(e *entity, s codec.Sample) {
 	}
 }
 
+// showResting says that a copy has come to rest at its newest value, though that has come only once.
+func (dr *drawing) showResting(e *entity) {
+	if h := &e.shown; h.count > 0 && !h.resting(h.count-1) {
+		dr.show(e, codec.Sample{Tick: e.tick - 1, Value: e.value})
+	}
+}
+
 // resting reports whether the entity stood still at a sample: that is the first, or equals the one before.
 func (h *history) resting(i int) bool { return i == 0 || equal(h.at(i-1).Value, h.at(i).Value) }
 

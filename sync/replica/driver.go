@@ -45,6 +45,14 @@ func (d *Driver) Tick() int { return d.clock.tick }
 func (d *Driver) AddPeer(p Peer) {
 	d.RemovePeer(p.Number)
 	d.outbox.open(d.peers.add(p, d.options.Budget))
+	d.receiver.reviewServed(nil)
+}
+
+// Serve says whether a peer is to get our entities by way of the host.
+func (d *Driver) Serve(peer int, served bool) {
+	if l := d.peers.link(peer); l != nil {
+		l.served = served
+	}
 }
 
 // RemovePeer ends the exchange with a peer.
@@ -62,6 +70,9 @@ func (d *Driver) RemovePeer(number int) {
 	d.outbox.close(l)
 	d.peers.remove(l)
 	d.receiver.loseStreams(l)
+	if l == d.outbox.server {
+		d.definer.reviewService()
+	}
 }
 
 // SetHost says who the host is.
@@ -69,6 +80,12 @@ func (d *Driver) SetHost(peer int) {
 	if former := d.peers.host; peer != former {
 		d.peers.setHost(peer)
 		d.singletons.hostChanged(former)
+		d.receiver.reviewServed(nil)
+		for _, e := range d.outbox.slots {
+			if e != nil && e.group.origin != nil {
+				d.outbox.reviewAll(e)
+			}
+		}
 	}
 }
 
@@ -116,6 +133,8 @@ func (d *Driver) Begin(now time.Duration, ticks int) int {
 		d.receiver.unpark(l)
 		l.taken = 0
 	}
+	d.receiver.expireAdrift(nil)
+	d.definer.reviewService()
 	d.clock.keepUp(d.peers.links, d.peers.host)
 	if d.tokens.agent != nil {
 		d.tokens.agent.Begin()
@@ -145,6 +164,7 @@ func (d *Driver) Flush(now time.Duration) {
 		return
 	}
 	d.clock.noteFlush()
+	d.definer.reviewService()
 	if d.tokens.agent != nil {
 		d.tokens.agent.Flush()
 	}
@@ -167,6 +187,7 @@ func (d *Driver) Flush(now time.Duration) {
 		d.sendStructure(l)
 		d.packer.sendPackets(now, l, d.controls.preface(now, l))
 	}
+	d.proxier.reviewSyncs()
 	d.definer.forgetWritten()
 	d.tokens.finishPassing()
 }
@@ -230,6 +251,7 @@ func (d *Driver) Backlog() (b Backlog) {
 			b.Peers = append(b.Peers, l.Number)
 		}
 	}
+	d.definer.addBacklog(&b)
 	if !slices.ContainsFunc(d.peers.links, func(l *link) bool { return !l.leaving && d.peers.isPresent(l.Number) }) {
 		return b // there is nobody to take a role
 	}

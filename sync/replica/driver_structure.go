@@ -10,7 +10,7 @@ import (
 )
 
 // A structure message is applied whole. It begins with the tick in 32 bits, and in 16 the ticks
-// between sends. If those are 0, notes follow (custody_notes.go). If not, operations, each after its Uint(0):
+// between sends and two flags. If those are 0, notes follow (custody_notes.go). If not, operations, each after its Uint(0):
 //
 //	define   slot Uint(8), a definition
 //	drop     slot Uint(8), why 2 bits; then the new token if it has been passed on, or the
@@ -24,6 +24,10 @@ import (
 //	redefine slot Uint(8): one of the receiver's, whose baselines the sender has shed (receive_memory.go)
 //	leaving  nothing (driver.go)
 //	depends  a count Uint(0), and for each the name of a group and an epoch (tokens.go)
+//	brief, source  the context of what follows (serve.go)
+//	reach    the spaces of those whom the host is to serve (serve_owner.go)
+//	sync, synced   nothing (serve_owner.go)
+//	moved    slot Uint(8): a drop, of an entity that will come from someone else (serve_guest.go)
 const (
 	opDefine = iota
 	opDrop
@@ -35,6 +39,18 @@ const (
 	opRedefine
 	opLeaving
 	opDepends
+	opBrief
+	opSource
+	opReach
+	opSync
+	opSynced
+	opMoved
+)
+
+// The flags say that a message takes its receiver, or its sender, for a serving host.
+const (
+	toServer, fromServer = 1 << 15, 1 << 14
+	maxInterval          = 1000
 )
 
 // Why a slot is dropped.
@@ -113,17 +129,20 @@ func (d *Driver) sendStructure(l *link) {
 // writeOperations has each part add what it has for a peer to one structure message.
 func (d *Driver) writeOperations(l *link, coder *definitionCoder) {
 	out := &d.out
-	if d.peers.leaving && !l.warned {
+	// A link that has never been used stays so. The host tells that peer, if it has any need to know.
+	if d.peers.leaving && !l.warned && (!l.out.viaHost || l.queued+l.applied > 0) {
 		l.warned = true
 		out.Uint(opLeaving, 0)
 	}
 	d.controls.writeBacklog(out, l)
 	d.messenger.writeReceipts(out, l)
 	d.receiver.writeShed(out, l)
+	d.proxier.writeSynced(out, l)
 	d.definer.writeFinals(out, l, coder)
 	if l.notes.len() == 0 {
 		d.definer.writeReviews(out, l, coder)
 		d.definer.writeToOwner(out, l)
+		d.definer.writeService(out, l, coder)
 	}
 }
 
@@ -139,8 +158,8 @@ func (d *Driver) takeStructure(l *link) {
 			l.waitsUntil = 0
 			return
 		}
-		if (l.waitsUntil == 0 || d.clock.now < l.waitsUntil) && d.tokens.awaitsConfirmation(l, message) {
-			l.waitsUntil = cmp.Or(l.waitsUntil, d.clock.now+confirmPatience)
+		if patience := d.patienceWith(l, message); patience > 0 && (l.waitsUntil == 0 || d.clock.now < l.waitsUntil) {
+			l.waitsUntil = cmp.Or(l.waitsUntil, d.clock.now+patience)
 			return
 		}
 		l.applied++
@@ -155,16 +174,30 @@ func (d *Driver) takeStructure(l *link) {
 	}
 }
 
+// patienceWith is how long a message may wait for news that its sender has had before us, or 0 if it need not.
+func (d *Driver) patienceWith(l *link, message []byte) time.Duration {
+	if len(message) < structureHeader {
+		return 0
+	}
+	switch flags := binary.LittleEndian.Uint16(message[4:]); {
+	case flags&toServer != 0 && !d.peers.hostsLately(d.peers.self.Number), flags&fromServer != 0 && !d.peers.hostsLately(l.Number):
+		return hostPatience
+	case !l.vouches(d.peers) && d.tokens.awaitsConfirmation(l, message):
+		return confirmPatience
+	}
+	return 0
+}
+
 func (d *Driver) takeMessage(l *link, message []byte) bool {
 	if len(message) < structureHeader {
 		return false
 	}
-	tick, interval := int(int32(binary.LittleEndian.Uint32(message))), int(binary.LittleEndian.Uint16(message[4:]))
-	if tick <= 0 || interval > 1000 || !d.peers.plausibleTick(l, tick) {
+	tick, interval := int(int32(binary.LittleEndian.Uint32(message))), int(binary.LittleEndian.Uint16(message[4:])&^(toServer|fromServer))
+	if tick <= 0 || interval > maxInterval || !d.peers.plausibleTick(l, tick) {
 		return false
 	}
 	if l.tick == 0 || tick > l.tick && d.clock.arrived-l.timeline.observed > snapAt {
-		l.timeline.observe(d.clock, tick)
+		l.observe(d.clock, tick)
 	}
 	d.clock.noteTick(l, tick)
 	if interval == 0 {
@@ -201,6 +234,18 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 			d.receiver.takeLeaving(l)
 		case opDepends:
 			d.tokens.readDependencies(l, &in)
+		case opBrief:
+			coder.readBrief(&in)
+		case opSource:
+			d.receiver.takeSource(l, &coder, &in, tick)
+		case opReach:
+			d.proxier.takeReach(l, &in)
+		case opSync:
+			d.proxier.takeSync(l)
+		case opSynced:
+			d.definer.takeSynced(l)
+		case opMoved:
+			d.receiver.takeMoved(l, &in)
 		default:
 			in.Fail()
 		}

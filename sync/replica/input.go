@@ -170,7 +170,9 @@ func (ct *controls) aim() (target float64, furthest *link) {
 // controlled reports whether we control any of a peer's entities.
 func (l *link) controlled() bool {
 	if l.counted != l.applied {
-		l.counted, l.controls = l.applied, slices.ContainsFunc(l.in.streams, func(s *stream) bool { return s != nil && (s.e != nil || s.draft) && s.flows&codec.Private != 0 })
+		l.counted, l.controls = l.applied, slices.ContainsFunc(l.in.streams, func(s *stream) bool {
+			return s != nil && (s.e != nil || s.draft || s.waiting != nil) && s.flows&codec.Private != 0
+		})
 	}
 	return l.controls
 }

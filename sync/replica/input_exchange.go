@@ -235,7 +235,7 @@ func (ct *controls) strand(e *entity) {
 func (ct *controls) reviewStranded() {
 	ct.neededFrom = ct.given.newest + 1
 	ct.stranded = slices.DeleteFunc(ct.stranded, func(e *entity) bool {
-		if ct.store.byID[e.id] != e || e.ours() || e.from != nil && !e.from.link.leaving {
+		if ct.store.byID[e.id] != e || e.ours() || e.from != nil && !e.from.owner.leaving {
 			e.stranded = false
 			return true
 		}

@@ -20,6 +20,8 @@ const (
 // messenger carries the game's messages, to peers and to roles.
 type messenger struct {
 	basics
+	outbox     *outbox
+	definer    *definer
 	singletons *singletons
 
 	loopback *mailbox
@@ -138,8 +140,10 @@ func (ms *messenger) waitFor(l *link, e *envelope) int {
 	switch about := ms.store.byID[e.About]; {
 	case e.About == 0, about != nil && about.group.name == e.role.group:
 		return waitForNothing
+	case about == nil && ms.definer.insurance.byID[e.About].has(l):
+		return waitForSpawn
 	case about == nil || about.speculative():
-	case !about.ours():
+	case !about.ours(), ms.outbox.elsewhere(l, about.group) && ms.outbox.sees(l, about.group):
 		return waitForSpawn
 	case l.out.view(about.slot).id != about.id:
 		l.out.review(about.slot)

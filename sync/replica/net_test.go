@@ -58,6 +58,7 @@ type net struct {
 	t       testing.TB
 	options replica.Options
 	peers   []*peer
+	served  bool
 }
 
 type peer struct {
@@ -91,6 +92,8 @@ func (n *net) add() *peer {
 	for number, q := range n.peers {
 		p.AddPeer(replica.Peer{Number: number, Space: uint32(number + 1)})
 		q.AddPeer(self)
+		p.Serve(number, n.served)
+		q.Serve(self.Number, n.served)
 	}
 	n.peers = append(n.peers, p)
 	return p

@@ -1,6 +1,9 @@
 package replica
 
-import "cmp"
+import (
+	"cmp"
+	"time"
+)
 
 // parts is all that a world holds. Each part alone writes its fields, and calls only parts that stand above it
 // here. Entities and groups are records that they share.
@@ -10,6 +13,7 @@ type parts struct {
 	outbox     outbox
 	definer    definer
 	packer     packer
+	proxier    proxier
 	drawing    drawing
 	controls   controls
 	tokens     tokens
@@ -54,6 +58,7 @@ func newParts(c Config) *parts {
 	p.outbox = outbox{basics: b}
 	p.definer = definer{basics: b, outbox: &p.outbox}
 	p.packer = packer{basics: b, outbox: &p.outbox, send: c.Send, linkRoom: c.Room}
+	p.proxier = proxier{basics: b, outbox: &p.outbox, definer: &p.definer}
 	p.drawing = drawing{basics: b, lingering: lingering{byID: map[Entity]*remnant{}}}
 	p.controls = controls{basics: b, outbox: &p.outbox, merge: c.Merge}
 	p.tokens = tokens{basics: b, outbox: &p.outbox, drawing: &p.drawing, controls: &p.controls}
@@ -63,10 +68,11 @@ func newParts(c Config) *parts {
 	p.copies = copies{basics: b, drawing: &p.drawing, tokens: &p.tokens, singletons: &p.singletons}
 	p.receiver = receiver{
 		basics: b, outbox: &p.outbox, definer: &p.definer, drawing: &p.drawing, controls: &p.controls, tokens: &p.tokens, singletons: &p.singletons, copies: &p.copies,
+		proxier: &p.proxier, moves: moves{standby: map[Entity]*stream{}, adrift: map[Entity]time.Duration{}},
 	}
-	p.unpacker = unpacker{basics: b, drawing: &p.drawing, copies: &p.copies, receiver: &p.receiver}
+	p.unpacker = unpacker{basics: b, proxier: &p.proxier, drawing: &p.drawing, copies: &p.copies, receiver: &p.receiver}
 	p.predictor = predictor{basics: b, drawing: &p.drawing, controls: &p.controls, rewinder: &p.rewinder, guessGroup: group{guess: true}}
 	p.stepper = stepper{basics: b, outbox: &p.outbox, controls: &p.controls, rewinder: &p.rewinder, author: &p.author, predictor: &p.predictor}
-	p.messenger = messenger{basics: b, singletons: &p.singletons, loopback: newMailbox(c.Self.Number, nil), routes: routes{byKey: map[routeKey]*route{}}}
+	p.messenger = messenger{basics: b, outbox: &p.outbox, definer: &p.definer, singletons: &p.singletons, loopback: newMailbox(c.Self.Number, nil), routes: routes{byKey: map[routeKey]*route{}}}
 	return p
 }

@@ -19,13 +19,16 @@ const (
 
 // peers is who this world exchanges with, and how each stands in the room.
 type peers struct {
-	clock    *ticker
-	self     Peer
-	host     int // -1 for none
-	links    []*link
-	leaving  bool // the game is done with this world
-	trailing bool // this world is a delayed spectator's, and sends nothing
-	blamed   func(peer Peer, what string)
+	clock *ticker
+	self  Peer
+	host  int // -1 for none
+	links []*link
+	// The last host is still believed for a moment, for what it had sent.
+	former      int
+	formerUntil time.Duration
+	leaving     bool // the game is done with this world
+	trailing    bool // this world is a delayed spectator's, and sends nothing
+	blamed      func(peer Peer, what string)
 
 	// members is kept up to date by the broker. Without one it is empty, and every link takes part.
 	members  authority.Membership
@@ -39,8 +42,13 @@ type link struct {
 	tick, interval int           // its newest tick, and the ticks between its sends
 	heard          time.Duration // when that tick came
 	leaving        bool
+	served         bool // it is to get our entities from the host
+	// servedTick is the newest of its ticks that the host has passed on, which counts as recent until servedUntil.
+	servedTick  int
+	servedUntil time.Duration
 
 	structureLane
+	client   client
 	out      outbound
 	in       inbound
 	timeline timeline
@@ -61,7 +69,16 @@ func (ps *peers) remove(l *link) {
 	ps.links = slices.DeleteFunc(ps.links, func(other *link) bool { return other == l })
 }
 
-func (ps *peers) setHost(peer int)                  { ps.host = peer }
+func (ps *peers) setHost(peer int) {
+	ps.host, ps.former, ps.formerUntil = peer, ps.host, ps.clock.now+adriftFor
+}
+
+func (ps *peers) hosting() bool { return ps.host == ps.self.Number }
+
+func (ps *peers) hostsLately(peer int) bool {
+	return peer == ps.host || peer == ps.former && ps.clock.now < ps.formerUntil
+}
+
 func (ps *peers) setMembers(m authority.Membership) { ps.members, ps.brokered = m, true }
 func (ps *peers) setLeaving()                       { ps.leaving = true }
 func (ps *peers) setTrailing()                      { ps.trailing = true }

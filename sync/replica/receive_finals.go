@@ -8,19 +8,35 @@ import (
 
 func (rc *receiver) takeFinal(l *link, coder *definitionCoder, in *wire.BitReader, tick int) {
 	fate := fate(in.Bits(2))
-	if fate == finished && !rc.peers.hasFinished(in.Uint(0)) {
+	said, matches := fate, 0
+	if fate == finished {
+		matches = in.Uint(0)
+	}
+	if fate == finished && !rc.peers.hasFinished(matches) {
 		fate = livesOn
 	}
 	tick = max(1, tick-in.Uint(0))
-	d := coder.read(rc.store, in, codec.Public|codec.Private, codec.Public)
-	d.defaultOwner(l)
-	if in.Failed() || d.draft || !rc.mayDefine(l, &d) {
+	d, served := coder.read(rc.store, in, codec.Public|codec.Private, codec.Public), coder.source.space != 0
+	if in.Failed() || d.draft {
 		in.Fail()
 		return
 	}
+	owner := rc.ownerOf(l, coder.source, &d)
+	if owner == nil {
+		if !served {
+			in.Fail()
+		}
+		return
+	}
+	if coder.brief.serve && !served && !d.singleton && rc.peers.hostsLately(rc.peers.self.Number) && rc.mayPassOn(&d) {
+		rc.definer.setFinished(max(rc.definer.finished, matches))
+		rc.proxier.final(l, &d, coder.brief, said, tick)
+	}
+	l = owner
 	e := rc.store.byID[d.id]
 	unseen := e == nil && !rc.store.gone.has(d.id)
 	switch {
+	case e == nil && rc.store.ended.at(d.id) != 0: // it has come by two ways
 	case !rc.peers.members.Follows(rc.store.ownership(d.group), d.token, d.terms) && (!unseen || rc.store.ownership(d.group).Token != d.token):
 	case fate == livesOn:
 		rc.copies.takeFinalEvents(l, e, &d, tick)
@@ -35,6 +51,12 @@ func (rc *receiver) takeFinal(l *link, coder *definitionCoder, in *wire.BitReade
 			rc.copies.removeCopies(e.group, true, e.tick, e.family())
 		}
 	}
+}
+
+// mayPassOn reports whether a final is under a token that we can vouch for.
+func (rc *receiver) mayPassOn(d *definition) bool {
+	known := rc.store.ownership(d.group)
+	return known.Token == d.token || rc.peers.members.Follows(known, d.token, d.terms)
 }
 
 // takeFinalEvents tells the game of a definition's events. e is nil if we do not know the entity.
@@ -66,7 +88,7 @@ func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 		}
 	}
 	// No packet that was overtaken may bring older rings back.
-	if e.from != nil && e.from.link == l {
+	if e.from != nil && e.from.owner == l {
 		e.tick = tick
 	} else {
 		e.detach() // the other values are an earlier owner's, and keep its tick

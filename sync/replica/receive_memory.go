@@ -40,6 +40,10 @@ func (s *stream) recount() {
 func (rc *receiver) release(s *stream, replaced bool) {
 	held := &s.link.in.held
 	held.add(-s.bytes, -s.spare)
+	s.disown()
+	if rc.standby[s.id] == s {
+		delete(rc.standby, s.id)
+	}
 	e := rc.store.byID[s.id]
 	if e != nil && e.change != nil {
 		e.rivals = slices.DeleteFunc(e.rivals, func(rival *stream) bool { return rival == s })
@@ -74,25 +78,34 @@ func (rc *receiver) overShare(l *link, percent int) bool {
 		return false // the live world has seen to it
 	}
 	// With little to gain, looking at every stream would not pay.
-	if held.bytes > rc.limit.share(shedFrom) && held.spare > rc.limit.share(2) {
+	if rc.exceeds(l, shedFrom) && held.spare > rc.limit.share(2) {
 		rc.shedPasts(l, l.tick-rc.clock.rate)
 		rc.shedPasts(l, l.tick)
 		rc.unpark(l)
-		for len(held.parked) > 0 && held.bytes > rc.limit.share(shedTo) {
+		for len(held.parked) > 0 && rc.exceeds(l, shedTo) {
 			p := held.parked[0]
 			held.parked = held.parked[1:]
 			held.add(0, -p.bytes)
 			rc.copies.removeCopies(p.e.group, false, 0, func(e *entity) bool { return e == p.e })
 		}
 	}
-	return held.bytes > rc.limit.share(percent)
+	return rc.exceeds(l, percent)
+}
+
+// exceeds compares what a peer has sent with its share. One that has served may have sent everyone's entities.
+func (rc *receiver) exceeds(l *link, percent int) bool {
+	owners := 1
+	if l.in.serves {
+		owners = max(len(rc.peers.links), 1)
+	}
+	return l.in.held.bytes/owners > rc.limit.share(percent)
 }
 
 // shedPasts frees the past values of streams that have brought nothing since a tick. Such a stream can
 // no longer be decoded, so its sender is asked for a new definition.
 func (rc *receiver) shedPasts(l *link, tick int) {
 	for _, s := range l.in.streams {
-		if l.in.held.bytes <= rc.limit.share(shedTo) {
+		if !rc.exceeds(l, shedTo) {
 			return
 		}
 		if s == nil || s.spare == 0 || s.past.count > 0 && s.past.newest().Tick > tick {

@@ -22,8 +22,8 @@ func definitionOf(rc *receiver, id Entity, x int32) *definition {
 func TestReceiverKeepsACopyForAsLongAsItsStream(t *testing.T) {
 	rc, l := testReceiver()
 	const theirs, ours = 2<<32 | 1, 1<<32 | 1
-	want(t, "a definition of our entity", rc.takeDefinition(l, 0, definitionOf(rc, ours, 7), 1), false)
-	want(t, "one of its own", rc.takeDefinition(l, 0, definitionOf(rc, theirs, 7), 1), true)
+	want(t, "a definition of our entity", rc.takeDefinition(l, 0, definitionOf(rc, ours, 7), &definitionCoder{}, 1), false)
+	want(t, "one of its own", rc.takeDefinition(l, 0, definitionOf(rc, theirs, 7), &definitionCoder{}, 1), true)
 	want(t, "the copy", xOf(rc.store.byID[theirs].value), 7)
 
 	rc.loseStreams(l)
@@ -35,7 +35,7 @@ func TestUnpackerAppliesAllOfAPacketOrNone(t *testing.T) {
 	rc, l := testReceiver()
 	up := &unpacker{basics: rc.basics, drawing: rc.drawing, copies: rc.copies, receiver: rc}
 	d := definitionOf(rc, 2<<32|1, 7)
-	rc.takeDefinition(l, 0, d, 1)
+	rc.takeDefinition(l, 0, d, &definitionCoder{}, 1)
 	packet := func(slots int) conduit.Arrival {
 		var out wire.BitWriter
 		out.Bool(true)
@@ -59,7 +59,7 @@ func TestUnpackerIsNotMisledByALeapOfTheSendersTick(t *testing.T) {
 	rc, l := testReceiver()
 	up := &unpacker{basics: rc.basics, drawing: rc.drawing, copies: rc.copies, receiver: rc}
 	d := definitionOf(rc, 2<<32|1, 7)
-	rc.takeDefinition(l, 0, d, 1)
+	rc.takeDefinition(l, 0, d, &definitionCoder{}, 1)
 	packet := func(seq uint32, tick int) conduit.Arrival {
 		var out wire.BitWriter
 		if out.Bool(tick < nearTicks) {

@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"cmp"
+
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/tokenwire"
 	"github.com/tandem/tandem/internal/wire"
@@ -18,12 +20,15 @@ type receiver struct {
 	tokens     *tokens
 	singletons *singletons
 	copies     *copies
+	proxier    *proxier
+	moves
 }
 
 // inbound is what we have of one sender's entities.
 type inbound struct {
 	streams []*stream // by its slots
-	load    int       // how many of those there are
+	load    int       // how many come of its entities, also from the host
+	serves  bool      // it has, as our host
 	floor   baselineFloor
 	kept    keptTicks
 	held    memoryUse
@@ -39,14 +44,19 @@ type stream struct {
 	flows   codec.Flow
 	past    history // as they came
 
-	id    Entity
-	group Entity
-	terms authority.PackedTerms
-	link  *link
-	slot  int
-	token authority.Token
-	draft bool        // it is a claimant's draft
-	first codec.Value // the definition's
+	id     Entity
+	group  Entity
+	terms  authority.PackedTerms
+	link   *link // on which it comes
+	owner  *link // the same, unless it is served; nil if it then counts for nothing
+	slot   int
+	token  authority.Token
+	draft  bool        // it is a claimant's draft
+	served bool        // by the host
+	first  codec.Value // the definition's
+
+	waiting *standby
+	proxy   *entity // if we serve it
 
 	undrawn history // a draft's values, until its claimant has won
 	// bytes is what it adds to its link's memoryUse without its past values, and spare is what those add.
@@ -68,6 +78,14 @@ func (s *stream) rest() codec.Value {
 	return s.first
 }
 
+// disown makes a stream count for nothing. It is still decoded.
+func (s *stream) disown() {
+	if s.owner != nil {
+		s.owner.in.load--
+		s.owner = nil
+	}
+}
+
 func (e *entity) detach() {
 	if e.from != nil {
 		e.from.e, e.from = nil, nil
@@ -80,53 +98,105 @@ func (rc *receiver) takeDefine(l *link, coder *definitionCoder, in *wire.BitRead
 		rc.peers.blame(l, "more entities than a peer may own")
 		in.Fail()
 	}
-	if d := coder.read(rc.store, in, codec.Public|codec.Private, codec.Public); in.Failed() || !rc.takeDefinition(l, slot, &d, tick) {
+	if d := coder.read(rc.store, in, codec.Public|codec.Private, codec.Public); in.Failed() || !rc.takeDefinition(l, slot, &d, coder, tick) {
 		in.Fail()
 	}
 }
 
 // takeDefinition begins a stream, and reports whether a World could have sent it.
-func (rc *receiver) takeDefinition(l *link, slot int, d *definition, tick int) bool {
-	d.defaultOwner(l)
+func (rc *receiver) takeDefinition(l *link, slot int, d *definition, context *definitionCoder, tick int) bool {
+	owner, served := rc.ownerOf(l, context.source, d), context.source.space != 0
 	old := l.in.stream(slot)
 	if old != nil && (old.id != d.id || d.draft) {
 		rc.dropStream(old, 0)
 		old = nil
 	}
-	if !rc.mayDefine(l, d) {
+	if owner == nil && !served {
 		return false
 	}
 	if rc.overShare(l, blameShare) {
 		rc.peers.blame(l, "more entities than the room has memory for")
 		return false
 	}
+	if l.Number != rc.peers.host && served {
+		owner = nil // its owner is sending it to the new host
+	}
 	s := &stream{
-		id: d.id, group: d.group, terms: d.terms, link: l, slot: slot, defined: l.applied, token: d.token, draft: d.draft,
+		id: d.id, group: d.group, terms: d.terms, link: l, owner: owner, slot: slot, defined: l.applied, token: d.token, draft: d.draft,
 		shape: d.shape, flows: flowsTo(d.controller, rc.peers.self.Number), first: d.value, bytes: footprint(d.value) + d.footprint(),
+		served: served,
 	}
 	for slot >= len(l.in.streams) {
 		l.in.streams = append(l.in.streams, nil)
 	}
 	l.in.streams[slot] = s
 	l.in.held.add(s.bytes, 0)
-	s.past.add(tick, 0, d.value)
-	if d.draft {
-		rc.drawing.takeDraft(s, codec.Sample{Tick: tick, Value: d.value})
-	} else if rc.peers.members.Follows(rc.store.ownership(d.group), d.token, d.terms) && rc.hasParent(d) {
-		rc.follow(s, d, tick)
+	if owner != nil {
+		owner.in.load++
 	}
+	s.past.add(tick, 0, d.value)
+	switch tick := cmp.Or(context.source.tick, tick); {
+	case owner == nil:
+	case d.draft:
+		rc.drawing.takeDraft(s, codec.Sample{Tick: tick, Value: d.value})
+	case rc.store.byID[d.id] == nil && rc.store.ended.at(d.id) >= tick: // its end has overtaken it, on another link
+	case !rc.standsBy(s, d, tick):
+		rc.followIfDue(s, d, tick)
+	}
+	if context.brief.serve && !served && !d.singleton && (s.e != nil || s.waiting != nil || s.draft) {
+		rc.proxier.define(s, old, d, context.brief, tick)
+	}
+	rc.proxier.end(old, viewMoved)
 	s.recount()
 	rc.tokens.miss(s)
 	if old == nil {
-		l.in.load++
 		return true
 	}
 	rc.release(old, true)
 	if old.e != nil {
+		if old.served && (owner == nil || old.token == s.token) {
+			rc.move(old)
+			return true
+		}
 		old.e.detach()
 		rc.copies.pruneLater(rc.store.byID[d.id].group)
 	}
 	return true
+}
+
+// ownerOf returns the link to the owner of a definition that has come from a peer, or nil if that is refused.
+func (rc *receiver) ownerOf(l *link, from source, d *definition) *link {
+	owner := rc.sourceOf(l, from)
+	if owner == nil {
+		d.token.Owner.Space = from.space
+		return nil
+	}
+	d.defaultOwner(owner)
+	if !rc.mayDefine(l, owner, d) {
+		return nil
+	}
+	if l.vouches(rc.peers) {
+		rc.vouch(d)
+	}
+	return owner
+}
+
+// followIfDue makes a stream the source of its copy, if its token is the one to follow.
+func (rc *receiver) followIfDue(s *stream, d *definition, tick int) {
+	if !rc.peers.members.Follows(rc.store.ownership(d.group), d.token, d.terms) || !rc.hasParent(d) {
+		return
+	}
+	e := rc.store.byID[d.id]
+	if e == nil || e.tick <= tick || e.group.Role != authority.Copy || e.group.Token != d.token || e.from != nil && e.from.link == s.link && !s.served {
+		rc.follow(s, d, tick)
+	} else if e.shape == d.shape { // or else a later definition is on its way
+		// The copy's last stream was ahead of this one.
+		newer := *d
+		newer.value = codec.Value{}
+		assign(&newer.value, d.value)
+		e.shape.Copy(newer.value, e.value, codec.Public)
+		rc.follow(s, &newer, e.tick)
+	}
 }
 
 // hasParent reports whether a child's parent has come under the same token. If we have turned that
@@ -137,11 +207,11 @@ func (rc *receiver) hasParent(d *definition) bool {
 }
 
 // mayDefine refuses to let a peer speak for another, or to change what never changes.
-func (rc *receiver) mayDefine(l *link, d *definition) bool {
-	own := func(id Entity) bool { return uint32(id>>32) == l.Space }
+func (rc *receiver) mayDefine(l, owner *link, d *definition) bool {
+	own := func(id Entity) bool { return uint32(id>>32) == owner.Space }
 	g, e := rc.store.groups[d.group], rc.store.byID[d.id]
 	switch {
-	case d.token.Owner.Peer != l.Number || d.token.Owner.Space != l.Space,
+	case d.token.Owner.Peer != owner.Number || d.token.Owner.Space != owner.Space,
 		d.token.Epoch == (authority.Epoch{}) && (!own(d.id) || !own(d.group) || d.draft):
 		rc.peers.blame(l, "another peer's entity")
 	case g != nil && g.Terms != d.terms, e != nil && (e.group != g || e.singleton != d.singleton), rc.store.usesUnissuedName(d):
@@ -156,21 +226,21 @@ func (rc *receiver) mayDefine(l *link, d *definition) bool {
 func (rc *receiver) follow(s *stream, d *definition, tick int) {
 	was, g := rc.store.ownership(d.group), rc.store.groups[d.group]
 	if g == nil {
-		g = &group{name: d.group, link: s.link, Ownership: authority.Ownership{Token: d.token, Terms: d.terms}}
+		g = &group{name: d.group, link: s.owner, Ownership: authority.Ownership{Token: d.token, Terms: d.terms}}
 		rc.store.addGroup(g, authority.Stale)
 	}
 	rc.tokens.learn(g, d.token)
 	if g.Role == authority.Stale {
 		rc.copies.pruneLater(g)
 		rc.store.setRole(g, authority.Copy)
-		if g.link != s.link {
-			rc.drawing.relink(g, s.link, g.drawnAt())
+		if g.link != s.owner {
+			rc.drawing.relink(g, s.owner, g.drawnAt())
 		}
 	}
-	g.Settings, g.every, g.Marks, g.cadence = d.Settings, d.every, d.marks, s.link.interval
+	g.Settings, g.every, g.Marks, g.cadence = d.Settings, d.every, d.marks, s.owner.interval
 
 	e := rc.copies.findOrAdd(g, d)
-	rc.singletons.consider(e, s.link)
+	rc.singletons.consider(e, s.owner)
 	succeeds := e.tick != 0 && (e.from == nil || e.from.token.Epoch != s.token.Epoch)
 	if succeeds && d.token.Giver == (authority.Holder{}) && e.current() == e {
 		rc.drawing.startFade(e) // it has been drawn running on beyond its lost owner's last value
@@ -186,7 +256,7 @@ func (rc *receiver) follow(s *stream, d *definition, tick int) {
 	}
 	g.asOf = 0
 	rc.copies.applyDefinition(e, d, tick)
-	if s.link.leaving {
+	if s.owner.leaving {
 		rc.controls.strand(e)
 	}
 	if was.Role != authority.Copy || was.Epoch != g.Epoch {
@@ -207,6 +277,19 @@ func (rc *receiver) takeDrop(l *link, coder *definitionCoder, in *wire.BitReader
 	s := l.in.stream(slot)
 	if in.Failed() || s == nil {
 		return
+	}
+	if why == dropFinished && s.proxy != nil {
+		rc.definer.setFinished(max(rc.definer.finished, matches))
+	}
+	rc.proxier.drop(s, why, coder.brief)
+	if s.served && s.e != nil {
+		tick = max(s.e.tick, s.owner.servedTick)
+	}
+	switch {
+	case why == dropHidden && rc.standby[s.id] != nil:
+		rc.move(s) // it has come into view again, by the other way
+	case why == dropPassed && s.served && next.Owner.Space == rc.peers.self.Space:
+		rc.move(s) // the grant is on its way
 	}
 	early := why == dropFinished && !rc.peers.hasFinished(matches)
 	if why == dropHidden || why == dropPassed || early {
@@ -231,9 +314,9 @@ func (rc *receiver) takeDrop(l *link, coder *definitionCoder, in *wire.BitReader
 func (rc *receiver) dropStream(s *stream, endedAt int) {
 	ended := endedAt != 0
 	s.link.in.streams[s.slot] = nil
-	s.link.in.load--
+	rc.proxier.end(s, viewMoved)
 	e := s.e
-	if claimed := rc.store.byID[s.id]; s.draft && ended && claimed != nil && claimed.group.Owner == s.token.Owner {
+	if claimed := rc.store.byID[s.id]; s.draft && ended && s.owner != nil && claimed != nil && claimed.group.Owner == s.token.Owner {
 		e = claimed // the claimant was granted the entity, and despawned it at once
 	}
 	switch {
@@ -248,16 +331,31 @@ func (rc *receiver) dropStream(s *stream, endedAt int) {
 	rc.release(s, false)
 }
 
-// loseStreams ends those of a peer that has gone. What can change hands is kept, as a stale copy.
+// loseStreams ends those of a peer that has gone, whoever sent them.
 func (rc *receiver) loseStreams(l *link) {
 	for _, s := range l.in.streams {
-		switch {
-		case s == nil || s.e == nil:
-		case s.e.group.Terms != 0 && rc.tokens.agent != nil:
-			rc.tokens.cutOff(s.e.group)
-		default:
-			rc.dropStream(s, 0)
+		if s == nil {
+			continue
 		}
+		rc.proxier.end(s, viewMoved)
+		if s.served {
+			rc.move(s)
+		} else if s.e != nil {
+			rc.lose(s.e)
+		}
+		rc.release(s, true)
+	}
+	rc.reviewServed(l)
+	rc.expireAdrift(l)
+}
+
+// lose ends a copy whose owner is lost. What can change hands is kept, as a stale copy.
+func (rc *receiver) lose(e *entity) {
+	switch {
+	case e.group.Terms != 0 && rc.tokens.agent != nil:
+		rc.tokens.cutOff(e.group)
+	case !e.ours():
+		rc.copies.removeCopies(e.group, false, 0, e.family())
 	}
 }
 

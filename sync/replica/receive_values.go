@@ -11,6 +11,7 @@ import (
 // unpacker decodes the values in a packet, and applies all of them or none.
 type unpacker struct {
 	basics
+	proxier  *proxier
 	drawing  *drawing
 	copies   *copies
 	receiver *receiver
@@ -23,6 +24,9 @@ type unpacker struct {
 type staged struct {
 	from  *stream
 	early bool
+	// Served values were the owner's some ticks before their packet's.
+	ownersTick int
+	rests      bool
 	codec.Sample
 }
 
@@ -115,7 +119,7 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 		return false
 	}
 	if tick > l.tick || !l.timeline.known {
-		l.timeline.observe(up.clock, tick)
+		l.observe(up.clock, tick)
 	}
 	up.clock.noteTick(l, tick)
 	l.in.kept.note(tick, a.Seq)
@@ -124,18 +128,41 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 		if !s.early {
 			s.from.past.add(tick, a.Seq, s.Value)
 		}
-		switch e := s.from.e; {
-		case s.from.draft:
-			up.drawing.takeDraft(s.from, s.Sample)
-		case e == nil: // its sender is not, or no longer, the owner
-		case tick > e.tick:
-			up.copies.apply(e, s.Sample)
-		case up.copies.hooked&e.shape.components == 0: // it was overtaken, and may yet be drawn
-			up.drawing.show(e, s.Sample)
+		if s.from.owner != nil {
+			s.Tick = s.ownersTick
+			up.apply(s)
 		}
 		s.from.recount()
 	}
 	return true
+}
+
+// apply passes a record on to its stream's proxy, and to its copy or draft.
+func (up *unpacker) apply(s *staged) {
+	from := s.from
+	if w := from.waiting; w != nil && s.Tick > w.tick {
+		assign(&w.value, s.Value)
+		w.tick = s.Tick
+	}
+	if from.served {
+		from.owner.observeServed(up.clock, s.Tick)
+		up.clock.noteTick(from.owner, s.Tick)
+	}
+	if from.proxy != nil {
+		up.proxier.take(from.proxy, s.Sample)
+	}
+	switch e := from.e; {
+	case from.draft:
+		up.drawing.takeDraft(from, s.Sample)
+	case e == nil: // its sender is not, or no longer, the owner
+	case s.Tick > e.tick:
+		up.copies.apply(e, s.Sample)
+	case up.copies.hooked&e.shape.components == 0: // it was overtaken, and may yet be drawn
+		up.drawing.show(e, s.Sample)
+	}
+	if e := from.e; s.rests && e != nil && e.tick == s.Tick {
+		up.drawing.showResting(e)
+	}
 }
 
 // stage reads one record. It returns false if the packet speaks of things as they no longer are.
@@ -166,6 +193,11 @@ func (up *unpacker) stage(l *link, in *wire.BitReader, kind uint32, slot, tick i
 	}
 	s := &up.staged[len(up.staged)-1]
 	s.from, s.early, s.Tick = from, kind == kindEarly, tick
+	s.ownersTick, s.rests = tick, false
+	if from.served {
+		s.ownersTick = readAge(in, tick)
+		s.rests = from.shape.Smooth() && in.Bool()
+	}
 	assign(&s.Value, from.rest())
 	from.shape.Decode(in, from.flows, &s.Sample, up.past)
 	return true

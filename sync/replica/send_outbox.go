@@ -12,8 +12,10 @@ import (
 type outbox struct {
 	basics
 
-	own      []*entity // by slot
-	free     []int     // slots
+	slots    []*entity // ours, and proxies
+	own      []*entity // the same, without the proxies
+	proxies  int
+	free     []int // slots
 	views    viewTable
 	layouts  uint32    // numbers the definitions
 	ownBytes int       // how much memory the entities take at a receiver
@@ -22,17 +24,26 @@ type outbox struct {
 	visible  func(Entity, int) bool
 	swept    int // the last slot that the rule was asked about in its turn
 	scratch  codec.Value
+	service
 }
 
 // open begins to send a new receiver all that it may see.
 func (ob *outbox) open(l *link) {
 	l.out = outbound{keptTick: longAgo, views: &ob.views, column: ob.views.takeColumn()}
-	for slot, e := range ob.own {
+	ob.reviewLink(l)
+}
+
+// reviewLink has a receiver's view of every entity checked.
+func (ob *outbox) reviewLink(l *link) {
+	for slot, e := range ob.slots {
 		if e != nil {
 			l.out.review(slot)
 		}
 	}
 }
+
+// owned counts our entities.
+func (ob *outbox) owned() int { return len(ob.slots) - len(ob.free) - ob.proxies }
 
 func (ob *outbox) close(l *link) { ob.views.taken[l.out.column] = false }
 
@@ -42,10 +53,15 @@ func (ob *outbox) hasSlots(n int) bool { return len(ob.own)-len(ob.free)+n <= Ma
 func (ob *outbox) takeSlot(e *entity) {
 	if n := len(ob.free); n > 0 {
 		e.slot, ob.free = ob.free[n-1], ob.free[:n-1]
+	} else {
+		e.slot, ob.slots, ob.own = len(ob.slots), append(ob.slots, nil), append(ob.own, nil)
+		ob.views.addRow()
+	}
+	ob.slots[e.slot] = e
+	if e.group.origin == nil {
 		ob.own[e.slot] = e
 	} else {
-		e.slot, ob.own = len(ob.own), append(ob.own, e)
-		ob.views.addRow()
+		ob.proxies++
 	}
 	ob.redefine(e)
 }
@@ -62,8 +78,18 @@ func (ob *outbox) freeSlot(e *entity, why uint32) {
 		}
 	}
 	ob.reviewAll(e)
+	if l := ob.peers.link(e.controller); l != nil { // which may get the rest of the group from the host again
+		for _, m := range e.group.members {
+			if m.ours() {
+				l.out.review(m.slot)
+			}
+		}
+	}
 	ob.charge(e, 0)
-	ob.own[e.slot], ob.free, e.slot = nil, append(ob.free, e.slot), none
+	if e.group.origin != nil {
+		ob.proxies--
+	}
+	ob.slots[e.slot], ob.own[e.slot], ob.free, e.slot = nil, nil, append(ob.free, e.slot), none
 }
 
 // touch notes that values of one of our entities have changed.
@@ -76,9 +102,11 @@ func (ob *outbox) touch(e *entity, flows codec.Flow) {
 
 // redefine notes a change that receivers must be told of reliably.
 func (ob *outbox) redefine(e *entity) {
-	ob.layouts = ob.layouts%(viewFinished-1) + 1
+	ob.layouts = ob.layouts%(viewHidden-1) + 1
 	e.layout, e.past.count = ob.layouts, 0
-	ob.charge(e, e.footprint())
+	if e.group.origin == nil {
+		ob.charge(e, e.footprint())
+	}
 	ob.touch(e, 0)
 	ob.reviewAll(e)
 }
@@ -91,6 +119,7 @@ func (ob *outbox) reviewAll(e *entity) {
 
 // record stamps the changes since the last flush with this tick.
 func (ob *outbox) record() {
+	ob.store.beginWalk()
 	for _, e := range ob.touched {
 		flows := e.touched
 		e.touched, e.listed = 0, false
@@ -107,6 +136,9 @@ func (ob *outbox) record() {
 		}
 		e.group.changedAt = ob.clock.tick
 		oldest := ob.clock.tick
+		if e.emitter && ob.server != nil {
+			oldest = ob.through
+		}
 		for _, l := range ob.peers.links {
 			if v := l.out.view(e.slot); v.id == e.id {
 				l.out.dirty.add(e.slot)
@@ -118,7 +150,8 @@ func (ob *outbox) record() {
 			e.past.dropOldest()
 		}
 		e.past.add(ob.clock.tick, 0, e.value)
-		if ob.visible != nil {
+		if ob.visible != nil && e.group.origin == nil && e.group.visited != ob.store.visits {
+			e.group.visited = ob.store.visits
 			ob.reviewSight(e)
 		}
 	}
@@ -129,12 +162,18 @@ func (ob *outbox) record() {
 // settledFor is the newest tick up to which a peer has acknowledged every change to our entities. It
 // tells a predictor that an entity of which nothing comes is at rest.
 func (ob *outbox) settledFor(l *link) int {
-	settled := ob.clock.tick
+	settled := ob.settledAmong(l, func(e *entity) bool { return e.group.origin == nil })
 	if ob.peers.leaving && ob.clock.stepping {
-		settled = min(settled, ob.clock.stepped) // our entities stand still, and are not at rest
+		return min(settled, ob.clock.stepped) // our entities stand still, and are not at rest
 	}
+	return settled
+}
+
+// settledAmong is that tick for some of the entities that we send.
+func (ob *outbox) settledAmong(l *link, counts func(*entity) bool) int {
+	settled := ob.clock.tick
 	for slot := range l.out.dirty.all() {
-		if e, v := ob.own[slot], l.out.view(slot); e != nil && v.id == e.id && int(v.acked) < e.changedFor(l) {
+		if e, v := ob.slots[slot], l.out.view(slot); e != nil && v.id == e.id && int(v.acked) < e.changedFor(l) && counts(e) {
 			if had := e.past.before(int(v.acked)); had >= 0 && had+1 < e.past.count {
 				settled = min(settled, e.past.at(had+1).Tick-1)
 			} else {
@@ -183,7 +222,11 @@ func (ob *outbox) setVisibility(visible func(Entity, int) bool) {
 	}
 }
 
+// sees reports whether a receiver may see a group.
 func (ob *outbox) sees(l *link, g *group) bool {
+	if g.origin != nil {
+		return l != g.origin && (g.viewers == nil || g.viewers.has(l))
+	}
 	if g.Allow != nil && !slices.Contains(g.Allow, l.Number) || slices.Contains(g.Deny, l.Number) {
 		return false
 	}
@@ -205,9 +248,12 @@ func (ob *outbox) sweep() {
 
 func (ob *outbox) reviewSight(e *entity) {
 	for _, l := range ob.peers.links {
-		if (l.out.view(e.slot).id == e.id) != ob.sees(l, e.group) {
+		if (l.out.view(e.slot).id == e.id) != ob.sends(l, e.group) {
 			l.out.review(e.slot)
 		}
+	}
+	if ob.server != nil {
+		ob.reviewViewers(e.group)
 	}
 }
 

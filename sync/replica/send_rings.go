@@ -66,6 +66,9 @@ func (ob *outbox) trimRings() {
 // ackedByAll returns the last tick whose values of one of our entities all its receivers have.
 func (ob *outbox) ackedByAll(e *entity) int {
 	tick := ob.clock.tick - 1
+	if ob.server != nil {
+		tick = min(tick, ob.through)
+	}
 	for _, l := range ob.peers.links {
 		switch v := l.out.view(e.slot); {
 		case v.id != e.id && l.out.reviewing.has(e.slot):

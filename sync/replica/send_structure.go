@@ -16,8 +16,9 @@ type definer struct {
 	basics
 	outbox *outbox
 
-	finished int       // how many matches have finished; the drop of an entity that ends with one says so
-	written  []*entity // the copies in which we have set fields that flow to the owner
+	finished  int       // how many matches have finished; the drop of an entity that ends with one says so
+	written   []*entity // the copies in which we have set fields that flow to the owner
+	insurance insurance
 }
 
 // writeReviews writes what a receiver lacks of the slots that are marked for it, as far as that fits.
@@ -34,12 +35,16 @@ func (df *definer) writeReviews(out *wire.BitWriter, l *link, coder *definitionC
 
 // reconcile writes what the receiver lacks of the structure of a slot's group.
 func (df *definer) reconcile(out *wire.BitWriter, l *link, coder *definitionCoder, slot int) {
-	e := df.outbox.own[slot]
+	e := df.outbox.slots[slot]
 	if e == nil {
 		df.reconcileSlot(out, l, coder, slot, nil)
 		return
 	}
-	sees := df.outbox.sees(l, e.group) && df.fits(l, e.group)
+	if l == df.outbox.server && e.group.origin == nil {
+		df.outbox.reviewViewers(e.group)
+	}
+	sees, elsewhere := df.outbox.sees(l, e.group), df.outbox.elsewhere(l, e.group)
+	sends := sees && !elsewhere && df.fits(l, e.group)
 	// A definition carries values, and a group's values arrive together.
 	whole := false
 	for _, m := range e.group.members {
@@ -47,11 +52,17 @@ func (df *definer) reconcile(out *wire.BitWriter, l *link, coder *definitionCode
 		whole = whole || v.id != m.id || v.layout != m.layout
 	}
 	for _, m := range e.group.members {
-		if !sees {
+		v := l.out.view(m.slot)
+		if !sends {
+			if v.id == m.id && v.layout < viewHidden && sees && elsewhere {
+				v.layout = viewMoved
+			} else if v.id == m.id && l == df.outbox.server {
+				coder.writeBrief(out, brief{priority: 1, viewers: e.group.viewers})
+			}
 			df.reconcileSlot(out, l, coder, m.slot, nil)
 			continue
 		}
-		if v := l.out.view(m.slot); whole && v.id == m.id && int(v.acked) < m.changedFor(l) {
+		if whole && v.id == m.id && int(v.acked) < m.changedFor(l) {
 			v.outdate()
 		}
 		df.reconcileSlot(out, l, coder, m.slot, m)
@@ -61,12 +72,13 @@ func (df *definer) reconcile(out *wire.BitWriter, l *link, coder *definitionCode
 func (df *definer) reconcileSlot(out *wire.BitWriter, l *link, coder *definitionCoder, slot int, e *entity) {
 	v := l.out.view(slot)
 	l.out.reviewing.remove(slot)
-	if v.id != 0 && (e == nil || e.id != v.id || v.layout == viewPassed) {
+	if v.id != 0 && (e == nil || e.id != v.id || v.layout == viewPassed || v.layout >= viewHidden && e.group.origin != nil) {
 		df.writeDrop(out, l, coder, slot)
 	}
 	if e == nil || v.id == e.id && v.layout == e.layout {
 		return
 	}
+	df.writeContext(out, l, coder, e, e.group.viewers)
 	out.Uint(opDefine, 0)
 	out.Uint(slot, 8)
 	coder.write(out, e, flowsTo(e.controller, l.Number))
@@ -88,8 +100,29 @@ func (df *definer) reconcileSlot(out *wire.BitWriter, l *link, coder *definition
 	}
 }
 
+// writeContext precedes a definition with what the host needs to serve it, or what a guest needs of one that is served.
+func (df *definer) writeContext(out *wire.BitWriter, l *link, coder *definitionCoder, e *entity, viewers spaces) {
+	var b brief
+	var s source
+	if g := e.group; g.origin != nil {
+		present := min(g.origin.tick+int(df.clock.ticks(df.clock.now-g.origin.heard)), df.clock.tick)
+		s = source{g.origin.Space, e.tick, present, g.origin.interval, g.origin.leaving}
+	} else if l == df.outbox.server && !e.singleton {
+		b = brief{true, g.ResendAfterLoss, float32(g.Priority), viewers}
+	}
+	coder.writeBrief(out, b)
+	coder.writeSource(out, df.clock.tick, s)
+}
+
 func (df *definer) writeDrop(out *wire.BitWriter, l *link, coder *definitionCoder, slot int) {
-	v := l.out.view(slot)
+	v := *l.out.view(slot)
+	l.out.quota.set(slot, 0)
+	*l.out.view(slot) = view{}
+	if v.layout == viewMoved {
+		out.Uint(opMoved, 0)
+		out.Uint(slot, 8)
+		return
+	}
 	out.Uint(opDrop, 0)
 	out.Uint(slot, 8)
 	switch e := df.store.byID[v.id]; {
@@ -105,16 +138,14 @@ func (df *definer) writeDrop(out *wire.BitWriter, l *link, coder *definitionCode
 	default:
 		out.Bits(dropHidden, 2)
 	}
-	l.out.quota.set(slot, 0)
-	*v = view{}
 }
 
 func (df *definer) takeRedefine(l *link, in *wire.BitReader) {
 	slot := in.Uint(8)
-	if slot >= len(df.outbox.own) || df.outbox.own[slot] == nil {
+	if slot >= len(df.outbox.slots) || df.outbox.slots[slot] == nil {
 		return
 	}
-	if v := l.out.view(slot); v.id == df.outbox.own[slot].id && v.layout == df.outbox.own[slot].layout {
+	if e, v := df.outbox.slots[slot], l.out.view(slot); v.id == e.id && v.layout == e.layout {
 		v.layout = viewOutdated
 		l.out.review(slot)
 	}
@@ -134,7 +165,7 @@ func (df *definer) owe(e *entity, component int) {
 // writeToOwner writes the fields that we have set on l's entities, as far as they fit.
 func (df *definer) writeToOwner(out *wire.BitWriter, l *link) {
 	for _, e := range df.written {
-		if e.written == 0 || e.from == nil || e.from.link != l {
+		if e.written == 0 || e.from == nil || e.from.owner != l {
 			continue
 		}
 		if out.Len() >= 2*batchBits {
@@ -197,101 +228,4 @@ func (o *outbound) retryWithheld() {
 		o.review(slot)
 	}
 	o.quota.withheld = nil
-}
-
-// Values are unreliable: each is sent until it is acknowledged, and that ends with the entity. So a
-// receiver that lacks the last ones is sent them reliably, as a final, before it hears of the despawn.
-// The same keeps the events of a component that is removed, or of an owner that leaves.
-
-// A receiver that is so many bytes of finals behind gets further ones only if they hold events, and at
-// maxFinals none at all.
-const maxPlainFinals, maxFinals = 4 << 20, 16 << 20
-
-// fate is what becomes of an entity after its final.
-type fate uint32
-
-const (
-	livesOn       fate = iota // only the events count
-	despawned                 // by the game
-	finished                  // with its match
-	followsParent             // its parent's despawn comes next, and ends it
-)
-
-type final struct {
-	e    *entity // a copy, which does not change; its tick is that of its values
-	fate fate
-}
-
-// vital reports whether a game would miss a final.
-func (f final) vital() bool { return f.e.singleton || f.e.hasEvents() }
-
-// finals wait to be written for one receiver.
-type finals struct {
-	queue[final]
-	bytes int
-}
-
-// queueFinal sends the values of one of our entities to the receivers that may lack them.
-func (df *definer) queueFinal(e *entity, fate fate) {
-	events := e.hasEvents()
-	if !events && (fate == livesOn || fate == finished) {
-		return
-	}
-	var frozen *entity
-	for _, l := range df.peers.links {
-		if !df.lacksFinal(l, e, events) || l.out.finals.bytes >= maxFinals || l.out.finals.bytes >= maxPlainFinals && !events {
-			continue
-		}
-		if frozen == nil {
-			frozen = e.freeze()
-			frozen.tick = df.clock.flushed
-			if e.touched != 0 {
-				frozen.tick = max(df.clock.tick, df.clock.flushed+1)
-			}
-		}
-		l.out.finals.push(final{frozen, fate})
-		l.out.finals.bytes += footprint(frozen.value)
-	}
-}
-
-func (df *definer) lacksFinal(l *link, e *entity, events bool) bool {
-	switch v := l.out.view(e.slot); {
-	case v.id == e.id:
-		return (e.touched != 0 || v.layout != e.layout || e.owed(l, v)) && df.outbox.sees(l, e.group)
-	case events || e.singleton || e.group.Epoch != authority.Epoch{} || e.born != df.clock.flushes:
-		return df.outbox.sees(l, e.group)
-	}
-	return false // it has lived for less than a tick, and has nothing to say
-}
-
-func (e *entity) hasEvents() bool {
-	return slices.ContainsFunc(e.shape.rings, func(r ring) bool { return r.in(e.shape, e.value) != "" })
-}
-
-// freeze copies what a definition is written from.
-func (e *entity) freeze() *entity {
-	g := e.group
-	frozen := &entity{
-		id: e.id, parent: e.parent, controller: e.controller, singleton: e.singleton, life: e.life, shape: e.shape,
-		group: &group{Settings: g.Settings, every: g.every, name: g.name, Ownership: g.Ownership},
-	}
-	assign(&frozen.value, e.value)
-	return frozen
-}
-
-func (df *definer) writeFinals(out *wire.BitWriter, l *link, coder *definitionCoder) {
-	for l.out.finals.len() > 0 && out.Len() < batchBits {
-		f := l.out.finals.pop()
-		l.out.finals.bytes -= footprint(f.e.value)
-		out.Uint(opFinal, 0)
-		out.Bits(uint32(f.fate), 2)
-		if f.fate == finished {
-			out.Uint(df.finished, 0)
-		}
-		out.Uint(max(0, df.clock.tick-f.e.tick), 0)
-		coder.write(out, f.e, flowsTo(f.e.controller, l.Number))
-		if f.vital() {
-			l.markVital()
-		}
-	}
 }

@@ -117,7 +117,7 @@ func (pk *packer) gather(l *link) []candidate {
 	for i, word := range l.out.dirty {
 		for ; word != 0; word &= word - 1 {
 			slot := i<<6 + bits.TrailingZeros64(word)
-			e, v := pk.outbox.own[slot], l.out.view(slot)
+			e, v := pk.outbox.slots[slot], l.out.view(slot)
 			if e == nil || v.id != e.id {
 				l.out.dirty.remove(slot)
 				continue
@@ -127,8 +127,9 @@ func (pk *packer) gather(l *link) []candidate {
 			case !e.owed(l, v):
 				l.out.dirty.remove(slot)
 			case g.ResendAfterLoss && e.underWay(l, v):
-			case waited < max(g.every, 1) || g.visited == pk.store.visits || l.out.reviewing.has(slot):
-			case pk.outbox.visible != nil && !pk.outbox.sees(l, g):
+			case waited < g.every && (g.origin == nil || e.changed[0] <= int(v.tried)): // a proxy's owner has waited already
+			case waited < 1 || g.visited == pk.store.visits || l.out.reviewing.has(slot):
+			case pk.outbox.visible != nil && !pk.outbox.sends(l, g):
 				l.out.review(slot)
 			default:
 				g.visited = pk.store.visits
@@ -233,6 +234,12 @@ func (pk *packer) encode(l *link, e *entity, v *view, early bool) record {
 		pk.past = append(pk.past, codec.Sample{Tick: tick, Value: e.past.at(at).Value})
 	}
 	pk.writer.Reset()
+	if e.group.origin != nil {
+		writeAge(&pk.writer, pk.clock.tick, e.tick)
+		if e.shape.Smooth() {
+			pk.writer.Bool(e.rests)
+		}
+	}
 	e.shape.Encode(&pk.writer, key.flows, codec.Sample{Tick: pk.clock.tick, Value: e.value}, pk.past)
 	pk.stats.Encodings++
 	key.offset, key.bits, key.next = len(pk.arena), pk.writer.Len(), e.coded.first

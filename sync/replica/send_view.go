@@ -8,7 +8,9 @@ import (
 // In place of a layout, a view may say why its entity has left the slot.
 const (
 	viewOutdated = 0
-	viewFinished = math.MaxUint32 - 2 // with its match; all layouts are below this
+	viewHidden   = math.MaxUint32 - 4 // all layouts are below this
+	viewMoved    = math.MaxUint32 - 3 // it comes from someone else
+	viewFinished = math.MaxUint32 - 2 // with its match
 	viewPassed   = math.MaxUint32 - 1
 	viewEnded    = math.MaxUint32
 )
@@ -27,6 +29,8 @@ type outbound struct {
 	limited   bool // the budget ran out last time
 	finals    finals
 	quota     quota
+	viaHost   bool // we leave it to the host
+	delivery  delivery
 }
 
 // openPacket is one whose fate is unknown. Its slots are in openSlots.

@@ -78,7 +78,7 @@ func (g *group) confirmed() int {
 	tick := g.asOf
 	for _, e := range g.members {
 		tick = max(tick, e.tick)
-		if e.from != nil && e.from.token.Epoch == g.Epoch {
+		if e.from != nil && e.from.token.Epoch == g.Epoch && !e.from.served {
 			tick = max(tick, e.from.link.settled)
 		}
 	}
@@ -127,7 +127,7 @@ func (pr *predictor) review(g *group) {
 			continue
 		}
 		if e.from != nil {
-			e.from.link.wantAnswers()
+			e.from.owner.wantAnswers()
 		}
 		begun = begun && e.guess != nil
 		if e.guess != nil && tick > g.checked {

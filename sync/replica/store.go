@@ -25,7 +25,8 @@ type store struct {
 	origins map[origin]birth // of the entities that a Step has lately spawned
 	births  queue[birth]     // the same, in the order of their ticks
 
-	gone          recent[struct{}]               // copies, so that no message waits for them
+	gone          recent[struct{}] // copies, so that no message waits for them
+	ended         ended
 	recent, older map[Entity]authority.Ownership // of groups that have gone
 	news, told    news
 }
@@ -187,6 +188,32 @@ func (st *store) publish() {
 	clear(st.told.events)
 	clear(st.told.messages)
 	st.told, st.news = st.news, news{changes: st.told.changes[:0], events: st.told.events[:0], messages: st.told.messages[:0]}
+}
+
+// ended remembers the ticks in which the last copies were despawned. It begins once a host serves, since an entity's
+// definition or final may then come by two ways.
+type ended struct{ newer, older map[Entity]int }
+
+func (e *ended) begin() {
+	if e.newer == nil {
+		e.newer = map[Entity]int{}
+	}
+}
+
+func (e *ended) at(id Entity) (tick int) {
+	if tick, ok := e.newer[id]; ok {
+		return tick
+	}
+	return e.older[id]
+}
+
+func (e *ended) put(id Entity, tick int) {
+	if len(e.newer) == maxRemembered {
+		e.newer, e.older = map[Entity]int{}, e.newer
+	}
+	if e.newer != nil {
+		e.newer[id] = tick
+	}
 }
 
 // recent remembers something about a bounded number of entities, for a few seconds.

@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"slices"
+
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -35,6 +37,10 @@ type entity struct {
 	written  components // we have set fields of these, which the owner has yet to be sent
 	appeared bool       // it has been drawn
 	shown    history    // after the hooks, for drawing
+
+	// These are for proxies, which have a tick too.
+	rests bool // its last two values were the same
+	ended bool // its final has been sent
 
 	*change       // nil until it first changes hands, or is about to
 	life    *life // nil unless a Step has spawned or despawned it
@@ -115,12 +121,19 @@ type group struct {
 	link    *link  // to the owner of a copy, if we have one
 	cadence int    // the ticks between that owner's sends
 	glide   glide
-	guess   bool // it holds predictions
-	over    bool // it has been despawned, and is being drawn to its end
-	checked int  // the tick up to which our predictions of a copy have been checked
-	asOf    int  // the tick of its values, while nobody steps it
+	guess   bool   // it holds predictions
+	over    bool   // it has been despawned, and is being drawn to its end
+	checked int    // the tick up to which our predictions of a copy have been checked
+	asOf    int    // the tick of its values, while nobody steps it
+	viewers spaces // who may see it, as its owner has told the host; nil for everyone
+	origin  *link  // the owner, if it is a group of proxies
 	// rejected is the latest token that we have turned down because nobody had confirmed it.
 	rejected authority.Epoch
 }
 
 func (g *group) draft() bool { return g.claim != nil && g.claim.draft == g }
+
+// controlledBy reports whether a peer controls any member.
+func (g *group) controlledBy(peer int) bool {
+	return slices.ContainsFunc(g.members, func(e *entity) bool { return e.controller == peer })
+}

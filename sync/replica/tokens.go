@@ -179,21 +179,21 @@ func (tk *tokens) endClaim(g *group) {
 // miss tells the agent of a stream that we have turned down, but should follow: we know no later token of an owner
 // that still counts.
 func (tk *tokens) miss(s *stream) {
-	if s == nil || s.e != nil || s.draft || s.terms == 0 || tk.agent == nil {
+	if s == nil || s.e != nil || s.owner == nil || s.waiting != nil || s.draft || s.terms == 0 || tk.agent == nil {
 		return
 	}
 	known := tk.store.ownership(s.group)
 	if !tk.peers.members.Accounts(known, s.token, s.terms) {
 		return
 	}
-	if known.Before(s.token.Epoch) && !tk.peers.members.Trusts(known, s.link.Space) {
+	if known.Before(s.token.Epoch) && !tk.peers.members.Trusts(known, s.owner.Space) {
 		if g := tk.store.groups[s.group]; g.rejected.Before(s.token.Epoch) {
 			g.rejected = s.token.Epoch
 		}
 		return
 	}
 	if known.Terms == 0 || known.Before(s.token.Epoch) || known.Token == s.token && !known.Ended || tk.peers.void(known.Owner, known.Terms) {
-		tk.agent.Missed(s.group, s.link.Number)
+		tk.agent.Missed(s.group, s.owner.Number)
 	}
 }
 
@@ -222,6 +222,7 @@ func (r *definitionCoder) dependOn(g *group) {
 // finish returns the message that has been written, with its dependencies first.
 func (r *definitionCoder) finish(written *wire.BitWriter) []byte {
 	bits, message := written.Len(), written.Finish()
+	binary.LittleEndian.PutUint16(message[4:], binary.LittleEndian.Uint16(message[4:])|r.flags)
 	if len(r.dependencies) == 0 {
 		return message
 	}

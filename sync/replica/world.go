@@ -46,6 +46,10 @@ func (w *World) RemovePeer(number int) { w.drive(func(d *Driver) { d.RemovePeer(
 // SetHost says who the host is: it sets the singletons, and gets the messages for ToHost.
 func (w *World) SetHost(peer int) { w.drive(func(d *Driver) { d.SetHost(peer) }) }
 
+// Serve says whether a peer is to get this world's entities by way of the host, so that they are sent only once. By
+// default none does.
+func (w *World) Serve(peer int, served bool) { w.drive(func(d *Driver) { d.Serve(peer, served) }) }
+
 // SetInputs gives an input of up to 256 bytes for each of this peer's seats, to the ticks of every Begin
 // from now on.
 func (w *World) SetInputs(seats ...[]byte) error {

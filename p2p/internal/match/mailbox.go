@@ -23,6 +23,7 @@ type Mail struct {
 	Host    int
 	Peers   []replica.Peer // nil if they are as they were
 	View    handoff.View   // comes with Peers
+	Served  []int          // the peers that are to get our entities by way of the host; comes with Peers
 	Packets []Packet
 	data    []byte
 }
@@ -90,6 +91,9 @@ func (b *mailbox) take(everyone bool) *Mail {
 		// A link stays once it is made, since both ends would have to start afresh together.
 		if changed && (s.inWorld || everyone || !other.Spectator && !room.Self.Spectator || room.Hosting() || other.ID == room.Host) {
 			s.inWorld, b.taken.Peers = true, append(b.taken.Peers, worldPeer(other))
+			if room.ServesEntities() || other.Spectator || room.Self.Spectator {
+				b.taken.Served = append(b.taken.Served, other.Peer)
+			}
 		}
 	}
 	return &b.taken

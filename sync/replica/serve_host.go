@@ -1,0 +1,252 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/tandem/tandem/authority"
+	"github.com/tandem/tandem/internal/conduit"
+	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// maxProxies leaves half of the slots to the host's own entities.
+const maxProxies = MaxEntities / 2
+
+// proxier keeps a proxy in the outbox for each stream that its owner has asked us to serve. A proxy has the values as
+// they came, whatever our own game's hooks make of them, and their tick.
+type proxier struct {
+	basics
+	outbox  *outbox
+	definer *definer
+}
+
+// client is an owner, as the host that serves its entities knows it.
+type client struct {
+	reach   spaces
+	groups  map[proxyGroup]*group
+	syncing bool
+	syncAt  int // the tick in which we began to send what came before its sync
+	synced  bool
+}
+
+type proxyGroup struct {
+	name  Entity
+	draft bool
+}
+
+// delivery is how far a receiver has our structure.
+type delivery struct {
+	through int // the tick
+	next    int // a later one, or 0, of which it has all once it has this message
+	message uint32
+}
+
+// define gives a stream its proxy. old is the stream that it replaces, or nil.
+func (px *proxier) define(s, old *stream, d *definition, b brief, tick int) {
+	key, c := proxyGroup{d.group, d.draft}, &s.link.client
+	if old != nil && old.proxy != nil && old.proxy.group == c.groups[key] {
+		s.proxy, old.proxy = old.proxy, nil
+	}
+	px.end(old, viewOutdated)
+	if s.proxy == nil && (px.outbox.proxies == maxProxies || !px.outbox.hasSlots(1)) {
+		return
+	}
+	g := c.groups[key]
+	if g == nil {
+		if c.groups == nil {
+			c.groups = map[proxyGroup]*group{}
+		}
+		g = &group{}
+		c.groups[key] = g
+	}
+	// If only the viewers have changed, those who stay need no definition.
+	heading := g.heading()
+	viewersOnly := !b.viewers.same(g.viewers) && heading.equal(&d.heading) && g.Token == d.token
+	describe(g, s.link, d, b)
+	p := s.proxy
+	if p != nil && viewersOnly && p.shape == d.shape && p.parent == d.parent && p.controller == d.controller {
+		px.outbox.reviewAll(p)
+		px.take(p, codec.Sample{Tick: tick, Value: d.value})
+		return
+	}
+	if p == nil {
+		s.proxy = px.newProxy(g, d, tick)
+		g.members = append(g.members, s.proxy)
+		px.outbox.takeSlot(s.proxy)
+		return
+	}
+	p.shape, p.parent, p.controller, p.tick, p.rests = d.shape, d.parent, d.controller, tick, false
+	assign(&p.value, d.value)
+	px.outbox.redefine(p)
+}
+
+// describe gives a group of proxies what its owner has said of it.
+func describe(g *group, origin *link, d *definition, b brief) {
+	g.name, g.origin, g.viewers, g.every, g.Settings = d.group, origin, b.viewers, d.every, d.Settings
+	g.Ownership = authority.Ownership{Token: d.token, Terms: d.terms, Marks: d.marks}
+	if d.terms == 0 {
+		g.Priority, g.ResendAfterLoss = float64(b.priority), b.resend
+	}
+	if d.draft {
+		g.claim = &claim{draft: g}
+	}
+}
+
+func (px *proxier) newProxy(g *group, d *definition, tick int) *entity {
+	p := &entity{id: d.id, group: g, parent: d.parent, controller: d.controller, shape: d.shape, tick: tick, born: px.clock.flushes - 1}
+	if d.origin.by != 0 {
+		p.life = &life{origin: d.origin}
+	}
+	assign(&p.value, d.value)
+	return p
+}
+
+// take gives a proxy values that have come.
+func (px *proxier) take(p *entity, s codec.Sample) {
+	if s.Tick <= p.tick {
+		return
+	}
+	rests := equal(p.value, s.Value)
+	if !rests || !p.rests && p.shape.Smooth() {
+		assign(&p.value, s.Value)
+		px.outbox.touch(p, codec.Public)
+	}
+	p.tick, p.rests = s.Tick, rests
+}
+
+// final passes one on. Unless the brief lists its receivers, they are those that the owner leaves to us.
+func (px *proxier) final(l *link, d *definition, b brief, fate fate, tick int) {
+	if g := l.client.groups[proxyGroup{name: d.group}]; g != nil && fate != livesOn {
+		if i := slices.IndexFunc(g.members, func(p *entity) bool { return p.id == d.id }); i >= 0 {
+			px.endChildren(g.members[i])
+			g.members[i].ended = true
+		}
+	}
+	g, receivers := &group{}, b.viewers
+	describe(g, l, d, b)
+	if receivers == nil {
+		receivers = l.client.reach
+	}
+	f := final{e: px.newProxy(g, d, tick), fate: fate}
+	for _, to := range px.peers.links {
+		if receivers.has(to) && to != l && to.Number != d.controller && to.out.finals.hasRoom(f.vital()) {
+			to.out.finals.add(f)
+		}
+	}
+}
+
+// endChildren sends the finals of a proxy's descendants, which must come before its own.
+func (px *proxier) endChildren(p *entity) {
+	inFamily := p.family()
+	for _, m := range p.group.members {
+		if inFamily(m) && m != p && !m.ended {
+			m.ended = true
+			px.definer.queueFinal(m, followsParent)
+		}
+	}
+}
+
+// drop ends a stream's proxy for the reason that its owner has given.
+func (px *proxier) drop(s *stream, why uint32, b brief) {
+	p := s.proxy
+	switch {
+	case p == nil:
+	case why == dropPassed:
+		px.end(s, viewPassed)
+	case why == dropFinished:
+		px.definer.queueFinal(p, finished)
+		px.end(s, viewFinished)
+	case why == dropEnded:
+		if !p.ended && !s.draft {
+			px.endChildren(p)
+			px.definer.queueFinal(p, despawned)
+		}
+		px.end(s, viewEnded)
+	default: // it is hidden from us, and the owner itself will send it to the viewers
+		slot := p.slot
+		px.end(s, viewMoved)
+		for _, l := range px.peers.links {
+			if v := l.out.view(slot); v.layout == viewMoved && b.viewers != nil && !b.viewers.has(l) {
+				v.layout = viewHidden
+			}
+		}
+	}
+}
+
+// end frees the proxy of a stream, if there is a stream and it has one.
+func (px *proxier) end(s *stream, why uint32) {
+	if s == nil || s.proxy == nil {
+		return
+	}
+	p, g := s.proxy, s.proxy.group
+	px.outbox.freeSlot(p, why)
+	s.proxy, g.members = nil, slices.DeleteFunc(g.members, func(m *entity) bool { return m == p })
+	if len(g.members) == 0 {
+		delete(s.link.client.groups, proxyGroup{g.name, g.draft()})
+	}
+}
+
+func (px *proxier) takeReach(l *link, in *wire.BitReader) {
+	reach := readSpaces(in)
+	if in.Failed() {
+		return
+	}
+	for _, to := range px.peers.links {
+		if reach.has(to) == l.client.reach.has(to) {
+			continue
+		}
+		for _, s := range l.in.streams {
+			if s != nil && s.proxy != nil {
+				to.out.review(s.proxy.slot)
+			}
+		}
+	}
+	l.client.reach = reach
+}
+
+func (px *proxier) takeSync(l *link) {
+	l.client.syncing, l.client.syncAt, l.client.synced = true, 0, false
+}
+
+// reviewSyncs follows a flush, and finds the syncs that can be answered.
+func (px *proxier) reviewSyncs() {
+	if !px.peers.hosting() || !slices.ContainsFunc(px.peers.links, func(l *link) bool { return l.client.syncing }) {
+		return
+	}
+	through := px.clock.tick
+	for _, l := range px.peers.links {
+		if !l.leaving {
+			through = min(through, px.structureThrough(l), px.outbox.settledAmong(l, (*entity).proxiedRings))
+		}
+	}
+	for _, l := range px.peers.links {
+		c := &l.client
+		if c.syncing && c.syncAt == 0 {
+			c.syncAt = px.clock.tick
+		}
+		if c.syncing && c.syncAt <= through {
+			c.syncing, c.synced = false, true
+		}
+	}
+}
+
+func (e *entity) proxiedRings() bool { return e.group.origin != nil && len(e.shape.rings) > 0 }
+
+// structureThrough is the last tick of which a receiver is known to have all the structure.
+func (px *proxier) structureThrough(l *link) int {
+	d := &l.out.delivery
+	if d.next == 0 && l.out.reviews.len()+l.out.finals.len() == 0 {
+		d.next, d.message = px.clock.tick, l.queued
+	}
+	if d.next != 0 && uint32(l.Delivered(conduit.Structure)) >= d.message {
+		d.through, d.next = d.next, 0
+	}
+	return d.through
+}
+
+func (px *proxier) writeSynced(out *wire.BitWriter, l *link) {
+	if l.client.synced {
+		l.client.synced = false
+		out.Uint(opSynced, 0)
+	}
+}
