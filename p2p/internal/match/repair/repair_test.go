@@ -57,7 +57,8 @@ func TestAMatchEndsOnlyOnceTheFinalStatesAgree(t *testing.T) {
 	}
 }
 
-func TestALoserAsksTheDonorAndAFollowerTheHost(t *testing.T) {
+// newLoser has just been outvoted, and has asked for the right state.
+func newLoser(t *testing.T, frame int) (*repair.Repairer, *parttest.Fixture) {
 	f := parttest.New(t, 2, 3)
 	f.Start()
 	r := &repair.Repairer{
@@ -65,9 +66,23 @@ func TestALoserAsksTheDonorAndAFollowerTheHost(t *testing.T) {
 		Download: &transfer.Download{Room: &f.Room, Out: &f.Out, Events: &f.Events}, Uploads: &transfer.Uploads{Room: &f.Room},
 	}
 	old := f.Room.Roster
-	f.Commit(roster.Command{Verdict: &roster.Verdict{Frame: 40, Losers: []wire.ID{2}, Donor: 3}})
+	f.Commit(roster.Command{Verdict: &roster.Verdict{Frame: frame, Losers: []wire.ID{2}, Donor: 3}})
 	r.Follow(0, old)
 	r.Tick(0)
+	return r, f
+}
+
+func TestARepairWaitsForTheRosterThatItsStateCameFrom(t *testing.T) {
+	r, f := newLoser(t, 0)
+	r.Header(0, 3, control.Header{Transfer: f.Take()[0].Want.Transfer, Version: f.Room.Version + 1})
+	r.Tick(0)
+	if r.Download.Phase != transfer.Complete {
+		t.Errorf("the download is in phase %v", r.Download.Phase)
+	}
+}
+
+func TestALoserAsksTheDonorAndAFollowerTheHost(t *testing.T) {
+	r, f := newLoser(t, 40)
 	if sent := f.Take(); !r.Wrong() || len(sent) != 1 || sent[0].To != 3 || !sent[0].Want.Repair || sent[0].Want.Frame != 40 {
 		t.Errorf("as a loser it has sent %+v", sent)
 	}

@@ -128,7 +128,7 @@ func (r *Repairer) Tick(now time.Duration) {
 	switch begun := d.Phase > transfer.Requested; {
 	case d.Stalled(now), begun && status.Session.Blank(): // the session gives up by itself if it falls too far behind
 		r.restart()
-	case d.Phase == transfer.Complete && r.desync == nil:
+	case d.Phase == transfer.Complete && (r.desync == nil || !r.Reports || r.desync.own != nil):
 		r.complete()
 	case begun && r.desync != nil && r.Reports && r.desync.ownFrame < 0:
 		r.wantOwn(d.Header.Frame)
@@ -237,12 +237,11 @@ func (r *Repairer) OwnState(frame int, state []byte) {
 func (r *Repairer) complete() {
 	session, d := r.Game().Session, r.desync
 	switch {
+	case r.Room.Version < r.Download.Header.Version:
+		// We must first know of every change of seats that led to the state. We might otherwise play on,
+		// or found a log, from a state that our roster contradicts.
 	case d == nil:
-		// We must first know of every change of seats that led to the state. We might otherwise found
-		// a log on a state that our roster contradicts.
-		if r.Room.Version >= r.Download.Header.Version {
-			session.Load(r.Download.Take())
-		}
+		session.Load(r.Download.Take())
 	case !r.Reports || d.own != nil:
 		state := r.Download.Take()
 		if r.Reports {
