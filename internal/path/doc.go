@@ -8,7 +8,8 @@
 // (quality.go). Every packet says which routes its sender has lately heard on, so
 // each side learns within a few packets that its own direction has failed, and then
 // sends on all of them (choice.go). The node is reached by UDP, or by TCP while UDP
-// gets no answer (carrier.go).
+// gets no answer (carrier.go). A payload for many members is sealed once, and the node
+// copies it (multicast.go, copies.go).
 //
 // Invariants:
 //   - A sealed payload is delivered at most once, whichever routes it takes.

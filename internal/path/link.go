@@ -25,10 +25,10 @@ const unmeasured = 1 << hosted
 
 // routeState is what a link knows of one route.
 type routeState struct {
-	addr      wire.Addr     // on the direct route, once one is proved
-	seen      window        // tells a copy by a second route from a replay
-	heard     time.Duration // when its newest packet came
-	addrHeard time.Duration // the same, counting only packets from addr
+	addr      wire.Addr         // on the direct route, once one is proved
+	seen      wire.ReplayWindow // tells a copy by a second route from a replay
+	heard     time.Duration     // when its newest packet came
+	addrHeard time.Duration     // the same, counting only packets from addr
 	gauge
 
 	every      time.Duration // between its probes
@@ -51,7 +51,7 @@ type link struct {
 
 	tx, rx   box
 	counter  uint64 // of our next packet, whichever routes it takes
-	seen     window
+	seen     wire.ReplayWindow
 	payloads uint16        // sent so far
 	lastSend time.Duration // of any payload
 	lastBeat time.Duration // of a payload on a channel that beats
@@ -70,20 +70,24 @@ type link struct {
 	loss   lossMeter
 	stats  LinkStats
 
-	lossReports lossReports
+	lossReports  lossReports
+	listener     listener
+	subscription subscription
 }
 
 func newLink(r *Router, id wire.ID, ours KeyShare, tx box) *link {
 	return &link{
 		r: r, id: id, ours: ours, tx: tx,
-		used:      longAgo,
-		lastSend:  longAgo,
-		lastBeat:  longAgo,
-		window:    r.uplink.Open(),
-		lastPaced: longAgo,
-		routes:    [routeCount]routeState{direct: {heard: longAgo}, hosted: {heard: longAgo}, relayed: {heard: longAgo}},
-		choice:    choice{active: relayed, avoids: unmeasured, pace: newPace()},
-		search:    search{busy: longAgo, scan: scan{cursor: int(r.tokens.Uint64() % portCount)}},
+		used:         longAgo,
+		lastSend:     longAgo,
+		lastBeat:     longAgo,
+		window:       r.uplink.Open(),
+		lastPaced:    longAgo,
+		listener:     listener{named: longAgo, reported: longAgo},
+		subscription: subscription{heard: longAgo},
+		routes:       [routeCount]routeState{direct: {heard: longAgo}, hosted: {heard: longAgo}, relayed: {heard: longAgo}},
+		choice:       choice{active: relayed, avoids: unmeasured, pace: newPace()},
+		search:       search{busy: longAgo, scan: scan{cursor: int(r.tokens.Uint64() % portCount)}},
 	}
 }
 
@@ -168,7 +172,7 @@ func (l *link) count(to wire.Addr, datagram []byte) {
 
 func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, bool) {
 	// A duplicate is opened too: it may be the only sign of life on its route.
-	plain, counter, ok := l.rx.open(datagram, l.seen.next)
+	plain, counter, ok := l.rx.open(datagram, l.seen.Next())
 	if !ok {
 		l.r.dropped.Forged++
 		return Delivery{}, false
@@ -178,7 +182,7 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 		l.r.dropped.Malformed++
 		return Delivery{}, false
 	}
-	first, newest := l.seen.add(counter)
+	first, newest := l.seen.Add(counter)
 	if !l.arrive(now, o, counter, &f) && !first {
 		l.r.dropped.Replayed++
 		return Delivery{}, false
@@ -236,6 +240,10 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 	case op == opReceipt:
 		l.window.OverTCP = l.overTCP()
 		l.window.Receipt(now, be.Uint16(b[1:]), be.Uint16(b[3:]))
+	case op == opGroupKey:
+		l.takeGroupKey(now, b)
+	case op == opHasKey || op == opGetsCopies:
+		l.takeCopyReport(now, b)
 	case op == opLossy:
 		l.lossReports.theirs = now + reportLasts
 	case op == opSimOpen:
@@ -252,7 +260,7 @@ func (l *link) arrive(now time.Duration, o origin, counter uint64, f *frame) boo
 	if !usual && !l.holes.trusts(o.addr) {
 		return false
 	}
-	fresh, newest := n.seen.add(counter)
+	fresh, newest := n.seen.Add(counter)
 	if fresh && !f.control && f.channel != Bulk {
 		l.audit.count(now, &l.audit.got[rt])
 	}

@@ -65,6 +65,8 @@ func (r *Router) SetTicket(now time.Duration, t relay.Ticket) {
 	n := &r.node
 	n.key, n.session = relay.NewKey(t), t.Session
 	n.stats.Bound, n.stats.Rejected, n.tries = false, false, 0
+	r.group.retry(now) // the new session has no list, and counts its receipts afresh
+	r.group.window.Restart()
 	r.ask(now)
 }
 

@@ -218,7 +218,7 @@ func TestRelayOnlyShowsNoAddress(t *testing.T) {
 				t.Fatalf("%v: a datagram passed between a and somebody other than the node", nat)
 			}
 			if _, inner, ok := relay.Unwrap(datagram); ok && to == b.machine && datagram[0] == wire.KindRelayed {
-				datagram, _, _ = b.links[0].rx.open(bytes.Clone(inner), b.links[0].seen.next)
+				datagram, _, _ = b.links[0].rx.open(bytes.Clone(inner), b.links[0].seen.Next())
 				relayedByA = append(relayedByA, datagram...)
 			}
 			for _, secret := range append([]netip.AddrPort{a.mapped, a.node.public}, a.local...) {
@@ -249,7 +249,7 @@ func TestRelayOnlyShowsNoAddress(t *testing.T) {
 func (w *world) told(to *peer, watch func()) (said []byte) {
 	w.Filter(func(_, receiver *simnet.Machine, datagram []byte) bool {
 		if _, inner, ok := relay.Unwrap(datagram); ok && receiver == to.machine && datagram[0] == wire.KindRelayed {
-			datagram, _, _ = to.links[0].rx.open(bytes.Clone(inner), to.links[0].seen.next)
+			datagram, _, _ = to.links[0].rx.open(bytes.Clone(inner), to.links[0].seen.Next())
 		}
 		if receiver == to.machine {
 			said = append(said, datagram...)

@@ -93,6 +93,7 @@ type Router struct {
 	deadline  time.Duration
 	dropped   Dropped
 	uplink    congestion.Uplink
+	group     group
 
 	// A packet is built after relay.HeaderSize spare bytes, so that any route can
 	// take it. The host's seal goes round a copy, in outer.
@@ -116,6 +117,7 @@ func New(c Config) *Router {
 		r.err = fmt.Errorf("path: drawing a seed: %w", err)
 	}
 	r.tokens = rand.NewChaCha8(seed)
+	r.group = group{window: r.uplink.Open(), lastCopy: longAgo}
 	first := newKnown(append([]netip.AddrPort{c.Node}, c.NodeAlso...))
 	node := first.addrs
 	r.node = nodeLink{carriers: newCarriers(node), known: []known{first}, addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: longAgo}
@@ -189,6 +191,7 @@ func (r *Router) Remove(id wire.ID) {
 	}
 	delete(r.byID, id)
 	r.uplink.Close(l.window)
+	r.group.delist(&l.listener)
 	r.byIndex[l.ours.index] = nil
 	r.links = slices.DeleteFunc(r.links, func(x *link) bool { return x == l })
 	l.closePool()
@@ -238,6 +241,10 @@ func (r *Router) Receive(now time.Duration, from wire.Addr, datagram []byte) (De
 		return r.receiveForwarded(now, origin{route: relayed, addr: from}, datagram)
 	case kind == wire.KindStream:
 		return Delivery{From: wire.Node, Payload: datagram[1:]}, true
+	case relay.IsCopied(datagram):
+		if r.node.ours(from) {
+			return r.receiveCopied(now, from, datagram)
+		}
 	default:
 		r.receiveReply(now, from, datagram)
 	}

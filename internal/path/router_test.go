@@ -3,7 +3,6 @@ package path
 import (
 	"bytes"
 	"errors"
-	"math/rand/v2"
 	"net/netip"
 	"testing"
 	"testing/iotest"
@@ -117,22 +116,6 @@ func TestRacedCopiesRedirectNothing(t *testing.T) {
 	}
 }
 
-func TestWindowAgainstASet(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 1))
-	var w window
-	var next uint64
-	seen := map[uint64]bool{}
-	for range 200_000 {
-		reach := []int64{4, 200, 2 * windowSize}[rng.IntN(3)]
-		n := uint64(max(0, int64(next)+rng.Int64N(reach+reach/2)-reach))
-		wantFresh := !seen[n] && n+windowSize >= next
-		if fresh, newest := w.add(n); fresh != wantFresh || newest != (n >= next) {
-			t.Fatalf("add(%d) before %d = %v, %v", n, next, fresh, newest)
-		}
-		seen[n], next = true, max(next, n+1)
-	}
-}
-
 func TestCounterOutgrowsItsThreeBytes(t *testing.T) {
 	w, a, b := homes(t, 1, fair)
 	for range 5 {
@@ -176,7 +159,7 @@ func FuzzReceive(f *testing.F) {
 func FuzzFrame(f *testing.F) {
 	names := wire.AppendAddrPort([]byte{opAddresses, 0}, netip.MustParseAddrPort("192.168.77.2:9"))
 	punch := make([]byte, punchSize-1)
-	for _, body := range [][]byte{nil, names, {opScan}, {opForward, 0, 0, 0, 1, wire.KindStream, 1}, {opForwarded, 0, 0, 0, 3, wire.KindSealed, 0}, {opSimOpen, 1, 9, 9, 0, 50}, append([]byte{opPunch}, punch...), append([]byte{opPunched}, punch...)} {
+	for _, body := range [][]byte{nil, names, {opScan}, new(groupKey).append(nil), {opGetsCopies, 0, 0, 0, 0}, {opForward, 0, 0, 0, 1, wire.KindStream, 1}, {opForwarded, 0, 0, 0, 3, wire.KindSealed, 0}, {opSimOpen, 1, 9, 9, 0, 50}, append([]byte{opPunch}, punch...), append([]byte{opPunched}, punch...)} {
 		for _, fr := range []frame{{channel: game}, {control: true}, {control: true, hasProbe: true}} {
 			fr.body = body
 			f.Add(fr.append(nil), true)

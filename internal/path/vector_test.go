@@ -27,6 +27,17 @@ func TestSealVector(t *testing.T) {
 	}
 }
 
+func TestCopyVector(t *testing.T) {
+	key, err := newGroupKey(2, [keySize]byte([]byte("0123456789abcdef")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	body := vector.Pin(t, "a copy's body: abc on channel 1, with serial 6, under that key in epoch 2", key.seal(nil, 6, 1, []byte("abc")))
+	if ch, payload, ok := key.open(6, body); !ok || ch != 1 || string(payload) != "abc" {
+		t.Errorf("opened as %q on channel %d", payload, ch)
+	}
+}
+
 func TestFrameVectors(t *testing.T) {
 	control := func(op byte, rest string) frame { return frame{control: true, body: append([]byte{op}, rest...)} }
 	address := string(wire.AppendAddrPort(nil, netip.MustParseAddrPort("192.0.2.1:7654")))
@@ -47,6 +58,9 @@ func TestFrameVectors(t *testing.T) {
 		"frame: abc on channel 5, marked":                                {channel: Bulk, marked: true, body: []byte("abc")},
 		"control: mark":                                                  control(opMark, ""),
 		"control: receipt for counter 0102, with 0304 payloads received": control(opReceipt, "\x01\x02\x03\x04"),
+		"control: group key 0123456789abcdef, of epoch 2":                control(opGroupKey, "\x00\x00\x00\x020123456789abcdef"),
+		"control: has the group key of epoch 2":                          control(opHasKey, "\x00\x00\x00\x02"),
+		"control: gets copies, and has the key of epoch 2":               control(opGetsCopies, "\x00\x00\x00\x02"),
 		"control: scan":                                                  control(opScan, ""),
 		"control: lossy":                                                 control(opLossy, ""),
 		"control: simultaneous open, try 1 from port 7654 in 50 ms":      control(opSimOpen, "\x01\x1d\xe6\x00\x32"),

@@ -7,6 +7,8 @@
 //     cookie has shown that the address receives.
 //   - A packet is forwarded only within a room, between bound addresses, and
 //     never from one joiner to another.
+//   - A datagram is copied to many only for a member that has signed it, only once,
+//     and each copy is charged and counted as a forwarded packet.
 //   - A session is forwarded no faster than the limit, and under rationing no
 //     more than a one-off allowance and a trickle.
 //   - An address that is not bound costs no memory and, STUN aside, is never

@@ -18,11 +18,12 @@ type Stats struct {
 	STUN           uint64 // binding requests answered
 	Forwarded      uint64
 	ForwardedBytes uint64 // without IP and UDP headers
+	Copies         uint64 // those of Forwarded that were copied from one datagram for many
 	Unbound        uint64 // relayed packets from an address that is not bound
 	Undeliverable  uint64 // relayed packets for one who is absent, not bound, or out of the sender's reach
 	Throttled      uint64 // relayed packets beyond their sender's rate, or beyond a ration
-	Refused        uint64 // binds with an unknown ticket or a wrong MAC
-	Replayed       uint64 // binds that would have moved a binding back
+	Refused        uint64 // requests with an unknown ticket or a wrong MAC, and a joiner's for copies
+	Replayed       uint64 // binds that would have moved a binding back, and requests for copies that came before
 	Malformed      uint64
 }
 
@@ -45,7 +46,7 @@ type Relay struct {
 	rationed bool
 
 	request, response stun.Message
-	buf               [boundSize]byte
+	buf               [wire.MaxDatagram]byte
 }
 
 // New returns a relay with no sessions. If entropy fails, Admit says so.
@@ -88,6 +89,8 @@ func (r *Relay) Receive(now time.Duration, from wire.Addr, datagram []byte) {
 		r.challenge(now, from, be.Uint64(datagram[2:]))
 	case is(opBind, bindSize):
 		r.bind(now, from, datagram)
+	case len(datagram) > serialEnd && (is(opCopy, len(datagram)) || is(opList, len(datagram))):
+		r.serveCopier(now, from, datagram)
 	default:
 		r.stats.Malformed++
 	}
@@ -108,19 +111,26 @@ func (r *Relay) forward(now time.Duration, from wire.Addr, datagram []byte) {
 		return
 	}
 	src.heard = now
-	dst := r.byName[name{src.Room, id}]
+	if dst := r.pass(now, src, id, len(datagram)); dst != nil {
+		PutHeader(datagram, src.ID)
+		r.out.Send(dst.addr, datagram)
+	}
+}
+
+// pass charges for a datagram and counts it. It returns the session to send it to, or nil to drop it.
+func (r *Relay) pass(now time.Duration, src *session, to wire.ID, size int) *session {
+	dst := r.byName[name{src.Room, to}]
 	if !dst.bound(now) || dst == src || !src.Member && !dst.Member {
 		r.stats.Undeliverable++
-		return
+		return nil
 	}
-	if !r.afford(now, src, dst, len(datagram)) {
+	if !r.afford(now, src, dst, size) {
 		r.stats.Throttled++
-		return
+		return nil
 	}
-	PutHeader(datagram, src.ID)
 	r.stats.Forwarded++
-	r.stats.ForwardedBytes += uint64(len(datagram))
-	r.out.Send(dst.addr, datagram)
+	r.stats.ForwardedBytes += uint64(size)
+	return dst
 }
 
 func (r *Relay) challenge(now time.Duration, to wire.Addr, echo uint64) {

@@ -51,6 +51,8 @@ type session struct {
 	serial int64         // of the newest bind
 	sent   bucket
 	ration ration
+
+	audience *audience // nil until it asks for copies
 }
 
 func (s *session) bound(now time.Duration) bool {

@@ -44,6 +44,7 @@ type mailbox struct {
 	senders        map[wire.ID]*sender
 	waiting, taken Mail
 	roster         *roster.Roster // whose peers the World has
+	receivers      []wire.ID      // scratch for MulticastMail
 }
 
 // sender is another member. Both halves of a split may have admitted it, each with another space for the names
@@ -145,6 +146,28 @@ func (m *Match) MailRoom(now time.Duration, to replica.Peer) int {
 		return m.net.Router.Room(now, member.ID, control.EntityChannel)
 	}
 	return 0
+}
+
+// MulticastMail sends one packet of the World's to several peers, as one datagram if the node can copy it.
+func (m *Match) MulticastMail(now time.Duration, to []replica.Peer, packet []byte) {
+	b := &m.mailbox
+	b.receivers = b.receivers[:0]
+	for _, peer := range to {
+		if member := b.member(peer); member != nil && !b.senders[member.ID].foreign && m.phase != ended {
+			b.receivers = append(b.receivers, member.ID)
+		}
+	}
+	if len(b.receivers) > 0 {
+		m.net.Router.MulticastPaced(now, b.receivers, control.EntityChannel, packet)
+	}
+}
+
+// MulticastRoom is how many bytes of such packets there is room for.
+func (m *Match) MulticastRoom(now time.Duration) int {
+	if m.net.Router == nil || m.phase == ended {
+		return 0
+	}
+	return m.net.Router.MulticastRoom(now, control.EntityChannel)
 }
 
 // Blame takes the World's word on an offence.

@@ -41,6 +41,7 @@ func (out scrape) node(source Source, ready bool) {
 	out.gauge("relay_sessions", "Peers that may use the relay.", r.Sessions)
 	out.counter("stun_requests_total", "STUN requests that were answered.", r.STUN)
 	out.counter("relay_packets_total", "Packets that were relayed.", r.Forwarded)
+	out.counter("relay_copies_total", "Those of the relayed packets that were copied from one for many.", r.Copies)
 	out.counter("relay_bytes_total", "Bytes that were relayed, without IP and UDP headers.", r.ForwardedBytes)
 	out.byReason("relay_dropped_total", "Packets that the relay dropped.", map[string]uint64{
 		"unbound": r.Unbound, "undeliverable": r.Undeliverable, "refused": r.Refused, "replayed": r.Replayed, "malformed": r.Malformed,
