@@ -32,7 +32,8 @@ func rollbackCommand() *cobra.Command {
 		Use:   "rollback",
 		Short: "Traffic, CPU and stalls of a rollback match",
 		Long: `Two players at 60 Hz, with 1 KiB of state, input delay 2 and a window of 8, 50 ms
-apart each way with 5% loss. Each figure is the mean of 10 seeds of 60 virtual seconds.`,
+apart each way with 5% loss. Each figure is the mean of 10 seeds of 60 virtual seconds,
+and the time to the first frame that of 200 joins.`,
 	}, rollback)
 }
 
@@ -60,7 +61,8 @@ func rollback(inputs pads.Recording) ([]figure, error) {
 	bad, err2 := run(workload{players: 2, link: harsh})
 	four, err3 := run(workload{players: 4, link: usual})
 	skewed, err4 := run(workload{players: 2, link: usual, hostClock: 1.01})
-	if err := errors.Join(err1, err2, err3, err4); err != nil {
+	handshake, err5 := workload{players: 2, link: usual, inputs: inputs}.meanHandshake()
+	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
 		return nil, err
 	}
 	return []figure{
@@ -71,7 +73,7 @@ func rollback(inputs pads.Recording) ([]figure, error) {
 		{"cpu_ratio_to_floor", "  over the floor of one seal, open and copy", "%.1f times", plain.overFloor},
 		{"rollbacks_per_minute", "Rollbacks a minute", "%.0f", plain.rollbacks},
 		{"mean_rollback_depth", "  mean depth", "%.2f", plain.replayed / max(plain.rollbacks, 1)},
-		{"handshake_ms", "From Join to the first frame, finding the room included", "%.0f ms", plain.handshake * 1e3},
+		{"handshake_ms", "From Join to the first frame, finding the room included", "%.0f ms", handshake.Seconds() * 1e3},
 		{"harsh_stalls_per_minute", "Stalled frames a minute at 100 ± 20 ms each way, 20% loss", "%.1f", bad.stalls},
 		{"four_player_stalls_per_minute", "Stalled frames a minute with 4 players", "%.1f", four.stalls},
 		{"lead_frames", "Mean lead with one clock 1% fast", "%.2f frames", skewed.lead},

@@ -46,7 +46,7 @@ type workload struct {
 // minute is what one peer did in a minute of play. Times are in seconds.
 type minute struct {
 	frames, bytes, packets, allocs, cpu, overFloor float64
-	rollbacks, replayed, stalls, lead, handshake   float64
+	rollbacks, replayed, stalls, lead              float64
 }
 
 func (w workload) mean() (minute, error) {
@@ -73,7 +73,6 @@ func (m *minute) add(o minute, weight float64) {
 	m.replayed += o.replayed * weight
 	m.stalls += o.stalls * weight
 	m.lead += o.lead * weight
-	m.handshake += o.handshake * weight
 }
 
 // match is one run of a workload.
@@ -85,8 +84,32 @@ type match struct {
 	fault     error
 }
 
+// meanHandshake is the time from the last Join to the first frame. It takes more seeds than a minute's
+// figures do, since one lost packet can add a quarter.
+func (w workload) meanHandshake() (time.Duration, error) {
+	const joins = 200
+	var sum time.Duration
+	for seed := range uint64(joins) {
+		b, err := w.begin(seed)
+		if err != nil {
+			return 0, fmt.Errorf("seed %d: %w", seed, err)
+		}
+		sum += b.handshake
+	}
+	return sum / joins, nil
+}
+
 // start returns a match that has warmed up.
 func (w workload) start(seed uint64) (*match, error) {
+	b, err := w.begin(seed)
+	if err == nil {
+		b.net.Run(warmUp)
+	}
+	return b, err
+}
+
+// begin returns a match in its first frame.
+func (w workload) begin(seed uint64) (*match, error) {
 	var (
 		b       = &match{net: p2ptest.New(seed, w.link), peers: make([]*p2ptest.Peer, w.players), games: make([]game, w.players)}
 		options = p2p.Options{Game: "bench/1"}
@@ -103,7 +126,7 @@ func (w workload) start(seed uint64) (*match, error) {
 		if err != nil {
 			return nil, err
 		}
-		offset := int(seed) * w.inputs.Frames() / seeds
+		offset := int(seed%seeds) * w.inputs.Frames() / seeds
 		b.peers[i].Play(&b.games[i], func(seat, n int) []byte { return w.inputs.Input(seat, offset+n) }, func(t p2p.Tick) {
 			for _, e := range t.Events {
 				if e.Type == p2p.Desync || e.Type == p2p.Left {
@@ -116,7 +139,6 @@ func (w workload) start(seed uint64) (*match, error) {
 		return nil, errors.New("the match did not start")
 	}
 	b.handshake = b.net.Now() - joined
-	b.net.Run(warmUp)
 	return b, nil
 }
 
@@ -133,7 +155,7 @@ func (w workload) play(seed uint64) (minute, error) {
 	if err != nil {
 		return minute{}, err
 	}
-	m, net, games := minute{handshake: b.handshake.Seconds()}, b.net, b.games
+	m, net, games := minute{}, b.net, b.games
 	share := 1 / float64(w.players)
 	count := func(sign float64) {
 		for i, p := range b.peers {

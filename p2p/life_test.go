@@ -313,8 +313,8 @@ func TestInputDelayFollowsTheLinkAndTheGame(t *testing.T) {
 	want(20*time.Second, 4)
 	wantError(t, p.SetInputDelay(61), p2p.ErrInvalid)
 	wantError(t, p.SetInputDelay(9), nil)
-	want(time.Second, 9)
-	wantError(t, p.SetInputDelay(0), nil)
 	tb.worsen(p, clean)
+	want(5*time.Second, 9)
+	wantError(t, p.SetInputDelay(0), nil)
 	want(30*time.Second, 1)
 }

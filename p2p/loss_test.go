@@ -11,7 +11,7 @@ func TestInputsGoTwiceOnlyWhereAndWhileManyAreLost(t *testing.T) {
 	far := p2p.Conditions{Delay: 100 * ms, Jitter: 20 * ms, Loss: 0.05}
 	bad := far
 	bad.Loss = 0.2
-	tb := newTable(t, 2, far, p2p.Rules{Players: 2, InputDelay: 2})
+	tb := newTable(t, 0, far, p2p.Rules{Players: 2, InputDelay: 2})
 	a, b := tb.players[0], tb.players[1]
 	expect := func(when string, fromA, fromB int) {
 		t.Helper()

@@ -126,6 +126,9 @@ func (r *Router) sendPiece(now time.Duration, to wire.ID, piece []byte) {
 		return
 	}
 	relay.PutHeader(b, to)
+	if !n.stats.Bound && len(n.held) == 0 {
+		r.bind(now, wire.Node) // if the one bind so far was lost, a join would take two round trips longer
+	}
 	if !n.stats.Bound && len(n.held) < maxHeld {
 		n.held = append(n.held, bytes.Clone(b))
 	}

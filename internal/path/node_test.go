@@ -68,7 +68,7 @@ func TestStreamIsSealedOnceItCanBe(t *testing.T) {
 		exposed = exposed || bytes.Contains(datagram, piece[:32])
 		if from == a.machine && datagram[0] == wire.KindRelay {
 			binds++
-			return binds > 1 // so that the first piece gets there before any bind
+			return binds > 2 // so that the first piece gets there before any bind
 		}
 		return true
 	})

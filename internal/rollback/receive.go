@@ -18,6 +18,9 @@ type arrival struct {
 	base    int
 	// unsure says that a failure from here on need not be the sender's fault.
 	unsure bool
+	// counting says that the sender knows when the match starts. countdown is zero once it has begun.
+	counting  bool
+	countdown time.Duration
 }
 
 // Receive takes a packet from another peer. It keeps no reference to it. It returns ErrMalformed only
@@ -109,6 +112,7 @@ func (s *Session) readHeader(in *arrival) {
 			}
 		}
 	}
+	s.followCountdown(in)
 	// After a barrier that we have yet to hear of, its frames need not be ours.
 	current := in.version <= s.view.Version && in.version >= s.view.Audited && s.Loaded()
 	r.check.readDigest(&in.BitReader, &s.audit, in.base, current)
@@ -133,8 +137,7 @@ func (s *Session) readSchedule(in *arrival) {
 			in.doubt()
 			return
 		}
-		r.ready = true
-		s.followCountdown(in, 0)
+		r.ready, in.counting = true, true
 		s.observe(in, float64(in.base)+offset)
 		return
 	}
@@ -150,9 +153,7 @@ func (s *Session) readSchedule(in *arrival) {
 		return
 	}
 	r.ready = r.ready || ready
-	if begun || counting {
-		s.followCountdown(in, countdown)
-	}
+	in.counting, in.countdown = begun || counting, countdown
 	if r == s.host {
 		s.pursuit.Forget()
 	}

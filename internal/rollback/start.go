@@ -6,9 +6,10 @@ import (
 	"github.com/tandem/tandem/internal/clock"
 )
 
-// start agrees on the moment of frame 0. A peer is ready once it has timed its link
-// to every other that it will talk to. When all are, the host counts down, and each
-// of the others takes half a round trip off the countdown that it hears.
+// start agrees on the moment of frame 0. The host is ready once it has timed its link to every guest, and a
+// guest once it has timed those to the other guests that it will talk to. When all are, the host counts down,
+// and each guest takes half a round trip off the countdown that it hears. The packets with the countdown
+// also time the guest's link to the host, so nobody waits for that.
 type start struct {
 	at       time.Duration
 	fixed    bool // at is set
@@ -18,8 +19,6 @@ type start struct {
 }
 
 const (
-	// countdownCopies is how many packets with the countdown can arrive in time.
-	countdownCopies = 2
 	// maxCountdown is above half the longest round trip that a stamp can time.
 	maxCountdown = 5 * time.Second
 	// readyPatience lets two guests finish a handshake that lost some packets. If they
@@ -29,7 +28,7 @@ const (
 
 func (s *Session) ready() bool {
 	for _, r := range s.remotes {
-		if r.present && !r.ping.Known() && (s.hosting() || r == s.host || s.meshed()) {
+		if r.present && !r.ping.Known() && (s.hosting() || r != s.host && s.meshed()) {
 			return false
 		}
 	}
@@ -70,23 +69,23 @@ func (s *Session) countDown(now time.Duration) {
 		if s.hostPaces() {
 			trip *= 2 // its first input has to come back, too
 		}
-		wait = max(wait, trip+countdownCopies*s.pacer.Period())
+		wait = max(wait, trip+s.pacer.Period()) // a second packet can arrive in time, too
 	}
 	s.start.at, s.start.fixed = now+min(wait, maxCountdown), true
 }
 
-// followCountdown adopts a countdown that a peer sent. It is zero once that peer has begun.
-func (s *Session) followCountdown(in *arrival, countdown time.Duration) {
-	if s.start.fixed || !in.from.present {
+// followCountdown adopts a packet's countdown, once its timing has been read.
+func (s *Session) followCountdown(in *arrival) {
+	link := &in.from.ping.RTT
+	if !in.counting || s.start.fixed || !in.from.present || in.countdown > 0 && !link.Known() {
 		return
 	}
-	link := &in.from.ping.RTT
 	early := link.Mean() / 2
 	if s.hostPaces() && s.present {
 		s.chooseDelay(in.now)
 		early = max(early, time.Duration((s.pursuit.Lead(in.now, link)-float64(s.delay.frames))*float64(s.pacer.Period())))
 	}
-	s.start.at, s.start.fixed = in.now+countdown-early, true
+	s.start.at, s.start.fixed = in.now+in.countdown-early, true
 }
 
 // wait sends a packet a tick while there is nothing to step, and returns when to call again.

@@ -47,14 +47,16 @@ func reach(ctx context.Context, n Network, c Config) (Driver, *Loop, error) {
 	return d, l, nil
 }
 
+// connect dials while the router is still looking for a carrier, which saves a round trip if the first will do.
 func (l *Loop) connect(ctx context.Context) error {
+	call := l.client.Connect(l.now())
 	answered := func() bool { return l.Router.Node(l.now()).Answered }
 	l.platform.Clock.Wait(ctx, l.platform.Began+SilenceLimit, answered)
 	if !answered() {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%w from the node at %v in %v, by UDP or TCP; check the address, that `rendezvous` runs there, and that no firewall blocks its port",
 			control.ErrUnreachable, l.nodes.present(), SilenceLimit))
 	}
-	_, err := l.await(ctx, l.client.Connect(l.now()), askTimeout)
+	_, err := l.await(ctx, call, askTimeout)
 	return err
 }
 

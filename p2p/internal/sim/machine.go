@@ -77,7 +77,7 @@ func (m *Machine) Open(_ context.Context, c driver.Config) (driver.Driver, *driv
 	}
 	m.loop = driver.NewLoop(c, p)
 	m.streams = streams{
-		identity: wire.IdentityOf(c.Player.Key), handler: m.loop, now: m.Now, entropy: w.entropy, due: never,
+		identity: wire.IdentityOf(c.Player.Key), handler: m.loop, now: m.Now, entropy: w.entropy, due: never, handshakeTwice: true,
 		send: func(s *stream, segment []byte) { m.loop.Router.Send(m.Now(), s.remote, path.Stream, segment) },
 	}
 	if c.PortMapping && !c.RelayOnly {

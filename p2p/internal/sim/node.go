@@ -15,6 +15,7 @@ type node struct {
 	streams   streams
 	clients   map[wire.Conn]*directory.Client
 	timer     *simnet.Timer
+	nextTick  time.Duration // of the directory
 	buf       [1 + wire.MaxPayload]byte
 }
 
@@ -23,6 +24,7 @@ func newNode(w *World) *node {
 	n.Machine = w.Add(simnet.Public, func(from wire.Addr, datagram []byte) {
 		if len(datagram) > 0 && datagram[0] == wire.KindStream {
 			n.streams.receive(wire.Node, from, datagram[1:])
+			n.arm()
 		} else {
 			n.directory.Relay.Receive(w.Now(), from, datagram)
 		}
@@ -34,15 +36,19 @@ func newNode(w *World) *node {
 			n.Send(s.addr, append(append(n.buf[:0], wire.KindStream), segment...))
 		},
 	}
-	// Its streams need no timer of their own, as this one comes as often as a segment is repeated.
 	n.timer = w.NewTimer(func() {
-		n.directory.Tick(w.Now())
+		if w.Now() >= n.nextTick {
+			n.nextTick = w.Now() + directory.TickEvery
+			n.directory.Tick(w.Now())
+		}
 		n.streams.tick(w.Now())
-		n.timer.Reset(w.Now() + directory.TickEvery)
+		n.arm()
 	})
-	n.timer.Reset(0)
+	n.arm()
 	return n
 }
+
+func (n *node) arm() { n.timer.Reset(min(n.nextTick, n.streams.due)) }
 
 func (n *node) Opened(now time.Duration, c wire.Conn, identity wire.Identity) {
 	s, _ := c.(*stream)

@@ -11,15 +11,21 @@ import (
 )
 
 // A segment is: connection (4 bytes), acknowledged (4), number (4), kind (1), data.
-// Each side's segment 0 holds its identity, so a connection takes one round trip.
+// Each side's segments 0 and 1 hold its identity. So a connection takes one round trip, and two pieces
+// must arrive each way, as the halves of a QUIC handshake's first packet must.
 const (
 	segmentHeader = 13
 	segmentData   = wire.MaxPayload - segmentHeader
 	window        = 128 // segments in flight
 	resendAfter   = 250 * time.Millisecond
-	giveUpAfter   = 10 * time.Second
+	// firstResendAfter is quic-go's probe timeout before it has timed a round trip.
+	firstResendAfter = 200 * time.Millisecond
+	giveUpAfter      = 10 * time.Second
 	// These are as in package stream. A peer pings its node, which ends a connection that has been silent.
 	pingEvery, idleTimeout, closeTimeout = 4 * time.Second, 15 * time.Second, time.Second
+	// urgentSegments are sent twice after a handshake. Package stream does that with twice as many
+	// packets, but counts acknowledgements too.
+	urgentSegments = 8
 )
 
 const (
@@ -38,6 +44,16 @@ type segment struct {
 	sent time.Duration
 }
 
+func (g *segment) inHandshake() bool { return g.kind == kindDial || g.kind == kindAnswer }
+
+// due is when to send it again.
+func (g *segment) due() time.Duration {
+	if g.inHandshake() {
+		return g.sent + firstResendAfter
+	}
+	return g.sent + resendAfter
+}
+
 var errEnded = errors.New("the simulated connection has ended")
 
 // streams stands in for one machine's libp2p. It is a driver.Streams.
@@ -47,6 +63,8 @@ type streams struct {
 	now      func() time.Duration
 	send     func(s *stream, segment []byte)
 	entropy  *rand.ChaCha8
+	// handshakeTwice is set for a peer and not for a node, as in package stream.
+	handshakeTwice bool
 
 	buf [wire.MaxPayload]byte
 	all []*stream
@@ -60,6 +78,7 @@ type stream struct {
 	remote wire.ID   // wire.Node at both ends of a connection to the node
 	addr   wire.Addr // at the node, where the peer was last heard
 	pings  bool
+	urgent int // segments that are still to be sent twice
 	heard  time.Duration
 
 	closing bool // it goes once the queue is empty, or at closeBy
@@ -79,7 +98,7 @@ type stream struct {
 func (t *streams) Dial(to wire.ID, _ wire.Identity) wire.Conn {
 	s := t.add(to, uint32(t.entropy.Uint64()))
 	s.pings = to == wire.Node
-	s.enqueue(kindDial, t.identity[:])
+	s.introduce(kindDial)
 	return s
 }
 
@@ -126,6 +145,12 @@ func (s *stream) Abort() {
 	}
 }
 
+func (s *stream) introduce(kind byte) {
+	identity := s.owner.identity[:]
+	s.enqueue(kind, identity[:len(identity)/2])
+	s.enqueue(kind, identity[len(identity)/2:])
+}
+
 func (s *stream) enqueue(kind byte, data []byte) {
 	if len(s.queue) == 0 {
 		s.progress = s.owner.now()
@@ -139,7 +164,7 @@ func (s *stream) flush() {
 	for ; s.flying < min(len(s.queue), window); s.flying++ {
 		s.queue[s.flying].sent = now
 		s.transmit(s.acked+uint32(s.flying), s.queue[s.flying])
-		s.owner.wakeBy(now + resendAfter)
+		s.owner.wakeBy(s.queue[s.flying].due())
 	}
 }
 
@@ -148,7 +173,21 @@ func (s *stream) transmit(number uint32, g segment) {
 	for _, field := range [...]uint32{s.id, s.next, number} {
 		b = binary.BigEndian.AppendUint32(b, field)
 	}
-	s.owner.send(s, append(append(b, g.kind), g.data...))
+	b = append(append(b, g.kind), g.data...)
+	for range s.copies(&g) {
+		s.owner.send(s, b)
+	}
+}
+
+func (s *stream) copies(g *segment) int {
+	switch {
+	case g.inHandshake() && s.owner.handshakeTwice:
+		return 2
+	case (g.kind == kindPart || g.kind == kindLast) && s.urgent > 0:
+		s.urgent--
+		return 2
+	}
+	return 1
 }
 
 // over reports whether a stream has nothing left to do, or has waited too long.
@@ -176,11 +215,11 @@ func (t *streams) tick(now time.Duration) {
 		}
 		for j := range s.flying {
 			g := &s.queue[j]
-			if now-g.sent >= resendAfter {
+			if now >= g.due() {
 				g.sent = now
 				s.transmit(s.acked+uint32(j), *g)
 			}
-			t.wakeBy(g.sent + resendAfter)
+			t.wakeBy(g.due())
 		}
 	}
 }
@@ -236,18 +275,21 @@ func (s *stream) take(addr wire.Addr, acked, number uint32, g segment) {
 }
 
 func (s *stream) deliver(g segment) {
+	if s.closing || g.kind == kindPing {
+		return
+	}
+	message := append(s.message, g.data...)
+	s.message = nil
 	switch t := s.owner; {
-	case s.closing || g.kind == kindPing:
-	case g.kind == kindDial:
-		s.enqueue(kindAnswer, t.identity[:])
-		fallthrough
-	case g.kind == kindAnswer:
-		t.handler.Opened(s.heard, s, wire.Identity(g.data))
-	case g.kind == kindPart:
-		s.message = append(s.message, g.data...)
-	default:
-		message := append(s.message, g.data...)
-		s.message = nil
+	case g.kind == kindLast:
 		t.handler.Received(s.heard, s, message)
+	case g.kind == kindPart || len(message) < len(t.identity):
+		s.message = message
+	default:
+		if g.kind == kindDial {
+			s.introduce(kindAnswer)
+		}
+		s.urgent = urgentSegments
+		t.handler.Opened(s.heard, s, wire.Identity(message))
 	}
 }
