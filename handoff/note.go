@@ -12,7 +12,7 @@ import (
 )
 
 // maxControllers is more than a room has members.
-const maxControllers = 128
+const maxControllers = 256
 
 type kind uint8
 

@@ -22,7 +22,7 @@ type Rules struct {
 	// Players is the number of seats, from 1 to 16. The default is 2, or with Local,
 	// Options.Seats.
 	Players int
-	// NoRollback is for a game that only replicates entities. It may have 32 players. Its Advance
+	// NoRollback is for a game that only replicates entities. It may have 64 players. Its Advance
 	// takes a nil game and no inputs, and it never stalls.
 	NoRollback bool
 	// MinPlayers is how many must be taken for a match to start. The default is all. The

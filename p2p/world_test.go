@@ -75,13 +75,11 @@ func (tb *table) seeEachOther(players ...*player) {
 	}
 }
 
-func TestThirtyTwoPeersReplicate(t *testing.T) {
-	for topology, path := range map[p2p.Topology]p2p.Path{p2p.Auto: p2p.Direct, p2p.Served: p2p.ViaHost} {
-		tb := shining(t, p2p.Conditions{Delay: 25 * ms, Loss: 0.02}, p2p.Rules{Players: 32, NoRollback: true, TickRate: 20, Topology: topology}, 32)
-		tb.seeEachOther(tb.players...)
-		if got := tb.players[31].Stats().Peers[5].Path; got != path {
-			t.Errorf("topology %v: path %v", topology, got)
-		}
+func TestThirtyTwoPeersReplicateInAMesh(t *testing.T) {
+	tb := shining(t, p2p.Conditions{Delay: 25 * ms, Loss: 0.02}, p2p.Rules{Players: 32, NoRollback: true, TickRate: 20, Topology: p2p.Mesh}, 32)
+	tb.seeEachOther(tb.players...)
+	if got := tb.players[31].Stats().Peers[20].Path; got != p2p.Direct {
+		t.Errorf("path %v", got)
 	}
 }
 

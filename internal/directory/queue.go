@@ -26,7 +26,7 @@ const (
 	nearEnough, widening = 60 * time.Millisecond, 60 * time.Millisecond
 	// maxCompared bounds the work of one queue's round, and maxShunned a seeker's memory of declined groups.
 	maxCompared, maxShunned = 512, 64
-	maxGroup, maxTrips      = 32, 16
+	maxGroup, maxTrips      = 64, 16
 	farAway                 = 2 * time.Second
 	// roundEffort bounds the comparisons in a round of all queues, for which the relay waits. It is
 	// about what one full queue of pairs takes.

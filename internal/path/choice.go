@@ -47,7 +47,6 @@ type choice struct {
 	theyHear byte // the routes that the far side has lately heard us on
 
 	avoids, theyAvoid byte // the routes that either side has measured to be clearly worse
-	viaHost           bool // the host comes first, whatever has been measured
 	urgent            int  // probes to send ahead of their time
 
 	sure      time.Duration // when we last sent on a route that worked
@@ -96,10 +95,7 @@ func (l *link) avoided(rt route) bool { return (l.avoids|l.theyAvoid)&(1<<rt) !=
 // rank is lowest for the route to prefer. Both sides know what either avoids, and so
 // they agree, as they must: a route works only while both use it.
 func (l *link) rank(rt route) route {
-	if rt == hosted && l.viaHost {
-		return 0
-	}
-	return 1 + rt + route(bit(l.avoided(rt), byte(routeCount)))
+	return rt + route(bit(l.avoided(rt), byte(routeCount)))
 }
 
 // try starts or extends the trial of a route that we would rather use. An answered

@@ -32,25 +32,6 @@ func (r *Router) SetHost(now time.Duration, id wire.ID) {
 	r.wake(now)
 }
 
-// SetViaHost has a link between two guests prefer the route through the host
-// whenever that works, however slow it is. The others stand by. Both ends must ask
-// for it, since a route works only while both use it. Without a link, or on one to
-// or from the host, the call has no effect.
-func (r *Router) SetViaHost(now time.Duration, id wire.ID, via bool) {
-	l := r.byID[id]
-	if l == nil || l.viaHost == via {
-		return
-	}
-	l.viaHost = via
-	for rt := range routeCount {
-		if l.alive(now, rt) {
-			l.try(now, rt)
-		}
-	}
-}
-
-func (l *link) keptOnHost() bool { return l.viaHost && l.active == hosted }
-
 // hostFor returns our link to the host, if that can forward to a member.
 func (r *Router) hostFor(to wire.ID) *link {
 	if via := r.byID[r.host]; via != nil && via.accepted && to != r.host {

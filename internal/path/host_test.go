@@ -70,39 +70,6 @@ func TestHostIsChosenByMeasurement(t *testing.T) {
 	}
 }
 
-func TestViaHostOutranksAFasterRoute(t *testing.T) {
-	for seed := range uint64(4) {
-		w, host, a, b := hostAndGuests(t, seed, simnet.PortRestricted)
-		ask := func(via bool) {
-			a.SetViaHost(w.Now(), b.self, via)
-			b.SetViaHost(w.Now(), a.self, via)
-		}
-		w.shapeBoth(host.machine, a.machine, emulate.Conditions{Delay: 55 * ms})
-		w.holds(a, b, Direct, 10*time.Second)
-		ask(true)
-		w.await(a, b, Host, 3*time.Second)
-		w.holds(a, b, Host, 20*time.Second)
-		w.wantReason(a, b, NoReason)
-
-		w.setHost(wire.Node)
-		w.await(a, b, Direct, 3*time.Second)
-		w.setHost(host.self)
-		w.await(a, b, Host, 10*time.Second)
-		ask(false)
-		w.await(a, b, Direct, 3*time.Second)
-
-		// A hole that opens later does not draw the link away.
-		a.Remove(b.self)
-		b.Remove(a.self)
-		w.shapeBoth(a.machine, b.machine, dead)
-		introduce(t, w.Now(), a.Router, b.Router)
-		ask(true)
-		w.await(a, b, Host, 5*time.Second)
-		w.shapeBoth(a.machine, b.machine, fair)
-		w.holds(a, b, Host, 30*time.Second)
-	}
-}
-
 func TestForwardingAllocatesNothing(t *testing.T) {
 	w, host, a, b := hostAndGuests(t, 1, simnet.Symmetric)
 	w.await(a, b, Host, 5*time.Second)

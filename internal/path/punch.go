@@ -169,7 +169,7 @@ func (l *link) prove(now time.Duration, addr wire.Addr, stamp clock.Stamp) {
 			return
 		}
 		n.addr, n.heard, n.addrHeard, n.gauge = addr, now, now, gauge{}
-		if !l.avoided(direct) && !l.keptOnHost() {
+		if !l.avoided(direct) {
 			l.activate(now, direct)
 			l.grace = now + trialTime + 2*l.routes[relayed].ping.Mean()
 		}

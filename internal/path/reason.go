@@ -31,8 +31,6 @@ func (r Reason) String() string {
 func (l *link) reason(now time.Duration) Reason {
 	ours, theirs := l.r.facts(), l.holes.theirs
 	switch either := ours | theirs; {
-	case l.keptOnHost():
-		return NoReason
 	case either&isRelayOnly != 0:
 		return RelayOnly
 	case l.passedOver(now):

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// maxLinks leaves half of the indexes free, so that one is not reused while
-	// packets for its last link are still about.
-	maxLinks = 128
+	// maxLinks is a few more than a room has members. It leaves over a third of the indexes free, so that
+	// one is not reused while packets for its last link are still about.
+	maxLinks = 160
 
 	never   = time.Duration(math.MaxInt64)
 	longAgo = -never / 2 // far enough from the limit to subtract from any time

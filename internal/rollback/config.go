@@ -18,7 +18,7 @@ const (
 	MaxInputDelay = 60  // frames
 	MaxPacket     = 1100
 
-	MaxTickOnlySeats = 32
+	MaxTickOnlySeats = 64
 )
 
 var (

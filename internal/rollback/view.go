@@ -35,7 +35,7 @@ func changes(list []Change, before []Seat, era *Era) []Change {
 }
 
 func checkView(v *View, seats int) error {
-	ordered := len(v.Eras) > 0 && v.Own < 1<<seats
+	ordered := len(v.Eras) > 0 && v.Own>>seats == 0
 	for i, era := range v.Eras {
 		ordered = ordered && len(era.Seats) == seats && (i == 0 || era.From > v.Eras[i-1].From)
 	}

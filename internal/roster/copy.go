@@ -45,3 +45,13 @@ func (c *Copy) Others() iter.Seq[*Member] {
 
 // OtherPlayers counts the other members that are not spectators. It is for a member that is none itself.
 func (c *Copy) OtherPlayers() int { return len(c.Members) - 1 - c.Spectators() }
+
+// MayVote reports whether a member votes, or would as soon as it is present. The next host is one of those.
+func (c *Copy) MayVote(m *Member) bool {
+	return !m.Spectator && (c.Log.Votes(m.ID) || c.AllMayVote())
+}
+
+// AllMayVote reports whether the room has so few players that each has a vote while it is present.
+func (c *Copy) AllMayVote() bool {
+	return len(c.Members) <= MaxVoters || len(c.Members)-c.Spectators() <= MaxVoters
+}

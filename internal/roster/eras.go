@@ -17,6 +17,9 @@ const (
 
 // rewrite changes every era from a frame on. It leaves the old eras as they were.
 func (r *Roster) rewrite(frame int, change func(*rollback.Era)) {
+	if r.Rules.NoRollback {
+		frame = 0 // nothing is stepped, so one era will do. One for each of 64 joiners would overfill a snapshot
+	}
 	var eras []rollback.Era
 	for i, era := range r.Eras {
 		ends := maxNumber
@@ -46,7 +49,8 @@ func (r *Roster) seat(m *Member, seats rollback.SeatSet, frame int) {
 	m.Present, m.Awaited = true, false
 	r.rewrite(frame, func(era *rollback.Era) {
 		for seat := range seats.All() {
-			if was, p := era.Seats[seat], r.Profiles[seat]; era.From <= frame && (was.State == rollback.Empty || was.Player != m.Peer) {
+			was, p := era.Seats[seat], r.Profiles[seat]
+			if !r.Rules.NoRollback && era.From <= frame && (was.State == rollback.Empty || was.Player != m.Peer) {
 				era.Arrivals = append(slices.Clip(era.Arrivals), rollback.Arrival{Seat: seat, Name: p.Name, Data: p.Data})
 			}
 			era.Seats[seat] = rollback.Seat{State: rollback.Present, Player: m.Peer, Source: int(m.ID), Seated: r.Version}

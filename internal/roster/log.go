@@ -46,7 +46,7 @@ type Log struct {
 	applied     uint64
 	appliedTerm uint64
 
-	votersProposed uint64 // the index of our last change of them
+	electorate electorate
 
 	known    map[wire.ID]uint64 // on the leader: how far each member has applied
 	nextTick time.Duration
@@ -134,9 +134,9 @@ func (l *Log) Outlives(index uint64) bool {
 	case l.status.RaftState != raft.StateLeader:
 		return l.appliedTerm == l.Term() && l.Leader() != wire.Node
 	}
-	alone := true
+	alone, few := true, len(l.voters.GetVoters()) < MaxVoters
 	for _, m := range l.roster.Members {
-		if m.ID != l.config.Self && m.Present {
+		if m.ID != l.config.Self && m.Present && (few || l.Votes(m.ID)) {
 			if l.known[m.ID] >= index {
 				return true
 			}
@@ -240,7 +240,7 @@ func (l *Log) drive(call func() error) (err error) {
 func (l *Log) store(ready raft.Ready) error {
 	if ready.SoftState != nil {
 		clear(l.known)
-		l.votersProposed = 0
+		l.electorate = electorate{}
 	}
 	if !raft.IsEmptySnap(ready.Snapshot) {
 		r, err := readSnapshot(ready.Snapshot)

@@ -17,8 +17,8 @@ import (
 const maxTermLeap = 1 << 16
 
 // These bound the memory that a leader can make us spend. The largest honest entry is a
-// member's 32 profiles, 24 KiB as JSON, and a leader has pending at most one entry for each joiner and member.
-const maxEntry, maxPending = 32 << 10, 512
+// member's 64 profiles, 48 KiB as JSON, and a leader has pending at most one entry for each joiner and member.
+const maxEntry, maxPending = 64 << 10, 512
 
 // ErrForged means that a message is its sender's fault. Receive's other errors may be a third member's,
 // or come of a later release.

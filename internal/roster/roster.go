@@ -70,7 +70,7 @@ type Member struct {
 	Order    int // how many had joined before it
 	Space    int // is in the names of the entities that it spawns
 	Seats    rollback.SeatSet
-	// Present members settle frames and vote. The others follow the host.
+	// Present members settle frames, and may vote. The others follow the host.
 	Present bool
 	// Incarnation rises each time that it stops being present. Its frames are then void.
 	Incarnation int `json:"Stint"`
@@ -294,7 +294,7 @@ func (r *Roster) validate() error {
 		m := &r.Members[i]
 		sound = sound && m.ID != wire.Node && r.Member(m.ID) == m && r.ByPeer(m.Peer) == m && r.ByIdentity(m.Identity) == m &&
 			counts(m.Peer, m.Order, m.Incarnation) && m.Space > 0 && m.Space <= r.Spaces &&
-			m.Seats&taken == 0 && m.Seats < 1<<r.Rules.Players && (!m.Spectator || m.Seats == 0 && !m.Present)
+			m.Seats&taken == 0 && m.Seats>>r.Rules.Players == 0 && (!m.Spectator || m.Seats == 0 && !m.Present)
 		taken |= m.Seats
 	}
 	for _, d := range r.Departed {

@@ -74,7 +74,7 @@ func TestAnOldHostsOverlongReasonDoesNotStopTheNext(t *testing.T) {
 func TestTheLargestWishDoesNotStopTheLog(t *testing.T) {
 	r := &room{Network: p2ptest.New(1, p2p.Conditions{Delay: 20 * time.Millisecond}), t: t}
 	o := r.options()
-	peer, err := r.Host(p2ptest.Machine{}, o, p2p.Rules{Players: 32, MinPlayers: 2, NoRollback: true, TickRate: tickRate})
+	peer, err := r.Host(p2ptest.Machine{}, o, p2p.Rules{Players: 64, MinPlayers: 2, NoRollback: true, TickRate: tickRate})
 	host := r.play(peer, o, err)
 	guest, err := r.Join(p2ptest.Machine{}, r.options(), host.Code())
 	if err != nil {
@@ -86,18 +86,18 @@ func TestTheLargestWishDoesNotStopTheLog(t *testing.T) {
 		}
 		return time.Second / tickRate
 	})
-	for range 30 { // JSON takes six bytes for each of these
+	for range 62 { // JSON takes six bytes for each of these
 		if err := guest.AddPlayer(p2p.Player{Name: strings.Repeat("<", roster.MaxName), Data: make([]byte, roster.MaxData)}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	r.RunUntil(func() bool { return len(guest.Lobby().Players) == 32 }, 10*time.Second)
+	r.RunUntil(func() bool { return len(guest.Lobby().Players) == 64 }, 10*time.Second)
 	if err := guest.SetReady(true); err != nil {
 		t.Fatal(err)
 	}
 	r.Run(time.Second)
 	players := host.Lobby().Players
-	if len(players) != 32 || slices.ContainsFunc(players[1:], func(p p2p.SeatedPlayer) bool { return !p.Ready }) {
+	if len(players) != 64 || slices.ContainsFunc(players[1:], func(p p2p.SeatedPlayer) bool { return !p.Ready }) {
 		t.Errorf("there are %d players, and not all the guest's are ready", len(players))
 	}
 }

@@ -26,7 +26,7 @@ import (
 
 // maxListed is the longest list of peers in a group's settings. It is more than a room holds. Lists
 // compress to nothing, so a longer one would let a peer cost us many times what its entities do.
-const maxListed = 128
+const maxListed = 256
 
 type definition struct {
 	id, parent, group Entity

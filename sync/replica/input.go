@@ -14,7 +14,7 @@ import (
 const (
 	// MaxInputs is the most bytes of input that one peer gives in a tick, for all its seats.
 	MaxInputs = 768
-	maxSeats  = 32
+	maxSeats  = 64
 	// inputHistory is how many ticks of a peer's inputs are kept. Half of it may lie ahead.
 	inputHistory = 1024
 	// holdFor is how long a peer's last input stands in for those that fail to come.

@@ -136,14 +136,14 @@ func (m *Match) TakeMail() *Mail { return m.mailbox.take(m.links.Replicates()) }
 // SendMail sends a packet of the World's.
 func (m *Match) SendMail(now time.Duration, to replica.Peer, packet []byte) {
 	if member := m.mailbox.member(to); member != nil && !m.mailbox.senders[member.ID].foreign && m.phase != ended {
-		m.net.Router.SendPaced(now, member.ID, control.EntityChannel, packet)
+		m.links.Send(now, member, control.EntityChannel, packet)
 	}
 }
 
 // MailRoom is how many bytes of such packets the link to a peer has room for.
 func (m *Match) MailRoom(now time.Duration, to replica.Peer) int {
 	if member := m.mailbox.member(to); member != nil && m.phase != ended {
-		return m.net.Router.Room(now, member.ID, control.EntityChannel)
+		return m.links.MailRoom(now, member.ID)
 	}
 	return 0
 }

@@ -81,7 +81,8 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 	m.out = control.Sender{Streams: net.Streams, Datagrams: net.Router}
 	m.monitor = liveness.NewMonitor(room, status)
 	m.links = links.NewTable(links.Config{
-		Room: room, Monitor: m.monitor, Router: net.Router, Out: out, Events: events, Log: log, Entities: len(player.Schema) > 0, Spectate: player.Spectate,
+		Room: room, Monitor: m.monitor, Election: &m.election, Router: net.Router, Out: out, Events: events, Log: log,
+		Entities: len(player.Schema) > 0, Spectate: player.Spectate,
 	})
 	m.announcer = event.Announcer{Queue: events, Log: log, Restarted: m.monitor.Restarted}
 	m.election = liveness.Election{Monitor: m.monitor, RTT: m.links.RTT}
@@ -216,7 +217,7 @@ func (m *Match) watch() {
 		return
 	}
 	for other := range room.Others() {
-		m.links.Tick(now, other, m.uploads.Busy() || m.repairer.Needs(now, other.ID))
+		m.links.Tick(now, other, m.uploads.Serves(other.ID) || m.repairer.Needs(now, other.ID))
 		m.sendHeartbeat(other)
 	}
 	m.links.Report(now)
@@ -255,7 +256,7 @@ func (m *Match) sendHeartbeats() {
 
 // sendHeartbeat sends one if it is due.
 func (m *Match) sendHeartbeat(to *roster.Member) {
-	if !m.links.Needed(to) {
+	if !m.links.Needed(m.now, to) {
 		m.monitor.Member(to.ID).Excuse(m.now)
 		return
 	}

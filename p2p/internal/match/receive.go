@@ -258,6 +258,6 @@ func (m *Match) OnDatagram(take func(peer int, payload []byte)) { m.takeDatagram
 // SendDatagram sends one, or drops it if no other member has that number.
 func (m *Match) SendDatagram(now time.Duration, peer int, payload []byte) {
 	if to := m.room.ByPeer(peer); to != nil && to.ID != m.net.Self && m.phase != ended {
-		m.net.Router.Send(now, to.ID, control.DatagramChannel, payload)
+		m.links.Send(now, to, control.DatagramChannel, payload)
 	}
 }

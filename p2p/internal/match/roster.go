@@ -217,7 +217,7 @@ func (m *Match) meet(member *roster.Member, via wire.ID) {
 		m.mailbox.confirm(member, member.Space)
 		m.opened(member.ID)
 	case caller == nil:
-		if m.links.Needed(member) {
+		if m.links.Needed(m.now, member) {
 			m.links.Dial(m.now, member)
 		}
 	case caller.Identity != member.Identity:

@@ -8,11 +8,9 @@ import (
 	"crypto/ed25519"
 	"encoding/binary"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/tandem/tandem/internal/roster"
-	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/admission"
 	"github.com/tandem/tandem/p2p/internal/match/conduct"
 	"github.com/tandem/tandem/p2p/internal/match/game"
@@ -44,7 +42,8 @@ type Leader struct {
 	term     uint64
 	since    time.Duration // we have led a majority without a break from here on
 	pending  uint64        // the index of the command that must be applied before the next
-	starting bool          // we have proposed to leave the lobby
+	nominee  nominee
+	starting bool // we have proposed to leave the lobby
 }
 
 // NewLog forgets all that concerned the last one.
@@ -70,7 +69,7 @@ func (l *Leader) Leads(now time.Duration) bool { return l.Room.Log.Leads() && l.
 func (l *Leader) Run(now time.Duration) {
 	room := l.Room
 	if term := room.Log.Term(); term != l.term {
-		l.term, l.since, l.pending = term, now, 0
+		l.term, l.since, l.pending, l.nominee = term, now, 0, nominee{}
 		l.MatchEnded()
 		l.Barrier.NewTerm()
 		l.Topology.NewTerm()
@@ -81,6 +80,7 @@ func (l *Leader) Run(now time.Duration) {
 	}
 	if room.Log.Leads() && room.Hosting() {
 		l.Grants.ProposeUpdates(now)
+		l.reviewNominee(now)
 	}
 	for more := true; more; {
 		more = l.Leads(now) && !l.Game().Ended && l.act(now)
@@ -205,22 +205,4 @@ func (l *Leader) advanceRound(now time.Duration) bool {
 		l.starting = l.Own.ProposeSettings() && l.propose(&roster.Command{Start: &roster.Start{Served: room.MustServe(), Seed: seed()}})
 	}
 	return l.starting
-}
-
-// HandOver passes the lead to the best-connected member that can take it, and reports whether one can. An
-// unfit leader that never became the host gives the lead back.
-func (l *Leader) HandOver(now time.Duration) bool {
-	return slices.ContainsFunc(append(l.Room.AppendSuccessors(nil), l.Room.Host), func(id wire.ID) bool { return l.HandOverTo(now, id) })
-}
-
-// HandOverTo passes the lead to a member, if it can take it. Our last settings go in the log first, since
-// Raft brings the next leader up to date.
-func (l *Leader) HandOverTo(now time.Duration, id wire.ID) bool {
-	if !l.Monitor.CanHost(now, id) {
-		return false
-	}
-	l.Own.ProposeSettings()
-	l.Room.Log.HandOver(id)
-	l.SendHeartbeats()
-	return true
 }

@@ -1,5 +1,5 @@
-// Package links keeps up what joins us to each other member: a stream, the keys of a sealed link, and a path
-// that is busy or quiet as the room needs it. Package path finds the routes, and a driver carries the streams.
+// Package links keeps up what joins us to each other member: a stream, the keys of a sealed link, and a path,
+// each as far as the room needs it. Package path finds the routes, and a driver carries the streams.
 package links
 
 import (
@@ -23,8 +23,6 @@ const (
 	// keysWithin is many round trips of a lossy link. Dials that cross may leave each side with the
 	// connection that the other has given up, on which no keys will come.
 	keysWithin = 5 * time.Second
-	// quietAfter lets a new link find its direct path before it may fall quiet.
-	quietAfter = 3 * time.Second
 )
 
 // Dialer is the state of a connection that is ours to keep up.
@@ -48,21 +46,23 @@ func (d *Dialer) Closed(next time.Duration) { *d = Dialer{next: next} }
 
 type link struct {
 	Dialer
-	keysDue        time.Duration // on the present connection
-	quiet, viaHost bool
-	lossy, repeat  bool        // it loses many of our packets; it is owed this tick's second
-	route          path.Route  // as the game was last told
-	why            path.Reason // likewise
+	use
+	opened        time.Duration // the present connection
+	quiet         bool
+	lossy, repeat bool        // it loses many of our packets; it is owed this tick's second
+	route         path.Route  // as the game was last told
+	why           path.Reason // likewise
 }
 
 // Config is what a Table works with.
 type Config struct {
-	Room    *roster.Copy
-	Monitor *liveness.Monitor
-	Router  *path.Router
-	Out     *control.Sender
-	Events  *event.Queue
-	Log     *slog.Logger
+	Room     *roster.Copy
+	Monitor  *liveness.Monitor
+	Election *liveness.Election
+	Router   *path.Router
+	Out      *control.Sender
+	Events   *event.Queue
+	Log      *slog.Logger
 	// Entities means that the game has a schema, and Spectate that we only watch.
 	Entities, Spectate bool
 }
@@ -83,7 +83,8 @@ func NewTable(c Config) *Table {
 
 // Add begins a link to a new member.
 func (t *Table) Add(now time.Duration, member *roster.Member) {
-	t.links[member.ID] = &link{keysDue: now + keysWithin}
+	t.links[member.ID] = &link{use: use{used: clock.LongAgo}}
+	t.links[member.ID].keyed = t.Router != nil && t.Router.Link(now, member.ID) != path.LinkStats{}
 	t.Closed(now, member, 0)
 }
 
@@ -100,7 +101,7 @@ func (t *Table) Connected(id wire.ID) bool { return t.links[id] != nil && t.link
 // Opened notes a new stream to a member, and sends our key share on it.
 func (t *Table) Opened(now time.Duration, id wire.ID) {
 	l := t.links[id]
-	l.busy, l.Connected, l.keysDue = true, true, now+keysWithin
+	l.busy, l.Connected, l.opened, l.used = true, true, now, now
 	t.Out.Post(id, control.Message{Keys: t.KeyShare(id), Space: t.Room.Self.Space})
 }
 
@@ -118,6 +119,11 @@ func (t *Table) Dial(now time.Duration, member *roster.Member) {
 	if !t.Monitor.Dead(member.ID) && t.links[member.ID].Due(now) {
 		t.Out.Streams.Dial(member.ID, member.Identity)
 	}
+}
+
+func (t *Table) hangUp(now time.Duration, member *roster.Member) {
+	t.Out.Streams.Hangup(member.ID)
+	t.Closed(now, member, 0)
 }
 
 // KeyShare returns our half of the keys for a link, or nil if the router has no room for one.
@@ -141,6 +147,7 @@ func (t *Table) AcceptKeys(now time.Duration, from wire.ID, encoded []byte, r *r
 		t.Router.Conceal(from)
 	}
 	t.Router.Accept(now, from, share)
+	t.sendHeld(now, from)
 	return nil
 }
 
@@ -150,50 +157,39 @@ func (t *Table) RTT(now time.Duration, id wire.ID) time.Duration { return t.Rout
 // Replicates reports whether every member may have entities to send to every other.
 func (t *Table) Replicates() bool { return t.Entities || t.Room.Rules.NoRollback }
 
-// Needed reports whether we and a member need a link at all. Without entities, a spectator has only the host's.
-func (t *Table) Needed(member *roster.Member) bool {
-	room := t.Room
-	return t.Replicates() || !room.Self.Spectator && !member.Spectator || room.InCharge(member.ID) || room.InCharge(room.Self.ID)
-}
-
-// idle reports whether we and a member are guests with nothing to say to each other, and no need to learn
-// whether a mesh would work.
-func (t *Table) idle(now time.Duration, member *roster.Member) bool {
-	room := t.Room
-	servedForGood := room.Served() && (room.Rules.Topology == roster.Served || room.Crowded())
-	guests := !room.Hosting() && member.ID != room.Host
-	hostWorks := room.Log.Leader() == room.Host && !t.Monitor.DoubtsLeader(now)
-	return servedForGood && !t.Replicates() && guests && hostWorks && now-t.Monitor.Member(member.ID).Met > quietAfter
-}
-
 // Tick brings one link into line with the room, and tells the game if its path has changed. transferring
 // says that a state may have to cross it.
 func (t *Table) Tick(now time.Duration, member *roster.Member, transferring bool) {
 	id, l := member.ID, t.links[member.ID]
 	stats := t.Router.Link(now, id)
 	l.lossy = stats.Lossy
-	if via := t.Replicates() && t.Room.Rules.Topology == roster.Served && stats.PacketsReceived > 0; via != l.viaHost {
-		l.viaHost = via
-		t.Router.SetViaHost(now, id, via)
+	need := t.need(now, member)
+	if transferring {
+		need = full
+	} else if now-l.used < quietAfter {
+		need = max(need, awake)
+	} else {
+		l.held = nil
 	}
-	quiet := !t.Needed(member) || !transferring && t.idle(now, member) && stats.PacketsReceived > 0
+	if need > onUse && stats.PacketsReceived == 0 { // the keys come on a stream
+		need = full
+	}
+	quiet := need < awake
 	if quiet != l.quiet {
 		l.quiet = quiet
 		t.Router.SetQuiet(now, id, quiet)
 	}
 	switch {
-	case l.Connected && stats == (path.LinkStats{}) && now > l.keysDue:
-		t.Out.Streams.Hangup(id)
-		t.Closed(now, member, 0)
-	case !quiet:
+	case l.Connected && stats == (path.LinkStats{}) && now-l.opened > keysWithin:
+		t.hangUp(now, member)
+	case need == full:
 		t.Dial(now, member)
-	case member.Spectator && !l.Connected && !l.busy:
+	case l.Connected && now-l.opened > quietAfter:
+		t.hangUp(now, member) // or its keep-alives would cost more than our inputs
+	case l.busy:
+	case member.Spectator:
 		l.next = now // if we become the host, we must dial at once: the spectator has not heard of that
-	case t.Room.Self.Spectator: // a player that calls may be the next host
-	case l.Connected:
-		t.Out.Streams.Hangup(id) // or its keep-alives would cost more than our inputs
-		t.Closed(now, member, 0)
-	case !l.busy:
+	default:
 		t.Closed(now, member, 0)
 	}
 	if !quiet && (stats.Route != l.route || stats.Reason != l.why) {

@@ -18,11 +18,15 @@ func (t *Table) Report(now time.Duration) {
 	}
 	var report control.Links
 	var sum time.Duration
+	linked, everyone := 0, !t.servedForGood()
 	for other := range room.Others() {
-		if other.Spectator {
+		if other.Spectator || !everyone && !room.MayVote(other) { // all have links to the voters, so these compare
 			continue
 		}
-		sum += t.RTT(now, other.ID)
+		rtt := t.RTT(now, other.ID)
+		if rtt > 0 {
+			sum, linked = sum+rtt, linked+1
+		}
 		if other.ID == room.Host || !other.Present {
 			continue
 		}
@@ -32,7 +36,7 @@ func (t *Table) Report(now time.Duration) {
 		}
 	}
 	// A mean that wanders around a step is no news.
-	mean := sum/time.Duration(room.OtherPlayers()) + rttStep
+	mean := sum/time.Duration(max(linked, 1)) + rttStep
 	report.RTT = t.reported.RTT
 	if report.RTT == 0 || (mean-time.Duration(report.RTT)*rttStep).Abs() > rttStep {
 		report.RTT = int(mean.Round(rttStep) / rttStep)

@@ -17,6 +17,9 @@ const (
 	listenFor = 400 * time.Millisecond
 	// electionTime is allowed beyond a short timeout where an election may yet succeed.
 	electionTime = 3 * time.Second
+	// widenAfter is how long the voters have to elect a leader among themselves, before they and the other players
+	// seek each other out. Most elections are over by then.
+	widenAfter = time.Second
 	// founderTurn is how long each lower peer on our side is given to found the log.
 	founderTurn = time.Second
 	// rescueTime is how long a member that cannot found a log waits for one that can.
@@ -63,11 +66,38 @@ func (e *Election) Tick(now time.Duration) Advice {
 	return e.advise(now)
 }
 
+// Seeks reports whether we need to hear from another player, to elect a leader or found a log with it. Two that do
+// not vote turn to each other only if no voter is on their side.
+func (e *Election) Seeks(now time.Duration, other *roster.Member) bool {
+	m, room := e.Monitor, e.Monitor.room
+	if e.hostlessSince == 0 || room.Self.Spectator || other.Spectator {
+		return false
+	}
+	we, they, hostless := room.MayVote(&room.Self), room.MayVote(other), now-e.hostlessSince
+	switch {
+	case we && they:
+		return true
+	case we || they:
+		return hostless >= widenAfter
+	}
+	return m.members[other.ID].Says(now).Hostless || hostless >= 2*widenAfter && !m.voterWillFound(now)
+}
+
+// voterWillFound reports whether a voter on our side could found a log. It has links to everyone.
+func (m *Monitor) voterWillFound(now time.Duration) bool {
+	for other := range m.room.Others() {
+		if member := m.members[other.ID]; member.latest.CanFound && member.onOurSide(now) && m.room.MayVote(other) {
+			return true
+		}
+	}
+	return false
+}
+
 // turn is how long each candidate has. The members should roughly agree on it.
 func (e *Election) turn(now time.Duration) time.Duration {
 	turn := minTurn
 	for other := range e.Monitor.room.Others() {
-		if other.Present {
+		if other.Present && e.Monitor.room.MayVote(other) {
 			turn = max(turn, 3*e.RTT(now, other.ID))
 		}
 	}
@@ -94,6 +124,9 @@ func (e *Election) advise(now time.Duration) Advice {
 		overdue = min(overdue, hostless-electionTime)
 	default:
 		overdue = min(overdue, hostless-listenFor, now-m.lastTurn(now)-m.Timeout())
+	}
+	if !m.room.AllMayVote() { // those who do not vote have yet to find out who is on their side
+		overdue = min(overdue, hostless-electionTime-listenFor)
 	}
 	switch {
 	case m.canFound(now) && overdue >= time.Duration(lower)*founderTurn:

@@ -175,10 +175,10 @@ func (m *Monitor) HearsMajority(now time.Duration) bool {
 	})
 }
 
-// CanHost reports whether another member could take the lead from us just now.
+// CanHost reports whether another member could take the lead from us just now, given a vote.
 func (m *Monitor) CanHost(now time.Duration, id wire.ID) bool {
 	entry := m.room.Other(id)
-	if entry == nil || !entry.Present || !m.room.Log.Votes(id) || !m.reachable(now, id) {
+	if entry == nil || !entry.Present || !m.reachable(now, id) {
 		return false
 	}
 	member := m.members[id]
@@ -249,8 +249,8 @@ func (m *Monitor) majorityDead() bool {
 	return !m.room.Log.Majority(func(id wire.ID) bool { return !m.Dead(id) })
 }
 
-// canFound reports whether we could begin a new log, and give the others a state.
+// canFound reports whether we could begin a new log, and give the others a state. We leave that to a voter.
 func (m *Monitor) canFound(now time.Duration) bool {
-	session := m.game().Session
-	return !m.room.Self.Spectator && m.Active(now) && (session == nil || session.Loaded())
+	self, session := &m.room.Self, m.game().Session
+	return !self.Spectator && m.Active(now) && (session == nil || session.Loaded()) && (m.room.MayVote(self) || !m.voterWillFound(now))
 }

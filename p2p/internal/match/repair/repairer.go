@@ -74,8 +74,8 @@ func (r *Repairer) Wrong() bool { return r.desync != nil && r.desync.repair }
 
 // Needs reports whether a repair may need our link to a member.
 func (r *Repairer) Needs(now time.Duration, id wire.ID) bool {
-	donor := r.Room.Verdict.Donor
-	return r.desync != nil || r.judgedWithin(now, transfer.Patience) && (id == donor || r.Room.Self.ID == donor)
+	verdict, lately := r.Room.Verdict, r.judgedWithin(now, transfer.Patience)
+	return id == verdict.Donor && r.desync != nil || r.Room.Self.ID == verdict.Donor && lately && slices.Contains(verdict.Losers, id)
 }
 
 func (r *Repairer) judgedWithin(now, d time.Duration) bool {

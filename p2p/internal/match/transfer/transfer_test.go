@@ -67,7 +67,7 @@ func newPair(t *testing.T, state, base []byte) *pair {
 
 // run carries everything at once, until the donor is done or 5 s have passed.
 func (p *pair) run() (err error) {
-	for ; p.uploads.Busy() && p.now < 5*time.Second && err == nil; p.now += time.Millisecond {
+	for ; p.uploads.Serves(2) && p.now < 5*time.Second && err == nil; p.now += time.Millisecond {
 		if p.now >= p.uploads.Deadline() {
 			p.uploads.Send(p.now)
 		}
@@ -94,7 +94,7 @@ func (p *pair) run() (err error) {
 
 func (p *pair) delivers(t *testing.T, state []byte) {
 	t.Helper()
-	if err := p.run(); err != nil || p.download.Phase != transfer.Complete || !bytes.Equal(p.download.Take(), state) || p.uploads.Busy() {
+	if err := p.run(); err != nil || p.download.Phase != transfer.Complete || !bytes.Equal(p.download.Take(), state) || p.uploads.Serves(2) {
 		t.Errorf("a state of %d bytes has not arrived whole: %v", len(state), err)
 	}
 }
@@ -153,8 +153,8 @@ func TestBothSidesGiveUpWithoutProgress(t *testing.T) {
 	p := newPair(t, []byte("abc"), nil)
 	for _, at := range []time.Duration{transfer.Patience, transfer.Patience + 1} {
 		p.uploads.Tick(at)
-		if late := at > transfer.Patience; p.uploads.Busy() == late || p.download.Stalled(at) != late {
-			t.Errorf("at %v, the upload is held: %v", at, p.uploads.Busy())
+		if late := at > transfer.Patience; p.uploads.Serves(2) == late || p.download.Stalled(at) != late {
+			t.Errorf("at %v, the upload is held: %v", at, p.uploads.Serves(2))
 		}
 	}
 }

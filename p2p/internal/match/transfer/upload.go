@@ -106,8 +106,10 @@ func (u *Uploads) Clear() { u.queue, u.evidence = nil, evidence{} }
 // Close stops the sending for good, once there is no game to ask.
 func (u *Uploads) Close() { u.queue, u.closed = nil, true }
 
-// Busy reports whether any request waits.
-func (u *Uploads) Busy() bool { return len(u.queue) > 0 }
+// Serves reports whether a request of a member's waits.
+func (u *Uploads) Serves(to wire.ID) bool {
+	return slices.ContainsFunc(u.queue, func(up *upload) bool { return up.to == to })
+}
 
 // Tick gives up on what has stalled, and moves the rest along.
 func (u *Uploads) Tick(now time.Duration) {
