@@ -15,6 +15,17 @@ type Copy struct {
 	Self    Member
 	// Period is Rules.Period, whose division is too dear to repeat for every packet.
 	Period time.Duration
+	// AllMayVote means that the room has so few players that each has a vote while it is present.
+	AllMayVote bool
+	// ServedForGood means that the host serves, or will in the next match, whatever the guests' links are like.
+	ServedForGood bool
+}
+
+// Adopt takes a new roster, of which self is a member.
+func (c *Copy) Adopt(r *Roster, self *Member) {
+	c.Roster, c.Self, c.Period = r, *self, r.Rules.Period()
+	c.AllMayVote = len(r.Members)-r.Spectators() <= MaxVoters
+	c.ServedForGood = (r.Served() || !r.Playing) && (r.Rules.Topology == Served || r.Crowded())
 }
 
 // Hosting reports whether this member is the host.
@@ -48,10 +59,5 @@ func (c *Copy) OtherPlayers() int { return len(c.Members) - 1 - c.Spectators() }
 
 // MayVote reports whether a member votes, or would as soon as it is present. The next host is one of those.
 func (c *Copy) MayVote(m *Member) bool {
-	return !m.Spectator && (c.Log.Votes(m.ID) || c.AllMayVote())
-}
-
-// AllMayVote reports whether the room has so few players that each has a vote while it is present.
-func (c *Copy) AllMayVote() bool {
-	return len(c.Members) <= MaxVoters || len(c.Members)-c.Spectators() <= MaxVoters
+	return !m.Spectator && (c.AllMayVote || c.Log.Votes(m.ID))
 }

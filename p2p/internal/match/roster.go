@@ -125,7 +125,8 @@ func (m *Match) adopt(r *roster.Roster, via wire.ID) {
 		m.quit(roster.Why{Reason: event.Broken})
 		return
 	}
-	room.Roster, room.Self, room.Period, m.out.Lineage = r, *self, r.Rules.Period(), r.Lineage
+	room.Adopt(r, self)
+	m.out.Lineage = r.Lineage
 	m.announcer.Announce(old, r)
 	m.followMembers(old, via)
 	if old == nil || old.Host != r.Host {

@@ -33,14 +33,8 @@ func (t *Table) need(now time.Duration, member *roster.Member) need {
 // be a mesh, or both look for a new host.
 func (t *Table) Needed(now time.Duration, member *roster.Member) bool {
 	room := t.Room
-	return room.InCharge(member.ID) || room.InCharge(room.Self.ID) || !t.watches(member) && !t.servedForGood() || t.Election.Seeks(now, member)
+	return room.InCharge(member.ID) || room.InCharge(room.Self.ID) || !t.watches(member) && !room.ServedForGood || t.Election.Seeks(now, member)
 }
 
 // watches reports whether either end of the link to a member is a spectator.
 func (t *Table) watches(member *roster.Member) bool { return t.Room.Self.Spectator || member.Spectator }
-
-// servedForGood reports whether the host serves, or will in the next match, whatever the guests' links are like.
-func (t *Table) servedForGood() bool {
-	room := t.Room
-	return (room.Served() || !room.Playing) && (room.Rules.Topology == roster.Served || room.Crowded())
-}

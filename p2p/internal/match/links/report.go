@@ -18,7 +18,7 @@ func (t *Table) Report(now time.Duration) {
 	}
 	var report control.Links
 	var sum time.Duration
-	linked, everyone := 0, !t.servedForGood()
+	linked, everyone := 0, !room.ServedForGood
 	for other := range room.Others() {
 		if other.Spectator || !everyone && !room.MayVote(other) { // all have links to the voters, so these compare
 			continue

@@ -125,7 +125,7 @@ func (e *Election) advise(now time.Duration) Advice {
 	default:
 		overdue = min(overdue, hostless-listenFor, now-m.lastTurn(now)-m.Timeout())
 	}
-	if !m.room.AllMayVote() { // those who do not vote have yet to find out who is on their side
+	if !m.room.AllMayVote { // those who do not vote have yet to find out who is on their side
 		overdue = min(overdue, hostless-electionTime-listenFor)
 	}
 	switch {

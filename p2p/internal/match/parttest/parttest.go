@@ -97,7 +97,8 @@ func (f *Fixture) Settle() {
 	}
 	if log := f.logs[f.Room.Self.ID]; log != nil {
 		r := log.Roster()
-		f.Room = roster.Copy{Roster: r, Log: log, Self: *r.Member(f.Room.Self.ID), Period: r.Rules.Period()}
+		f.Room.Log = log
+		f.Room.Adopt(r, r.Member(f.Room.Self.ID))
 		for other := range f.Room.Others() {
 			f.Monitor.Follow(0, other)
 		}
