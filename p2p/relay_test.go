@@ -75,7 +75,7 @@ func TestARelayedMatchDoesNotRunOnARation(t *testing.T) {
 func TestALargeDirectMatchStartsOnARation(t *testing.T) {
 	o, node := atNode(t, rendezvous.NodeConfig{})
 	node.Ration(true)
-	rooms := []*p2p.Room{hosted(t, o, p2p.Rules{Players: 16, Timeout: time.Minute})}
+	rooms := []*p2p.Room{hosted(t, o, p2p.Rules{Players: 16, Topology: p2p.Mesh, Timeout: time.Minute})}
 	for len(rooms) < 16 {
 		rooms = append(rooms, mustEnter(t)(p2p.Join(patient(t), o, rooms[0].Code())))
 	}
