@@ -119,6 +119,9 @@ func (r *Router) sendPiece(now time.Duration, to wire.ID, piece []byte) {
 	n := &r.node
 	b := append(append(r.buf[:relay.HeaderSize], wire.KindStream), piece...)
 	if to == wire.Node {
+		if !n.stats.Answered && len(n.early) == 0 {
+			r.greet(n.addr) // one more, so that the cookie is there before the ticket
+		}
 		if !n.stats.Answered && len(n.early) < maxHeld {
 			n.early = append(n.early, bytes.Clone(b[relay.HeaderSize:]))
 		}
