@@ -110,36 +110,47 @@ func (w workload) start(seed uint64) (*match, error) {
 
 // begin returns a match in its first frame.
 func (w workload) begin(seed uint64) (*match, error) {
-	var (
-		b       = &match{net: p2ptest.New(seed, w.link), peers: make([]*p2ptest.Peer, w.players), games: make([]game, w.players)}
-		options = p2p.Options{Game: "bench/1"}
-		joined  time.Duration
-		err     error
-	)
-	for i := range b.peers {
+	b := &match{net: p2ptest.New(seed, w.link), games: make([]game, w.players)}
+	var joined time.Duration
+	for i := range b.games {
 		joined = b.net.Now()
-		if i > 0 {
-			b.peers[i], err = b.net.Join(p2ptest.Machine{}, options, b.peers[0].Code())
-		} else {
-			b.peers[i], err = b.net.Host(p2ptest.Machine{ClockRate: w.hostClock}, options, p2p.Rules{Players: w.players, InputDelay: 2, Window: 8})
+		var machine p2ptest.Machine
+		if i == 0 {
+			machine.ClockRate = w.hostClock
 		}
+		peer, err := b.enter(machine, p2p.Rules{Players: w.players, InputDelay: 2, Window: 8})
 		if err != nil {
 			return nil, err
 		}
 		offset := int(seed%seeds) * w.inputs.Frames() / seeds
-		b.peers[i].Play(&b.games[i], func(seat, n int) []byte { return w.inputs.Input(seat, offset+n) }, func(t p2p.Tick) {
-			for _, e := range t.Events {
-				if e.Type == p2p.Desync || e.Type == p2p.Left {
-					b.fault = fmt.Errorf("the match went wrong: %+v", e)
-				}
-			}
-		})
+		peer.Play(&b.games[i], func(seat, n int) []byte { return w.inputs.Input(seat, offset+n) }, b.watch)
 	}
 	if !b.net.RunUntil(func() bool { return b.games[0].frame > 0 && b.games[1].frame > 0 }, time.Minute) {
 		return nil, errors.New("the match did not start")
 	}
 	b.handshake = b.net.Now() - joined
 	return b, nil
+}
+
+// enter adds a peer. The first hosts, under these rules.
+func (b *match) enter(m p2ptest.Machine, rules p2p.Rules) (peer *p2ptest.Peer, err error) {
+	options := p2p.Options{Game: "bench/1"}
+	if len(b.peers) == 0 {
+		peer, err = b.net.Host(m, options, rules)
+	} else {
+		peer, err = b.net.Join(m, options, b.peers[0].Code())
+	}
+	b.peers = append(b.peers, peer)
+	return peer, err
+}
+
+// watch takes each peer's ticks.
+func (b *match) watch(t p2p.Tick) {
+	for _, e := range t.Events {
+		if e.Type == p2p.Desync || e.Type == p2p.Left {
+			b.fault = fmt.Errorf("the match went wrong: %+v", e)
+		}
+	}
 }
 
 func (b *match) err() error {

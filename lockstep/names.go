@@ -35,7 +35,7 @@ type (
 
 // The actions of a Request.
 const (
-	DoSave  = rollback.DoSave  // keep a copy of the state as Frame, and report its checksum with Saved
+	DoSave  = rollback.DoSave  // keep a copy of the state as Frame, unless ChecksumOnly, and report its checksum with Saved
 	DoLoad  = rollback.DoLoad  // go back to the copy of Frame, which is State if that is set
 	DoStep  = rollback.DoStep  // simulate the Step
 	DoShare = rollback.DoShare // hand over the copy of Frame, which the match needs, usually for another peer

@@ -18,6 +18,14 @@ type Game interface {
 	Step(Step)
 }
 
+// Checksummer is a Game that has a checksum of its own, such as one that it updates as it steps. Its saved
+// states are then not hashed, and in a match with no Window it is saved only when a state is needed.
+type Checksummer interface {
+	// StateChecksum is that of the present state. It must be equal for equal states on every machine,
+	// also after Load. A desync in what it leaves out goes unnoticed.
+	StateChecksum() uint64
+}
+
 // Runner carries out requests on a Game, and keeps its saved states. The zero
 // value is ready. It reuses its buffers, so a steady match does not allocate.
 type Runner struct {
@@ -48,9 +56,7 @@ func (r *Runner) Run(game Game, requests []Request, keepFrom int, answers Answer
 		case DoStep:
 			game.Step(request.Step)
 		case DoSave:
-			state := r.place(request.Frame, keepFrom)
-			state.data = game.Save(state.data[:0])
-			err = answers.Saved(request.Frame, xxhash.Sum64(state.data))
+			err = answers.Saved(request.Frame, r.save(game, request, keepFrom))
 		case DoLoad:
 			err = r.load(game, request)
 		case DoShare:
@@ -58,6 +64,32 @@ func (r *Runner) Run(game Game, requests []Request, keepFrom int, answers Answer
 		}
 	}
 	return err
+}
+
+// save returns the game's own checksum, or else the XXH64 of its state.
+func (r *Runner) save(game Game, request *Request, keepFrom int) uint64 {
+	own := OwnChecksum(game)
+	if own != nil && request.ChecksumOnly {
+		return own.StateChecksum()
+	}
+	state := r.place(request.Frame, keepFrom)
+	state.data = game.Save(state.data[:0])
+	if request.ChecksumOnly {
+		state.frame = -1 // the next save may have its buffer
+	}
+	if own != nil {
+		return own.StateChecksum()
+	}
+	return xxhash.Sum64(state.data)
+}
+
+// OwnChecksum returns a game as a Checksummer, or the game inside it if it is a SelfTest, or nil.
+func OwnChecksum(game Game) Checksummer {
+	if test, ok := game.(*SelfTest); ok {
+		game = test.Game
+	}
+	own, _ := game.(Checksummer)
+	return own
 }
 
 // Trim frees saved states from before keepFrom, until at most the given number of states remain.

@@ -17,9 +17,15 @@ type NondeterminismError struct {
 	// Offset is the first byte that differs, or the end of the shorter state.
 	Offset        int
 	First, Replay []byte // the two states
+	// Checksum says that the states are equal, and that a Checksummer gave them different checksums.
+	Checksum bool
 }
 
 func (e *NondeterminismError) Error() string {
+	if e.Checksum {
+		return fmt.Sprintf("the game is not deterministic: state %d has another StateChecksum after a rollback; it must depend only on what Save writes, and Load must restore it",
+			e.Frame)
+	}
 	if e.Loaded {
 		return fmt.Sprintf("the game is not deterministic: after Load, state %d differs at byte %d; Load must restore all that Save writes",
 			e.Frame, e.Offset)
@@ -30,7 +36,7 @@ func (e *NondeterminismError) Error() string {
 
 // SelfTest is a Game that wraps another and finds, without a network, what would
 // become a desync. After every step it rolls the game back up to eight frames,
-// replays them, and compares each state with the first run's.
+// replays them, and compares each state, and a Checksummer's checksum, with the first run's.
 type SelfTest struct {
 	Game
 	past  []pastStep // oldest first
@@ -40,7 +46,20 @@ type SelfTest struct {
 
 type pastStep struct {
 	Step
-	before, after []byte
+	before, after snapshot
+}
+
+type snapshot struct {
+	state    []byte
+	checksum uint64 // 0 unless the game has its own
+}
+
+func (t *SelfTest) snapshot(buf []byte) snapshot {
+	s := snapshot{state: t.Save(buf)}
+	if own := OwnChecksum(t); own != nil {
+		s.checksum = own.StateChecksum()
+	}
+	return s
 }
 
 // Err returns the first fault found: a *NondeterminismError, or an error of Load.
@@ -58,20 +77,20 @@ func (t *SelfTest) Step(step Step) {
 		t.Game.Step(step)
 		return
 	}
-	newest := pastStep{Step: step, before: t.Save(nil)}
+	newest := pastStep{Step: step, before: t.snapshot(nil)}
 	newest.Replay, newest.Inputs = true, make([][]byte, len(step.Inputs))
 	for seat, input := range step.Inputs {
 		newest.Inputs[seat] = bytes.Clone(input)
 	}
 	t.Game.Step(step)
-	newest.after = t.Save(nil)
+	newest.after = t.snapshot(nil)
 	t.past = append(t.past[max(0, len(t.past)+1-selfTestDepth):], newest)
 	t.err = t.replay()
 }
 
 func (t *SelfTest) replay() error {
 	oldest := t.past[0]
-	if err := t.Game.Load(oldest.before); err != nil {
+	if err := t.Game.Load(oldest.before.state); err != nil {
 		return fmt.Errorf("the game could not load its own state of frame %d: %w", oldest.Frame, err)
 	}
 	if err := t.compare(oldest.Frame, oldest.before, true); err != nil {
@@ -86,14 +105,16 @@ func (t *SelfTest) replay() error {
 	return nil
 }
 
-func (t *SelfTest) compare(frame int, first []byte, loaded bool) error {
-	t.state = t.Save(t.state[:0])
-	if bytes.Equal(first, t.state) {
+func (t *SelfTest) compare(frame int, was snapshot, loaded bool) error {
+	now, first := t.snapshot(t.state[:0]), was.state
+	t.state = now.state
+	equal := bytes.Equal(first, t.state)
+	if equal && now.checksum == was.checksum {
 		return nil
 	}
 	offset := 0
 	for offset < min(len(first), len(t.state)) && first[offset] == t.state[offset] {
 		offset++
 	}
-	return &NondeterminismError{Frame: frame, Loaded: loaded, Offset: offset, First: first, Replay: t.state}
+	return &NondeterminismError{Frame: frame, Loaded: loaded, Offset: offset, First: first, Replay: t.state, Checksum: equal}
 }

@@ -51,3 +51,24 @@ func TestSelfTestNamesFrameAndByte(t *testing.T) {
 		t.Errorf("a faulty Load: %v", err)
 	}
 }
+
+// drifting updates its checksum as it steps, and Load does not restore that.
+type drifting struct {
+	flawed
+	sum uint64
+}
+
+func (g *drifting) Step(s lockstep.Step) {
+	g.flawed.Step(s)
+	g.sum++
+}
+
+func (g *drifting) StateChecksum() uint64 { return g.sum }
+
+func TestSelfTestFindsAChecksumThatLoadDoesNotRestore(t *testing.T) {
+	test := lockstep.SelfTest{Game: &drifting{flawed: flawed{leaksFrom: 100}}}
+	test.Step(lockstep.Step{Inputs: [][]byte{{1}}})
+	if found, ok := errors.AsType[*lockstep.NondeterminismError](test.Err()); !ok || !found.Checksum || !found.Loaded {
+		t.Errorf("got %v", test.Err())
+	}
+}

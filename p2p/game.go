@@ -9,6 +9,11 @@ type (
 	//	Load(state []byte) error // restores what Save wrote
 	//	Step(Step)               // simulates one frame
 	Game = lockstep.Game
+	// Checksummer is a Game with a fourth method, which spares Advance the hashing of each saved state. With
+	// a Window of None, it spares the game nearly all of its saves too. [lockstep.Checksummer] has the details.
+	//
+	//	StateChecksum() uint64 // of the present state
+	Checksummer = lockstep.Checksummer
 	// Step is one frame for the game to simulate. [lockstep.Step] has the details.
 	//
 	//	Frame     int
@@ -33,7 +38,7 @@ type (
 	// player that joins brings its Name and Data.
 	Change = lockstep.Change
 	// Request is one thing that Room.Plan asks of the game: the Action to Do, and an embedded Step
-	// whose Frame it is about. A DoLoad may bring a State.
+	// whose Frame it is about. A DoLoad may bring a State, and a DoSave that is ChecksumOnly needs no copy.
 	Request = lockstep.Request
 	// Action is what a Request asks for.
 	Action = lockstep.Action

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/record"
@@ -33,7 +35,8 @@ func Replay(file string, options Options) (*Room, error) {
 		reader.Close()
 		return nil, fmt.Errorf("%w: the replay is of %.200q, and this game is %.200q", ErrMismatch, reader.Game, options.Game)
 	}
-	r := &Room{driver: wall.New(), match: record.NewPlayback(reader, speed), local: true}
+	playback := record.NewPlayback(reader, speed)
+	r := &Room{driver: wall.New(), match: playback, local: true, replayed: &replayedGame{playback: playback}}
 	r.entities = entities{room: r, schema: options.Schema}
 	if options.SelfTest {
 		r.selfTest = &lockstep.SelfTest{}
@@ -41,4 +44,29 @@ func Replay(file string, options Options) (*Room, error) {
 	r.reporter = record.NewReporter(record.Config{}) // a playback brings no reports
 	r.closeFiles = reader.Close
 	return r, nil
+}
+
+// replayedGame is a Checksummer in a replay. The file may be from before the game had a checksum of its
+// own, so where that is not the recorded one, the XXH64 of the state is given instead.
+type replayedGame struct {
+	Game
+	playback *record.Playback
+	state    []byte
+}
+
+// wrap returns the game to play the replay on.
+func (g *replayedGame) wrap(game Game) Game {
+	if lockstep.OwnChecksum(game) == nil {
+		return game
+	}
+	g.Game = game
+	return g
+}
+
+func (g *replayedGame) StateChecksum() uint64 {
+	if sum := lockstep.OwnChecksum(g.Game).StateChecksum(); g.playback.Expects(sum) {
+		return sum
+	}
+	g.state = g.Save(g.state[:0])
+	return xxhash.Sum64(g.state)
 }

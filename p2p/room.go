@@ -44,6 +44,7 @@ type Room struct {
 	runner   lockstep.Runner
 	keep     int // the most states that runner needs
 	selfTest *lockstep.SelfTest
+	replayed *replayedGame // nil unless this is a replay
 	reporter *record.Reporter
 	entities entities
 	events   []Event
@@ -199,7 +200,8 @@ func (r *Room) park(inside bool) (closed bool) {
 }
 
 // Advance takes one input of 0 to 256 bytes for each of this peer's seats, and
-// brings the game up to date by calling its Save, Load and Step.
+// brings the game up to date by calling its Save, Load and Step. It hashes each saved state,
+// unless the game is a Checksummer.
 //
 // Under Rules.NoRollback the game is nil, and the inputs, which may be left out, drive the entities
 // that this peer controls; see replica.World.Steps.
@@ -218,6 +220,9 @@ func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
 	}
 	if r.selfTest != nil {
 		r.selfTest.Game, game = game, r.selfTest
+	}
+	if r.replayed != nil {
+		game = r.replayed.wrap(game)
 	}
 	r.failure = r.runner.Run(game, requests, tick.KeepFrom, r)
 	if tick.Status == Waiting {

@@ -29,6 +29,7 @@ type table struct {
 	players   []*player
 	corrupted bool
 	padding   []byte // of the games' states
+	summing   bool   // the games have a checksum of their own
 }
 
 type player struct {
@@ -72,7 +73,11 @@ func (tb *table) seat(peer *p2ptest.Peer, err error) *player {
 	tb.players = append(tb.players, p)
 	seats, window := p.Seats(), max(p.Rules().Window, 0)
 	taken := 0
-	p.Play(p.game, inputs.Input, func(tick p2p.Tick) {
+	var game p2p.Game = p.game
+	if tb.summing {
+		game = referee.Summing{Game: p.game}
+	}
+	p.Play(game, inputs.Input, func(tick p2p.Tick) {
 		if tick.InputFrame >= 0 {
 			for _, seat := range seats {
 				p.game.Gave(seat, tick.InputFrame, inputs.Input(seat, taken))

@@ -103,6 +103,12 @@ func (g *Game) Save(buf []byte) []byte {
 	return buf
 }
 
+// Summing is a Game with a checksum of its own.
+type Summing struct{ *Game }
+
+// StateChecksum implements lockstep.Checksummer.
+func (s Summing) StateChecksum() uint64 { return s.hash + uint64(s.flaw) }
+
 // Load implements lockstep.Game.
 func (g *Game) Load(b []byte) error {
 	if len(b) < stateSize || !bytes.Equal(b[stateSize:], g.Padding) {

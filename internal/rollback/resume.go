@@ -26,7 +26,7 @@ func (s *Session) Resume(now time.Duration, v View) bool {
 		sound = min(sound, v.BarrierFrame)
 	}
 	oldest := t.kept
-	for !t.saves(oldest) {
+	for !t.saves(oldest) || oldest < t.saved && !t.hasCopy(oldest) {
 		oldest++
 	}
 	if s.tickOnly || s.spectate || s.transfer.phase != loaded || s.audit.muted || t.saved < 0 || oldest > sound || v.Eras[0].From > oldest {
@@ -68,7 +68,7 @@ func (s *Session) spareFrom(newest int) int {
 			from = max(from, r.settled)
 		}
 	}
-	if s.rules.SaveConfirmedOnly {
+	if s.rules.SaveConfirmedOnly || s.timeline.copyEvery == Checkpoint {
 		from -= from % Checkpoint
 	}
 	return from

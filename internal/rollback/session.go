@@ -133,13 +133,13 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 			s.broadcast(now)
 		}
 		s.keepStates()
-		s.audit.expect(t.requests)
 		tick.Next = s.pacer.Next(now)
 	}
 	if idle || t.frame != from {
 		s.moved = now
 	}
 	s.lend()
+	s.audit.expect(t.requests)
 	tick.Requests, tick.Started, tick.Stalled = t.requests, s.start.begun, s.stalled
 	tick.Frame, tick.Confirmed, tick.KeepFrom = t.frame, t.confirmed, t.kept
 	s.told, s.desyncs = s.desyncs, s.told[:0]

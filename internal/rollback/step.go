@@ -95,6 +95,9 @@ type Request struct {
 	Step
 	// State is not nil in a DoLoad of a state that was shared, usually by another peer. The game may keep it.
 	State []byte
+	// ChecksumOnly is set in a DoSave whose copy will never be asked for, as in a match with no Window.
+	// A game that has a checksum without saving need not save.
+	ChecksumOnly bool
 }
 
 // Tick is the outcome of one Advance. It describes the game as it will be once

@@ -24,6 +24,9 @@ type timeline struct {
 	suspect   int // the first frame whose era has changed since it was stepped
 	stats     Stats
 
+	copyEvery int           // so many frames apart, a save needs a copy; with 0, only the first does
+	uncopied  [history]bool // by frame: its save was ChecksumOnly
+
 	requests []Request // of this Advance
 	inputs   [][]byte  // that their steps point into
 	changes  []Change  // likewise
@@ -71,6 +74,7 @@ func (t *timeline) reconsider(old, eras []Era) {
 func (t *timeline) adopt(frame int, state []byte) {
 	t.ask(DoLoad, frame).State = state
 	t.frame, t.confirmed, t.saved, t.kept, t.suspect = frame, frame, frame, frame, unreserved
+	t.uncopied[frame%history] = false
 	if t.last(frame) {
 		t.ask(DoSave, frame) // for its checksum, which no later step will give
 	}
@@ -83,6 +87,9 @@ func (t *timeline) last(frame int) bool { return t.end > 0 && frame == t.end }
 func (t *timeline) saves(frame int) bool {
 	return !t.rules.SaveConfirmedOnly || frame%Checkpoint == 0 || t.last(frame)
 }
+
+// hasCopy reports whether the game has a copy of a frame from kept to saved.
+func (t *timeline) hasCopy(frame int) bool { return t.saves(frame) && !t.uncopied[frame%history] }
 
 // repair replays whatever the news since the last call proves wrong.
 func (t *timeline) repair() {
@@ -177,6 +184,18 @@ func (t *timeline) save() {
 	if t.frame == t.saved || !t.saves(t.frame) || t.rules.SaveConfirmedOnly && t.frame > t.confirmed {
 		return
 	}
-	t.ask(DoSave, t.frame)
-	t.saved = t.frame
+	copied := t.copyEvery == 1 || t.frame == 0 || t.copyEvery > 0 && t.frame%t.copyEvery == 0
+	t.ask(DoSave, t.frame).ChecksumOnly = !copied
+	t.saved, t.uncopied[t.frame%history] = t.frame, !copied
+}
+
+// shareNewest asks for the newest confirmed state. If that has no copy, the match never guesses,
+// so the game is still in that state and can save it now.
+func (t *timeline) shareNewest() {
+	frame := t.keepFrom()
+	if t.uncopied[frame%history] {
+		t.ask(DoSave, frame)
+		t.uncopied[frame%history] = false
+	}
+	t.ask(DoShare, frame)
 }

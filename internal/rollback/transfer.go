@@ -121,9 +121,20 @@ func (s *Session) Lend() bool {
 func (s *Session) lend() {
 	t := &s.timeline
 	if n := len(t.requests); s.lending && (n == 0 || t.requests[n-1].Do != DoShare) {
-		t.ask(DoShare, t.keepFrom())
+		t.shareNewest()
 	}
 	s.lending = false
+}
+
+// copyEvery is how far apart the states are that may be loaded or shared after the game has left them, or 0 if none is.
+func (s *Session) copyEvery() int {
+	switch {
+	case s.rules.Window > 0 || s.rules.SaveConfirmedOnly || s.view.Retain:
+		return 1
+	case s.view.Spare:
+		return Checkpoint
+	}
+	return 0
 }
 
 // keepStates lets old states go, and asks for one that is wanted.
@@ -131,12 +142,12 @@ func (s *Session) keepStates() {
 	t := &s.timeline
 	newest := t.keepFrom()
 	t.kept = max(t.kept, min(newest, s.retainFrom(newest), s.spareFrom(newest)))
-	kept := func(frame int) bool { return frame >= t.kept && frame <= newest && t.saves(frame) }
+	kept := func(frame int) bool { return frame >= t.kept && frame <= newest && t.hasCopy(frame) }
 	switch {
 	case s.sharing && kept(s.shareFrame):
 		t.ask(DoShare, s.shareFrame)
 	case s.sharing:
-		t.ask(DoShare, newest)
+		t.shareNewest()
 	case s.view.Retain && s.present && len(s.desyncs) > 0:
 		first := slices.MinFunc(s.desyncs, func(a, b Desync) int { return cmp.Compare(a.Frame, b.Frame) })
 		if kept(first.Frame) {

@@ -59,7 +59,7 @@ func (s *Session) SetView(v View) error {
 		s.restartChecks()
 	}
 	s.view, s.own, s.present = v, SeatSet(v.Own), slices.Contains(v.Present, s.self)
-	s.timeline.end = v.End
+	s.timeline.end, s.timeline.copyEvery = v.End, s.copyEvery()
 	s.timeline.reconsider(s.ledger.eras, v.Eras)
 	s.ledger.adopt(v.Eras, s.keepFrom())
 	s.meetRemotes(newBarrier)

@@ -37,10 +37,11 @@ type setup struct {
 func hexSeed(seed uint64) string { return fmt.Sprintf("%016x", seed) }
 
 type request struct {
-	Do    string  `json:"do"`
-	Frame int     `json:"frame"`
-	State *string `json:"state,omitempty"` // empty if set; writeJSON fills it from advanceResult.state
-	*step         // nil unless it is a step
+	Do           string  `json:"do"`
+	Frame        int     `json:"frame"`
+	State        *string `json:"state,omitempty"` // empty if set; writeJSON fills it from advanceResult.state
+	ChecksumOnly bool    `json:"checksum_only,omitzero"`
+	*step                // nil unless it is a step
 }
 
 type step struct {
@@ -84,7 +85,7 @@ func (a *advanceResult) fill(tick p2p.Tick, requests []p2p.Request, code func() 
 		a.Events = append(a.Events, newEvent(e, code))
 	}
 	for i, r := range requests {
-		out := request{Do: r.Do.String(), Frame: r.Frame}
+		out := request{Do: r.Do.String(), Frame: r.Frame, ChecksumOnly: r.ChecksumOnly}
 		if r.Do == p2p.DoStep {
 			a.steps[i].fill(r.Step)
 			out.step = &a.steps[i]

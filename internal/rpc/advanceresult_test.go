@@ -52,6 +52,7 @@ func TestAdvanceOnTheWire(t *testing.T) {
 		{Do: p2p.DoStep, Step: p2p.Step{Frame: 1, Inputs: [][]byte{{0, 1, 2}, {}, nil}, Replay: true, Changes: []p2p.Change{{Seat: 2, Peer: 3, Kind: p2p.SeatAbsent}}}},
 		{Do: p2p.DoSave, Step: p2p.Step{Frame: 2}},
 		{Do: p2p.DoStep, Step: p2p.Step{Frame: 2, Inputs: [][]byte{{}, {}, {}}, Predicted: 0b110}},
+		{Do: p2p.DoSave, Step: p2p.Step{Frame: 3}, ChecksumOnly: true},
 		{Do: p2p.DoShare, Step: p2p.Step{Frame: 1}},
 	}, nil)
 	check(`{"status":"playing","input_frame":0,"frame":3,"ticks":0,"confirmed":2,"keep_from":1,"next_us":16667,"seats":[0],"setup":null,"world":null,
@@ -60,6 +61,7 @@ func TestAdvanceOnTheWire(t *testing.T) {
 			{"do":"step","frame":1,"inputs":["AAEC","",null],"replay":true,"predicted":[],"changes":[{"type":"absent","seat":2,"peer":3}]},
 			{"do":"save","frame":2},
 			{"do":"step","frame":2,"inputs":["","",""],"replay":false,"predicted":[1,2],"changes":[]},
+			{"do":"save","frame":3,"checksum_only":true},
 			{"do":"share","frame":1}]}`)
 }
 

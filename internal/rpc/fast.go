@@ -170,6 +170,9 @@ func (a *advanceResult) appendTo(b []byte) []byte {
 	for i, r := range a.Requests {
 		b = append(append(b, `,{"do":"`[1-min(i, 1):]...), r.Do...)
 		number(`","frame":`, r.Frame)
+		if r.ChecksumOnly {
+			b = append(b, `,"checksum_only":true`...)
+		}
 		if r.step != nil {
 			b = append(b, `,"inputs":[`...)
 			for seat, input := range r.Inputs {

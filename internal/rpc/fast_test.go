@@ -55,6 +55,7 @@ func TestAFastAnswerIsWrittenAsAnyOther(t *testing.T) {
 		for i := range requests {
 			r := &requests[i]
 			r.Do, r.Frame = []p2p.Action{p2p.DoSave, p2p.DoLoad, p2p.DoStep, p2p.DoShare}[rng.IntN(4)], rng.IntN(1000)
+			r.ChecksumOnly = r.Do == p2p.DoSave && rng.IntN(2) == 0
 			r.Inputs, r.Replay, r.Predicted = [][]byte{nil, {}, {1, 255, 254, 4}}[rng.IntN(3):], rng.IntN(2) == 0, p2p.SeatSet(rng.IntN(8))
 		}
 		a.fill(p2p.Tick{Status: p2p.Playing, InputFrame: rng.IntN(3) - 1, Frame: 7, Ticks: 1, Confirmed: 5, KeepFrom: 3, Next: 9000}, requests, nil)

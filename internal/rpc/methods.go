@@ -147,7 +147,7 @@ var features = []string{
 	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports",
 	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
 	"messages", "entities", "ownership", "prediction", "discover", "password", "rooms", "quick_match",
-	"notifications", "entity_memory", "set_credential", "lan_rooms",
+	"notifications", "entity_memory", "set_credential", "lan_rooms", "checksum_only",
 }
 
 type helloParams struct {

@@ -48,6 +48,7 @@ type run struct {
 	chores            []func()           // that make time pass, so no timer may run them
 	pending           int                // faults that have not ended
 	entities          bool               // the games replicate some
+	summing           bool               // they have a checksum of their own
 	ledger            ledger
 	letters           []*letter
 	farewells         []farewell
@@ -82,7 +83,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, lines: newLines(seed), cuts: map[[2]*player]int{}}
+	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, lines: newLines(seed), summing: seed%2 == 1, cuts: map[[2]*player]int{}}
 	r.link = p2p.Conditions{Delay: pick(r, 0, 10*ms, 25*ms, 25*ms, 50*ms, 100*ms), Loss: pick(r, 0, 0.02, 0.05, 0.15)}
 	r.link.Jitter = pick(r, 0, r.link.Delay/10, r.link.Delay*3/10)
 	r.link.Duplicate, r.link.Reorder, r.link.BurstLoss = pick(r, 0, 0.05), pick(r, 0, 0.05), pick(r, 0, 0, 0.03)
@@ -146,7 +147,7 @@ func (r *run) fail(p *player, err error) {
 func (r *run) open() error {
 	rules := p2p.Rules{
 		Players: pick(r, 2, 2, 3, 3, 3, 4, 4, 5, 2+r.rng.IntN(7), 2+r.rng.IntN(15)), TickRate: pick(r, 60, 60, 60, 60, 30, 20, 120),
-		Window: pick(r, 0, 0, 0, 0, 3, 20, p2p.None), InputDelay: pick(r, 0, 0, 2, 5, p2p.None), SaveConfirmedOnly: r.rng.IntN(6) == 0,
+		Window: pick(r, 0, 0, 0, 0, 3, 20, p2p.None, p2p.None), InputDelay: pick(r, 0, 0, 2, 5, p2p.None), SaveConfirmedOnly: r.rng.IntN(6) == 0,
 		Topology: pick(r, p2p.Auto, p2p.Auto, p2p.Mesh, p2p.Served), OnSilence: pick(r, "", "", p2p.Continue, p2p.Wait),
 		Timeout: pick(r, 0, 0, 2*time.Second), Start: pick(r, p2p.WhenSeated, p2p.WhenSeated, p2p.WhenReady), NoRepair: r.rng.IntN(20) == 0,
 		Headless: 2, Public: r.rng.IntN(4) == 0,
@@ -158,7 +159,7 @@ func (r *run) open() error {
 	if r.entities {
 		rules.NoRollback = r.rng.IntN(2) == 0
 	}
-	r.say("%+v on %+v", rules, r.link)
+	r.say("%+v on %+v, own checksums %v", rules, r.link, r.summing)
 	options := r.newOptions(pick(r, 1, 1, 1, 1, 1, 1, p2p.None))
 	host, err := r.Host(r.machine(), options, rules)
 	if err != nil {
@@ -223,7 +224,11 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 		r.enrol(p)
 	}
 	window, rollback := max(p.Rules().Window, 0), !p.Rules().NoRollback
-	p.Play(p.game, inputs.Input, func(tick p2p.Tick) {
+	var game p2p.Game = p.game
+	if r.summing {
+		game = referee.Summing{Game: p.game}
+	}
+	p.Play(game, inputs.Input, func(tick p2p.Tick) {
 		if tick.Status != p.tick.Status && tick.Status != p2p.Stalled && p.tick.Status != p2p.Stalled {
 			r.say("player %d is %s at frame %d", p.name, tick.Status, tick.Frame)
 		}

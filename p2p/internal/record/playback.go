@@ -181,7 +181,7 @@ func (p *Playback) step(now time.Duration) {
 		p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoStep, Step: e.Step})
 		p.frame, p.due = p.frame+1, p.due+p.period
 		if e.Checked {
-			p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoSave, Step: lockstep.Step{Frame: p.frame}})
+			p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoSave, Step: lockstep.Step{Frame: p.frame}, ChecksumOnly: true})
 			p.owed = append(p.owed, checksum{p.frame, e.Sum})
 		}
 		for _, c := range e.Step.Changes {
@@ -232,6 +232,9 @@ func (p *Playback) Saved(frame int, sum uint64) error {
 	p.owed = p.owed[1:]
 	return nil
 }
+
+// Expects reports whether a checksum is the recorded one of the next frame that is owed.
+func (p *Playback) Expects(sum uint64) bool { return len(p.owed) > 0 && p.owed[0].sum == sum }
 
 // Owed lists the frames whose checksums the game has yet to give.
 func (p *Playback) Owed() (frames []int) {

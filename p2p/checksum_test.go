@@ -1,0 +1,134 @@
+package p2p_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tandem/tandem/internal/files"
+	"github.com/tandem/tandem/internal/referee"
+	"github.com/tandem/tandem/internal/report"
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/p2p/p2ptest"
+)
+
+// summingTable has games with their own checksum. The last player has these options.
+func summingTable(t *testing.T, rules p2p.Rules, last p2p.Options) (*table, *player) {
+	tb := &table{Network: p2ptest.New(1, clean), t: t, summing: true}
+	tb.host(p2ptest.Machine{}, options, rules)
+	for len(tb.players) < rules.Players-1 {
+		tb.join(p2ptest.Machine{}, options)
+	}
+	p := tb.join(p2ptest.Machine{}, last)
+	tb.untilPlaying(tb.players...)
+	tb.Run(3 * time.Second)
+	return tb, p
+}
+
+func TestALockstepGameWithItsOwnChecksumIsSeldomSaved(t *testing.T) {
+	for players, apart := range map[int]int{2: 1 << 20, 3: 8} {
+		tb, _ := summingTable(t, p2p.Rules{Players: players, Window: p2p.None}, options)
+		for i, p := range tb.players {
+			if frames := p.tick.Frame; frames < 150 || p.game.Saves != 1+frames/apart {
+				t.Errorf("player %d of %d: %d saves in %d frames", i, players, p.game.Saves, frames)
+			}
+		}
+	}
+}
+
+func TestAnOwnChecksumFindsADesyncAtItsFirstFrame(t *testing.T) {
+	for _, rules := range []p2p.Rules{{Players: 2}, {Players: 2, Window: p2p.None}, {Players: 3, Window: p2p.None}} {
+		for _, folder := range []string{"", t.TempDir()} {
+			tb, p := summingTable(t, rules, p2p.Options{Game: options.Game, DesyncReports: folder})
+			watcher := tb.spectate(0) // it needs a state that nobody has saved
+			tb.untilPlaying(watcher)
+			tb.corrupted = true
+			frame := p.game.Corrupt(5)
+			tb.until("repaired", 5*time.Second, func() bool { return len(p.saw(p2p.Repaired)) > 0 })
+			tb.advances(110, 2*time.Second, tb.players...)
+			if found := p.saw(p2p.Desync); len(found) != 1 || found[0].Frame != frame || p.game.Flaw() != 0 {
+				t.Errorf("%+v: for frame %d, %+v and flaw %d", rules, frame, found, p.game.Flaw())
+			}
+			if folder == "" {
+				continue
+			}
+			tb.until("reported", time.Hour, func() bool { return len(p.saw(p2p.DesyncReport)) > 0 })
+			r, err := report.Read(files.Disk{}, p.saw(p2p.DesyncReport)[0].Text)
+			if err != nil || r.StateFrame != frame || r.Diff().Differing != 1 {
+				t.Errorf("%+v: for frame %d, the report %+v, %v", rules, frame, r, err)
+			}
+		}
+	}
+}
+
+func TestALockstepPlayerThatConfirmedFramesAloneIsSentNoState(t *testing.T) {
+	for phase := range time.Duration(8) {
+		tb, p := summingTable(t, p2p.Rules{Players: 3, Window: p2p.None, InputDelay: 5}, options)
+		tb.Run(phase * time.Second / 60)
+		p.Uplink().Set(p2p.Conditions{Loss: 1})
+		tb.Run(150 * ms)
+		p.Freeze(time.Second)
+		tb.After(time.Second, func() { p.Uplink().Set(p2p.Conditions{}) })
+		tb.returns(p, 3*time.Second)
+		if sent := len(p.saw(p2p.Transfer)); sent > 0 || p.game.Transfers != 1 {
+			t.Errorf("%d transfer events, and %d states loaded", sent, p.game.Transfers)
+		}
+	}
+}
+
+// playBack returns the frames that a replay has stepped, and those at which it found a desync. each sees every tick.
+func playBack(t *testing.T, file string, o p2p.Options, game p2p.Game, each func(p2p.Tick)) (frames int, desyncs []int) {
+	synctest.Test(t, func(t *testing.T) {
+		for room := openReplay(t, file, o); room.Wait(t.Context()) == nil; {
+			tick, err := room.Advance(game)
+			if err != nil {
+				t.Fatal(err)
+			}
+			frames = max(frames, tick.Frame)
+			each(tick)
+			for _, e := range tick.Events {
+				if e.Type == p2p.Desync {
+					desyncs = append(desyncs, e.Frame)
+				} else if e.Type == p2p.Loading {
+					wantError(t, room.Loaded(), nil)
+				}
+			}
+		}
+	})
+	return frames, desyncs
+}
+
+func TestAReplayWithOwnChecksumsVerifies(t *testing.T) {
+	for _, window := range []int{8, p2p.None} {
+		o := recorded(t)
+		_, p := summingTable(t, p2p.Rules{Players: 2, Window: window}, o)
+		wantError(t, p.Close(), nil)
+		game := referee.Summing{Game: new(referee.Referee).NewGame()}
+		if frames, desyncs := playBack(t, o.Record, options, game, func(p2p.Tick) {}); frames < 150 || len(desyncs) > 0 || game.Saves > 0 {
+			t.Errorf("%d frames, with %d saves and desyncs at %v", frames, game.Saves, desyncs)
+		}
+		game, wrong := referee.Summing{Game: new(referee.Referee).NewGame()}, 0
+		_, desyncs := playBack(t, o.Record, options, game, func(tick p2p.Tick) {
+			if wrong == 0 && tick.Frame >= 50 {
+				wrong = game.Corrupt(1)
+			}
+		})
+		if len(desyncs) != 1 || desyncs[0] != wrong {
+			t.Errorf("desyncs at %v, for a flaw in frame %d", desyncs, wrong)
+		}
+	}
+}
+
+type summingAdder struct{ adder }
+
+func (g *summingAdder) StateChecksum() uint64 { return g.sum }
+
+func TestAReplayFromBeforeAGameHadItsOwnChecksumVerifies(t *testing.T) {
+	for _, selfTest := range []bool{false, true} {
+		o := adderOptions
+		o.SelfTest = selfTest
+		if frames, desyncs := playBack(t, fixture, o, &summingAdder{}, func(p2p.Tick) {}); frames == 0 || len(desyncs) > 0 {
+			t.Errorf("%d frames, and desyncs at %v", frames, desyncs)
+		}
+	}
+}
