@@ -33,7 +33,10 @@ func rollbackCommand() *cobra.Command {
 		Short: "Traffic, CPU and stalls of a rollback match",
 		Long: `Two players at 60 Hz, with 1 KiB of state, input delay 2 and a window of 8, 50 ms
 apart each way with 5% loss. Each figure is the mean of 10 seeds of 60 virtual seconds,
-and the time to the first frame that of 200 joins.`,
+and the time to the first frame that of 200 joins.
+
+For its CPU time, each peer's minute is played again from a tape of its datagrams, timers and
+calls, with the game and nothing else running.`,
 	}, rollback)
 }
 
@@ -62,15 +65,16 @@ func rollback(inputs pads.Recording) ([]figure, error) {
 	four, err3 := run(workload{players: 4, link: usual})
 	skewed, err4 := run(workload{players: 2, link: usual, hostClock: 1.01})
 	handshake, err5 := workload{players: 2, link: usual, inputs: inputs}.meanHandshake()
-	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
+	cost, err6 := workload{players: 2, link: usual, inputs: inputs}.cost()
+	if err := errors.Join(err1, err2, err3, err4, err5, err6); err != nil {
 		return nil, err
 	}
 	return []figure{
 		{"bytes_per_second", "Bytes a second", "%.0f", plain.bytes / 60},
 		{"packets_per_second", "Packets a second", "%.1f", plain.packets / 60},
-		{"allocs_per_frame", "Allocations a frame", "%.2f", math.Round(plain.allocs/plain.frames*100) / 100},
-		{"cpu_us_per_frame", "CPU a frame, without system calls", "%.2f µs", plain.cpu / plain.frames * 1e6},
-		{"cpu_ratio_to_floor", "  over the floor of one seal, open and copy", "%.1f times", plain.overFloor},
+		{"allocs_per_frame", "Allocations a frame", "%.2f", math.Round(cost.allocs*100) / 100},
+		{"cpu_us_per_frame", "CPU a frame of one peer alone, without system calls", "%.2f µs", cost.seconds * 1e6},
+		{"cpu_ratio_to_floor", "  over the floor of one seal, open and copy", "%.1f times", cost.overFloor},
 		{"rollbacks_per_minute", "Rollbacks a minute", "%.0f", plain.rollbacks},
 		{"mean_rollback_depth", "  mean depth", "%.2f", plain.replayed / max(plain.rollbacks, 1)},
 		{"handshake_ms", "From Join to the first frame, finding the room included", "%.0f ms", handshake.Seconds() * 1e3},

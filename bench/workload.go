@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
 	"time"
 
 	"github.com/tandem/tandem/internal/pads"
@@ -43,32 +42,26 @@ type workload struct {
 	inputs    pads.Recording
 }
 
-// minute is what one peer did in a minute of play. Times are in seconds.
+// minute is what one peer did in a minute of play.
 type minute struct {
-	frames, bytes, packets, allocs, cpu, overFloor float64
-	rollbacks, replayed, stalls, lead              float64
+	bytes, packets, rollbacks, replayed, stalls, lead float64
 }
 
 func (w workload) mean() (minute, error) {
 	var sum minute
-	var cpu, overFloor []float64
 	for seed := range uint64(seeds) {
 		m, err := w.play(seed)
 		if err != nil {
 			return sum, fmt.Errorf("seed %d: %w", seed, err)
 		}
 		sum.add(m, 1.0/seeds)
-		cpu, overFloor = append(cpu, m.cpu), append(overFloor, m.overFloor)
 	}
-	sum.cpu, sum.overFloor = median(cpu), median(overFloor) // so that a busy moment spoils neither
 	return sum, nil
 }
 
 func (m *minute) add(o minute, weight float64) {
-	m.frames += o.frames * weight
 	m.bytes += o.bytes * weight
 	m.packets += o.packets * weight
-	m.allocs += o.allocs * weight
 	m.rollbacks += o.rollbacks * weight
 	m.replayed += o.replayed * weight
 	m.stalls += o.stalls * weight
@@ -169,30 +162,22 @@ func (w workload) play(seed uint64) (minute, error) {
 	m, net, games := minute{}, b.net, b.games
 	share := 1 / float64(w.players)
 	count := func(sign float64) {
-		for i, p := range b.peers {
+		for _, p := range b.peers {
 			s := p.Stats()
 			m.add(minute{
-				frames: float64(games[i].frame), bytes: float64(s.Peers[0].BytesSent), packets: float64(s.Peers[0].PacketsSent),
+				bytes: float64(s.Peers[0].BytesSent), packets: float64(s.Peers[0].PacketsSent),
 				rollbacks: float64(s.Rollbacks), replayed: float64(s.ReplayedFrames), stalls: float64(s.Stalls),
 			}, sign*share)
 		}
 	}
 	count(-1)
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	began := time.Now()
 	if w.hostClock != 0 {
 		m.lead = meanLead(net, &games[0], &games[1])
 	} else {
 		net.Run(time.Minute)
 	}
-	m.cpu = time.Since(began).Seconds() * share
-	runtime.ReadMemStats(&after)
-	m.allocs = float64(after.Mallocs-before.Mallocs) * share
 	count(1)
-	floor, err := floorPerFrame()
-	m.overFloor = m.cpu / m.frames / floor
-	return m, errors.Join(err, b.err())
+	return m, b.err()
 }
 
 // meanLead plays a minute, and looks at both games every millisecond.

@@ -31,6 +31,7 @@ func (p *Peer) turn() {
 	if p.machine.Off() || p.loop == nil {
 		return
 	}
+	p.machine.NoteTurn()
 	if wait := p.loop(); wait >= 0 {
 		p.timer.Reset(p.machine.WorldTime(p.machine.Now() + wait))
 	}

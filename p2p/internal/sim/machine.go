@@ -33,6 +33,9 @@ type Machine struct {
 	timer   *simnet.Timer
 	armed   time.Duration
 	off     bool
+
+	tape  *Tape  // while it records
+	rerun *rerun // once it plays one
 }
 
 // Setup describes a computer and its network.
@@ -69,7 +72,7 @@ func (m *Machine) Open(_ context.Context, c driver.Config) (driver.Driver, *driv
 	w := m.world
 	c.EnsureKey(w.entropy)
 	p := driver.Platform{
-		Clock: m, Sockets: m.Machine, Streams: &m.streams, Entropy: w.entropy, Began: m.Now(), Local: m.local,
+		Clock: m, Sockets: m, Streams: &m.streams, Entropy: w.entropy, Began: m.Now(), Local: m.local,
 		First: signalling.Address{Host: "simulated-node", Port: signalling.DefaultPort}, FirstAddrs: []netip.AddrPort{w.Node.Local()},
 	}
 	if len(c.STUN) > 0 {
@@ -104,7 +107,12 @@ func (m *Machine) ResetStreams() {
 }
 
 // Now is the time by this machine's clock.
-func (m *Machine) Now() time.Duration { return time.Duration(float64(m.world.Now()) * m.rate) }
+func (m *Machine) Now() time.Duration {
+	if m.rerun != nil {
+		return m.rerun.now
+	}
+	return time.Duration(float64(m.world.Now()) * m.rate)
+}
 
 // WorldTime is when this machine's clock has reached t.
 func (m *Machine) WorldTime(t time.Duration) time.Duration {
@@ -177,6 +185,7 @@ func (m *Machine) Off() bool { return m.off }
 
 func (m *Machine) tick() {
 	defer m.Unlock()
+	m.note(timeout, wire.Addr{}, nil)
 	m.armed = never
 	now := m.Now()
 	m.loop.Tick(now)
@@ -188,6 +197,7 @@ func (m *Machine) tick() {
 
 func (m *Machine) receive(from wire.Addr, datagram []byte) {
 	if m.loop != nil {
+		m.note(arrival, from, datagram)
 		m.loop.Receive(m.Now(), from, datagram)
 		m.stopIfDone()
 		m.Unlock()
