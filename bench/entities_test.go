@@ -21,6 +21,21 @@ func TestASceneArrivesExactly(t *testing.T) {
 	}
 }
 
+// Without a ground, a cube of this scene takes 36 bits with its address and its part of the packet's header.
+func TestTheSenderFindsTheGroundOfAScene(t *testing.T) {
+	figures, err := cubes(generateScene(400))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]float64{}
+	for _, f := range figures {
+		got[f.key] = f.value
+	}
+	if bits := 8 * got["payload_bytes_per_tick"] / got["records_per_tick"]; bits > 32 || got["wrong_values"] != 0 {
+		t.Errorf("%.1f bits a cube, and %v wrong values", bits, got["wrong_values"])
+	}
+}
+
 func BenchmarkCrowd(b *testing.B) {
 	for b.Loop() {
 		cost, err := measureCrowd(1000, 9000, 300)

@@ -41,6 +41,7 @@ func TestUnpackerAppliesAllOfAPacketOrNone(t *testing.T) {
 		out.Bool(true)
 		out.Bits(2, lowBits)
 		out.Bits(0, lowBits)
+		ground{}.write(&out)
 		for slot := range slots {
 			out.Uint(escape, 0)
 			out.Bits(kindWhole, 2)
@@ -68,6 +69,7 @@ func TestUnpackerIsNotMisledByALeapOfTheSendersTick(t *testing.T) {
 			out.Bits(uint32(tick), 32)
 		}
 		out.Bits(0, lowBits)
+		ground{}.write(&out)
 		out.Uint(escape, 0)
 		out.Bits(kindWhole, 2)
 		out.Uint(0, 8)

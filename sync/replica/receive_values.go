@@ -16,6 +16,7 @@ type unpacker struct {
 	copies   *copies
 	receiver *receiver
 
+	ground ground // of the packet that is being read
 	staged []staged
 	past   []codec.Sample // the baselines of the record that is being read
 }
@@ -86,7 +87,7 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 		tick = int(int32(in.Bits(32)))
 	}
 	queued := uint32(nearest(in.Bits(lowBits), int(l.applied)))
-	up.staged = up.staged[:0]
+	up.ground, up.staged = readGround(&in), up.staged[:0]
 	if !up.peers.plausibleTick(l, tick) {
 		in.Fail()
 	}
@@ -199,7 +200,7 @@ func (up *unpacker) stage(l *link, in *wire.BitReader, kind uint32, slot, tick i
 		s.rests = from.shape.Smooth() && in.Bool()
 	}
 	assign(&s.Value, from.rest())
-	from.shape.Decode(in, from.flows, &s.Sample, up.past)
+	from.shape.DecodeOver(in, from.flows, &s.Sample, up.past, up.ground.of(from.shape))
 	return true
 }
 

@@ -24,6 +24,7 @@ type outbox struct {
 	visible  func(Entity, int) bool
 	swept    int // the last slot that the rule was asked about in its turn
 	scratch  codec.Value
+	surveyor surveyor
 	service
 }
 
@@ -155,8 +156,18 @@ func (ob *outbox) record() {
 			ob.reviewSight(e)
 		}
 	}
+	ob.surveyor.survey(ob.touched, ob.clock.tick, ob.baselineAge())
 	clear(ob.touched)
 	ob.touched = ob.touched[:0]
+}
+
+// baselineAge is about how many ticks old a moving entity's newest baseline is.
+func (ob *outbox) baselineAge() int {
+	newest := longAgo
+	for _, l := range ob.peers.links {
+		newest = max(newest, l.out.keptTick)
+	}
+	return max(ob.clock.tick-newest, 1)
 }
 
 // settledFor is the newest tick up to which a peer has acknowledged every change to our entities. It

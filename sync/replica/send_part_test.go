@@ -54,6 +54,23 @@ func TestDefinerSaysEachThingOnce(t *testing.T) {
 	want(t, "after it was passed on and claimed", define(df, l), opDrop)
 }
 
+func TestAGroundIsSentOnlyWhereItPays(t *testing.T) {
+	var hint wire.BitWriter
+	hint.Bits(2, 2)
+	hint.Int(-90, 8)
+	hint.Int(100, 8)
+	hint.Bits(0, 10)
+	sv := surveyor{best: ground{codec.ReadGround(new(wire.ReadBits(hint.Finish()))), 3}, saving: 5}
+	want(t, "for many records", sv.groundFor(50), sv.best)
+	want(t, "for a few", sv.groundFor(5), ground{})
+	sv.saving = 0.2
+	want(t, "if the saving may be chance", sv.groundFor(5000), ground{})
+
+	hint.Reset()
+	sv.best.write(&hint)
+	want(t, "what is read", readGround(new(wire.ReadBits(hint.Finish()))), sv.best)
+}
+
 func TestPackerRepeatsAValueUntilItIsKept(t *testing.T) {
 	b, l := testBasics()
 	ob := &outbox{basics: b}

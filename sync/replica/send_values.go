@@ -16,6 +16,7 @@ import (
 //
 //	near      1 bit; then 10 low bits of the tick, or else all 32
 //	queued    10 low bits of the number of structure messages so far
+//	ground    flag: a hint to the codec (send_ground.go)
 //	records, each a Uint(0) and an entity's values
 //
 // The Uint counts the slots skipped since the last record, plus one from escape up. The values
@@ -61,6 +62,7 @@ type packer struct {
 	preface    []byte
 
 	// These last for one flush, in which receivers with the same baselines share an encoding.
+	summaries  summaries
 	encodings  []encoding
 	arena      []byte
 	candidates []candidate
@@ -68,6 +70,7 @@ type packer struct {
 	writer     wire.BitWriter
 	past       []codec.Sample
 
+	ground   ground // for the receiver whose turn it is
 	packet   []byte // nil if none is begun
 	tail     wire.BitWriter
 	room     int // bits
@@ -76,30 +79,30 @@ type packer struct {
 	credited int // how many of those may become baselines
 }
 
-// coded finds an entity's encodings in this flush.
-type coded struct {
-	tick  int // of the flush
-	first int32
-}
-
 // encoding is an entity's values, coded against one set of baselines.
 type encoding struct {
-	flows        codec.Flow
-	acked        int32
-	chosen       uint32 // 0 for none
-	offset, bits int
+	encodingKey
+	offset, bits int32
 	next         int32 // of the same entity, or -1
 }
 
+type encodingKey struct {
+	acked    int32
+	chosen   uint16 // 0 for none
+	flows    codec.Flow
+	grounded bool
+}
+
 type candidate struct {
-	e     *entity
-	score float32
+	summary int32
+	score   float32
 }
 
 type record struct {
-	e            *entity
+	view         *view
+	slot         int32
 	kind         uint32
-	offset, bits int
+	offset, bits int32
 }
 
 // begin starts a flush.
@@ -108,6 +111,7 @@ func (pk *packer) begin() {
 		pk.lastValues = pk.clock.tick
 	}
 	pk.encodings, pk.arena = pk.encodings[:0], pk.arena[:0]
+	pk.summaries.reset()
 }
 
 // gather lists the entities, or for a group one of them, whose values are due.
@@ -117,12 +121,21 @@ func (pk *packer) gather(l *link) []candidate {
 	for i, word := range l.out.dirty {
 		for ; word != 0; word &= word - 1 {
 			slot := i<<6 + bits.TrailingZeros64(word)
-			e, v := pk.outbox.slots[slot], l.out.view(slot)
+			v := l.out.view(slot)
+			waited := pk.clock.tick - int(v.tried)
+			// The usual case needs only the summary that an earlier receiver has left.
+			if at := pk.summaries.find(slot); at >= 0 && pk.outbox.visible == nil {
+				if s := &pk.summaries.list[at]; s.eager && v.id == s.id && v.acked < s.changed && waited >= 1 && !l.out.reviewing.has(slot) {
+					pk.candidates = append(pk.candidates, candidate{at, s.priority * float32(waited)})
+					continue
+				}
+			}
+			e := pk.outbox.slots[slot]
 			if e == nil || v.id != e.id {
 				l.out.dirty.remove(slot)
 				continue
 			}
-			g, waited := e.group, pk.clock.tick-int(v.tried)
+			g := e.group
 			switch {
 			case !e.owed(l, v):
 				l.out.dirty.remove(slot)
@@ -133,13 +146,15 @@ func (pk *packer) gather(l *link) []candidate {
 				l.out.review(slot)
 			default:
 				g.visited = pk.store.visits
-				pk.candidates = append(pk.candidates, candidate{e, float32(g.Priority) * float32(waited)})
+				pk.candidates = append(pk.candidates, candidate{pk.summaries.of(e), float32(g.Priority) * float32(waited)})
 			}
 		}
 	}
 	// While all fits, the order of the slots makes for the shortest addresses.
 	if l.out.limited {
-		slices.SortFunc(pk.candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.score, a.score), a.e.slot-b.e.slot) })
+		slices.SortFunc(pk.candidates, func(a, b candidate) int {
+			return cmp.Or(cmp.Compare(b.score, a.score), int(pk.summaries.list[a.summary].slot-pk.summaries.list[b.summary].slot))
+		})
 	}
 	return pk.candidates
 }
@@ -154,14 +169,14 @@ func (pk *packer) sendPackets(now time.Duration, l *link, preface []byte) {
 	}
 	if pk.lastValues == pk.clock.tick {
 		candidates, delivered := pk.gather(l), uint32(l.Delivered(conduit.Structure))
-		l.out.limited = false
+		l.out.limited, pk.ground = false, pk.outbox.surveyor.groundFor(len(candidates))
 		for _, c := range candidates {
-			size := pk.prepare(l, c.e, delivered)
+			size := pk.prepare(l, c.summary, delivered)
 			if size == 0 {
 				continue
 			}
-			l.out.limited = !pk.makeRoom(now, l, size)
-			if l.out.limited {
+			if !pk.fits(size) && !pk.makeRoom(now, l, size) {
+				l.out.limited = true
 				break
 			}
 			pk.write(l)
@@ -175,19 +190,27 @@ func (pk *packer) sendPackets(now time.Duration, l *link, preface []byte) {
 	pk.transmit(l, nil)
 }
 
-// prepare codes the records of e's group, and returns their size, or 0 if they cannot go now.
-func (pk *packer) prepare(l *link, e *entity, delivered uint32) (size int) {
+// prepare codes the records of a candidate's group, and returns their size, or 0 if they cannot go now.
+func (pk *packer) prepare(l *link, candidate int32, delivered uint32) (size int) {
 	pk.records = pk.records[:0]
-	members := e.group.members
-	for _, m := range members {
-		v := l.out.view(m.slot)
+	if s := &pk.summaries.list[candidate]; s.alone {
+		v := l.out.view(int(s.slot))
 		early := v.defined > delivered
-		if len(members) > 1 && (early || l.out.reviewing.has(m.slot)) || early && l.Backlog(conduit.Structure) > earlyBacklog {
+		if early && l.Backlog(conduit.Structure) > earlyBacklog {
 			return 0
 		}
-		if m == e || m.owed(l, v) {
-			r := pk.encode(l, m, v, early)
-			pk.records, size = append(pk.records, r), size+r.bits+maxAddress
+		size = pk.addRecord(l, s, v, early)
+	} else {
+		e := s.e
+		for _, m := range e.group.members {
+			v := l.out.view(m.slot)
+			if v.defined > delivered || l.out.reviewing.has(m.slot) {
+				return 0
+			}
+			if m == e || m.owed(l, v) {
+				at := pk.summaries.of(m)
+				size += pk.addRecord(l, &pk.summaries.list[at], v, false)
+			}
 		}
 	}
 	if size <= maxRecords {
@@ -195,44 +218,39 @@ func (pk *packer) prepare(l *link, e *entity, delivered uint32) (size int) {
 	}
 	for _, r := range pk.records {
 		if r.kind != kindEarly {
-			l.out.view(r.e.slot).layout = viewOutdated
-			l.out.review(r.e.slot)
+			r.view.layout = viewOutdated
+			l.out.review(int(r.slot))
 		}
 	}
 	return 0
 }
 
-// encode codes an entity's values for one receiver, unless another with the same baselines has had them.
-func (pk *packer) encode(l *link, e *entity, v *view, early bool) record {
-	r := record{e: e, kind: kindDelta}
-	key := encoding{flows: flowsTo(e.controller, l.Number), acked: v.acked, chosen: e.shape.Choose(uint32(v.have) & (2<<codec.Span - 1))}
+// addRecord prepares an entity's record for one receiver, and returns the most bits that it will take. The values are
+// coded unless another receiver with the same baselines has had them.
+func (pk *packer) addRecord(l *link, s *summary, v *view, early bool) int {
+	kind, key := uint32(kindWhole), encodingKey{flows: flowsTo(int(s.controller), l.Number)}
 	if early {
-		r.kind = kindEarly
-	} else if int(v.acked)-(bits.Len32(key.chosen)-1) < e.past.at(0).Tick {
-		r.kind = kindWhole
+		kind = kindEarly
+	} else if chosen := s.baselines(v); chosen != 0 {
+		kind, key.acked, key.chosen, key.grounded = kindDelta, v.acked, uint16(chosen), pk.ground.Known()
 	}
-	if r.kind != kindDelta {
-		key.acked, key.chosen = 0, 0
+	at := s.coded
+	for at >= 0 && pk.encodings[at].encodingKey != key {
+		at = pk.encodings[at].next
 	}
-	if e.coded.tick != pk.clock.tick {
-		e.coded = coded{tick: pk.clock.tick, first: -1}
+	if at < 0 {
+		pk.encode(s, key)
+		at = s.coded
 	}
-	for i := e.coded.first; i >= 0; i = pk.encodings[i].next {
-		if c := &pk.encodings[i]; c.acked == key.acked && c.chosen == key.chosen && c.flows == key.flows {
-			r.offset, r.bits = c.offset, c.bits
-			return r
-		}
-	}
+	c := &pk.encodings[at]
+	pk.records = append(pk.records, record{v, s.slot, kind, c.offset, c.bits})
+	return int(c.bits) + maxAddress
+}
 
-	pk.past = pk.past[:0]
-	at := e.past.count - 1
-	for rest := key.chosen; rest != 0; rest &= rest - 1 {
-		tick := int(key.acked) - bits.TrailingZeros32(rest)
-		for e.past.at(at).Tick > tick {
-			at--
-		}
-		pk.past = append(pk.past, codec.Sample{Tick: tick, Value: e.past.at(at).Value})
-	}
+// encode gives an entity another encoding.
+func (pk *packer) encode(s *summary, key encodingKey) {
+	e := s.e
+	pk.past = e.past.appendChosen(pk.past[:0], int(key.acked), uint32(key.chosen))
 	pk.writer.Reset()
 	if e.group.origin != nil {
 		writeAge(&pk.writer, pk.clock.tick, e.tick)
@@ -240,18 +258,18 @@ func (pk *packer) encode(l *link, e *entity, v *view, early bool) record {
 			pk.writer.Bool(e.rests)
 		}
 	}
-	e.shape.Encode(&pk.writer, key.flows, codec.Sample{Tick: pk.clock.tick, Value: e.value}, pk.past)
+	e.shape.EncodeOver(&pk.writer, key.flows, codec.Sample{Tick: pk.clock.tick, Value: e.value}, pk.past, pk.ground.of(e.shape))
 	pk.stats.Encodings++
-	key.offset, key.bits, key.next = len(pk.arena), pk.writer.Len(), e.coded.first
-	pk.arena = append(pk.arena, pk.writer.Finish()...)
-	e.coded.first, pk.encodings = int32(len(pk.encodings)), append(pk.encodings, key)
-	r.offset, r.bits = key.offset, key.bits
-	return r
+	pk.encodings = append(pk.encodings, encoding{key, int32(len(pk.arena)), int32(pk.writer.Len()), s.coded})
+	pk.arena, s.coded = append(pk.arena, pk.writer.Finish()...), int32(len(pk.encodings)-1)
 }
+
+// fits reports whether a packet is open, and has room for so many bits.
+func (pk *packer) fits(size int) bool { return pk.packet != nil && pk.tail.Len()+size <= pk.room }
 
 // makeRoom sees to it that the open packet has room for so many bits, if the budget allows.
 func (pk *packer) makeRoom(now time.Duration, l *link, size int) bool {
-	for pk.packet == nil || pk.tail.Len()+size > pk.room {
+	for !pk.fits(size) {
 		if pk.packet != nil && !pk.closePacket(now, l) {
 			return false
 		}
@@ -268,6 +286,7 @@ func (pk *packer) makeRoom(now time.Duration, l *link, size int) bool {
 			pk.tail.Bits(uint32(pk.clock.tick), 32)
 		}
 		pk.tail.Bits(l.queued, lowBits)
+		pk.ground.write(&pk.tail)
 		pk.room = min((MaxPacket-len(pk.packet))*8, max(allowance*8, pk.tail.Len()+size))
 	}
 	return true
@@ -275,8 +294,9 @@ func (pk *packer) makeRoom(now time.Duration, l *link, size int) bool {
 
 // write puts the prepared records in the open packet.
 func (pk *packer) write(l *link) {
-	for _, r := range pk.records {
-		slot, v := r.e.slot, l.out.view(r.e.slot)
+	for i := range pk.records {
+		r := &pk.records[i]
+		slot, v := int(r.slot), r.view
 		switch skipped := slot - pk.previous - 1; {
 		case r.kind != kindDelta || skipped < 0:
 			pk.tail.Uint(escape, 0)
@@ -289,13 +309,13 @@ func (pk *packer) write(l *link) {
 		}
 		if r.kind == kindEarly {
 			pk.tail.Uint(int(l.queued-v.defined), 0)
-			pk.tail.Uint(r.bits, 6)
+			pk.tail.Uint(int(r.bits), 6)
 		} else {
 			v.sent = int32(pk.clock.tick)
 			l.out.openSlots.push(int32(slot))
 			pk.credited++
 		}
-		pk.tail.Append(pk.arena[r.offset:], r.bits)
+		pk.tail.Append(pk.arena[r.offset:], int(r.bits))
 		v.tried, pk.previous = int32(pk.clock.tick), slot
 		pk.count++
 	}

@@ -25,10 +25,9 @@ type entity struct {
 	listed  bool       // in outbox.touched
 	emitter bool       // in outbox.emitters
 	changed [2]int     // the tick of the last change that others, and that its controller, see
-	coded   coded
-	played  int    // ticker.played, when the game last simulated it
-	born    uint32 // ticker.flushes, when it became ours
-	charge  int    // bytes of our share of the receivers' memory
+	played  int        // ticker.played, when the game last simulated it
+	born    uint32     // ticker.flushes, when it became ours
+	charge  int        // bytes of our share of the receivers' memory
 
 	// These are for copies.
 	from     *stream // nil while the owner sends us nothing

@@ -31,6 +31,7 @@ type shape struct {
 	*codec.Shape
 	components
 	rings []ring
+	body  int // the component that has codec.Shape.Body, or -1
 }
 
 func (s *shape) part(v codec.Value, component int) codec.Value {
@@ -41,7 +42,7 @@ func (st *store) shapeOf(set components) *shape {
 	if s := st.shapes[set]; s != nil {
 		return s
 	}
-	s := &shape{components: set}
+	s := &shape{components: set, body: -1}
 	var layouts []*codec.Layout
 	for i := range set.all() {
 		layouts = append(layouts, st.schema.layouts[i])
@@ -52,6 +53,11 @@ func (st *store) shapeOf(set components) *shape {
 		}
 	}
 	s.Shape = codec.NewShape(layouts)
+	for place, i := range slices.Collect(set.all()) {
+		if place == s.Body() {
+			s.body = i
+		}
+	}
 	if len(st.shapes) < maxShapes {
 		st.shapes[set] = s
 	}

@@ -15,9 +15,9 @@ const (
 // coder is an arithmetic coder. It writes to w or reads from r, so that one
 // piece of code can describe a model for both directions.
 //
-// It narrows a 63-bit interval, and when that is too narrow for another symbol
-// it closes the block and starts afresh. That wastes about a bit for every 40,
-// but needs no carries, and most records are a single block.
+// It narrows a 63-bit interval. When that is too narrow for another symbol, it
+// sends the leading bits that are settled. If too few are, it closes the block
+// and starts afresh, which wastes about a bit but needs no carries.
 type coder struct {
 	w          *wire.BitWriter
 	r          *wire.BitReader
@@ -27,18 +27,39 @@ type coder struct {
 
 func (c *coder) reading() bool { return c.w == nil }
 
-// ready starts a new block if the interval is too narrow for another symbol.
+// ready makes the interval wide enough for another symbol.
 func (c *coder) ready() {
 	if c.width < certain {
-		c.restart()
+		c.widen()
 	}
 }
 
-func (c *coder) restart() {
-	c.close()
-	c.low, c.width = 0, 1<<63
+func (c *coder) widen() {
+	if c.width != 0 {
+		settled := uint(bits.LeadingZeros64(c.low^(c.low+c.width-1))) - 1
+		c.send(c.low, settled)
+		c.low, c.width = c.low<<settled&(1<<63-1), c.width<<settled
+	}
+	if c.width < certain {
+		c.close()
+		c.low, c.width = 0, 1<<63
+	}
 	if c.reading() {
-		c.point = bits.Reverse64(c.r.Peek()) >> 1
+		// A reader that has failed gives zeros, which may lie outside the interval.
+		c.point = min(bits.Reverse64(c.r.Peek())>>1-c.low, c.width-1)
+	}
+}
+
+// send writes the first n of a code's 63 bits, or passes over them.
+func (c *coder) send(code uint64, n uint) {
+	if c.reading() {
+		c.r.Skip(n)
+		return
+	}
+	code = bits.Reverse64(code << 1)
+	c.w.Bits(uint32(code), min(n, 32))
+	if n > 32 {
+		c.w.Bits(uint32(code>>32), n-32)
 	}
 }
 
@@ -69,16 +90,8 @@ func (c *coder) close() {
 	if roundUp(c.low, free)+1<<free > c.low+c.width {
 		free--
 	}
-	n := 63 - free
 	c.width = 0
-	if c.reading() {
-		c.r.Bits(min(n, 32))
-		c.r.Bits(max(n, 32) - 32)
-		return
-	}
-	code := bits.Reverse64(roundUp(c.low, free) << 1)
-	c.w.Bits(uint32(code), min(n, 32))
-	c.w.Bits(uint32(code>>32), max(n, 32)-32)
+	c.send(roundUp(c.low, free), 63-free)
 }
 
 func roundUp(n uint64, zeros uint) uint64 { return (n + 1<<zeros - 1) >> zeros << zeros }

@@ -15,12 +15,14 @@
 // # Records
 //
 // A record is a run of bits that ends by itself and depends on nothing but the
-// shape, the flows (which say who gets which fields) and the past samples. With no
-// samples it holds each field whole, smooth ones first. Otherwise it is:
+// shape, the flows (which say who gets which fields), the past samples and the Ground.
+// With no samples it holds each field whole, smooth ones first. Otherwise it is:
 //
 //	arithmetic coded, if a smooth field is in the flows:
-//		for each smooth field: whether it differs from the newest sample,
-//			and if so its numbers (for a rotation, first its grid and which part is largest)
+//		for each smooth field, the body first: whether it differs from the newest sample, and if so
+//			for a rotation, its grid and which part is largest
+//			whether it is on course, unless it cannot be
+//			its numbers
 //		whether any plain field differs, if there are any
 //	plain bits, unless none differs:
 //		for each plain field: a bit if it differs, and then how (plain.go)
@@ -31,16 +33,21 @@
 //
 // Both ends fit a parabola to as many as four samples, about 0, 1, 3 and 7 ticks
 // before the newest, leaving out the older ones if they do not lie on it
-// (motion.go). Rotations are fitted in the tangent space of the sphere. That
+// (motion.go). Rotations are fitted in the tangent space of the sphere (spin.go). That
 // gives the drift (the displacement due to velocity), the bend (that due to
 // acceleration), and the error to expect from the samples' rounding.
 //
-// Much can happen in a round trip, so each number is forecast by a mixture of three
-// models: the field carried on, was slowed, or was struck (smooth.go). Each is a
-// heavy-tailed distribution (forecast.go). Which one holds is never sent: each number
-// that is coded updates their weights and spreads for the rest of the record, so a
-// collision costs its bits once and not on each axis. A number that is far from every
-// forecast is sent whole, after an escape symbol.
+// A shape's body is its first vector that is smooth and public. A sender may notice that
+// bodies fall alike and land at one level (survey.go), and tell the receiver so in a
+// Ground. A body is then followed through its fall, its bounces and its slide, which slow
+// and scatter its rotations too (course.go).
+//
+// A field that ends up about where its motion leads is on course, and each of its numbers is coded
+// by one heavy-tailed curve (forecast.go). But much can happen in a round trip, and a field
+// that has left its course is forecast by a mixture of four models (models.go). Which one holds
+// is never sent: each number that is coded updates their weights and variances for the rest of
+// the record (predictor.go), so a collision costs its bits once and not on each axis. A number
+// that is far from every forecast is sent whole, after an escape symbol.
 //
 // Both ends must compute the same forecast to the last bit. It uses only the
 // operations that IEEE 754 rounds exactly (+, -, ×, ÷, √), and a product that

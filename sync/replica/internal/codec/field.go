@@ -35,6 +35,7 @@ type field struct {
 	lo, hi int64
 	width  uint    // bits that hold hi-lo
 	scale  float64 // steps a unit
+	grids  [2]grid // of a rotation: packed and centred
 	item   *field
 }
 
@@ -83,6 +84,7 @@ func compileField(spec Field) (field, error) {
 			return f, fmt.Errorf("bits is %d; give 4 to 16", f.Bits)
 		}
 		f.form, f.size, f.hi = rotation, 4, 1<<f.Bits-1
+		f.grids = [2]grid{gridAround(float64(f.hi) / 2), gridAround(float64(f.hi / 2))}
 	case KindString, KindBytes:
 		err = f.compileBlob(text, 256)
 	case KindList:

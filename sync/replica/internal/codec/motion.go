@@ -7,6 +7,10 @@ const maxPast = 4
 
 type vector [3]float64
 
+func (v *vector) square() float64 {
+	return float64(v[0]*v[0]) + float64(v[1]*v[1]) + float64(v[2]*v[2])
+}
+
 // sampleTimes is when the past samples lie, in ticks.
 type sampleTimes struct {
 	n       int
@@ -33,51 +37,69 @@ const (
 	resting   regime = iota
 	irregular        // its samples lie on no parabola, or are too few to tell
 	steady
+
+	// These are for a body that a Ground explains, and for its rotations.
+	lying    // it was at rest
+	launched // only its last two samples agree
+	airborne // three do
+	flying   // all do
+	landing  // it meets the ground before now
+	sliding
 	regimes
 )
+
+const (
+	// tolerance is by how many steps an axis may miss a parabola and still count as steady.
+	tolerance = 1.16
+	// straight is the most that the square of a sample's distance from a line may be, for it to lie on that.
+	straight = 1.8
+	// An acceleration of more than suspect times what a step of rounding gives may be a collision, so older samples are ignored.
+	suspect = 2
+	// An acceleration whose square is credible times that of such a step is halved, and a smaller one is shrunk further.
+	credible = 2.4
+	// slopeNoise is how much the acceleration's rounding error counts beside the velocity's.
+	slopeNoise = 1.55
+)
+
+// means is the mean velocity since each sample but the newest, in steps a tick.
+type means [maxPast]vector
 
 // motion is how far a field moves from its newest sample until now if nothing disturbs it, in quantisation steps.
 type motion struct {
 	regime regime
 	origin vector
 	drift  vector // from its velocity
-	bend   vector // from its acceleration
-	noise  vector // the error that the samples' rounding leaves in the sum
+	bend   vector // from its acceleration, and from the ground
+	noise  vector // the variance that the samples' rounding leaves in the sum, up to a factor
+	shake  vector // the variance that meeting the ground adds
 }
 
-const (
-	// rounding is the standard deviation of the difference of two rounded numbers.
-	rounding = 0.41
-	// tolerance is by how many steps an axis may miss a parabola and still count as steady.
-	tolerance = 1.1
-	// An acceleration of more than suspect times its rounding error may be a collision, so older samples are ignored.
-	suspect = 3
-	// An acceleration of credible times its rounding error is halved, and a smaller one is shrunk further.
-	credible = 6
-	// nearTie is the gap between two parts of a rotation at which the smaller
-	// is a quarter as likely to turn out the largest.
-	nearTie = 0.06
-)
+// onParabola reports whether there are four samples, and they lie on a parabola. If so the mean velocity is linear
+// in a sample's age, and its slope is half the acceleration.
+func (mean *means) onParabola(t *sampleTimes, axes int) bool {
+	if t.n < maxPast {
+		return false
+	}
+	near, far, misfit := t.age[2]-t.age[1], t.age[3]-t.age[1], 0.0
+	for a := range axes {
+		misfit += math.Abs(float64(far*(mean[2][a]-mean[1][a])) - float64(near*(mean[3][a]-mean[1][a])))
+	}
+	return misfit*t.age[2] <= tolerance*float64(axes)*far
+}
 
-// fit estimates motion from the mean velocity since each sample. On a parabola
-// that is linear in the sample's age, and its slope is half the acceleration.
-func (m *motion) fit(t *sampleTimes, mean *[maxPast]vector, axes int) {
+// fitParabola estimates motion of which nothing else is known.
+func (m *motion) fitParabola(t *sampleTimes, mean *means, axes int) {
 	m.regime = irregular
 	last := min(t.n-1, 2)
-	if t.n == maxPast {
-		share, misfit := (t.age[2]-t.age[1])/(t.age[3]-t.age[1]), 0.0
-		for a := range axes {
-			misfit += math.Abs(mean[2][a] - mean[1][a] - float64(share*(mean[3][a]-mean[1][a])))
-		}
-		if misfit*t.age[2] <= tolerance*float64(axes) {
-			m.regime, last = steady, 3
-		}
+	if mean.onParabola(t, axes) {
+		m.regime, last = steady, 3
 	}
 	var per float64 // turns the last two means into a slope
 	if last > 1 {
 		per = 1 / (t.age[last] - t.age[last-1])
 	}
-	slopeError := float64(rounding * per * t.inverse[last-1])
+	slopeError := float64(per * t.inverse[last-1])
+	doubt := float64(credible*slopeError*slopeError) + 1e-12
 	for a := range axes {
 		slope, since := float64((mean[last-1][a]-mean[last][a])*per), last
 		if m.regime == irregular && math.Abs(slope) > suspect*slopeError {
@@ -85,81 +107,36 @@ func (m *motion) fit(t *sampleTimes, mean *[maxPast]vector, axes int) {
 		}
 		// A slope that rounding alone could explain is shrunk towards none.
 		square := float64(slope * slope)
-		trust := square / (square + float64(credible*credible*slopeError*slopeError) + 1e-12)
+		trust := square / (square + doubt)
 		slope = float64(slope * trust)
 		m.drift[a] = float64((mean[since][a] + float64(slope*t.age[since])) * t.ahead)
 		m.bend[a] = float64(slope * t.ahead * t.ahead)
-		m.noise[a] = float64(rounding*(1+float64(t.ahead*t.inverse[since]))) + float64(3*trust*slopeError*t.ahead*(t.ahead+t.age[since]))
+		noise := 1 + float64(t.ahead*t.inverse[since]) + float64(slopeNoise*trust*slopeError*t.ahead*(t.ahead+t.age[since]))
+		m.noise[a] = float64(noise * noise)
 	}
 }
 
-// follow finds the motion of a number or a vector.
-func (m *motion) follow(f *field, t *sampleTimes, past []Sample) {
-	for a, n := range f.ints(past[0].Value) {
+// onLine returns the oldest sample, up to the given one, since which the velocity has been constant.
+func (mean *means) onLine(t *sampleTimes, oldest int) (since int) {
+	for since = 1; since < oldest; since++ {
+		near, far := &mean[since], &mean[since+1]
+		miss := vector{far[0] - near[0], far[1] - near[1], far[2] - near[2]}
+		if miss.square()*t.age[since]*t.age[since] > straight {
+			break
+		}
+	}
+	return since
+}
+
+// measure finds the newest sample of a number or a vector, and unless it rests, its mean velocities.
+func (m *motion) measure(f *field, t *sampleTimes, past []Sample, mean *means) {
+	newest := f.ints(past[0].Value)
+	for a, n := range newest {
 		m.origin[a] = float64(n)
 	}
-	if m.regime == resting {
-		return
-	}
-	var mean [maxPast]vector
-	for i := 1; i < t.n; i++ {
+	for i := 1; i < t.n && m.regime != resting; i++ {
 		for a, n := range f.ints(past[i].Value) {
 			mean[i][a] = float64((m.origin[a] - float64(n)) * t.inverse[i])
 		}
 	}
-	m.fit(t, &mean, f.size)
-}
-
-// arc is a rotation's forecast: its newest sample, where a constant spin takes it, and where it gets if the spin
-// keeps changing too.
-type arc struct{ from, drifted, bent Quat }
-
-// spin finds the arc of a rotation. It fits in the tangent space at the newest
-// sample, where a constant spin is a straight line whichever part is largest.
-func (m *motion) spin(f *field, t *sampleTimes, past []Sample) arc {
-	from := f.unpack(f.ints(past[0].Value))
-	if m.regime == resting {
-		return arc{from, from, from}
-	}
-	steps := float64(f.hi) * (math.Sqrt2 / 2)
-	var mean [maxPast]vector
-	for i := 1; i < t.n; i++ {
-		mean[i] = from.mul(f.unpack(f.ints(past[i].Value)).inverse()).log(steps * t.inverse[i])
-	}
-	m.fit(t, &mean, 3)
-	noise := float64((m.noise[0] + m.noise[1] + m.noise[2]) * (1.0 / 3))
-	m.noise = vector{noise, noise, noise}
-	both := vector{m.drift[0] + m.bend[0], m.drift[1] + m.bend[1], m.drift[2] + m.bend[2]}
-	return arc{from, exp(m.drift, 1/steps).mul(from), exp(both, 1/steps).mul(from)}
-}
-
-// flatten turns an arc into the motion of the three parts that are sent.
-func (m *motion) flatten(f *field, way *arc, header int32) {
-	from, drifted, bent := way.from.parts(), way.drifted.parts(), way.bent.parts()
-	largest, middle := header&largestMask, f.middle(header)
-	scale := math.Copysign(middle*math.Sqrt2, from[largest]+drifted[largest])
-	for a, part := range others[largest] {
-		m.origin[a] = float64(from[part]*scale) + middle
-		m.drift[a] = float64((drifted[part] - from[part]) * scale)
-		m.bend[a] = float64((bent[part] - drifted[part]) * scale)
-	}
-}
-
-// largestOdds returns the bounds with which the index of the largest part is
-// coded: a part is the likelier, the nearer it comes to the top.
-func (way *arc) largestOdds() [5]uint32 {
-	const least = certain >> 12
-	parts := way.from.times(0.25).plus(way.drifted.times(0.75)).parts()
-	top := max(math.Abs(parts[0]), math.Abs(parts[1]), math.Abs(parts[2]), math.Abs(parts[3]))
-	var sum [5]float64
-	for i, part := range parts {
-		gap := top - math.Abs(part)
-		k := nearTie*nearTie + float64(gap*gap)
-		sum[i+1] = sum[i] + 1/(k*k)
-	}
-	bounds, per := [5]uint32{4: certain}, (certain-4*least)/sum[4]
-	for i := range uint32(4) {
-		bounds[i] = uint32(sum[i]*per) + least*i
-	}
-	return bounds
 }

@@ -2,7 +2,7 @@ package codec
 
 import "math"
 
-// Prediction uses everything here but slerp, so each product that meets a sum
+// Prediction uses much of this, so each product that meets a sum
 // is rounded by a conversion: Go may otherwise fuse the two on some processors.
 
 func (q Quat) dot(p Quat) float64 {
@@ -49,13 +49,13 @@ const (
 	centredGrid = 4
 )
 
-// middle is where 0 lies on the grid that a header names, in steps.
-func (f *field) middle(header int32) float64 {
-	if header&centredGrid != 0 {
-		return float64(f.hi / 2)
-	}
-	return float64(float64(f.hi) / 2)
-}
+// grid is where 0 lies on one of them, in steps, and the size of a step.
+type grid struct{ middle, step float64 }
+
+func gridAround(middle float64) grid { return grid{middle, math.Sqrt2 / 2 / middle} }
+
+// middle is that of the grid that a header names.
+func (f *field) middle(header int32) float64 { return f.grids[header/centredGrid&1].middle }
 
 // gridFor chooses the centred grid, unless q is exactly a point of the other. A peer that reads a
 // PackedQuat as a Quat, and sets it again, thus leaves it as it was.
@@ -92,21 +92,22 @@ func (f *field) packed(src []int32) PackedQuat {
 
 // unpack returns a quaternion of length 1, or a longer one if no rotation packs to src.
 func (f *field) unpack(src []int32) Quat {
-	middle := f.middle(src[0])
-	scale := math.Sqrt2 / 2 / middle
-	a := float64((float64(src[1]) - middle) * scale)
-	b := float64((float64(src[2]) - middle) * scale)
-	c := float64((float64(src[3]) - middle) * scale)
-	rest := math.Sqrt(max(0, 1-float64(a*a)-float64(b*b)-float64(c*c)))
-	switch src[0] & largestMask {
-	case 0:
-		return Quat{rest, a, b, c}
-	case 1:
-		return Quat{a, rest, b, c}
-	case 2:
-		return Quat{a, b, rest, c}
+	var q [4]float64
+	f.unpackParts(&q, src)
+	return Quat{q[0], q[1], q[2], q[3]}
+}
+
+func (f *field) unpackParts(q *[4]float64, src []int32) {
+	_ = src[3]
+	grid, largest := &f.grids[src[0]/centredGrid&1], src[0]&largestMask
+	a := float64((float64(src[1]) - grid.middle) * grid.step)
+	b := float64((float64(src[2]) - grid.middle) * grid.step)
+	c := float64((float64(src[3]) - grid.middle) * grid.step)
+	kept := &others[largest]
+	q[kept[0]&3], q[kept[1]&3], q[kept[2]&3], q[largest] = a, b, c, 0
+	if rest := 1 - float64(a*a) - float64(b*b) - float64(c*c); rest > 0 {
+		q[largest] = math.Sqrt(rest)
 	}
-	return Quat{a, b, c, rest}
 }
 
 func slerp(from, to Quat, t float64) Quat {
@@ -129,25 +130,4 @@ func (q Quat) mul(p Quat) Quat {
 		float64(q.W*p.Z) + float64(q.Z*p.W) + float64(q.X*p.Y) - float64(q.Y*p.X),
 		float64(q.W*p.W) - float64(q.X*p.X) - float64(q.Y*p.Y) - float64(q.Z*p.Z),
 	}
-}
-
-// log returns q's axis times half its angle, times scale. The arc comes from a
-// rational function, since math.Acos differs between platforms.
-func (q Quat) log(scale float64) vector {
-	w := math.Abs(q.W)
-	k := math.Copysign(scale*(14+w)/(9+float64(6*w)), q.W)
-	return vector{float64(q.X * k), float64(q.Y * k), float64(q.Z * k)}
-}
-
-// exp undoes log, for v times scale.
-func exp(v vector, scale float64) Quat {
-	q := Quat{v[0], v[1], v[2], 0}.times(scale)
-	square := q.dot(q)
-	// Half the arc has about this tangent, for each unit of its length.
-	tangent := (60 - square) / (120 - float64(12*min(square, 9)))
-	t2 := float64(tangent * tangent * square)
-	per := 1 / (1 + t2)
-	q = q.times(2 * tangent * per)
-	q.W = float64((1 - t2) * per)
-	return q
 }

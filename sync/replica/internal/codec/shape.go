@@ -2,6 +2,7 @@ package codec
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -14,13 +15,16 @@ type Shape struct {
 	starts                  []start // of each component, and then the end
 	smooth, plain           []field
 	smoothFlows, plainFlows Flow
+	// forecast is the smooth fields in the order in which changes are coded. The body comes first, if there is one.
+	forecast []field
+	body     int // the component that has it, or -1
 }
 
 type start struct{ ints, blobs int }
 
 // NewShape returns the shape of an entity with these components, in this order.
 func NewShape(layouts []*Layout) *Shape {
-	s := &Shape{starts: make([]start, 1, len(layouts)+1)}
+	s := &Shape{starts: make([]start, 1, len(layouts)+1), body: -1}
 	for i, l := range layouts {
 		at := s.starts[i]
 		for _, f := range l.fields {
@@ -28,6 +32,11 @@ func NewShape(layouts []*Layout) *Shape {
 				f.at += at.blobs
 			} else {
 				f.at += at.ints
+			}
+			if f.Smooth && s.body < 0 && f.form == numbers && f.size > 1 && f.flow == Public {
+				s.body, s.forecast = i, slices.Insert(s.forecast, 0, f)
+			} else if f.Smooth {
+				s.forecast = append(s.forecast, f)
 			}
 			if f.Smooth {
 				s.smooth, s.smoothFlows = append(s.smooth, f), s.smoothFlows|f.flow
@@ -49,6 +58,10 @@ func (s *Shape) Blobs() int { return s.starts[len(s.starts)-1].blobs }
 // Smooth reports whether any field is predicted, and so gains from a history.
 func (s *Shape) Smooth() bool { return len(s.smooth) > 0 }
 
+// Body returns the index of the component with the field that a Ground applies to, or -1. That field is the first
+// vector that is smooth and public.
+func (s *Shape) Body() int { return s.body }
+
 // Part returns the value of component i, which shares v's memory.
 func (s *Shape) Part(v Value, i int) Value {
 	from, to := s.starts[i], s.starts[i+1]
@@ -58,10 +71,19 @@ func (s *Shape) Part(v Value, i int) Value {
 // Choose picks the baselines to code against, from the samples that the receiver has. Bit i of have, and of the
 // result, stands for the sample i ticks before the receiver's newest.
 func (s *Shape) Choose(have uint32) uint32 {
-	chosen := uint32(1)
 	if !s.Smooth() {
-		return chosen
+		return 1
 	}
+	return Choose(have)
+}
+
+// Choose is Shape.Choose for any shape that is Smooth.
+func Choose(have uint32) uint32 {
+	const usual = 1 | 1<<1 | 1<<3 | 1<<7
+	if have&usual == usual {
+		return usual
+	}
+	chosen := uint32(1)
 	// The near samples show a change of course, and the far one evens out rounding.
 	for _, age := range [maxPast - 1]int{1, 3, 7} {
 		age = max(age, bits.Len32(chosen))
@@ -75,6 +97,11 @@ func (s *Shape) Choose(have uint32) uint32 {
 // newest first; with none, the value is written whole. Only the differences
 // between ticks matter.
 func (s *Shape) Encode(w *wire.BitWriter, flows Flow, now Sample, past []Sample) {
+	s.EncodeOver(w, flows, now, past, Ground{})
+}
+
+// EncodeOver is Encode, in fewer bits if the ground explains how the shape's body moves.
+func (s *Shape) EncodeOver(w *wire.BitWriter, flows Flow, now Sample, past []Sample, ground Ground) {
 	if len(past) == 0 {
 		s.each(flows, func(f *field) { f.write(w, now.Value) })
 		return
@@ -84,7 +111,7 @@ func (s *Shape) Encode(w *wire.BitWriter, flows Flow, now Sample, past []Sample)
 		for i := 0; i < len(s.plain) && !changed; i++ {
 			changed = s.plain[i].flow&flows != 0 && !s.plain[i].same(now.Value, old)
 		}
-		if !s.codeSmooth(&coder{w: w}, flows, &now, past, changed) {
+		if !s.codeSmooth(&coder{w: w}, flows, &now, past, ground, changed) {
 			return
 		}
 	}
@@ -104,12 +131,17 @@ func (s *Shape) Encode(w *wire.BitWriter, flows Flow, now Sample, past []Sample)
 // leaves the fields of other flows alone. now must share no memory with past,
 // and means nothing if r has failed.
 func (s *Shape) Decode(r *wire.BitReader, flows Flow, now *Sample, past []Sample) {
+	s.DecodeOver(r, flows, now, past, Ground{})
+}
+
+// DecodeOver reads what EncodeOver wrote with the same ground.
+func (s *Shape) DecodeOver(r *wire.BitReader, flows Flow, now *Sample, past []Sample, ground Ground) {
 	if len(past) == 0 {
 		s.each(flows, func(f *field) { f.read(r, now.Value) })
 		return
 	}
 	old, flagged := past[0].Value, s.smoothFlows&flows != 0
-	changed := flagged && s.codeSmooth(&coder{r: r}, flows, now, past, false)
+	changed := flagged && s.codeSmooth(&coder{r: r}, flows, now, past, ground, false)
 	for i := range s.plain {
 		switch f := &s.plain[i]; {
 		case f.flow&flows == 0:

@@ -62,9 +62,14 @@ func chosen(s *Shape, history []Sample, have uint32) (past []Sample) {
 // carry codes now between other bits, checks what arrives, and returns the record.
 func carry(t *testing.T, l *Layout, flows Flow, now Sample, past []Sample) (record []byte, size int) {
 	t.Helper()
+	return carryOver(t, l, flows, now, past, Ground{})
+}
+
+func carryOver(t *testing.T, l *Layout, flows Flow, now Sample, past []Sample, ground Ground) (record []byte, size int) {
+	t.Helper()
 	s := NewShape([]*Layout{l})
 	var w, packet wire.BitWriter
-	s.Encode(&w, flows, now, past)
+	s.EncodeOver(&w, flows, now, past, ground)
 	size, record = w.Len(), w.Finish()
 	for _, after := range []uint32{0, math.MaxUint32} {
 		packet.Reset()
@@ -73,7 +78,7 @@ func carry(t *testing.T, l *Layout, flows Flow, now Sample, past []Sample) (reco
 		packet.Bits(after, 32)
 		r, got, want := wire.ReadBits(packet.Finish()), Sample{now.Tick, blank(l)}, blank(l)
 		r.Bits(3)
-		s.Decode(&r, flows, &got, past)
+		s.DecodeOver(&r, flows, &got, past, ground)
 		if l.Copy(want, now.Value, flows); r.Bits(32) != after || r.Failed() || !r.Done() || !reflect.DeepEqual(got.Value, want) {
 			t.Fatalf("tick %d, failed %v:\ngot  %v\nwant %v", now.Tick, r.Failed(), got.Value, want)
 		}
@@ -99,7 +104,7 @@ func TestAnyHistoryRoundTripsInTheSameBits(t *testing.T) {
 		_, _ = digest.Write(record)
 		history = append(history, now)
 	}
-	if got := digest.Sum64(); got != 0x2d5bc86f45fbaa07 {
+	if got := digest.Sum64(); got != 0x680b44163349425e {
 		t.Errorf("the format's digest is %#x", got)
 	}
 }
@@ -133,9 +138,9 @@ func TestSmoothMotionIsCheap(t *testing.T) {
 		bits float64 // a whole value takes 87
 	}{
 		"resting":  {func(float64) body { return body{} }, 3},
-		"gliding":  {func(s float64) body { return body{At: Vec3{X: 3.3 * s, Y: s}} }, 11},
-		"orbiting": {func(s float64) body { return body{At: Vec3{X: 5 * math.Sin(s), Y: 5 * math.Cos(s)}} }, 18},
-		"thrown":   {thrown, 19},
+		"gliding":  {func(s float64) body { return body{At: Vec3{X: 3.3 * s, Y: s}} }, 8.5},
+		"orbiting": {func(s float64) body { return body{At: Vec3{X: 5 * math.Sin(s), Y: 5 * math.Cos(s)}} }, 15},
+		"thrown":   {thrown, 16.5},
 	} {
 		l, history := film(t, c.at)
 		s, total := NewShape([]*Layout{l}), 0
@@ -222,20 +227,24 @@ func FuzzDecode(f *testing.F) {
 	for i := range maxPast + 1 {
 		wander(rng, l, v)
 		var w wire.BitWriter
-		s.Encode(&w, allFlows, Sample{i, v}, past)
+		ground := Ground{axis: 1, pull: int32(i), level: -9}
+		ground.Write(&w)
+		s.EncodeOver(&w, allFlows, Sample{i, v}, past, ground)
 		f.Add(w.Finish(), uint8(i), int32(i))
 		past = slices.Insert(past, 0, Sample{i, clone(v)})
 	}
 	f.Fuzz(func(t *testing.T, data []byte, samples uint8, tick int32) {
 		past := past[len(past)-int(samples)%len(past):]
 		r, now := wire.ReadBits(data), Sample{int(tick), blank(l)}
-		if s.Decode(&r, allFlows, &now, past); r.Failed() {
+		ground := ReadGround(&r)
+		s.DecodeOver(&r, allFlows, &now, past, ground)
+		if r.Failed() {
 			return
 		}
 		var h hero
 		b.Load(&h, now.Value)
 		stored(t, b, h)
-		carry(t, l, allFlows, now, past)
+		carryOver(t, l, allFlows, now, past, ground)
 	})
 }
 
