@@ -31,6 +31,7 @@ type worldLink struct {
 	tape *tape // of a spectator with a delay
 
 	peers  []replica.Peer
+	crowd  []replica.Peer // scratch
 	roster *roster.Roster // as of the last mail
 	mail   *match.Mail
 	now    time.Duration // when that was collected
@@ -50,6 +51,7 @@ func newWorldLink(now time.Duration, d driver.Driver, m *match.Match, config rep
 	}
 	config = l.config
 	config.Blame, config.Room = l.blame, l.room
+	config.Multicast, config.MulticastRoom = l.multicast, l.multicastRoom
 	l.worldDrivers = newWorldDrivers(config)
 	return l
 }
@@ -65,6 +67,22 @@ func (l *worldLink) send(number int, packet []byte) {
 	l.driver.Lock()
 	defer l.driver.Unlock()
 	l.match.SendMail(l.driver.Now(), l.peer(number), packet)
+}
+
+func (l *worldLink) multicast(numbers []int, packet []byte) {
+	l.crowd = l.crowd[:0]
+	for _, number := range numbers {
+		l.crowd = append(l.crowd, l.peer(number))
+	}
+	l.driver.Lock()
+	defer l.driver.Unlock()
+	l.match.MulticastMail(l.driver.Now(), l.crowd, packet)
+}
+
+func (l *worldLink) multicastRoom() int {
+	l.driver.Lock()
+	defer l.driver.Unlock()
+	return l.match.MulticastRoom(l.driver.Now())
 }
 
 func (l *worldLink) room(number int) int {
@@ -121,8 +139,8 @@ func (l *worldLink) deliver() {
 		}
 	}
 	l.peers = peers
-	for _, p := range peers {
-		l.world.Serve(p.Number, slices.Contains(mail.Served, p.Number))
+	for i, p := range peers {
+		l.world.SetDelivery(p.Number, mail.Deliveries[i])
 	}
 	l.change(func(d worldDrivers) { d.owners.SetView(view) })
 }

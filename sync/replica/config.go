@@ -100,6 +100,19 @@ type Peer struct {
 
 func (p Peer) holder() authority.Holder { return authority.Holder{Peer: p.Number, Space: p.Space} }
 
+// Delivery is how a peer gets a world's entities. Every world should name the same for it.
+type Delivery uint8
+
+const (
+	// Direct means from each owner. It is the default.
+	Direct Delivery = iota
+	// Served means from the host, to which an owner sends them once.
+	Served
+	// Broadcast is Served, but the host sends all such peers one stream by Config.Multicast. It suits spectators:
+	// a loss holds up what follows for a round trip.
+	Broadcast
+)
+
 // Config describes one peer's World.
 type Config struct {
 	Options
@@ -117,6 +130,10 @@ type Config struct {
 	// Room, if it is set, is called during Flush, and says how many bytes the transport will take for a peer just
 	// now. The World then leaves congestion to the transport.
 	Room func(peer int) int
+	// Multicast, if it is set, sends one packet to these peers and no others, for about the cost of one Send. It is
+	// called like Send, for the peers whose Delivery is Broadcast. MulticastRoom is its Room.
+	Multicast     func(peers []int, packet []byte)
+	MulticastRoom func() int
 	// Blame, if it is set, is told of a peer that has sent what no World can; what completes "it sent".
 	// It is called inside Receive or Begin, and must not call the World.
 	Blame func(peer Peer, what string)

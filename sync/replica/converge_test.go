@@ -67,18 +67,32 @@ func (n *net) meddle(rng *rand.Rand, p *peer, own []replica.Entity, note func())
 // Every value that a peer has is one that the owner had, in that tick; none goes back; and in the
 // end all agree.
 func TestRandomWorldsConverge(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range uint64(20) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 1))
-			n := newNet(t, seed, foul, 3, replica.Options{SendRate: []int{0, 20}[seed%2], Budget: []int{0, 0, 8 << 10}[seed%3]})
+			n := newNet(t, seed, foul, 0, replica.Options{SendRate: []int{0, 20}[seed%2], Budget: []int{0, 0, 8 << 10}[seed%3]})
+			n.served = seed%5 > 2
+			if seed%5 == 4 {
+				n.crowdFrom = 2
+				n.add()
+				n.add()
+			}
+			for range 3 {
+				n.add()
+			}
 			type key struct {
 				e    replica.Entity
 				tick int
 			}
-			truth, newest, own := map[key]snapshot{}, map[key]int{}, make([][]replica.Entity, 4)
-			var played [4]int
+			truth, newest, own := map[key]snapshot{}, map[key]int{}, make([][]replica.Entity, 6)
+			var played [6]int
 			check := func(int) {
 				for i, p := range n.peers {
+					for _, c := range p.Changes() {
+						if c.Kind == replica.Spawned && n.served { // a host that lags may show it anew, as it was
+							delete(newest, key{c.Entity, i})
+						}
+					}
 					for e := range p.Entities() {
 						info, _ := p.Info(e)
 						if info.Owner == i {
@@ -99,7 +113,7 @@ func TestRandomWorldsConverge(t *testing.T) {
 				case 260, 330:
 					n.Shape(n.peers[0].machine, n.peers[1].machine, foul)
 				}
-				for i, p := range n.peers {
+				for i, p := range n.peers[:min(4, len(n.peers))] {
 					for j := 0; j < 5 && p.Tick() > played[i]; j++ { // what is set later in a tick goes with the next
 						own[i] = n.meddle(rng, p, own[i], func() { check(tick) })
 					}

@@ -218,7 +218,7 @@ func (c *Custody) SetMembers(m authority.Membership) {
 			e.detach()
 		}
 	}
-	for _, l := range c.peers.links {
+	for l := range c.peers.inlets {
 		for _, s := range l.in.streams {
 			c.tokens.miss(s)
 		}

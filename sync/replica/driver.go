@@ -48,10 +48,10 @@ func (d *Driver) AddPeer(p Peer) {
 	d.receiver.reviewServed(nil)
 }
 
-// Serve says whether a peer is to get our entities by way of the host.
-func (d *Driver) Serve(peer int, served bool) {
+// SetDelivery says how a peer is to get our entities.
+func (d *Driver) SetDelivery(peer int, by Delivery) {
 	if l := d.peers.link(peer); l != nil {
-		l.served = served
+		l.delivery = by
 	}
 }
 
@@ -66,6 +66,11 @@ func (d *Driver) RemovePeer(number int) {
 		l.taken = 0
 		d.takeStructure(l)
 	}
+	if inlet := l.subscription.inlet; inlet != nil {
+		inlet.taken = math.MinInt32
+		d.readBroadcast(l)
+	}
+	d.broadcaster.remove(l)
 	d.messenger.close(l)
 	d.outbox.close(l)
 	d.peers.remove(l)
@@ -99,6 +104,9 @@ func (d *Driver) Receive(now time.Duration, peer int, packet []byte) {
 		return
 	}
 	d.clock.noteArrival(now)
+	if d.receiveBroadcast(l, packet) {
+		return
+	}
 	packet, ok := d.controls.receiveInputs(l, packet)
 	if len(packet) == 0 && ok {
 		return
@@ -130,6 +138,9 @@ func (d *Driver) Begin(now time.Duration, ticks int) int {
 	elapsed := d.clock.pass(now, max(ticks, 0))
 	for _, l := range d.peers.links {
 		d.takeStructure(l)
+		d.readBroadcast(l)
+	}
+	for l := range d.peers.inlets {
 		d.receiver.unpark(l)
 		l.taken = 0
 	}
@@ -164,6 +175,7 @@ func (d *Driver) Flush(now time.Duration) {
 		return
 	}
 	d.clock.noteFlush()
+	d.outbox.judging++
 	d.definer.reviewService()
 	if d.tokens.agent != nil {
 		d.tokens.agent.Flush()
@@ -178,18 +190,29 @@ func (d *Driver) Flush(now time.Duration) {
 	d.outbox.sweep()
 	d.packer.begin()
 	d.controls.reviewStranded()
+	if crowd := d.peers.crowd; crowd != nil {
+		d.broadcaster.begin()
+		d.send(now, crowd, nil)
+		d.broadcaster.finish(now)
+	}
 	for i := range d.peers.links {
 		// The links take turns to go first, since the last ones meet the others' packets in the uplink's queue.
 		l := d.peers.links[(i+int(d.clock.flushes&math.MaxInt16))%len(d.peers.links)]
-		if d.clock.flushes%uint32(d.clock.rate) == 0 {
-			l.out.retryWithheld()
-		}
-		d.sendStructure(l)
-		d.packer.sendPackets(now, l, d.controls.preface(now, l))
+		d.send(now, l, d.controls.preface(now, l))
+		d.sendStatus(now, l)
 	}
 	d.proxier.reviewSyncs()
+	d.broadcaster.reviewSubscribers(now)
 	d.definer.forgetWritten()
 	d.tokens.finishPassing()
+}
+
+func (d *Driver) send(now time.Duration, l *link, preface []byte) {
+	if d.clock.flushes%uint32(d.clock.rate) == 0 {
+		l.out.retryWithheld()
+	}
+	d.sendStructure(l)
+	d.packer.sendPackets(now, l, preface)
 }
 
 var errLeft = fmt.Errorf("%w call: this peer has left the room", ErrInvalid)
@@ -252,6 +275,7 @@ func (d *Driver) Backlog() (b Backlog) {
 		}
 	}
 	d.definer.addBacklog(&b)
+	d.broadcaster.addBacklog(&b)
 	if !slices.ContainsFunc(d.peers.links, func(l *link) bool { return !l.leaving && d.peers.isPresent(l.Number) }) {
 		return b // there is nobody to take a role
 	}

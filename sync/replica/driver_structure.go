@@ -27,7 +27,10 @@ import (
 //	brief, source  the context of what follows (serve.go)
 //	reach    the spaces of those whom the host is to serve (serve_owner.go)
 //	sync, synced   nothing (serve_owner.go)
-//	moved    slot Uint(8): a drop, of an entity that will come from someone else (serve_guest.go)
+//	moved    slot Uint(8): a drop, of an entity that will come from someone else (serve_guest.go); in a
+//	         broadcast, then the spaces of those from whom it is hidden instead
+//	subscribe, unsubscribe  the offset at which the host's broadcast begins or ends, 64 bits (broadcast_roll.go)
+//	unsubscribed, refresh   nothing (broadcast_guest.go)
 const (
 	opDefine = iota
 	opDrop
@@ -45,6 +48,10 @@ const (
 	opSync
 	opSynced
 	opMoved
+	opSubscribe
+	opUnsubscribe
+	opUnsubscribed
+	opRefresh
 )
 
 // The flags say that a message takes its receiver, or its sender, for a serving host.
@@ -129,6 +136,11 @@ func (d *Driver) sendStructure(l *link) {
 // writeOperations has each part add what it has for a peer to one structure message.
 func (d *Driver) writeOperations(l *link, coder *definitionCoder) {
 	out := &d.out
+	if l.broadcast {
+		d.definer.writeFinals(out, l, coder)
+		d.definer.writeReviews(out, l, coder)
+		return
+	}
 	// A link that has never been used stays so. The host tells that peer, if it has any need to know.
 	if d.peers.leaving && !l.warned && (!l.out.viaHost || l.queued+l.applied > 0) {
 		l.warned = true
@@ -138,6 +150,8 @@ func (d *Driver) writeOperations(l *link, coder *definitionCoder) {
 	d.messenger.writeReceipts(out, l)
 	d.receiver.writeShed(out, l)
 	d.proxier.writeSynced(out, l)
+	l.subscriber.writeOrders(out)
+	l.subscription.write(out)
 	d.definer.writeFinals(out, l, coder)
 	if l.notes.len() == 0 {
 		d.definer.writeReviews(out, l, coder)
@@ -201,7 +215,7 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 	}
 	d.clock.noteTick(l, tick)
 	if interval == 0 {
-		return d.tokens.takeNotes(l, message[structureHeader:])
+		return !l.broadcast && d.tokens.takeNotes(l, message[structureHeader:])
 	}
 	l.interval = interval
 	in := wire.ReadBits(message[structureHeader:])
@@ -211,7 +225,12 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 			d.peers.blame(l, tooManyOperations)
 			in.Fail()
 		}
-		switch in.Uint(0) {
+		op := in.Uint(0)
+		if l.broadcast && !inBroadcast(op) {
+			in.Fail()
+			break
+		}
+		switch op {
 		case opDefine:
 			d.receiver.takeDefine(l, &coder, &in, tick)
 		case opDrop:
@@ -246,6 +265,14 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 			d.definer.takeSynced(l)
 		case opMoved:
 			d.receiver.takeMoved(l, &in)
+		case opSubscribe:
+			d.takeSubscribe(l, &in)
+		case opUnsubscribe:
+			d.takeUnsubscribe(l, &in)
+		case opUnsubscribed:
+			d.broadcaster.takeUnsubscribed(l)
+		case opRefresh:
+			d.broadcaster.takeRefresh(l)
 		default:
 			in.Fail()
 		}

@@ -52,6 +52,23 @@ func (t *trail) values(at time.Duration, peer int, a conduit.Arrival, floor uint
 	})
 }
 
+func (t *trail) broadcast(at time.Duration, peer int, record []byte) {
+	record = slices.Clone(record)
+	t.add(at, len(record), func() {
+		if l := t.to.peers.link(peer); l != nil && l.subscription.inlet != nil {
+			t.to.takeRecord(l.subscription.inlet, record)
+		}
+	})
+}
+
+func (t *trail) unsubscribe(at time.Duration, peer int) {
+	t.add(at, 0, func() {
+		if l := t.to.peers.link(peer); l != nil {
+			t.to.receiver.unsubscribe(l)
+		}
+	})
+}
+
 // token passes on one that the broker has learnt of, by which the structure that follows is judged.
 func (t *trail) token(at time.Duration, group Entity, token authority.Token) {
 	t.add(at, 0, func() { t.to.tokens.confirm(group, token) })

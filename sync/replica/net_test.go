@@ -55,10 +55,22 @@ var (
 // net is some worlds on a simulated network, which tick together.
 type net struct {
 	*simnet.Network
-	t       testing.TB
-	options replica.Options
-	peers   []*peer
-	served  bool
+	t         testing.TB
+	options   replica.Options
+	peers     []*peer
+	served    bool
+	crowdFrom int // the peers from this number on are in the host's broadcast, unless it is 0
+	copies    int // bytes that a transport with a multicast would not have sent
+}
+
+func (n *net) deliveryTo(peer int) replica.Delivery {
+	switch {
+	case n.crowdFrom > 0 && peer >= n.crowdFrom:
+		return replica.Broadcast
+	case n.served:
+		return replica.Served
+	}
+	return replica.Direct
 }
 
 type peer struct {
@@ -85,15 +97,20 @@ func (n *net) add() *peer {
 			p.Receive(n.Now(), slices.IndexFunc(n.peers, func(q *peer) bool { return q.machine.Local() == from.AddrPort }), packet)
 		}
 	})
-	p.World = must(replica.NewWorld(replica.Config{Options: n.options, Schema: schema, Self: self, TickRate: 60, Merge: mergeInputs, Send: func(to int, packet []byte) {
-		p.machine.Send(wire.Addr{AddrPort: n.peers[to].machine.Local()}, packet)
-	}}))
+	send := func(to int, packet []byte) { p.machine.Send(wire.Addr{AddrPort: n.peers[to].machine.Local()}, packet) }
+	multicast := func(peers []int, packet []byte) {
+		for _, to := range peers {
+			send(to, packet)
+		}
+		n.copies += (len(peers) - 1) * (len(packet) + 28)
+	}
+	p.World = must(replica.NewWorld(replica.Config{Options: n.options, Schema: schema, Self: self, TickRate: 60, Merge: mergeInputs, Send: send, Multicast: multicast}))
 	p.SetHost(0)
 	for number, q := range n.peers {
 		p.AddPeer(replica.Peer{Number: number, Space: uint32(number + 1)})
 		q.AddPeer(self)
-		p.Serve(number, n.served)
-		q.Serve(self.Number, n.served)
+		p.SetDelivery(number, n.deliveryTo(number))
+		q.SetDelivery(self.Number, n.deliveryTo(self.Number))
 	}
 	n.peers = append(n.peers, p)
 	return p

@@ -10,22 +10,23 @@ import (
 // World, Driver and Custody are three ways in: for the game, for the transport and for package handoff.
 type parts struct {
 	basics
-	outbox     outbox
-	definer    definer
-	packer     packer
-	proxier    proxier
-	drawing    drawing
-	controls   controls
-	tokens     tokens
-	rewinder   rewinder
-	author     author
-	singletons singletons
-	copies     copies
-	receiver   receiver
-	unpacker   unpacker
-	predictor  predictor
-	stepper    stepper
-	messenger  messenger
+	outbox      outbox
+	definer     definer
+	packer      packer
+	broadcaster broadcaster
+	proxier     proxier
+	drawing     drawing
+	controls    controls
+	tokens      tokens
+	rewinder    rewinder
+	author      author
+	singletons  singletons
+	copies      copies
+	receiver    receiver
+	unpacker    unpacker
+	predictor   predictor
+	stepper     stepper
+	messenger   messenger
 
 	live  *World // that this one trails, if it is a delayed spectator's
 	trail *trail // to the world that trails this one
@@ -57,8 +58,15 @@ func newParts(c Config) *parts {
 	p := &parts{basics: b}
 	p.outbox = outbox{basics: b}
 	p.definer = definer{basics: b, outbox: &p.outbox}
-	p.packer = packer{basics: b, outbox: &p.outbox, send: c.Send, linkRoom: c.Room}
-	p.proxier = proxier{basics: b, outbox: &p.outbox, definer: &p.definer}
+	p.packer = packer{basics: b, outbox: &p.outbox, linkRoom: c.Room, send: func(peer int, packet []byte) {
+		if peer == crowdNumber {
+			p.broadcaster.take(packet)
+		} else {
+			c.Send(peer, packet)
+		}
+	}}
+	p.broadcaster = broadcaster{basics: b, outbox: &p.outbox, transport: crowdTransport{Config: c, peers: b.peers}}
+	p.proxier = proxier{basics: b, outbox: &p.outbox, definer: &p.definer, broadcaster: &p.broadcaster}
 	p.drawing = drawing{basics: b, lingering: lingering{byID: map[Entity]*remnant{}}}
 	p.controls = controls{basics: b, outbox: &p.outbox, merge: c.Merge}
 	p.tokens = tokens{basics: b, outbox: &p.outbox, drawing: &p.drawing, controls: &p.controls}

@@ -23,6 +23,9 @@ type peers struct {
 	self  Peer
 	host  int // -1 for none
 	links []*link
+	// crowd is the link to the subscribers of our broadcast, once there has been one. receivers is that and the links.
+	crowd     *link
+	receivers []*link
 	// The last host is still believed for a moment, for what it had sent.
 	former      int
 	formerUntil time.Duration
@@ -42,31 +45,56 @@ type link struct {
 	tick, interval int           // its newest tick, and the ticks between its sends
 	heard          time.Duration // when that tick came
 	leaving        bool
-	served         bool // it is to get our entities from the host
+	delivery       Delivery
+	broadcast      bool // it is the crowd, or the inlet of a subscription
 	// servedTick is the newest of its ticks that the host has passed on, which counts as recent until servedUntil.
 	servedTick  int
 	servedUntil time.Duration
 
 	structureLane
-	client   client
-	out      outbound
-	in       inbound
-	timeline timeline
-	notes    notes
-	mail     *mailbox
+	client       client
+	subscriber   subscriber
+	subscription subscription
+	out          outbound
+	in           inbound
+	timeline     timeline
+	notes        notes
+	mail         *mailbox
 	exchange
 }
 
 func (ps *peers) add(p Peer, budget int) *link {
+	l := ps.addReceiver(p, budget)
+	ps.links = append(ps.links, l)
+	return l
+}
+
+func (ps *peers) addCrowd(budget int) *link {
+	ps.crowd = ps.addReceiver(Peer{Number: crowdNumber}, budget)
+	ps.crowd.broadcast = true
+	return ps.crowd
+}
+
+func (ps *peers) addReceiver(p Peer, budget int) *link {
 	l := &link{Peer: p, interval: 1}
 	l.pursuit, l.mail = clock.NewPursuit(ps.clock.period), newMailbox(p.Number, l)
 	l.Conduit = conduit.New(conduit.Config{Budget: budget, Outcome: l.out.outcome})
-	ps.links = append(ps.links, l)
+	ps.receivers = append(ps.receivers, l)
 	return l
 }
 
 func (ps *peers) remove(l *link) {
 	ps.links = slices.DeleteFunc(ps.links, func(other *link) bool { return other == l })
+	ps.receivers = slices.DeleteFunc(ps.receivers, func(other *link) bool { return other == l })
+}
+
+// inlets yields all the ways by which streams come.
+func (ps *peers) inlets(yield func(*link) bool) {
+	for _, l := range ps.links {
+		if !yield(l) || l.subscription.inlet != nil && !yield(l.subscription.inlet) {
+			return
+		}
+	}
 }
 
 func (ps *peers) setHost(peer int) {

@@ -47,7 +47,9 @@ func (rc *receiver) takeFinal(l *link, coder *definitionCoder, in *wire.BitReade
 		e.detach()
 		rc.store.reshapeCopy(e, d.shape, d.value)
 		rc.copies.applyDefinition(e, &d, max(tick, e.tick))
-		if fate != followsParent {
+		if fate == followsParent && rc.store.byID[e.parent] != nil {
+			rc.adrift[e.id] = rc.clock.now // in case the parent comes by another way
+		} else {
 			rc.copies.removeCopies(e.group, true, e.tick, e.family())
 		}
 	}

@@ -126,6 +126,16 @@ func (rc *receiver) shedPasts(l *link, tick int) {
 	}
 }
 
+// shedAll gives up the baselines of every stream from a sender.
+func (rc *receiver) shedAll(l *link) {
+	for _, s := range l.in.streams {
+		if s != nil {
+			s.past.count = 0
+			l.in.held.shed.add(s.slot)
+		}
+	}
+}
+
 func (rc *receiver) writeShed(out *wire.BitWriter, l *link) {
 	for slot := range l.in.held.shed.all() {
 		if out.Len() >= batchBits {

@@ -154,7 +154,7 @@ func (rc *receiver) takeDefinition(l *link, slot int, d *definition, context *de
 	}
 	rc.release(old, true)
 	if old.e != nil {
-		if old.served && (owner == nil || old.token == s.token) {
+		if old.served && owner == nil || old.token == s.token && (old.served || old.e.tick > tick) {
 			rc.move(old)
 			return true
 		}
@@ -187,7 +187,7 @@ func (rc *receiver) followIfDue(s *stream, d *definition, tick int) {
 		return
 	}
 	e := rc.store.byID[d.id]
-	if e == nil || e.tick <= tick || e.group.Role != authority.Copy || e.group.Token != d.token || e.from != nil && e.from.link == s.link && !s.served {
+	if e == nil || e.tick <= tick || e.group.Role != authority.Copy || e.group.Token != d.token {
 		rc.follow(s, d, tick)
 	} else if e.shape == d.shape { // or else a later definition is on its way
 		// The copy's last stream was ahead of this one.
@@ -333,6 +333,7 @@ func (rc *receiver) dropStream(s *stream, endedAt int) {
 
 // loseStreams ends those of a peer that has gone, whoever sent them.
 func (rc *receiver) loseStreams(l *link) {
+	rc.unsubscribe(l)
 	for _, s := range l.in.streams {
 		if s == nil {
 			continue
@@ -362,7 +363,7 @@ func (rc *receiver) lose(e *entity) {
 func (rc *receiver) takeLeaving(l *link) {
 	l.leaving = true
 	for _, s := range l.in.streams {
-		if s != nil && s.e != nil {
+		if s != nil && s.e != nil && s.owner == l {
 			rc.controls.strand(s.e)
 		}
 	}

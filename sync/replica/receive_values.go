@@ -142,8 +142,7 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 func (up *unpacker) apply(s *staged) {
 	from := s.from
 	if w := from.waiting; w != nil && s.Tick > w.tick {
-		assign(&w.value, s.Value)
-		w.tick = s.Tick
+		from.wait(s.Sample)
 	}
 	if from.served {
 		from.owner.observeServed(up.clock, s.Tick)
@@ -171,9 +170,12 @@ func (up *unpacker) stage(l *link, in *wire.BitReader, kind uint32, slot, tick i
 	from := l.in.stream(slot)
 	if kind == kindEarly {
 		if defined, size := queued-uint32(in.Uint(0)), in.Uint(6); from == nil || from.defined != defined {
-			for ; size > 0 && !in.Failed(); size -= 32 {
-				in.Bits(uint(min(size, 32)))
-			}
+			skipBits(in, size)
+			return true
+		}
+	} else if l.broadcast {
+		if size := in.Uint(lengthOrder); from == nil || from.past.count == 0 {
+			skipBits(in, size)
 			return true
 		}
 	}
@@ -202,6 +204,12 @@ func (up *unpacker) stage(l *link, in *wire.BitReader, kind uint32, slot, tick i
 	assign(&s.Value, from.rest())
 	from.shape.DecodeOver(in, from.flows, &s.Sample, up.past, up.ground.of(from.shape))
 	return true
+}
+
+func skipBits(in *wire.BitReader, size int) {
+	for ; size > 0 && !in.Failed(); size -= 32 {
+		in.Bits(uint(min(size, 32)))
+	}
 }
 
 // newestBy returns the index of the newest sample that came by a watermark, or -1.

@@ -59,6 +59,7 @@ func (df *definer) queueFinal(e *entity, fate fate) {
 		return
 	}
 	ob, f := df.outbox, final{fate: fate}
+	ob.judging++
 	add := func(l *link) {
 		if f.e == nil {
 			f.e = df.freeze(e)
@@ -74,7 +75,7 @@ func (df *definer) queueFinal(e *entity, fate fate) {
 			f.viewers = append(spaces{}, served...)
 		}
 	}
-	for _, l := range df.peers.links {
+	for _, l := range df.peers.receivers {
 		// The host's own lists may be out of date.
 		if df.lacksFinal(l, e, events) || l == ob.server && len(served) > 0 && !ob.reachTold {
 			add(l)
@@ -89,7 +90,8 @@ func (df *definer) queueFinal(e *entity, fate fate) {
 func (df *definer) lacksFinal(l *link, e *entity, events bool) bool {
 	switch v := l.out.view(e.slot); {
 	case v.id == e.id:
-		return (e.touched != 0 || v.layout != e.layout || e.owed(l, v)) && df.outbox.sees(l, e.group)
+		return (e.touched != 0 || v.layout != e.layout || e.owed(l, v)) && df.outbox.sees(l, e.group) &&
+			(!l.broadcast || df.outbox.broadcasts(e.group))
 	case events || e.singleton || e.group.Epoch != authority.Epoch{} || e.born != df.clock.flushes:
 		return df.outbox.sends(l, e.group)
 	}
@@ -110,7 +112,7 @@ func (df *definer) freeze(e *entity) *entity {
 	}
 	if g.origin != nil {
 		frozen.tick = e.tick
-	} else if e.touched != 0 {
+	} else if e.listed {
 		frozen.tick = max(df.clock.tick, df.clock.flushed+1)
 	}
 	assign(&frozen.value, e.value)

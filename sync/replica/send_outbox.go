@@ -26,6 +26,7 @@ type outbox struct {
 	scratch  codec.Value
 	surveyor surveyor
 	service
+	crowdView
 }
 
 // open begins to send a new receiver all that it may see.
@@ -41,6 +42,14 @@ func (ob *outbox) reviewLink(l *link) {
 			l.out.review(slot)
 		}
 	}
+}
+
+// inSlot returns an entity if it still has its slot, and else nil.
+func (ob *outbox) inSlot(slot int, id Entity) *entity {
+	if e := ob.slots[slot]; e != nil && e.id == id {
+		return e
+	}
+	return nil
 }
 
 // owned counts our entities.
@@ -69,7 +78,7 @@ func (ob *outbox) takeSlot(e *entity) {
 
 // freeSlot ends that, and leaves each receiver's view with the reason.
 func (ob *outbox) freeSlot(e *entity, why uint32) {
-	for _, l := range ob.peers.links {
+	for _, l := range ob.peers.receivers {
 		switch v := l.out.view(e.slot); {
 		case v.id != e.id:
 		case why == viewOutdated:
@@ -79,10 +88,10 @@ func (ob *outbox) freeSlot(e *entity, why uint32) {
 		}
 	}
 	ob.reviewAll(e)
-	if l := ob.peers.link(e.controller); l != nil { // which may get the rest of the group from the host again
+	if e.controller >= 0 { // which may get the rest of the group like anyone else again
 		for _, m := range e.group.members {
 			if m.ours() {
-				l.out.review(m.slot)
+				ob.reviewAll(m)
 			}
 		}
 	}
@@ -113,7 +122,7 @@ func (ob *outbox) redefine(e *entity) {
 }
 
 func (ob *outbox) reviewAll(e *entity) {
-	for _, l := range ob.peers.links {
+	for _, l := range ob.peers.receivers {
 		l.out.review(e.slot)
 	}
 }
@@ -140,7 +149,7 @@ func (ob *outbox) record() {
 		if e.emitter && ob.server != nil {
 			oldest = ob.through
 		}
-		for _, l := range ob.peers.links {
+		for _, l := range ob.peers.receivers {
 			if v := l.out.view(e.slot); v.id == e.id {
 				l.out.dirty.add(e.slot)
 				oldest = min(oldest, int(v.acked))
@@ -235,6 +244,9 @@ func (ob *outbox) setVisibility(visible func(Entity, int) bool) {
 
 // sees reports whether a receiver may see a group.
 func (ob *outbox) sees(l *link, g *group) bool {
+	if l.broadcast {
+		return slices.ContainsFunc(ob.members, func(m *link) bool { return ob.sees(m, g) })
+	}
 	if g.origin != nil {
 		return l != g.origin && (g.viewers == nil || g.viewers.has(l))
 	}
@@ -258,7 +270,7 @@ func (ob *outbox) sweep() {
 }
 
 func (ob *outbox) reviewSight(e *entity) {
-	for _, l := range ob.peers.links {
+	for _, l := range ob.peers.receivers {
 		if (l.out.view(e.slot).id == e.id) != ob.sends(l, e.group) {
 			l.out.review(e.slot)
 		}

@@ -69,7 +69,7 @@ func (ob *outbox) ackedByAll(e *entity) int {
 	if ob.server != nil {
 		tick = min(tick, ob.through)
 	}
-	for _, l := range ob.peers.links {
+	for _, l := range ob.peers.receivers {
 		switch v := l.out.view(e.slot); {
 		case v.id != e.id && l.out.reviewing.has(e.slot):
 			return 0 // it may be about to see the entity

@@ -51,6 +51,11 @@ func (df *definer) reconcile(out *wire.BitWriter, l *link, coder *definitionCode
 		v := l.out.view(m.slot)
 		whole = whole || v.id != m.id || v.layout != m.layout
 	}
+	if l.broadcast && sends != (l.out.view(slot).id == e.id) {
+		for _, member := range df.outbox.members {
+			member.out.review(slot)
+		}
+	}
 	for _, m := range e.group.members {
 		v := l.out.view(m.slot)
 		if !sends {
@@ -107,6 +112,8 @@ func (df *definer) writeContext(out *wire.BitWriter, l *link, coder *definitionC
 	if g := e.group; g.origin != nil {
 		present := min(g.origin.tick+int(df.clock.ticks(df.clock.now-g.origin.heard)), df.clock.tick)
 		s = source{g.origin.Space, e.tick, present, g.origin.interval, g.origin.leaving}
+	} else if l.broadcast {
+		s = source{df.peers.self.Space, df.clock.tick, df.clock.tick, df.clock.interval, df.peers.leaving}
 	} else if l == df.outbox.server && !e.singleton {
 		b = brief{true, g.ResendAfterLoss, float32(g.Priority), viewers}
 	}
@@ -121,6 +128,9 @@ func (df *definer) writeDrop(out *wire.BitWriter, l *link, coder *definitionCode
 	if v.layout == viewMoved {
 		out.Uint(opMoved, 0)
 		out.Uint(slot, 8)
+		if l.broadcast {
+			df.outbox.hiddenFrom(df.outbox.inSlot(slot, v.id)).write(out)
+		}
 		return
 	}
 	out.Uint(opDrop, 0)

@@ -38,6 +38,9 @@ const (
 	// Uint(6). It is never a baseline.
 	kindEarly = 2
 
+	// In a broadcast the other kinds are preceded by their length in bits too, as Uint(lengthOrder).
+	lengthOrder = 4
+
 	// maxRecords, in bits, is the most for one group in one packet. A larger one is defined anew.
 	maxRecords = (MaxPacket - 100) * 8
 	// maxAddress is the most bits before a record's values.
@@ -87,10 +90,11 @@ type encoding struct {
 }
 
 type encodingKey struct {
-	acked    int32
-	chosen   uint16 // 0 for none
-	flows    codec.Flow
-	grounded bool
+	broadcast bool
+	acked     int32
+	chosen    uint16 // 0 for none
+	flows     codec.Flow
+	grounded  bool
 }
 
 type candidate struct {
@@ -161,7 +165,7 @@ func (pk *packer) gather(l *link) []candidate {
 
 // sendPackets sends the bits of a preface, if there are any, and what is due for as long as the budget lasts.
 func (pk *packer) sendPackets(now time.Duration, l *link, preface []byte) {
-	if pk.linkRoom != nil {
+	if pk.linkRoom != nil && !l.broadcast {
 		l.Limit(pk.linkRoom(l.Number))
 	}
 	if len(preface) > 0 {
@@ -228,7 +232,7 @@ func (pk *packer) prepare(l *link, candidate int32, delivered uint32) (size int)
 // addRecord prepares an entity's record for one receiver, and returns the most bits that it will take. The values are
 // coded unless another receiver with the same baselines has had them.
 func (pk *packer) addRecord(l *link, s *summary, v *view, early bool) int {
-	kind, key := uint32(kindWhole), encodingKey{flows: flowsTo(int(s.controller), l.Number)}
+	kind, key := uint32(kindWhole), encodingKey{broadcast: l.broadcast, flows: flowsTo(int(s.controller), l.Number)}
 	if early {
 		kind = kindEarly
 	} else if chosen := s.baselines(v); chosen != 0 {
@@ -252,11 +256,8 @@ func (pk *packer) encode(s *summary, key encodingKey) {
 	e := s.e
 	pk.past = e.past.appendChosen(pk.past[:0], int(key.acked), uint32(key.chosen))
 	pk.writer.Reset()
-	if e.group.origin != nil {
-		writeAge(&pk.writer, pk.clock.tick, e.tick)
-		if e.shape.Smooth() {
-			pk.writer.Bool(e.rests)
-		}
+	if e.group.origin != nil || key.broadcast {
+		e.writeServed(&pk.writer, pk.clock.tick)
 	}
 	e.shape.EncodeOver(&pk.writer, key.flows, codec.Sample{Tick: pk.clock.tick, Value: e.value}, pk.past, pk.ground.of(e.shape))
 	pk.stats.Encodings++
@@ -311,6 +312,9 @@ func (pk *packer) write(l *link) {
 			pk.tail.Uint(int(l.queued-v.defined), 0)
 			pk.tail.Uint(int(r.bits), 6)
 		} else {
+			if l.broadcast {
+				pk.tail.Uint(int(r.bits), lengthOrder)
+			}
 			v.sent = int32(pk.clock.tick)
 			l.out.openSlots.push(int32(slot))
 			pk.credited++

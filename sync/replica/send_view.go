@@ -30,7 +30,7 @@ type outbound struct {
 	finals    finals
 	quota     quota
 	viaHost   bool // we leave it to the host
-	delivery  delivery
+	progress  progress
 }
 
 // openPacket is one whose fate is unknown. Its slots are in openSlots.

@@ -107,6 +107,18 @@ func writeAge(out *wire.BitWriter, now, tick int) {
 	out.Int(max(-maxCounter/2, min(now-tick, maxCounter/2)), 3)
 }
 
+// writeServed begins a record of a proxy's values, or of any in a broadcast.
+func (e *entity) writeServed(out *wire.BitWriter, now int) {
+	if e.group.origin == nil {
+		writeAge(out, now, now)
+	} else {
+		writeAge(out, now, e.tick)
+	}
+	if e.shape.Smooth() {
+		out.Bool(e.rests)
+	}
+}
+
 // readAge fails for a tick that no owner can have reached while its host is at now.
 func readAge(in *wire.BitReader, now int) (tick int) {
 	const mostAhead = 1 << 16

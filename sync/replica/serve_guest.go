@@ -7,6 +7,7 @@ import (
 
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
 
 // When an entity changes its way to us, one stream ends and another begins, on two links and so in either order. If the
@@ -29,11 +30,29 @@ type moves struct {
 type standby struct {
 	*definition
 	tick int
+	// earlier are values with events that the newest may no longer hold, and that the other stream may never bring.
+	earlier []codec.Sample
+}
+
+// maxEarlier covers several seconds of events in every tick.
+const maxEarlier = 512
+
+// wait gives a stream that stands by newer values.
+func (s *stream) wait(next codec.Sample) {
+	w := s.waiting
+	changes := slices.ContainsFunc(w.shape.rings, func(r ring) bool { return r.in(w.shape, w.value) != r.in(w.shape, next.Value) })
+	if changes && len(w.earlier) < maxEarlier {
+		bytes := footprint(w.value)
+		w.earlier, w.value, s.bytes = append(w.earlier, codec.Sample{Tick: w.tick, Value: w.value}), codec.Value{}, s.bytes+bytes
+		s.link.in.held.add(bytes, 0)
+	}
+	assign(&w.value, next.Value)
+	w.tick = next.Tick
 }
 
 // sourceOf returns the owner for which a peer speaks, or nil if we do not know that, or do not take its word.
 func (rc *receiver) sourceOf(l *link, s source) *link {
-	if s.space == 0 {
+	if s.space == 0 && !l.broadcast {
 		return l
 	}
 	i := slices.IndexFunc(rc.peers.links, func(owner *link) bool { return owner.Space == s.space })
@@ -77,7 +96,7 @@ func (rc *receiver) standsBy(s *stream, d *definition, tick int) bool {
 	if e == nil || e.from == nil || e.from.link == s.link || e.from.token != s.token {
 		return false
 	}
-	s.waiting, rc.standby[s.id] = &standby{d, tick}, s
+	s.waiting, rc.standby[s.id] = &standby{definition: d, tick: tick}, s
 	return true
 }
 
@@ -92,6 +111,11 @@ func (rc *receiver) move(s *stream) bool {
 		newest := next.waiting
 		delete(rc.standby, s.id)
 		next.waiting = nil
+		for _, sample := range newest.earlier {
+			if sample.Tick > e.tick && e.shape.components == newest.shape.components {
+				rc.copies.apply(e, sample)
+			}
+		}
 		rc.followIfDue(next, newest.definition, newest.tick)
 	}
 	if e.from == nil {
@@ -101,10 +125,15 @@ func (rc *receiver) move(s *stream) bool {
 }
 
 func (rc *receiver) takeMoved(l *link, in *wire.BitReader) {
-	if s := l.in.stream(in.Uint(8)); s != nil && !in.Failed() {
-		rc.move(s)
-		rc.dropStream(s, 0)
+	s := l.in.stream(in.Uint(8))
+	hidden := l.broadcast && slices.Contains(readSpaces(in), rc.peers.self.Space)
+	if s == nil || in.Failed() {
+		return
 	}
+	if !hidden {
+		rc.move(s)
+	}
+	rc.dropStream(s, 0)
 }
 
 // expireAdrift gives up the copies that have been adrift for too long, and those of an owner that has gone.
@@ -138,7 +167,7 @@ func (l *link) servedStreams(yield func(*stream) bool) {
 // reviewServed follows a change of the host or the peers. Only the host's streams of owners that we know count, and
 // one that we have turned down for that is asked for again.
 func (rc *receiver) reviewServed(gone *link) {
-	for _, l := range rc.peers.links {
+	for l := range rc.peers.inlets {
 		for s := range l.servedStreams {
 			owner := rc.sourceOf(l, source{space: s.token.Owner.Space})
 			switch {

@@ -16,8 +16,9 @@ const maxProxies = MaxEntities / 2
 // they came, whatever our own game's hooks make of them, and their tick.
 type proxier struct {
 	basics
-	outbox  *outbox
-	definer *definer
+	outbox      *outbox
+	definer     *definer
+	broadcaster *broadcaster
 }
 
 // client is an owner, as the host that serves its entities knows it.
@@ -34,8 +35,8 @@ type proxyGroup struct {
 	draft bool
 }
 
-// delivery is how far a receiver has our structure.
-type delivery struct {
+// progress is how far a receiver has our structure.
+type progress struct {
 	through int // the tick
 	next    int // a later one, or 0, of which it has all once it has this message
 	message uint32
@@ -128,8 +129,11 @@ func (px *proxier) final(l *link, d *definition, b brief, fate fate, tick int) {
 		receivers = l.client.reach
 	}
 	f := final{e: px.newProxy(g, d, tick), fate: fate}
-	for _, to := range px.peers.links {
-		if receivers.has(to) && to != l && to.Number != d.controller && to.out.finals.hasRoom(f.vital()) {
+	misses := func(to *link) bool { return !receivers.has(to) || to == l || to.Number == d.controller }
+	broadcast := len(px.outbox.members) > 0 && !slices.ContainsFunc(px.outbox.members, misses)
+	for _, to := range px.peers.receivers {
+		due := !misses(to) && (!broadcast || to.subscriber.phase != subscribed) || to.broadcast && broadcast
+		if due && to.out.finals.hasRoom(f.vital()) {
 			to.out.finals.add(f)
 		}
 	}
@@ -165,8 +169,9 @@ func (px *proxier) drop(s *stream, why uint32, b brief) {
 	default: // it is hidden from us, and the owner itself will send it to the viewers
 		slot := p.slot
 		px.end(s, viewMoved)
-		for _, l := range px.peers.links {
-			if v := l.out.view(slot); v.layout == viewMoved && b.viewers != nil && !b.viewers.has(l) {
+		for _, l := range px.peers.receivers {
+			sees := b.viewers == nil || b.viewers.has(l) || l.broadcast && slices.ContainsFunc(px.outbox.members, b.viewers.has)
+			if v := l.out.view(slot); v.layout == viewMoved && !sees {
 				v.layout = viewHidden
 			}
 		}
@@ -198,6 +203,9 @@ func (px *proxier) takeReach(l *link, in *wire.BitReader) {
 		for _, s := range l.in.streams {
 			if s != nil && s.proxy != nil {
 				to.out.review(s.proxy.slot)
+				if to.subscriber.inCrowd() {
+					px.peers.crowd.out.review(s.proxy.slot)
+				}
 			}
 		}
 	}
@@ -214,9 +222,13 @@ func (px *proxier) reviewSyncs() {
 		return
 	}
 	through := px.clock.tick
-	for _, l := range px.peers.links {
+	for _, l := range px.peers.receivers {
+		tick := min(px.structureThrough(l), px.outbox.settledAmong(l, (*entity).proxiedRings))
+		if l.broadcast {
+			tick = px.broadcaster.through(tick)
+		}
 		if !l.leaving {
-			through = min(through, px.structureThrough(l), px.outbox.settledAmong(l, (*entity).proxiedRings))
+			through = min(through, tick)
 		}
 	}
 	for _, l := range px.peers.links {
@@ -234,7 +246,7 @@ func (e *entity) proxiedRings() bool { return e.group.origin != nil && len(e.sha
 
 // structureThrough is the last tick of which a receiver is known to have all the structure.
 func (px *proxier) structureThrough(l *link) int {
-	d := &l.out.delivery
+	d := &l.out.progress
 	if d.next == 0 && l.out.reviews.len()+l.out.finals.len() == 0 {
 		d.next, d.message = px.clock.tick, l.queued
 	}

@@ -10,6 +10,10 @@ import (
 // predictsFor is how long after its last input or question a peer is still sent our entities by ourselves.
 const predictsFor = 5 * time.Second
 
+func (l *link) predicts(now time.Duration) bool {
+	return l.listening != 0 && now < l.listening+predictsFor
+}
+
 // service is which receivers of our entities we leave to the host.
 type service struct {
 	server    *link  // the host, or nil if we leave it none
@@ -23,8 +27,16 @@ type service struct {
 // sends reports whether a receiver gets a group from us.
 func (ob *outbox) sends(l *link, g *group) bool { return !ob.elsewhere(l, g) && ob.sees(l, g) }
 
-// elsewhere reports whether a receiver, if it may see a group, gets that from someone else.
+// elsewhere reports whether a receiver, if it may see a group, gets that in another way.
 func (ob *outbox) elsewhere(l *link, g *group) bool {
+	if l.broadcast {
+		return !ob.broadcasts(g)
+	}
+	return ob.servedElsewhere(l, g) || l.subscriber.phase == subscribed && ob.broadcasts(g)
+}
+
+// servedElsewhere reports whether a peer gets our group from the host, or a group of proxies from its owner.
+func (ob *outbox) servedElsewhere(l *link, g *group) bool {
 	if g.origin != nil {
 		return !ob.peers.hosting() || !g.origin.client.reach.has(l) || g.controlledBy(l.Number)
 	}
@@ -36,8 +48,7 @@ func (ob *outbox) reviewService() (changed bool) {
 	host, former := ob.peers.link(ob.peers.host), ob.server
 	ob.viewers = ob.viewers[:0]
 	for _, l := range ob.peers.links {
-		predicts := l.listening != 0 && ob.clock.now < l.listening+predictsFor
-		if via := l.served && host != nil && l != host && !predicts; via != l.out.viaHost {
+		if via := l.delivery != Direct && host != nil && l != host && !l.predicts(ob.clock.now); via != l.out.viaHost {
 			l.out.viaHost = via
 			ob.reviewLink(l)
 		}

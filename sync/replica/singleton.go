@@ -47,10 +47,10 @@ func (sg *singletons) hostChanged(former int) {
 	case old != nil && old.ours():
 		sg.author.despawn(old, viewEnded) // its values stand here until the new host's come
 	}
-	if l := sg.peers.link(peer); l != nil {
+	for l := range sg.peers.inlets {
 		for _, s := range l.in.streams {
-			if s != nil && s.e != nil {
-				sg.consider(s.e, l)
+			if s != nil && s.e != nil && s.owner != nil {
+				sg.consider(s.e, s.owner)
 			}
 		}
 	}

@@ -126,6 +126,9 @@ type group struct {
 	asOf    int    // the tick of its values, while nobody steps it
 	viewers spaces // who may see it, as its owner has told the host; nil for everyone
 	origin  *link  // the owner, if it is a group of proxies
+	// broadcast says that it is for the whole crowd, as of this crowdView.judging.
+	broadcast bool
+	judged    uint32
 	// rejected is the latest token that we have turned down because nobody had confirmed it.
 	rejected authority.Epoch
 }

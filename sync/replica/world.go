@@ -7,9 +7,9 @@ import (
 
 // World holds the entities that one peer owns, and its copies of the others'.
 //
-// Its methods are for the game, but for AddPeer, RemovePeer, SetHost, SetInputs, Receive, Skip, Begin, Flush
-// and Leave, which are for whoever carries its packets. They work on a world from NewWorld. On a p2p.Room's,
-// which the room drives, SetInputs returns ErrInvalid and the others do nothing.
+// Its methods are for the game, but for AddPeer, RemovePeer, SetHost, SetDelivery, SetInputs, Receive, Skip,
+// Begin, Flush and Leave, which are for whoever carries its packets. They work on a world from NewWorld. On a
+// p2p.Room's, which the room drives, SetInputs returns ErrInvalid and the others do nothing.
 type World struct {
 	*parts
 	driver *Driver
@@ -46,9 +46,10 @@ func (w *World) RemovePeer(number int) { w.drive(func(d *Driver) { d.RemovePeer(
 // SetHost says who the host is: it sets the singletons, and gets the messages for ToHost.
 func (w *World) SetHost(peer int) { w.drive(func(d *Driver) { d.SetHost(peer) }) }
 
-// Serve says whether a peer is to get this world's entities by way of the host, so that they are sent only once. By
-// default none does.
-func (w *World) Serve(peer int, served bool) { w.drive(func(d *Driver) { d.Serve(peer, served) }) }
+// SetDelivery says how a peer is to get this world's entities.
+func (w *World) SetDelivery(peer int, by Delivery) {
+	w.drive(func(d *Driver) { d.SetDelivery(peer, by) })
+}
 
 // SetInputs gives an input of up to 256 bytes for each of this peer's seats, to the ticks of every Begin
 // from now on.

@@ -19,13 +19,13 @@ const maxMail = 1 << 20
 
 // Mail is what the World has to catch up on. It is valid until the next TakeMail.
 type Mail struct {
-	Self    replica.Peer
-	Host    int
-	Peers   []replica.Peer // nil if they are as they were
-	View    handoff.View   // comes with Peers
-	Served  []int          // the peers that are to get our entities by way of the host; comes with Peers
-	Packets []Packet
-	data    []byte
+	Self       replica.Peer
+	Host       int
+	Peers      []replica.Peer     // nil if they are as they were
+	View       handoff.View       // comes with Peers
+	Deliveries []replica.Delivery // for each of Peers
+	Packets    []Packet
+	data       []byte
 }
 
 // Packet is one for the World.
@@ -92,12 +92,21 @@ func (b *mailbox) take(everyone bool) *Mail {
 		// A link stays once it is made, since both ends would have to start afresh together.
 		if changed && (s.inWorld || everyone || !other.Spectator && !room.Self.Spectator || room.Hosting() || other.ID == room.Host) {
 			s.inWorld, b.taken.Peers = true, append(b.taken.Peers, worldPeer(other))
-			if room.ServesEntities() || other.Spectator || room.Self.Spectator {
-				b.taken.Served = append(b.taken.Served, other.Peer)
-			}
+			b.taken.Deliveries = append(b.taken.Deliveries, b.delivery(other))
 		}
 	}
 	return &b.taken
+}
+
+// delivery is how a member gets our entities.
+func (b *mailbox) delivery(to *roster.Member) replica.Delivery {
+	switch {
+	case to.Spectator:
+		return replica.Broadcast
+	case b.room.ServesEntities() || b.room.Self.Spectator:
+		return replica.Served
+	}
+	return replica.Direct
 }
 
 func worldPeer(member *roster.Member) replica.Peer {
