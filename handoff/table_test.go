@@ -14,6 +14,10 @@ import (
 
 const ms = time.Millisecond
 
+type spot struct {
+	At replica.Vec2 `replica:"min=0,max=1000,precision=1,position"`
+}
+
 type ball struct {
 	X      float64 `replica:"min=-100000,max=100000,precision=0.01,smooth"`
 	Speed  float64 `replica:"min=-100,max=100,precision=0.01"`
@@ -34,6 +38,7 @@ func must[T any](v T, err error) T {
 var (
 	schema = &replica.Schema{}
 	balls  = must(replica.Register[ball](schema, "ball"))
+	spots  = must(replica.Register[spot](schema, "spot"))
 	clean  = p2p.Conditions{Delay: 50 * ms}
 	free   = handoff.Terms{Policy: handoff.Free, Orphan: handoff.Adopt}
 )
@@ -55,10 +60,14 @@ type peer struct {
 }
 
 func newTable(t *testing.T, c p2p.Conditions, players int) *table {
+	return newTableWith(t, c, players, p2p.Auto)
+}
+
+func newTableWith(t *testing.T, c p2p.Conditions, players int, topology p2p.Topology) *table {
 	t.Parallel()
 	tb := &table{Network: p2ptest.New(1, c), t: t}
 	options := p2p.Options{Game: "test/1", Schema: schema}
-	tb.seat(must(tb.Host(p2ptest.Machine{}, options, p2p.Rules{Players: players + 1, MinPlayers: 1, Headless: 2, NoRollback: true})))
+	tb.seat(must(tb.Host(p2ptest.Machine{}, options, p2p.Rules{Players: players + 1, MinPlayers: 1, Headless: 2, NoRollback: true, Topology: topology})))
 	for len(tb.peers) < players {
 		tb.join(p2p.Options{})
 	}

@@ -59,6 +59,7 @@ var methods = map[string]method{
 	"set_singleton":  inWorld((*world).setSingleton),
 	"configure":      inWorld((*world).configure),
 	"set_controller": inWorld((*world).setController),
+	"set_interest":   inWorld((*world).setInterest),
 
 	"request":      inWorld((*world).request),
 	"give":         inWorld((*world).give),

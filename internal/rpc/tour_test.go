@@ -15,7 +15,8 @@ import (
 
 const shipSchema = `"schema":[{"name":"ship","fields":[` +
 	`{"name":"x","kind":"float","min":-1000,"max":1000,"precision":0.5},{"name":"hull","kind":"int","max":100},{"name":"horn","kind":"events"}]},` +
-	`{"name":"flag","fields":[{"name":"on","kind":"bool"}]}]`
+	`{"name":"flag","fields":[{"name":"on","kind":"bool"}]},` +
+	`{"name":"spot","fields":[{"name":"at","kind":"vec2","max":100,"precision":1,"position":true}]}]`
 
 // tour is some side-cars, which between them must call every method.
 type tour struct {
@@ -195,6 +196,12 @@ func (tr *tour) entities() (host, guest *client) {
 	if after := tr.do(host, "get", ""); after != before {
 		tr.Errorf("refused calls have turned %s into %s", before, after)
 	}
+	tr.do(host, "set", `"entities":[{"entity":%d,"components":{"spot":{"at":[50,0]}}}]`, e)
+	guest.refused(message("1", "set_interest", `{"range":10}`), invalidParams, `"center"`)
+	tr.do(guest, "set_interest", `"center":[0,0],"range":10,"near":5,"far_every_ms":200`)
+	tr.hears(guest, `"type":"despawned"`)
+	tr.do(guest, "set_interest", "")
+	tr.sees(guest, `"at":[50,0]`)
 	tr.do(host, "configure", `"entity":%d,"deny":[1]`, e)
 	tr.hears(guest, `"type":"despawned"`)
 	tr.do(host, "despawn", `"entity":%d`, e)

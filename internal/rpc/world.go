@@ -30,6 +30,23 @@ func (w *world) flush(*struct{}) (any, error) {
 	return nil, nil
 }
 
+type interestParams struct {
+	Center     []float64 `json:"center"`
+	Range      float64   `json:"range"`
+	Near       float64   `json:"near"`
+	FarEveryMS *integer  `json:"far_every_ms"`
+}
+
+func (w *world) setInterest(p *interestParams) (any, error) {
+	if n := len(p.Center); n == 1 || n > 3 || n == 0 && p.Range+p.Near != 0 {
+		return nil, refuse(invalidParams, `"center" is a position of two or three numbers`)
+	}
+	var at [3]float64
+	copy(at[:], p.Center)
+	center := replica.Vec3{X: at[0], Y: at[1], Z: at[2]}
+	return nil, w.SetInterest(replica.Interest{Center: center, Range: p.Range, Near: p.Near, FarEvery: duration(p.FarEveryMS)})
+}
+
 type sendParams struct {
 	Data    *string   `json:"data"`
 	To      string    `json:"to"`

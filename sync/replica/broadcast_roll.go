@@ -46,7 +46,8 @@ type order struct {
 func (s *subscriber) inCrowd() bool { return s.phase != unsubscribed && s.phase != unsubscribing }
 
 func (bc *broadcaster) suits(l *link) bool {
-	return l.delivery == Broadcast && bc.peers.hosting() && bc.transport.Config.Multicast != nil && !l.leaving && !l.predicts(bc.clock.now)
+	return l.delivery == Broadcast && bc.peers.hosting() && bc.transport.Config.Multicast != nil &&
+		!l.leaving && !l.predicts(bc.clock.now) && !l.viewer.limited()
 }
 
 // reviewSubscribers ends a flush.

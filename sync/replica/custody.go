@@ -142,7 +142,7 @@ func (c *Custody) Controlled(name Entity, peer int) bool {
 // Shows reports whether a peer may see one of our groups.
 func (c *Custody) Shows(name Entity, peer int) bool {
 	g, l := c.store.groups[name], c.peers.link(peer)
-	return g != nil && l != nil && c.outbox.sees(l, g)
+	return g != nil && l != nil && c.outbox.sees(l, g) && (c.outbox.elsewhere(l, g) || c.outbox.inRange(l, g))
 }
 
 // Found gives terms to a group that we have spawned in this tick.

@@ -19,6 +19,7 @@ const (
 type drawing struct {
 	basics
 
+	interest  Interest // ours
 	phase     float64  // how far the time is beyond the last tick, in ticks
 	gliding   []*group // from one timeline to another
 	lingering lingering
@@ -63,7 +64,7 @@ func (h *history) resting(i int) bool { return i == 0 || equal(h.at(i-1).Value, 
 // between returns the two values to blend for drawing a copy, and how far from the first.
 func (dr *drawing) between(e *entity, at float64) (from, to codec.Value, t float64, ok bool) {
 	h := &e.shown
-	gap := float64(max(e.group.every, e.group.cadence))
+	gap := float64(max(e.group.every, e.group.cadence, e.group.farEvery))
 	if h.count == 0 {
 		return e.value, e.value, 0, true
 	}

@@ -74,7 +74,7 @@ func (g *group) drawnAt() float64 {
 // target is the tick at which a copy belongs on its owner's timeline. One that is sent more slowly is drawn further
 // back.
 func (g *group) target() float64 {
-	return g.link.timeline.at - 2*float64(max(0, g.every-g.link.interval))
+	return g.link.timeline.at - 2*float64(max(0, max(g.every, g.farEvery)-g.link.interval))
 }
 
 // relink makes a group follow another timeline, or none, from the moment at which it is drawn.

@@ -187,6 +187,7 @@ func (d *Driver) Flush(now time.Duration) {
 		}
 	}
 	d.outbox.record()
+	d.outbox.reviewInterests()
 	d.outbox.sweep()
 	d.packer.begin()
 	d.controls.reviewStranded()

@@ -31,6 +31,7 @@ import (
 //	         broadcast, then the spaces of those from whom it is hidden instead
 //	subscribe, unsubscribe  the offset at which the host's broadcast begins or ends, 64 bits (broadcast_roll.go)
 //	unsubscribed, refresh   nothing (broadcast_guest.go)
+//	interest the centre, range and near distance as five floats of 32 bits, and Uint(6) milliseconds (interest.go)
 const (
 	opDefine = iota
 	opDrop
@@ -52,6 +53,7 @@ const (
 	opUnsubscribe
 	opUnsubscribed
 	opRefresh
+	opInterest
 )
 
 // The flags say that a message takes its receiver, or its sender, for a serving host.
@@ -152,6 +154,7 @@ func (d *Driver) writeOperations(l *link, coder *definitionCoder) {
 	d.proxier.writeSynced(out, l)
 	l.subscriber.writeOrders(out)
 	l.subscription.write(out)
+	d.drawing.writeInterest(out, l)
 	d.definer.writeFinals(out, l, coder)
 	if l.notes.len() == 0 {
 		d.definer.writeReviews(out, l, coder)
@@ -271,6 +274,10 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 			d.takeUnsubscribe(l, &in)
 		case opUnsubscribed:
 			d.broadcaster.takeUnsubscribed(l)
+		case opInterest:
+			if i := readInterest(&in); !in.Failed() {
+				l.viewer.told = &i
+			}
 		case opRefresh:
 			d.broadcaster.takeRefresh(l)
 		default:

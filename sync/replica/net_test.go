@@ -20,6 +20,10 @@ type body struct {
 	At replica.Vec2 `replica:"min=-4096,max=4096,precision=0.015625,tolerance=0.25,smooth"`
 }
 
+type spot struct {
+	At replica.Vec2 `replica:"min=-100000,max=100000,precision=0.015625,smooth,position"`
+}
+
 type sheet struct {
 	A, B   int32
 	Name   string `replica:"maxlen=4000"`
@@ -44,6 +48,7 @@ var (
 	bodies = must(replica.Register[body](schema, "body"))
 	sheets = must(replica.Register[sheet](schema, "sheet"))
 	guns   = must(replica.Register[gun](schema, "gun"))
+	spots  = must(replica.Register[spot](schema, "spot"))
 
 	mergeInputs func(merged []byte, seat int, late, next []byte) []byte // for the next worlds
 

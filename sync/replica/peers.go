@@ -52,6 +52,8 @@ type link struct {
 	servedUntil time.Duration
 
 	structureLane
+	viewer       viewer
+	toldInterest toldInterest
 	client       client
 	subscriber   subscriber
 	subscription subscription

@@ -63,6 +63,7 @@ func (cp *copies) apply(e *entity, next codec.Sample) {
 	cp.noteEvents(e, next.Value)
 	assign(&e.value, next.Value)
 	e.tick = next.Tick
+	cp.drawing.pace(e)
 	cp.drawing.show(e, next)
 }
 

@@ -27,6 +27,7 @@ type outbox struct {
 	surveyor surveyor
 	service
 	crowdView
+	ranges
 }
 
 // open begins to send a new receiver all that it may see.
@@ -95,6 +96,9 @@ func (ob *outbox) freeSlot(e *entity, why uint32) {
 			}
 		}
 	}
+	for _, g := range ob.grids {
+		g.remove(e.slot)
+	}
 	ob.charge(e, 0)
 	if e.group.origin != nil {
 		ob.proxies--
@@ -145,6 +149,9 @@ func (ob *outbox) record() {
 			continue
 		}
 		e.group.changedAt = ob.clock.tick
+		if e.shape.placing != nil || ob.grids != nil {
+			ob.place(e)
+		}
 		oldest := ob.clock.tick
 		if e.emitter && ob.server != nil {
 			oldest = ob.through

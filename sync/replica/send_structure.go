@@ -44,7 +44,7 @@ func (df *definer) reconcile(out *wire.BitWriter, l *link, coder *definitionCode
 		df.outbox.reviewViewers(e.group)
 	}
 	sees, elsewhere := df.outbox.sees(l, e.group), df.outbox.elsewhere(l, e.group)
-	sends := sees && !elsewhere && df.fits(l, e.group)
+	sends := sees && !elsewhere && df.outbox.inRange(l, e.group) && df.fits(l, e.group)
 	// A definition carries values, and a group's values arrive together.
 	whole := false
 	for _, m := range e.group.members {
@@ -103,6 +103,7 @@ func (df *definer) reconcileSlot(out *wire.BitWriter, l *link, coder *definition
 	if e.owed(l, v) {
 		l.out.dirty.add(slot)
 	}
+	df.outbox.noteDefined(l, e)
 }
 
 // writeContext precedes a definition with what the host needs to serve it, or what a guest needs of one that is served.
@@ -137,6 +138,7 @@ func (df *definer) writeDrop(out *wire.BitWriter, l *link, coder *definitionCode
 	out.Uint(slot, 8)
 	switch e := df.store.byID[v.id]; {
 	case v.layout == viewPassed && e != nil:
+		df.outbox.notePassed(l, v.id)
 		out.Bits(dropPassed, 2)
 		coder.writeToken(out, e.group.Token)
 		l.repeatSoon()

@@ -128,7 +128,7 @@ func (pk *packer) gather(l *link) []candidate {
 			v := l.out.view(slot)
 			waited := pk.clock.tick - int(v.tried)
 			// The usual case needs only the summary that an earlier receiver has left.
-			if at := pk.summaries.find(slot); at >= 0 && pk.outbox.visible == nil {
+			if at := pk.summaries.find(slot); at >= 0 && pk.outbox.visible == nil && l.viewer.farEvery == 0 {
 				if s := &pk.summaries.list[at]; s.eager && v.id == s.id && v.acked < s.changed && waited >= 1 && !l.out.reviewing.has(slot) {
 					pk.candidates = append(pk.candidates, candidate{at, s.priority * float32(waited)})
 					continue
@@ -145,6 +145,7 @@ func (pk *packer) gather(l *link) []candidate {
 				l.out.dirty.remove(slot)
 			case g.ResendAfterLoss && e.underWay(l, v):
 			case waited < g.every && (g.origin == nil || e.changed[0] <= int(v.tried)): // a proxy's owner has waited already
+			case pk.outbox.tooSoon(l, g, waited):
 			case waited < 1 || g.visited == pk.store.visits || l.out.reviewing.has(slot):
 			case pk.outbox.visible != nil && !pk.outbox.sends(l, g):
 				l.out.review(slot)

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tandem/tandem/authority"
@@ -94,7 +95,7 @@ func describe(g *group, origin *link, d *definition, b brief) {
 }
 
 func (px *proxier) newProxy(g *group, d *definition, tick int) *entity {
-	p := &entity{id: d.id, group: g, parent: d.parent, controller: d.controller, shape: d.shape, tick: tick, born: px.clock.flushes - 1}
+	p := &entity{id: d.id, slot: none, group: g, parent: d.parent, controller: d.controller, shape: d.shape, tick: tick, born: px.clock.flushes - 1}
 	if d.origin.by != 0 {
 		p.life = &life{origin: d.origin}
 	}
@@ -117,10 +118,11 @@ func (px *proxier) take(p *entity, s codec.Sample) {
 
 // final passes one on. Unless the brief lists its receivers, they are those that the owner leaves to us.
 func (px *proxier) final(l *link, d *definition, b brief, fate fate, tick int) {
-	if g := l.client.groups[proxyGroup{name: d.group}]; g != nil && fate != livesOn {
-		if i := slices.IndexFunc(g.members, func(p *entity) bool { return p.id == d.id }); i >= 0 {
-			px.endChildren(g.members[i])
-			g.members[i].ended = true
+	live := l.client.groups[proxyGroup{name: d.group}]
+	if live != nil && fate != livesOn {
+		if i := slices.IndexFunc(live.members, func(p *entity) bool { return p.id == d.id }); i >= 0 {
+			px.endChildren(live.members[i])
+			live.members[i].ended = true
 		}
 	}
 	g, receivers := &group{}, b.viewers
@@ -129,7 +131,10 @@ func (px *proxier) final(l *link, d *definition, b brief, fate fate, tick int) {
 		receivers = l.client.reach
 	}
 	f := final{e: px.newProxy(g, d, tick), fate: fate}
-	misses := func(to *link) bool { return !receivers.has(to) || to == l || to.Number == d.controller }
+	g.members = []*entity{f.e}
+	misses := func(to *link) bool {
+		return !receivers.has(to) || to == l || to.Number == d.controller || !px.outbox.inRange(to, cmp.Or(live, g))
+	}
 	broadcast := len(px.outbox.members) > 0 && !slices.ContainsFunc(px.outbox.members, misses)
 	for _, to := range px.peers.receivers {
 		due := !misses(to) && (!broadcast || to.subscriber.phase != subscribed) || to.broadcast && broadcast
@@ -156,6 +161,7 @@ func (px *proxier) drop(s *stream, why uint32, b brief) {
 	switch {
 	case p == nil:
 	case why == dropPassed:
+		px.outbox.notePassed(s.link, s.id)
 		px.end(s, viewPassed)
 	case why == dropFinished:
 		px.definer.queueFinal(p, finished)

@@ -25,7 +25,9 @@ type service struct {
 }
 
 // sends reports whether a receiver gets a group from us.
-func (ob *outbox) sends(l *link, g *group) bool { return !ob.elsewhere(l, g) && ob.sees(l, g) }
+func (ob *outbox) sends(l *link, g *group) bool {
+	return !ob.elsewhere(l, g) && ob.inRange(l, g) && ob.sees(l, g)
+}
 
 // elsewhere reports whether a receiver, if it may see a group, gets that in another way.
 func (ob *outbox) elsewhere(l *link, g *group) bool {

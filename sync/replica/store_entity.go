@@ -116,16 +116,17 @@ type group struct {
 
 	name Entity
 	authority.Ownership
-	claim   *claim // for a copy that we hope to own, and for our draft of it
-	link    *link  // to the owner of a copy, if we have one
-	cadence int    // the ticks between that owner's sends
-	glide   glide
-	guess   bool   // it holds predictions
-	over    bool   // it has been despawned, and is being drawn to its end
-	checked int    // the tick up to which our predictions of a copy have been checked
-	asOf    int    // the tick of its values, while nobody steps it
-	viewers spaces // who may see it, as its owner has told the host; nil for everyone
-	origin  *link  // the owner, if it is a group of proxies
+	claim    *claim // for a copy that we hope to own, and for our draft of it
+	link     *link  // to the owner of a copy, if we have one
+	cadence  int    // the ticks between that owner's sends
+	farEvery int    // and those that we have asked for, if it is far
+	glide    glide
+	guess    bool   // it holds predictions
+	over     bool   // it has been despawned, and is being drawn to its end
+	checked  int    // the tick up to which our predictions of a copy have been checked
+	asOf     int    // the tick of its values, while nobody steps it
+	viewers  spaces // who may see it, as its owner has told the host; nil for everyone
+	origin   *link  // the owner, if it is a group of proxies
 	// broadcast says that it is for the whole crowd, as of this crowdView.judging.
 	broadcast bool
 	judged    uint32

@@ -32,6 +32,9 @@ type shape struct {
 	components
 	rings []ring
 	body  int // the component that has codec.Shape.Body, or -1
+	// placedBy is the first component with a position, and placing its layout, or nil.
+	placedBy int
+	placing  *codec.Layout
 }
 
 func (s *shape) part(v codec.Value, component int) codec.Value {
@@ -46,6 +49,9 @@ func (st *store) shapeOf(set components) *shape {
 	var layouts []*codec.Layout
 	for i := range set.all() {
 		layouts = append(layouts, st.schema.layouts[i])
+		if s.placing == nil && st.schema.layouts[i].HasPosition() {
+			s.placedBy, s.placing = i, st.schema.layouts[i]
+		}
 		for _, field := range st.schema.specs[i].Fields {
 			if blob, ok := st.schema.layouts[i].Ring(field.Name); ok {
 				s.rings = append(s.rings, ring{i, blob, field.Name})

@@ -11,7 +11,8 @@ import (
 // beacon is an entity that counts its owner's calls. Check would show a wrong baseline.
 type beacon struct {
 	Owner, Check int32
-	Count        int32 `replica:"smooth"`
+	Count        int32        `replica:"smooth"`
+	At           replica.Vec2 `replica:"min=0,max=200,precision=1,position"`
 }
 
 var (
@@ -27,7 +28,8 @@ type beaconGame struct {
 	heard       map[uint32]int32 // by the sender's name
 }
 
-func (g *beaconGame) play(p *player) error {
+// play moves the beacon in and out of the others' ranges, until the calm.
+func (g *beaconGame) play(p *player, calm bool) error {
 	w := p.World()
 	if g.seen == nil {
 		g.seen, g.heard = map[replica.Entity]int32{}, map[uint32]int32{}
@@ -62,7 +64,11 @@ func (g *beaconGame) play(p *player) error {
 	if err != nil {
 		return err
 	}
-	return beacons.Set(w, g.own, beacon{Owner: int32(p.name), Count: g.count, Check: g.count * g.count % 1009})
+	b := beacon{Owner: int32(p.name), Count: g.count, Check: g.count * g.count % 1009}
+	if !calm {
+		b.At.X = float64(g.count % 200)
+	}
+	return beacons.Set(w, g.own, b)
 }
 
 func (g *beaconGame) greet(p *player) error {

@@ -178,7 +178,9 @@ func (r *run) open() error {
 		r.invite(r.players[0], r.newOptions(p2p.None))
 	}
 	if r.entities && err == nil && r.rng.IntN(3) == 0 {
-		r.spectate(r.players[0])
+		for range pick(r, 1, 1, 5) { // enough for a broadcast
+			r.spectate(r.players[0])
+		}
 	}
 	return err
 }
@@ -222,6 +224,7 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 	r.narrow(p)
 	if r.entities {
 		r.enrol(p)
+		r.fail(p, p.World().SetInterest(pick(r, replica.Interest{}, replica.Interest{}, replica.Interest{}, replica.Interest{Range: 100, Near: 40})))
 	}
 	window, rollback := max(p.Rules().Window, 0), !p.Rules().NoRollback
 	var game p2p.Game = p.game
@@ -240,7 +243,7 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 			r.fail(p, p.game.Check(tick.Frame, tick.Confirmed, window))
 		}
 		if r.entities {
-			r.fail(p, p.beacon.play(p))
+			r.fail(p, p.beacon.play(p, r.calm))
 		}
 		if r.entities && tick.Status != p2p.Ended {
 			r.playTokens(p)

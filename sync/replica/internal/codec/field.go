@@ -57,6 +57,9 @@ func compileField(spec Field) (field, error) {
 	case f.ToOwner:
 		f.flow = ToOwner
 	}
+	if f.Position && f.flow != Public {
+		return f, errors.New("it is a position, which every receiver needs; it cannot be private, hidden or to the owner")
+	}
 	if !(f.Tolerance >= 0 && f.Tolerance <= maxExact) {
 		return f, fmt.Errorf("its tolerance is %v; give 0 or more", f.Tolerance)
 	}
@@ -108,6 +111,7 @@ func (f Field) relevant() Field {
 		kept.Min, kept.Max, kept.Smooth, kept.Tolerance = f.Min, f.Max, f.Smooth, f.Tolerance
 	case KindFloat, KindVec2, KindVec3:
 		kept.Min, kept.Max, kept.Smooth, kept.Precision, kept.Tolerance = f.Min, f.Max, f.Smooth, f.Precision, f.Tolerance
+		kept.Position = f.Position && f.Kind != KindFloat
 	case KindRotation:
 		kept.Bits, kept.Smooth, kept.Tolerance = f.Bits, f.Smooth, f.Tolerance
 	case KindString, KindBytes, KindEvents:
@@ -167,8 +171,8 @@ func (f *field) compileItem() error {
 		return errors.New(`a list needs "of", to describe its items`)
 	case of.Kind == KindList || of.Kind == KindEvents:
 		return fmt.Errorf("a list cannot hold items of kind %q", of.Kind)
-	case of.Smooth || of.Private || of.ToOwner || of.Hidden:
-		return errors.New("a list's items cannot be smooth, or flow otherwise than the list")
+	case of.Smooth || of.Position || of.Private || of.ToOwner || of.Hidden:
+		return errors.New("a list's items cannot be smooth or a position, or flow otherwise than the list")
 	}
 	item, err := compileField(*f.Of)
 	if err != nil {

@@ -17,6 +17,7 @@ type Layout struct {
 	ints, blobs int
 	flows       Flow
 	hash        uint64
+	position    *field // nil if it has none
 }
 
 // Compile checks a Spec and lays its fields out. Its error is an ErrSchema.
@@ -42,6 +43,11 @@ func Compile(spec Spec) (*Layout, error) {
 			f.at, l.blobs = l.blobs, l.blobs+1
 		} else {
 			f.at, l.ints = l.ints, l.ints+f.size
+		}
+		if f.Position && l.position != nil {
+			return nil, fmt.Errorf("%w: component %q, field %q: %q is its position already", ErrSchema, l.name, f.Name, l.position.Name)
+		} else if f.Position {
+			l.position = &f
 		}
 		l.flows |= f.flow
 		l.fields = append(l.fields, f)
@@ -81,6 +87,18 @@ func (l *Layout) Blobs() int { return l.blobs }
 
 // Flows returns those that the layout has fields of.
 func (l *Layout) Flows() Flow { return l.flows }
+
+// HasPosition reports whether one of its fields is a position.
+func (l *Layout) HasPosition() bool { return l.position != nil }
+
+// Position returns that field.
+func (l *Layout) Position(v Value) Vec3 {
+	var parts [3]float64
+	for i, steps := range l.position.ints(v) {
+		parts[i] = float64(steps) * l.position.Precision
+	}
+	return Vec3{parts[0], parts[1], parts[2]}
+}
 
 // Zero gives every field its default: zero, or the nearest value in range.
 func (l *Layout) Zero(dst Value) {

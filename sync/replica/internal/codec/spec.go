@@ -73,6 +73,8 @@ type Field struct {
 	// Smooth says that a number, vector or rotation is worth predicting from
 	// how it has been moving.
 	Smooth bool `json:"smooth,omitempty"`
+	// Position says that a vector is where its entity is, for interest by distance.
+	Position bool `json:"position,omitempty"`
 	// Private sends the field from the owner to one peer only.
 	Private bool `json:"private,omitempty"`
 	// ToOwner sends the field to the owner instead of from it.
