@@ -170,6 +170,9 @@ func (b *Broker) conclude(g replica.Entity, q *recovery, v authority.Verdict) {
 func (b *Broker) announce(g replica.Entity, peers []int, finding authority.Finding, ownership authority.Ownership) {
 	for _, peer := range peers {
 		b.post(peer, note{kind: kindVerdict, group: g, number: int(finding), ownership: ownership, tick: b.view.Number})
+		if finding == authority.Held && b.custody.Withholds(g, peer) {
+			b.post(peer, note{kind: kindHidden, group: g, ownership: authority.Ownership{Token: ownership.Token}})
+		}
 	}
 }
 
@@ -233,7 +236,9 @@ func (b *Broker) doubted(from int, g replica.Entity) {
 }
 
 func (b *Broker) hidden(from int, n note) {
-	if known := b.custody.Ownership(n.group); known.Role == authority.Stale && known.Token == n.ownership.Token && known.Owner.Peer == from && !b.members.Void(known.Owner, known.Terms) {
+	known := b.custody.Ownership(n.group)
+	sender := from == known.Owner.Peer || from == b.view.Host
+	if known.Role == authority.Stale && known.Token == n.ownership.Token && sender && !b.members.Void(known.Owner, known.Terms) {
 		b.custody.Remove(n.group, false)
 	}
 }

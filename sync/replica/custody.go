@@ -145,6 +145,16 @@ func (c *Custody) Shows(name Entity, peer int) bool {
 	return g != nil && l != nil && c.outbox.sees(l, g) && (c.outbox.elsewhere(l, g) || c.outbox.inRange(l, g))
 }
 
+// Withholds reports whether we serve a group, and it is out of a peer's range. Its owner does not know that.
+func (c *Custody) Withholds(name Entity, peer int) bool {
+	g, l := c.store.groups[name], c.peers.link(peer)
+	if g == nil || g.link == nil || l == nil {
+		return false
+	}
+	proxies := g.link.client.groups[proxyGroup{name: name}]
+	return proxies != nil && !c.outbox.elsewhere(l, proxies) && !c.outbox.inRange(l, proxies)
+}
+
 // Found gives terms to a group that we have spawned in this tick.
 func (c *Custody) Found(name Entity, terms authority.PackedTerms, self authority.Holder) {
 	c.author.found(c.store.groups[name], terms, self)

@@ -20,9 +20,6 @@ type viewer struct {
 	Interest
 	told     *Interest // newer, and taken up in the next flush
 	farEvery int       // in ticks
-	// passed are the entities that it had until they changed hands. Their next proxies are defined to it wherever they
-	// are, or it would wait for them.
-	passed recent[bool]
 }
 
 // inRange reports whether a group is near enough for a receiver. A host that serves needs it all.
@@ -38,8 +35,7 @@ func (ob *outbox) inRange(l *link, g *group) bool {
 	if e.ours() && l.out.view(e.slot).id == e.id {
 		return v.within(at, v.Range*leaveAt)
 	}
-	passed, _ := v.passed.get(e.id)
-	return passed || v.within(at, v.Range)
+	return v.within(at, v.Range)
 }
 
 // tooSoon reports whether a group is far from a receiver, which has been sent it fewer than its ticks ago.
@@ -77,21 +73,6 @@ func (ob *outbox) reviewRange(l *link, e *entity) {
 	}
 }
 
-// notePassed says that a receiver's copy of an entity is waiting for its next owner.
-func (ob *outbox) notePassed(l *link, id Entity) {
-	if l.viewer.Range > 0 && ob.peers.hosting() {
-		l.viewer.passed.put(ob.clock.now, id, true)
-	}
-}
-
-// noteDefined has an entity that has been defined for that reason judged by its distance again.
-func (ob *outbox) noteDefined(l *link, e *entity) {
-	if passed, _ := l.viewer.passed.get(e.id); passed && !e.group.draft() {
-		l.viewer.passed.put(ob.clock.now, e.id, false)
-		l.out.review(e.slot)
-	}
-}
-
 // reviewInterests takes up, in a flush, what has changed of the receivers.
 func (ob *outbox) reviewInterests() {
 	keeper := ob.peers.link(ob.peers.host)
@@ -104,7 +85,6 @@ func (ob *outbox) reviewInterests() {
 		if keeper != former && (l == keeper || l == former) && l.viewer.Range > 0 {
 			ob.reviewLink(l)
 		}
-		l.viewer.passed.forget(ob.clock.now)
 		if l.viewer.told != nil {
 			ob.moveViewer(l)
 		}

@@ -103,7 +103,6 @@ func (df *definer) reconcileSlot(out *wire.BitWriter, l *link, coder *definition
 	if e.owed(l, v) {
 		l.out.dirty.add(slot)
 	}
-	df.outbox.noteDefined(l, e)
 }
 
 // writeContext precedes a definition with what the host needs to serve it, or what a guest needs of one that is served.
@@ -138,7 +137,6 @@ func (df *definer) writeDrop(out *wire.BitWriter, l *link, coder *definitionCode
 	out.Uint(slot, 8)
 	switch e := df.store.byID[v.id]; {
 	case v.layout == viewPassed && e != nil:
-		df.outbox.notePassed(l, v.id)
 		out.Bits(dropPassed, 2)
 		coder.writeToken(out, e.group.Token)
 		l.repeatSoon()

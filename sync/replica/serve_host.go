@@ -161,7 +161,6 @@ func (px *proxier) drop(s *stream, why uint32, b brief) {
 	switch {
 	case p == nil:
 	case why == dropPassed:
-		px.outbox.notePassed(s.link, s.id)
 		px.end(s, viewPassed)
 	case why == dropFinished:
 		px.definer.queueFinal(p, finished)

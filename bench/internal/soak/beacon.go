@@ -34,6 +34,11 @@ func (g *beaconGame) play(p *player, calm bool) error {
 	if g.seen == nil {
 		g.seen, g.heard = map[replica.Entity]int32{}, map[uint32]int32{}
 	}
+	for _, c := range w.Changes() {
+		if c.Kind == replica.Spawned { // if it is back in range, that may be by a slower way
+			delete(g.seen, c.Entity)
+		}
+	}
 	for e, b := range beacons.All(w) {
 		if b.Check != b.Count*b.Count%1009 || b.Count < g.seen[e] {
 			return fmt.Errorf("entity %x is %+v, after count %d", e, b, g.seen[e])

@@ -14,7 +14,7 @@ const (
 	// roomPerMember is the least capacity, in bytes, for each tick and member: about three packets.
 	roomPerMember = 250
 	// spectators is as many as a match is likely to have.
-	spectators = 2
+	spectators = 5
 )
 
 // lines puts some of a match's players on named kinds of link.

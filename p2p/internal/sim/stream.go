@@ -18,6 +18,9 @@ const (
 	segmentData   = wire.MaxPayload - segmentHeader
 	window        = 128 // segments in flight
 	resendAfter   = 250 * time.Millisecond
+	// maxResent is how many of the oldest segments are sent again. QUIC's window shrinks on loss, and without some
+	// such limit a queue longer than resendAfter would never drain.
+	maxResent = 8
 	// firstResendAfter is quic-go's probe timeout before it has timed a round trip.
 	firstResendAfter = 200 * time.Millisecond
 	giveUpAfter      = 10 * time.Second
@@ -217,7 +220,9 @@ func (t *streams) tick(now time.Duration) {
 			g := &s.queue[j]
 			if now >= g.due() {
 				g.sent = now
-				s.transmit(s.acked+uint32(j), *g)
+				if j < maxResent {
+					s.transmit(s.acked+uint32(j), *g)
+				}
 			}
 			t.wakeBy(g.due())
 		}
