@@ -57,16 +57,16 @@ type choice struct {
 
 // patience is the silence that puts a route in doubt: three packets lost in a
 // row, and half an interval of grace.
-func (l *link) patience() time.Duration {
-	if l.pace.idle {
-		return probeEvery * 7 / 2
+func (l *link) patience(now time.Duration) time.Duration {
+	if l.pace.idle || l.hearsByCopies(now) {
+		return l.theirProbeGap(now) * 7 / 2
 	}
 	return max(l.pace.interval*7/2+l.routes[l.active].ping.Jitter(), minPatience)
 }
 
 // heardOn has a bit for each route that we have lately heard on.
 func (l *link) heardOn(now time.Duration) (heard byte) {
-	since := now - l.patience()
+	since := now - l.patience(now)
 	for rt := range routeCount {
 		heard |= bit(l.routes[rt].heard > since, 1<<rt)
 	}
@@ -75,7 +75,7 @@ func (l *link) heardOn(now time.Duration) (heard byte) {
 
 // works reports whether a route carries packets in both directions.
 func (l *link) works(now time.Duration, rt route) bool {
-	return l.theyHear&(1<<rt) != 0 && now-l.routes[rt].heard < l.patience()
+	return l.theyHear&(1<<rt) != 0 && now-l.routes[rt].heard < l.patience(now)
 }
 
 // inDoubt reports whether what we send now should take every route.
@@ -130,7 +130,7 @@ func (l *link) chooseRoute(now time.Duration) {
 	settle := settleTime
 	if !l.pace.idle {
 		// Longer than one probe can make a route seem to work.
-		settle = max(settle, l.patience()*3/2)
+		settle = max(settle, l.patience(now)*3/2)
 	}
 	if now >= l.grace && l.votes >= settleVotes && now-l.firstVote >= settle {
 		l.activate(now, best)

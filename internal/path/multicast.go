@@ -43,13 +43,14 @@ type group struct {
 
 // listener is what a link knows of its member as a receiver of our copies.
 type listener struct {
-	listed   bool
-	slot     int
-	named    time.Duration // by the last multicast to it
-	epoch    uint32        // of the newest group key that it has
-	nextKey  time.Duration
-	reported time.Duration // when it last said that copies arrive
-	covered  bool          // the last multicast was left to a copy
+	listed      bool
+	slot        int
+	named       time.Duration // by the last multicast to it
+	epoch       uint32        // of the newest group key that it has
+	nextKey     time.Duration
+	reported    time.Duration // when it last said that copies arrive
+	covered     bool          // the last multicast was left to a copy
+	nextWarning time.Duration
 }
 
 // Multicast is Send to each of several members, none of them named twice. As far as the node can copy
@@ -111,10 +112,12 @@ func (r *Router) multicast(now time.Duration, to []wire.ID, ch Channel, payload 
 			if l.leftToCopies(now) {
 				covered.Set(n.slot)
 				payer = l
+				l.warn(now)
 				continue
 			}
 			onTrial.Set(n.slot)
 		}
+		n.covered = false
 		if !paced {
 			l.send(now, frame{channel: ch, body: payload})
 		} else if r.Room(now, id, ch) > 0 {

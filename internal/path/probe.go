@@ -37,6 +37,9 @@ func (l *link) probeGap(now time.Duration, rt route) time.Duration {
 	if rt != direct {
 		gap = max(gap, standbyEvery*time.Duration(l.r.awake(now)))
 	}
+	if l.speaksByCopies(now) || l.hearsByCopies(now) {
+		gap = max(gap, calmStandby)
+	}
 	if gap > slowProbes {
 		return 2 * gap
 	}
@@ -81,21 +84,26 @@ func (l *link) probed(now time.Duration, p probe) {
 func (l *link) tickProbes(now time.Duration) time.Duration {
 	next := never
 	for rt := range routeCount {
-		n := &l.routes[rt]
 		if !l.usable(rt) {
 			continue
 		}
-		due := n.nextProbe
-		if rt == l.active {
-			due = max(due, l.lastSend+idleAfter)
-		}
-		if now >= due {
+		if now >= l.probeDue(now, rt) {
 			l.sendControl(now, rt, nil)
-			due = n.nextProbe
 		}
-		next = min(next, due)
+		next = min(next, l.probeDue(now, rt))
 	}
 	return next
+}
+
+func (l *link) probeDue(now time.Duration, rt route) time.Duration {
+	due := l.routes[rt].nextProbe
+	if rt != l.active {
+		return due
+	}
+	if l.speaksByCopies(now) {
+		due += calmProbes - probeEvery
+	}
+	return max(due, l.lastSend+idleAfter)
 }
 
 // sendControl sends a probe, with a control message if there is one.

@@ -195,7 +195,7 @@ func (l *link) prefers(now time.Duration, addr wire.Addr) bool {
 		return true
 	}
 	// The route may seem to work though the member hears only our punches, so the controlling side does not wait for good.
-	return now-n.addrHeard > l.patience() && (!l.controls() || !l.works(now, direct) || now-n.addrHeard > directLost)
+	return now-n.addrHeard > l.patience(now) && (!l.controls() || !l.works(now, direct) || now-n.addrHeard > directLost)
 }
 
 // distance puts a LAN first, and then IPv6, which needs no NAT.

@@ -65,7 +65,7 @@ func (l *link) sampled(now time.Duration, rt route, echo clock.Stamp) {
 // alive reports whether a route answers probes.
 func (l *link) alive(now time.Duration, rt route) bool {
 	n := &l.routes[rt]
-	return n.samples > 0 && now-n.answered < aliveProbes*max(n.every, probeEvery) && l.usable(rt)
+	return n.samples > 0 && now-n.answered < aliveProbes*max(n.every, l.theirProbeGap(now)) && l.usable(rt)
 }
 
 // passedOver reports whether the direct route is alive, but avoided for a better one.

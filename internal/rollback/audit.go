@@ -150,6 +150,12 @@ func (c *crossCheck) readDigest(r *wire.BitReader, a *audit, base int, current b
 	}
 }
 
+// detail returns how many checksums the peer is to be sent, if any.
+func (c *crossCheck) detail(a *audit) (count int, owed bool) {
+	count = min(max(c.differs-c.agreed, Checkpoint)+1, c.differs-a.since+1, maxDetail)
+	return count, c.differs > 0 && (c.asked || !c.reported) && a.holds(c.differs, count)
+}
+
 // writeDetail writes:
 //
 //	present     1 bit
@@ -158,8 +164,8 @@ func (c *crossCheck) readDigest(r *wire.BitReader, a *audit, base int, current b
 //	count       Uint(4)
 //	checksums   32 bits each, oldest first
 func (c *crossCheck) writeDetail(w *wire.BitWriter, a *audit, base int) {
-	count := min(max(c.differs-c.agreed, Checkpoint)+1, c.differs-a.since+1, maxDetail)
-	if !w.Bool(c.differs > 0 && (c.asked || !c.reported) && a.holds(c.differs, count)) {
+	count, owed := c.detail(a)
+	if !w.Bool(owed) {
 		return
 	}
 	c.asked = false

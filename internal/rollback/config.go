@@ -72,6 +72,8 @@ type Config struct {
 	Send                       func(peer int, packet []byte)
 
 	View View
+	// SendAll, if it is set, sends one packet to several spectators. It keeps neither argument.
+	SendAll func(peers []int, packet []byte)
 	// TickOnly is for a match without rollback. The session then only follows the host's clock: it takes
 	// no inputs, asks nothing of the game, and never stalls.
 	TickOnly bool

@@ -16,6 +16,8 @@ type arrival struct {
 	from    *remote
 	version int
 	base    int
+	run     run // the last that was read
+	hasRun  bool
 	// unsure says that a failure from here on need not be the sender's fault.
 	unsure bool
 	// counting says that the sender knows when the match starts. countdown is zero once it has begun.
@@ -72,9 +74,15 @@ func (s *Session) isHostsWord(in *arrival) bool {
 
 func (s *Session) readHeader(in *arrival) {
 	r := in.from
-	var bare, lost bool
+	var bare, lost, gap, wantsOwn bool
+	var burst int
 	if in.Bool() {
-		bare, lost = in.Bool(), in.Bool()
+		bare, lost, gap, wantsOwn, burst = in.Bool(), in.Bool(), in.Bool(), in.Bool(), in.Uint(0)
+	}
+	if in.Bool() {
+		if serial := in.Bits(serialBits); !in.Failed() && r == s.host {
+			s.losses.note(in.now, serial)
+		}
 	}
 	acks, acked := in.Bool(), 0
 	if acks {
@@ -87,6 +95,7 @@ func (s *Session) readHeader(in *arrival) {
 		r.advanced = in.now
 	}
 	r.known, r.settled, r.bare = true, in.base, bare
+	r.version, r.gap, r.wantsOwn, r.burst = in.version, gap, wantsOwn, min(burst, longestBurst)
 	if in.version >= s.lastSeated() {
 		r.acks, r.acked = acks, acked
 		if acks && r == s.host && s.Served() {
@@ -195,13 +204,16 @@ func (r *remote) readTiming(in *arrival) {
 // readRun reads one seat's inputs. It returns false if the rest of the packet
 // cannot be read, as when the packet with the inputs before these was lost.
 func (s *Session) readRun(in *arrival) bool {
-	final, alone := in.Bool(), in.Bool()
-	seat, ahead, count := in.Uint(0), in.Int(2), in.Uint(3)
-	if in.Failed() || seat >= len(s.ledger.final) || count > history || ahead > maxBacklog || !final && s.usurps(in, seat) {
+	if in.hasRun && in.Bool() {
+		in.run = in.run.next()
+	} else {
+		in.run, in.hasRun = run{final: in.Bool(), alone: in.Bool(), seat: in.Uint(0), first: in.base + in.Int(2), count: in.Uint(3)}, true
+	}
+	final, alone, seat, first, count := in.run.final, in.run.alone, in.run.seat, in.run.first, in.run.count
+	if in.Failed() || seat >= len(s.ledger.final) || count > history || first-in.base > maxBacklog || !final && s.usurps(in, seat) {
 		in.Fail()
 		return false
 	}
-	first := in.base + ahead
 	if first < 0 {
 		in.doubt()
 		return false
@@ -209,6 +221,9 @@ func (s *Session) readRun(in *arrival) bool {
 	l, wanted := s.ringFor(in, final, seat, first+count)
 	if alone && wanted && !final && first > l.next {
 		l.restart(first)
+	}
+	if wanted && final && first > l.next {
+		s.losses.gapEnd = max(s.losses.gapEnd, first)
 	}
 	// A run may be read against inputs of ours, of which a player can have given its sender another version.
 	in.unsure = in.unsure || !alone || wanted && first < l.next
@@ -219,8 +234,11 @@ func (s *Session) readRun(in *arrival) bool {
 		}
 		input = append(input, l.at(first-1)...)
 	}
-	// Most of a run repeats what we have.
 	end := first + count
+	if final && !alone && in.Bool() {
+		return readMasked(in, l, input, first, end)
+	}
+	// Most of a run repeats what we have.
 	if known := min(l.next, end); wanted && known > first && l.has(known-1) {
 		delta.Skip(&in.BitReader, len(input), known-first)
 		first, input = known, append(input[:0], l.at(known-1)...)
@@ -231,6 +249,25 @@ func (s *Session) readRun(in *arrival) bool {
 			return false
 		}
 		if wanted && f == l.next {
+			l.push(input)
+		}
+	}
+	return !in.Failed()
+}
+
+// readMasked reads frames under one mask, given the input before them.
+func readMasked(in *arrival, l *ring, input []byte, first, end int) bool {
+	if len(input) > delta.MaxMasked {
+		in.Fail()
+		return false
+	}
+	mask := in.Bits(uint(len(input)))
+	for f := first; f < end; f++ {
+		delta.ReadMasked(&in.BitReader, mask, input)
+		if in.Failed() {
+			return false
+		}
+		if f == l.next {
 			l.push(input)
 		}
 	}

@@ -13,8 +13,7 @@ const (
 	stuckAfter = 200 * time.Millisecond
 	// feedFor is how long the host goes on sending to a follower that has gone quiet.
 	feedFor = time.Second
-	// feedEvery spaces the packets to and from a follower, so that a crowd of spectators
-	// costs the host a third of what as many players would.
+	// feedEvery spaces the packets to and from a follower, which is in no hurry.
 	feedEvery = 45 * time.Millisecond
 	// heldUp is a longer wait than a run of lost packets causes.
 	heldUp = 200 * time.Millisecond
@@ -31,12 +30,19 @@ type remote struct {
 	present bool
 
 	// These are as its latest packet said.
-	known   bool
-	settled int
-	bare    bool // it lacks the frame before settled
-	acked   int  // the first of our tentative inputs that it lacks
-	acks    bool // it has the input before that
-	ready   bool
+	known    bool
+	version  int
+	settled  int
+	bare     bool // it lacks the frame before settled
+	acked    int  // the first of our tentative inputs that it lacks
+	acks     bool // it has the input before that
+	ready    bool
+	gap      bool // it has been sent final frames that it cannot use without earlier ones
+	burst    int  // the most of our packets that it has lately lost in a row
+	wantsOwn bool // it follows, and the crowd's packets will not do
+
+	inCrowd  bool
+	repeater repeater
 
 	heard, advanced time.Duration // when a packet came, and when settled rose
 	feedTo          int           // it is sent final frames up to here, whatever the era
@@ -72,7 +78,7 @@ func (s *Session) meetRemotes(newBarrier bool) {
 		case present && !r.present:
 			r.acks, r.acked = false, 0
 		}
-		r.present = present
+		r.present, r.inCrowd = present, false
 		if newBarrier {
 			r.feedTo, r.lead = s.view.BarrierFrame, clock.Lead{}
 		}
@@ -86,6 +92,7 @@ func (s *Session) restartChecks() {
 	for _, r := range s.remotes {
 		r.check = crossCheck{}
 	}
+	s.crowd.check = crossCheck{}
 }
 
 // meshed reports whether guests have inputs to send each other.
@@ -111,7 +118,7 @@ func (s *Session) spacing(now time.Duration, r *remote) time.Duration {
 
 func (s *Session) talksTo(now time.Duration, r *remote) bool {
 	switch {
-	case (!r.present || !s.present) && r.packets > 0 && now-r.sent < feedEvery, now-r.sent < s.spacing(now, r):
+	case r.inCrowd, (!r.present || !s.present) && r.packets > 0 && now-r.sent < feedEvery, now-r.sent < s.spacing(now, r):
 		return false
 	case r == s.host:
 		return true

@@ -6,9 +6,13 @@ import (
 
 	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/delta"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 func (s *Session) broadcast(now time.Duration) {
+	if s.gatherCrowd(now) {
+		s.sendTo(now, &s.crowd.remote)
+	}
 	for _, r := range s.remotes {
 		if s.talksTo(now, r) {
 			s.sendTo(now, r)
@@ -24,7 +28,7 @@ func (s *Session) Repeat(now time.Duration, peer int) {
 	}
 }
 
-// sendTo sends everything that r has not acknowledged.
+// sendTo sends a tick's packets.
 func (s *Session) sendTo(now time.Duration, r *remote) {
 	r.sent = now
 	s.openPacket(true)
@@ -39,9 +43,10 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 		for seat := range s.ledger.final {
 			size += s.ledger.final[seat].stride
 		}
-		to = min(to, r.settled+min(feedBytes/size+Checkpoint, history))
+		from := s.firstFinal(r, to)
+		to = min(to, from+min(feedBytes/size+Checkpoint, history))
 		for seat := range s.ledger.final {
-			s.writeRuns(r, true, seat, &s.ledger.final[seat], r.settled, to, r.bare)
+			s.writeRuns(r, true, seat, &s.ledger.final[seat], from, to, r.bare)
 		}
 	}
 	s.closePacket(r)
@@ -50,6 +55,7 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 func (s *Session) openPacket(header bool) {
 	w := &s.writer
 	w.Reset()
+	s.lastRun = run{}
 	w.Uint(s.view.Version, 2)
 	w.Bits(uint32(s.ledger.settled), 16)
 	w.Bool(header)
@@ -57,7 +63,7 @@ func (s *Session) openPacket(header bool) {
 
 func (s *Session) closePacket(r *remote) {
 	s.writer.Bool(false)
-	s.send(r.peer, s.writer.Finish())
+	s.transmit(r)
 }
 
 // writeRuns writes frames of a ring, in as many packets as they need.
@@ -75,13 +81,11 @@ func (s *Session) writeRuns(r *remote, final bool, seat int, l *ring, first, end
 			s.openPacket(false)
 			continue
 		}
-		w.Bool(true)
-		w.Bool(final)
-		w.Bool(alone)
-		w.Uint(seat, 0)
-		w.Int(first-s.ledger.settled, 2)
-		w.Uint(count, 3)
+		s.writeRunHeader(run{final: final, alone: alone, seat: seat, first: first, count: count})
 		last := first + count
+		if final && !alone && writeMasked(w, l, first, last) {
+			first = last
+		}
 		if alone {
 			delta.Write(w, empty, l.at(first))
 			first, alone = first+1, false
@@ -94,6 +98,43 @@ func (s *Session) writeRuns(r *remote, final bool, seat int, l *ring, first, end
 			}
 		}
 	}
+}
+
+func (s *Session) writeRunHeader(h run) {
+	w := &s.writer
+	w.Bool(true)
+	if s.lastRun.count == 0 || !w.Bool(h == s.lastRun.next()) {
+		w.Bool(h.final)
+		w.Bool(h.alone)
+		w.Uint(h.seat, 0)
+		w.Int(h.first-s.ledger.settled, 2)
+		w.Uint(h.count, 3)
+	}
+	s.lastRun = h
+}
+
+// writeMasked writes whether the frames are shorter under one mask, and if so writes them.
+func writeMasked(w *wire.BitWriter, l *ring, first, end int) bool {
+	size := len(l.at(first - 1))
+	if size > delta.MaxMasked || l.code(end-1) != 0 { // an input that has a code has changed little
+		return w.Bool(false)
+	}
+	mask, plain := uint32(0), 0
+	for f := first; f < end; f++ {
+		if len(l.at(f)) != size {
+			return w.Bool(false)
+		}
+		changed, width := delta.Changed(l.at(f-1), l.at(f))
+		mask, plain = mask|changed, plain+width
+	}
+	if !w.Bool(size+(end-first)*delta.MaskedWidth(mask) < plain) {
+		return false
+	}
+	w.Bits(mask, uint(size))
+	for f := first; f < end; f++ {
+		delta.WriteMasked(w, mask, l.at(f))
+	}
+	return true
 }
 
 // fitting returns how many inputs from first on are sure to fit in so many bits.
@@ -114,9 +155,16 @@ func fitting(l *ring, before []byte, first, end, room int) int {
 func (s *Session) writeHeader(now time.Duration, r *remote) {
 	w, base := &s.writer, s.ledger.settled
 	bare, lost := !s.ledger.final[0].has(base-1), s.hosting() && s.lost(r)
-	if w.Bool(bare || lost) {
+	gap, own, burst := base < s.losses.gapEnd, s.wantsOwnPackets(), s.losses.burst
+	if w.Bool(bare || lost || r == s.host && (gap || own || burst > 0)) {
 		w.Bool(bare)
 		w.Bool(lost)
+		w.Bool(gap)
+		w.Bool(own)
+		w.Uint(burst, 0)
+	}
+	if w.Bool(s.serves(r)) {
+		w.Bits(uint32(r.packets)%(1<<serialBits), serialBits)
 	}
 	if next, ok := s.heardFrom(r); w.Bool(ok) {
 		w.Int(next-base, 0)

@@ -17,6 +17,7 @@ type Session struct {
 	rules    Rules
 	self     int
 	send     func(peer int, packet []byte)
+	sendAll  func(peers []int, packet []byte)
 	view     View
 	own      SeatSet
 	tickOnly bool
@@ -24,6 +25,8 @@ type Session struct {
 	spectate bool
 	remotes  []*remote
 	host     *remote // nil if that is us
+	crowd    crowd
+	losses   losses
 
 	ledger     ledger
 	timeline   timeline
@@ -55,6 +58,7 @@ type Session struct {
 
 	desyncs, told []Desync // not yet returned by Advance, and last returned
 	writer        wire.BitWriter
+	lastRun       run // in the writer's packet
 	scratch       [MaxInput]byte
 }
 
@@ -64,7 +68,7 @@ func New(c Config) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{
-		rules: c.Rules, self: c.Self, send: c.Send, reserved: unreserved,
+		rules: c.Rules, self: c.Self, send: c.Send, sendAll: c.SendAll, reserved: unreserved,
 		ledger:   newLedger(len(c.View.Eras[0].Seats), c.Merge),
 		pacer:    clock.NewPacer(c.TickRate, 0, 0),
 		delay:    inputDelay{frames: c.InputDelay, least: c.InputDelay, most: max(c.InputDelay, c.AutoInputDelay)},

@@ -14,6 +14,7 @@ import (
 //	running   1 bit, then Int(5): the position beyond that frame, in sixteenths
 //	stamp     16 bits
 //	echo      1 bit, then 16 bits
+//	own       1 bit, as in a header
 
 func (s *Session) advanceTickOnly(now time.Duration) Tick {
 	t := &s.timeline
@@ -42,8 +43,11 @@ func (s *Session) advanceTickOnly(now time.Duration) Tick {
 		next = s.pacer.Next(now)
 	}
 	t.confirmed, s.ledger.settled = t.frame, t.frame
+	if s.gatherCrowd(now) {
+		s.sendTick(now, &s.crowd.remote)
+	}
 	for _, r := range s.remotes {
-		if (s.hosting() || r == s.host) && (r.packets == 0 || now-r.sent >= feedEvery) {
+		if (s.hosting() || r == s.host) && !r.inCrowd && (r.packets == 0 || now-r.sent >= feedEvery) {
 			s.sendTick(now, r)
 		}
 	}
@@ -76,7 +80,8 @@ func (s *Session) sendTick(now time.Duration, r *remote) {
 	if echo, ok := r.ping.Echo(now); w.Bool(ok) {
 		w.Bits(uint32(echo), 16)
 	}
-	s.send(r.peer, w.Finish())
+	w.Bool(s.wantsOwnPackets())
+	s.transmit(r)
 }
 
 func (s *Session) receiveTick(in *arrival) error {
@@ -90,13 +95,14 @@ func (s *Session) receiveTick(in *arrival) error {
 	if echoes {
 		echo = clock.Stamp(in.Bits(16))
 	}
+	wantsOwn := in.Bool()
 	switch {
 	case in.Failed():
 		return ErrMalformed
 	case !in.Done() || frame >= 1<<29 || math.Abs(position-float64(frame)) > history:
 		return nil // a host may have led it there
 	}
-	r.known, r.settled, r.heard = true, frame, in.now
+	r.known, r.settled, r.heard, r.wantsOwn = true, frame, in.now, wantsOwn
 	r.ping.Heard(in.now, stamp)
 	if echoes {
 		r.ping.Echoed(in.now, echo)

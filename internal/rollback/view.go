@@ -53,6 +53,7 @@ func (s *Session) SetView(v View) error {
 	}
 	if v.Host != s.view.Host {
 		s.pursuit.Forget()
+		s.losses = losses{}
 	}
 	newBarrier := v.Barrier != s.view.Barrier
 	if newBarrier || v.Audited != s.view.Audited {

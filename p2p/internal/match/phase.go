@@ -48,6 +48,11 @@ func (m *Match) becomeStarting(sawStart bool) {
 			m.links.SendInputs(m.now, wire.ID(peer), packet)
 		}
 	}
+	config.SendAll = func(peers []int, packet []byte) {
+		if session == m.session {
+			m.links.MulticastInputs(m.now, peers, packet)
+		}
+	}
 	session, err := rollback.New(config)
 	if err != nil {
 		m.log.Error("cannot start the match", "error", err)

@@ -27,6 +27,18 @@ func (t *Table) SendInputs(now time.Duration, to wire.ID, packet []byte) {
 	}
 }
 
+// MulticastInputs sends a packet of the session's to several spectators.
+func (t *Table) MulticastInputs(now time.Duration, peers []int, packet []byte) {
+	t.receivers = t.receivers[:0]
+	for _, peer := range peers {
+		if id := wire.ID(peer); t.links[id] != nil {
+			t.Monitor.Member(id).SentInputs(now)
+			t.receivers = append(t.receivers, id)
+		}
+	}
+	t.Router.Multicast(now, t.receivers, control.InputChannel, packet)
+}
+
 // RepeatAt is when RepeatInputs is due.
 func (t *Table) RepeatAt() time.Duration { return t.repeatAt }
 

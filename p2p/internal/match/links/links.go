@@ -74,6 +74,7 @@ type Table struct {
 	reported  control.Links // to the present host
 	repeatAt  time.Duration
 	repeating bool
+	receivers []wire.ID // scratch for MulticastInputs
 }
 
 // NewTable returns one with no links.
