@@ -43,9 +43,9 @@ type hourly struct{ overFloor, heap float64 }
 func (b *match) hour() (hourly, error) {
 	ratios := make([]float64, 60)
 	for i := range ratios {
-		frame, began := b.games[0].frame, time.Now()
+		frame, began := b.games[0].frame, cpuTime()
 		b.net.Run(time.Minute)
-		cpu := time.Since(began).Seconds() / float64(len(b.peers)*(b.games[0].frame-frame))
+		cpu := (cpuTime() - began).Seconds() / float64(len(b.peers)*(b.games[0].frame-frame))
 		floor, err := floorPerFrame()
 		if err != nil {
 			return hourly{}, err

@@ -98,7 +98,7 @@ func floorPerFrame() (float64, error) {
 	const rounds = 50_000
 	var state, saved [stateSize]byte
 	nonce, packet := make([]byte, aead.NonceSize()), make([]byte, 18, 64)
-	began := time.Now()
+	began := cpuTime()
 	for range rounds {
 		packet, err = aead.Open(packet[:0], nonce, aead.Seal(packet[:0], nonce, packet, nil), nil)
 		if err != nil {
@@ -107,7 +107,7 @@ func floorPerFrame() (float64, error) {
 		copy(saved[:], state[:])
 		runtime.KeepAlive(&saved)
 	}
-	return time.Since(began).Seconds() / rounds, nil
+	return (cpuTime() - began).Seconds() / rounds, nil
 }
 
 func median[T cmp.Ordered](values []T) T {

@@ -45,9 +45,9 @@ func (w workload) rerun(seed uint64) (costs []frameCost, err error) {
 	for i, peer := range second.peers {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		frame, began := second.games[i].frame, time.Now()
+		frame, began := second.games[i].frame, cpuTime()
 		err1 = peer.Rerun(tapes[i])
-		took, frames := time.Since(began).Seconds(), float64(second.games[i].frame-frame)
+		took, frames := (cpuTime() - began).Seconds(), float64(second.games[i].frame-frame)
 		runtime.ReadMemStats(&after)
 		floor, err2 := floorPerFrame()
 		if err := errors.Join(err1, err2); err != nil {

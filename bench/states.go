@@ -147,20 +147,20 @@ func frameOverSave(rules p2p.Rules, ownChecksum bool) (float64, error) {
 	ratios := make([]float64, turns)
 	for i := range ratios {
 		frames, rollbacks := m.counts()
-		began := time.Now()
+		began := cpuTime()
 		m.net.Run(framesATurn * time.Second / 60)
-		playing := time.Since(began)
+		playing := cpuTime() - began
 		framesAfter, rollbacksAfter := m.counts()
 		if framesAfter == frames || rollbacksAfter > rollbacks {
 			return 0, errors.Join(errors.New("the match stood still, or rolled back"), m.err())
 		}
 		// The games take turns here too, so that a cache holds no more of one's state than in the match.
-		began = time.Now()
+		began = cpuTime()
 		for n := range framesAfter - frames {
 			peer := n % len(buffers)
 			buffers[peer] = m.large[peer].Save(buffers[peer][:0])
 		}
-		ratios[i] = playing.Seconds() / time.Since(began).Seconds()
+		ratios[i] = playing.Seconds() / (cpuTime() - began).Seconds()
 	}
 	return median(ratios), m.err()
 }

@@ -42,7 +42,7 @@ type Room struct {
 
 	// These belong to the game's goroutine.
 	runner   lockstep.Runner
-	keep     int // the most states that runner needs
+	tick     game.Tick // the last
 	selfTest *lockstep.SelfTest
 	replayed *replayedGame // nil unless this is a replay
 	reporter *record.Reporter
@@ -56,7 +56,7 @@ type Room struct {
 // source is where a Room's ticks come from, and its orders go: a *match.Match, which
 // documents the methods, a recording of one, or a playback.
 type source interface {
-	Advance(now time.Duration, inputs [][]byte) (game.Tick, error)
+	Advance(now time.Duration, inputs [][]byte, tick *game.Tick) error
 	Saved(frame int, checksum uint64) error
 	Shared(now time.Duration, frame int, state []byte) error
 	Owed() []int
@@ -210,12 +210,11 @@ func (r *Room) park(inside bool) (closed bool) {
 // entered. It follows the clock: a call that comes early steps nothing, and a game
 // that draws slower than it ticks gets several steps a call. To the others, a game
 // that stops calling is as silent as one that lost its network.
-func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
+func (r *Room) Advance(game Game, inputs ...[]byte) (tick Tick, err error) {
 	if game == nil && !r.Rules().NoRollback {
 		return Tick{}, fmt.Errorf("%w game: it is nil, and the rules do not say NoRollback", ErrInvalid)
 	}
-	tick, requests, err := r.plan(inputs)
-	if err != nil {
+	if err := r.plan(inputs, &tick); err != nil {
 		return tick, err
 	}
 	if r.selfTest != nil {
@@ -224,11 +223,11 @@ func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
 	if r.replayed != nil {
 		game = r.replayed.wrap(game)
 	}
-	r.failure = r.runner.Run(game, requests, tick.KeepFrom, r)
+	r.failure = r.runner.Run(game, r.tick.Requests, tick.KeepFrom, r)
 	if tick.Status == Waiting {
 		r.runner = lockstep.Runner{} // the last match's states
 	}
-	r.runner.Trim(tick.KeepFrom, r.keep)
+	r.runner.Trim(tick.KeepFrom, r.tick.MostStates)
 	if r.failure == nil && r.selfTest != nil {
 		r.failure = r.selfTest.Err()
 	}
@@ -238,37 +237,40 @@ func (r *Room) Advance(game Game, inputs ...[]byte) (Tick, error) {
 // Plan is Advance for a game that keeps its saved states itself. The game carries
 // out the requests in order, and answers each DoSave with Saved and each DoShare with
 // Shared. The requests are valid until the next call. Use either Plan or Advance on a Room, not both.
-func (r *Room) Plan(inputs ...[]byte) (Tick, []Request, error) {
+func (r *Room) Plan(inputs ...[]byte) (tick Tick, requests []Request, err error) {
 	if r.selfTest != nil {
 		return Tick{}, nil, fmt.Errorf("%w: SelfTest needs the game itself; call Advance", ErrUsage)
 	}
-	return r.plan(inputs)
+	if err := r.plan(inputs, &tick); err != nil {
+		return tick, nil, err
+	}
+	return tick, r.tick.Requests, nil
 }
 
-func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
+// plan advances the match, and fills in public unless that fails.
+func (r *Room) plan(inputs [][]byte, public *Tick) error {
 	r.game.Lock()
 	if r.closed.Load() {
 		r.game.Unlock()
-		return Tick{}, nil, r.awaitLeaving()
+		return r.awaitLeaving()
 	}
 	defer r.game.Unlock()
 	if r.failure != nil {
-		return Tick{}, nil, r.failure
+		return r.failure
 	}
 	steers := len(inputs) > 0 && r.entities.noRollback
 	if steers {
 		if err := r.entities.openWorld().SetInputs(inputs...); err != nil {
-			return Tick{}, nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+			return fmt.Errorf("%w: %w", ErrInvalid, err)
 		}
 	}
-	var tick game.Tick
-	if err := r.advance(&tick, inputs); err != nil {
-		return Tick{}, nil, err
+	tick := &r.tick
+	if err := r.advance(tick, inputs); err != nil {
+		return err
 	}
-	r.keep = tick.MostStates
 	r.events = append(r.events[:0], tick.Events...) // the match may play on without the game, and reuse its own
-	public := publicTick(&tick, r.events)
-	public.Ticks = r.entities.follow(&public)
+	public.fill(tick, r.events)
+	public.Ticks = r.entities.follow(public)
 	if steers && public.Ticks > 0 {
 		public.InputFrame = public.Frame - 1
 	}
@@ -276,15 +278,14 @@ func (r *Room) plan(inputs [][]byte) (Tick, []Request, error) {
 		public.Messages = len(world.World().Messages())
 	}
 	public.Events = append(public.Events, r.reporter.Follow(tick.Report)...)
-	return public, tick.Requests, nil
+	return nil
 }
 
-func (r *Room) advance(tick *game.Tick, inputs [][]byte) (err error) {
+func (r *Room) advance(tick *game.Tick, inputs [][]byte) error {
 	r.driver.Lock()
 	defer r.driver.Unlock()
 	now := r.driver.Now()
-	*tick, err = r.match.Advance(now, inputs)
-	if err != nil {
+	if err := r.match.Advance(now, inputs, tick); err != nil {
 		return err
 	}
 	r.entities.collect(now)

@@ -65,7 +65,7 @@ const (
 	RelayTCP Path = "relay-tcp"
 )
 
-func publicTick(t *game.Tick, events []Event) Tick {
+func (public *Tick) fill(t *game.Tick, events []Event) {
 	status := Playing
 	switch {
 	case t.Ended:
@@ -79,8 +79,6 @@ func publicTick(t *game.Tick, events []Event) Tick {
 	case t.Stalled:
 		status = Stalled
 	}
-	return Tick{
-		Status: status, Frame: t.Frame, Confirmed: t.Confirmed, KeepFrom: t.KeepFrom,
-		InputFrame: t.InputFrame, Next: t.Next, Events: events,
-	}
+	public.Status, public.Frame, public.Confirmed, public.KeepFrom = status, t.Frame, t.Confirmed, t.KeepFrom
+	public.InputFrame, public.Next, public.Events = t.InputFrame, t.Next, events
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/control"
+	"github.com/tandem/tandem/p2p/internal/match/game"
 )
 
 const envelopeSize = 5
@@ -94,7 +95,7 @@ func FuzzMessage(f *testing.F) {
 				m.Deliver(control.Interval, path.Delivery{From: from, Channel: path.Bulk, Payload: second})
 				m.Tick(time.Second)
 				if seated, _ := m.Seated(); seated {
-					if _, err := m.Advance(time.Second, [][]byte{nil}); err != nil {
+					if err := m.Advance(time.Second, [][]byte{nil}, new(game.Tick)); err != nil {
 						t.Error(err)
 					}
 					m.Stats(time.Second)

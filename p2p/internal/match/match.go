@@ -147,8 +147,8 @@ func Join(now time.Duration, player Player, net Network, contacts []signalling.C
 // status is how the parts learn of our own game.
 func (m *Match) status() game.Status {
 	return game.Status{
-		Session: m.session, Running: m.phase == running, Ended: m.phase == ended,
-		Loading: m.own.Loading(), Sharing: len(m.uploads.Owed()) > 0, Tick: &m.view.Tick,
+		Session: m.session, Tick: &m.view.Tick,
+		Flags: game.Flags{Running: m.phase == running, Ended: m.phase == ended, Loading: m.own.Loading(), Sharing: len(m.uploads.Owed()) > 0},
 	}
 }
 

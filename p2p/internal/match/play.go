@@ -12,30 +12,32 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/game"
 )
 
-// Advance is the game's call, once a tick.
-func (m *Match) Advance(now time.Duration, inputs [][]byte) (game.Tick, error) {
+// Advance is the game's call, once a tick. It fills in the tick.
+func (m *Match) Advance(now time.Duration, inputs [][]byte, tick *game.Tick) error {
 	m.now = now
 	seats := len(m.view.Seats)
 	if m.room.Rules.NoRollback && len(inputs) == 0 {
 		seats = 0 // a match without rollback can go without inputs
 	}
 	if err := rollback.CheckInputs(inputs, seats); err != nil {
-		return game.Tick{}, err
+		return err
 	}
 	if owed := m.Owed(); len(owed) > 0 {
-		return game.Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", rollback.ErrUsage, owed[0])
+		return fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", rollback.ErrUsage, owed[0])
 	}
 	if owed := m.uploads.Owed(); len(owed) > 0 {
-		return game.Tick{}, fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", rollback.ErrUsage, owed[0])
+		return fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", rollback.ErrUsage, owed[0])
 	}
 	if m.delayed != nil {
-		return m.advanceDelayed(), nil
+		*tick = m.advanceDelayed()
+		return nil
 	}
 	m.view.Give(inputs)
 	if err := m.advance(); err != nil {
-		return game.Tick{}, err
+		return err
 	}
-	return m.view.Tick, nil
+	*tick = m.view.Tick
+	return nil
 }
 
 // advance runs the live match, and leaves the outcome in the view.

@@ -68,15 +68,15 @@ func (p *Playback) tell(kind event.Type, frame int) {
 }
 
 // Advance ignores the inputs, and asks the game for what is due.
-func (p *Playback) Advance(now time.Duration, _ [][]byte) (game.Tick, error) {
+func (p *Playback) Advance(now time.Duration, _ [][]byte, tick *game.Tick) error {
 	if len(p.owed) > 0 {
-		return game.Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", lockstep.ErrUsage, p.owed[0].frame)
+		return fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", lockstep.ErrUsage, p.owed[0].frame)
 	}
 	p.requests = p.requests[:0]
 	if p.ended == nil && !p.held {
 		p.proceed(now)
 	}
-	tick := game.Tick{Stable: p.frame, MostStates: 2, Paused: p.held, Ended: p.ended != nil, Tick: lockstep.Tick{
+	*tick = game.Tick{Stable: p.frame, MostStates: 2, Paused: p.held, Ended: p.ended != nil, Tick: lockstep.Tick{
 		Requests: p.requests, Started: p.life.Playing, Frame: p.frame, Confirmed: p.frame, KeepFrom: p.frame,
 		InputFrame: -1, Next: min(p.period, p.rules.Period()),
 	}}
@@ -88,7 +88,7 @@ func (p *Playback) Advance(now time.Duration, _ [][]byte) (game.Tick, error) {
 	}
 	p.told, p.events = p.events, p.told[:0]
 	tick.Events = p.told
-	return tick, nil
+	return nil
 }
 
 // proceed does only one kind of thing in a call: it loads, steps or ends a match. The game is thus

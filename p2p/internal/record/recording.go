@@ -46,17 +46,17 @@ func NewRecording(c Config, m *match.Match, lock sync.Locker) (*Recording, error
 }
 
 // Advance advances the match, and notes its requests. At frame 0 it adds one for the game's first state.
-func (r *Recording) Advance(now time.Duration, inputs [][]byte) (game.Tick, error) {
+func (r *Recording) Advance(now time.Duration, inputs [][]byte, tick *game.Tick) error {
 	if r.asked != nil {
-		return game.Tick{}, fmt.Errorf("%w: give the state of frame 0, which the last call asked to share", lockstep.ErrUsage)
+		return fmt.Errorf("%w: give the state of frame 0, which the last call asked to share", lockstep.ErrUsage)
 	}
-	tick, err := r.Match.Advance(now, inputs)
+	err := r.Match.Advance(now, inputs, tick)
 	if err != nil || r.stopped {
-		return tick, err
+		return err
 	}
 	r.recorder.Commit(r.stable)
-	r.followEvents(&tick)
-	r.followRequests(&tick)
+	r.followEvents(tick)
+	r.followRequests(tick)
 	// A peer that the others have gone on without gets no requests. The frames that it confirmed
 	// last may differ from theirs, so they are not written.
 	if len(tick.Requests) > 0 || !tick.CatchingUp && !tick.Ended {
@@ -67,7 +67,7 @@ func (r *Recording) Advance(now time.Duration, inputs [][]byte) (game.Tick, erro
 		r.stopped = true
 		tick.Events = append(tick.Events, event.Event{Type: event.RecordingFailed, Peer: -1, Seat: -1, Frame: -1, Text: r.explain(err).Error()})
 	}
-	return tick, nil
+	return nil
 }
 
 func (r *Recording) followEvents(tick *game.Tick) {

@@ -11,15 +11,16 @@ import (
 // same state, keys included, so there the machine can live through it again with nothing else running.
 type Tape struct {
 	events    []event
-	datagrams []byte // of the arrivals, end to end
+	datagrams []byte      // of the arrivals, end to end
+	senders   []wire.Addr // each differs from the one before
 	sent      traffic
 }
 
 type event struct {
 	at   time.Duration // by the machine's clock
 	kind eventKind
-	from wire.Addr
-	size int
+	size uint16
+	from uint32 // in senders
 }
 
 type eventKind uint8
@@ -45,7 +46,7 @@ type rerun struct {
 
 // Record begins a tape, which grows for as long as the machine runs.
 func (m *Machine) Record() *Tape {
-	m.tape = &Tape{}
+	m.tape = &Tape{senders: []wire.Addr{{}}}
 	return m.tape
 }
 
@@ -53,10 +54,15 @@ func (m *Machine) Record() *Tape {
 func (m *Machine) NoteTurn() { m.note(turn, wire.Addr{}, nil) }
 
 func (m *Machine) note(kind eventKind, from wire.Addr, datagram []byte) {
-	if t := m.tape; t != nil {
-		t.events = append(t.events, event{m.Now(), kind, from, len(datagram)})
-		t.datagrams = append(t.datagrams, datagram...)
+	t := m.tape
+	if t == nil {
+		return
 	}
+	if kind == arrival && from != t.senders[len(t.senders)-1] {
+		t.senders = append(t.senders, from)
+	}
+	t.events = append(t.events, event{m.Now(), kind, uint16(len(datagram)), uint32(len(t.senders) - 1)})
+	t.datagrams = append(t.datagrams, datagram...)
 }
 
 // Send implements wire.Sender.
@@ -80,7 +86,7 @@ func (m *Machine) Rerun(t *Tape, takeTurn func()) error {
 		m.rerun.now = e.at
 		switch e.kind {
 		case arrival:
-			m.receive(e.from, t.datagrams[:e.size:e.size])
+			m.receive(t.senders[e.from], t.datagrams[:e.size:e.size])
 			t.datagrams = t.datagrams[e.size:]
 		case timeout:
 			m.tick()

@@ -44,6 +44,14 @@ type Report struct {
 type Status struct {
 	// Session is nil between matches.
 	Session *rollback.Session
+	// Tick is the last that the game was given.
+	Tick *Tick
+	Flags
+}
+
+// Flags are apart from the rest of a Status because Go keeps only a struct of up to four fields in registers, and
+// the parts ask for a Status several times a frame.
+type Flags struct {
 	// Running means that the match has started here, so that the game has to keep calling Advance.
 	Running bool
 	// Ended means that we are out of the room.
@@ -52,8 +60,6 @@ type Status struct {
 	Loading bool
 	// Sharing means that the game owes us a state that it was asked to share.
 	Sharing bool
-	// Tick is the last that the game was given.
-	Tick *Tick
 }
 
 // checksum names a saved state. The zero value names none.
