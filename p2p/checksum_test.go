@@ -62,9 +62,9 @@ func TestAnOwnChecksumFindsADesyncAtItsFirstFrame(t *testing.T) {
 }
 
 func TestALockstepPlayerThatConfirmedFramesAloneIsSentNoState(t *testing.T) {
-	for phase := range time.Duration(8) {
+	for phase := range 8 {
 		tb, p := summingTable(t, p2p.Rules{Players: 3, Window: p2p.None, InputDelay: 5}, options)
-		tb.Run(phase * time.Second / 60)
+		tb.Run(time.Duration(phase) * time.Second / 60)
 		p.Uplink().Set(p2p.Conditions{Loss: 1})
 		tb.Run(150 * ms)
 		p.Freeze(time.Second)
@@ -87,9 +87,10 @@ func playBack(t *testing.T, file string, o p2p.Options, game p2p.Game, each func
 			frames = max(frames, tick.Frame)
 			each(tick)
 			for _, e := range tick.Events {
-				if e.Type == p2p.Desync {
+				switch e.Type {
+				case p2p.Desync:
 					desyncs = append(desyncs, e.Frame)
-				} else if e.Type == p2p.Loading {
+				case p2p.Loading:
 					wantError(t, room.Loaded(), nil)
 				}
 			}
