@@ -19,6 +19,8 @@ const (
 	controlSize = 64
 	// After a wait of less than busyGap, datagrams gather for gatherFor, until none has come in that time.
 	busyGap, gatherFor = 100 * time.Microsecond, 250 * time.Microsecond
+	// lingerFor is as long as the runtime lets a goroutine run before it preempts it.
+	lingerFor = 10 * time.Millisecond
 )
 
 // batchReader reads a Listener's UDP socket.
@@ -89,9 +91,20 @@ func (r *batchReader) await(fd uintptr) (int, unix.Errno) {
 		}
 	}
 	start := time.Now()
-	n, errno := r.in.wait(fd)
+	n, errno := r.next(fd)
 	r.busy = time.Since(start) < busyGap
 	return n, errno
+}
+
+// next waits for a datagram. For a while it keeps its processor, if Go has another: each time that one is given up,
+// the runtime's monitor thread goes back to polling every 20 µs.
+func (r *batchReader) next(fd uintptr) (int, unix.Errno) {
+	if !r.alone && readable(fd, lingerFor) {
+		if n, errno := r.in.call(unix.SYS_RECVMMSG, fd, 0, batchSize); errno != unix.EAGAIN {
+			return n, errno
+		}
+	}
+	return r.in.wait(fd)
 }
 
 // read passes on one batch.

@@ -57,6 +57,13 @@ func nap(d time.Duration) {
 	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
 }
 
+// readable waits for a datagram without telling the scheduler. The signal by which that preempts a goroutine ends the wait.
+func readable(fd uintptr, limit time.Duration) bool {
+	poll, length := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}, unix.NsecToTimespec(limit.Nanoseconds())
+	n, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&poll)), 1, uintptr(unsafe.Pointer(&length)), 0, 0, 0)
+	return errno == 0 && n > 0
+}
+
 // sockaddr is one of
 //
 //	sockaddr_in:  [family: 2] [port: 2] [address: 4] [unused: 8]
