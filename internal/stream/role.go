@@ -12,6 +12,9 @@ const (
 	// MaxServerMessage is the longest that a Server's Conn carries. It is small
 	// because a node has thousands, all with strangers.
 	MaxServerMessage = 16 << 10
+
+	// nodeKeepAlive lets two in a row be lost within the node's idle timeout.
+	nodeKeepAlive = 4 * time.Second
 )
 
 // role is how a peer's endpoint differs from a node's.
@@ -35,8 +38,8 @@ var (
 		maxMessage: MaxMessage, window: 4 << 20,
 		// The match decides when a member has left, and sooner than this.
 		idleTimeout: time.Minute,
-		// Two in a row may be lost within the node's idle timeout.
-		keepAlive: 4 * time.Second,
+		// A host answers those of every member, so they are rare.
+		keepAlive: 15 * time.Second,
 		// Pieces reach a peer only from its node and those that the node has
 		// admitted, so there is no forged address to flood.
 		handshakeTwice: true,

@@ -94,11 +94,12 @@ func (t *transport) dial(ctx context.Context, to wire.Addr, expect wire.Identity
 	config, proved := t.tls.ConfigForPeer(id)
 	// The default, a post-quantum hybrid, doubles the pieces that must all arrive in each direction.
 	config.CurvePreferences = []tls.CurveID{tls.X25519}
-	dial := t.quic.Dial
+	dial, settings := t.quic.Dial, t.config
 	if to == addrOf(wire.Node) {
-		dial = t.socket.dialAlone
+		dial, settings = t.socket.dialAlone, t.config.Clone()
+		settings.KeepAlivePeriod = min(settings.KeepAlivePeriod, nodeKeepAlive)
 	}
-	conn, err := dial(ctx, toUDP(to), config, t.config)
+	conn, err := dial(ctx, toUDP(to), config, settings)
 	if wrong, ok := errors.AsType[sec.ErrPeerIDMismatch](err); ok {
 		return session{}, fmt.Errorf("%w: expected %v, and %v answered", wire.ErrWrongIdentity, expect, wrong.Actual)
 	}
