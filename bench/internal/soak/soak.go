@@ -177,8 +177,9 @@ func (r *run) open() error {
 	if r.entities && err == nil && r.rng.IntN(2) == 0 {
 		r.invite(r.players[0], r.newOptions(p2p.None))
 	}
-	if r.entities && err == nil && r.rng.IntN(3) == 0 {
-		for range pick(r, 1, 1, 5) { // enough for a broadcast
+	// A crowd that fetches large states at once may need longer than recovery on a thin, lossy line.
+	if err == nil && (r.entities || len(r.padding) < len(noise()) && r.rng.IntN(2) == 0) && r.rng.IntN(3) == 0 {
+		for range pick(r, 1, 3, 5) { // from three on, the node copies their feed
 			r.spectate(r.players[0])
 		}
 	}
