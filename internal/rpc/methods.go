@@ -51,6 +51,7 @@ var methods = map[string]method{
 	"flush":          inWorld((*world).flush),
 	"spawn":          inWorld((*world).spawn),
 	"despawn":        inWorld((*world).despawn),
+	"teleport":       inWorld((*world).teleport),
 	"get":            inWorld((*world).get),
 	"due":            inWorld((*world).due),
 	"set":            inWorld((*world).set),

@@ -91,6 +91,8 @@ func (w *world) despawn(p *entityParam) (any, error) {
 	return nil, err
 }
 
+func (w *world) teleport(p *entityParam) (any, error) { return nil, w.Teleport(p.Entity.entity()) }
+
 type configureParams struct {
 	entityParam
 	settingsParams

@@ -179,6 +179,9 @@ func (tr *tour) entities() (host, guest *client) {
 	tr.sees(guest, `"components":{"ship":{"hull":9,"x":2}}`)
 	tr.do(host, "emit", `"entity":%d,"component":"ship","field":"horn","data":"AQ=="`, e)
 	tr.hears(guest, `"field":"horn","data":"AQ==","missed":0`)
+	tr.hears(guest, `"drawn_events":[{"entity":%d`, e)
+	tr.do(host, "teleport", `"entity":%d`, e)
+	guest.refused(message("1", "teleport", fmt.Sprintf(`{"entity":%d}`, e)), "not_owner", "peer 0")
 	tr.do(host, "set_singleton", `"component":"flag","value":{"on":true}`)
 	tr.sees(guest, `"singletons":{"flag":{"on":true}}`)
 

@@ -7,11 +7,12 @@ import (
 
 // worldUpdate is what has happened in the world since the last advance.
 type worldUpdate struct {
-	Tick     int            `json:"tick"`
-	Changes  []entityChange `json:"changes"`
-	Events   []entityEvent  `json:"events"`
-	Messages []gameMessage  `json:"messages"`
-	Notices  []notice       `json:"notices"`
+	Tick        int            `json:"tick"`
+	Changes     []entityChange `json:"changes"`
+	Events      []entityEvent  `json:"events"`
+	DrawnEvents []entityEvent  `json:"drawn_events"`
+	Messages    []gameMessage  `json:"messages"`
+	Notices     []notice       `json:"notices"`
 }
 
 type entityChange struct {
@@ -48,16 +49,16 @@ type notice struct {
 }
 
 func (w *world) update() *worldUpdate {
-	n := &worldUpdate{Tick: w.Tick(), Changes: []entityChange{}, Events: []entityEvent{}, Messages: []gameMessage{}, Notices: []notice{}}
+	n := &worldUpdate{
+		Tick: w.Tick(), Changes: []entityChange{}, Events: entityEvents(w.Events()), DrawnEvents: entityEvents(w.DrawnEvents()),
+		Messages: []gameMessage{}, Notices: []notice{},
+	}
 	for _, c := range w.Changes() {
 		change := entityChange{Type: c.Kind, Entity: entityID(c.Entity), Component: c.Component, Was: entityID(c.Was)}
 		if c.Kind == replica.Despawned {
 			change.Components = w.current(c.Entity)
 		}
 		n.Changes = append(n.Changes, change)
-	}
-	for _, e := range w.Events() {
-		n.Events = append(n.Events, entityEvent{entityID(e.Entity), e.Component, e.Field, list(e.Data), e.Missed})
 	}
 	for _, m := range w.Messages() {
 		n.Messages = append(n.Messages, gameMessage{m.From, channels[m.Channel], entityID(m.About), list(m.Data)})
@@ -66,4 +67,12 @@ func (w *world) update() *worldUpdate {
 		n.Notices = append(n.Notices, notice{entityID(h.Entity), h.State, optional(h.From), h.To, h.Tick, h.Reason})
 	}
 	return n
+}
+
+func entityEvents(events []replica.Event) []entityEvent {
+	all := []entityEvent{}
+	for _, e := range events {
+		all = append(all, entityEvent{entityID(e.Entity), e.Component, e.Field, list(e.Data), e.Missed})
+	}
+	return all
 }

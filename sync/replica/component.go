@@ -219,6 +219,7 @@ type Event struct {
 	Missed int
 
 	number int // in its ring
+	tick   int // of the values that brought it
 }
 
 // Emit adds an item of up to 256 bytes to an Events field of one of our entities. Each peer

@@ -143,6 +143,7 @@ func (c *Custody) Assume(name Entity, t authority.Token, asOf int, snapshot []by
 		}
 		e := c.copies.findOrAdd(g, d)
 		c.copies.inherit(e, d.value, t, played, claimed)
+		e.takeJump(d.jump)
 		c.outbox.takeSlot(e)
 	}
 	for _, e := range old {
@@ -182,7 +183,7 @@ func (cp *copies) inherit(e *entity, last codec.Value, t authority.Token, played
 	if e.controller == cp.peers.self.Number && e.tick != 0 {
 		e.shape.Copy(last, e.value, codec.ToOwner)
 	}
-	cp.noteEvents(e, last)
+	cp.noteEvents(e, last, t.First)
 	e.played = played
 	if cp.clock.stepping {
 		e.changing().inherited = true
@@ -214,6 +215,9 @@ func (cp *copies) reconcileDraft(e *entity, last codec.Value, tick int, draft *e
 	}
 	cp.drawing.nudge(e, convert(draft.value, draft.shape, e.shape, last), last)
 	e.played, e.inherited = draft.played, false
+	if draft.lastJump() != 0 {
+		e.takeJump(cp.clock.flushed + 1)
+	}
 }
 
 // emitHeld emits the events of a draft that was the game's own act. Any other is simulated again.

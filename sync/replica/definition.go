@@ -17,6 +17,7 @@ import (
 //	name, parent; its group's name, or 0 if that is the same
 //	controller+1 Uint(0), singleton 1 bit
 //	1 bit if a Step has spawned it; then the name of the entity that did, and its key in 32 bits
+//	1 bit if it has teleported; then the tick in which it last did, 31 bits
 //	heading, unless a bit says that it equals the last in the message
 //	token, if the heading has terms
 //	the number of components Uint(0), each one's index 6 bits, and their values, whole
@@ -33,6 +34,7 @@ type definition struct {
 	controller        int
 	singleton         bool
 	origin            origin
+	jump              int // the tick of its last teleport, or 0
 	heading
 	token authority.Token
 	shape *shape
@@ -110,6 +112,9 @@ func (r *definitionCoder) write(out *wire.BitWriter, e *entity, flows codec.Flow
 		tokenwire.WriteName(out, e.life.by)
 		out.Bits(e.life.key, 32)
 	}
+	if out.Bool(e.lastJump() != 0) {
+		out.Bits(uint32(e.lastJump()), 31)
+	}
 	if h := g.heading(); !out.Bool(h.equal(&r.heading)) {
 		r.heading = h
 		h.write(out)
@@ -136,6 +141,9 @@ func (r *definitionCoder) read(st *store, in *wire.BitReader, controller, others
 	d.controller, d.singleton = in.Uint(0)-1, in.Bool()
 	if in.Bool() {
 		d.origin = origin{tokenwire.ReadName[Entity](in), in.Bits(32)}
+	}
+	if in.Bool() {
+		d.jump = int(in.Bits(31))
 	}
 	if !in.Bool() {
 		r.heading = st.readHeading(in)

@@ -23,6 +23,7 @@ type drawing struct {
 	phase     float64  // how far the time is beyond the last tick, in ticks
 	gliding   []*group // from one timeline to another
 	lingering lingering
+	undrawn   undrawn
 	canvas    [2]codec.Value // what picture returns
 }
 
@@ -33,6 +34,7 @@ func (dr *drawing) advance(elapsed time.Duration) {
 	}
 	dr.glideOn(elapsed)
 	dr.playOut(elapsed)
+	dr.releaseEvents()
 }
 
 // show keeps a value of a copy for drawing.
@@ -76,6 +78,12 @@ func (dr *drawing) between(e *entity, at float64) (from, to codec.Value, t float
 	e.appeared = true
 	i := max(0, min(h.before(int(math.Floor(max(at, 0)))), h.count-2))
 	a, b := h.at(i), h.at(i+1)
+	if jump := e.jumpBetween(a.Tick, b.Tick); jump != 0 {
+		if at >= float64(jump) {
+			a = b
+		}
+		return a.Value, a.Value, 0, true
+	}
 	begin, end := float64(a.Tick), float64(b.Tick)
 	// Nothing is sent of an entity at rest, so it set off only just before b. A smooth one says that it
 	// rests by repeating its value, and any other gap in it is loss.
@@ -101,7 +109,15 @@ func (e *entity) recalled(at float64, newest int) (from, to codec.Value, t float
 	if tick+1 < newest {
 		to = e.valueAt(tick + 1)
 	}
-	return from, to, at - float64(tick)
+	t = at - float64(tick)
+	switch {
+	case e.jumpBetween(tick, tick+1) == 0:
+	case t < 1:
+		to = from
+	default:
+		from = to
+	}
+	return from, to, t
 }
 
 // present is the moment to draw what we step, in ticks from the newest.

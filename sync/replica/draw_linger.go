@@ -52,7 +52,7 @@ func newRemnant(e *entity) *remnant {
 	r := &remnant{group: group{name: g.name, every: g.every, cadence: g.cadence, Ownership: g.Ownership, over: true}}
 	r.entity = entity{
 		id: e.id, slot: none, group: &r.group, parent: e.parent, controller: e.controller,
-		shape: e.shape, value: e.value, tick: e.tick, appeared: true,
+		shape: e.shape, value: e.value, tick: e.tick, jumps: e.jumps, appeared: true,
 	}
 	return r
 }

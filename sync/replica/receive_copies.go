@@ -60,7 +60,7 @@ func (cp *copies) apply(e *entity, next codec.Sample) {
 			assign(&part, current)
 		}
 	}
-	cp.noteEvents(e, next.Value)
+	cp.noteEvents(e, next.Value, next.Tick)
 	assign(&e.value, next.Value)
 	e.tick = next.Tick
 	cp.drawing.pace(e)
@@ -75,6 +75,7 @@ func (cp *copies) applyDefinition(e *entity, d *definition, tick int) {
 		e.shape.Copy(next.Value, e.value, codec.ToOwner)
 	}
 	e.shown.dropFrom(tick)
+	e.takeJump(d.jump)
 	cp.apply(e, next)
 }
 
@@ -114,7 +115,7 @@ func (cp *copies) removeCopies(g *group, ended bool, endedAt int, goes func(*ent
 }
 
 // noteEvents tells the game of the items that next has beyond e's current value.
-func (cp *copies) noteEvents(e *entity, next codec.Value) {
+func (cp *copies) noteEvents(e *entity, next codec.Value, tick int) {
 	for _, r := range e.shape.rings {
 		was, now := r.in(e.shape, e.value), r.in(e.shape, next)
 		if was == now {
@@ -144,7 +145,7 @@ func (cp *copies) noteEvents(e *entity, next codec.Value) {
 				seen, begun = number, true
 				continue
 			}
-			event := Event{Entity: e.id, Component: component, Field: r.field, Data: []byte(item), number: number}
+			event := Event{Entity: e.id, Component: component, Field: r.field, Data: []byte(item), number: number, tick: tick}
 			if begun {
 				event.Missed = number - seen - 1
 			} else if e.tick != 0 {

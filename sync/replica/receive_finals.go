@@ -65,7 +65,7 @@ func (rc *receiver) mayPassOn(d *definition) bool {
 func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 	heard := &entity{id: d.id, shape: d.shape, value: cp.store.zero(d.shape)}
 	if e == nil {
-		cp.noteEvents(heard, d.value)
+		cp.noteEvents(heard, d.value, tick)
 		if l.leaving { // its definition may follow, from that owner or the next
 			newest := map[ring]int{}
 			for _, r := range d.shape.rings {
@@ -83,7 +83,7 @@ func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 		return
 	}
 	heard.value, heard.tick = convert(e.value, e.shape, d.shape, heard.value), e.tick
-	cp.noteEvents(heard, d.value)
+	cp.noteEvents(heard, d.value, tick)
 	for _, r := range d.shape.rings {
 		if e.shape.has(r.component) {
 			e.shape.part(e.value, r.component).Blobs[r.blob] = r.in(d.shape, d.value)

@@ -106,7 +106,7 @@ func (e *entity) hasEvents() bool {
 func (df *definer) freeze(e *entity) *entity {
 	g := e.group
 	frozen := &entity{
-		id: e.id, parent: e.parent, controller: e.controller, singleton: e.singleton, life: e.life, shape: e.shape,
+		id: e.id, parent: e.parent, controller: e.controller, singleton: e.singleton, life: e.life, jumps: e.jumps, shape: e.shape,
 		group: &group{Settings: g.Settings, every: g.every, name: g.name, Ownership: g.Ownership, origin: g.origin},
 		tick:  df.clock.flushed,
 	}

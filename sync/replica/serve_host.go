@@ -66,7 +66,7 @@ func (px *proxier) define(s, old *stream, d *definition, b brief, tick int) {
 	viewersOnly := !b.viewers.same(g.viewers) && heading.equal(&d.heading) && g.Token == d.token
 	describe(g, s.link, d, b)
 	p := s.proxy
-	if p != nil && viewersOnly && p.shape == d.shape && p.parent == d.parent && p.controller == d.controller {
+	if p != nil && viewersOnly && p.shape == d.shape && p.parent == d.parent && p.controller == d.controller && p.lastJump() == d.jump {
 		px.outbox.reviewAll(p)
 		px.take(p, codec.Sample{Tick: tick, Value: d.value})
 		return
@@ -79,6 +79,7 @@ func (px *proxier) define(s, old *stream, d *definition, b brief, tick int) {
 	}
 	p.shape, p.parent, p.controller, p.tick, p.rests = d.shape, d.parent, d.controller, tick, false
 	assign(&p.value, d.value)
+	p.takeJump(d.jump)
 	px.outbox.redefine(p)
 }
 
@@ -100,6 +101,7 @@ func (px *proxier) newProxy(g *group, d *definition, tick int) *entity {
 		p.life = &life{origin: d.origin}
 	}
 	assign(&p.value, d.value)
+	p.takeJump(d.jump)
 	return p
 }
 

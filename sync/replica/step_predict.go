@@ -210,8 +210,14 @@ func (pr *predictor) takeBack(e *entity, tick int, truth, snaps bool) {
 // smoothCorrections follows the steps, which have changed ticks that were drawn already.
 func (pr *predictor) smoothCorrections() {
 	for _, c := range pr.corrections {
-		if guess := c.e.guess; guess != nil && guess.shape == c.e.shape && len(c.was.Ints) == len(guess.value.Ints) {
+		guess := c.e.guess
+		if guess != nil && guess.shape == c.e.shape && len(c.was.Ints) == len(guess.value.Ints) && !c.e.correctedByJump() {
 			pr.drawing.nudge(c.e, c.was, guess.valueAt(c.tick))
+		}
+	}
+	for _, e := range pr.predicted {
+		if e.jumps != nil {
+			e.jumps.fresh = false
 		}
 	}
 }

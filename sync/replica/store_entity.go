@@ -41,8 +41,9 @@ type entity struct {
 	rests bool // its last two values were the same
 	ended bool // its final has been sent
 
-	*change       // nil until it first changes hands, or is about to
-	life    *life // nil unless a Step has spawned or despawned it
+	jumps   *jumps // nil unless it has teleported
+	*change        // nil until it first changes hands, or is about to
+	life    *life  // nil unless a Step has spawned or despawned it
 }
 
 const none = -1

@@ -112,6 +112,9 @@ func (s *accessor) quantise(f *field, dst []int32, p unsafe.Pointer) error {
 		f.pack(dst, q, f.gridFor(q))
 	default:
 		n := s.int(p)
+		if period := f.hi - f.lo; f.Wrap && (n >= 0 || !s.unsigned) {
+			n = f.lo + ((n%period-f.lo%period)%period+period)%period
+		}
 		if s.unsigned && n < 0 && f.width < 64 {
 			return fmt.Errorf("%d is outside %d to %d", uint64(n), f.lo, f.hi)
 		}
@@ -145,6 +148,10 @@ func (s *accessor) restore(f *field, p unsafe.Pointer, src []int32) {
 }
 
 func (f *field) round(dst *int32, x float64) error {
+	if f.Wrap && math.Abs(x) <= math.MaxFloat64 {
+		*dst = f.roundWrapped(x)
+		return nil
+	}
 	if x >= f.Min && x <= f.Max {
 		*dst = int32(math.RoundToEven(x * f.scale))
 		return nil
@@ -237,8 +244,12 @@ func (s *accessor) blend(f *field, p unsafe.Pointer, from, to Value, t float64) 
 	switch {
 	case f.continuous():
 		for i := range f.size {
-			a, b := float64(from.Ints[f.at+i]), float64(to.Ints[f.at+i])
-			s.setFloat(p, i, f.measure(a+(b-a)*t))
+			a := from.Ints[f.at+i]
+			steps := float64(a) + f.way(a, to.Ints[f.at+i])*t
+			if f.Wrap {
+				steps = f.wrapped(steps)
+			}
+			s.setFloat(p, i, f.measure(steps))
 		}
 	case f.form == rotation && t != 0 && t != 1 && !f.same(from, to):
 		q := slerp(f.unpack(f.ints(from)).unit(), f.unpack(f.ints(to)).unit(), t)

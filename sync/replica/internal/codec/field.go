@@ -60,6 +60,9 @@ func compileField(spec Field) (field, error) {
 	if f.Position && f.flow != Public {
 		return f, errors.New("it is a position, which every receiver needs; it cannot be private, hidden or to the owner")
 	}
+	if f.Position && f.Wrap {
+		return f, errors.New("it is a position, and wraps; distances are not measured across the edge")
+	}
 	if !(f.Tolerance >= 0 && f.Tolerance <= maxExact) {
 		return f, fmt.Errorf("its tolerance is %v; give 0 or more", f.Tolerance)
 	}
@@ -108,10 +111,10 @@ func (f Field) relevant() Field {
 	switch f.Kind {
 	case KindBool, KindEntity:
 	case KindInt:
-		kept.Min, kept.Max, kept.Smooth, kept.Tolerance = f.Min, f.Max, f.Smooth, f.Tolerance
+		kept.Min, kept.Max, kept.Smooth, kept.Tolerance, kept.Wrap = f.Min, f.Max, f.Smooth, f.Tolerance, f.Wrap
 	case KindFloat, KindVec2, KindVec3:
 		kept.Min, kept.Max, kept.Smooth, kept.Precision, kept.Tolerance = f.Min, f.Max, f.Smooth, f.Precision, f.Tolerance
-		kept.Position = f.Position && f.Kind != KindFloat
+		kept.Wrap, kept.Position = f.Wrap, f.Position && f.Kind != KindFloat
 	case KindRotation:
 		kept.Bits, kept.Smooth, kept.Tolerance = f.Bits, f.Smooth, f.Tolerance
 	case KindString, KindBytes, KindEvents:
@@ -136,8 +139,8 @@ func (f *field) compileInt() error {
 	f.size = 1
 	if f.lo < math.MinInt32 || f.hi > math.MaxInt32 {
 		f.form, f.size = wide, 2
-		if f.Smooth {
-			return errors.New("a smooth int needs a min and a max that fit an int32")
+		if f.Smooth || f.Wrap {
+			return errors.New("an int that is smooth or wraps needs a min and a max that fit an int32")
 		}
 	}
 	return nil

@@ -29,8 +29,11 @@ func (s *Shape) Shift(dst, from, to Value, k float64) {
 			f.pack(f.ints(dst), slerp(Quat{W: 1}, turn, k).mul(f.unpack(f.ints(dst))).unit(), dst.Ints[f.at]&centredGrid)
 		default:
 			for i := f.at; i < f.at+f.size; i++ {
-				step := math.Round(k * (float64(to.Ints[i]) - float64(from.Ints[i])))
-				dst.Ints[i] = int32(min(max(int64(dst.Ints[i])+int64(step), f.lo), f.hi))
+				steps := float64(dst.Ints[i]) + math.Round(k*f.way(from.Ints[i], to.Ints[i]))
+				if f.Wrap {
+					steps = f.wrapped(steps)
+				}
+				dst.Ints[i] = int32(min(max(int64(steps), f.lo), f.hi))
 			}
 		}
 	})
@@ -75,7 +78,7 @@ func (f *field) near(a, b Value) bool {
 			steps = steps*f.scale + 1e-6
 		}
 		for i := f.at; i < f.at+f.size; i++ {
-			if math.Abs(float64(a.Ints[i])-float64(b.Ints[i])) > steps {
+			if math.Abs(f.way(a.Ints[i], b.Ints[i])) > steps {
 				return false
 			}
 		}

@@ -73,6 +73,9 @@ type Field struct {
 	// Smooth says that a number, vector or rotation is worth predicting from
 	// how it has been moving.
 	Smooth bool `json:"smooth,omitempty"`
+	// Wrap says that the Max of a number, or of each part of a vector, is its Min, as for an angle. Any finite value is
+	// then brought into the range, and blending takes the shorter way.
+	Wrap bool `json:"wrap,omitempty"`
 	// Position says that a vector is where its entity is, for interest by distance.
 	Position bool `json:"position,omitempty"`
 	// Private sends the field from the owner to one peer only.

@@ -101,7 +101,7 @@ type options struct {
 func (o *options) parse(tag string) error {
 	for option := range strings.FieldsFuncSeq(tag, func(r rune) bool { return r == ',' || r == ' ' }) {
 		if err := errors.Join(o.set(&o.Field, option), o.set(&o.own, option)); err != nil {
-			return fmt.Errorf("cannot read %q in its tag; use min=, max=, precision=, tolerance=, bits=, maxlen=, itemlen=, smooth, position, private, toowner or hidden", option)
+			return fmt.Errorf("cannot read %q in its tag; use min=, max=, precision=, tolerance=, bits=, maxlen=, itemlen=, smooth, wrap, position, private, toowner or hidden", option)
 		}
 	}
 	return nil
@@ -111,6 +111,8 @@ func (o *options) set(f *Field, option string) (err error) {
 	switch key, value, _ := strings.Cut(option, "="); {
 	case option == "smooth":
 		f.Smooth = true
+	case option == "wrap":
+		f.Wrap = true
 	case option == "position":
 		f.Position = true
 	case option == "private":
