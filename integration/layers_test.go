@@ -74,6 +74,7 @@ var house = []layer{
 	{"internal/vector", false, ""},
 	{"handoff", true, "authority sync/replica internal/tokenwire internal/wire"},
 	{"internal/roster", true, "internal/code sync/replica internal/rollback internal/wire"},
+	{"lockstep/fixed", true, ""},
 	{"lockstep", true, "internal/rollback"},
 	{"internal/rollback", true, "internal/clock internal/fault internal/delta internal/wire"},
 	{"sync/replica", true, "sync/replica/internal/codec internal/broadcast internal/conduit internal/clock authority internal/tokenwire internal/fault internal/delta internal/wire"},

@@ -78,7 +78,7 @@ func (t *SelfTest) Step(step Step) {
 		return
 	}
 	newest := pastStep{Step: step, before: t.snapshot(nil)}
-	newest.Replay, newest.Inputs = true, make([][]byte, len(step.Inputs))
+	newest.Replay, newest.CatchUp, newest.Inputs = true, true, make([][]byte, len(step.Inputs))
 	for seat, input := range step.Inputs {
 		newest.Inputs[seat] = bytes.Clone(input)
 	}

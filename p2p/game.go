@@ -23,6 +23,7 @@ type (
 	//	Settings  []byte   // the host's Options.Settings
 	//	Predicted SeatSet  // the seats whose input is a guess
 	//	Replay    bool     // the frame has been stepped before
+	//	CatchUp   bool     // nobody is to see it
 	Step = lockstep.Step
 	// SeatSet is a set of seat numbers, with the methods Has, Len and All.
 	SeatSet = lockstep.SeatSet

@@ -90,6 +90,9 @@ type Options struct {
 	// Merge, while this peer serves, combines an input that missed its frame with the
 	// seat's next. By default it is dropped. The same limits apply as to Predict.
 	Merge Merger
+	// RunAhead hides up to so many frames of this peer's input delay: each tick the game is stepped that much further,
+	// on guesses, only to be drawn. That costs a Load and as many steps a tick. It does nothing under SaveConfirmedOnly.
+	RunAhead int
 	// SelfTest, with Local, rolls the game back after every frame and replays it.
 	// Advance then fails with a *NondeterminismError that names the first frame and
 	// byte that came out differently.
@@ -144,7 +147,7 @@ func (o Options) seats() int {
 
 func (o Options) player() (match.Player, error) {
 	p := match.Player{
-		Game: o.Game, Key: o.Identity, Password: o.Password, Predict: o.Predict, Merge: o.Merge, Settings: slices.Clone(o.Settings),
+		Game: o.Game, Key: o.Identity, Password: o.Password, Predict: o.Predict, Merge: o.Merge, RunAhead: o.RunAhead, Settings: slices.Clone(o.Settings),
 		Schema: o.Schema.Fingerprint(), Spectate: o.Spectate, Delay: o.SpectateDelay, Reports: o.DesyncReports != "",
 		Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
@@ -162,6 +165,8 @@ func (o Options) player() (match.Player, error) {
 		return p, fmt.Errorf("%w options: there are %d players for %d local seats", ErrInvalid, len(o.Players), seats)
 	case o.SpectateDelay < 0 || o.SpectateDelay > maxSpectateDelay || o.SpectateDelay > 0 && !o.Spectate:
 		return p, fmt.Errorf("%w delay %v: it is for a spectator, and at most %v", ErrInvalid, o.SpectateDelay, maxSpectateDelay)
+	case o.RunAhead < 0 || o.RunAhead > lockstep.MaxInputDelay:
+		return p, fmt.Errorf("%w run-ahead %d: choose from 0 to %d frames", ErrInvalid, o.RunAhead, lockstep.MaxInputDelay)
 	case o.Identity != nil && len(o.Identity) != ed25519.PrivateKeySize:
 		return p, fmt.Errorf("%w identity: it has %d bytes, and an Ed25519 private key has %d", ErrInvalid, len(o.Identity), ed25519.PrivateKeySize)
 	}

@@ -264,12 +264,12 @@ func (r *Room) plan(inputs [][]byte, public *Tick) error {
 			return fmt.Errorf("%w: %w", ErrInvalid, err)
 		}
 	}
-	tick := &r.tick
+	tick, confirmed := &r.tick, r.tick.Confirmed
 	if err := r.advance(tick, inputs); err != nil {
 		return err
 	}
 	r.events = append(r.events[:0], tick.Events...) // the match may play on without the game, and reuse its own
-	public.fill(tick, r.events)
+	public.fill(tick, confirmed, r.events)
 	public.Ticks = r.entities.follow(public)
 	if steers && public.Ticks > 0 {
 		public.InputFrame = public.Frame - 1

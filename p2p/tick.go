@@ -12,6 +12,14 @@ type Tick struct {
 	Status Status
 	// Frame is the state that the game is in.
 	Frame int
+	// Ahead is how many frames beyond that it has been stepped by Options.RunAhead. The next call takes them back.
+	Ahead int
+	// From is the first frame that this call has stepped, or has skipped by loading another peer's state. If it is
+	// below the last call's Frame, the game has rolled back.
+	From int
+	// Fraction is how far the time is from this tick to the next, from 0 to 1. A game that draws faster than it ticks
+	// shows that much of the way from its previous state to its present one. It is 1 while the game stands still.
+	Fraction float64
 	// Ticks is how many ticks of the match this call has run: how often a game that replicates
 	// entities should simulate now. After a hitch under NoRollback, it runs ahead of Frame for a moment.
 	Ticks int
@@ -65,7 +73,8 @@ const (
 	RelayTCP Path = "relay-tcp"
 )
 
-func (public *Tick) fill(t *game.Tick, events []Event) {
+// fill also marks the steps of a catch-up. confirmed is the last tick's.
+func (public *Tick) fill(t *game.Tick, confirmed int, events []Event) {
 	status := Playing
 	switch {
 	case t.Ended:
@@ -81,4 +90,13 @@ func (public *Tick) fill(t *game.Tick, events []Event) {
 	}
 	public.Status, public.Frame, public.Confirmed, public.KeepFrom = status, t.Frame, t.Confirmed, t.KeepFrom
 	public.InputFrame, public.Next, public.Events = t.InputFrame, t.Next, events
+	public.Ahead, public.From, public.Fraction = t.Ahead, t.Frame+t.Ahead, t.Fraction
+	for i := range t.Requests {
+		switch r := &t.Requests[i]; {
+		case r.Do == DoStep:
+			public.From, r.CatchUp = min(public.From, r.Frame), r.CatchUp || t.CatchingUp
+		case r.State != nil:
+			public.From = min(public.From, r.Frame, confirmed)
+		}
+	}
 }

@@ -51,6 +51,9 @@ func (p *Pacer) Position(now time.Duration) float64 { return float64(p.tick) + p
 
 func (p *Pacer) late(now time.Duration) float64 { return float64(now-p.due) / float64(p.period) }
 
+// Fraction is how far it is from the moment at which the last tick could first be run to that of the next, from 0 to 1.
+func (p *Pacer) Fraction(now time.Duration) float64 { return max(0, min(p.late(now)+slack+1, 1)) }
+
 // Overdue reports whether the game has been away for so long that the next call
 // will give up the ticks that it missed. Position means nothing until then.
 func (p *Pacer) Overdue(now time.Duration) bool {

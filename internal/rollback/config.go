@@ -81,6 +81,8 @@ type Config struct {
 	Spectate bool
 	// Merge is used while this peer serves. By default a late input is dropped.
 	Merge Merger
+	// RunAhead is the most frames to step beyond the present, for drawing.
+	RunAhead int
 }
 
 func (c Config) validate() error {

@@ -51,6 +51,8 @@ type Session struct {
 	pursuit clock.Pursuit
 	delay   inputDelay
 	start   start
+	ahead   runAhead
+	still   bool // the last tick stepped no new frame
 	stalled bool
 	jumping bool
 	// stalledAt is when the stall began, while there is one.
@@ -72,7 +74,7 @@ func New(c Config) (*Session, error) {
 		ledger:   newLedger(len(c.View.Eras[0].Seats), c.Merge),
 		pacer:    clock.NewPacer(c.TickRate, 0, 0),
 		delay:    inputDelay{frames: c.InputDelay, least: c.InputDelay, most: max(c.InputDelay, c.AutoInputDelay)},
-		tickOnly: c.TickOnly, spectate: c.Spectate,
+		tickOnly: c.TickOnly, spectate: c.Spectate, ahead: runAhead{most: c.RunAhead},
 	}
 	s.timeline = newTimeline(c, &s.ledger)
 	s.pursuit = clock.NewPursuit(s.pacer.Period())
@@ -134,6 +136,7 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 		}
 		if due := s.pacer.Due(now); due > 0 {
 			tick.InputFrame = max(tick.InputFrame, s.run(now, due, inputs))
+			s.still = t.frame == from
 			s.broadcast(now)
 		}
 		s.keepStates()
@@ -143,12 +146,21 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 		s.moved = now
 	}
 	s.lend()
+	s.stepAhead()
 	s.audit.expect(t.requests)
 	tick.Requests, tick.Started, tick.Stalled = t.requests, s.start.begun, s.stalled
 	tick.Frame, tick.Confirmed, tick.KeepFrom = t.frame, t.confirmed, t.kept
+	tick.Ahead, tick.Fraction = s.ahead.frames, s.fraction(now)
 	s.told, s.desyncs = s.desyncs, s.told[:0]
 	tick.Desyncs = s.told
 	return tick, nil
+}
+
+func (s *Session) fraction(now time.Duration) float64 {
+	if s.still || !s.start.begun {
+		return 1
+	}
+	return s.pacer.Fraction(now)
 }
 
 // settle settles the frames that it may. The host fills in below deadline.

@@ -24,11 +24,12 @@ type Step struct {
 	// serving host has taken it. If a guess proves wrong the frame is stepped again;
 	// if not, Tick.Confirmed simply passes it.
 	Predicted SeatSet
-	// Replay is set if the game has stepped this frame before.
+	// Replay is set if the game has stepped this frame before, and CatchUp if nobody is to see it: the peer is
+	// hurrying after the others.
 	//
-	// Predicted and Replay differ among peers. They are for sounds and effects,
+	// Predicted, Replay and CatchUp differ among peers. They are for sounds and effects,
 	// and must not change the state.
-	Replay bool
+	Replay, CatchUp bool
 }
 
 // Change is what happens to one seat in a step.
@@ -110,6 +111,10 @@ type Tick struct {
 	Stalled bool
 	// Frame is the state that the game is in.
 	Frame int
+	// Ahead is how many more frames it has stepped, only to be drawn. The next requests take those back.
+	Ahead int
+	// Fraction is how far the time is from this tick to the next, from 0 to 1. It is 1 while the game stands still.
+	Fraction float64
 	// Confirmed is the first frame whose step may still change.
 	Confirmed int
 	// KeepFrom is the oldest saved state that may still be asked for.

@@ -32,7 +32,8 @@ func (s *Session) advanceTickOnly(now time.Duration) Tick {
 	next := s.pacer.Period()
 	if s.start.begun {
 		for range s.pacer.Due(now) {
-			if s.stopped() || lead > jumpAt {
+			s.still = s.stopped() || lead > jumpAt
+			if s.still {
 				s.pacer.Skip()
 				continue
 			}
@@ -52,7 +53,7 @@ func (s *Session) advanceTickOnly(now time.Duration) Tick {
 		}
 	}
 	return Tick{
-		Started: s.start.begun, Frame: t.frame, Confirmed: t.frame, KeepFrom: t.frame, InputFrame: -1, Next: next,
+		Started: s.start.begun, Frame: t.frame, Confirmed: t.frame, KeepFrom: t.frame, InputFrame: -1, Next: next, Fraction: s.fraction(now),
 	}
 }
 

@@ -129,7 +129,7 @@ func (s *Session) lend() {
 // copyEvery is how far apart the states are that may be loaded or shared after the game has left them, or 0 if none is.
 func (s *Session) copyEvery() int {
 	switch {
-	case s.rules.Window > 0 || s.rules.SaveConfirmedOnly || s.view.Retain:
+	case s.rules.Window > 0 || s.rules.SaveConfirmedOnly || s.view.Retain || s.ahead.most > 0:
 		return 1
 	case s.view.Spare:
 		return Checkpoint

@@ -80,6 +80,7 @@ func (st *stay) plan(inputs [][]byte, owed []int, sums []uint64, states [][]byte
 		return nil, err
 	}
 	st.note(tick, requests)
+	st.effects.follow(tick, requests)
 	st.result.fill(tick, requests, st.room.Code)
 	st.result.Events = append(st.result.Events, st.failures.take()...)
 	st.result.Seats, st.result.Setup = list(st.room.Seats()), st.firstSetup(requests)

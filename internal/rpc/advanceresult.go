@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -13,6 +14,9 @@ type advanceResult struct {
 	Status     string       `json:"status"`
 	InputFrame *int         `json:"input_frame"`
 	Frame      int          `json:"frame"`
+	Ahead      int          `json:"ahead"`
+	From       int          `json:"from"`
+	Fraction   float64      `json:"fraction"`
 	Ticks      int          `json:"ticks"`
 	Confirmed  int          `json:"confirmed"`
 	KeepFrom   int          `json:"keep_from"`
@@ -47,6 +51,7 @@ type request struct {
 type step struct {
 	Inputs    [][]byte `json:"inputs"` // nil becomes null, and empty ""
 	Replay    bool     `json:"replay"`
+	CatchUp   bool     `json:"catch_up,omitzero"`
 	Predicted []int    `json:"predicted"`
 	Changes   []change `json:"changes"`
 }
@@ -73,6 +78,9 @@ func (a *advanceResult) fill(tick p2p.Tick, requests []p2p.Request, code func() 
 		Status:     string(tick.Status),
 		InputFrame: optional(tick.InputFrame),
 		Frame:      tick.Frame,
+		Ahead:      tick.Ahead,
+		From:       tick.From,
+		Fraction:   math.Round(tick.Fraction*1000) / 1000,
 		Ticks:      tick.Ticks,
 		Confirmed:  tick.Confirmed,
 		KeepFrom:   tick.KeepFrom,
@@ -98,7 +106,7 @@ func (a *advanceResult) fill(tick p2p.Tick, requests []p2p.Request, code func() 
 }
 
 func (s *step) fill(from p2p.Step) {
-	*s = step{Inputs: from.Inputs, Replay: from.Replay, Predicted: list(s.Predicted[:0]), Changes: list(s.Changes[:0])}
+	*s = step{Inputs: from.Inputs, Replay: from.Replay, CatchUp: from.CatchUp, Predicted: list(s.Predicted[:0]), Changes: list(s.Changes[:0])}
 	for _, c := range from.Changes {
 		s.Changes = append(s.Changes, newChange(c))
 	}

@@ -14,6 +14,7 @@ type memberParams struct {
 	playerParams
 	LocalPlayers  []playerParams `json:"local_players"`
 	Merge         string         `json:"merge"`
+	RunAhead      integer        `json:"run_ahead"`
 	Password      string         `json:"password"`
 	Credential    string         `json:"credential"`
 	Record        string         `json:"record"`
@@ -37,7 +38,7 @@ func (p memberParams) options(options p2p.Options) (_ p2p.Options, err error) {
 	case p.Merge == "or":
 		options.Merge = p2p.MergeOr
 	}
-	options.Game, options.Seats = p.Game, setting(p.LocalSeats)
+	options.Game, options.Seats, options.RunAhead = p.Game, setting(p.LocalSeats), int(p.RunAhead)
 	options.Password, options.Credential = cmp.Or(p.Password, options.Password), cmp.Or(p.Credential, options.Credential)
 	options.Record, options.DesyncReports = p.Record, p.DesyncReports
 	options.Players, err = p.players()

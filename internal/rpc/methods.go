@@ -27,6 +27,7 @@ var methods = map[string]method{
 	"answer_offer": onPeer((*Peer).answerOffer),
 
 	"advance": onPeer((*Peer).advance),
+	"effects": inStay((*stay).updateEffects),
 	"stats":   inStay((*stay).stats),
 	"lobby":   inStay((*stay).lobby),
 
@@ -149,7 +150,7 @@ var features = []string{
 	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports",
 	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
 	"messages", "entities", "ownership", "prediction", "discover", "password", "rooms", "quick_match",
-	"notifications", "entity_memory", "set_credential", "lan_rooms", "checksum_only",
+	"notifications", "entity_memory", "set_credential", "lan_rooms", "checksum_only", "interest", "teleport", "effects", "run_ahead",
 }
 
 type helloParams struct {

@@ -25,10 +25,11 @@ type stay struct {
 	// These belong to the caller's goroutine.
 	world     *world        // nil until it is needed
 	result    advanceResult // of the last advance; its memory is reused
-	ended     bool          // the game was told that it is out of the room
-	setupSent bool          // the game has had the present match's seed and settings
-	shares    []int         // the frames whose states the next advance must bring
-	garbage   int           // bytes of the states whose transfers the last answer finished
+	effects   effects
+	ended     bool  // the game was told that it is out of the room
+	setupSent bool  // the game has had the present match's seed and settings
+	shares    []int // the frames whose states the next advance must bring
+	garbage   int   // bytes of the states whose transfers the last answer finished
 
 	// These are set under stays.mu.
 	room *p2p.Room // nil until entered

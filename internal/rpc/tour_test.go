@@ -140,6 +140,19 @@ func (tr *tour) rollback() {
 		tr.do(c, "loaded", "")
 	}
 	tr.hears(guest, `"settings":"AQ=="`)
+	var stepped struct{ From, Frame int }
+	for stepped.From == stepped.Frame {
+		time.Sleep(5 * time.Millisecond)
+		host.advance(tr.inputs)
+		result, _ := guest.advance(tr.inputs)
+		stepped = parse[struct{ From, Frame int }](tr.T, result)
+	}
+	guest.refused(message("1", "effects", `{"emitted":[{"frame":9999,"effect":"bang"}]}`), invalidParams, `"frame"`)
+	heard := tr.do(guest, "effects", `"emitted":[{"frame":%d,"effect":"bang"}]`, stepped.Frame-1)
+	tr.until("the effect's end", func() bool {
+		heard += tr.do(guest, "effects", "")
+		return strings.Count(heard, "bang") == 2 && strings.Count(heard, "predicted") == 1
+	})
 	tr.do(guest, "set_input_delay", `"input_delay":3`)
 	tr.do(guest, "send", `"data":"Z2c=","to":"host"`)
 	tr.hears(host, `"messages":[{"from":1,"channel":"ordered","about":0,"data":"Z2c="}]`)

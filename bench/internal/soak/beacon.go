@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -73,7 +74,10 @@ func (g *beaconGame) play(p *player, calm bool) error {
 	if !calm {
 		b.At.X = float64(g.count % 200)
 	}
-	return beacons.Set(w, g.own, b)
+	if g.count%200 == 0 {
+		err = w.Teleport(g.own)
+	}
+	return cmp.Or(err, beacons.Set(w, g.own, b))
 }
 
 func (g *beaconGame) greet(p *player) error {

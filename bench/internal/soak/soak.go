@@ -193,7 +193,7 @@ func (r *run) newOptions(seats int) p2p.Options {
 	options := p2p.Options{
 		Game: "soak/1", Seats: seats, Identity: ed25519.NewKeyFromSeed(seed), Merge: pick(r, nil, p2p.MergeOr), Settings: seed[:4],
 	}
-	options.Logger = slog.New(accusations{r})
+	options.Logger, options.RunAhead = slog.New(accusations{r}), pick(r, 0, 0, 0, 2)
 	if r.entities {
 		options.Schema = schema
 	}
@@ -241,7 +241,7 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 			r.saw(p, e)
 		}
 		if rollback {
-			r.fail(p, p.game.Check(tick.Frame, tick.Confirmed, window))
+			r.fail(p, p.game.Check(tick.Frame+tick.Ahead, tick.Confirmed, window+tick.Ahead))
 		}
 		if r.entities {
 			r.fail(p, p.beacon.play(p, r.calm))

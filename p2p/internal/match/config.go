@@ -31,6 +31,7 @@ type Player struct {
 	Schema   replica.Fingerprint
 	Reports  bool
 	Predict  rollback.Predictor
+	RunAhead int
 	Merge    rollback.Merger
 	Logger   *slog.Logger
 }

@@ -39,7 +39,8 @@ func (m *Match) becomeStarting(sawStart bool) {
 	room := &m.room
 	config := rollback.Config{
 		Rules: room.Rules.Rules, Self: int(room.Self.ID), Seed: room.Seed, Settings: room.Settings, Predict: m.player.Predict, Merge: m.player.Merge,
-		View: room.View(room.Self.ID), TickOnly: room.Rules.NoRollback, Spectate: room.Self.Spectator,
+		RunAhead: m.player.RunAhead,
+		View:     room.View(room.Self.ID), TickOnly: room.Rules.NoRollback, Spectate: room.Self.Spectator,
 	}
 	config.InputDelay, config.AutoInputDelay = m.delayBounds()
 	var session *rollback.Session

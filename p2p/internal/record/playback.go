@@ -78,13 +78,14 @@ func (p *Playback) Advance(now time.Duration, _ [][]byte, tick *game.Tick) error
 	}
 	*tick = game.Tick{Stable: p.frame, MostStates: 2, Paused: p.held, Ended: p.ended != nil, Tick: lockstep.Tick{
 		Requests: p.requests, Started: p.life.Playing, Frame: p.frame, Confirmed: p.frame, KeepFrom: p.frame,
-		InputFrame: -1, Next: min(p.period, p.rules.Period()),
+		InputFrame: -1, Fraction: 1, Next: min(p.period, p.rules.Period()),
 	}}
 	if p.held && p.life.Playing {
 		p.due, tick.Next = now, p.rules.Period()
 	} else if p.life.Playing {
 		// At a low speed the game still gets to draw once a tick.
 		tick.Next = min(max(p.due-now, 0), p.rules.Period())
+		tick.Fraction = max(0, min(1-float64(p.due-p.early()-now)/float64(p.period), 1))
 	}
 	p.told, p.events = p.events, p.told[:0]
 	tick.Events = p.told
@@ -170,10 +171,12 @@ func (p *Playback) load(now time.Duration, start *replay.Start) {
 	p.pop()
 }
 
+// early is how long before its time a step is due: a game loop with a fixed rate comes early as often as late.
+func (p *Playback) early() time.Duration { return min(p.period, p.rules.Period()) / 2 }
+
 func (p *Playback) step(now time.Duration) {
 	p.due = max(p.due, now-maxCatchUp)
-	// A game loop with a fixed rate comes early as often as late, so a step is due half a tick ahead.
-	for n := 0; n < maxBatch && p.due <= now+min(p.period, p.rules.Period())/2; n++ {
+	for n := 0; n < maxBatch && p.due <= now+p.early(); n++ {
 		e := p.head
 		if p.err != nil || e.Start != nil || e.Finished {
 			return

@@ -129,6 +129,7 @@ func (d *DelayLine) Advance(now time.Duration, room *roster.Copy) Tick {
 	}
 	tick := d.shown.tick
 	tick.Requests, tick.Events, tick.Next = d.requests, d.Events.Take(), room.Period
+	tick.Fraction = max(0, min(float64(now-d.shown.at-d.delay)/float64(room.Period), 1))
 	if len(d.waiting) > 0 && !d.loading {
 		wait := d.waiting[0].at + d.delay - now
 		tick.Next = max(min(wait, room.Period), room.Period/4)
