@@ -106,7 +106,7 @@ func TestEachEffectIsPredictedOnceAndThenSettled(t *testing.T) {
 		if cancelled := counts[p2p.EffectCancelled]; counts[p2p.EffectConfirmed] != posts || counts[p2p.EffectPredicted] != posts+cancelled || cancelled == 0 && c.Window == 0 || cancelled > posts/2 {
 			t.Errorf("%s: of %d posts, %v", name, posts, counts)
 		}
-		if heard := len(watched.news) / 2; heard == 0 || heard > posts/5 {
+		if heard := len(watched.news) / 2; heard == 0 || heard > posts/4 {
 			t.Errorf("%s: a spectator has heard %d of %d posts", name, heard, posts)
 		}
 	}

@@ -161,6 +161,9 @@ func (a *advanceResult) appendTo(b []byte) []byte {
 		number(`","input_frame":`, *a.InputFrame)
 	}
 	number(`,"frame":`, a.Frame)
+	number(`,"ahead":`, a.Ahead)
+	number(`,"from":`, a.From)
+	b = strconv.AppendFloat(append(b, `,"fraction":`...), a.Fraction, 'f', -1, 64)
 	number(`,"ticks":`, a.Ticks)
 	number(`,"confirmed":`, a.Confirmed)
 	number(`,"keep_from":`, a.KeepFrom)
@@ -184,6 +187,9 @@ func (a *advanceResult) appendTo(b []byte) []byte {
 				}
 			}
 			b = strconv.AppendBool(append(b, `],"replay":`...), r.Replay)
+			if r.CatchUp {
+				b = append(b, `,"catch_up":true`...)
+			}
 			numbers(`,"predicted":[`, r.Predicted)
 			b = append(b, `],"changes":[]`...)
 		}
