@@ -24,6 +24,10 @@ type effectsParams struct {
 	} `json:"emitted"`
 }
 
+type effectsResult struct {
+	Effects []effectNews `json:"effects"`
+}
+
 type effectNews struct {
 	Effect string          `json:"effect"`
 	Frame  int             `json:"frame"`
@@ -72,7 +76,5 @@ func (st *stay) updateEffects(p *effectsParams) (any, error) {
 	fx.update()
 	news := list(fx.news)
 	fx.news = nil
-	return struct {
-		Effects []effectNews `json:"effects"`
-	}{news}, nil
+	return effectsResult{news}, nil
 }
