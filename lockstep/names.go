@@ -17,6 +17,8 @@ type (
 	Step = rollback.Step
 	// Change says that in a Step a Seat is taken or given up by a Peer. See [rollback.Change].
 	Change = rollback.Change
+	// Command is the Data that a Seat has sent to be stepped exactly once. See [rollback.Command].
+	Command = rollback.Command
 	// ChangeKind tells changes apart.
 	ChangeKind = rollback.ChangeKind
 	// SeatSet is a set of seat numbers, with the methods Has, Len and All.

@@ -72,8 +72,8 @@ func New(c Config) (*Session, error) {
 // due, sends its packets and says what the game must do.
 //
 // An input that is not taken, because the call is early or the game is stalled,
-// is dropped. A game that must not lose a short press keeps it in its input
-// until Tick.InputFrame says that it was taken.
+// is dropped, and a call that runs several ticks repeats it. A Button counts
+// each press once through both.
 func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 	return s.engine.Advance(now, inputs...)
 }

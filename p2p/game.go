@@ -19,12 +19,26 @@ type (
 	//	Frame     int
 	//	Inputs    [][]byte // one for each seat; nil if that is empty or absent
 	//	Changes   []Change // the seats that fill or empty in this frame
+	//	Commands  []Command // those that take effect in this frame
 	//	Seed      uint64   // random, and the same throughout the match
 	//	Settings  []byte   // the host's Options.Settings
 	//	Predicted SeatSet  // the seats whose input is a guess
 	//	Replay    bool     // the frame has been stepped before
 	//	CatchUp   bool     // nobody is to see it
 	Step = lockstep.Step
+	// Command is the Data that a Seat has sent with Room.SendCommand.
+	Command = lockstep.Command
+	// Button is one byte of an input, by which each press counts exactly once at any frame rate. Keep it
+	// outside the state. [lockstep.Button] has the details.
+	//
+	//	fire.Set(keyIsDown) // or fire.Tap()
+	//	room.Advance(game, []byte{byte(fire)})
+	Button = lockstep.Button
+	// ButtonState reads a Button in each step, and is saved with the state. [lockstep.ButtonState] has the details.
+	//
+	//	ship.Fire.Update(step.Inputs[seat], 0) // the Button is byte 0
+	//	if ship.Fire.Pressed() { … }           // or Held
+	ButtonState = lockstep.ButtonState
 	// SeatSet is a set of seat numbers, with the methods Has, Len and All.
 	SeatSet = lockstep.SeatSet
 	// Predictor guesses a seat's input from its last one, and appends it to guess:
@@ -64,7 +78,7 @@ const (
 )
 
 // MergeOr is a Merger for inputs that are all buttons: one that was down in either input
-// is down in the result.
+// is down in the result. It is for buttons that are bits. A Button needs no Merger, and this one would spoil its count.
 func MergeOr(merged []byte, _ int, late, next []byte) []byte {
 	merged = append(merged, next...)
 	for i := range min(len(late), len(next)) {

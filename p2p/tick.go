@@ -31,8 +31,8 @@ type Tick struct {
 	KeepFrom int
 	// InputFrame is the frame that this call's inputs were given to, or -1 if they
 	// were not taken: the match has not started, is stalled, or the call was early.
-	// Such inputs are dropped, so hold a short press until it has been taken. A call
-	// that runs several ticks gives the inputs to as many frames, this one last.
+	// Such inputs are dropped. A call that runs several ticks gives the inputs to as
+	// many frames, this one last. A Button counts each press once through both.
 	InputFrame int
 	// Next is how long after this call the next should come. Wait sleeps that long.
 	// A game that cannot vary its tick may ignore it.

@@ -16,6 +16,10 @@ type Step struct {
 	// Changes are the seats that fill, empty, go absent or return in this frame.
 	// Frame 0 fills the seats that the match starts with.
 	Changes []Change
+	// Commands are those that take effect in this frame, by seat, and each seat's in the order in which they were sent.
+	// They are never guessed: a frame has none until it is settled, and is then stepped again if it has some.
+	// Nothing changes them later, so unlike the other slices they may be kept.
+	Commands []Command
 	// Seed and Settings are the same in every step of a match. The seed is random, and
 	// the settings are the host's.
 	Seed     uint64
@@ -30,6 +34,12 @@ type Step struct {
 	// Predicted, Replay and CatchUp differ among peers. They are for sounds and effects,
 	// and must not change the state.
 	Replay, CatchUp bool
+}
+
+// Command is something that a seat has sent to be stepped exactly once, such as an order or a purchase.
+type Command struct {
+	Seat int
+	Data []byte // must not be changed
 }
 
 // Change is what happens to one seat in a step.
