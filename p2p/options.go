@@ -75,7 +75,9 @@ type Options struct {
 	// Record names a file, which must not exist yet. Every match of the room is written to it
 	// as it is played, for Replay. If the disk fails, RecordingFailed comes and play goes on.
 	Record string
-	// Files holds those two, and the file that Replay plays. The default is the disk.
+	// LookBack, of up to two minutes, is how much of the match is kept in memory for Room.LookBack.
+	LookBack time.Duration
+	// Files holds the reports and the recording, and the file that Replay plays. The default is the disk.
 	Files Files
 	// ReplaySpeed is for Replay: 2 plays twice as fast as the match was. It is from 0.01 to
 	// 1000, and the default is 1.
@@ -135,6 +137,7 @@ func LoadIdentity(file string) (ed25519.PrivateKey, error) { return keyfile.Load
 
 const (
 	maxSpectateDelay = 2 * time.Minute
+	maxLookBack      = 2 * time.Minute
 	maxCredential    = 4 << 10
 )
 
@@ -165,6 +168,8 @@ func (o Options) player() (match.Player, error) {
 		return p, fmt.Errorf("%w options: there are %d players for %d local seats", ErrInvalid, len(o.Players), seats)
 	case o.SpectateDelay < 0 || o.SpectateDelay > maxSpectateDelay || o.SpectateDelay > 0 && !o.Spectate:
 		return p, fmt.Errorf("%w delay %v: it is for a spectator, and at most %v", ErrInvalid, o.SpectateDelay, maxSpectateDelay)
+	case o.LookBack < 0 || o.LookBack > maxLookBack:
+		return p, fmt.Errorf("%w look-back %v: choose from 0 to %v", ErrInvalid, o.LookBack, maxLookBack)
 	case o.RunAhead < 0 || o.RunAhead > lockstep.MaxInputDelay:
 		return p, fmt.Errorf("%w run-ahead %d: choose from 0 to %d frames", ErrInvalid, o.RunAhead, lockstep.MaxInputDelay)
 	case o.Identity != nil && len(o.Identity) != ed25519.PrivateKeySize:

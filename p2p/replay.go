@@ -3,13 +3,16 @@ package p2p
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/record"
 	"github.com/tandem/tandem/p2p/internal/wall"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 const minReplaySpeed, maxReplaySpeed = 0.01, 1000
@@ -24,8 +27,8 @@ const minReplaySpeed, maxReplaySpeed = 0.01, 1000
 // SetReady, SetPlayer, SetInputDelay and Finish do nothing, and the other orders fail with ErrUsage.
 func Replay(file string, options Options) (*Room, error) {
 	speed := cmp.Or(options.ReplaySpeed, 1)
-	if inRange := speed >= minReplaySpeed && speed <= maxReplaySpeed; !inRange {
-		return nil, fmt.Errorf("%w replay speed %v: choose from %v to %v", ErrInvalid, speed, minReplaySpeed, maxReplaySpeed)
+	if err := checkSpeed(speed); err != nil {
+		return nil, err
 	}
 	reader, err := replay.Open(options.files(), file)
 	if err != nil {
@@ -35,15 +38,92 @@ func Replay(file string, options Options) (*Room, error) {
 		reader.Close()
 		return nil, fmt.Errorf("%w: the replay is of %.200q, and this game is %.200q", ErrMismatch, reader.Game, options.Game)
 	}
-	playback := record.NewPlayback(reader, speed)
-	r := &Room{driver: wall.New(), match: playback, local: true, replayed: &replayedGame{playback: playback}}
-	r.entities = entities{room: r, schema: options.Schema}
+	r := replayRoom(wall.New(), record.NewPlayback(reader, speed), options.Schema)
 	if options.SelfTest {
 		r.selfTest = &lockstep.SelfTest{}
 	}
-	r.reporter = record.NewReporter(record.Config{}) // a playback brings no reports
 	r.closeFiles = reader.Close
 	return r, nil
+}
+
+func replayRoom(clock driver.Driver, playback *record.Playback, schema *replica.Schema) *Room {
+	r := &Room{driver: clock, match: playback, local: true, replayed: &replayedGame{playback: playback}}
+	r.entities = entities{room: r, schema: schema}
+	r.reporter = record.NewReporter(record.Config{}) // a playback brings no reports
+	r.closeFiles = func() error { return nil }
+	return r
+}
+
+func checkSpeed(speed float64) error {
+	if inRange := speed >= minReplaySpeed && speed <= maxReplaySpeed; !inRange {
+		return fmt.Errorf("%w replay speed %v: choose from %v to %v", ErrInvalid, speed, minReplaySpeed, maxReplaySpeed)
+	}
+	return nil
+}
+
+// RecordedMatch is one match of a replay, which goes from state First to state Last. Match is its number, as in Lobby.
+type RecordedMatch struct{ Match, First, Last int }
+
+// Recorded lists the matches of a replay. It is empty in a live room.
+func (r *Room) Recorded() (matches []RecordedMatch) {
+	if r.replayed == nil {
+		return nil
+	}
+	for _, m := range r.replayed.playback.Matches() {
+		matches = append(matches, RecordedMatch{m.Number, m.First, m.Last})
+	}
+	return matches
+}
+
+// Seek makes a replay's next calls of Advance go to a frame of the match that it is playing, or has played last. It stays
+// held if it was, and otherwise plays on from there. The steps on the way are CatchUp, and the status is CatchingUp
+// until the call that arrives. Seek belongs to the goroutine that calls Advance, and works after the replay has ended too.
+//
+// It fails with ErrInvalid for a frame beyond those that Recorded gives, and with ErrUsage in a live room. A frame
+// that the recording peer skipped stands for the next one that it had.
+func (r *Room) Seek(frame int) error {
+	return r.inReplay(func(p *record.Playback, _ time.Duration) error { return r.seek(p, p.Match(), frame) })
+}
+
+// SeekMatch is Seek in any match of the replay. The game is told of the change of match as usual.
+func (r *Room) SeekMatch(match, frame int) error {
+	return r.inReplay(func(p *record.Playback, _ time.Duration) error { return r.seek(p, match, frame) })
+}
+
+func (r *Room) seek(p *record.Playback, match, frame int) error {
+	err := p.Seek(match, frame)
+	if err == nil {
+		r.ended, r.due = nil, 0
+	}
+	return err
+}
+
+// SingleStep holds a replay, and has Advance play one frame more, with its effects. To step back, Seek.
+func (r *Room) SingleStep() error {
+	return r.inReplay(func(p *record.Playback, _ time.Duration) error {
+		p.SingleStep()
+		return nil
+	})
+}
+
+// SetReplaySpeed replaces Options.ReplaySpeed, at once.
+func (r *Room) SetReplaySpeed(speed float64) error {
+	return r.inReplay(func(p *record.Playback, now time.Duration) error {
+		err := checkSpeed(speed)
+		if err == nil {
+			p.SetSpeed(now, speed)
+		}
+		return err
+	})
+}
+
+func (r *Room) inReplay(call func(p *record.Playback, now time.Duration) error) error {
+	return r.do(func(now time.Duration) error {
+		if r.replayed == nil {
+			return fmt.Errorf("%w: this room is live, and not a replay", ErrUsage)
+		}
+		return call(r.replayed.playback, now)
+	})
 }
 
 // replayedGame is a Checksummer in a replay. The file may be from before the game had a checksum of its

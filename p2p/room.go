@@ -22,10 +22,11 @@ import (
 // Room is this peer's place among the players. Close it to leave.
 type Room struct {
 	driver        driver.Driver
-	match         source        // under the driver's lock
-	left          bool          // likewise: the match plays on without the game
-	node          string        // that an invitation has to name
-	newNode       func() string // that has replaced it; under the driver's lock
+	match         source           // under the driver's lock
+	lookBack      *record.LookBack // likewise; nil without Options.LookBack
+	left          bool             // likewise: the match plays on without the game
+	node          string           // that an invitation has to name
+	newNode       func() string    // that has replaced it; under the driver's lock
 	setCredential func(string)
 	local         bool
 	inbox         inbox
@@ -95,8 +96,10 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	r.entities = entities{
 		room: r, match: e.Match, schema: o.Schema, options: o.Replication, merge: o.Merge, delay: o.SpectateDelay, noRollback: r.Rules().NoRollback,
 	}
-	if o.Record != "" && r.Rules().NoRollback {
-		return nil, errors.Join(fmt.Errorf("%w options: a match without rollback has no inputs to record", ErrInvalid), r.Close())
+	if o.LookBack > 0 {
+		r.driver.Lock()
+		r.lookBack = record.NewLookBack(o.recordConfig(), e.Match.Rules(), o.LookBack)
+		r.driver.Unlock()
 	}
 	if e.Match != nil {
 		r.driver.Lock()
@@ -285,8 +288,16 @@ func (r *Room) advance(tick *game.Tick, inputs [][]byte) error {
 	r.driver.Lock()
 	defer r.driver.Unlock()
 	now := r.driver.Now()
+	if r.lookBack != nil {
+		if err := r.lookBack.Ready(); err != nil {
+			return err
+		}
+	}
 	if err := r.match.Advance(now, inputs, tick); err != nil {
 		return err
+	}
+	if r.lookBack != nil {
+		r.lookBack.Follow(tick, r.match.Roster())
 	}
 	r.entities.collect(now)
 	r.due = now + tick.Next
@@ -316,7 +327,7 @@ func (r *Room) Saved(frame int, checksum uint64) error {
 func (r *Room) Shared(frame int, state []byte) error {
 	r.driver.Lock()
 	defer r.driver.Unlock()
-	if r.left {
+	if r.left || r.lookBack != nil && r.lookBack.Shared(frame, state) {
 		return nil
 	}
 	return r.match.Shared(r.driver.Now(), frame, state)

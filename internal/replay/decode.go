@@ -22,6 +22,7 @@ var errCut = errors.New("it is cut short")
 // Its slices are the caller's to keep.
 type Entry struct {
 	Start *Start
+	scene *Scene // which only a decoder yields
 	// Step has only its Frame at the end of a match: the one that it was finished with.
 	Step     lockstep.Step
 	Finished bool
@@ -32,21 +33,52 @@ type Entry struct {
 
 // decoder yields all that a file holds, replaced or not, and checks that it makes sense.
 type decoder struct {
-	in           *bufio.Reader
-	offset, size int64
-	began        int64 // the offset of the record being read
-	crc          uint32
+	file io.ReaderAt
+	size int64
+	in   *bufio.Reader
 
 	version int
 	header  Header
-	start   Start // the last one, without its state
-	running bool
-	frame   int
-	steps   fields
+
+	position
+	began position // of the record being read
+	steps fields   // the rest of that record
+}
+
+// position is all that a decoder needs to go on from the beginning of a record.
+type position struct {
+	offset   int64
+	crc      uint32
+	running  bool
+	frame    int
+	seed     uint64
+	settings []byte
+}
+
+// place is a position, and how many steps of the record there have been read.
+type place struct {
+	position
+	steps int
+}
+
+func (d *decoder) place() place {
+	if len(d.steps.rest) > 0 {
+		return place{d.began, d.frame - d.began.frame}
+	}
+	return place{position: d.position}
+}
+
+func (d *decoder) goTo(p place) (err error) {
+	d.position, d.steps = p.position, fields{}
+	d.in.Reset(io.NewSectionReader(d.file, d.offset, d.size-d.offset))
+	for i := 0; i < p.steps && err == nil; i++ {
+		_, err = d.next()
+	}
+	return err
 }
 
 func newDecoder(file io.ReaderAt, size int64) (*decoder, error) {
-	d := &decoder{in: bufio.NewReaderSize(io.NewSectionReader(file, 0, size), 64<<10), size: size}
+	d := &decoder{file: file, in: bufio.NewReaderSize(io.NewSectionReader(file, 0, size), 64<<10), size: size}
 	err := d.open()
 	if errors.Is(err, errCut) {
 		err = fmt.Errorf("%w after %d bytes, before anything was recorded", err, size)
@@ -74,7 +106,7 @@ func (d *decoder) open() error {
 	switch {
 	case err != nil:
 		return err
-	case d.version == 0 || kind != kindHeader || len(body) > maxJSON || json.Unmarshal(body, &d.header) != nil:
+	case d.version == 0 || kind != kindHeader || json.Unmarshal(body, &d.header) != nil:
 		return d.damaged("is no header")
 	case d.header.Rules.Room().Validate() != nil:
 		return d.damaged("has rules that no room can have")
@@ -83,7 +115,7 @@ func (d *decoder) open() error {
 }
 
 func (d *decoder) damaged(how string) error {
-	return fmt.Errorf("it is damaged: the record at byte %d %s", d.began, how)
+	return fmt.Errorf("it is damaged: the record at byte %d %s", d.began.offset, how)
 }
 
 // take allocates no more than the file has left.
@@ -113,7 +145,7 @@ func (d *decoder) checked(n int) (b []byte, intact bool, err error) {
 }
 
 func (d *decoder) record() (kind byte, body []byte, err error) {
-	d.began = d.offset
+	d.began = d.position
 	head, intact, err := d.checked(headSize)
 	switch {
 	case err != nil:
@@ -159,6 +191,10 @@ func (d *decoder) next() (Entry, error) {
 		if d.steps.number(maxFrame) == d.frame {
 			return d.step()
 		}
+	case kind == kindScene && d.version >= 2:
+		if scene, ok := parseScene(body); ok {
+			return Entry{scene: &scene}, nil
+		}
 	case kind == kindFinish && d.running:
 		f := fields{rest: body}
 		if frame := f.number(maxFrame); !f.failed {
@@ -174,8 +210,8 @@ func (d *decoder) next() (Entry, error) {
 }
 
 func (d *decoder) step() (Entry, error) {
-	e := Entry{Step: lockstep.Step{Frame: d.frame, Seed: d.start.Seed, Settings: d.start.Settings}}
-	d.steps.step(&e, d.header.Rules.Players)
+	e := Entry{Step: lockstep.Step{Frame: d.frame, Seed: d.seed, Settings: d.settings}}
+	d.steps.step(&e, &d.header.Rules)
 	if d.steps.failed || d.frame == maxFrame {
 		return Entry{}, d.damaged("has a step that cannot be read")
 	}
@@ -187,11 +223,11 @@ func (d *decoder) begin(body []byte) (Entry, error) {
 	var s Start
 	text, state, found := bytes.Cut(body, []byte("\n"))
 	if !found || len(text) > maxJSON || json.Unmarshal(text, &s) != nil ||
-		s.Frame < 0 || s.Frame > maxFrame || len(s.Settings) > roster.MaxSettings || len(s.Players) > lockstep.MaxSeats ||
+		s.Frame < 0 || s.Frame > maxFrame || len(s.Settings) > roster.MaxSettings || len(s.Players) > maxSeats ||
 		slices.ContainsFunc(s.Players, func(p Player) bool { return !p.valid(d.header.Rules.Players) }) {
 		return Entry{}, d.damaged("has a start that cannot be read")
 	}
-	d.start, d.running, d.frame = s, true, s.Frame
+	d.seed, d.settings, d.running, d.frame = s.Seed, s.Settings, true, s.Frame
 	s.State = state
 	return Entry{Start: &s}, nil
 }

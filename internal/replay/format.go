@@ -2,6 +2,7 @@ package replay
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"hash/crc32"
 	"slices"
@@ -24,7 +25,7 @@ import (
 const (
 	magic = "TANDEM-REPLAY\n"
 	// Version is that of the format that is written, and the newest that can be read.
-	Version = 1
+	Version = 2
 
 	headSize, checkSize = 5, 4
 )
@@ -34,6 +35,7 @@ const (
 	kindHeader = 'H' // a Header in JSON, and a line feed
 	kindStart  = 'S' // a Start in JSON, a line feed, and the state
 	kindSteps  = 'F' // the first one's frame as a uvarint, and steps; see appendStep
+	kindScene  = 'W' // a Scene's Match, Frame and Whole as uvarints, and its Data
 	kindFinish = 'D' // the frame that the match was finished with, as a uvarint
 	kindEnd    = 'E' // nothing
 )
@@ -44,8 +46,9 @@ const (
 	maxBody   = maxJSON + maxState
 	maxFrame  = 1 << 30
 	maxStarts = 1 << 16
+	maxSeats  = 64 // of a match without rollback
 	// maxChanges lets every seat be left, taken and go absent in one step.
-	maxChanges = 3 * lockstep.MaxSeats
+	maxChanges = 3 * maxSeats
 )
 
 // ErrBad is the cause of every refusal of a file.
@@ -59,9 +62,16 @@ type Header struct {
 	Recorded time.Time   `json:"recorded"`
 	Peer     int         `json:"peer"` // the peer that recorded it
 	Rules    StoredRules `json:"rules"`
+	Schema   []Component `json:"schema,omitempty"`
 }
 
-// StoredRules are a room's rules as format 1 stores them. They are kept apart from roster.Rules on
+// Component is a replica.Spec, whose fields this package does not look into.
+type Component struct {
+	Name   string          `json:"name"`
+	Fields json.RawMessage `json:"fields"`
+}
+
+// StoredRules are a room's rules as a file stores them. They are kept apart from roster.Rules on
 // purpose: that type changes with the code, and old files must stay readable.
 type StoredRules struct {
 	Players           int             `json:"players"`
@@ -81,13 +91,14 @@ type StoredRules struct {
 	Timeout           time.Duration   `json:"timeout_ns"`
 	Vet               bool            `json:"vet"`
 	Headless          int             `json:"headless,omitzero"`
+	NoRollback        bool            `json:"no_rollback,omitzero"`
 }
 
 // StoreRules converts a room's rules.
 func StoreRules(r roster.Rules) StoredRules {
 	return StoredRules{
 		r.Players, r.MinPlayers, r.TickRate, r.Window, r.SaveConfirmedOnly, r.Ready, r.LoadTimeout,
-		r.InputDelay, r.MinDelay, r.MaxDelay, r.NoRepair, r.Topology, r.Wait, r.AbsentAfter, r.Timeout, r.Vet, r.Headless,
+		r.InputDelay, r.MinDelay, r.MaxDelay, r.NoRepair, r.Topology, r.Wait, r.AbsentAfter, r.Timeout, r.Vet, r.Headless, r.NoRollback,
 	}
 }
 
@@ -98,6 +109,7 @@ func (r StoredRules) Room() roster.Rules {
 		Players: r.Players, MinPlayers: r.MinPlayers, Ready: r.Ready, LoadTimeout: r.LoadTimeout,
 		InputDelay: r.InputDelay, MinDelay: r.MinDelay, MaxDelay: r.MaxDelay, NoRepair: r.NoRepair,
 		Topology: r.Topology, Wait: r.Wait, AbsentAfter: r.AbsentAfter, Timeout: r.Timeout, Vet: r.Vet, Headless: r.Headless,
+		NoRollback: r.NoRollback,
 	}
 }
 
@@ -131,7 +143,7 @@ var changeKinds = []lockstep.ChangeKind{lockstep.SeatJoined, lockstep.SeatAbsent
 
 // appendStep writes, with every number a uvarint:
 //
-//	for each seat    0 for no input, or its length + 1 and its bytes
+//	for each seat    0 for no input, or its length + 1 and its bytes; nothing without rollback
 //	changes          how many
 //	for each change  seat, peer, index in changeKinds, length and name, length and data
 //
@@ -188,9 +200,12 @@ func (f *fields) bytes(n int) (b []byte) {
 	return b
 }
 
-func (f *fields) step(e *Entry, seats int) {
-	e.Step.Inputs = make([][]byte, seats)
-	for seat := range seats {
+func (f *fields) step(e *Entry, rules *StoredRules) {
+	seats := rules.Players
+	if !rules.NoRollback {
+		e.Step.Inputs = make([][]byte, seats)
+	}
+	for seat := range e.Step.Inputs {
 		if n := f.number(lockstep.MaxInput + 1); n > 0 {
 			e.Step.Inputs[seat] = f.bytes(n - 1)
 		}

@@ -20,6 +20,8 @@ type Summary struct {
 	Version int `json:"version"`
 	Header
 	Matches []Match `json:"matches"`
+	// SceneCount counts the records of entities, events and messages.
+	SceneCount int `json:"scenes"`
 	// Cut is set if the recorder did not close the file.
 	Cut bool `json:"cut_short"`
 }
@@ -55,7 +57,51 @@ type Reader struct {
 	decoder *decoder
 	spans   []span
 	at      int // in spans
+	starts  []markedStart
+	scenes  Scenes
 }
+
+// Mark is a place between two entries.
+type Mark struct {
+	// Match and Frame are those of the Start that follows, in a mark from StartFor.
+	Match, Frame int
+
+	place place
+	at    int
+}
+
+// Mark returns the place before the next entry.
+func (r *Reader) Mark() Mark { return Mark{place: r.decoder.place(), at: r.at} }
+
+// GoTo makes Next go on from a mark. An error means that the file has changed since Open.
+func (r *Reader) GoTo(m Mark) error {
+	r.at = m.at
+	if err := r.decoder.goTo(m.place); err != nil {
+		return refusal(r.name, err)
+	}
+	return nil
+}
+
+// StartFor returns the place before the Start from which the steps of a match lead to a frame. For a frame
+// that the peer has skipped, that is the Start after the gap. The match must be one of Matches.
+func (r *Reader) StartFor(match, frame int) (found Mark) {
+	reach := -1 // the last state that the steps after found lead to
+	for _, m := range r.starts {
+		if m.Match == match && (reach < frame || m.Frame <= frame) {
+			found, reach = m.Mark, m.last
+		}
+	}
+	return found
+}
+
+// markedStart is a Start that the Reader yields, and the last state before the next.
+type markedStart struct {
+	Mark
+	last int
+}
+
+// Scenes returns the file's other track.
+func (r *Reader) Scenes() *Scenes { return &r.scenes }
 
 // Open checks and describes a file. Its errors wrap ErrBad.
 func Open(system fs.FS, name string) (*Reader, error) {
@@ -81,7 +127,7 @@ func Open(system fs.FS, name string) (*Reader, error) {
 		file.Close()
 		return nil, refusal(name, err)
 	}
-	r.name, r.closer = name, file
+	r.name, r.scenes.name, r.closer = name, name, file
 	return r, nil
 }
 
@@ -103,7 +149,7 @@ func read(file io.ReaderAt, size int64) (*Reader, error) {
 			return nil, err
 		}
 	}
-	return r, nil
+	return r, r.scenes.open(r.decoder, r.Cut)
 }
 
 func (r *Reader) findSpans() error {
@@ -117,6 +163,9 @@ func (r *Reader) findSpans() error {
 			return nil
 		case err != nil:
 			return err
+		case e.scene != nil:
+			r.SceneCount++
+			r.scenes.index(e.scene, r.decoder.began)
 		case e.Finished:
 			running = false
 		case e.Start != nil && len(r.spans) == maxStarts:
@@ -159,6 +208,7 @@ func (r *Reader) summarize() error {
 				m.Reloads++
 			}
 			m.Last = s.Frame
+			r.starts = append(r.starts, markedStart{Mark{s.Match, s.Frame, place{position: r.decoder.began}, r.at - 1}, s.Frame})
 			for _, p := range s.Players {
 				m.list(p)
 			}
@@ -166,6 +216,7 @@ func (r *Reader) summarize() error {
 			m.Finished = true
 		default:
 			m.count(e)
+			r.starts[len(r.starts)-1].last = m.Last
 		}
 	}
 }
@@ -208,6 +259,9 @@ func (r *Reader) next() (Entry, error) {
 		if err != nil {
 			return Entry{}, err
 		}
+		if e.scene != nil {
+			continue
+		}
 		if e.Start != nil {
 			r.at++
 			if r.at == len(r.spans) {
@@ -222,4 +276,9 @@ func (r *Reader) next() (Entry, error) {
 }
 
 // Close frees the file.
-func (r *Reader) Close() error { return r.closer.Close() }
+func (r *Reader) Close() error {
+	if r.closer == nil {
+		return nil
+	}
+	return r.closer.Close()
+}

@@ -16,6 +16,7 @@ type Recorder struct {
 	spool   *spool
 	starts  int
 	running bool
+	head    []byte        // scratch
 	start   *Start        // held back until its frame is committed
 	next    int           // the first frame that is not written
 	pending []pendingStep // from next on; the entries beyond its length keep their buffers for reuse
@@ -99,6 +100,21 @@ func (r *Recorder) commitStart() {
 		r.addJSON(kindStart, r.start, r.start.State)
 	}
 	r.start = nil
+}
+
+// Scene writes a scene at once, since no rollback changes what has been seen. It keeps no reference to it.
+func (r *Recorder) Scene(s Scene) {
+	if len(s.Data) > maxState {
+		_ = r.spool.fail(fmt.Errorf("the entities take %d bytes, and a replay holds at most %d MiB", len(s.Data), maxState>>20))
+		return
+	}
+	r.head = s.appendHead(r.head[:0])
+	if len(s.Data) > flushAt { // it would take too much of the backlog
+		r.spool.add(kindScene, r.head, slices.Clone(s.Data))
+		return
+	}
+	r.head = append(r.head, s.Data...)
+	r.spool.add(kindScene, r.head, nil)
 }
 
 // Finish ends the match with the steps that are committed.

@@ -69,7 +69,9 @@ func (s *spool) add(kind byte, body, state []byte) {
 	if b := &s.filling; s.accepts() {
 		b.bodies, b.states = append(b.bodies, body...), b.states+len(state)
 		b.records = append(b.records, queued{kind: kind, end: len(b.bodies), state: state})
-		s.flushSoon()
+		if kind != kindScene || len(b.bodies)+b.states >= flushAt {
+			s.flushSoon()
+		}
 	}
 }
 
@@ -170,14 +172,19 @@ func (f *framer) write(b []byte) {
 
 func (f *framer) check() { _, _ = f.w.Write(binary.BigEndian.AppendUint32(f.scratch[:0], f.crc)) }
 
+// record writes one whose body is in two parts.
+func (f *framer) record(kind byte, body, rest []byte) {
+	f.write(binary.BigEndian.AppendUint32(append(f.scratch[:0], kind), uint32(len(body)+len(rest))))
+	f.check()
+	f.write(body)
+	f.write(rest)
+	f.check()
+}
+
 func (f *framer) batch(b batch) error {
 	from := 0
 	for _, r := range b.records {
-		f.write(binary.BigEndian.AppendUint32(append(f.scratch[:0], r.kind), uint32(r.end-from+len(r.state))))
-		f.check()
-		f.write(b.bodies[from:r.end])
-		f.write(r.state)
-		f.check()
+		f.record(r.kind, b.bodies[from:r.end], r.state)
 		from = r.end
 	}
 	return f.w.Flush()

@@ -7,13 +7,15 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/files"
+	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/lockstep"
 )
 
 // Config says which files a room writes, and where.
 type Config struct {
-	Files files.System
-	Game  string
+	Files  files.System
+	Game   string
+	Schema []replay.Component
 	// Recording names a file, and Reports a folder. Either is empty if it is not wanted.
 	Recording, Reports string
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/tandem/tandem/internal/replay"
@@ -29,16 +28,25 @@ type Playback struct {
 	rules  roster.Rules
 	period time.Duration // at the chosen speed
 	head   replay.Entry  // the next entry to be played, unless err is set
+	mark   replay.Mark   // before head
 	err    error
 
-	life     roster.Life // the phase, seed and settings
-	seats    [lockstep.MaxSeats]*replay.Player
-	frame    int
-	due      time.Duration // when the next step is; while loading, the time limit
-	loaded   bool
-	held     bool
-	diverged bool // since the last state was loaded
-	ended    *roster.Why
+	life         roster.Life // the phase, seed and settings
+	seats        seating
+	match, frame int
+	due          time.Duration // when the next step is; while loading, the time limit
+	loaded       bool
+	held         bool
+	diverged     bool // since the last state was loaded
+	over         bool // the last call has passed the end of the match
+	ended        *roster.Why
+
+	goal     *goal // nil unless a seek is under way
+	sought   bool  // one has just arrived
+	singles  int   // the single steps that are yet to be played
+	keys     keyframes
+	loadedAt int         // the frame of the last state that was loaded or kept
+	asked    []*keyframe // whose states the game has been asked to share
 
 	requests     []lockstep.Request
 	owed         []checksum
@@ -48,12 +56,15 @@ type Playback struct {
 type checksum struct {
 	frame int
 	sum   uint64
+	known bool // the file has it
 }
 
 // NewPlayback plays a file at a speed, where 1 is that of the match.
 func NewPlayback(reader *replay.Reader, speed float64) *Playback {
 	rules := reader.Rules.Room()
-	p := &Playback{reader: reader, rules: rules, period: time.Duration(float64(rules.Period()) / speed)}
+	p := &Playback{reader: reader, rules: rules, keys: keyframes{limit: maxKeyBytes, rate: rules.TickRate}}
+	p.seats = seating{make([]*replay.Player, rules.Players), make([]*replay.Player, rules.Players)}
+	p.SetSpeed(0, speed)
 	p.pop()
 	if p.err == nil {
 		p.announce(p.head.Start)
@@ -61,7 +72,12 @@ func NewPlayback(reader *replay.Reader, speed float64) *Playback {
 	return p
 }
 
-func (p *Playback) pop() { p.head, p.err = p.reader.Next() }
+func (p *Playback) pop() {
+	p.mark = p.reader.Mark()
+	p.head, p.err = p.reader.Next()
+}
+
+func (p *Playback) atStep() bool { return p.err == nil && p.head.Start == nil && !p.head.Finished }
 
 func (p *Playback) tell(kind event.Type, frame int) {
 	p.events = append(p.events, event.Event{Type: kind, Peer: -1, Seat: -1, Frame: frame})
@@ -72,17 +88,30 @@ func (p *Playback) Advance(now time.Duration, _ [][]byte, tick *game.Tick) error
 	if len(p.owed) > 0 {
 		return fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", lockstep.ErrUsage, p.owed[0].frame)
 	}
-	p.requests = p.requests[:0]
-	if p.ended == nil && !p.held {
+	if len(p.asked) > 0 {
+		return fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", lockstep.ErrUsage, p.asked[0].frame)
+	}
+	p.requests, p.over = p.requests[:0], false
+	switch {
+	case p.ended != nil:
+	case p.goal != nil:
+		p.seek(now)
+	case !p.held || p.singles > 0:
 		p.proceed(now)
 	}
-	*tick = game.Tick{Stable: p.frame, MostStates: 2, Paused: p.held, Ended: p.ended != nil, Tick: lockstep.Tick{
+	if p.rules.NoRollback {
+		p.requests = p.requests[:0]
+	}
+	*tick = game.Tick{Stable: p.frame, MostStates: 2, Paused: p.held, CatchingUp: p.goal != nil && p.life.Playing, Ended: p.ended != nil, Tick: lockstep.Tick{
 		Requests: p.requests, Started: p.life.Playing, Frame: p.frame, Confirmed: p.frame, KeepFrom: p.frame,
 		InputFrame: -1, Fraction: 1, Next: min(p.period, p.rules.Period()),
 	}}
-	if p.held && p.life.Playing {
+	switch {
+	case tick.CatchingUp:
+		tick.Next = 0
+	case p.held && p.life.Playing:
 		p.due, tick.Next = now, p.rules.Period()
-	} else if p.life.Playing {
+	case p.life.Playing:
 		// At a low speed the game still gets to draw once a tick.
 		tick.Next = min(max(p.due-now, 0), p.rules.Period())
 		tick.Fraction = max(0, min(1-float64(p.due-p.early()-now)/float64(p.period), 1))
@@ -102,8 +131,11 @@ func (p *Playback) proceed(now time.Duration) {
 		p.tell(event.Finished, p.head.Step.Frame)
 		p.closeMatch()
 		p.pop()
+	case start == nil && p.singles > 0:
+		p.singles--
+		p.step(false)
 	case start == nil:
-		p.step(now)
+		p.stepDue(now)
 	case p.life.Playing && start.Match != p.life.Round:
 		p.tell(event.LobbyChanged, -1)
 		p.closeMatch()
@@ -120,43 +152,21 @@ func (p *Playback) proceed(now time.Duration) {
 
 func (p *Playback) closeMatch() {
 	p.life = roster.Life{Round: p.life.Round + 1, Settings: p.life.Settings}
-	p.frame, p.loaded = 0, false
+	p.frame, p.loaded, p.over = 0, false, true
 }
 
 // announce gives the lobby the seed, settings and players of a start.
 func (p *Playback) announce(start *replay.Start) {
 	p.life.Round, p.life.Seed, p.life.Settings = start.Match, start.Seed, start.Settings
-	var seats [lockstep.MaxSeats]*replay.Player
-	for _, player := range start.Players {
-		seats[player.Seat] = &player
-	}
-	for seat, player := range seats {
-		p.seat(seat, player)
-	}
+	p.match = start.Match
+	p.seats.start(start.Players)
+	p.tellSeats()
 }
 
-// seat gives a seat to a player, or with nil to nobody, and tells the game what is new.
-func (p *Playback) seat(seat int, now *replay.Player) {
-	was := p.seats[seat]
-	tell := func(kind event.Type, about *replay.Player) {
-		p.events = append(p.events, event.Event{Type: kind, Peer: about.Peer, Seat: seat, Frame: -1})
-	}
-	if was != nil && (now == nil || now.Peer != was.Peer) {
-		tell(event.Left, was)
-		was = nil
-	}
-	p.seats[seat] = now
-	if now == nil {
-		return
-	}
-	if was == nil {
-		tell(event.Joined, now)
-	}
-	switch wasAbsent := was != nil && was.Absent; {
-	case now.Absent && !wasAbsent:
-		tell(event.Absent, now)
-	case wasAbsent && !now.Absent:
-		tell(event.Returned, now)
+// tellSeats waits for the end of a seek, so that the game hears only of the difference.
+func (p *Playback) tellSeats() {
+	if p.goal == nil || !p.life.Playing {
+		p.events = p.seats.tell(p.events)
 	}
 }
 
@@ -166,48 +176,49 @@ func (p *Playback) load(now time.Duration, start *replay.Start) {
 		p.life.Playing, p.life.Loading, p.due = true, false, now+p.period
 		p.tell(event.Started, -1)
 	}
-	p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoLoad, Step: lockstep.Step{Frame: start.Frame}, State: start.State})
-	p.frame, p.diverged = start.Frame, false
+	p.loadState(start.Frame, start.State)
 	p.pop()
+}
+
+func (p *Playback) loadState(frame int, state []byte) {
+	p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoLoad, Step: lockstep.Step{Frame: frame}, State: state})
+	p.frame, p.loadedAt, p.diverged = frame, frame, false
 }
 
 // early is how long before its time a step is due: a game loop with a fixed rate comes early as often as late.
 func (p *Playback) early() time.Duration { return min(p.period, p.rules.Period()) / 2 }
 
-func (p *Playback) step(now time.Duration) {
+func (p *Playback) stepDue(now time.Duration) {
 	p.due = max(p.due, now-maxCatchUp)
-	for n := 0; n < maxBatch && p.due <= now+p.early(); n++ {
-		e := p.head
-		if p.err != nil || e.Start != nil || e.Finished {
-			return
-		}
-		p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoStep, Step: e.Step})
-		p.frame, p.due = p.frame+1, p.due+p.period
-		if e.Checked {
-			p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoSave, Step: lockstep.Step{Frame: p.frame}, ChecksumOnly: true})
-			p.owed = append(p.owed, checksum{p.frame, e.Sum})
-		}
-		for _, c := range e.Step.Changes {
-			p.change(c)
-		}
-		p.pop()
+	for n := 0; n < maxBatch && p.due <= now+p.early() && p.atStep(); n++ {
+		p.due += p.period
+		p.step(false)
 	}
 }
 
-func (p *Playback) change(c lockstep.Change) {
-	player := replay.Player{Seat: c.Seat, Peer: c.Peer, Name: c.Name, Data: slices.Clone(c.Data)}
-	if was := p.seats[c.Seat]; was != nil && c.Kind != lockstep.SeatJoined {
-		player = *was
+// step plays the next entry. A seek has only its keyframes saved, since a save may cost far more than a step.
+func (p *Playback) step(seeking bool) {
+	e := p.head
+	e.Step.CatchUp = seeking
+	p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoStep, Step: e.Step})
+	p.frame++
+	for _, c := range e.Step.Changes {
+		p.seats.change(c)
+		p.tellSeats()
 	}
-	player.Absent = c.Kind == lockstep.SeatAbsent
-	if c.Kind == lockstep.SeatLeft {
-		p.seat(c.Seat, nil)
-	} else {
-		p.seat(c.Seat, &player)
+	p.pop()
+	key := p.keyDue(e.Checked)
+	if (key || e.Checked && !seeking) && !p.rules.NoRollback {
+		p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoSave, Step: lockstep.Step{Frame: p.frame}, ChecksumOnly: !key})
+		p.owed = append(p.owed, checksum{p.frame, e.Sum, e.Checked})
+	}
+	if key {
+		p.takeKey()
 	}
 }
 
 func (p *Playback) endOfFile() {
+	p.over = true
 	switch {
 	case !errors.Is(p.err, io.EOF):
 		p.end(event.Broken, p.err.Error())
@@ -228,7 +239,7 @@ func (p *Playback) Saved(frame int, sum uint64) error {
 	if len(p.owed) == 0 || p.owed[0].frame != frame {
 		return fmt.Errorf("%w: got a checksum for frame %d, which is not the next that was asked for", lockstep.ErrUsage, frame)
 	}
-	if sum != p.owed[0].sum && !p.diverged {
+	if p.owed[0].known && sum != p.owed[0].sum && !p.diverged {
 		p.diverged = true
 		p.tell(event.Desync, frame)
 	}
@@ -237,7 +248,9 @@ func (p *Playback) Saved(frame int, sum uint64) error {
 }
 
 // Expects reports whether a checksum is the recorded one of the next frame that is owed.
-func (p *Playback) Expects(sum uint64) bool { return len(p.owed) > 0 && p.owed[0].sum == sum }
+func (p *Playback) Expects(sum uint64) bool {
+	return len(p.owed) > 0 && (!p.owed[0].known || p.owed[0].sum == sum)
+}
 
 // Owed lists the frames whose checksums the game has yet to give.
 func (p *Playback) Owed() (frames []int) {

@@ -23,7 +23,7 @@ func (p *Playback) Leave(time.Duration)                {}
 func (p *Playback) Roster() *roster.Roster {
 	r := &roster.Roster{Rules: p.rules, Life: p.life}
 	r.Profiles = make([]roster.Profile, p.rules.Players)
-	for seat, player := range p.seats {
+	for seat, player := range p.seats.told {
 		if player == nil {
 			continue
 		}
@@ -58,17 +58,13 @@ func (p *Playback) Hold(_ time.Duration, hold bool) error {
 	if hold == p.held {
 		return nil
 	}
-	p.held = hold
+	p.held, p.singles = hold, 0
 	if hold {
 		p.tell(event.Held, p.frame)
 	} else {
 		p.tell(event.Resumed, -1)
 	}
 	return nil
-}
-
-func (p *Playback) Shared(_ time.Duration, frame int, _ []byte) error {
-	return fmt.Errorf("%w: got a state of frame %d, which was not asked for", lockstep.ErrUsage, frame)
 }
 
 // A game makes these calls by itself as it plays, and need not know that it is in a replay.

@@ -8,8 +8,6 @@ import (
 
 	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/replay"
-	"github.com/tandem/tandem/internal/rollback"
-	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/p2p/internal/match/event"
@@ -23,7 +21,8 @@ type Recording struct {
 	recorder *replay.Recorder
 	name     string
 	peer     int
-	stopped  bool // by a failure, or because this peer is leaving
+	ticks    *tickOnly // nil in a match with rollback
+	stopped  bool      // by a failure, or because this peer is leaving
 
 	stable, confirmed int           // as of the last tick
 	atEnd             bool          // the last tick reached the final state of a match that is finishing
@@ -37,12 +36,16 @@ func NewRecording(c Config, m *match.Match, lock sync.Locker) (*Recording, error
 	if err != nil {
 		return nil, err
 	}
-	header := replay.Header{Game: c.Game, Recorded: c.date()}
+	header := replay.Header{Game: c.Game, Recorded: c.date(), Schema: c.Schema}
 	lock.Lock()
 	defer lock.Unlock()
 	header.Peer, _ = m.Self()
 	header.Rules = replay.StoreRules(m.Rules())
-	return &Recording{Match: m, recorder: replay.NewRecorder(file, header), name: c.Recording, peer: header.Peer}, nil
+	r := &Recording{Match: m, recorder: replay.NewRecorder(file, header), name: c.Recording, peer: header.Peer}
+	if header.Rules.NoRollback {
+		r.ticks = &tickOnly{}
+	}
+	return r, nil
 }
 
 // Advance advances the match, and notes its requests. At frame 0 it adds one for the game's first state.
@@ -59,7 +62,9 @@ func (r *Recording) Advance(now time.Duration, inputs [][]byte, tick *game.Tick)
 	r.followRequests(tick)
 	// A peer that the others have gone on without gets no requests. The frames that it confirmed
 	// last may differ from theirs, so they are not written.
-	if len(tick.Requests) > 0 || !tick.CatchingUp && !tick.Ended {
+	if r.ticks != nil {
+		r.stable = r.ticks.frame
+	} else if len(tick.Requests) > 0 || !tick.CatchingUp && !tick.Ended {
 		r.stable = tick.Stable
 	}
 	r.confirmed, r.atEnd = tick.Confirmed, tick.Stopped && !tick.Paused && !tick.CatchingUp
@@ -89,48 +94,38 @@ func (r *Recording) followEvents(tick *game.Tick) {
 }
 
 func (r *Recording) followRequests(tick *game.Tick) {
-	share := -1
-	for i := range tick.Requests {
-		switch request := &tick.Requests[i]; {
+	save, requests := -1, tick.Requests
+	if r.ticks != nil {
+		requests = r.ticks.requests(tick, r.Roster())
+	}
+	for i := range requests {
+		switch request := &requests[i]; {
 		case request.Do == lockstep.DoStep:
 			r.recorder.Step(&request.Step)
 		case request.Do == lockstep.DoSave && request.Frame == 0:
-			r.asked, share = r.begin(0), i+1
+			r.asked, save = r.begin(0), i
 		case request.State != nil:
 			r.begin(request.Frame).State = slices.Clone(request.State) // the game may save over its own
 		}
 	}
-	if share >= 0 {
-		tick.Requests = slices.Insert(slices.Clone(tick.Requests), share, lockstep.Request{Do: lockstep.DoShare})
+	if save >= 0 {
+		share(tick, save)
 	}
 }
 
 func (r *Recording) begin(frame int) *replay.Start {
-	current := r.Roster()
-	start := &replay.Start{
-		Match: current.Round, Seed: current.Seed, Settings: current.Settings,
-		Frame: frame, Players: playersAt(current, frame), WrongFrom: r.wrongFrom,
-	}
+	start := startAt(r.Roster(), frame)
+	start.WrongFrom = r.wrongFrom
 	r.recorder.Begin(start)
 	r.wrongFrom = nil
 	return start
 }
 
-// playersAt lists who is seated in the state of a frame. For frame 0, that is those who join in its step.
-func playersAt(current *roster.Roster, frame int) (players []replay.Player) {
-	var seats []rollback.Seat
-	for i, era := range current.Eras {
-		if i == 0 || era.From < frame {
-			seats = era.Seats
-		}
+// Scene writes a scene.
+func (r *Recording) Scene(s replay.Scene) {
+	if !r.stopped {
+		r.recorder.Scene(s)
 	}
-	for seat, s := range seats {
-		if s.State != rollback.Empty {
-			profile := current.Profiles[seat]
-			players = append(players, replay.Player{Seat: seat, Peer: s.Player, Name: profile.Name, Data: profile.Data, Absent: s.State == rollback.Absent})
-		}
-	}
-	return players
 }
 
 // Saved passes a checksum on to the match, and notes it.

@@ -1,0 +1,185 @@
+package record
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/lockstep"
+	"github.com/tandem/tandem/p2p/internal/match/event"
+)
+
+// goal is where a seek is going.
+type goal struct {
+	match, frame int
+	entered      bool // the reader has been put in that match
+	placed       bool // the game has been put in the state to step from
+}
+
+// Matches describes what there is to play.
+func (p *Playback) Matches() []replay.Match { return p.reader.Matches }
+
+// Match is the number of the one that is being played, or was last.
+func (p *Playback) Match() int {
+	if p.goal != nil {
+		return p.goal.match
+	}
+	return p.match
+}
+
+// Seek makes the next calls of Advance go to a frame of a match. It takes a playback back from its end.
+func (p *Playback) Seek(match, frame int) error {
+	i := slices.IndexFunc(p.Matches(), func(m replay.Match) bool { return m.Number == match })
+	if i < 0 {
+		return fmt.Errorf("%w match %d: the replay does not hold it", lockstep.ErrInvalid, match)
+	}
+	if m := &p.Matches()[i]; frame < m.First || frame > m.Last {
+		return fmt.Errorf("%w frame %d: the replay holds frames %d to %d of match %d", lockstep.ErrInvalid, frame, m.First, m.Last, match)
+	}
+	p.goal, p.singles, p.ended = &goal{match: match, frame: frame}, 0, nil
+	return nil
+}
+
+// SingleStep holds the playback, and lets it play one frame more.
+func (p *Playback) SingleStep() {
+	_ = p.Hold(0, true) // it cannot fail
+	p.singles = min(p.singles+1, maxBatch)
+}
+
+// SetSpeed keeps the share of the present frame that has passed.
+func (p *Playback) SetSpeed(now time.Duration, speed float64) {
+	period := time.Duration(float64(p.rules.Period()) / speed)
+	if p.life.Playing && p.due > now {
+		p.due = now + time.Duration(float64(p.due-now)*float64(period)/float64(p.period))
+	}
+	p.period = period
+}
+
+// seek does one call's share of the way to the goal.
+func (p *Playback) seek(now time.Duration) {
+	g := p.goal
+	if p.match != g.match && (p.life.Playing || p.life.Loading) {
+		p.tell(event.LobbyChanged, -1)
+		p.closeMatch()
+		return
+	}
+	if !p.life.Playing {
+		if !g.entered {
+			g.entered = true
+			p.goTo(p.reader.StartFor(g.match, g.frame))
+		}
+		p.proceed(now) // which loads the match
+		return
+	}
+	if !g.placed {
+		g.placed = true
+		p.place(now, g)
+	}
+	for n := 0; n < maxBatch && p.frame < g.frame && p.atStep(); n++ {
+		p.step(true)
+	}
+	if p.frame >= g.frame || !p.atStep() {
+		p.goal, p.due, p.sought = nil, now+p.period, true
+		p.events = p.seats.tell(p.events)
+		p.reader.Scenes().Rewind(p.match, p.frame)
+	}
+}
+
+// place loads the state from which the fewest steps lead to the goal, unless that is the present one.
+func (p *Playback) place(now time.Duration, g *goal) {
+	start, key := p.reader.StartFor(g.match, g.frame), p.keys.before(g.match, g.frame)
+	if key != nil && key.frame <= start.Frame {
+		key = nil
+	}
+	switch {
+	case start.Frame <= p.frame && p.frame <= max(g.frame, start.Frame) && (key == nil || key.frame <= p.frame) && !p.at(start):
+	case key != nil:
+		p.goTo(key.mark)
+		copy(p.seats.now, key.seats)
+		p.loadState(key.frame, slices.Clone(key.state)) // the game may save over it
+		p.diverged = key.diverged
+	default:
+		p.goTo(start)
+		if p.err == nil && p.head.Start != nil {
+			p.load(now, p.head.Start)
+		}
+	}
+}
+
+// at reports whether a Start is the next entry. The game is then in the state that it replaces.
+func (p *Playback) at(start replay.Mark) bool {
+	return p.head.Start != nil && p.head.Start.Match == start.Match && p.head.Start.Frame == start.Frame
+}
+
+func (p *Playback) goTo(mark replay.Mark) {
+	p.err = p.reader.GoTo(mark)
+	if p.err == nil {
+		p.pop()
+	}
+}
+
+// keyDue reports whether to keep the present state, which the game may have to save anyway.
+func (p *Playback) keyDue(saved bool) bool {
+	last := p.loadedAt
+	if key := p.keys.before(p.match, p.frame); key != nil {
+		last = max(last, key.frame)
+	}
+	wait := keyEvery * p.rules.TickRate
+	if !saved {
+		wait += p.rules.TickRate
+	}
+	return p.frame-last >= wait && !p.keys.near(p.match, p.frame)
+}
+
+// takeKey keeps the present state, which the game is about to be asked for if there is one.
+func (p *Playback) takeKey() {
+	key := &keyframe{match: p.match, frame: p.frame, mark: p.mark, seats: slices.Clone(p.seats.now)}
+	p.loadedAt = p.frame
+	if p.rules.NoRollback {
+		p.keys.add(key)
+		return
+	}
+	p.asked = append(p.asked, key)
+	p.requests = append(p.requests, lockstep.Request{Do: lockstep.DoShare, Step: lockstep.Step{Frame: p.frame}})
+}
+
+// Shared takes the state of a keyframe.
+func (p *Playback) Shared(_ time.Duration, frame int, state []byte) error {
+	if len(p.asked) == 0 || p.asked[0].frame != frame {
+		return fmt.Errorf("%w: got a state of frame %d, which was not asked for", lockstep.ErrUsage, frame)
+	}
+	key := p.asked[0]
+	key.state, key.diverged = notNil(state), p.diverged
+	p.asked = slices.Delete(p.asked, 0, 1)
+	p.keys.add(key)
+	return nil
+}
+
+// Scenes gives show those that the last Advance has made due. After a seek they are quiet: they lead up to
+// the present, and their events and messages are not to be told.
+func (p *Playback) Scenes(show func(s *replay.Scene, quiet bool) error) {
+	frame, quiet := p.frame, p.sought
+	p.sought = false
+	switch {
+	case p.goal != nil || p.ended != nil && p.ended.Reason == event.Broken:
+		return
+	case p.over:
+		frame = math.MaxInt
+	case !p.life.Playing:
+		return
+	}
+	for {
+		scene, err := p.reader.Scenes().Next(p.match, frame)
+		if scene != nil {
+			err = show(scene, quiet)
+		}
+		if err != nil {
+			p.end(event.Broken, err.Error())
+		}
+		if scene == nil || err != nil {
+			return
+		}
+	}
+}
