@@ -85,7 +85,7 @@ func (v *viewer) goTo(match, frame int) {
 func TestSeekAgreesWithPlayingThrough(t *testing.T) {
 	for _, rules := range []p2p.Rules{{}, {SaveConfirmedOnly: true}} {
 		o := recorded(t)
-		rules.Players, rules.MinPlayers = 4, 3
+		rules.Players, rules.MinPlayers, rules.Timeout = 4, 3, time.Minute
 		tb := &table{Network: p2ptest.New(1, clean), t: t, corrupted: true}
 		a, b, c := tb.host(p2ptest.Machine{}, options, rules), tb.join(p2ptest.Machine{}, options), tb.join(p2ptest.Machine{}, o)
 		tb.untilPlaying(a, b, c)
@@ -96,7 +96,7 @@ func TestSeekAgreesWithPlayingThrough(t *testing.T) {
 			for _, to := range []*p2ptest.Peer{a.Peer, b.Peer, nil} {
 				tb.Shape(c.Peer, to, p2p.Conditions{Delay: 25 * ms, Loss: loss})
 			}
-			tb.Run(4 * time.Second)
+			tb.Run(4*time.Second + time.Duration(loss)*16*time.Second)
 		}
 		tb.join(p2ptest.Machine{}, options)
 		tb.Run(12 * time.Second)

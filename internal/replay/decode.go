@@ -211,7 +211,7 @@ func (d *decoder) next() (Entry, error) {
 
 func (d *decoder) step() (Entry, error) {
 	e := Entry{Step: lockstep.Step{Frame: d.frame, Seed: d.seed, Settings: d.settings}}
-	d.steps.step(&e, &d.header.Rules)
+	d.steps.step(&e, &d.header.Rules, d.version)
 	if d.steps.failed || d.frame == maxFrame {
 		return Entry{}, d.damaged("has a step that cannot be read")
 	}

@@ -146,6 +146,8 @@ var changeKinds = []lockstep.ChangeKind{lockstep.SeatJoined, lockstep.SeatAbsent
 //	for each seat    0 for no input, or its length + 1 and its bytes; nothing without rollback
 //	changes          how many
 //	for each change  seat, peer, index in changeKinds, length and name, length and data
+//	commands         how many; nothing from here on in version 1
+//	for each command seat, length and data
 //
 // appendSum completes it.
 func appendStep(b []byte, step *lockstep.Step) []byte {
@@ -161,6 +163,10 @@ func appendStep(b []byte, step *lockstep.Step) []byte {
 		b = appendNumber(appendNumber(appendNumber(b, c.Seat), c.Peer), slices.Index(changeKinds, c.Kind))
 		b = append(appendNumber(b, len(c.Name)), c.Name...)
 		b = append(appendNumber(b, len(c.Data)), c.Data...)
+	}
+	b = appendNumber(b, len(step.Commands))
+	for _, c := range step.Commands {
+		b = append(appendNumber(appendNumber(b, c.Seat), len(c.Data)), c.Data...)
 	}
 	return b
 }
@@ -200,7 +206,7 @@ func (f *fields) bytes(n int) (b []byte) {
 	return b
 }
 
-func (f *fields) step(e *Entry, rules *StoredRules) {
+func (f *fields) step(e *Entry, rules *StoredRules, version int) {
 	seats := rules.Players
 	if !rules.NoRollback {
 		e.Step.Inputs = make([][]byte, seats)
@@ -217,6 +223,12 @@ func (f *fields) step(e *Entry, rules *StoredRules) {
 			c.Data = f.bytes(n)
 		}
 		e.Step.Changes = append(e.Step.Changes, c)
+	}
+	if version >= 2 {
+		for n := f.number(len(f.rest)); n > 0 && !f.failed; n-- {
+			seat := f.number(seats - 1)
+			e.Step.Commands = append(e.Step.Commands, lockstep.Command{Seat: seat, Data: f.bytes(f.number(len(f.rest)))})
+		}
 	}
 	e.Checked = f.number(1) == 1
 	if e.Checked {

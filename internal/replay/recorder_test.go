@@ -67,6 +67,23 @@ func TestALaterStateOverrulesWhatWasWritten(t *testing.T) {
 	}
 }
 
+func TestCommandsAreStored(t *testing.T) {
+	var file bytes.Buffer
+	r := NewRecorder(disk{Writer: &file}, header)
+	r.Begin(&Start{})
+	step := lockstep.Step{Inputs: [][]byte{{1}, nil}}
+	r.Step(&step) // before the frame was settled
+	step.Commands = []lockstep.Command{{Seat: 0, Data: []byte("buy")}, {Seat: 1, Data: make([]byte, 40_000)}}
+	r.Step(&step)
+	r.Commit(1)
+	if err := r.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if _, got, err := entries(t, file.Bytes()); err != nil || len(got) != 2 || !reflect.DeepEqual(got[1].Step, step) {
+		t.Errorf("got %d entries, %v", len(got), err)
+	}
+}
+
 func TestACrashCostsUnderASecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var (
