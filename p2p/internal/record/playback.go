@@ -45,6 +45,7 @@ type Playback struct {
 	sought   bool  // one has just arrived
 	singles  int   // the single steps that are yet to be played
 	keys     keyframes
+	reached  map[int]int // the furthest frame of each match
 	loadedAt int         // the frame of the last state that was loaded or kept
 	asked    []*keyframe // whose states the game has been asked to share
 
@@ -62,7 +63,7 @@ type checksum struct {
 // NewPlayback plays a file at a speed, where 1 is that of the match.
 func NewPlayback(reader *replay.Reader, speed float64) *Playback {
 	rules := reader.Rules.Room()
-	p := &Playback{reader: reader, rules: rules, keys: keyframes{limit: maxKeyBytes, rate: rules.TickRate}}
+	p := &Playback{reader: reader, rules: rules, reached: map[int]int{}, keys: keyframes{limit: maxKeyBytes, rate: rules.TickRate}}
 	p.seats = seating{make([]*replay.Player, rules.Players), make([]*replay.Player, rules.Players)}
 	p.SetSpeed(0, speed)
 	p.pop()
@@ -98,6 +99,9 @@ func (p *Playback) Advance(now time.Duration, _ [][]byte, tick *game.Tick) error
 		p.seek(now)
 	case !p.held || p.singles > 0:
 		p.proceed(now)
+	}
+	if p.life.Playing && p.frame > p.reached[p.match] {
+		p.reached[p.match] = p.frame
 	}
 	if p.rules.NoRollback {
 		p.requests = p.requests[:0]

@@ -65,36 +65,47 @@ func (p *Playback) seek(now time.Duration) {
 		p.closeMatch()
 		return
 	}
+	// What has not been played yet is never skipped, even where the file has a state, so that there are keyframes to go back to.
+	known := min(g.frame, p.reached[g.match])
 	if !p.life.Playing {
 		if !g.entered {
 			g.entered = true
-			p.goTo(p.reader.StartFor(g.match, g.frame))
+			p.goTo(p.reader.StartFor(g.match, known))
 		}
 		p.proceed(now) // which loads the match
 		return
 	}
 	if !g.placed {
 		g.placed = true
-		p.place(now, g)
+		p.place(known)
+	}
+	if p.atReload(g.frame) && len(p.requests) == 0 { // a load is always a call's first request
+		p.load(now, p.head.Start)
 	}
 	for n := 0; n < maxBatch && p.frame < g.frame && p.atStep(); n++ {
 		p.step(true)
 	}
-	if p.frame >= g.frame || !p.atStep() {
+	if !p.atReload(g.frame) && (p.frame >= g.frame || !p.atStep()) {
 		p.goal, p.due, p.sought = nil, now+p.period, true
 		p.events = p.seats.tell(p.events)
 		p.reader.Scenes().Rewind(p.match, p.frame)
 	}
 }
 
-// place loads the state from which the fewest steps lead to the goal, unless that is the present one.
-func (p *Playback) place(now time.Duration, g *goal) {
-	start, key := p.reader.StartFor(g.match, g.frame), p.keys.before(g.match, g.frame)
+// atReload reports whether the next entry is a state of this match that lies on the way to a frame.
+func (p *Playback) atReload(frame int) bool {
+	s := p.head.Start
+	return p.err == nil && s != nil && s.Match == p.match && (p.frame < frame || s.Frame == p.frame)
+}
+
+// place goes to the state from which the fewest steps lead to a frame, unless that is the present one.
+func (p *Playback) place(frame int) {
+	start, key := p.reader.StartFor(p.match, frame), p.keys.before(p.match, frame)
 	if key != nil && key.frame <= start.Frame {
 		key = nil
 	}
 	switch {
-	case start.Frame <= p.frame && p.frame <= max(g.frame, start.Frame) && (key == nil || key.frame <= p.frame) && !p.at(start):
+	case start.Frame <= p.frame && p.frame <= max(frame, start.Frame) && (key == nil || key.frame <= p.frame):
 	case key != nil:
 		p.goTo(key.mark)
 		copy(p.seats.now, key.seats)
@@ -102,15 +113,8 @@ func (p *Playback) place(now time.Duration, g *goal) {
 		p.diverged = key.diverged
 	default:
 		p.goTo(start)
-		if p.err == nil && p.head.Start != nil {
-			p.load(now, p.head.Start)
-		}
+		p.frame = start.Frame
 	}
-}
-
-// at reports whether a Start is the next entry. The game is then in the state that it replaces.
-func (p *Playback) at(start replay.Mark) bool {
-	return p.head.Start != nil && p.head.Start.Match == start.Match && p.head.Start.Frame == start.Frame
 }
 
 func (p *Playback) goTo(mark replay.Mark) {
