@@ -2,11 +2,14 @@ package integration
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/tandem/tandem/internal/files"
+	"github.com/tandem/tandem/internal/report"
 )
 
 // finish ends the match a little ahead, and sees all games stop in one state.
@@ -113,7 +116,7 @@ func TestLateJoinersAndASpectator(t *testing.T) {
 func TestADesyncIsRepairedAndReported(t *testing.T) {
 	t.Parallel()
 	host, folder := startSidecar(t), t.TempDir()
-	tb, _ := gather(t, params{"desync_reports": folder}, host, startSidecar(t), startSidecar(t))
+	tb, _ := gather(t, params{"desync_reports": folder, "state_layout": "sum [4]struct{low, high uint8}"}, host, startSidecar(t), startSidecar(t))
 	// The copies too, or a rollback would put it right.
 	host.state[0]++
 	for frame, state := range host.saved {
@@ -127,8 +130,8 @@ func TestADesyncIsRepairedAndReported(t *testing.T) {
 	if host.transfers != 1 || tb.players[1].transfers+tb.players[2].transfers > 0 || filepath.Dir(host.reports[0]) != folder {
 		t.Errorf("the host loaded %d states, and reported in %q%s", host.transfers, host.reports, tb.describe())
 	}
-	if report, err := os.ReadFile(host.reports[0]); len(report) == 0 {
-		t.Errorf("the report is empty: %v", err)
+	if found, err := report.Read(files.Disk{}, host.reports[0]); err != nil || !strings.Contains(found.Diff().String(), "  sum[") {
+		t.Errorf("the report names no field: %+v, %v", found, err)
 	}
 }
 

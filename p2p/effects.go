@@ -18,7 +18,7 @@ type Effects[E comparable] struct {
 
 type emitted[E comparable] struct {
 	Effect[E]
-	replay, catchUp bool
+	catchUp bool
 }
 
 // Effect is the news of one effect.
@@ -40,8 +40,9 @@ const (
 
 // Emit is called by the game's Step.
 func (fx *Effects[E]) Emit(step Step, effect E) {
-	if len(fx.emitted) < maxEffects {
-		fx.emitted = append(fx.emitted, emitted[E]{Effect[E]{effect, step.Frame, EffectPredicted}, step.Replay, step.CatchUp})
+	told := step.Replay && step.Frame < fx.confirmed // as in most steps of a self-test, which must not use up the bound
+	if !told && len(fx.emitted) < maxEffects {
+		fx.emitted = append(fx.emitted, emitted[E]{Effect[E]{effect, step.Frame, EffectPredicted}, step.CatchUp})
 	}
 }
 
@@ -57,7 +58,6 @@ func (fx *Effects[E]) Update(tick Tick) []Effect[E] {
 		}
 		return doubtful
 	})
-	fx.emitted = slices.DeleteFunc(fx.emitted, func(e emitted[E]) bool { return e.replay && e.Frame < fx.confirmed })
 	fx.recognise(func(was, is Effect[E]) bool { return was == is })
 	fx.recognise(func(was, is Effect[E]) bool { return was.What == is.What })
 	for _, e := range fx.doubtful {

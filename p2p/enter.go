@@ -11,7 +11,6 @@ import (
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/signalling"
-	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/p2p/internal/native"
@@ -104,7 +103,7 @@ func Local(options Options, rules Rules) (*Room, error) {
 	}
 	room.local = true
 	if options.SelfTest {
-		room.selfTest = &lockstep.SelfTest{}
+		room.selfTest = newSelfTest(room.Rules())
 	}
 	return room, nil
 }

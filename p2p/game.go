@@ -57,7 +57,12 @@ type (
 	Request = lockstep.Request
 	// Action is what a Request asks for.
 	Action = lockstep.Action
-	// NondeterminismError is the finding of Options.SelfTest: a Frame and an Offset.
+	// Describer is a Game with a further method, which names the fields of its states where reflection cannot.
+	// [lockstep.Describer] has the details.
+	//
+	//	DescribeState(state []byte) any // decodes what Save wrote
+	Describer = lockstep.Describer
+	// NondeterminismError is the finding of Options.SelfTest: a Frame, and the Fields that differ.
 	NondeterminismError = lockstep.NondeterminismError
 )
 

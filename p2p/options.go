@@ -72,6 +72,9 @@ type Options struct {
 	// DesyncReports names a folder. If this peer is outvoted in a desync, it writes there a
 	// report for `peer desync`. If it is a player, each player then keeps up to 24 more saved states.
 	DesyncReports string
+	// Describer names the fields in such a report for a game that uses Plan. Advance needs none: it asks the game, if that
+	// is a Describer, and otherwise has it load both states and reads its struct.
+	Describer Describer
 	// Record names a file, which must not exist yet. Every match of the room is written to it
 	// as it is played, for Replay. If the disk fails, RecordingFailed comes and play goes on.
 	Record string
@@ -95,9 +98,9 @@ type Options struct {
 	// RunAhead hides up to so many frames of this peer's input delay: each tick the game is stepped that much further,
 	// on guesses, only to be drawn. That costs a Load and as many steps a tick. It does nothing under SaveConfirmedOnly.
 	RunAhead int
-	// SelfTest, with Local, rolls the game back after every frame and replays it.
-	// Advance then fails with a *NondeterminismError that names the first frame and
-	// byte that came out differently.
+	// SelfTest, with Local or Replay, rolls the game back after every frame, guesses wrongly and replays it; see
+	// [lockstep.SelfTest]. Advance then fails with a *NondeterminismError that names the first frame and
+	// field that came out differently. Package lockstep/gametest does the same in a test, at full speed.
 	SelfTest bool
 	// Emulate makes everything that this peer sends suffer these conditions.
 	Emulate Conditions

@@ -40,7 +40,7 @@ func Replay(file string, options Options) (*Room, error) {
 	}
 	r := replayRoom(wall.New(), record.NewPlayback(reader, speed), options.Schema)
 	if options.SelfTest {
-		r.selfTest = &lockstep.SelfTest{}
+		r.selfTest = newSelfTest(r.Rules())
 	}
 	r.closeFiles = reader.Close
 	return r, nil

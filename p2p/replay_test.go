@@ -256,6 +256,9 @@ func TestDesyncReportHasBothStates(t *testing.T) {
 		if e.Frame != frame || d.Frame != frame || d.Game != o.Game || d.Peer != 2 || d.Differing != 1 || r.Own[18] != 5 || len(d.Steps) != 8 {
 			t.Errorf("for frame %d, %+v and\n%v", frame, e, d)
 		}
+		if len(d.Fields) != 1 || d.Fields[0].String() != "flaw: 5 against 0" {
+			t.Errorf("the fields are %v", d.Fields)
+		}
 		names[e.Text] = true
 	}
 	if found, _ := filepath.Glob(filepath.Join(o.DesyncReports, "*")); !slices.Equal(found, slices.Sorted(maps.Keys(names))) || len(found) != 2 {

@@ -42,16 +42,17 @@ type Room struct {
 	parked bool
 
 	// These belong to the game's goroutine.
-	runner   lockstep.Runner
-	tick     game.Tick // the last
-	selfTest *lockstep.SelfTest
-	replayed *replayedGame // nil unless this is a replay
-	reporter *record.Reporter
-	entities entities
-	events   []Event
-	due      time.Duration
-	ended    error
-	failure  error // of the game; it cannot go on after one
+	runner    lockstep.Runner
+	tick      game.Tick // the last
+	selfTest  *lockstep.SelfTest
+	replayed  *replayedGame // nil unless this is a replay
+	reporter  *record.Reporter
+	describer Describer
+	entities  entities
+	events    []Event
+	due       time.Duration
+	ended     error
+	failure   error // of the game; it cannot go on after one
 }
 
 // source is where a Room's ticks come from, and its orders go: a *match.Match, which
@@ -91,7 +92,7 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 		return nil, err
 	}
 	r := &Room{driver: e.Driver, match: e.Match, node: e.Node, newNode: e.NewNode, setCredential: e.SetCredential}
-	r.reporter = record.NewReporter(o.recordConfig())
+	r.reporter, r.describer = record.NewReporter(o.recordConfig()), o.Describer
 	r.closeFiles = r.reporter.Close
 	r.entities = entities{
 		room: r, match: e.Match, schema: o.Schema, options: o.Replication, merge: o.Merge, delay: o.SpectateDelay, noRollback: r.Rules().NoRollback,
@@ -220,6 +221,10 @@ func (r *Room) Advance(game Game, inputs ...[]byte) (tick Tick, err error) {
 	if err := r.plan(inputs, &tick); err != nil {
 		return tick, err
 	}
+	r.failure = r.report(game, &tick)
+	if r.failure != nil {
+		return tick, r.failure
+	}
 	if r.selfTest != nil {
 		r.selfTest.Game, game = game, r.selfTest
 	}
@@ -247,7 +252,8 @@ func (r *Room) Plan(inputs ...[]byte) (tick Tick, requests []Request, err error)
 	if err := r.plan(inputs, &tick); err != nil {
 		return tick, nil, err
 	}
-	return tick, r.tick.Requests, nil
+	err = r.report(nil, &tick)
+	return tick, r.tick.Requests, err
 }
 
 // plan advances the match, and fills in public unless that fails.
@@ -280,7 +286,6 @@ func (r *Room) plan(inputs [][]byte, public *Tick) error {
 	if world := r.entities.world; world != nil {
 		public.Messages = len(world.World().Messages())
 	}
-	public.Events = append(public.Events, r.reporter.Follow(tick.Report)...)
 	return nil
 }
 

@@ -12,8 +12,9 @@ func desyncCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "desync REPORT",
 		Short: "Show where two peers' states differ",
-		Long: `Show a desync report: the first frame that differed, the bytes in which the
-outvoted peer's state differs from the right one, and the inputs just before.
+		Long: `Show a desync report: the first frame that differed, the fields and bytes in which
+the outvoted peer's state differs from the right one, and the inputs just before.
+Fields are named if the game could describe its states, or if they are JSON.
 Offsets are in hex, and count from the start of what the game saves.
 
 A peer writes reports if its game names a folder for them. The exit code is 1 if

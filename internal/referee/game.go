@@ -114,8 +114,7 @@ func (g *Game) Load(b []byte) error {
 	if len(b) < stateSize || !bytes.Equal(b[stateSize:], g.Padding) {
 		return errors.New("not a state of this game")
 	}
-	le := binary.LittleEndian
-	g.state = state{int(le.Uint64(b)), le.Uint64(b[8:]), lockstep.SeatSet(le.Uint16(b[16:])), b[18]}
+	g.state = decode(b)
 	if !g.buffers[&b[0]] {
 		g.buffers[&b[0]] = true
 		g.Transfers++
@@ -123,6 +122,19 @@ func (g *Game) Load(b []byte) error {
 		g.stepped, g.own, g.given = nil, nil, [lockstep.MaxSeats]given{}
 	}
 	return nil
+}
+
+// DescribeState implements lockstep.Describer. Without it a desync report would take loads, which count as transfers.
+func (g *Game) DescribeState(b []byte) any {
+	if len(b) < stateSize {
+		return nil
+	}
+	return decode(b)
+}
+
+func decode(b []byte) state {
+	le := binary.LittleEndian
+	return state{int(le.Uint64(b)), le.Uint64(b[8:]), lockstep.SeatSet(le.Uint16(b[16:])), b[18]}
 }
 
 // Step implements lockstep.Game.

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
+
+	"github.com/tandem/tandem/internal/fields"
 )
 
 const (
@@ -22,6 +24,8 @@ type Diff struct {
 	RightSize int `json:"right_size"`
 	// Differing counts bytes, with those that only one state has.
 	Differing int `json:"differing_bytes"`
+	// Fields are the first that differ, if the report names any or the states are JSON.
+	Fields []fields.Difference `json:"fields"`
 	// Rows are the first in which the states differ, and MoreRows counts the others.
 	Rows     []Row `json:"rows"`
 	MoreRows int   `json:"more_rows"`
@@ -44,7 +48,7 @@ type Step struct {
 
 // Diff compares the two states.
 func (r *Report) Diff() Diff {
-	d := Diff{Facts: r.Facts, OwnSize: len(r.Own), RightSize: len(r.Right), Rows: []Row{}, Steps: []Step{}}
+	d := Diff{Facts: r.Facts, OwnSize: len(r.Own), RightSize: len(r.Right), Fields: r.named(), Rows: []Row{}, Steps: []Step{}}
 	for offset := 0; offset < max(len(r.Own), len(r.Right)); offset += rowSize {
 		own, right := window(r.Own, offset, rowSize), window(r.Right, offset, rowSize)
 		if bytes.Equal(own, right) {
@@ -75,6 +79,18 @@ func (r *Report) Diff() Diff {
 	return d
 }
 
+func (r *Report) named() []fields.Difference {
+	found := r.Fields
+	if len(found) == 0 {
+		found = fields.Described(fields.JSON{}, r.Own, r.Right)
+	}
+	safe := make([]fields.Difference, len(found))
+	for i, f := range found {
+		safe[i] = f.Printable()
+	}
+	return safe
+}
+
 // window is as much as there is of n bytes at an offset.
 func window[T string | []byte](b T, offset, n int) T {
 	return b[min(offset, len(b)):min(offset+n, len(b))]
@@ -86,6 +102,13 @@ func (d Diff) String() string {
 	fmt.Fprintf(&b, "Game %.200q: peer %d differed from peer %d, first in state %d.\n", d.Game, d.Peer, d.Donor, d.Frame)
 	if d.StateFrame != d.Frame {
 		fmt.Fprintf(&b, "That state was no longer kept, so these are of frame %d.\n", d.StateFrame)
+	}
+	if len(d.Fields) > 0 {
+		fmt.Fprintf(&b, "\nThe first fields that differ, peer %d against peer %d:\n", d.Peer, d.Donor)
+		for _, f := range d.Fields {
+			fmt.Fprintf(&b, "  %v\n", f)
+		}
+		b.WriteString("\n")
 	}
 	if d.Differing == 0 {
 		fmt.Fprintf(&b, "Both states have the same %d bytes: the difference had passed, or the checksum covers something else.\n", d.OwnSize)

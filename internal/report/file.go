@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/fields"
 	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/lockstep"
@@ -60,8 +61,10 @@ type Report struct {
 	// Inputs are by frame, from InputsFrom, and by seat; nil for one that is empty or absent.
 	InputsFrom int        `json:"inputs_from"`
 	Inputs     [][][]byte `json:"inputs"`
-	Own        []byte     `json:"-"`
-	Right      []byte     `json:"-"`
+	// Fields are the first that differ, with Own's value against Right's. The game names them, if it can.
+	Fields []fields.Difference `json:"fields,omitempty"`
+	Own    []byte              `json:"-"`
+	Right  []byte              `json:"-"`
 }
 
 // Write puts the report in a new file in the folder, and returns its name.
@@ -157,7 +160,7 @@ func decode(file io.Reader) (*Report, error) {
 }
 
 func (r *Report) valid() bool {
-	return min(r.Frame, r.StateFrame, r.InputsFrom) >= 0 && len(r.Inputs) <= maxFrames &&
+	return min(r.Frame, r.StateFrame, r.InputsFrom) >= 0 && len(r.Inputs) <= maxFrames && len(r.Fields) <= fields.Most &&
 		!slices.ContainsFunc(r.Inputs, func(inputs [][]byte) bool {
 			return len(inputs) > lockstep.MaxSeats || rollback.CheckInputs(inputs, len(inputs)) != nil
 		})

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tandem/tandem/internal/fields"
 	"github.com/tandem/tandem/internal/files"
 )
 
@@ -33,6 +34,30 @@ Inputs by seat, up to step 430 (- is none):
      430  0104  -  0200
 `
 	if got := r.Diff().String(); got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+// The fixture with fields is never made anew either.
+func TestFieldsAreShownAsText(t *testing.T) {
+	r, err := Read(files.Disk{}, "testdata/v1-fields.desync")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = `
+The first fields that differ, peer 2 against peer 0:
+  players[2].x: 1041 against 1040
+  \x1b[2J\nname: \u009b against \u202e
+
+Bytes that differ`
+	if got := r.Diff().String(); !strings.Contains(got, want) {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestStatesInJSONNeedNoDescription(t *testing.T) {
+	r := Report{Own: []byte(`{"ball":{"x":3}}`), Right: []byte(`{"ball":{"x":4}}`)}
+	if got := r.Diff().String(); !strings.Contains(got, "  ball.x: 3 against 4\n") {
 		t.Errorf("got\n%s", got)
 	}
 }
@@ -83,6 +108,7 @@ func FuzzDecode(f *testing.F) {
 		// No mutation gets past the check, so the data is also tried as content.
 		var sound bytes.Buffer
 		made := Report{Facts: Facts{Game: string(data), Frame: frame}, Inputs: [][][]byte{bytes.Split(data, []byte{0})}, Own: data, Right: whole}
+		made.Fields = []fields.Difference{{Path: string(data), Got: string(data), Want: string(data)}}
 		if err := made.encode(&sound); err != nil {
 			t.Fatal(err)
 		}

@@ -19,6 +19,7 @@ type memberParams struct {
 	Credential    string         `json:"credential"`
 	Record        string         `json:"record"`
 	DesyncReports string         `json:"desync_reports"`
+	StateLayout   string         `json:"state_layout"`
 	worldParams
 }
 
@@ -41,6 +42,10 @@ func (p memberParams) options(options p2p.Options) (_ p2p.Options, err error) {
 	options.Game, options.Seats, options.RunAhead = p.Game, setting(p.LocalSeats), int(p.RunAhead)
 	options.Password, options.Credential = cmp.Or(p.Password, options.Password), cmp.Or(p.Credential, options.Credential)
 	options.Record, options.DesyncReports = p.Record, p.DesyncReports
+	options.Describer, err = parseLayout(p.StateLayout)
+	if err != nil {
+		return options, err
+	}
 	options.Players, err = p.players()
 	return options, cmp.Or(err, atLeast(0, "local_seats", p.LocalSeats), choice("merge", p.Merge, "drop", "or"))
 }

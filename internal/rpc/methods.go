@@ -147,7 +147,7 @@ func (p *Peer) dispatch(c call) (any, error) {
 var features = []string{
 	"rollback", "local_seats", "cancel",
 	"topology", "on_silence", "state_transfer", "headless", "merge", "vet", "hand_over", "remove", "new_code",
-	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports",
+	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports", "state_layout",
 	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
 	"messages", "entities", "ownership", "prediction", "discover", "password", "rooms", "quick_match",
 	"notifications", "entity_memory", "set_credential", "lan_rooms", "checksum_only", "interest", "teleport", "effects", "run_ahead",

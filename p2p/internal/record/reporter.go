@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tandem/tandem/internal/fields"
 	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/report"
 	"github.com/tandem/tandem/p2p/internal/match/event"
@@ -32,12 +33,12 @@ func NewReporter(c Config) *Reporter {
 	return &Reporter{config: c, busy: make(chan struct{}, maxReports)}
 }
 
-// Follow begins to write a tick's report, if it has one, and returns the events of those that are done.
-func (r *Reporter) Follow(found *game.Report) (events []event.Event) {
+// Follow begins to write a tick's report, if it has one, with the fields that differ. It returns the events of those that are done.
+func (r *Reporter) Follow(found *game.Report, named []fields.Difference) (events []event.Event) {
 	if found != nil {
 		select {
 		case r.busy <- struct{}{}:
-			r.begin(found)
+			r.begin(found, named)
 		default:
 			events = append(events, event.Event{Type: event.ReportFailed, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: "the disk does not keep up"})
 		}
@@ -48,11 +49,11 @@ func (r *Reporter) Follow(found *game.Report) (events []event.Event) {
 	return events
 }
 
-func (r *Reporter) begin(found *game.Report) {
+func (r *Reporter) begin(found *game.Report, named []fields.Difference) {
 	outcome, done := make(chan event.Event, 1), make(chan struct{})
 	r.outcomes = append(r.outcomes, outcome)
 	go func() {
-		outcome <- r.write(found)
+		outcome <- r.write(found, named)
 		close(done)
 		<-r.busy
 	}()
@@ -62,13 +63,13 @@ func (r *Reporter) begin(found *game.Report) {
 	}
 }
 
-func (r *Reporter) write(found *game.Report) event.Event {
+func (r *Reporter) write(found *game.Report, named []fields.Difference) event.Event {
 	content := report.Report{
 		Facts: report.Facts{
 			Game: r.config.Game, Written: r.config.date(),
 			Frame: found.Frame, StateFrame: found.StateFrame, Peer: found.Peer, Donor: found.Donor,
 		},
-		InputsFrom: found.InputsFrom, Inputs: found.Inputs, Own: found.Own, Right: found.Right,
+		InputsFrom: found.InputsFrom, Inputs: found.Inputs, Own: found.Own, Right: found.Right, Fields: named,
 	}
 	name, err := content.Write(r.config.Files, r.config.Reports)
 	e := event.Event{Type: event.DesyncReport, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: name}
