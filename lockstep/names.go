@@ -60,11 +60,13 @@ const (
 	MaxWindow     = rollback.MaxWindow     // 120 frames
 	MaxInputDelay = rollback.MaxInputDelay // 60 frames
 	MaxPacket     = rollback.MaxPacket     // 1,100 bytes
+	MaxCommand    = rollback.MaxCommand    // 32 KiB
 )
 
 // The causes of errors, for errors.Is.
 var (
 	ErrInvalid   = rollback.ErrInvalid   // a setting or an input is out of range
 	ErrUsage     = rollback.ErrUsage     // a call came out of order, and has changed nothing
+	ErrBacklog   = rollback.ErrBacklog   // a command was not sent, because too many are under way
 	ErrMalformed = rollback.ErrMalformed // a packet is not one that a Session would send
 )

@@ -78,6 +78,11 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 	return s.engine.Advance(now, inputs...)
 }
 
+// SendCommand sends 1 to MaxCommand bytes for one of this peer's seats. Every peer finds them in the Commands of the same
+// step, exactly once, and after the seat's earlier ones. It fails with ErrBacklog while the seat has 256 commands
+// or 128 KiB under way.
+func (s *Session) SendCommand(seat int, data []byte) error { return s.engine.SendCommand(seat, data) }
+
 // Receive takes a packet from another peer. It keeps no reference to it. It returns ErrMalformed only
 // for what no Session sends. A packet that is stale is dropped without an error.
 func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {

@@ -45,12 +45,14 @@ var (
 	ErrInvalid = lockstep.ErrInvalid
 	// ErrUsage means that a call came out of order. It has changed nothing.
 	ErrUsage = lockstep.ErrUsage
+	// ErrBacklog means that a command was not sent, because its seat has too many under way.
+	ErrBacklog = lockstep.ErrBacklog
 	// ErrBadReplay means that a file is unreadable, damaged, of a newer format, or no replay at all.
 	ErrBadReplay = replay.ErrBad
 	// ErrEnded is what Wait returns once Advance has reported that this peer is out.
 	ErrEnded = errors.New("the match has ended for this peer")
 	// ErrUndelivered, from Close, means that this peer has left without knowing that all its reliable
-	// messages, entities and requests had arrived.
+	// messages, entities, commands and requests had arrived.
 	ErrUndelivered = errors.New("this peer has left before everything was delivered")
 	// ErrClosed means that the Room has been closed.
 	ErrClosed = errors.New("the room is closed")

@@ -17,8 +17,12 @@ const (
 	MaxWindow     = 120 // frames
 	MaxInputDelay = 60  // frames
 	MaxPacket     = 1100
+	MaxCommand    = 32 << 10 // bytes
 
 	MaxTickOnlySeats = 64
+
+	// A seat may have so many commands under way, of so many bytes together.
+	maxQueuedCommands, maxQueuedBytes = 256, 4 * MaxCommand
 )
 
 var (
@@ -26,6 +30,8 @@ var (
 	ErrInvalid = fault.ErrInvalid
 	// ErrUsage means that a call came out of order. It has changed nothing.
 	ErrUsage = errors.New("call out of order")
+	// ErrBacklog means that a command was not sent, because too many are under way.
+	ErrBacklog = errors.New("too many commands are under way")
 	// ErrMalformed means that a packet is not one that a Session would send.
 	ErrMalformed = errors.New("malformed packet")
 )

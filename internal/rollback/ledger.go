@@ -139,20 +139,57 @@ func (l *ledger) settle(horizon, keepFrom int, host bool, deadline int) {
 				final.push(nil)
 			case era.Served:
 				final.push(l.choose(seat, frame, era))
+				l.settleBatch(seat, era)
 			default:
 				final.push(l.tentative[seat].at(frame))
+				l.settleBatch(seat, era)
 			}
 		}
 	}
 }
 
+// changesHands reports whether a present seat's inputs came from another source in the frame before. Its input is then empty
+// for one frame, so that a game never compares one player's input with another's.
+func (l *ledger) changesHands(seat, frame int, era *Era) bool {
+	if frame != era.From || frame == 0 {
+		return false
+	}
+	was := l.era(frame - 1).Seats[seat]
+	return was.State == Present && was.Seated != era.Seats[seat].Seated
+}
+
+// awaitsFirst reports whether a seat has lately been taken, and its final inputs since are all empty.
+func (l *ledger) awaitsFirst(seat, frame int) bool {
+	since, final := l.tentative[seat].since, &l.final[seat]
+	if frame-since > MaxInputDelay+maxLate {
+		return false
+	}
+	for f := frame - 1; f >= since; f-- {
+		if !final.has(f) || len(final.at(f)) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // choose picks a seat's final input: the one for this frame, or failing that its newest. Inputs that
-// came too late for their own frames are merged in.
+// came too late for their own frames are merged in. A player's first input is taken even if it is late, since
+// presses are counted from it.
 func (l *ledger) choose(seat, frame int, era *Era) []byte {
 	o, final := &l.tentative[seat], &l.final[seat]
 	newest := min(frame, o.next-1)
+	if l.changesHands(seat, frame, era) {
+		return empty
+	}
 	if !l.hasTentative(seat, newest, era) {
 		return final.at(frame - 1)
+	}
+	if l.awaitsFirst(seat, frame) {
+		for f := max(o.from, frame-maxLate); f < newest; f++ {
+			if o.has(f) && len(o.at(f)) > 0 {
+				newest = f
+			}
+		}
 	}
 	input := o.at(newest)
 	for late := newest - 1; l.merge != nil && late >= max(o.consumed, o.from, frame-maxLate); late-- {
@@ -190,6 +227,7 @@ func (l *ledger) dropPartial() {
 	for seat := range l.final {
 		final := &l.final[seat]
 		final.from, final.next = max(final.from, final.next-len(final.slots)), l.settled
+		final.attached.cut(l.settled)
 	}
 }
 

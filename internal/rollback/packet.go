@@ -25,7 +25,7 @@ package rollback
 //	    alone      1 bit: the first input is coded against nothing
 //	    seat       Uint(0)
 //	    first      Int(2)
-//	    count      Uint(3)
+//	    count      Uint(3); with 0 it is a record, as in record.go
 //	  masked     1 bit, if it is final and not alone
 //	  inputs     see delta.Write, or delta.WriteMasked
 //

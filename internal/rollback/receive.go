@@ -218,13 +218,10 @@ func (s *Session) readRun(in *arrival) bool {
 		in.doubt()
 		return false
 	}
-	l, wanted := s.ringFor(in, final, seat, first+count)
-	if alone && wanted && !final && first > l.next {
-		l.restart(first)
+	if count == 0 {
+		return s.readRecord(in)
 	}
-	if wanted && final && first > l.next {
-		s.losses.gapEnd = max(s.losses.gapEnd, first)
-	}
+	l, wanted := s.openRing(in, first+count)
 	// A run may be read against inputs of ours, of which a player can have given its sender another version.
 	in.unsure = in.unsure || !alone || wanted && first < l.next
 	input := s.scratch[:0]
@@ -278,6 +275,20 @@ func readMasked(in *arrival, l *ring, input []byte, first, end int) bool {
 func (s *Session) usurps(in *arrival, seat int) bool {
 	held := s.ledger.eras[len(s.ledger.eras)-1].Seats[seat]
 	return in.version == s.view.Version && held.State == Present && held.Source != in.from.peer
+}
+
+// openRing is ringFor for the run whose header has been read. It deals with a gap before that run.
+func (s *Session) openRing(in *arrival, end int) (l *ring, wanted bool) {
+	h := &in.run
+	l, wanted = s.ringFor(in, h.final, h.seat, end)
+	switch {
+	case !wanted || h.first <= l.next:
+	case h.final:
+		s.losses.gapEnd = max(s.losses.gapEnd, h.first)
+	case h.alone:
+		l.restart(h.first)
+	}
+	return l, wanted
 }
 
 // ringFor returns the ring that a run belongs to, and whether to take it.

@@ -13,6 +13,7 @@ type ring struct {
 	stride     int
 	data       []byte
 	slots      []slot // its length is a power of two
+	attached   attachments
 }
 
 type slot struct {
@@ -67,7 +68,7 @@ func (l *ring) push(input []byte) {
 
 // restart empties the ring. The frame before the first reads as empty.
 func (l *ring) restart(frame int) {
-	l.from, l.next = frame, frame
+	l.from, l.next, l.attached = frame, frame, attachments{}
 	l.set(frame-1, nil)
 }
 
@@ -90,5 +91,6 @@ func (l *ring) lengthen() {
 	for f := longer.from; f < l.next; f++ {
 		longer.set(f, l.at(f))
 	}
+	longer.attached = l.attached
 	*l = longer
 }

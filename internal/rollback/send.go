@@ -18,6 +18,7 @@ func (s *Session) broadcast(now time.Duration) {
 			s.sendTo(now, r)
 		}
 	}
+	s.carry(now)
 }
 
 // Repeat sends a player what it has not acknowledged, as Advance does. Where many
@@ -36,7 +37,7 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 	for seat := range s.own.All() {
 		o := &s.ledger.tentative[seat]
 		from, to := s.tentativeFor(r, o)
-		s.writeRuns(r, false, seat, &o.ring, from, to, !r.acks || from != r.acked)
+		s.writeInputs(r, false, seat, &o.ring, from, to, !r.acks || from != r.acked)
 	}
 	if to := s.finalsFor(now, r); to > r.settled && !s.lost(r) {
 		size := 1
@@ -46,7 +47,11 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 		from := s.firstFinal(r, to)
 		to = min(to, from+min(feedBytes/size+Checkpoint, history))
 		for seat := range s.ledger.final {
-			s.writeRuns(r, true, seat, &s.ledger.final[seat], from, to, r.bare)
+			s.writeInputs(r, true, seat, &s.ledger.final[seat], from, to, r.bare)
+		}
+	} else if r.bare && s.hosting() && r.settled <= s.ledger.settled && !s.lost(r) {
+		for seat := range s.ledger.final { // no frames, but the numbers of the last batches
+			s.writeInputs(r, true, seat, &s.ledger.final[seat], r.settled, r.settled, true)
 		}
 	}
 	s.closePacket(r)

@@ -27,6 +27,8 @@ type Session struct {
 	host     *remote // nil if that is us
 	crowd    crowd
 	losses   losses
+	outboxes []outbox // by seat; nil until a command is sent
+	courier  courier
 
 	ledger     ledger
 	timeline   timeline
@@ -126,6 +128,7 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 		tick.Next = s.wait(now)
 	} else {
 		s.auditConfirmed()
+		s.prepareCommands(now)
 		if s.owesInputs() {
 			tick.InputFrame = s.give(inputs)
 		}
@@ -234,6 +237,9 @@ func (s *Session) give(inputs [][]byte) (frame int) {
 		for s.gives(o) && o.next <= s.timeline.frame+s.delay.frames {
 			frame = o.next
 			o.push(inputs[i])
+			if s.outboxes != nil {
+				s.outboxes[seat].attachDue(&o.ring)
+			}
 		}
 		i++
 	}

@@ -8,12 +8,13 @@ import (
 // timeline decides what the game must save, load and step so that its state
 // follows the ledger. It knows nothing of peers or of time.
 type timeline struct {
-	rules    Rules
-	predict  Predictor
-	seed     uint64
-	settings []byte
-	ledger   *ledger
-	used     []ring // the inputs as last stepped
+	rules     Rules
+	predict   Predictor
+	seed      uint64
+	settings  []byte
+	ledger    *ledger
+	used      []ring           // the inputs as last stepped
+	commanded [history]SeatSet // by frame: the seats that had commands, likewise
 
 	frame     int // the state that the game is in
 	confirmed int
@@ -132,6 +133,9 @@ func (t *timeline) firstWrong() int {
 			if known := t.ledger.known(seat, f, era); known != nil && !bytes.Equal(known.at(f), t.used[seat].at(f)) {
 				return f
 			}
+			if (t.ledger.batch(seat, f) != nil) != t.commanded[f%history].Has(seat) {
+				return f
+			}
 		}
 	}
 	return end
@@ -150,6 +154,7 @@ func (t *timeline) simulate() {
 	step := &t.ask(DoStep, t.frame).Step
 	step.Replay, step.Seed, step.Settings = t.frame < t.reached, t.seed, t.settings
 	era, first := t.ledger.era(t.frame), len(t.inputs)
+	t.commanded[t.frame%history] = 0
 	for seat := range era.Seats {
 		if era.Seats[seat].State != Present {
 			t.inputs = append(t.inputs, nil)
@@ -163,7 +168,15 @@ func (t *timeline) simulate() {
 			input = t.predict(t.guess[:0], seat, input, age)
 			input = input[:min(len(input), MaxInput)]
 		}
-		t.inputs = append(t.inputs, t.used[seat].set(t.frame, input))
+		input = t.used[seat].set(t.frame, input)
+		if t.ledger.changesHands(seat, t.frame, era) {
+			input = empty
+		}
+		t.inputs = append(t.inputs, input)
+		if b := t.ledger.batch(seat, t.frame); b != nil {
+			step.Commands = b.appendCommands(step.Commands, seat)
+			t.commanded[t.frame%history] |= 1 << seat
+		}
 	}
 	step.Inputs = slices.Clip(t.inputs[first:])
 	if era.From == t.frame {

@@ -1,0 +1,196 @@
+package rollback
+
+import (
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+const (
+	// chunkWindow is how many chunks a peer may be sent beyond its receipts. A thin link thus sets the pace, and
+	// inputs never queue behind more than that.
+	chunkWindow = 4
+	// chunkEvery spaces the chunks to all peers together, which makes 2 Mbit/s. A late call may make up for chunkBurst.
+	chunkEvery, chunkBurst = 4 * time.Millisecond, 50 * time.Millisecond
+	// deliveryPatience is how long a batch waits for a peer. That peer then has to ask for it, and stalls meanwhile.
+	deliveryPatience = 5 * time.Second
+	// maxLoose bounds, for each peer, the batches from it that no input has named yet, and those on their way to it.
+	maxLoose = 3 * MaxSeats
+)
+
+// courier carries large batches ahead of the inputs that name them, so that nobody stalls for one. Anything that it holds may
+// be lost: a peer that lacks a batch takes no input that names it, and asks whoever sent that input.
+type courier struct {
+	batches    []*batch
+	deliveries []*delivery
+	receipts   []receipt // to be sent
+	free       time.Duration
+}
+
+// delivery is a batch on its way to a peer.
+type delivery struct {
+	peer    int
+	batch   *batch
+	missing uint64                   // by its last receipt
+	resend  [maxChunks]time.Duration // when each chunk counts as lost
+	until   time.Duration
+	awaited bool
+}
+
+// receipt tells a peer which chunks of a batch we lack.
+type receipt struct {
+	peer  int
+	batch *batch
+}
+
+func (c *courier) find(hash uint64, size int) *batch {
+	for _, b := range slices.Backward(c.batches) {
+		if b.hash == hash && len(b.data) == size {
+			return b
+		}
+	}
+	return nil
+}
+
+// keep stores a batch of our own. If a whole one like it is stored already, it returns that.
+func (c *courier) keep(b *batch, frame int) *batch {
+	if same := c.find(b.hash, len(b.data)); same != nil && same.missing == 0 {
+		b = same
+	} else {
+		c.batches = append(c.batches, b)
+	}
+	b.used, b.frame = true, max(b.frame, frame)
+	return b
+}
+
+// expect returns the batch that a peer names, and begins it if it is new.
+func (c *courier) expect(peer int, hash uint64, size, frame int) *batch {
+	if b := c.find(hash, size); b != nil {
+		b.frame = max(b.frame, frame)
+		return b
+	}
+	loose := func(b *batch) bool { return b.source == peer && !b.used }
+	if count(c.batches, loose) >= maxLoose {
+		oldest := slices.IndexFunc(c.batches, loose)
+		c.batches = slices.Delete(c.batches, oldest, oldest+1)
+	}
+	b := &batch{data: make([]byte, size), hash: hash, source: peer, frame: frame}
+	b.missing = b.allChunks()
+	c.batches = append(c.batches, b)
+	return b
+}
+
+func count[T any](list []T, matches func(T) bool) (n int) {
+	for _, item := range list {
+		if matches(item) {
+			n++
+		}
+	}
+	return n
+}
+
+// fill stores a chunk, and reports whether that has made the batch whole.
+func (b *batch) fill(i int, chunk []byte) bool {
+	if b.missing>>i&1 == 0 {
+		return false
+	}
+	copy(b.chunk(i), chunk)
+	b.missing &^= 1 << i
+	if b.missing == 0 && xxhash.Sum64(b.data) != b.hash {
+		b.missing = b.allChunks()
+	}
+	return b.missing == 0
+}
+
+func (c *courier) owe(r receipt) {
+	if !slices.Contains(c.receipts, r) && count(c.receipts, func(other receipt) bool { return other.peer == r.peer }) < maxLoose {
+		c.receipts = append(c.receipts, r)
+	}
+}
+
+// deliver sends a peer the chunks of a whole batch that it lacks. If awaited, the batch's frame waits for that.
+func (c *courier) deliver(now time.Duration, peer int, b *batch, missing uint64, awaited bool) {
+	others := 0
+	for _, d := range c.deliveries {
+		if d.peer == peer && d.batch == b {
+			d.missing = missing
+			return
+		} else if d.peer == peer {
+			others++
+		}
+	}
+	if missing == 0 || others >= maxLoose {
+		return
+	}
+	c.deliveries = append(c.deliveries, &delivery{peer: peer, batch: b, missing: missing, until: now + deliveryPatience, awaited: awaited})
+	if awaited {
+		b.awaited++
+	}
+}
+
+// offer sends a batch that is new here to those who will have its input from us.
+func (s *Session) offer(now time.Duration, b *batch, source int) {
+	for _, r := range s.remotes {
+		var ours bool
+		switch {
+		case r.peer == source:
+		case !r.present:
+			ours = s.hosting() && r.known && now-r.heard < feedFor
+		case source == s.self:
+			ours = r == s.host || s.hosting() || s.meshed()
+		default:
+			ours = s.hosting() && s.hostPaces()
+		}
+		if ours {
+			s.courier.deliver(now, r.peer, b, b.allChunks(), r.present)
+		}
+	}
+}
+
+// carry sends the receipts and chunks that are due, and forgets what is of no more use.
+func (s *Session) carry(now time.Duration) {
+	c := &s.courier
+	if len(c.batches)+len(c.deliveries) == 0 {
+		return
+	}
+	for _, r := range s.remotes {
+		s.sendReceipts(r)
+	}
+	c.receipts = slices.Delete(c.receipts, 0, len(c.receipts))
+	oldest := s.ledger.settled - len(s.ledger.final[0].slots)
+	c.batches = slices.DeleteFunc(c.batches, func(b *batch) bool { return b.frame < oldest })
+	c.deliveries = slices.DeleteFunc(c.deliveries, func(d *delivery) bool {
+		r := s.remote(d.peer)
+		over := d.missing == 0 || now > d.until || r == nil
+		if d.awaited && (over || !r.present) {
+			d.awaited = false
+			d.batch.awaited--
+		}
+		return over
+	})
+	c.free = max(c.free, now-max(chunkBurst, s.pacer.Period()))
+	for _, r := range s.remotes { // those who are present come first
+		s.sendChunks(now, r)
+	}
+}
+
+func (s *Session) sendChunks(now time.Duration, r *remote) {
+	c, room := &s.courier, chunkWindow
+	for _, d := range c.deliveries {
+		for i := 0; d.peer == r.peer && i < d.batch.chunks(); i++ {
+			if d.missing>>i&1 != 0 && now < d.resend[i] {
+				room--
+			}
+		}
+	}
+	for _, d := range c.deliveries {
+		for i := 0; d.peer == r.peer && i < d.batch.chunks() && room > 0 && c.free <= now; i++ {
+			if d.missing>>i&1 != 0 && now >= d.resend[i] {
+				s.sendChunk(r, d.batch, i)
+				d.resend[i] = now + r.ping.Mean()*3/2 + r.ping.Backlog() + 3*s.pacer.Period()
+				c.free, room = c.free+chunkEvery, room-1
+			}
+		}
+	}
+}

@@ -1,0 +1,197 @@
+package rollback
+
+import (
+	"github.com/tandem/tandem/internal/delta"
+	"github.com/tandem/tandem/internal/wire"
+)
+
+// What commands need of a packet is in records. A record has the header of a run with a count of 0, so a
+// match without commands pays nothing for them. Its kind follows in 2 bits:
+//
+//	attached   one input that has a batch: number Uint(3), size Uint(5), the bytes if they are inline
+//	           and otherwise the hash, and the input coded against nothing
+//	numbered   number Uint(3): that of the seat's last batch before the frame, for a peer that begins there
+//	chunk      size Uint(5), hash, index Uint(3), bytes
+//	receipt    size Uint(5), hash, 64 bits for the chunks that the sender lacks
+//
+// A hash is the 64 bits of XXH64. The last two kinds make no use of their header.
+const (
+	attachedRecord = iota
+	numberedRecord
+	chunkRecord
+	receiptRecord
+)
+
+// recordRoom is enough bits for a numbered record together with the input after it, whatever that carries.
+const recordRoom = 8 * (2*MaxInput + maxInline)
+
+// makeRoom begins another packet, unless a record and an input are sure to fit in this one.
+func (s *Session) makeRoom(r *remote) {
+	if s.writer.Len()+recordRoom > MaxPacket*8 {
+		s.closePacket(r)
+		s.openPacket(false)
+	}
+}
+
+func (s *Session) openRecord(kind uint32, h run) *wire.BitWriter {
+	s.writeRunHeader(h)
+	s.writer.Bits(kind, 2)
+	return &s.writer
+}
+
+// writeInputs writes frames of a ring with their batches.
+func (s *Session) writeInputs(r *remote, final bool, seat int, l *ring, first, end int, alone bool) {
+	if final && alone && l.attached.last(first) > 0 {
+		s.makeRoom(r)
+		s.openRecord(numberedRecord, run{final: true, seat: seat, first: first}).Uint(l.attached.last(first), 3)
+	}
+	for _, a := range l.attached.from(first) {
+		if a.frame >= end {
+			break
+		}
+		s.writeRuns(r, final, seat, l, first, a.frame, alone)
+		s.makeRoom(r)
+		w := s.openRecord(attachedRecord, run{final: final, alone: a.frame == first && (alone || !l.has(first-1)), seat: seat, first: a.frame})
+		w.Uint(a.number, 3)
+		writeName(w, a.batch)
+		delta.Write(w, empty, l.at(a.frame))
+		first, alone = a.frame+1, false
+	}
+	s.writeRuns(r, final, seat, l, first, end, alone)
+}
+
+// writeName writes a batch's size, and its bytes or its hash.
+func writeName(w *wire.BitWriter, b *batch) {
+	w.Uint(len(b.data), 5)
+	if b.inline() {
+		w.Append(b.data, 8*len(b.data))
+	} else {
+		write64(w, b.hash)
+	}
+}
+
+func write64(w *wire.BitWriter, v uint64) {
+	w.Bits(uint32(v), 32)
+	w.Bits(uint32(v>>32), 32)
+}
+
+func (s *Session) sendChunk(r *remote, b *batch, i int) {
+	s.openPacket(false)
+	w := s.openRecord(chunkRecord, run{first: s.ledger.settled})
+	writeName(w, b)
+	w.Uint(i, 3)
+	w.Append(b.chunk(i), 8*len(b.chunk(i)))
+	s.closePacket(r)
+}
+
+func (s *Session) sendReceipts(r *remote) {
+	open := false
+	for _, owed := range s.courier.receipts {
+		if owed.peer != r.peer {
+			continue
+		}
+		if !open {
+			s.openPacket(false)
+		}
+		open = true
+		s.makeRoom(r)
+		w := s.openRecord(receiptRecord, run{first: s.ledger.settled})
+		writeName(w, owed.batch)
+		write64(w, owed.batch.missing)
+	}
+	if open {
+		s.closePacket(r)
+	}
+}
+
+func (in *arrival) read64() uint64 { return uint64(in.Bits(32)) | uint64(in.Bits(32))<<32 }
+
+func (in *arrival) readBytes(into []byte) []byte {
+	for i := range into {
+		into[i] = byte(in.Bits(8))
+	}
+	return into
+}
+
+// readSize fails unless a batch has at least so many bytes.
+func (in *arrival) readSize(least int) int {
+	size := in.Uint(5)
+	if size < least || size > maxBatch {
+		in.Fail()
+		return 0
+	}
+	return size
+}
+
+// readRecord is readRun for a record, whose header has been read.
+func (s *Session) readRecord(in *arrival) bool {
+	in.hasRun = false
+	switch in.Bits(2) {
+	case attachedRecord:
+		return s.readAttached(in)
+	case numberedRecord:
+		number := in.Uint(3)
+		l, wanted := s.ringFor(in, true, in.run.seat, in.run.first)
+		if wanted && !in.Failed() && l.from == in.run.first && l.next == l.from {
+			l.attached.before = number
+		}
+	case chunkRecord:
+		s.readChunk(in)
+	case receiptRecord:
+		size, hash, missing := in.readSize(maxInline+1), in.read64(), in.read64()
+		if b := s.courier.find(hash, size); b != nil && b.missing == 0 && !in.Failed() {
+			s.courier.deliver(in.now, in.from.peer, b, missing&b.allChunks(), false)
+		}
+	}
+	return !in.Failed()
+}
+
+func (s *Session) readAttached(in *arrival) bool {
+	number, size := in.Uint(3), in.readSize(1)
+	var inline [maxInline]byte
+	var hash uint64
+	if size <= maxInline {
+		in.readBytes(inline[:size])
+	} else {
+		hash = in.read64()
+	}
+	input := delta.Read(&in.BitReader, s.scratch[:0])
+	if in.Failed() {
+		return false
+	}
+	l, wanted := s.openRing(in, in.run.first+1)
+	if !wanted || l.next != in.run.first {
+		return true
+	}
+	var b *batch
+	if size <= maxInline {
+		b = &batch{data: append([]byte(nil), inline[:size]...)}
+	} else {
+		b = s.courier.expect(in.from.peer, hash, size, s.ledger.settled)
+	}
+	if b.missing != 0 {
+		s.courier.owe(receipt{in.from.peer, b})
+		return false
+	}
+	l.push(input)
+	l.attach(number, b)
+	return true
+}
+
+func (s *Session) readChunk(in *arrival) {
+	size, hash, i := in.readSize(maxInline+1), in.read64(), in.Uint(3)
+	if in.Failed() || i >= maxChunks || i*chunkSize >= size {
+		in.Fail()
+		return
+	}
+	var buffer [chunkSize]byte
+	chunk := in.readBytes(buffer[:min(chunkSize, size-i*chunkSize)])
+	if in.Failed() || !in.from.present {
+		return
+	}
+	b := s.courier.expect(in.from.peer, hash, size, s.ledger.settled)
+	if b.fill(i, chunk) {
+		s.offer(in.now, b, in.from.peer)
+	}
+	s.courier.owe(receipt{in.from.peer, b})
+}
