@@ -22,7 +22,7 @@ const (
 
 // Close leaves the room, and frees every socket and goroutine. It may be called more than once.
 //
-// First it delivers what the game has sent: reliable messages, last events, entities that outlive their
+// First it delivers what the game has sent: commands, reliable messages, last events, entities that outlive their
 // owner, settings, Finish and Hold. That usually takes a round trip or two. It waits for as long as
 // things keep arriving, up to 15 s, and gives up after 2 s in which nothing has. It then fails with
 // ErrUndelivered. It also hands the host's role on, and completes the file of Options.Record, and
@@ -102,6 +102,7 @@ type departure struct {
 	began, progressed time.Duration
 	backlog           replica.Backlog
 	roster            *roster.Roster // as of that backlog
+	commands          int            // under way, likewise
 	missed            []int          // peers that were lost before they had all
 }
 
@@ -145,6 +146,7 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 	r.driver.Lock()
 	current := m.LiveRoster()
 	d.ended, settled = m.Ended() != nil, m.Settled()
+	commands := m.PendingCommands()
 	if d.link != nil && d.begun {
 		d.link.collect(now)
 	}
@@ -157,7 +159,7 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 	if d.link != nil {
 		backlog = d.link.drain(now)
 	}
-	if !d.begun || backlog.Size < d.backlog.Size || current.Host != d.roster.Host {
+	if !d.begun || backlog.Size < d.backlog.Size || commands < d.commands || current.Host != d.roster.Host {
 		d.progressed = now
 	}
 	for _, peer := range d.backlog.Peers {
@@ -165,7 +167,7 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 			d.missed = append(d.missed, peer)
 		}
 	}
-	d.backlog, d.roster = backlog, current
+	d.backlog, d.roster, d.commands = backlog, current, commands
 	if d.link != nil {
 		d.roster = d.link.roster // whose peers the backlog speaks of; at first that is the game's last
 	}
@@ -192,7 +194,7 @@ func (d *departure) outcome(settled bool) error {
 		errs = append(errs, fmt.Errorf("%w: no host or owner has taken its last messages or entities", ErrUndelivered))
 	}
 	if !settled {
-		errs = append(errs, fmt.Errorf("%w: the room has not confirmed its last request", ErrUndelivered))
+		errs = append(errs, fmt.Errorf("%w: the room has not confirmed its last request or command", ErrUndelivered))
 	}
 	return errors.Join(errs...)
 }

@@ -22,6 +22,9 @@ type Game struct {
 	// Missed counts inputs that were taken, or stepped as no guess, and then confirmed as
 	// others. Only a serving host may cause that.
 	Missed int
+	// Retracted counts frames that were stepped with commands, and then without. Only the loss of a host or of
+	// this peer's presence may cause that.
+	Retracted int
 	// Changes are those of the confirmed steps, and Last is the newest of them.
 	Changes []Change
 	Last    lockstep.Step
@@ -37,6 +40,7 @@ type Game struct {
 	own       record   // likewise
 	stepped   []result // from frame confirmed on
 	given     [lockstep.MaxSeats]given
+	commands  commands
 	err       error
 }
 
@@ -120,6 +124,7 @@ func (g *Game) Load(b []byte) error {
 		g.Transfers++
 		g.confirmed, g.offline, g.flawAt = g.frame, g.state, -1
 		g.stepped, g.own, g.given = nil, nil, [lockstep.MaxSeats]given{}
+		g.commands.seen = nil
 	}
 	return nil
 }
@@ -168,6 +173,9 @@ func (g *Game) Step(s lockstep.Step) {
 			g.Missed++
 		}
 	}
+	if was := g.stepped[at].Commands; len(was) > 0 && len(s.Commands) == 0 {
+		g.Retracted++
+	}
 	g.stepped[at] = result{clone(s), g.hash}
 }
 
@@ -202,6 +210,12 @@ func (st *state) step(s lockstep.Step) {
 	for _, input := range s.Inputs {
 		add(len(input) + 1)
 		for _, b := range input {
+			add(int(b))
+		}
+	}
+	for _, c := range s.Commands {
+		add(c.Seat<<16 | len(c.Data))
+		for _, b := range c.Data[:min(len(c.Data), commandHeader)] {
 			add(int(b))
 		}
 	}
@@ -251,6 +265,7 @@ func (g *Game) confirm(step result) {
 		g.fail("%w", err)
 	}
 	g.own.note(step.Frame, step.hash)
+	g.confirmCommands(step.Step)
 	g.Last = step.Step
 	for _, c := range step.Changes {
 		g.Changes = append(g.Changes, Change{c, step.Frame})

@@ -4,7 +4,8 @@ import "fmt"
 
 // Referee follows one room. The zero value is ready.
 type Referee struct {
-	epochs map[uint64]*record
+	epochs  map[uint64]*record
+	senders uint32 // of commands, so far
 }
 
 // record holds the hash after each confirmed frame, or 0.

@@ -69,10 +69,10 @@ type attachments struct {
 
 // from returns those of this frame and later ones.
 func (a *attachments) from(frame int) []attachment {
-	i := len(a.list)
-	for i > 0 && a.list[i-1].frame >= frame {
-		i--
+	if len(a.list) == 0 {
+		return nil
 	}
+	i, _ := slices.BinarySearchFunc(a.list, frame, func(at attachment, frame int) int { return at.frame - frame })
 	return a.list[i:]
 }
 

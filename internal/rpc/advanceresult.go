@@ -49,11 +49,17 @@ type request struct {
 }
 
 type step struct {
-	Inputs    [][]byte `json:"inputs"` // nil becomes null, and empty ""
-	Replay    bool     `json:"replay"`
-	CatchUp   bool     `json:"catch_up,omitzero"`
-	Predicted []int    `json:"predicted"`
-	Changes   []change `json:"changes"`
+	Inputs    [][]byte  `json:"inputs"` // nil becomes null, and empty ""
+	Replay    bool      `json:"replay"`
+	CatchUp   bool      `json:"catch_up,omitzero"`
+	Predicted []int     `json:"predicted"`
+	Changes   []change  `json:"changes"`
+	Commands  []command `json:"commands,omitempty"`
+}
+
+type command struct {
+	Seat int    `json:"seat"`
+	Data []byte `json:"data"`
 }
 
 type change struct {
@@ -109,6 +115,9 @@ func (s *step) fill(from p2p.Step) {
 	*s = step{Inputs: from.Inputs, Replay: from.Replay, CatchUp: from.CatchUp, Predicted: list(s.Predicted[:0]), Changes: list(s.Changes[:0])}
 	for _, c := range from.Changes {
 		s.Changes = append(s.Changes, newChange(c))
+	}
+	for _, c := range from.Commands {
+		s.Commands = append(s.Commands, command(c))
 	}
 	for seat := range from.Inputs {
 		if from.Predicted.Has(seat) {

@@ -48,6 +48,7 @@ var causes = []struct {
 	{p2p.ErrBadReplay, "bad_replay"},
 	{p2p.ErrInvalid, invalidParams},
 	{p2p.ErrUsage, outOfOrder},
+	{p2p.ErrBacklog, busy},
 	{p2p.ErrClosed, outOfOrder},
 	{replica.ErrNoEntity, "no_entity"},
 	{replica.ErrNotOwner, "not_owner"},

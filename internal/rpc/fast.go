@@ -142,7 +142,7 @@ func (p *fastAdvance) readItem(s *scanner, list int) {
 // usual reports whether appendTo can write the result.
 func (a *advanceResult) usual() bool {
 	return a.Setup == nil && a.World == nil && a.state == nil && len(a.Events) == 0 &&
-		!slices.ContainsFunc(a.Requests, func(r request) bool { return r.step != nil && len(r.Changes) > 0 })
+		!slices.ContainsFunc(a.Requests, func(r request) bool { return r.step != nil && len(r.Changes)+len(r.Commands) > 0 })
 }
 
 // appendTo writes what encoding/json would.

@@ -56,14 +56,40 @@ func setPlayer(room *p2p.Room, p *setPlayerParams) error {
 	if err != nil {
 		return err
 	}
-	if p.Seat != nil {
-		return room.SetPlayer(int(*p.Seat), player)
+	seat, err := ownSeat(room, p.Seat)
+	if err != nil {
+		return err
+	}
+	return room.SetPlayer(seat, player)
+}
+
+// ownSeat lets a peer with one seat leave the parameter out.
+func ownSeat(room *p2p.Room, given *integer) (int, error) {
+	if given != nil {
+		return int(*given), nil
 	}
 	seats := room.Seats()
 	if len(seats) != 1 {
-		return refuse(invalidParams, `parameter "seat" is missing: give one of your seats, which are %v`, seats)
+		return 0, refuse(invalidParams, `parameter "seat" is missing: give one of your seats, which are %v`, seats)
 	}
-	return room.SetPlayer(seats[0], player)
+	return seats[0], nil
+}
+
+type commandParams struct {
+	Seat *integer `json:"seat"`
+	Data string   `json:"data"`
+}
+
+func sendCommand(room *p2p.Room, p *commandParams) error {
+	data, err := unbase64(`"data"`, p.Data)
+	if err != nil {
+		return err
+	}
+	seat, err := ownSeat(room, p.Seat)
+	if err != nil {
+		return err
+	}
+	return room.SendCommand(seat, data)
 }
 
 type readyParams struct {

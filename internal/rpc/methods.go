@@ -39,6 +39,7 @@ var methods = map[string]method{
 	"hold":            withoutParams((*p2p.Room).Hold),
 	"resume":          withoutParams((*p2p.Room).Resume),
 	"finish":          inRoom(finish),
+	"send_command":    inRoom(sendCommand),
 	"set_input_delay": inRoom(setInputDelay),
 
 	"set_settings": inRoom(setSettings),
@@ -150,7 +151,7 @@ var features = []string{
 	"lobby", "hold", "finish", "late_join", "add_player", "spectate", "repair", "desync_reports", "state_layout",
 	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
 	"messages", "entities", "ownership", "prediction", "discover", "password", "rooms", "quick_match",
-	"notifications", "entity_memory", "set_credential", "lan_rooms", "checksum_only", "interest", "teleport", "effects", "run_ahead",
+	"notifications", "entity_memory", "set_credential", "lan_rooms", "checksum_only", "interest", "teleport", "effects", "run_ahead", "commands",
 }
 
 type helloParams struct {

@@ -22,6 +22,7 @@ func (r *run) demandProgress() {
 			if before[p] = p.tick.Confirmed; p.tick.Status == p2p.Paused {
 				_ = p.Resume() // a spectator may not
 			}
+			r.probeCommands(p)
 		}
 		r.Run(3 * time.Second)
 		trouble = nil
@@ -60,5 +61,5 @@ func (r *run) trouble(p *player, confirmedBefore int) error {
 	if host := r.hostOf(p); host != nil && host.game.Flaw() != p.game.Flaw() && !r.incurable {
 		return errors.New("a desync was never repaired")
 	}
-	return nil
+	return checkCommands(p)
 }

@@ -48,6 +48,7 @@ type run struct {
 	chores            []func()           // that make time pass, so no timer may run them
 	pending           int                // faults that have not ended
 	entities          bool               // the games replicate some
+	commands          bool               // they send some
 	summing           bool               // they have a checksum of their own
 	ledger            ledger
 	letters           []*letter
@@ -83,7 +84,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, lines: newLines(seed), summing: seed%2 == 1, cuts: map[[2]*player]int{}}
+	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, lines: newLines(seed), summing: seed%2 == 1, commands: seed%3 == 0, cuts: map[[2]*player]int{}}
 	r.link = p2p.Conditions{Delay: pick(r, 0, 10*ms, 25*ms, 25*ms, 50*ms, 100*ms), Loss: pick(r, 0, 0.02, 0.05, 0.15)}
 	r.link.Jitter = pick(r, 0, r.link.Delay/10, r.link.Delay*3/10)
 	r.link.Duplicate, r.link.Reorder, r.link.BurstLoss = pick(r, 0, 0.05), pick(r, 0, 0.05), pick(r, 0, 0, 0.03)
@@ -159,7 +160,8 @@ func (r *run) open() error {
 	if r.entities {
 		rules.NoRollback = r.rng.IntN(2) == 0
 	}
-	r.say("%+v on %+v, own checksums %v", rules, r.link, r.summing)
+	r.commands = r.commands && !rules.NoRollback
+	r.say("%+v on %+v, own checksums %v, commands %v", rules, r.link, r.summing, r.commands)
 	options := r.newOptions(pick(r, 1, 1, 1, 1, 1, 1, p2p.None))
 	host, err := r.Host(r.machine(), options, rules)
 	if err != nil {
@@ -242,6 +244,7 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 		}
 		if rollback {
 			r.fail(p, p.game.Check(tick.Frame+tick.Ahead, tick.Confirmed, window+tick.Ahead))
+			r.sendCommands(p)
 		}
 		if r.entities {
 			r.fail(p, p.beacon.play(p, r.calm))

@@ -110,9 +110,30 @@ func (m *Match) requestStop(now time.Duration, change func()) error {
 	})
 }
 
+// SendCommand sends a command of one of our seats.
+func (m *Match) SendCommand(seat int, data []byte) error {
+	switch {
+	case m.room.Rules.NoRollback:
+		return fmt.Errorf("%w: a match without rollback has no commands; send a message through its world", rollback.ErrUsage)
+	case m.view.Behind() && !m.room.Self.Spectator:
+		return nil // the game has yet to hear that its match is over, and the next must not get this
+	case m.session == nil || m.phase == ended:
+		return fmt.Errorf("%w: no match is running", rollback.ErrUsage)
+	}
+	return m.session.SendCommand(seat, data)
+}
+
+// PendingCommands is how many of ours some present member may still lack.
+func (m *Match) PendingCommands() int {
+	if m.session == nil {
+		return 0
+	}
+	return m.session.PendingCommands()
+}
+
 // Settled reports whether the room has all that our game has asked of it, and that would outlast us.
 func (m *Match) Settled() bool {
-	return m.phase == ended || m.own.Granted() && (!m.room.Hosting() || !m.removals.Pending())
+	return m.phase == ended || m.own.Granted() && m.PendingCommands() == 0 && (!m.room.Hosting() || !m.removals.Pending())
 }
 
 // order carries out a call that only the host may make.

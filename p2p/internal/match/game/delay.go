@@ -103,6 +103,9 @@ func (d *DelayLine) Record(now time.Duration, live *View, r *roster.Roster, dige
 		r := &next.tick.Requests[i]
 		r.Inputs, r.Changes = slices.Clone(r.Inputs), slices.Clone(r.Changes)
 		next.bytes += 160 + len(r.State)
+		for _, c := range r.Commands {
+			next.bytes += 32 + len(c.Data)
+		}
 		for seat, input := range r.Inputs {
 			r.Inputs[seat] = bytes.Clone(input)
 			next.bytes += 32 + len(input)

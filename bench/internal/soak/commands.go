@@ -1,0 +1,47 @@
+package soak
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// sendCommands now and then sends a few. The referee checks that they are stepped once and in order.
+func (r *run) sendCommands(p *player) {
+	if !r.commands || r.calm || r.rng.IntN(p.Rules().TickRate) > 0 {
+		return
+	}
+	for range pick(r, 1, 1, 3) {
+		size := pick(r, 8, 8, 40, 127, 128, 1500)
+		if r.rng.IntN(10*p.Rules().Players) == 0 {
+			size = pick(r, 16<<10, p2p.MaxCommand)
+		}
+		r.sendCommand(p, size)
+	}
+}
+
+func (r *run) sendCommand(p *player, size int) {
+	if seats := p.Seats(); r.commands && len(seats) > 0 && p.tick.Status != p2p.Waiting && p.tick.Status != p2p.Ended {
+		err := p.game.SendCommand(p.SendCommand, pick(r, seats...), size)
+		if !errors.Is(err, p2p.ErrBacklog) && !errors.Is(err, p2p.ErrUsage) && !errors.Is(err, p2p.ErrClosed) {
+			r.fail(p, err)
+		}
+	}
+}
+
+// probeCommands sends one for each seat. A player that sees those stepped has lost no earlier ones.
+func (r *run) probeCommands(p *player) {
+	for _, seat := range p.Seats() {
+		if r.commands {
+			_ = p.game.SendCommand(p.SendCommand, seat, 8) // if none is taken, none is expected
+		}
+	}
+}
+
+func checkCommands(p *player) error {
+	if n := p.game.Lacks(p.game); n > 0 {
+		return fmt.Errorf("its last %d commands were never stepped", n)
+	}
+	return nil
+}

@@ -1,0 +1,229 @@
+package p2p_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/p2p/p2ptest"
+)
+
+var topologies = []p2p.Topology{p2p.Mesh, p2p.Served}
+
+// command sends one of each size. The referee fails the test unless they are stepped once, in order, and alike everywhere.
+func (tb *table) command(p *player, sizes ...int) {
+	tb.t.Helper()
+	for _, size := range sizes {
+		if err := p.game.SendCommand(p.SendCommand, p.Seats()[0], size); err != nil {
+			tb.t.Fatal(err)
+		}
+	}
+}
+
+// untilCommanded waits until these players have confirmed all of a sender's commands, and returns how long that took.
+func (tb *table) untilCommanded(sender *player, players ...*player) time.Duration {
+	tb.t.Helper()
+	began := tb.Now()
+	for _, p := range players {
+		tb.until("commanded", 20*time.Second, func() bool { return p.game.Lacks(sender.game) == 0 })
+	}
+	return tb.Now() - began
+}
+
+func TestCommandsThroughLoss(t *testing.T) {
+	bad := p2p.Conditions{Delay: 50 * ms, Jitter: 20 * ms, Loss: 0.15, BurstLoss: 0.03, Duplicate: 0.05, Reorder: 0.05}
+	for _, topology := range topologies {
+		// With no window and a delay of 1, a guest's inputs always miss a serving host's deadline.
+		for _, rules := range []p2p.Rules{{}, {Window: p2p.None}, {Window: p2p.None, InputDelay: 1}, {SaveConfirmedOnly: true}} {
+			t.Run(fmt.Sprint(topology, rules.Window, rules.InputDelay, rules.SaveConfirmedOnly), func(t *testing.T) {
+				rules.Players, rules.Topology, rules.OnSilence = 3, topology, p2p.Wait
+				tb := newTable(t, 1, bad, rules)
+				watcher := tb.join(p2ptest.Machine{}, p2p.Options{Game: options.Game, Spectate: true, SpectateDelay: time.Second})
+				tb.untilPlaying(watcher)
+				for i := range 30 {
+					tb.command(tb.players[i%3], 8, []int{127, 128, 9, 1024, 16 << 10, p2p.MaxCommand, 3000}[i%7])
+					tb.Run(200 * ms)
+				}
+				for _, p := range tb.players[:3] {
+					tb.untilCommanded(p, tb.players...)
+					if p.game.Retracted > 0 {
+						t.Errorf("%d frames were stepped with commands that were not theirs", p.game.Retracted)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestCommandsArePromptAndStallNobody(t *testing.T) {
+	for _, topology := range topologies {
+		tb := newTable(t, 2, clean, p2p.Rules{Players: 4, Topology: topology})
+		tb.Run(5 * time.Second)
+		var before []int
+		for _, p := range tb.players {
+			before = append(before, p.Stats().Stalls)
+		}
+		for _, c := range []struct {
+			size  int
+			limit time.Duration
+		}{{20, 200 * ms}, {16 << 10, time.Second}} {
+			tb.command(tb.players[2], c.size)
+			took := tb.untilCommanded(tb.players[2], tb.players...)
+			t.Logf("%s: %d bytes took %v", topology, c.size, took)
+			if took > c.limit {
+				t.Errorf("%s: %d bytes took %v", topology, c.size, took)
+			}
+		}
+		for i, p := range tb.players {
+			if stalls := p.Stats().Stalls - before[i]; stalls > 0 {
+				t.Errorf("%s: player %d stalled %d times", topology, i, stalls)
+			}
+		}
+	}
+}
+
+func TestCommandsOutliveTheHost(t *testing.T) {
+	for _, topology := range topologies {
+		for wait := time.Duration(0); wait < 900*ms; wait += 70 * ms {
+			tb := newTable(t, uint64(wait), lossy, p2p.Rules{Players: 4, Topology: topology})
+			tb.Run(time.Second)
+			tb.command(tb.players[1], 8, 10_000, 8)
+			tb.command(tb.players[2], 8)
+			tb.Run(wait)
+			tb.players[0].Kill()
+			for _, p := range tb.players[1:] {
+				tb.command(p, 8)
+			}
+			for _, p := range tb.players[1:] {
+				tb.untilCommanded(p, tb.players[1:]...)
+			}
+		}
+	}
+}
+
+// The sender may come back by its own frames, or after so long that it is sent a state.
+func TestCommandsWaitForAnAbsentSender(t *testing.T) {
+	for _, topology := range topologies {
+		for _, away := range []time.Duration{2 * time.Second, 20 * time.Second} {
+			for wait := time.Duration(0); wait < 100*ms; wait += 17 * ms {
+				tb := newTable(t, 3, clean, p2p.Rules{Players: 3, Topology: topology, Timeout: time.Minute})
+				sender := tb.players[2]
+				tb.Run(time.Second)
+				tb.command(sender, 8, 8)
+				tb.Run(wait)
+				sender.Freeze(away)
+				tb.command(sender, 5000)
+				tb.Run(away)
+				tb.untilCommanded(sender, tb.players...)
+				if absent := len(tb.players[0].saw(p2p.Absent)); absent != 1 || (sender.game.Transfers > 0) != (away > 17*time.Second) {
+					t.Fatalf("%d absences and %d transfers in %v", absent, sender.game.Transfers, away)
+				}
+			}
+		}
+	}
+}
+
+func TestCommandsAfterALateJoin(t *testing.T) {
+	for _, topology := range topologies {
+		tb := &table{Network: p2ptest.New(4, lossy), t: t, padding: noise(200 << 10)}
+		host := tb.host(p2ptest.Machine{}, options, p2p.Rules{Players: 3, MinPlayers: 2, Topology: topology})
+		leaver := tb.join(p2ptest.Machine{}, options)
+		tb.untilPlaying(host, leaver)
+		tb.command(leaver, 8, 16<<10, p2p.MaxCommand)
+		if err := leaver.Close(); err != nil {
+			t.Fatal(err)
+		}
+		tb.untilCommanded(leaver, host)
+
+		// The joiner takes a seat that has had commands, and more are stepped while its state is on the way.
+		tb.Run(time.Second)
+		joiner := tb.join(p2ptest.Machine{}, options)
+		for range 40 {
+			tb.command(host, 2000)
+			tb.Run(100 * ms)
+		}
+		tb.untilPlaying(joiner)
+		tb.command(joiner, 8, 2000)
+		tb.command(host, 8)
+		tb.untilCommanded(joiner, host, joiner)
+		tb.untilCommanded(host, host, joiner)
+		if joiner.Seats()[0] != 1 {
+			t.Errorf("the joiner has seats %v", joiner.Seats())
+		}
+	}
+}
+
+func TestCommandsEndWithTheirMatch(t *testing.T) {
+	tb := newTable(t, 5, clean, p2p.Rules{})
+	host, guest := tb.players[0], tb.players[1]
+	tb.Run(time.Second)
+	if err := host.Finish(0); err != nil {
+		t.Fatal(err)
+	}
+	tb.command(guest, p2p.MaxCommand, p2p.MaxCommand, p2p.MaxCommand)
+	tb.until("finished", 5*time.Second, func() bool { return len(host.ends) > 0 && len(guest.ends) > 0 })
+	if err := guest.SendCommand(1, []byte{1}); !errors.Is(err, p2p.ErrUsage) {
+		t.Errorf("in the lobby: %v", err)
+	}
+	if err := errors.Join(host.SetReady(true), guest.SetReady(true)); err != nil {
+		t.Fatal(err)
+	}
+	tb.Run(time.Second)
+	tb.untilPlaying(host, guest)
+	tb.command(guest, 8) // the referee refuses a leftover, unless it is the first
+	tb.untilCommanded(guest, host, guest)
+	tb.advances(200, 4*time.Second, host, guest)
+}
+
+func TestCommandLimits(t *testing.T) {
+	tb := newTable(t, 6, clean, p2p.Rules{})
+	host := tb.players[0]
+	for _, err := range []error{
+		host.SendCommand(0, nil), host.SendCommand(0, make([]byte, p2p.MaxCommand+1)), host.SendCommand(1, []byte{1}), host.SendCommand(-1, []byte{1}),
+	} {
+		if !errors.Is(err, p2p.ErrInvalid) {
+			t.Errorf("got %v, want ErrInvalid", err)
+		}
+	}
+	for size, fit := range map[int]int{8: 256, p2p.MaxCommand: 4} {
+		for range fit {
+			tb.command(host, size)
+		}
+		if err := host.SendCommand(0, []byte{1}); !errors.Is(err, p2p.ErrBacklog) {
+			t.Errorf("after %d of %d bytes: %v", fit, size, err)
+		}
+		tb.untilCommanded(host, tb.players...)
+		tb.Run(time.Second)
+	}
+}
+
+func TestCommandsInLocalUnderPlan(t *testing.T) {
+	room, err := p2p.Local(p2p.Options{Game: options.Game, Seats: 2}, p2p.Rules{TickRate: 240})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer room.Close()
+	var got []string
+	for calls := 0; calls < 20 && room.Wait(t.Context()) == nil; calls++ {
+		tick, requests, err := room.Plan(nil, nil)
+		for _, r := range requests {
+			if r.Do == p2p.DoSave {
+				err = errors.Join(err, room.Saved(r.Frame, 0))
+			}
+			for _, c := range r.Commands {
+				got = append(got, fmt.Sprint(c.Seat, len(c.Data)))
+			}
+		}
+		if len(tick.Events) > 0 && tick.Events[len(tick.Events)-1].Type == p2p.Started {
+			err = errors.Join(err, room.SendCommand(1, noise(20_000)), room.SendCommand(1, noise(1)), room.SendCommand(0, noise(2)))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if fmt.Sprint(got) != "[0 2 1 20000 1 1]" {
+		t.Errorf("stepped these seats and sizes: %v", got)
+	}
+}
