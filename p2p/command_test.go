@@ -128,7 +128,7 @@ func TestCommandsWaitForAnAbsentSender(t *testing.T) {
 func TestCommandsAfterALateJoin(t *testing.T) {
 	for _, topology := range topologies {
 		tb := &table{Network: p2ptest.New(4, lossy), t: t, padding: noise(200 << 10)}
-		host := tb.host(p2ptest.Machine{}, options, p2p.Rules{Players: 3, MinPlayers: 2, Topology: topology})
+		host := tb.host(p2ptest.Machine{}, options, p2p.Rules{MinPlayers: 1, Topology: topology})
 		leaver := tb.join(p2ptest.Machine{}, options)
 		tb.untilPlaying(host, leaver)
 		tb.command(leaver, 8, 16<<10, p2p.MaxCommand)

@@ -14,7 +14,7 @@ import (
 //	chunk      size Uint(5), hash, index Uint(3), bytes
 //	receipt    size Uint(5), hash, 64 bits for the chunks that the sender lacks
 //
-// A hash is the 64 bits of XXH64. The last two kinds make no use of their header.
+// A hash is the 64 bits of XXH64. The last two kinds have the header of seat 0 and the final frame at the base.
 const (
 	attachedRecord = iota
 	numberedRecord
@@ -77,7 +77,7 @@ func write64(w *wire.BitWriter, v uint64) {
 
 func (s *Session) sendChunk(r *remote, b *batch, i int) {
 	s.openPacket(false)
-	w := s.openRecord(chunkRecord, run{first: s.ledger.settled})
+	w := s.openRecord(chunkRecord, run{final: true, first: s.ledger.settled})
 	writeName(w, b)
 	w.Uint(i, 3)
 	w.Append(b.chunk(i), 8*len(b.chunk(i)))
@@ -95,7 +95,7 @@ func (s *Session) sendReceipts(r *remote) {
 		}
 		open = true
 		s.makeRoom(r)
-		w := s.openRecord(receiptRecord, run{first: s.ledger.settled})
+		w := s.openRecord(receiptRecord, run{final: true, first: s.ledger.settled})
 		writeName(w, owed.batch)
 		write64(w, owed.batch.missing)
 	}
