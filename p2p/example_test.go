@@ -34,9 +34,11 @@ func Example() {
 	}
 	defer room.Close()
 
-	game := &counter{} // has Save, Load and Step
+	game := &counter{}  // has Save, Load and Step
+	var fire p2p.Button // counts each press once, at any frame rate
 	for room.Wait(ctx) == nil {
-		tick, err := room.Advance(game, readPad())
+		fire.Set(spaceIsDown())
+		tick, err := room.Advance(game, []byte{byte(fire)})
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -20,6 +20,7 @@ const players = 3
 type bot struct {
 	ticks, fired int
 	presses      int
+	trigger      p2p.Button
 	truce        bool
 }
 
@@ -38,8 +39,9 @@ func (s *shooter) pad() []byte {
 	}
 	if b.ticks-b.fired >= 30 && !b.truce {
 		b.presses, b.fired = b.presses+1, b.ticks
+		b.trigger.Tap()
 	}
-	p.Shots = uint8(b.presses)
+	p.Trigger = b.trigger
 	return p.bytes()
 }
 

@@ -15,9 +15,10 @@ const (
 )
 
 type ship struct {
-	At    replica.Vec2 `replica:"min=-32,max=32,precision=0.001,smooth"`
-	Shots uint8        // so far; it wraps
-	Hits  uint16       // that it has scored
+	At      replica.Vec2 `replica:"min=-32,max=32,precision=0.001,smooth"`
+	Trigger p2p.ButtonState
+	Shots   uint8  // so far; it wraps
+	Hits    uint16 // that it has scored
 }
 
 type bullet struct {
@@ -25,14 +26,15 @@ type bullet struct {
 	Ship      replica.Entity
 }
 
-// pad is an input. It counts the presses of the trigger, so that none is lost or doubled when one
+// pad is an input. Its trigger is a Button, so that no press is lost or doubled when one
 // input has to stand in for another.
 type pad struct {
-	X, Y       int8
-	Aim, Shots uint8 // Aim is in 256ths of a turn
+	X, Y    int8
+	Aim     uint8 // in 256ths of a turn
+	Trigger p2p.Button
 }
 
-func (p pad) bytes() []byte { return []byte{byte(p.X), byte(p.Y), p.Aim, p.Shots} }
+func (p pad) bytes() []byte { return []byte{byte(p.X), byte(p.Y), p.Aim, byte(p.Trigger)} }
 
 // shooter is one peer's game. The host owns everything, and each client predicts its own ship.
 type shooter struct {
@@ -91,14 +93,18 @@ func (s *shooter) spawnShips(room *p2p.Room) error {
 // fly steps a ship, on the host and on its player's machine alike.
 func (s *shooter) fly(step *replica.Step, e replica.Entity) error {
 	sh, ok := s.ships.Get(s.world, e)
-	in := step.Input(e)
-	if !ok || len(in) != 4 {
+	if !ok {
 		return nil
 	}
-	p := pad{int8(in[0]), int8(in[1]), in[2], in[3]}
+	var p pad
+	in := step.Input(e)
+	if len(in) == 4 {
+		p = pad{X: int8(in[0]), Y: int8(in[1]), Aim: in[2]}
+	}
+	sh.Trigger.Update(in, 3)
 	sh.At.X = max(-wall, min(sh.At.X+shipSpeed*float64(p.X)/128, wall))
 	sh.At.Y = max(-wall, min(sh.At.Y+shipSpeed*float64(p.Y)/128, wall))
-	if p.Shots == sh.Shots {
+	if !sh.Trigger.Pressed() {
 		return s.ships.Set(s.world, e, sh)
 	}
 	sh.Shots++

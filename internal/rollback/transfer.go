@@ -172,6 +172,19 @@ func (s *Session) retainFrom(newest int) int {
 	return max(from, newest-MaxRetained)
 }
 
+// Commands returns those that we have of the frames from first up to end, by frame.
+func (s *Session) Commands(first, end int) map[int][]Command {
+	commands := map[int][]Command{}
+	for seat := range s.ledger.final {
+		for _, a := range s.ledger.final[seat].attached.from(first) {
+			if a.frame < min(end, s.ledger.settled) {
+				commands[a.frame] = a.batch.appendCommands(commands[a.frame], seat)
+			}
+		}
+	}
+	return commands
+}
+
 // Inputs returns copies of the final inputs that we have of the frames from first up to end, and the first
 // of those frames.
 func (s *Session) Inputs(first, end int) (from int, inputs [][][]byte) {

@@ -153,6 +153,9 @@ func (tr *tour) rollback() {
 		heard += tr.do(guest, "effects", "")
 		return strings.Count(heard, "bang") == 2 && strings.Count(heard, "predicted") == 1
 	})
+	guest.refused(message("1", "send_command", `{}`), invalidParams, "size of a command")
+	tr.do(guest, "send_command", `"data":"YnV5"`)
+	tr.hears(host, `"commands":[{"seat":1,"data":"YnV5"}]`)
 	tr.do(guest, "set_input_delay", `"input_delay":3`)
 	tr.do(guest, "send", `"data":"Z2c=","to":"host"`)
 	tr.hears(host, `"messages":[{"from":1,"channel":"ordered","about":0,"data":"Z2c="}]`)

@@ -37,6 +37,7 @@ typedef struct {
 	tandem_bytes inputs[TANDEM_MAX_SEATS]; /* data is NULL for a seat that is empty or absent */
 	bool replay;
 	tandem_json predicted, changes;
+	tandem_json commands; /* each has a "seat", and "data" for tandem_decode */
 } tandem_step;
 
 /* What tandem_advance drives. The callbacks must neither call the peer nor keep its pointers. */
@@ -93,6 +94,17 @@ size_t tandem_decode(tandem_json value, uint8_t *out, size_t size);
 bool tandem_quote(const char *text, char *out, size_t size);
 /* The default checksum, which all the clients share. */
 uint32_t tandem_crc32(tandem_bytes bytes);
+
+/* A button is a byte of the input, which counts its ups and downs. A button's state is a number in the
+ * game's state. Both begin as 0. docs/inputs.md has the rules. */
+
+/* Returns the button as it is after a key event or a poll. */
+uint8_t tandem_button_set(uint8_t button, bool down);
+/* Returns the state after an input whose byte at index is the button. Call it once in every step. */
+uint16_t tandem_button_update(uint16_t state, tandem_bytes input, size_t index);
+/* Is true in exactly one step for each press. */
+bool tandem_button_pressed(uint16_t state);
+bool tandem_button_held(uint16_t state);
 
 #ifdef __cplusplus
 }
@@ -594,6 +606,23 @@ tandem_json tandem_call(tandem_peer *peer, const char *method, const char *param
 	return result;
 }
 
+enum { TANDEM__KNOWN = 128, TANDEM__HELD = 256, TANDEM__PRESSED = 512 };
+
+uint8_t tandem_button_set(uint8_t button, bool down) { return (uint8_t)(button + (down != (button % 2 == 1))); }
+
+uint16_t tandem_button_update(uint16_t state, tandem_bytes input, size_t index) {
+	if (index >= input.size) return 0;
+	int count = (input.data[index] + 1) / 2 % 128, reported = state % 128, waiting = (128 + count - reported) % 128;
+	int flags = TANDEM__KNOWN | input.data[index] % 2 * TANDEM__HELD;
+	if (!(state & TANDEM__KNOWN)) return (uint16_t)(count | flags);
+	if (waiting == 0 || waiting >= 112) return (uint16_t)(reported | flags); /* those are counts from older inputs */
+	return (uint16_t)((reported + 1) % 128 | flags | TANDEM__HELD | TANDEM__PRESSED);
+}
+
+bool tandem_button_pressed(uint16_t state) { return (state & TANDEM__PRESSED) != 0; }
+
+bool tandem_button_held(uint16_t state) { return (state & TANDEM__HELD) != 0; }
+
 static void tandem__step(const tandem_game *game, int frame, tandem_json request) {
 	uint8_t inputs[TANDEM_MAX_SEATS][TANDEM_MAX_INPUT];
 	tandem_step step;
@@ -602,6 +631,7 @@ static void tandem__step(const tandem_game *game, int frame, tandem_json request
 	step.replay = tandem_bool(tandem_get(request, "replay"));
 	step.predicted = tandem_get(request, "predicted");
 	step.changes = tandem_get(request, "changes");
+	step.commands = tandem_get(request, "commands");
 	tandem_json input = tandem_first(tandem_get(request, "inputs"));
 	for (; input && step.seats < TANDEM_MAX_SEATS; input = tandem_next(input), step.seats++) {
 		if (tandem_null(input)) continue;

@@ -36,6 +36,7 @@ namespace Tandem
             Replay = request["replay"].AsBool();
             Predicted = request["predicted"];
             Changes = request["changes"];
+            Commands = request["commands"];
         }
 
         public int Frame { get; }
@@ -44,6 +45,36 @@ namespace Tandem
         public bool Replay { get; }
         public Json Predicted { get; }
         public Json Changes { get; }
+        /// <summary>Its Items each have a "seat" and "data".</summary>
+        public Json Commands { get; }
+    }
+
+    /// <summary>
+    /// A button is a byte of the input, which counts its ups and downs. A button's state is a number in the game's state.
+    /// Both begin as 0. docs/inputs.md has the rules.
+    /// </summary>
+    public static class Button
+    {
+        const int Known = 128, IsHeld = 256, IsPressed = 512;
+
+        /// <summary>Returns the button as it is after a key event or a poll.</summary>
+        public static byte Set(byte button, bool down) => down == ((button & 1) != 0) ? button : (byte)((button + 1) & 255);
+
+        /// <summary>Returns the state after an input whose byte at index is the button. Call it once in every step.</summary>
+        public static ushort Update(ushort state, byte[] input, int index)
+        {
+            if (input == null || index >= input.Length) return 0;
+            int count = ((input[index] + 1) / 2) & 127, reported = state & 127, waiting = (count - reported) & 127;
+            int flags = Known | (input[index] & 1) * IsHeld;
+            if ((state & Known) == 0) return (ushort)(count | flags);
+            if (waiting == 0 || waiting >= 112) return (ushort)(reported | flags); // those are counts from older inputs
+            return (ushort)(((reported + 1) & 127) | flags | IsHeld | IsPressed);
+        }
+
+        /// <summary>Is true in exactly one step for each press.</summary>
+        public static bool Pressed(ushort state) => (state & IsPressed) != 0;
+
+        public static bool Held(ushort state) => (state & IsHeld) != 0;
     }
 
     /// <summary>What Peer.Advance drives. These methods must not call the Peer.</summary>

@@ -197,6 +197,8 @@ local function carry_out(room, game, request)
     table.insert(room.states, { frame = frame, state = tandem.encode(room.saved[frame]) })
   elseif what == "step" then
     for i, input in ipairs(request.inputs) do request.inputs[i] = input and tandem.decode(input) end
+    request.commands = request.commands or {}
+    for _, command in ipairs(request.commands) do command.data = tandem.decode(command.data) end
     game:step(request)
   end
 end
@@ -240,5 +242,31 @@ function Peer:wait()
   local left = self.room.due - love.timer.getTime()
   if left > 0 then socket.sleep(left) end
 end
+
+-- A button is a byte of the input, which counts its ups and downs. A button's state is a number below 1024 in the
+-- game's state. Both begin as 0. docs/inputs.md has the rules.
+local KNOWN, HELD, PRESSED = 128, 256, 512
+
+--- Returns the button as it is after a key event or a poll.
+function tandem.button_set(button, down) return (button + ((down and 1 or 0) - button) % 2) % 256 end
+
+--- Returns the state after an input whose byte at index, from 1, is the button. Call it once in every step.
+function tandem.button_update(state, input, index)
+  local button = input and input:byte(index)
+  if not button then return 0 end
+  local count, reported = math.floor((button + 1) / 2) % 128, state % 128
+  local waiting = (count - reported) % 128
+  if bit.band(state, KNOWN) == 0 then
+    reported = count
+  elseif waiting > 0 and waiting < 112 then -- the rest are counts from older inputs
+    return (reported + 1) % 128 + KNOWN + HELD + PRESSED
+  end
+  return reported + KNOWN + button % 2 * HELD
+end
+
+--- Is true in exactly one step for each press.
+function tandem.button_pressed(state) return bit.band(state, PRESSED) ~= 0 end
+
+function tandem.button_held(state) return bit.band(state, HELD) ~= 0 end
 
 return tandem

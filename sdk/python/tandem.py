@@ -36,6 +36,44 @@ class Error(Exception):
         return f"{self.reason}: {self.message}"
 
 
+# A button is a byte of the input, which counts its ups and downs. A button's state is a number below 1024 in the
+# game's state. Both begin as 0. docs/inputs.md has the rules.
+_KNOWN, _HELD, _PRESSED = 128, 256, 512
+
+
+def button_set(button: int, down: bool) -> int:
+    """Returns the button as it is after a key event or a poll."""
+    return button if bool(down) == bool(button % 2) else (button + 1) % 256
+
+
+def button_update(state: int, data: bytes | None, index: int) -> int:
+    """Returns the state after an input whose byte at index is the button. Call it once in every step."""
+    if data is None or index >= len(data):
+        return 0
+    count, reported = (data[index] + 1) // 2 % 128, state % 128
+    flags = _KNOWN | data[index] % 2 * _HELD
+    if not state & _KNOWN:
+        return count | flags
+    if 0 < (count - reported) % 128 < 112:  # the rest are counts from older inputs
+        return (reported + 1) % 128 | flags | _HELD | _PRESSED
+    return reported | flags
+
+
+def button_pressed(state: int) -> bool:
+    """Is true in exactly one step for each press."""
+    return bool(state & _PRESSED)
+
+
+def button_held(state: int) -> bool:
+    return bool(state & _HELD)
+
+
+@dataclass(frozen=True)
+class Command:
+    seat: int
+    data: bytes
+
+
 @dataclass(frozen=True)
 class Step:
     frame: int
@@ -43,6 +81,7 @@ class Step:
     replay: bool
     predicted: list[int]
     changes: list[dict[str, Any]]
+    commands: list[Command] = field(default_factory=list)
 
 
 class Game(abc.ABC):
@@ -182,7 +221,8 @@ class Peer:
             room.states.append({"frame": frame, "state": room.saved[frame]})
         elif do == "step":
             inputs = [None if text is None else base64.b64decode(text) for text in request["inputs"]]
-            game.step(Step(frame, inputs, request["replay"], request["predicted"], request["changes"]))
+            commands = [Command(c["seat"], base64.b64decode(c["data"])) for c in request.get("commands", ())]
+            game.step(Step(frame, inputs, request["replay"], request["predicted"], request["changes"], commands))
 
     def _exchange(self, request: bytes) -> dict[str, Any]:
         stdin, stdout = self._child.stdin, self._child.stdout
