@@ -47,9 +47,7 @@ func TestClientsHaveButtonsAndCommands(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			e := newExample(t, c.prepare(t)).start()
-			for more := true; more; {
-				more = e.readLine()
-			}
+			e.exits(0)
 			if !slices.Equal(e.lines, want) {
 				t.Errorf("it printed\n%q\nwant\n%q", e.lines, want)
 			}

@@ -265,6 +265,12 @@ func FuzzReceive(f *testing.F) {
 		return true
 	})
 	tb.Run(800 * ms)
+	for _, size := range []int{8, 200, 3000} {
+		if err := b.game.SendCommand(b.SendCommand, 1, size); err != nil {
+			f.Fatal(err)
+		}
+		tb.Run(300 * ms)
+	}
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		s, _ := lockstep.New(lockstep.Config{Rules: usual, Seats: []int{1, 0}, InputDelay: 60, Send: func(_ int, packet []byte) {
 			if len(packet) > lockstep.MaxPacket {

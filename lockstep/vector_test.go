@@ -16,6 +16,7 @@ import (
 type diary struct {
 	frame, wrongFrom int
 	inputs           map[int][]byte
+	commands         map[int][]lockstep.Command
 }
 
 func (d *diary) Save(buf []byte) []byte {
@@ -31,7 +32,7 @@ func (d *diary) Load(state []byte) error {
 }
 
 func (d *diary) Step(s lockstep.Step) {
-	d.frame, d.inputs[s.Frame] = s.Frame+1, slices.Concat(s.Inputs...)
+	d.frame, d.inputs[s.Frame], d.commands[s.Frame] = s.Frame+1, slices.Concat(s.Inputs...), s.Commands
 }
 
 // scripted is one side of a duel whose packets take two ticks.
@@ -44,8 +45,8 @@ type scripted struct {
 	desyncs []lockstep.Desync
 }
 
-// playScript gives the peers what was recorded, or without that each other's packets.
-func playScript(t *testing.T, free, served bool, recorded *vector.Transcript) (peers [2]*scripted, sent *vector.Transcript) {
+// playScript gives the peers what was recorded, or without that each other's packets. Peer 1 sends the commands.
+func playScript(t *testing.T, free, served bool, recorded *vector.Transcript, commands ...[]byte) (peers [2]*scripted, sent *vector.Transcript) {
 	const ticks = 60
 	var tick int
 	if sent = new(vector.Transcript); recorded == nil {
@@ -60,7 +61,7 @@ func playScript(t *testing.T, free, served bool, recorded *vector.Transcript) (p
 		if err != nil {
 			t.Fatal(err)
 		}
-		peers[self] = &scripted{Session: session, diary: diary{wrongFrom: 19 * self, inputs: map[int][]byte{}}, given: map[int][]byte{}}
+		peers[self] = &scripted{Session: session, diary: diary{wrongFrom: 19 * self, inputs: map[int][]byte{}, commands: map[int][]lockstep.Command{}}, given: map[int][]byte{}}
 	}
 	for tick = range ticks {
 		now := time.Second + time.Duration(tick)*time.Second/60
@@ -72,6 +73,11 @@ func playScript(t *testing.T, free, served bool, recorded *vector.Transcript) (p
 			}
 			input := []byte{byte(self), byte(tick / 3)}
 			var err error
+			if i := tick/15 - 1; self == 1 && tick%15 == 0 && i >= 0 && i < len(commands) {
+				if err := p.SendCommand(1, commands[i]); err != nil {
+					t.Fatal(err)
+				}
+			}
 			if p.last, err = p.Advance(now, input); err == nil {
 				err = p.runner.Run(&p.diary, p.last.Requests, p.last.KeepFrom, p)
 			}
@@ -102,6 +108,24 @@ func TestVectors(t *testing.T) {
 					t.Errorf("%s: peer %d stepped frame %d with %x, not %x", description, self, f, p.inputs[f], want)
 				}
 			}
+		}
+	}
+}
+
+func TestCommandVectors(t *testing.T) {
+	commands := [][]byte{[]byte("buy"), bytes.Repeat([]byte("order"), 206)}
+	_, sent := playScript(t, false, true, nil, commands...)
+	recorded := vector.Transcript(vector.PinAll(t, "transcript: a served duel, in which peer 1 sends commands of 3 and 1,030 bytes", *sent))
+	peers, _ := playScript(t, false, true, &recorded, commands...)
+	for self, p := range peers {
+		var got [][]byte
+		for f := range p.last.Confirmed {
+			for _, c := range p.commands[f] {
+				got = append(got, c.Data)
+			}
+		}
+		if !slices.EqualFunc(got, commands, bytes.Equal) {
+			t.Errorf("peer %d stepped the commands %q", self, got)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package p2p_test
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"log"
 
@@ -23,18 +24,45 @@ func (c *counter) Step(step p2p.Step) {
 
 func readPad() []byte { return []byte{1} }
 
-func draw(*counter, p2p.Tick) {}
+// clicker is another: it counts the presses of one button, in each of two seats.
+type clicker struct {
+	Fire   [2]p2p.ButtonState
+	Clicks [2]uint16
+}
+
+func (c *clicker) Save(buf []byte) []byte {
+	buf, _ = binary.Append(buf, binary.BigEndian, c)
+	return buf
+}
+
+func (c *clicker) Load(state []byte) error {
+	_, err := binary.Decode(state, binary.BigEndian, c)
+	return err
+}
+
+func (c *clicker) Step(step p2p.Step) {
+	for seat, input := range step.Inputs {
+		c.Fire[seat].Update(input, 0)
+		if c.Fire[seat].Pressed() {
+			c.Clicks[seat]++
+		}
+	}
+}
+
+func spaceIsDown() bool { return false }
+
+func draw(*clicker, p2p.Tick) {}
 
 func Example() {
 	ctx := context.Background()
-	options := p2p.Options{Game: "counter/1", Rendezvous: "node.example:7654"}
+	options := p2p.Options{Game: "clicker/1", Rendezvous: "node.example:7654"}
 	room, err := p2p.Join(ctx, options, "K7QX-M2PA-9TRD-4HWN-C8YE") // or p2p.Host, and share room.Code()
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer room.Close()
 
-	game := &counter{}  // has Save, Load and Step
+	game := &clicker{}  // has Save, Load and Step
 	var fire p2p.Button // counts each press once, at any frame rate
 	for room.Wait(ctx) == nil {
 		fire.Set(spaceIsDown())

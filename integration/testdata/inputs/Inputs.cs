@@ -31,7 +31,7 @@ sealed class Inputs : Game
             Console.WriteLine($"{state} {(Button.Pressed(state) ? 1 : 0)} {(Button.Held(state) ? 1 : 0)}");
         }
 
-        using (var peer = new Peer(new[] { "--listen", "127.0.0.1:0" }))
+        using (var peer = new Peer("peer", "--listen", "127.0.0.1:0"))
         {
             var game = new Inputs();
             peer.Call("host", new Params { ["game"] = "inputs/1", ["players"] = 1 });
