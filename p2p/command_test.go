@@ -227,3 +227,13 @@ func TestCommandsInLocalUnderPlan(t *testing.T) {
 		t.Errorf("stepped these seats and sizes: %v", got)
 	}
 }
+
+// The host passes each command on to five guests, which its line takes seconds to carry.
+func TestCommandsGiveWayToInputs(t *testing.T) {
+	tb := newTable(t, 7, clean, p2p.Rules{Players: 6, Topology: p2p.Served})
+	tb.players[0].Uplink().Set(p2p.Conditions{Rate: 64_000, Queue: time.Second})
+	tb.Run(5 * time.Second)
+	tb.command(tb.players[1], 16<<10, 16<<10, 16<<10)
+	tb.advances(280, 5*time.Second, tb.players...)
+	tb.untilCommanded(tb.players[1], tb.players...)
+}

@@ -80,6 +80,9 @@ type Config struct {
 	View View
 	// SendAll, if it is set, sends one packet to several spectators. It keeps neither argument.
 	SendAll func(peers []int, packet []byte)
+	// HasRoom and SendPaced, if they are set, put the chunks of large commands under a link's congestion control.
+	HasRoom   func(peer int) bool
+	SendPaced func(peer int, packet []byte)
 	// TickOnly is for a match without rollback. The session then only follows the host's clock: it takes
 	// no inputs, asks nothing of the game, and never stalls.
 	TickOnly bool

@@ -24,8 +24,18 @@ const (
 type courier struct {
 	batches    []*batch
 	deliveries []*delivery
-	receipts   []receipt // to be sent
-	free       time.Duration
+	receipts   []receipt     // to be sent
+	free       time.Duration // when the next chunk may go
+
+	hasRoom func(peer int) bool
+	send    func(peer int, packet []byte)
+}
+
+func newCourier(c Config) courier {
+	if c.SendPaced == nil {
+		return courier{hasRoom: func(int) bool { return true }, send: c.Send}
+	}
+	return courier{hasRoom: c.HasRoom, send: c.SendPaced}
 }
 
 // delivery is a batch on its way to a peer.
@@ -186,11 +196,15 @@ func (s *Session) sendChunks(now time.Duration, r *remote) {
 	}
 	for _, d := range c.deliveries {
 		for i := 0; d.peer == r.peer && i < d.batch.chunks() && room > 0 && c.free <= now; i++ {
-			if d.missing>>i&1 != 0 && now >= d.resend[i] {
-				s.sendChunk(r, d.batch, i)
-				d.resend[i] = now + r.ping.Mean()*3/2 + r.ping.Backlog() + 3*s.pacer.Period()
-				c.free, room = c.free+chunkEvery, room-1
+			if d.missing>>i&1 == 0 || now < d.resend[i] {
+				continue
 			}
+			if !c.hasRoom(r.peer) {
+				return
+			}
+			c.send(r.peer, s.chunkPacket(d.batch, i))
+			d.resend[i] = now + r.ping.Mean()*3/2 + r.ping.Backlog() + 3*s.pacer.Period()
+			c.free, room = c.free+chunkEvery, room-1
 		}
 	}
 }

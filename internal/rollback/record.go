@@ -75,13 +75,14 @@ func write64(w *wire.BitWriter, v uint64) {
 	w.Bits(uint32(v>>32), 32)
 }
 
-func (s *Session) sendChunk(r *remote, b *batch, i int) {
+func (s *Session) chunkPacket(b *batch, i int) []byte {
 	s.openPacket(false)
 	w := s.openRecord(chunkRecord, run{final: true, first: s.ledger.settled})
 	writeName(w, b)
 	w.Uint(i, 3)
 	w.Append(b.chunk(i), 8*len(b.chunk(i)))
-	s.closePacket(r)
+	w.Bool(false)
+	return w.Finish()
 }
 
 func (s *Session) sendReceipts(r *remote) {

@@ -78,6 +78,7 @@ func New(c Config) (*Session, error) {
 		delay:    inputDelay{frames: c.InputDelay, least: c.InputDelay, most: max(c.InputDelay, c.AutoInputDelay)},
 		tickOnly: c.TickOnly, spectate: c.Spectate, ahead: runAhead{most: c.RunAhead},
 	}
+	s.courier = newCourier(c)
 	s.timeline = newTimeline(c, &s.ledger)
 	s.pursuit = clock.NewPursuit(s.pacer.Period())
 	if err := s.SetView(c.View); err != nil {

@@ -54,6 +54,8 @@ func (m *Match) becomeStarting(sawStart bool) {
 			m.links.MulticastInputs(m.now, peers, packet)
 		}
 	}
+	config.HasRoom = func(peer int) bool { return session == m.session && m.links.HasRoom(m.now, wire.ID(peer)) }
+	config.SendPaced = func(peer int, packet []byte) { m.links.SendChunk(m.now, wire.ID(peer), packet) }
 	session, err := rollback.New(config)
 	if err != nil {
 		m.log.Error("cannot start the match", "error", err)

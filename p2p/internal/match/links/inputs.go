@@ -27,6 +27,16 @@ func (t *Table) SendInputs(now time.Duration, to wire.ID, packet []byte) {
 	}
 }
 
+// HasRoom reports whether a link's window has room for SendChunk.
+func (t *Table) HasRoom(now time.Duration, to wire.ID) bool {
+	return t.Router.Room(now, to, control.InputChannel) > 0
+}
+
+// SendChunk sends a packet of the session's that can wait: a part of a large command.
+func (t *Table) SendChunk(now time.Duration, to wire.ID, packet []byte) {
+	t.Router.SendPaced(now, to, control.InputChannel, packet)
+}
+
 // MulticastInputs sends a packet of the session's to several spectators.
 func (t *Table) MulticastInputs(now time.Duration, peers []int, packet []byte) {
 	t.receivers = t.receivers[:0]
