@@ -237,3 +237,20 @@ func TestCommandsGiveWayToInputs(t *testing.T) {
 	tb.advances(280, 5*time.Second, tb.players...)
 	tb.untilCommanded(tb.players[1], tb.players...)
 }
+
+func TestAReturningPlayerFetchesManyCommandsAtOnce(t *testing.T) {
+	tb := newTable(t, 8, p2p.Conditions{Delay: 60 * ms}, p2p.Rules{Players: 5, Topology: p2p.Served, Timeout: time.Minute})
+	sleeper := tb.players[4]
+	tb.Run(time.Second)
+	sleeper.Freeze(10 * time.Second)
+	for i := range 100 {
+		tb.command(tb.players[i%4], []int{100, 300, 300}[i%3])
+		tb.Run(100 * ms)
+	}
+	_, before := tb.Sent(tb.players[0].Peer, sleeper.Peer)
+	took := tb.untilCommanded(tb.players[3], sleeper)
+	_, after := tb.Sent(tb.players[0].Peer, sleeper.Peer)
+	if took > 8*time.Second || after-before > 150_000 || sleeper.game.Transfers > 0 {
+		t.Errorf("23 kB of commands took %v, %d bytes and %d states", took, after-before, sleeper.game.Transfers)
+	}
+}

@@ -16,7 +16,8 @@ const (
 	// deliveryPatience is how long a batch waits for a peer. That peer then has to ask for it, and stalls meanwhile.
 	deliveryPatience = 5 * time.Second
 	// maxLoose bounds, for each peer, the batches from it that no input has named yet, and those on their way to it.
-	maxLoose = 3 * MaxSeats
+	// maxUnasked leaves room among the latter for those that it asks for.
+	maxLoose, maxUnasked = 3 * MaxSeats, 2 * MaxSeats
 )
 
 // courier carries large batches ahead of the inputs that name them, so that nobody stalls for one. Anything that it holds may
@@ -45,7 +46,7 @@ type delivery struct {
 	missing uint64                   // by its last receipt
 	resend  [maxChunks]time.Duration // when each chunk counts as lost
 	until   time.Duration
-	awaited bool
+	awaited bool // the batch's frame waits for it
 }
 
 // receipt tells a peer which chunks of a batch we lack.
@@ -119,24 +120,25 @@ func (c *courier) owe(r receipt) {
 	}
 }
 
-// deliver sends a peer the chunks of a whole batch that it lacks. If awaited, the batch's frame waits for that.
-func (c *courier) deliver(now time.Duration, peer int, b *batch, missing uint64, awaited bool) {
-	others := 0
+// delivery returns that of a batch to a peer, or nil.
+func (c *courier) delivery(peer int, b *batch) *delivery {
 	for _, d := range c.deliveries {
 		if d.peer == peer && d.batch == b {
-			d.missing = missing
-			return
-		} else if d.peer == peer {
-			others++
+			return d
 		}
 	}
-	if missing == 0 || others >= maxLoose {
-		return
+	return nil
+}
+
+// deliver begins to send a peer chunks of a whole batch, and reports whether it has. It does not if it is doing so
+// already, or the peer has so many under way. The batch that is needed first goes first.
+func (c *courier) deliver(now time.Duration, peer int, b *batch, missing uint64, most int) bool {
+	if c.delivery(peer, b) != nil || count(c.deliveries, func(d *delivery) bool { return d.peer == peer }) >= most {
+		return false
 	}
-	c.deliveries = append(c.deliveries, &delivery{peer: peer, batch: b, missing: missing, until: now + deliveryPatience, awaited: awaited})
-	if awaited {
-		b.awaited++
-	}
+	c.deliveries = append(c.deliveries, &delivery{peer: peer, batch: b, missing: missing, until: now + deliveryPatience})
+	slices.SortStableFunc(c.deliveries, func(x, y *delivery) int { return x.batch.frame - y.batch.frame })
+	return true
 }
 
 // offer sends a batch that is new here to those who will have its input from us.
@@ -146,14 +148,15 @@ func (s *Session) offer(now time.Duration, b *batch, source int) {
 		switch {
 		case r.peer == source:
 		case !r.present:
-			ours = s.hosting() && r.known && now-r.heard < feedFor
+			ours = s.hosting() && r.known && now-r.heard < feedFor && s.ledger.settled-r.settled < 2*s.rules.TickRate
 		case source == s.self:
 			ours = r == s.host || s.hosting() || s.meshed()
 		default:
 			ours = s.hosting() && s.hostPaces()
 		}
-		if ours {
-			s.courier.deliver(now, r.peer, b, b.allChunks(), r.present)
+		if ours && s.courier.deliver(now, r.peer, b, b.allChunks(), maxUnasked) && r.present {
+			s.courier.delivery(r.peer, b).awaited = true
+			b.awaited++
 		}
 	}
 }

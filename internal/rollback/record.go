@@ -141,7 +141,7 @@ func (s *Session) readRecord(in *arrival) bool {
 	case receiptRecord:
 		size, hash, missing := in.readSize(maxInline+1), in.read64(), in.read64()
 		if b := s.courier.find(hash, size); b != nil && b.missing == 0 && !in.Failed() {
-			s.courier.deliver(in.now, in.from.peer, b, missing&b.allChunks(), false)
+			s.takeReceipt(in.now, in.from.peer, b, missing&b.allChunks())
 		}
 	}
 	return !in.Failed()

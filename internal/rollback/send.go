@@ -39,13 +39,13 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 		from, to := s.tentativeFor(r, o)
 		s.writeInputs(r, false, seat, &o.ring, from, to, !r.acks || from != r.acked)
 	}
-	if to := s.finalsFor(now, r); to > r.settled && !s.lost(r) {
+	if to := s.usableBy(r, s.finalsFor(now, r)); to > r.settled && !s.lost(r) {
 		size := 1
 		for seat := range s.ledger.final {
 			size += s.ledger.final[seat].stride
 		}
 		from := s.firstFinal(r, to)
-		to = min(to, from+min(feedBytes/size+Checkpoint, history))
+		to = s.affordable(from, min(to, from+min(feedBytes/size+Checkpoint, history)))
 		for seat := range s.ledger.final {
 			s.writeInputs(r, true, seat, &s.ledger.final[seat], from, to, r.bare)
 		}
