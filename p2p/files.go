@@ -24,5 +24,5 @@ type (
 func (o Options) files() Files { return cmp.Or[Files](o.Files, files.Disk{}) }
 
 func (o Options) recordConfig() record.Config {
-	return record.Config{Files: o.files(), Game: o.Game, Recording: o.Record, Reports: o.DesyncReports}
+	return record.Config{Files: o.files(), Game: o.Game, Schema: record.StoreSchema(o.Schema), Recording: o.Record, Reports: o.DesyncReports}
 }

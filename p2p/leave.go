@@ -71,8 +71,10 @@ func (r *Room) beginLeaving(detach bool) {
 	if m := r.entities.match; m != nil && r.ended == nil && len(m.LiveRoster().Members) > 1 {
 		d.link, d.delivers = r.entities.link, r.entities.link != nil || !m.Settled()
 	}
+	d.films = r.entities.film != nil && r.entities.link != nil && !detach
 	r.driver.Unlock()
 	if detach && r.entities.link != nil {
+		r.entities.capture()
 		r.entities.link.detach()
 	}
 	d.hasRoom = detach || !r.driver.Concurrent()
@@ -95,6 +97,7 @@ type departure struct {
 	room     *Room
 	link     *worldLink // nil if the game has had no World
 	delivers bool       // there may be something to deliver
+	films    bool       // the world's last frame has yet to be recorded
 	hasRoom  bool       // the game has stopped using the room
 	begun    bool
 	ended    bool // we have been put out meanwhile
@@ -108,9 +111,15 @@ type departure struct {
 
 func (d *departure) turn() (wait time.Duration) {
 	r := d.room
+	now := r.driver.Now()
+	if d.films && d.takeOver(now) {
+		d.films = false
+		r.entities.capture()
+	} else if d.films && now-d.began < leavePatience {
+		return time.Millisecond
+	}
 	var err error
 	if d.delivers {
-		now := r.driver.Now()
 		if d.takeOver(now) {
 			settled := d.deliver(now)
 			if !d.ended && (!settled || d.backlog.Size > 0) && now-d.progressed < leavePatience && now-d.began < maxLeaving {

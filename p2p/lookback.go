@@ -21,6 +21,11 @@ func (r *Room) LookBack(length time.Duration) (*Room, error) {
 	if length <= 0 {
 		return nil, fmt.Errorf("%w length %v: it must be above 0", ErrInvalid, length)
 	}
+	r.game.Lock()
+	if !r.closed.Load() {
+		r.entities.capture()
+	}
+	r.game.Unlock()
 	var playback *record.Playback
 	err := r.do(func(time.Duration) (err error) {
 		if r.lookBack == nil {

@@ -76,7 +76,7 @@ type Options struct {
 	// is a Describer, and otherwise has it load both states and reads its struct.
 	Describer Describer
 	// Record names a file, which must not exist yet. Every match of the room is written to it
-	// as it is played, for Replay. If the disk fails, RecordingFailed comes and play goes on.
+	// as it is played, entities and messages too, for Replay. If the disk fails, RecordingFailed comes and play goes on.
 	Record string
 	// LookBack, of up to two minutes, is how much of the match is kept in memory for Room.LookBack.
 	LookBack time.Duration

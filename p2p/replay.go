@@ -18,12 +18,13 @@ import (
 const minReplaySpeed, maxReplaySpeed = 0.01, 1000
 
 // Replay opens a file that Options.Record wrote, for the same loop as a live match. Of the
-// options it uses Game, which must be the file's, ReplaySpeed, SelfTest and Files. A file that is
-// damaged fails here, with ErrBadReplay; one that was cut short plays up to the cut.
+// options it uses Game and Schema, which must be the file's, ReplaySpeed, SelfTest and Files. A file that
+// is damaged fails here, with ErrBadReplay; one that was cut short plays up to the cut.
 //
 // The game is a spectator whose Peer is -1: it has no seats, and any inputs are ignored. It is
 // given each match's first state by Load, and gets a Desync event if a state does not come out
 // as recorded. Under WhenReady it must answer Loading with Loaded. Hold and Resume pause it.
+// Its World has the entities, events and messages that the recording peer saw, all as other peers'.
 // SetReady, SetPlayer, SetInputDelay and Finish do nothing, and the other orders fail with ErrUsage.
 func Replay(file string, options Options) (*Room, error) {
 	speed := cmp.Or(options.ReplaySpeed, 1)
@@ -37,6 +38,10 @@ func Replay(file string, options Options) (*Room, error) {
 	if reader.Game != options.Game {
 		reader.Close()
 		return nil, fmt.Errorf("%w: the replay is of %.200q, and this game is %.200q", ErrMismatch, reader.Game, options.Game)
+	}
+	if err := record.CheckSchema(&reader.Summary, options.Schema); err != nil {
+		reader.Close()
+		return nil, fmt.Errorf("%w: %w", ErrMismatch, err)
 	}
 	r := replayRoom(wall.New(), record.NewPlayback(reader, speed), options.Schema)
 	if options.SelfTest {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/replay"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
@@ -97,10 +98,12 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	r.entities = entities{
 		room: r, match: e.Match, schema: o.Schema, options: o.Replication, merge: o.Merge, delay: o.SpectateDelay, noRollback: r.Rules().NoRollback,
 	}
+	var keepers []func(replay.Scene)
 	if o.LookBack > 0 {
 		r.driver.Lock()
 		r.lookBack = record.NewLookBack(o.recordConfig(), e.Match.Rules(), o.LookBack)
 		r.driver.Unlock()
+		keepers = append(keepers, r.lookBack.Scene)
 	}
 	if e.Match != nil {
 		r.driver.Lock()
@@ -114,6 +117,10 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 		}
 		r.match = recording
 		r.closeFiles = func() error { return errors.Join(recording.Close(), r.reporter.Close()) }
+		keepers = append(keepers, recording.Scene)
+	}
+	if keepers != nil {
+		r.entities.film = record.NewFilm(keepers)
 	}
 	return r, nil
 }
@@ -267,6 +274,7 @@ func (r *Room) plan(inputs [][]byte, public *Tick) error {
 	if r.failure != nil {
 		return r.failure
 	}
+	r.entities.capture()
 	steers := len(inputs) > 0 && r.entities.noRollback
 	if steers {
 		if err := r.entities.openWorld().SetInputs(inputs...); err != nil {
@@ -303,6 +311,9 @@ func (r *Room) advance(tick *game.Tick, inputs [][]byte) error {
 	}
 	if r.lookBack != nil {
 		r.lookBack.Follow(tick, r.match.Roster())
+	}
+	if film := r.entities.film; film != nil {
+		film.Follow(tick, r.match.Roster().Round)
 	}
 	r.entities.collect(now)
 	r.due = now + tick.Next

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tandem/tandem/handoff"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/record"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -58,7 +59,9 @@ type entities struct {
 
 	worldDrivers // of the game's world. Without a delay that is also the link's
 	broker       *handoff.Broker
-	link         *worldLink // set under the driver's lock
+	link         *worldLink     // set under the driver's lock
+	film         *record.Film   // nil unless the room records or looks back
+	stage        *replica.Stage // nil unless it is a replay
 
 	period time.Duration
 	now    time.Duration
@@ -92,6 +95,19 @@ func (e *entities) open(now time.Duration) {
 		e.worldDrivers, e.ticked = e.link.tape.worldDrivers, now+e.delay
 	}
 	e.broker = handoff.New(e.world.World())
+	switch {
+	case e.match == nil:
+		e.stage = replica.NewStage(e.world)
+	case e.film != nil:
+		e.film.Begin(e.world)
+	}
+}
+
+// capture records the world as the game has left it. The caller has the game's lock, or has taken over from the game.
+func (e *entities) capture() {
+	if e.film != nil {
+		e.film.Capture(e.room.driver)
+	}
 }
 
 // collect, under the driver's lock, takes what the match has for the world.
@@ -99,6 +115,13 @@ func (e *entities) collect(now time.Duration) {
 	e.now = now
 	switch {
 	case e.match == nil:
+		playback := e.room.replayed.playback
+		if e.world == nil && playback.HasScenes() {
+			e.open(now)
+		}
+		if e.world != nil {
+			playback.Show(e.stage, e.room.tick.Fraction)
+		}
 	case e.world != nil:
 		e.link.collect(now)
 	case e.match.HasMail():

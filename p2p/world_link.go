@@ -44,7 +44,7 @@ type worldLink struct {
 // newWorldLink needs the driver's lock. It fills in the config's Self and Send.
 func newWorldLink(now time.Duration, d driver.Driver, m *match.Match, config replica.Config) *worldLink {
 	l := &worldLink{driver: d, match: m, config: config, now: now, ticked: now}
-	l.config.Self, l.config.Send = replica.Peer{Space: 1}, l.send
+	l.config.Self, l.config.Send = replica.Viewer, l.send
 	if m != nil {
 		l.collect(now)
 		l.config.Self = l.mail.Self

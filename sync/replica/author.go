@@ -18,6 +18,7 @@ type author struct {
 	rewinder *rewinder
 
 	onSend  [MaxComponents]hook
+	onEmit  func(Event) // nil unless the world is recorded
 	scratch codec.Value
 }
 
@@ -81,6 +82,15 @@ func (au *author) configure(g *group, s Settings) error {
 }
 
 func (au *author) setHook(component int, h hook) { au.onSend[component] = h }
+
+// emitted follows each item that is added to a ring of ours.
+func (au *author) emitted(e *entity, component, blob int, item []byte) {
+	for _, r := range e.shape.rings {
+		if au.onEmit != nil && r.component == component && r.blob == blob {
+			au.onEmit(Event{Entity: e.id, Component: au.store.schema.specs[component].Name, Field: r.field, Data: item})
+		}
+	}
+}
 
 // borrow copies a value into scratch memory, which is the caller's until giveBack: a hook may call Set itself.
 func (au *author) borrow(v codec.Value) (scratch codec.Value) {

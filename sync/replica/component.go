@@ -256,7 +256,11 @@ func (c *Component[T]) Emit(w *World, id Entity, field string, item []byte) erro
 		return fmt.Errorf("%w: too many events of field %q in one tick", ErrBusy, field)
 	}
 	w.outbox.watchRings(e)
-	return w.author.setPart(e, c.index, next, codec.Every&^codec.ToOwner)
+	err = w.author.setPart(e, c.index, next, codec.Every&^codec.ToOwner)
+	if err == nil {
+		w.author.emitted(e, c.index, blob, item)
+	}
+	return err
 }
 
 // Events lists, in order, the items that arrived before the last Begin.

@@ -226,6 +226,7 @@ func (au *author) emitHeld(claimed *claim) {
 		if e := au.store.byID[item.id]; claimed.act && e != nil && e.shape.has(item.component) {
 			_ = au.store.schema.layouts[item.component].Push(e.shape.part(e.value, item.component), item.blob, item.item) // Emit has tried it
 			au.outbox.watchRings(e)
+			au.emitted(e, item.component, item.blob, item.item)
 		}
 	}
 }

@@ -13,6 +13,24 @@ func (p *peer) despawned(e replica.Entity) bool {
 	return slices.Contains(p.Changes(), replica.Change{Kind: replica.Despawned, Entity: e})
 }
 
+func TestACopyThatGoesAtOnceCanStillBeDrawn(t *testing.T) {
+	n := newNet(t, 1, foul, 2, replica.Options{})
+	a, b := n.peers[0], n.peers[1]
+	e := must(a.Spawn(replica.Spawn{}))
+	n.ok(guns.Set(a.World, e, gun{}))
+	n.run(120, nil)
+	n.ok(a.Configure(e, replica.Settings{Deny: []int{1}}))
+	drawn := false
+	n.run(120, func(int) {
+		if b.despawned(e) {
+			_, drawn = guns.Draw(b.World, e)
+		}
+	})
+	if !drawn {
+		t.Error("it had no last value")
+	}
+}
+
 func TestLastEventsArrive(t *testing.T) {
 	for name, end := range map[string]func(w *replica.World, e, parent replica.Entity) error{
 		"Despawn":          func(w *replica.World, e, _ replica.Entity) error { return w.Despawn(e) },

@@ -9,7 +9,7 @@
 //   - [World.Send] and [World.Messages] carry messages, and [World.Steps] runs prediction.
 //   - [NewWorld] is for a game with a transport of its own, which may lose, repeat and reorder packets.
 //
-// [Driver], [Backlog], [Custody], [Agent] and their constructors are only for packages p2p and handoff,
+// [Driver], [Backlog], [Custody], [Agent], [Camera], [Stage], [Viewer] and their constructors are only for packages p2p and handoff,
 // and may change with them.
 //
 // Invariants:

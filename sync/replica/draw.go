@@ -24,6 +24,7 @@ type drawing struct {
 	gliding   []*group // from one timeline to another
 	lingering lingering
 	undrawn   undrawn
+	stage     *Stage         // nil unless the world plays a replay
 	canvas    [2]codec.Value // what picture returns
 }
 
@@ -158,6 +159,9 @@ func (dr *drawing) picture(e *entity) (from, to codec.Value, t float64, ok bool)
 	shown := e.current()
 	if shown == nil {
 		return from, to, 0, false
+	}
+	if a := dr.stage.actorOf(e); a != nil {
+		return dr.stage.picture(a)
 	}
 	from, to, ok = shown.value, shown.value, true
 	switch {

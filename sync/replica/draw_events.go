@@ -31,6 +31,10 @@ func (w *World) DrawnEvents() []Event { return w.drawing.undrawn.due }
 // releaseEvents ends a Begin.
 func (dr *drawing) releaseEvents() {
 	u := &dr.undrawn
+	if dr.stage != nil {
+		u.due = dr.stage.takeDrawnEvents()
+		return
+	}
 	for _, event := range dr.store.news.events {
 		u.waiting = append(u.waiting, waitingEvent{event, dr.clock.now})
 	}

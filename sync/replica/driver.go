@@ -166,6 +166,9 @@ func (d *Driver) Begin(now time.Duration, ticks int) int {
 	d.drawing.advance(elapsed)
 	d.copies.eventsAhead.forget(now)
 	d.store.publish()
+	if d.camera != nil {
+		d.camera.takeNews(&d.store.told, d.drawing.undrawn.due)
+	}
 	return ticks
 }
 

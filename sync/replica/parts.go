@@ -30,6 +30,8 @@ type parts struct {
 
 	live  *World // that this one trails, if it is a delayed spectator's
 	trail *trail // to the world that trails this one
+
+	camera *Camera // nil unless the world is recorded
 }
 
 // basics is what every part may use: the time, the peers, what exists, and the settings.

@@ -29,7 +29,9 @@ func (w *World) SetMode(id Entity, m Mode) error {
 	case m > Raw:
 		return fmt.Errorf("%w mode %d", ErrInvalid, m)
 	}
-	w.predictor.setMode(e, m)
+	if w.drawing.stage.actorOf(e) == nil { // a replay shows it as it was seen
+		w.predictor.setMode(e, m)
+	}
 	return nil
 }
 

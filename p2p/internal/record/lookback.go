@@ -20,7 +20,6 @@ type LookBack struct {
 
 	past      replay.Past
 	ticks     tickOnly
-	running   bool
 	confirmed int
 	asked     []*replay.Start // whose states the game has been asked to share
 }
@@ -64,24 +63,24 @@ func (l *LookBack) Follow(tick *game.Tick, current *roster.Roster) {
 		l.add(current, tick.Frame).State = []byte{}
 	}
 	// The last match is kept until the next begins, so that its end can be shown.
-	l.running = l.running && tick.Started
-	if l.running && len(requests) > 0 {
-		l.confirmed = tick.Confirmed
-		if l.rules.NoRollback {
-			l.confirmed = tick.Frame
-		}
-		l.past.Trim(l.confirmed-l.keep, l.confirmed)
-	} else if l.running && !tick.CatchingUp && !l.rules.NoRollback {
-		l.confirmed = tick.Confirmed
+	if !tick.Started || tick.Ended {
+		return
 	}
+	l.confirmed = tick.Confirmed
+	if l.rules.NoRollback {
+		l.confirmed = l.ticks.frame
+	}
+	l.past.Trim(l.confirmed-l.keep, l.confirmed)
 }
 
-func (l *LookBack) due(frame int) bool { return l.running && frame >= l.past.Newest().Frame+l.interval }
+func (l *LookBack) due(frame int) bool {
+	newest := l.past.Newest()
+	return newest != nil && frame >= newest.Frame+l.interval
+}
 
 func (l *LookBack) begin(current *roster.Roster, frame int) *replay.Start {
 	start := startAt(current, frame)
 	l.past.Begin(start)
-	l.running = true
 	return start
 }
 

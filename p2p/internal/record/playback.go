@@ -43,6 +43,7 @@ type Playback struct {
 
 	goal     *goal // nil unless a seek is under way
 	sought   bool  // one has just arrived
+	afresh   bool  // the scenes so far do not lead to the next
 	singles  int   // the single steps that are yet to be played
 	keys     keyframes
 	reached  map[int]int // the furthest frame of each match
@@ -178,6 +179,7 @@ func (p *Playback) load(now time.Duration, start *replay.Start) {
 	p.announce(start)
 	if !p.life.Playing {
 		p.life.Playing, p.life.Loading, p.due = true, false, now+p.period
+		p.afresh = true
 		p.tell(event.Started, -1)
 	}
 	p.loadState(start.Frame, start.State)

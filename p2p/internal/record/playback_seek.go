@@ -2,7 +2,6 @@ package record
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -86,7 +85,7 @@ func (p *Playback) seek(now time.Duration) {
 		p.step(true)
 	}
 	if !p.atReload(g.frame) && (p.frame >= g.frame || !p.atStep()) {
-		p.goal, p.due, p.sought = nil, now+p.period, true
+		p.goal, p.due, p.sought, p.afresh = nil, now+p.period, true, true
 		p.events = p.seats.tell(p.events)
 		p.reader.Scenes().Rewind(p.match, p.frame)
 	}
@@ -159,31 +158,4 @@ func (p *Playback) Shared(_ time.Duration, frame int, state []byte) error {
 	p.asked = slices.Delete(p.asked, 0, 1)
 	p.keys.add(key)
 	return nil
-}
-
-// Scenes gives show those that the last Advance has made due. After a seek they are quiet: they lead up to
-// the present, and their events and messages are not to be told.
-func (p *Playback) Scenes(show func(s *replay.Scene, quiet bool) error) {
-	frame, quiet := p.frame, p.sought
-	p.sought = false
-	switch {
-	case p.goal != nil || p.ended != nil && p.ended.Reason == event.Broken:
-		return
-	case p.over:
-		frame = math.MaxInt
-	case !p.life.Playing:
-		return
-	}
-	for {
-		scene, err := p.reader.Scenes().Next(p.match, frame)
-		if scene != nil {
-			err = show(scene, quiet)
-		}
-		if err != nil {
-			p.end(event.Broken, err.Error())
-		}
-		if scene == nil || err != nil {
-			return
-		}
-	}
 }

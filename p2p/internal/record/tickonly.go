@@ -12,7 +12,8 @@ import (
 // tickOnly makes up the requests of a match without rollback, so that it is stored like any other: a load of
 // an empty state, and for each frame a step that has only the changes of seats.
 type tickOnly struct {
-	running bool
+	started bool // as of the last tick
+	match   int
 	frame   int
 	roster  *roster.Roster // as of players
 	players []replay.Player
@@ -23,11 +24,13 @@ type tickOnly struct {
 func (t *tickOnly) requests(tick *game.Tick, current *roster.Roster) []lockstep.Request {
 	t.list = t.list[:0]
 	if !tick.Started || tick.CatchingUp || tick.Ended {
-		t.running = t.running && tick.Started
+		t.started = t.started && tick.Started
 		return nil
 	}
-	if !t.running || tick.Frame-t.frame > maxBatch {
-		t.running, t.frame = true, tick.Frame
+	begins := t.roster == nil || !t.started && current.Round != t.match
+	t.started = true
+	if begins || tick.Frame-t.frame > maxBatch {
+		t.match, t.frame = current.Round, tick.Frame
 		t.roster, t.players = current, playersAt(current, t.frame)
 		t.list = append(t.list, lockstep.Request{Do: lockstep.DoLoad, Step: lockstep.Step{Frame: t.frame}, State: []byte{}})
 	}

@@ -104,3 +104,25 @@ func (l *Layout) Rebase(dst, from, to Value) {
 		}
 	}
 }
+
+// Mix is Binder.Blend, rounded to a Value. dst must share no memory with the others.
+func (s *Shape) Mix(dst, from, to Value, t float64) {
+	s.each(Every, func(f *field) {
+		switch {
+		case f.continuous():
+			for i := f.at; i < f.at+f.size; i++ {
+				steps := float64(from.Ints[i]) + math.Round(t*f.way(from.Ints[i], to.Ints[i]))
+				if f.Wrap {
+					steps = f.wrapped(steps)
+				}
+				dst.Ints[i] = int32(min(max(int64(steps), f.lo), f.hi))
+			}
+		case f.form == rotation && t != 0 && t != 1 && !f.same(from, to):
+			f.pack(f.ints(dst), slerp(f.unpack(f.ints(from)).unit(), f.unpack(f.ints(to)).unit(), t), from.Ints[f.at]&centredGrid)
+		case t < 1:
+			f.copy(dst, from)
+		default:
+			f.copy(dst, to)
+		}
+	})
+}
