@@ -119,17 +119,21 @@ func (tb *table) fly(peer *p2ptest.Peer, err error) *pilot {
 		p.tick, p.player.events = tick, append(p.player.events, tick.Events...)
 		before := p.heard
 		p.listen(p.World())
-		if tick.Status == p2p.Waiting && p.match == len(p.saw(p2p.Finished)) { // a replay leaves out the lobby's events
+		if p.match == len(p.saw(p2p.Started)) { // a replay leaves out the lobby's events
 			p.heard.events, p.drawn = before.events, before.drawn
 		}
 		if tick.Status == p2p.Playing && tick.Ticks > 0 {
 			p.act(t)
 		}
+		if p.Rules().NoRollback {
+			p.predict(t)
+		}
 		p.match = len(p.saw(p2p.Finished))
 		// Draw moves on between ticks, and a replay has it only at each tick, or with news.
 		w, at := p.World(), [2]int{p.match, tick.Frame}
 		_, seen := p.sights[at]
-		if news := len(w.Messages()) + len(w.Events()) + len(w.DrawnEvents()); tick.Status != p2p.Waiting && (!seen || w.Tick() != p.ticked || news > 0) {
+		news := len(w.Messages())+len(w.Events())+len(w.DrawnEvents()) > 0 || slices.ContainsFunc(w.Changes(), func(c replica.Change) bool { return c.Kind == replica.Despawned })
+		if tick.Status != p2p.Waiting && (!seen || w.Tick() != p.ticked || news) {
 			p.sights[at], p.ticked = look(w), w.Tick()
 		}
 	})
@@ -163,6 +167,24 @@ func (p *pilot) act(t *testing.T) {
 		wantError(t, w.Send(replica.ToOthers(), replica.Message{About: p.own, Data: []byte{byte(n)}}), nil)
 	case 15:
 		wantError(t, cmp.Or(cargoes.Remove(w, p.own), w.SetController(p.own, n/20%2)), nil)
+	}
+}
+
+// predict runs on the crafts that this pilot controls.
+func (p *pilot) predict(t *testing.T) {
+	w := p.World()
+	for e := range w.Entities() {
+		if info, _ := w.Info(e); info.Controller == p.Room.Peer() && !info.Ended && p.tick.Ticks > 0 {
+			wantError(t, w.SetMode(e, replica.Predicted), nil)
+		}
+	}
+	for step := range w.Steps() {
+		for _, e := range step.Entities {
+			if c, ok := crafts.Get(w, e); ok && step.Predicted {
+				c.At.X = min(c.At.X+1.37, 500)
+				wantError(t, crafts.Set(w, e, c), nil)
+			}
+		}
 	}
 }
 

@@ -25,8 +25,8 @@ func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay FILE",
 		Short: "Describe a replay, and verify one of the demo",
-		Long: `Describe a replay of any game: its rules, matches and players. One that was made
-by "peer demo --record" is also played, and every checksum in it compared.
+		Long: `Describe a replay of any game: its rules, components, matches and players. One that
+was made by "peer demo --record" is also played, and every checksum in it compared.
 
 The exit code is 1 if a checksum differs, or if the file is damaged or of a newer
 format. A file that a crash cut short counts up to the cut.`,
@@ -95,7 +95,18 @@ func show(stdout io.Writer, found fmt.Stringer, asJSON bool) error {
 func (f replayFindings) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Game %.200q, recorded by peer %d at %s, format %d\n", f.Game, f.Peer, f.Recorded.Format(time.RFC3339), f.Version)
-	fmt.Fprintf(&b, "Seats %d, tick rate %d, window %d, topology %s\n\n", f.Rules.Players, f.Rules.TickRate, f.Rules.Window, f.Rules.Topology)
+	window := fmt.Sprint("window ", f.Rules.Window)
+	if f.Rules.NoRollback {
+		window = "no rollback"
+	}
+	fmt.Fprintf(&b, "Seats %d, tick rate %d, %s, topology %s\n", f.Rules.Players, f.Rules.TickRate, window, f.Rules.Topology)
+	for _, c := range f.Schema {
+		fmt.Fprintf(&b, "Component %.64q\n", c.Name)
+	}
+	if f.SceneCount > 0 {
+		fmt.Fprintf(&b, "%d scenes of entities, events and messages\n", f.SceneCount)
+	}
+	b.WriteString("\n")
 	checksums := 0
 	for _, m := range f.Matches {
 		describeMatch(&b, m, f.Rules.TickRate)

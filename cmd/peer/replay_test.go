@@ -75,6 +75,15 @@ func recordCheat(t *testing.T, options p2p.Options) string {
 	return options.Record
 }
 
+func TestAReplaysEntitiesAreListed(t *testing.T) {
+	out, err := execute(t, replayCommand(), "../../internal/replay/testdata/v2.replay")
+	for _, want := range []string{"format 2", `Component "cargo"`, "scenes of entities"} {
+		if err != nil || !strings.Contains(out, want) {
+			t.Errorf("no %q in %s: %v", want, out, err)
+		}
+	}
+}
+
 func TestAReplayThatDoesNotReproduceFails(t *testing.T) {
 	out, err := execute(t, replayCommand(), recordCheat(t, p2p.Options{Game: arena.Name}), "--json")
 	if !errors.Is(err, demo.ErrMismatch) || !strings.Contains(err.Error(), "state 21 ") || !strings.Contains(out, `"verified":false`) {

@@ -13,9 +13,11 @@ import (
 	"testing"
 )
 
-func fixture(t testing.TB) []byte {
+func fixture(t testing.TB) []byte { return stored(t, "testdata/v1.replay") }
+
+func stored(t testing.TB, name string) []byte {
 	t.Helper()
-	file, err := os.ReadFile("testdata/v1.replay")
+	file, err := os.ReadFile(name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,9 +95,42 @@ func TestZerosFromAPowerFailureAreACut(t *testing.T) {
 	}
 }
 
+// goAbout demands that a reader which has reached its end can go back to each entry, and to each match's scenes.
+func goAbout(t *testing.T, r *Reader, all []Entry) {
+	for _, m := range r.Matches {
+		if err := r.GoTo(r.StartFor(m.Number, m.Last)); err != nil {
+			t.Fatal(err)
+		}
+		if e, err := r.Next(); err != nil || e.Start == nil || e.Start.Match != m.Number {
+			t.Fatalf("match %d starts with %+v, %v", m.Number, e, err)
+		}
+		r.Scenes().Rewind(m.Number, m.First)
+		for more := true; more; {
+			scene, err := r.Scenes().Next(m.Number, m.Last)
+			more = scene != nil
+			if err != nil || more && (scene.Match != m.Number || scene.Frame > m.Last) {
+				t.Fatalf("%+v has the scene %+v, %v", m, scene, err)
+			}
+		}
+	}
+	if len(all) == 0 {
+		return
+	}
+	mark := r.starts[0].Mark
+	for i, want := range all {
+		err := r.GoTo(mark)
+		if got, next := r.Next(); err != nil || next != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("entry %d is %+v, and was %+v: %v, %v", i, got, want, err, next)
+		}
+		mark = r.Mark()
+	}
+}
+
 // FuzzReader takes its input both as a file and, to get past the checks, as records.
 func FuzzReader(f *testing.F) {
 	f.Add(fixture(f))
+	f.Add(stored(f, "testdata/v2.replay"))
+	f.Add([]byte("W\x00\x00\x01ab|S{}\n|F\x00\x00\x00\x00\x01\x01\x03buy\x00\x00\x00\x00\x00\x00|W\x00\x01\x00c|W\x01\x00\x01|E"))
 	f.Add([]byte("S{\"frame\":1}\nab|F\x01\x02a\x00\x01\x00\x00\x00\x01n\x01d\x0112345678|S{\"wrong_from\":0,\"players\":[{}]}\n|D\x01|E"))
 	text, _ := json.Marshal(header)
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -104,12 +139,18 @@ func FuzzReader(f *testing.F) {
 			b.bodies = append(b.bodies, record[1:]...)
 			b.records = append(b.records, queued{kind: record[0], end: len(b.bodies)})
 		}
-		var framed bytes.Buffer
-		out := framer{w: bufio.NewWriter(&framed)}
-		out.write([]byte(magic + "\x00\x01"))
-		_ = out.batch(b)
-		for _, file := range [][]byte{data, framed.Bytes()} {
-			_, all, _ := entries(t, file)
+		framed := func(version string) []byte {
+			var file bytes.Buffer
+			out := framer{w: bufio.NewWriter(&file)}
+			out.write([]byte(magic + version))
+			_ = out.batch(b)
+			return file.Bytes()
+		}
+		for _, file := range [][]byte{data, framed("\x00\x01"), framed("\x00\x02")} {
+			r, all, err := entries(t, file)
+			if err == nil {
+				goAbout(t, r, all)
+			}
 			frame := -1
 			for _, e := range all {
 				switch {

@@ -28,7 +28,7 @@ type sharedState struct {
 }
 
 func (p *Peer) advance(c call, params *advanceParams) (any, error) {
-	st, err := p.stays.entered()
+	st, err := p.stayFor(c)
 	if err != nil {
 		return nil, err
 	}
@@ -97,17 +97,15 @@ func (st *stay) note(tick p2p.Tick, requests []p2p.Request) {
 		st.release(st.garbage)
 	}
 	st.ended, st.garbage = tick.Status == p2p.Ended, 0
+	st.setupSent = st.setupSent && tick.Status != p2p.Waiting
 	for _, r := range requests {
 		if r.Do == p2p.DoShare {
 			st.shares = append(st.shares, r.Frame)
 		}
 	}
 	for _, e := range tick.Events {
-		switch {
-		case e.Type == p2p.Transfer && e.Done == e.Total:
+		if e.Type == p2p.Transfer && e.Done == e.Total {
 			st.garbage += e.Total
-		case e.Type == p2p.Finished:
-			st.setupSent = false
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/tandem/tandem/p2p"
@@ -68,24 +67,4 @@ func (p *Peer) join(c call, params *joinParams) (any, error) {
 		return nil, err
 	}
 	return later{}, p.stays.begin(p.life, c, components, func(ctx context.Context) (*p2p.Room, error) { return p2p.Join(ctx, options, params.Code) })
-}
-
-type replayParams struct {
-	Game  string   `json:"game"`
-	File  string   `json:"file"`
-	Speed *float64 `json:"speed"`
-}
-
-func (p *Peer) replay(c call, params *replayParams) (any, error) {
-	speed := *cmp.Or(params.Speed, new(1.0))
-	switch {
-	case params.Game == "":
-		return nil, errNoGame
-	case params.File == "":
-		return nil, missing("file", "the path of a recording")
-	case speed <= 0:
-		return nil, refuse(invalidParams, `parameter "speed" is %v; it must be above 0`, speed)
-	}
-	options := p2p.Options{Game: params.Game, ReplaySpeed: speed, Files: p.config.Options.Files, Logger: p.config.Options.Logger}
-	return later{}, p.stays.begin(p.life, c, nil, func(context.Context) (*p2p.Room, error) { return p2p.Replay(params.File, options) })
 }

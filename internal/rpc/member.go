@@ -18,6 +18,7 @@ type memberParams struct {
 	Password      string         `json:"password"`
 	Credential    string         `json:"credential"`
 	Record        string         `json:"record"`
+	LookBackMS    *integer       `json:"look_back_ms"`
 	DesyncReports string         `json:"desync_reports"`
 	StateLayout   string         `json:"state_layout"`
 	worldParams
@@ -41,11 +42,11 @@ func (p memberParams) options(options p2p.Options) (_ p2p.Options, err error) {
 	}
 	options.Game, options.Seats, options.RunAhead = p.Game, setting(p.LocalSeats), int(p.RunAhead)
 	options.Password, options.Credential = cmp.Or(p.Password, options.Password), cmp.Or(p.Credential, options.Credential)
-	options.Record, options.DesyncReports = p.Record, p.DesyncReports
 	options.Describer, err = parseLayout(p.StateLayout)
 	if err != nil {
 		return options, err
 	}
+	options.Record, options.DesyncReports, options.LookBack = p.Record, p.DesyncReports, duration(p.LookBackMS)
 	options.Players, err = p.players()
 	return options, cmp.Or(err, atLeast(0, "local_seats", p.LocalSeats), choice("merge", p.Merge, "drop", "or"))
 }

@@ -31,12 +31,14 @@ func decodeCall(line []byte) (call, error) {
 	text, states := cutOutStates(line)
 	c, err := decodeText(text)
 	// Only an advance has states. Elsewhere, "state" is the name of one of the game's fields.
-	if states != nil && c.Method != "advance" && (err == nil || len(line) <= maxTextBytes) {
+	if states != nil && !hasStates(c.Method) && (err == nil || len(line) <= maxTextBytes) {
 		return decodeText(line)
 	}
 	c.states = states
 	return c, err
 }
+
+func hasStates(method string) bool { return method == "advance" || method == inLookBack+"advance" }
 
 func decodeText(text []byte) (call, error) {
 	if len(text) > maxTextBytes {

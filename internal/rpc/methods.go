@@ -20,16 +20,22 @@ var methods = map[string]method{
 	"host":         onPeer((*Peer).host),
 	"join":         onPeer((*Peer).join),
 	"replay":       onPeer((*Peer).replay),
-	"leave":        onPeer((*Peer).leave),
+	"leave":        onPeer((*Peer).leave).ofStay(),
 	"rooms":        onPeer((*Peer).rooms),
 	"quick_match":  onPeer((*Peer).quickMatch),
 	"offer":        onPeer((*Peer).offer),
 	"answer_offer": onPeer((*Peer).answerOffer),
 
-	"advance": onPeer((*Peer).advance),
+	"advance": onPeer((*Peer).advance).ofStay(),
 	"effects": inStay((*stay).updateEffects),
 	"stats":   inStay((*stay).stats),
 	"lobby":   inStay((*stay).lobby),
+
+	"recorded":    inStay((*stay).recorded),
+	"seek":        inRoom(seek),
+	"single_step": withoutParams((*p2p.Room).SingleStep),
+	"set_speed":   inRoom(setSpeed),
+	"look_back":   inStay((*stay).lookBack),
 
 	"set_credential":  inRoom(setCredential),
 	"set_player":      inRoom(setPlayer),
@@ -79,8 +85,14 @@ var methods = map[string]method{
 
 // method is one entry of that table.
 type method struct {
-	params reflect.Type // which openrpc.json describes
-	run    func(*Peer, call) (result any, err error)
+	params  reflect.Type // which openrpc.json describes
+	run     func(*Peer, call) (result any, err error)
+	forStay bool // it can be for a look-back too
+}
+
+func (m method) ofStay() method {
+	m.forStay = true
+	return m
 }
 
 // later is the result of a method that has left its answer to another goroutine.
@@ -88,7 +100,7 @@ type later struct{}
 
 // onPeer makes a method of a function of its decoded parameters.
 func onPeer[P any](do func(*Peer, call, *P) (any, error)) method {
-	return method{reflect.TypeFor[P](), func(p *Peer, c call) (any, error) {
+	return method{params: reflect.TypeFor[P](), run: func(p *Peer, c call) (any, error) {
 		var params P
 		if err := c.decode(&params); err != nil {
 			return nil, err
@@ -99,8 +111,8 @@ func onPeer[P any](do func(*Peer, call, *P) (any, error)) method {
 
 // inStay makes a method that is refused outside a room. A nil result is written as {}.
 func inStay[P any](do func(*stay, *P) (any, error)) method {
-	return onPeer(func(p *Peer, _ call, params *P) (any, error) {
-		st, err := p.stays.entered()
+	return onPeer(func(p *Peer, c call, params *P) (any, error) {
+		st, err := p.stayFor(c)
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +121,7 @@ func inStay[P any](do func(*stay, *P) (any, error)) method {
 			result = struct{}{}
 		}
 		return result, err
-	})
+	}).ofStay()
 }
 
 // inRoom makes a method that changes the room. It only sets the change going, so it is answered at
@@ -135,11 +147,12 @@ func inWorld[P any](do func(*world, *P) (any, error)) method {
 }
 
 func (p *Peer) dispatch(c call) (any, error) {
-	m, known := methods[c.Method]
+	name, past := strings.CutPrefix(c.Method, inLookBack)
+	m, known := methods[name]
 	switch {
-	case !known:
+	case !known || past && !m.forStay:
 		return nil, refuse(unknownMethod, "unknown method %.40q; there are %s", c.Method, strings.Join(slices.Sorted(maps.Keys(methods)), ", "))
-	case c.ID == nil && needsID(c.Method):
+	case c.ID == nil && needsID(name):
 		return nil, refuse(invalidRequest, `its result would be lost; give the call an "id"`)
 	}
 	return m.run(p, c)
@@ -152,6 +165,7 @@ var features = []string{
 	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
 	"messages", "entities", "ownership", "prediction", "discover", "password", "rooms", "quick_match",
 	"notifications", "entity_memory", "set_credential", "lan_rooms", "checksum_only", "interest", "teleport", "effects", "run_ahead", "commands",
+	"seek", "look_back",
 }
 
 type helloParams struct {

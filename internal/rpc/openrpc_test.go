@@ -105,6 +105,7 @@ var results = map[string]any{
 	"hello": helloResult{}, "rpc.discover": object{}, "cancel": cancelResult{}, "host": enterResult{}, "join": enterResult{}, "replay": enterResult{},
 	"advance": advanceResult{}, "stats": statsResult{}, "lobby": lobbyResult{}, "spawn": entityParam{}, "get": getResult{}, "due": dueResult{}, "step": stepResult{},
 	"rooms": RoomPage{}, "quick_match": enterResult{}, "offer": offerResult{}, "effects": effectsResult{},
+	"recorded": recordedResult{}, "look_back": recordedResult{},
 }
 
 // describeCode is what the document should say of a method. Summaries, and what is required, are
@@ -186,6 +187,7 @@ func conform(t *testing.T, name string, result []byte) {
 	if len(result) > longLineBytes {
 		return
 	}
+	name = strings.TrimPrefix(name, inLookBack)
 	validator, ok := validators.Load(name)
 	if !ok {
 		compiler := jsonschema.NewCompiler()

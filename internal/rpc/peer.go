@@ -65,7 +65,7 @@ func (p *Peer) Call(id int, method string, params []byte, answer func(json.RawMe
 			}
 		}
 	}
-	if method == "advance" {
+	if hasStates(method) {
 		c.Params, c.states = cutOutStates(params)
 	}
 	switch {
@@ -138,6 +138,13 @@ func (p *Peer) cancel(_ call, params *cancelParams) (any, error) {
 }
 
 func (p *Peer) leave(c call, _ *struct{}) (any, error) {
+	if c.Method == inLookBack+"leave" {
+		st, err := p.stays.entered()
+		if err == nil {
+			st.closeLookBack()
+		}
+		return leaveResult{}, err
+	}
 	if !p.stays.leave(&c) {
 		return nil, refuse(outOfOrder, "not in a room, so there is none to leave")
 	}

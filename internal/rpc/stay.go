@@ -26,6 +26,7 @@ type stay struct {
 	world     *world        // nil until it is needed
 	result    advanceResult // of the last advance; its memory is reused
 	effects   effects
+	past      *stay // its look-back, if one is open
 	ended     bool  // the game was told that it is out of the room
 	setupSent bool  // the game has had the present match's seed and settings
 	shares    []int // the frames whose states the next advance must bring
@@ -183,6 +184,7 @@ func (s *stays) cancel(id json.RawMessage) (found bool) {
 // endCurrent makes way for the next stay at once. It belongs to the caller's goroutine, and needs s.mu.
 func (s *stays) endCurrent() {
 	st := s.current
+	st.closeLookBack()
 	if st.world != nil {
 		st.world.endSteps() // an open step holds a goroutine
 	}

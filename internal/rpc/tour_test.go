@@ -77,6 +77,7 @@ func TestEveryMethodDoesItsJob(t *testing.T) {
 	host, guest := tr.entities()
 	tr.ownership(host, guest)
 	tr.prediction(host, guest)
+	tr.replays()
 	if missed := slices.DeleteFunc(methodNames(), func(name string) bool { return tr.called[name] }); len(missed) > 0 {
 		t.Errorf("nothing has called %v", missed)
 	}
@@ -173,6 +174,49 @@ func (tr *tour) rollback() {
 	tr.hears(guest, `"seats":[1,0]`)
 	tr.do(host, "leave", "")
 	tr.do(host, "replay", `"game":"test/1","file":%q`, file)
+}
+
+// replays records a ship that moves, looks back at it, and seeks in the file.
+func (tr *tour) replays() {
+	c, file := start(tr.T), filepath.Join(tr.TempDir(), "match")
+	tr.do(c, "host", `"game":"test/1","players":1,"rollback":false,"record":%q,"look_back_ms":5000,%s`, file, shipSchema)
+	tr.clients, tr.inputs = []*client{c}, ""
+	tr.hears(c, `"status":"playing"`)
+	e, frame := tr.spawn(c, `"components":{"ship":{}}`), 0
+	for frame < 40 {
+		time.Sleep(5 * time.Millisecond)
+		result, _ := c.advance("")
+		frame = parse[struct{ Frame int }](tr.T, result).Frame
+		tr.do(c, "set", `"entities":[{"entity":%d,"components":{"ship":{"x":%d}}}]`, e, frame)
+	}
+	ship := fmt.Sprintf(`"x":%d}`, frame)
+	c.refused(message("1", "seek", `{"frame":1}`), outOfOrder, "live")
+	c.refused(message("1", "look_back.get", "{}"), outOfOrder, "call look_back first")
+	c.refused(message("1", "look_back.hello", "{}"), unknownMethod, "")
+	if got := tr.do(c, "look_back", `"length_ms":100`); !strings.Contains(got, fmt.Sprintf(`"first_frame":%d,"last_frame":%d`, frame-6, frame)) {
+		tr.Errorf("at frame %d the look-back is %s", frame, got)
+	}
+	c.call("look_back.set_speed", `{"speed":10}`)
+	tr.do(c, "despawn", `"entity":%d`, e)
+	tr.until("the look-back's end", func() bool { return strings.Contains(c.call("look_back.advance", "{}"), "replay_ended") })
+	if past, live := c.call("look_back.get", "{}"), tr.do(c, "get", ""); !strings.Contains(past, ship) || strings.Contains(live, ship) {
+		tr.Errorf("the look-back has %s, and the room %s", past, live)
+	}
+	c.call("look_back.leave", "{}")
+	tr.hears(c, `"status":"playing"`)
+	tr.do(c, "leave", "")
+
+	c.refused(message("1", "replay", fmt.Sprintf(`{"game":"test/1","file":%q}`, file)), "mismatch", `"ship"`)
+	tr.do(c, "replay", `"game":"test/1","file":%q,%s`, file, shipSchema)
+	first := parse[recordedResult](tr.T, tr.do(c, "recorded", "")).Matches[0].First
+	tr.do(c, "set_speed", `"speed":0.5`)
+	tr.do(c, "hold", "")
+	tr.do(c, "seek", `"frame":%d`, frame)
+	tr.sees(c, "%s", ship)
+	tr.do(c, "seek", `"match":0,"frame":%d`, first)
+	tr.hears(c, `"status":"paused","input_frame":null,"frame":%d,`, first)
+	tr.do(c, "single_step", "")
+	tr.hears(c, `"status":"paused","input_frame":null,"frame":%d,`, first+1)
 }
 
 func (tr *tour) spawn(c *client, params string) uint64 {

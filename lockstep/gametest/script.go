@@ -55,7 +55,7 @@ func (s *Script) check() error {
 	defer reader.Close()
 	s.Window = cmp.Or(s.Window, max(reader.Rules.Window, 8))
 	for _, m := range reader.Matches {
-		if m.Steps > 0 {
+		if m.Steps > 0 && !reader.Rules.NoRollback {
 			return nil
 		}
 	}

@@ -103,7 +103,7 @@ func (r *run) length() time.Duration {
 }
 
 func (r *run) kill(p *player) {
-	p.gone = true
+	p.gone, p.killed = true, true
 	p.Kill()
 }
 

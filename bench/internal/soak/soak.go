@@ -49,6 +49,7 @@ type run struct {
 	pending           int                // faults that have not ended
 	entities          bool               // the games replicate some
 	commands          bool               // they send some
+	records           bool               // some record their matches
 	summing           bool               // they have a checksum of their own
 	ledger            ledger
 	letters           []*letter
@@ -64,16 +65,18 @@ type run struct {
 
 type player struct {
 	*p2ptest.Peer
-	name    int
-	options p2p.Options
-	game    *referee.Game
-	tick    p2p.Tick
-	beacon  beaconGame
-	sights  map[replica.Entity]*sight
-	hasLost map[replica.Entity]bool // from its sight, at any time
-	view    int                     // the number of its broker's, in the last call
-	space   uint32
-	gone    bool // killed or closed
+	name     int
+	options  p2p.Options
+	game     *referee.Game
+	tick     p2p.Tick
+	beacon   beaconGame
+	sights   map[replica.Entity]*sight
+	hasLost  map[replica.Entity]bool // from its sight, at any time
+	view     int                     // the number of its broker's, in the last call
+	space    uint32
+	messages int  // that its game has had
+	gone     bool // killed or closed
+	killed   bool
 }
 
 // Play plays one seed, and returns the first promise that was broken. It tells what
@@ -84,7 +87,7 @@ func Play(seed uint64, trace io.Writer) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, lines: newLines(seed), summing: seed%2 == 1, commands: seed%3 == 0, cuts: map[[2]*player]int{}}
+	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, lines: newLines(seed), summing: seed%2 == 1, commands: seed%3 == 0, records: seed%7 < 2, cuts: map[[2]*player]int{}}
 	r.link = p2p.Conditions{Delay: pick(r, 0, 10*ms, 25*ms, 25*ms, 50*ms, 100*ms), Loss: pick(r, 0, 0.02, 0.05, 0.15)}
 	r.link.Jitter = pick(r, 0, r.link.Delay/10, r.link.Delay*3/10)
 	r.link.Duplicate, r.link.Reorder, r.link.BurstLoss = pick(r, 0, 0.05), pick(r, 0, 0.05), pick(r, 0, 0, 0.03)
@@ -114,6 +117,8 @@ func Play(seed uint64, trace io.Writer) (err error) {
 	r.calm = true
 	r.demandProgress()
 	r.sayTraffic()
+	r.trace = nil
+	r.checkPlaybacks()
 	return r.err
 }
 
@@ -162,7 +167,7 @@ func (r *run) open() error {
 	}
 	r.commands = r.commands && !rules.NoRollback
 	r.say("%+v on %+v, own checksums %v, commands %v", rules, r.link, r.summing, r.commands)
-	options := r.newOptions(pick(r, 1, 1, 1, 1, 1, 1, p2p.None))
+	options := r.recorded(r.newOptions(pick(r, 1, 1, 1, 1, 1, 1, p2p.None)))
 	host, err := r.Host(r.machine(), options, rules)
 	if err != nil {
 		return err
@@ -212,6 +217,7 @@ func (r *run) machine() p2ptest.Machine {
 
 func (r *run) join(options p2p.Options, code string) error {
 	options.NoProbing = true // it is slow to simulate, and leaves more links to the relay
+	options = r.recorded(options)
 	peer, err := r.Join(r.machine(), options, code)
 	if err == nil {
 		r.play(peer, options)
@@ -238,7 +244,7 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 		if tick.Status != p.tick.Status && tick.Status != p2p.Stalled && p.tick.Status != p2p.Stalled {
 			r.say("player %d is %s at frame %d", p.name, tick.Status, tick.Frame)
 		}
-		p.tick = tick
+		p.tick, p.messages = tick, p.messages+tick.Messages
 		for _, e := range tick.Events {
 			r.saw(p, e)
 		}
