@@ -3,9 +3,13 @@ package p2p_test
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/internal/files"
+	"github.com/tandem/tandem/internal/report"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
 )
@@ -252,5 +256,47 @@ func TestAReturningPlayerFetchesManyCommandsAtOnce(t *testing.T) {
 	_, after := tb.Sent(tb.players[0].Peer, sleeper.Peer)
 	if took > 8*time.Second || after-before > 150_000 || sleeper.game.Transfers > 0 {
 		t.Errorf("23 kB of commands took %v, %d bytes and %d states", took, after-before, sleeper.game.Transfers)
+	}
+}
+
+func TestCommandsReachReportsAndReplays(t *testing.T) {
+	folder := t.TempDir()
+	tb := &table{Network: p2ptest.New(9, clean), t: t, corrupted: true}
+	host := tb.host(p2ptest.Machine{}, p2p.Options{Game: options.Game, Record: filepath.Join(folder, "replay")}, p2p.Rules{})
+	guest := tb.join(p2ptest.Machine{}, p2p.Options{Game: options.Game, DesyncReports: folder})
+	tb.untilPlaying(host, guest)
+	tb.Run(time.Second)
+	tb.command(guest, 9)
+	tb.untilCommanded(guest, guest)
+	guest.game.Corrupt(1)
+	tb.command(guest, 20_000)
+	tb.Run(3 * time.Second)
+	tb.untilCommanded(guest, host)
+	if err := errors.Join(guest.Close(), host.Close()); err != nil {
+		t.Fatal(err)
+	}
+
+	names, _ := filepath.Glob(filepath.Join(folder, "*.desync"))
+	written, err := report.Read(files.Disk{}, strings.Join(names, ""))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := written.Diff().String(); !strings.Contains(text, "seat 1's command of 9 bytes: 000000010000000108") {
+		t.Errorf("the report says\n%s", text)
+	}
+
+	replay, err := p2p.Replay(filepath.Join(folder, "replay"), p2p.Options{Game: options.Game, ReplaySpeed: 1000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer replay.Close()
+	game := tb.referee.NewGame()
+	for err == nil && replay.Wait(t.Context()) == nil {
+		var tick p2p.Tick
+		tick, err = replay.Advance(game)
+		err = errors.Join(err, game.Check(tick.Frame, tick.Confirmed, 0))
+	}
+	if err != nil || game.Lacks(guest.game) > 0 {
+		t.Errorf("the replay lacks %d commands: %v", game.Lacks(guest.game), err)
 	}
 }

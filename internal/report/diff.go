@@ -42,8 +42,15 @@ type Row struct {
 
 // Step is a frame's inputs in hex, with nil for a seat that is empty or absent.
 type Step struct {
-	Frame  int       `json:"frame"`
-	Inputs []*string `json:"inputs"`
+	Frame    int       `json:"frame"`
+	Inputs   []*string `json:"inputs"`
+	Commands []Command `json:"commands,omitempty"`
+}
+
+// Command is a seat's command in hex.
+type Command struct {
+	Seat int    `json:"seat"`
+	Data string `json:"data"`
 }
 
 // Diff compares the two states.
@@ -72,6 +79,9 @@ func (r *Report) Diff() Diff {
 				if input != nil {
 					step.Inputs[seat] = new(hex.EncodeToString(input))
 				}
+			}
+			for _, c := range r.Commands[frame] {
+				step.Commands = append(step.Commands, Command{c.Seat, hex.EncodeToString(c.Data)})
 			}
 			d.Steps = append(d.Steps, step)
 		}
@@ -157,4 +167,7 @@ func (s Step) write(b *strings.Builder) {
 		}
 	}
 	b.WriteString("\n")
+	for _, c := range s.Commands {
+		fmt.Fprintf(b, "%8s  seat %d's command of %d bytes: %.48s\n", "", c.Seat, len(c.Data)/2, c.Data)
+	}
 }

@@ -61,6 +61,8 @@ type Report struct {
 	// Inputs are by frame, from InputsFrom, and by seat; nil for one that is empty or absent.
 	InputsFrom int        `json:"inputs_from"`
 	Inputs     [][][]byte `json:"inputs"`
+	// Commands are those of the same frames, by frame.
+	Commands map[int][]rollback.Command `json:"commands,omitempty"`
 	// Fields are the first that differ, with Own's value against Right's. The game names them, if it can.
 	Fields []fields.Difference `json:"fields,omitempty"`
 	Own    []byte              `json:"-"`

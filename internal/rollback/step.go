@@ -38,8 +38,8 @@ type Step struct {
 
 // Command is something that a seat has sent to be stepped exactly once, such as an order or a purchase.
 type Command struct {
-	Seat int
-	Data []byte // must not be changed
+	Seat int    `json:"seat"`
+	Data []byte `json:"data"` // must not be changed
 }
 
 // Change is what happens to one seat in a step.

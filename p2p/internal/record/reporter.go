@@ -69,7 +69,7 @@ func (r *Reporter) write(found *game.Report, named []fields.Difference) event.Ev
 			Game: r.config.Game, Written: r.config.date(),
 			Frame: found.Frame, StateFrame: found.StateFrame, Peer: found.Peer, Donor: found.Donor,
 		},
-		InputsFrom: found.InputsFrom, Inputs: found.Inputs, Own: found.Own, Right: found.Right, Fields: named,
+		InputsFrom: found.InputsFrom, Inputs: found.Inputs, Commands: found.Commands, Own: found.Own, Right: found.Right, Fields: named,
 	}
 	name, err := content.Write(r.config.Files, r.config.Reports)
 	e := event.Event{Type: event.DesyncReport, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: name}

@@ -38,6 +38,8 @@ type Report struct {
 	// Inputs are by frame, from InputsFrom, and by seat.
 	InputsFrom int
 	Inputs     [][][]byte
+	// Commands are those of the same frames, by frame.
+	Commands map[int][]rollback.Command
 }
 
 // Status is how our own game stands, for the parts of a match that depend on it.

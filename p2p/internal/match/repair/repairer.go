@@ -263,6 +263,7 @@ func (r *Repairer) writeReport(session *rollback.Session, right []byte) {
 	}
 	r.report = &game.Report{Frame: d.frame, StateFrame: frame, Peer: r.Room.Self.Peer, Donor: donor.Peer, Own: d.own, Right: slices.Clone(right)}
 	r.report.InputsFrom, r.report.Inputs = session.Inputs(max(0, d.frame-reportFrames), frame+reportFrames)
+	r.report.Commands = session.Commands(r.report.InputsFrom, frame+reportFrames)
 }
 
 // Loaded follows the game's load of another peer's state.
