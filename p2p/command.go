@@ -14,7 +14,7 @@ const MaxCommand = lockstep.MaxCommand
 // of the same Step, exactly once, and after the seat's earlier ones. Call it from the game's loop, and never from Step.
 //
 // The commands of a seat that is absent wait for its return. Close delivers those that are under way. When a match
-// finishes, or this peer is put out, the rest are stepped by nobody.
+// finishes, or this peer is put out, the rest are stepped by nobody. A split may undo some, with their frames.
 //
 // It fails with ErrBacklog while the seat has 256 commands or 128 KiB under way, and with ErrUsage unless a match
 // with rollback is running.

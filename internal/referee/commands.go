@@ -14,6 +14,7 @@ type commands struct {
 	sender uint32                    // 0 until it sends one
 	sent   [lockstep.MaxSeats]uint32 // the last serials
 	seen   map[stream]uint32         // likewise
+	midway bool                      // so it may have missed any number of each sender's before those
 }
 
 type stream struct {
@@ -47,14 +48,18 @@ func (g *Game) Lacks(sender *Game) (n int) {
 	return n
 }
 
-// confirmCommands demands that each sender's come whole, once and in order. A loaded state may hold any number of them.
+// ForgetCommands lets each sender's go on from any serial. A loaded state may hold any number of them, and a match
+// that splits may go back to before some.
+func (g *Game) ForgetCommands() { g.commands.seen, g.commands.midway = nil, true }
+
+// confirmCommands demands that each sender's come whole, once and in order.
 func (g *Game) confirmCommands(step lockstep.Step) {
 	for _, c := range step.Commands {
 		if len(c.Data) < commandHeader {
 			continue // not from SendCommand
 		}
 		from, serial := stream{binary.BigEndian.Uint32(c.Data), c.Seat}, binary.BigEndian.Uint32(c.Data[4:])
-		if last, known := g.commands.seen[from]; serial != last+1 && (known || g.Transfers == 0) {
+		if last, known := g.commands.seen[from]; serial != last+1 && (known || !g.commands.midway) {
 			g.fail("frame %d has command %d of seat %d, after command %d", step.Frame, serial, c.Seat, last)
 		}
 		for i := commandHeader; i < len(c.Data); i++ {

@@ -124,7 +124,7 @@ func (g *Game) Load(b []byte) error {
 		g.Transfers++
 		g.confirmed, g.offline, g.flawAt = g.frame, g.state, -1
 		g.stepped, g.own, g.given = nil, nil, [lockstep.MaxSeats]given{}
-		g.commands.seen = nil
+		g.ForgetCommands()
 	}
 	return nil
 }

@@ -268,6 +268,8 @@ func (r *run) saw(p *player, e p2p.Event) {
 	switch {
 	case e.Type == p2p.Desync && !r.flawed, e.Type == p2p.Dismissed && e.Reason == "broken":
 		r.fail(p, fmt.Errorf("%+v", e))
+	case e.Type == p2p.Split:
+		p.game.ForgetCommands()
 	case e.Type == p2p.RepairFailed:
 		r.incurable = true
 	case e.Type == p2p.Transfer && e.Done < e.Total && r.ambush:
