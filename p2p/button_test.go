@@ -224,7 +224,7 @@ func TestPressesDriveAnEntity(t *testing.T) {
 		}
 		net.Run(3 * time.Second)
 		e, failure := host.World().Spawn(replica.Spawn{})
-		err = errors.Join(err, failure, guns.Set(host.World(), e, gun{}), host.World().SetController(e, guest.Room.Peer()))
+		err = errors.Join(err, failure, guns.Set(host.World(), e, gun{}), host.World().SetController(e, guest.Peer()))
 		net.Run(2 * time.Second)
 		err = errors.Join(err, guest.World().SetMode(e, replica.Predicted))
 		for range 50 {
@@ -234,7 +234,7 @@ func TestPressesDriveAnEntity(t *testing.T) {
 		net.Run(2 * time.Second)
 		for _, p := range []*p2ptest.Peer{host, guest} {
 			if g, _ := guns.Get(p.World(), e); g.Shots != 50 || err != nil {
-				t.Errorf("at %d frames a second, peer %d counts %d of 50 presses: %v", rate, p.Room.Peer(), g.Shots, err)
+				t.Errorf("at %d frames a second, peer %d counts %d of 50 presses: %v", rate, p.Peer(), g.Shots, err)
 			}
 		}
 	}

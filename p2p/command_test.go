@@ -238,7 +238,14 @@ func TestCommandsGiveWayToInputs(t *testing.T) {
 	tb.players[0].Uplink().Set(p2p.Conditions{Rate: 64_000, Queue: time.Second})
 	tb.Run(5 * time.Second)
 	tb.command(tb.players[1], 16<<10, 16<<10, 16<<10)
-	tb.advances(280, 5*time.Second, tb.players...)
+	var pings time.Duration
+	for range 40 {
+		tb.Run(100 * ms)
+		pings += tb.players[2].Lobby().Players[0].RTT
+	}
+	if pings/40 > 150*ms {
+		t.Errorf("a round trip of 50 ms took %v meanwhile", pings/40)
+	}
 	tb.untilCommanded(tb.players[1], tb.players...)
 }
 
