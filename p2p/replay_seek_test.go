@@ -150,7 +150,7 @@ func seekAtRandom(t *testing.T, file string) {
 func TestSeekInAStoredFile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		game := &adder{}
-		v := newViewer(t, openReplay(t, fixture, adderOptions), game)
+		v := newViewer(t, openReplay(t, fixture, p2p.Options{Game: "adder/1", SelfTest: true}), game)
 		matches := v.Recorded()
 		wantError(t, v.Seek(matches[0].Last+1), p2p.ErrInvalid, "holds frames 0 to")
 		wantError(t, v.Seek(-1), p2p.ErrInvalid)
@@ -270,11 +270,11 @@ func TestLookBackPlaysTheLastSecondsWhileTheMatchGoesOn(t *testing.T) {
 			wantError(t, err, p2p.ErrUsage, "Options.LookBack")
 			tb.untilPlaying(a, b)
 			states := map[[2]int]string{}
-			for _, c := range []struct{ after, length time.Duration }{{time.Second, 3}, {20 * time.Second, 3}, {333 * ms, 60}} {
+			for _, c := range []struct{ after, length time.Duration }{{time.Second, 3 * time.Second}, {20 * time.Second, 3 * time.Second}, {333 * ms, time.Minute}} {
 				tb.Run(c.after)
 				end := a.tick.Confirmed
-				first := max(0, end-60*min(int(c.length), 5))
-				room, err := a.LookBack(c.length * time.Second)
+				first := max(0, end-60*min(int(c.length/time.Second), 5))
+				room, err := a.LookBack(c.length)
 				wantError(t, err, nil)
 				v, began := newViewer(t, room, new(referee.Referee).NewGame()), tb.Now()
 				for v.tick.Status != p2p.Ended && tb.Now()-began < time.Minute {

@@ -82,15 +82,19 @@ func (s sight) same(other sight) bool {
 // heard is the messages and events that a game has had.
 type heard struct{ messages, events, drawn []string }
 
+func eventText(e replica.Event) string {
+	return fmt.Sprintf("%d%s%s%d %d", e.Entity, e.Component, e.Field, e.Data, e.Missed)
+}
+
 func (h *heard) listen(w *replica.World) {
 	for _, m := range w.Messages() {
 		h.messages = append(h.messages, fmt.Sprint(m))
 	}
 	for _, e := range w.Events() {
-		h.events = append(h.events, fmt.Sprint(e.Entity, e.Component, e.Field, e.Data, e.Missed))
+		h.events = append(h.events, eventText(e))
 	}
 	for _, e := range w.DrawnEvents() {
-		h.drawn = append(h.drawn, fmt.Sprint(e.Entity, e.Component, e.Field, e.Data, e.Missed))
+		h.drawn = append(h.drawn, eventText(e))
 	}
 }
 
@@ -154,7 +158,7 @@ func (p *pilot) act(t *testing.T) {
 	switch n := p.n; n % 20 {
 	case 1:
 		wantError(t, crafts.Emit(w, p.own, "Shots", []byte{byte(n)}), nil)
-		shot := fmt.Sprint(p.own, "craft", "Shots", []byte{byte(n)}, 0)
+		shot := eventText(replica.Event{Entity: p.own, Component: "craft", Field: "Shots", Data: []byte{byte(n)}})
 		p.heard.events, p.drawn = append(p.heard.events, shot), append(p.drawn, shot)
 		p.shot, _ = w.Spawn(replica.Spawn{Parent: p.own})
 		wantError(t, crafts.Set(w, p.shot, at), nil)
@@ -322,6 +326,33 @@ func TestLookBackHoldsTheWorld(t *testing.T) {
 			}
 			wantError(t, s.Close(), nil)
 		}
+	}
+}
+
+func TestAReplayHasWhatTheGameDidJustBeforeClosing(t *testing.T) {
+	for _, background := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			o := fleetOptions(recorded(t))
+			live, err := p2p.Local(o, p2p.Rules{NoRollback: true})
+			wantError(t, err, nil)
+			for tick := (p2p.Tick{}); tick.Frame < 10 && live.Wait(t.Context()) == nil; {
+				tick, err = live.Advance(nil)
+				wantError(t, err, nil)
+			}
+			wantError(t, scores.SetSingleton(live.World(), score{7}), nil)
+			if background {
+				live.BeginClose()
+			}
+			wantError(t, live.Close(), nil)
+			room := openReplay(t, o.Record, o)
+			for room.Wait(t.Context()) == nil {
+				_, err = room.Advance(nil)
+				wantError(t, err, nil)
+			}
+			if got, _ := scores.Singleton(room.World()); got.Points != 7 {
+				t.Errorf("closed in the background %v: the score is %+v", background, got)
+			}
+		})
 	}
 }
 

@@ -55,7 +55,7 @@ const (
 	Paused  Status = "paused"  // by Hold
 	Stalled Status = "stalled" // the prediction window is full; inputs are overdue
 	// CatchingUp is for a peer that comes into a running match, or back to it. It waits
-	// for a state if it needs one, and steps quickly until it can take its seats.
+	// for a state if it needs one, and steps quickly until it can take its seats. A replay has it during a seek.
 	CatchingUp Status = "catching_up"
 	Ended      Status = "ended" // for this peer; an event says why
 )
