@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 // fixture is of format version 1, and is never made anew: two matches of adder under
@@ -199,4 +200,35 @@ func TestRecordAndReplayWithPlan(t *testing.T) {
 			t.Errorf("%d desyncs in %d saves; the sum is %d, and was %d", desyncs, saves, again.sum, live.sum)
 		}
 	})
+}
+
+func TestAReplayHasWhatTheGameDidJustBeforeClosing(t *testing.T) {
+	type score struct{ Points int32 }
+	schema := &replica.Schema{}
+	scores, _ := replica.Register[score](schema, "score")
+	for _, background := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			o := recorded(t)
+			o.Schema = schema
+			live, err := p2p.Local(o, p2p.Rules{NoRollback: true})
+			wantError(t, err, nil)
+			for tick := (p2p.Tick{}); tick.Frame < 10 && live.Wait(t.Context()) == nil; {
+				tick, err = live.Advance(nil)
+				wantError(t, err, nil)
+			}
+			wantError(t, scores.SetSingleton(live.World(), score{7}), nil)
+			if background {
+				live.BeginClose()
+			}
+			wantError(t, live.Close(), nil)
+			room := openReplay(t, o.Record, o)
+			for room.Wait(t.Context()) == nil {
+				_, err = room.Advance(nil)
+				wantError(t, err, nil)
+			}
+			if got, _ := scores.Singleton(room.World()); got.Points != 7 {
+				t.Errorf("closed in the background %v: the score is %+v", background, got)
+			}
+		})
+	}
 }
