@@ -307,3 +307,15 @@ func TestCommandsReachReportsAndReplays(t *testing.T) {
 		t.Errorf("the replay lacks %d commands: %v", game.Lacks(guest.game), err)
 	}
 }
+
+// The host's line takes about ten seconds to pass it on.
+func TestALargeCommandWaitsForASlowLine(t *testing.T) {
+	tb := newTable(t, 10, clean, p2p.Rules{Players: 8, Topology: p2p.Served, TickRate: 20})
+	tb.players[0].Uplink().Set(p2p.Conditions{Rate: 40_000, Queue: time.Second})
+	tb.Run(5 * time.Second)
+	tb.command(tb.players[1], p2p.MaxCommand)
+	for range 12 {
+		tb.advances(10, time.Second, tb.players...)
+	}
+	tb.untilCommanded(tb.players[1], tb.players...)
+}

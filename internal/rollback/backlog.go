@@ -58,8 +58,8 @@ func (s *Session) affordable(from, to int) int {
 func (s *Session) takeReceipt(now time.Duration, peer int, b *batch, missing uint64) {
 	c := &s.courier
 	if d := c.delivery(peer, b); d != nil {
-		if missing != d.missing && !d.awaited {
-			d.until = now + deliveryPatience
+		if d.missing&^missing != 0 {
+			c.progress(now, peer)
 		}
 		d.missing = missing
 		return

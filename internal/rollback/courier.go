@@ -13,8 +13,9 @@ const (
 	chunkWindow = 4
 	// chunkEvery spaces the chunks to all peers together, which makes 2 Mbit/s. A late call may make up for chunkBurst.
 	chunkEvery, chunkBurst = 4 * time.Millisecond, 50 * time.Millisecond
-	// deliveryPatience is how long a batch waits for a peer. That peer then has to ask for it, and stalls meanwhile.
-	deliveryPatience = 5 * time.Second
+	// A batch waits for a peer until no chunk has reached that for deliveryPatience, and at most for maxDelivery.
+	// The peer then has to ask for it, and stalls meanwhile.
+	deliveryPatience, maxDelivery = 5 * time.Second, 30 * time.Second
 	// maxLoose bounds, for each peer, the batches from it that no input has named yet, and those on their way to it.
 	// maxUnasked leaves room among the latter for those that it asks for.
 	maxLoose, maxUnasked = 3 * MaxSeats, 2 * MaxSeats
@@ -41,12 +42,12 @@ func newCourier(c Config) courier {
 
 // delivery is a batch on its way to a peer.
 type delivery struct {
-	peer    int
-	batch   *batch
-	missing uint64                   // by its last receipt
-	resend  [maxChunks]time.Duration // when each chunk counts as lost
-	until   time.Duration
-	awaited bool // the batch's frame waits for it
+	peer         int
+	batch        *batch
+	missing      uint64                   // by its last receipt
+	resend       [maxChunks]time.Duration // when each chunk counts as lost
+	began, until time.Duration
+	awaited      bool // the batch's frame waits for it
 }
 
 // receipt tells a peer which chunks of a batch we lack.
@@ -136,9 +137,18 @@ func (c *courier) deliver(now time.Duration, peer int, b *batch, missing uint64,
 	if c.delivery(peer, b) != nil || count(c.deliveries, func(d *delivery) bool { return d.peer == peer }) >= most {
 		return false
 	}
-	c.deliveries = append(c.deliveries, &delivery{peer: peer, batch: b, missing: missing, until: now + deliveryPatience})
+	c.deliveries = append(c.deliveries, &delivery{peer: peer, batch: b, missing: missing, began: now, until: now + deliveryPatience})
 	slices.SortStableFunc(c.deliveries, func(x, y *delivery) int { return x.batch.frame - y.batch.frame })
 	return true
+}
+
+// progress renews the patience with a peer that a chunk has reached, also for the batches that wait their turn.
+func (c *courier) progress(now time.Duration, peer int) {
+	for _, d := range c.deliveries {
+		if d.peer == peer {
+			d.until = min(now+deliveryPatience, d.began+maxDelivery)
+		}
+	}
 }
 
 // offer sends a batch that is new here to those who will have its input from us.
