@@ -178,3 +178,43 @@ func TestMessagesInTheLobbyAndInARollbackMatch(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestACrowdOfSpectatorsCostsPlayersLittle(t *testing.T) {
+	for _, rules := range []p2p.Rules{{}, {NoRollback: true}} {
+		tb := shining(t, p2p.Conditions{Delay: 40 * ms, Loss: 0.01}, rules, 2)
+		players, watching := slices.Clone(tb.players), withSchema
+		watching.Spectate = true
+		var crowd []*p2ptest.Peer
+		for i := range 32 {
+			watching.SpectateDelay = time.Duration(i/31) * 2 * time.Second
+			peer, err := tb.Join(p2ptest.Machine{}, watching, players[0].Code())
+			wantError(t, err, nil)
+			peer.Play(&tally{}, nil, nil)
+			crowd = append(crowd, peer)
+		}
+		upload := func(p *player) (bytes int) {
+			for _, to := range append([]*p2ptest.Peer{nil, players[0].Peer, players[1].Peer}, crowd...) {
+				_, more := tb.Sent(p.Peer, to)
+				bytes += int(more)
+			}
+			return bytes
+		}
+		tb.Run(6 * time.Second)
+		before := []int{upload(players[0]), upload(players[1])}
+		tb.Run(3 * time.Second)
+		for i, p := range players {
+			if rate := (upload(p) - before[i]) / 3; rate > 18_000 {
+				t.Errorf("with %+v, player %d sends %d bytes a second", rules.NoRollback, i, rate)
+			}
+		}
+		for i, spectator := range crowd {
+			var ages []int
+			for _, b := range beacons.All(spectator.World()) {
+				ages = append(ages, players[0].tick.Frame-int(b.Frame)-i/31*120)
+			}
+			if len(ages) != 2 || slices.Min(ages) < -5 || slices.Max(ages) > 30 {
+				t.Errorf("spectator %d has beacons that are %v frames old", i, ages)
+			}
+		}
+	}
+}

@@ -75,11 +75,15 @@ type Conduit struct {
 	rtt        clock.RTT
 	stats      Stats
 
+	used     bool
 	building building
 	busy     time.Duration // when a packet last came or went
 	bits     wire.BitWriter
 	buffer   [MaxPacket]byte
 }
+
+// Used reports whether a message has ever been queued, or a packet has come.
+func (c *Conduit) Used() bool { return c.used }
 
 // New returns a Conduit whose far end must be new too.
 func New(c Config) *Conduit {

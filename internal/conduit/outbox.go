@@ -42,6 +42,7 @@ func (c *Conduit) Queue(lane Lane, message []byte) (number uint64, err error) {
 		return 0, ErrFull
 	}
 	l, stored := &c.out.lanes[lane], deflate(message)
+	c.used = true
 	c.out.held.charge(lane, len(message))
 	l.messages.push(outgoing{stored: stored, size: len(message), unacked: len(stored)})
 	l.backlog += len(stored)

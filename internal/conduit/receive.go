@@ -25,7 +25,7 @@ var (
 
 // Receive takes a packet from the far end. Tails may come out of order.
 func (c *Conduit) Receive(now time.Duration, packet []byte) (Arrival, error) {
-	c.busy, c.acks.keepable = now, 0
+	c.used, c.busy, c.acks.keepable = true, now, 0
 	a, err := c.receive(now, packet)
 	if err != nil {
 		c.stats.Malformed++

@@ -213,7 +213,9 @@ func (d *Driver) send(now time.Duration, l *link, preface []byte) {
 		l.out.retryWithheld()
 	}
 	d.sendStructure(l)
-	d.packer.sendPackets(now, l, preface)
+	if preface != nil || l.Used() { // in a large room, most never are
+		d.packer.sendPackets(now, l, preface)
+	}
 }
 
 var errLeft = fmt.Errorf("%w call: this peer has left the room", ErrInvalid)

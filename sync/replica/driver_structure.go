@@ -144,7 +144,7 @@ func (d *Driver) writeOperations(l *link, coder *definitionCoder) {
 		return
 	}
 	// A link that has never been used stays so. The host tells that peer, if it has any need to know.
-	if d.peers.leaving && !l.warned && (!l.out.viaHost || l.queued+l.applied > 0) {
+	if d.peers.leaving && !l.warned && (!l.out.viaHost || l.Used()) {
 		l.warned = true
 		out.Uint(opLeaving, 0)
 	}
@@ -169,7 +169,7 @@ func (d *Driver) queueStructure(l *link, message []byte) {
 }
 
 func (d *Driver) takeStructure(l *link) {
-	for l.taken < maxTaken {
+	for l.taken < maxTaken && l.Used() {
 		message, ok := l.Peek(conduit.Structure)
 		if !ok {
 			l.waitsUntil = 0

@@ -228,7 +228,9 @@ func (ms *messenger) deliverAll() {
 	ms.deliverLast()
 	ms.deliver(ms.loopback, true)
 	for _, l := range ms.peers.links {
-		ms.fetch(l)
-		ms.deliver(l.mail, true)
+		if l.Used() {
+			ms.fetch(l)
+			ms.deliver(l.mail, true)
+		}
 	}
 }
