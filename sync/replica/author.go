@@ -30,10 +30,10 @@ var (
 func (au *author) spawn(s Spawn, relative *entity) (*entity, error) {
 	// One allocation keeps together all that is read when the entity changes.
 	block := &struct {
+		ints [12]int32
 		entity
 		group   group
 		members [1]*entity
-		ints    [12]int32
 	}{}
 	e, g := &block.entity, &block.group
 	g.members = block.members[:0]

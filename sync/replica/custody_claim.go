@@ -201,7 +201,7 @@ func (cp *copies) inherit(e *entity, last codec.Value, t authority.Token, played
 func (cp *copies) reconcileDraft(e *entity, last codec.Value, tick int, draft *entity, base codec.Value, act bool) {
 	guess := base
 	if i := draft.past.before(tick); i >= 0 {
-		guess = draft.past.at(i).Value
+		guess = draft.past.value(i)
 	}
 	if !act || equal(draft.value, base) {
 		// The game simulates the ticks since then once more.

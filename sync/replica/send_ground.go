@@ -87,7 +87,7 @@ func (sv *surveyor) survey(changed []*entity, tick, ahead int) {
 
 func (sv *surveyor) glimpse(e *entity, tick int) {
 	first := tick - codec.SurveyTicks + 1
-	if e.shape.body < 0 || e.past.oldestTick() > first {
+	if e.shape.body < 0 || e.past.oldest() > first {
 		return
 	}
 	for len(sv.surveys) <= e.shape.body {
@@ -95,7 +95,7 @@ func (sv *surveyor) glimpse(e *entity, tick int) {
 	}
 	var values [codec.SurveyTicks]codec.Value
 	for i := range values {
-		values[i] = e.past.at(e.past.before(first + i)).Value
+		values[i] = e.past.value(e.past.before(first + i))
 	}
 	sv.surveys[e.shape.body].Observe(e.shape.Shape, &values)
 }
@@ -104,7 +104,7 @@ func (sv *surveyor) glimpse(e *entity, tick int) {
 func (sv *surveyor) try(e *entity, tick, ahead int) {
 	const memory = 128 // trials
 	acked, chosen := tick-ahead, e.shape.Choose(1<<codec.Span-1)
-	if acked-codec.Span < e.past.oldestTick() {
+	if acked-codec.Span < e.past.oldest() {
 		return
 	}
 	for component := range sv.surveys {

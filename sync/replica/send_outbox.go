@@ -12,19 +12,20 @@ import (
 type outbox struct {
 	basics
 
-	slots    []*entity // ours, and proxies
-	own      []*entity // the same, without the proxies
-	proxies  int
-	free     []int // slots
-	views    viewTable
-	layouts  uint32    // numbers the definitions
-	ownBytes int       // how much memory the entities take at a receiver
-	touched  []*entity // changed since the last flush
-	emitters []*entity // whose event rings may hold more than their lengths
-	visible  func(Entity, int) bool
-	swept    int // the last slot that the rule was asked about in its turn
-	scratch  codec.Value
-	surveyor surveyor
+	slots     []*entity // ours, and proxies
+	own       []*entity // the same, without the proxies
+	proxies   int
+	free      []int // slots
+	views     viewTable
+	layouts   uint32    // numbers the definitions
+	ownBytes  int       // how much memory the entities take at a receiver
+	touched   []*entity // changed since the last flush
+	emitters  []*entity // whose event rings may hold more than their lengths
+	visible   func(Entity, int) bool
+	swept     int // the last slot that the rule was asked about in its turn
+	scratch   codec.Value
+	surveyor  surveyor
+	summaries summaries // of this flush
 	service
 	crowdView
 	ranges
@@ -99,6 +100,7 @@ func (ob *outbox) freeSlot(e *entity, why uint32) {
 	for _, g := range ob.grids {
 		g.remove(e.slot)
 	}
+	ob.summaries.forget(e.slot)
 	ob.charge(e, 0)
 	if e.group.origin != nil {
 		ob.proxies--
@@ -117,7 +119,9 @@ func (ob *outbox) touch(e *entity, flows codec.Flow) {
 // redefine notes a change that receivers must be told of reliably.
 func (ob *outbox) redefine(e *entity) {
 	ob.layouts = ob.layouts%(viewHidden-1) + 1
-	e.layout, e.past.count = ob.layouts, 0
+	e.layout = ob.layouts
+	e.past.reset()
+	ob.summaries.forget(e.slot)
 	if e.group.origin == nil {
 		ob.charge(e, e.footprint())
 	}
@@ -133,6 +137,7 @@ func (ob *outbox) reviewAll(e *entity) {
 
 // record stamps the changes since the last flush with this tick.
 func (ob *outbox) record() {
+	ob.summaries.reset()
 	ob.store.beginWalk()
 	for _, e := range ob.touched {
 		flows := e.touched
@@ -141,7 +146,7 @@ func (ob *outbox) record() {
 			continue
 		}
 		switch {
-		case e.past.count == 0, flows&codec.Public != 0: // one with no past has been defined anew
+		case e.past.len() == 0, flows&codec.Public != 0: // one with no past has been defined anew
 			e.changed = [2]int{ob.clock.tick, ob.clock.tick}
 		case flows&codec.Private != 0:
 			e.changed[1] = ob.clock.tick
@@ -163,10 +168,8 @@ func (ob *outbox) record() {
 			}
 		}
 		e.past.keepFrom(oldest - codec.Span)
-		if e.past.count == maxPast {
-			e.past.dropOldest()
-		}
-		e.past.add(ob.clock.tick, 0, e.value)
+		e.past.add(ob.clock.tick, e.value)
+		ob.summaries.of(e)
 		if ob.visible != nil && e.group.origin == nil && e.group.visited != ob.store.visits {
 			e.group.visited = ob.store.visits
 			ob.reviewSight(e)
@@ -201,8 +204,8 @@ func (ob *outbox) settledAmong(l *link, counts func(*entity) bool) int {
 	settled := ob.clock.tick
 	for slot := range l.out.dirty.all() {
 		if e, v := ob.slots[slot], l.out.view(slot); e != nil && v.id == e.id && int(v.acked) < e.changedFor(l) && counts(e) {
-			if had := e.past.before(int(v.acked)); had >= 0 && had+1 < e.past.count {
-				settled = min(settled, e.past.at(had+1).Tick-1)
+			if had := e.past.before(int(v.acked)); had >= 0 && had+1 < e.past.len() {
+				settled = min(settled, e.past.tick(had+1)-1)
 			} else {
 				settled = min(settled, int(v.acked))
 			}

@@ -43,6 +43,13 @@ func (ss *summaries) find(slot int) int32 {
 	return -1
 }
 
+// forget drops a slot's summary, since its entity has changed in more than its values.
+func (ss *summaries) forget(slot int) {
+	if i := ss.find(slot); i >= 0 {
+		ss.list[i].slot = none
+	}
+}
+
 // of returns the index of the summary of an entity that we send.
 func (ss *summaries) of(e *entity) int32 {
 	if i := ss.find(e.slot); i >= 0 {
@@ -54,7 +61,7 @@ func (ss *summaries) of(e *entity) int32 {
 	g, i := e.group, int32(len(ss.list))
 	ss.bySlot[e.slot] = i
 	ss.list = append(ss.list, summary{
-		e: e, id: e.id, slot: int32(e.slot), changed: int32(e.changed[0]), oldest: int32(e.past.oldestTick()), controller: int32(e.controller),
+		e: e, id: e.id, slot: int32(e.slot), changed: int32(e.changed[0]), oldest: int32(e.past.oldest()), controller: int32(e.controller),
 		priority: float32(g.Priority), coded: -1, smooth: e.shape.Smooth(),
 		alone: len(g.members) == 1, eager: len(g.members) == 1 && g.every <= 1 && !g.ResendAfterLoss,
 	})

@@ -65,7 +65,6 @@ type packer struct {
 	preface    []byte
 
 	// These last for one flush, in which receivers with the same baselines share an encoding.
-	summaries  summaries
 	encodings  []encoding
 	arena      []byte
 	candidates []candidate
@@ -115,7 +114,6 @@ func (pk *packer) begin() {
 		pk.lastValues = pk.clock.tick
 	}
 	pk.encodings, pk.arena = pk.encodings[:0], pk.arena[:0]
-	pk.summaries.reset()
 }
 
 // gather lists the entities, or for a group one of them, whose values are due.
@@ -128,8 +126,8 @@ func (pk *packer) gather(l *link) []candidate {
 			v := l.out.view(slot)
 			waited := pk.clock.tick - int(v.tried)
 			// The usual case needs only the summary that an earlier receiver has left.
-			if at := pk.summaries.find(slot); at >= 0 && pk.outbox.visible == nil && l.viewer.farEvery == 0 {
-				if s := &pk.summaries.list[at]; s.eager && v.id == s.id && v.acked < s.changed && waited >= 1 && !l.out.reviewing.has(slot) {
+			if at := pk.outbox.summaries.find(slot); at >= 0 && pk.outbox.visible == nil && l.viewer.farEvery == 0 {
+				if s := &pk.outbox.summaries.list[at]; s.eager && v.id == s.id && v.acked < s.changed && waited >= 1 && !l.out.reviewing.has(slot) {
 					pk.candidates = append(pk.candidates, candidate{at, s.priority * float32(waited)})
 					continue
 				}
@@ -151,14 +149,14 @@ func (pk *packer) gather(l *link) []candidate {
 				l.out.review(slot)
 			default:
 				g.visited = pk.store.visits
-				pk.candidates = append(pk.candidates, candidate{pk.summaries.of(e), float32(g.Priority) * float32(waited)})
+				pk.candidates = append(pk.candidates, candidate{pk.outbox.summaries.of(e), float32(g.Priority) * float32(waited)})
 			}
 		}
 	}
 	// While all fits, the order of the slots makes for the shortest addresses.
 	if l.out.limited {
 		slices.SortFunc(pk.candidates, func(a, b candidate) int {
-			return cmp.Or(cmp.Compare(b.score, a.score), int(pk.summaries.list[a.summary].slot-pk.summaries.list[b.summary].slot))
+			return cmp.Or(cmp.Compare(b.score, a.score), int(pk.outbox.summaries.list[a.summary].slot-pk.outbox.summaries.list[b.summary].slot))
 		})
 	}
 	return pk.candidates
@@ -198,7 +196,7 @@ func (pk *packer) sendPackets(now time.Duration, l *link, preface []byte) {
 // prepare codes the records of a candidate's group, and returns their size, or 0 if they cannot go now.
 func (pk *packer) prepare(l *link, candidate int32, delivered uint32) (size int) {
 	pk.records = pk.records[:0]
-	if s := &pk.summaries.list[candidate]; s.alone {
+	if s := &pk.outbox.summaries.list[candidate]; s.alone {
 		v := l.out.view(int(s.slot))
 		early := v.defined > delivered
 		if early && l.Backlog(conduit.Structure) > earlyBacklog {
@@ -213,8 +211,8 @@ func (pk *packer) prepare(l *link, candidate int32, delivered uint32) (size int)
 				return 0
 			}
 			if m == e || m.owed(l, v) {
-				at := pk.summaries.of(m)
-				size += pk.addRecord(l, &pk.summaries.list[at], v, false)
+				at := pk.outbox.summaries.of(m)
+				size += pk.addRecord(l, &pk.outbox.summaries.list[at], v, false)
 			}
 		}
 	}

@@ -17,9 +17,11 @@ type entity struct {
 	singleton  bool
 	shape      *shape
 	value      codec.Value
+	*change          // nil until it first changes hands, or is about to
+	life       *life // nil unless a Step has spawned or despawned it
 
 	// These are for those that we write.
-	past    history    // by the tick of each change
+	past    pastValues // by the tick of each change
 	layout  uint32     // changes when receivers need a new definition
 	touched codec.Flow // since the last flush
 	listed  bool       // in outbox.touched
@@ -40,9 +42,6 @@ type entity struct {
 	// These are for proxies, which have a tick too.
 	rests bool // its last two values were the same
 	ended bool // its final has been sent
-
-	*change       // nil until it first changes hands, or is about to
-	life    *life // nil unless a Step has spawned or despawned it
 }
 
 const none = -1
@@ -113,6 +112,8 @@ type group struct {
 	members   []*entity
 	visited   uint64 // store.visits, in the last walk that met it
 	changedAt int    // the tick of the last change to ours
+	guess     bool   // it holds predictions
+	origin    *link  // the owner, if it is a group of proxies
 
 	name Entity
 	authority.Ownership
@@ -121,12 +122,10 @@ type group struct {
 	cadence  int    // the ticks between that owner's sends
 	farEvery int    // and those that we have asked for, if it is far
 	glide    glide
-	guess    bool   // it holds predictions
 	over     bool   // it has been despawned, and is being drawn to its end
 	checked  int    // the tick up to which our predictions of a copy have been checked
 	asOf     int    // the tick of its values, while nobody steps it
 	viewers  spaces // who may see it, as its owner has told the host; nil for everyone
-	origin   *link  // the owner, if it is a group of proxies
 	// broadcast says that it is for the whole crowd, as of this crowdView.judging.
 	broadcast bool
 	judged    uint32

@@ -2,7 +2,6 @@ package replica
 
 import (
 	"iter"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -85,34 +84,10 @@ func (h *history) shrink() {
 // before returns the index of the newest sample of this tick or an earlier one, or -1.
 func (h *history) before(tick int) int {
 	i := h.count - 1
-	if i < 0 || h.at(i).Tick <= tick {
-		return i
-	}
-	// A moving entity has a sample of every tick, which says where to look without reading those between.
-	if guess := i - (h.at(i).Tick - tick); guess >= 0 && guess < i && h.at(guess).Tick == tick {
-		return guess
-	}
 	for i >= 0 && h.at(i).Tick > tick {
 		i--
 	}
 	return i
-}
-
-// oldestTick is that of the first sample, or later than any if there is none.
-func (h *history) oldestTick() int {
-	if h.count == 0 {
-		return math.MaxInt32
-	}
-	return h.at(0).Tick
-}
-
-// appendChosen appends the baselines that codec.Choose has chosen, counting back from a tick.
-func (h *history) appendChosen(past []codec.Sample, newest int, chosen uint32) []codec.Sample {
-	for ; chosen != 0; chosen &= chosen - 1 {
-		tick := newest - bits.TrailingZeros32(chosen)
-		past = append(past, codec.Sample{Tick: tick, Value: h.at(h.before(tick)).Value})
-	}
-	return past
 }
 
 // dropFrom drops the samples of this tick and later.

@@ -8,6 +8,7 @@ import (
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/tokenwire"
 	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
 
 // tokens keeps each group's role in line with its token, and tells the agent of every change.
@@ -118,16 +119,17 @@ func (tk *tokens) demote(g *group) {
 	for _, e := range g.members {
 		e.shown.count = 0
 		// Its last changes show how it was moving. Some ticks have none, since a frame may play two.
-		for i := max(0, e.past.count-3); i < e.past.count; i++ {
-			s := e.past.at(i)
-			if i+1 < e.past.count && e.past.at(i+1).Tick-s.Tick > restAfter {
-				e.shown.add(e.past.at(i+1).Tick-1, 0, s.Value) // it had been at rest
+		for i := max(0, e.past.len()-3); i < e.past.len(); i++ {
+			s := codec.Sample{Tick: e.past.tick(i), Value: e.past.value(i)}
+			if i+1 < e.past.len() && e.past.tick(i+1)-s.Tick > restAfter {
+				e.shown.add(e.past.tick(i+1)-1, 0, s.Value) // it had been at rest
 			} else {
 				e.shown.add(s.Tick, 0, s.Value)
 			}
 		}
 		e.shown.add(tk.clock.flushed, 0, e.value)
-		e.tick, e.appeared, e.past.count = tk.clock.flushed, true, 0
+		e.tick, e.appeared = tk.clock.flushed, true
+		e.past.reset()
 		tk.outbox.freeSlot(e, viewPassed)
 	}
 	g.cadence = tk.clock.interval

@@ -1,0 +1,111 @@
+package replica
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/tandem/tandem/sync/replica/internal/codec"
+)
+
+// pastValues is the values that one of our entities has had lately, by the tick of each change. They are its receivers'
+// baselines. A sender reads a few for every entity in every tick, so they lie in one block of memory, and those of an
+// entity that keeps changing are found without a search.
+type pastValues struct {
+	cells []int32  // a ring of samples, each its tick and its ints
+	blobs []string // of the same samples
+
+	head, count, size int32 // in samples; size is 0 or a power of two
+	intsEach          int32
+	blobsEach         int32
+	// There is a sample of every tick from unbroken to newest, unless it has been dropped.
+	unbroken, newest int32
+}
+
+func (p *pastValues) len() int { return int(p.count) }
+
+func (p *pastValues) reset() { p.count = 0 }
+
+func (p *pastValues) place(i int) int { return (int(p.head) + i) & int(p.size-1) }
+
+// tick is that of sample i, counting from the oldest.
+func (p *pastValues) tick(i int) int {
+	if tick := int(p.newest) - (p.len() - 1 - i); tick >= int(p.unbroken) {
+		return tick
+	}
+	return int(p.cells[p.place(i)*int(p.intsEach+1)])
+}
+
+// value is that of sample i. It shares the ring's memory.
+func (p *pastValues) value(i int) codec.Value {
+	at, ints, blobs := p.place(i), int(p.intsEach), int(p.blobsEach)
+	return codec.Value{Ints: p.cells[at*(ints+1)+1:][:ints:ints], Blobs: p.blobs[at*blobs:][:blobs:blobs]}
+}
+
+// oldest is the tick of the first sample, or later than any if there is none.
+func (p *pastValues) oldest() int {
+	if p.count == 0 {
+		return math.MaxInt32
+	}
+	return p.tick(0)
+}
+
+// before returns the index of the newest sample of this tick or an earlier one, or -1.
+func (p *pastValues) before(tick int) int {
+	i := p.len() - 1 - max(int(p.newest)-max(tick, int(p.unbroken)), 0)
+	for i >= 0 && p.tick(i) > tick {
+		i--
+	}
+	return max(i, -1)
+}
+
+// appendChosen appends the baselines that codec.Choose has chosen, counting back from a tick.
+func (p *pastValues) appendChosen(past []codec.Sample, newest int, chosen uint32) []codec.Sample {
+	for ; chosen != 0; chosen &= chosen - 1 {
+		tick := newest - bits.TrailingZeros32(chosen)
+		past = append(past, codec.Sample{})
+		s := &past[len(past)-1]
+		s.Tick, s.Value = tick, p.value(p.before(tick))
+	}
+	return past
+}
+
+// keepFrom drops the samples that a later one has replaced by this tick, and any more that leave no room for another.
+func (p *pastValues) keepFrom(tick int) {
+	for p.count > 1 && p.tick(1) <= tick || p.count == maxPast {
+		p.head, p.count = int32(p.place(1)), p.count-1
+	}
+}
+
+// add copies a value in, unless there is one of that tick or a later one.
+func (p *pastValues) add(tick int, v codec.Value) {
+	if len(v.Ints) != int(p.intsEach) || len(v.Blobs) != int(p.blobsEach) {
+		*p = pastValues{intsEach: int32(len(v.Ints)), blobsEach: int32(len(v.Blobs))}
+	}
+	if p.count > 0 && tick <= int(p.newest) {
+		return
+	}
+	if p.count == p.size {
+		p.grow()
+	}
+	if p.count == 0 || tick != int(p.newest)+1 {
+		p.unbroken = int32(tick)
+	}
+	p.put(p.len(), tick, v)
+	p.newest, p.count = int32(tick), p.count+1
+}
+
+func (p *pastValues) put(i, tick int, v codec.Value) {
+	p.cells[p.place(i)*int(p.intsEach+1)] = int32(tick)
+	to := p.value(i)
+	copy(to.Ints, v.Ints)
+	copy(to.Blobs, v.Blobs)
+}
+
+func (p *pastValues) grow() {
+	old := *p
+	p.head, p.size = 0, max(1, 2*p.size)
+	p.cells, p.blobs = make([]int32, p.size*(p.intsEach+1)), make([]string, p.size*p.blobsEach)
+	for i := range old.len() {
+		p.put(i, old.tick(i), old.value(i))
+	}
+}
