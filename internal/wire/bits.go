@@ -70,8 +70,12 @@ func (w *BitWriter) Append(b []byte, n int) {
 	}
 	w.buf, w.pending = buf, pending
 	var rest uint32
-	for i, c := range b[:(n+7)/8] {
-		rest |= uint32(c) << (8 * i)
+	if len(b) >= 4 {
+		rest = binary.LittleEndian.Uint32(b)
+	} else {
+		for i, c := range b[:(n+7)/8] {
+			rest |= uint32(c) << (8 * i)
+		}
 	}
 	w.Bits(rest, uint(n))
 }

@@ -33,10 +33,14 @@ func (c *Component[T]) in(w *World, e *entity) bool {
 // owns, it sets just the fields that flow to the owner.
 func (c *Component[T]) Set(w *World, id Entity, value T) error {
 	w = w.home(id)
+	if e := w.outbox.expected(id); e != nil {
+		return c.set(w, e, &value)
+	}
 	e, err := w.known(id)
 	if err != nil {
 		return err
 	}
+	w.outbox.expectAfter(e)
 	return c.set(w, e.current(), &value)
 }
 

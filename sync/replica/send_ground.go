@@ -52,7 +52,6 @@ type surveyor struct {
 	saving  float64 // of the best, in bits a record
 	turn    int     // counts the glimpses
 	writer  wire.BitWriter
-	past    []codec.Sample
 }
 
 type survey struct {
@@ -110,16 +109,17 @@ func (sv *surveyor) try(e *entity, tick, ahead int) {
 	for component := range sv.surveys {
 		s, saved := &sv.surveys[component], 0
 		if g := s.Ground(); component == e.shape.body && g.Known() {
-			sv.past = e.past.appendChosen(sv.past[:0], acked, chosen)
-			saved = sv.size(e, tick, codec.Ground{}) - sv.size(e, tick, g)
+			var samples [codec.MaxPast]codec.Sample
+			past := e.past.chosen(&samples, acked, chosen)
+			saved = sv.size(e, tick, past, codec.Ground{}) - sv.size(e, tick, past, g)
 		}
 		s.saving += float64((float64(saved) - s.saving) / memory)
 	}
 }
 
-func (sv *surveyor) size(e *entity, tick int, g codec.Ground) int {
+func (sv *surveyor) size(e *entity, tick int, past []codec.Sample, g codec.Ground) int {
 	sv.writer.Reset()
-	e.shape.EncodeOver(&sv.writer, codec.Public, codec.Sample{Tick: tick, Value: e.value}, sv.past, g)
+	e.shape.EncodeOver(&sv.writer, codec.Public, codec.Sample{Tick: tick, Value: e.value}, past, g)
 	return sv.writer.Len()
 }
 

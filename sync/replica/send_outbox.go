@@ -24,6 +24,7 @@ type outbox struct {
 	visible   func(Entity, int) bool
 	swept     int // the last slot that the rule was asked about in its turn
 	scratch   codec.Value
+	fetched   int32 // see send_prefetch.go
 	surveyor  surveyor
 	summaries summaries // of this flush
 	service
@@ -139,7 +140,10 @@ func (ob *outbox) reviewAll(e *entity) {
 func (ob *outbox) record() {
 	ob.summaries.reset()
 	ob.store.beginWalk()
-	for _, e := range ob.touched {
+	for i, e := range ob.touched {
+		if i%prefetchBatch == 0 {
+			ob.prefetchChanged(ob.touched[i:min(i+prefetchBatch, len(ob.touched))])
+		}
 		flows := e.touched
 		e.touched, e.listed = 0, false
 		if !e.ours() {

@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"math/rand/v2"
+	"strconv"
 	"testing"
 	"time"
 
@@ -52,6 +54,50 @@ func TestDefinerSaysEachThingOnce(t *testing.T) {
 	df.outbox.record()
 	l.out.view(e.slot).acked = 0
 	want(t, "after it was passed on and claimed", define(df, l), opDrop)
+}
+
+func TestPastValuesAgreeWithAHistory(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var past pastValues
+	var model history
+	for tick := 1; tick < 5000; tick += 1 + random.IntN(8)/7*random.IntN(9) {
+		keep := tick - 3 - random.IntN(40)
+		if random.IntN(200) == 0 {
+			past.reset()
+			model.count = 0
+		}
+		v := codec.Value{Ints: []int32{int32(tick), 7}, Blobs: []string{strconv.Itoa(tick)}}
+		past.keepFrom(keep)
+		past.add(tick, v)
+		model.keepFrom(keep)
+		model.add(tick, 0, v)
+		want(t, "the oldest tick", past.oldest(), model.at(0).Tick)
+		for asked := tick - 50; asked <= tick+1; asked++ {
+			i := model.before(asked)
+			if past.before(asked) != i || i >= 0 && (past.tick(i) != model.at(i).Tick || !equal(past.value(i), model.at(i).Value)) {
+				t.Fatalf("in tick %d, the samples of tick %d differ", tick, asked)
+			}
+		}
+	}
+}
+
+func TestOutboxExpectsEntitiesInTheLastTicksOrder(t *testing.T) {
+	b, l := testBasics()
+	ob := &outbox{basics: b}
+	ob.open(l)
+	first, second, third := addPoint(b, 0, 0), addPoint(b, 0, 0), addPoint(b, 0, 0)
+	for _, e := range []*entity{first, second, third} {
+		ob.takeSlot(e)
+	}
+	ob.record()
+	want(t, "one out of turn", ob.expected(second.id), nil)
+	want(t, "the first", ob.expected(first.id), first)
+	ob.freeSlot(second, viewEnded)
+	want(t, "one that has been despawned", ob.expected(second.id), nil)
+	ob.summaries.next++
+	want(t, "the last", ob.expected(third.id), third)
+	ob.expectAfter(first)
+	want(t, "the place after the first", ob.summaries.next, 1)
 }
 
 func TestAGroundIsSentOnlyWhereItPays(t *testing.T) {

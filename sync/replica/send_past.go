@@ -14,7 +14,7 @@ type pastValues struct {
 	cells []int32  // a ring of samples, each its tick and its ints
 	blobs []string // of the same samples
 
-	head, count, size int32 // in samples; size is 0 or a power of two
+	head, count, size int16 // in samples; size is 0 or a power of two
 	intsEach          int32
 	blobsEach         int32
 	// There is a sample of every tick from unbroken to newest, unless it has been dropped.
@@ -32,8 +32,11 @@ func (p *pastValues) tick(i int) int {
 	if tick := int(p.newest) - (p.len() - 1 - i); tick >= int(p.unbroken) {
 		return tick
 	}
-	return int(p.cells[p.place(i)*int(p.intsEach+1)])
+	return int(*p.cell(i))
 }
+
+// cell is where sample i begins, with its tick.
+func (p *pastValues) cell(i int) *int32 { return &p.cells[p.place(i)*int(p.intsEach+1)] }
 
 // value is that of sample i. It shares the ring's memory.
 func (p *pastValues) value(i int) codec.Value {
@@ -52,27 +55,31 @@ func (p *pastValues) oldest() int {
 // before returns the index of the newest sample of this tick or an earlier one, or -1.
 func (p *pastValues) before(tick int) int {
 	i := p.len() - 1 - max(int(p.newest)-max(tick, int(p.unbroken)), 0)
-	for i >= 0 && p.tick(i) > tick {
+	for tick < int(p.unbroken) && i >= 0 && int(*p.cell(i)) > tick {
 		i--
 	}
 	return max(i, -1)
 }
 
-// appendChosen appends the baselines that codec.Choose has chosen, counting back from a tick.
-func (p *pastValues) appendChosen(past []codec.Sample, newest int, chosen uint32) []codec.Sample {
+// chosen returns, in buffer, the baselines that codec.Choose has chosen, counting back from a tick.
+func (p *pastValues) chosen(buffer *[codec.MaxPast]codec.Sample, newest int, chosen uint32) []codec.Sample {
+	n, ints := 0, int(p.intsEach)
 	for ; chosen != 0; chosen &= chosen - 1 {
-		tick := newest - bits.TrailingZeros32(chosen)
-		past = append(past, codec.Sample{})
-		s := &past[len(past)-1]
-		s.Tick, s.Value = tick, p.value(p.before(tick))
+		s, tick := &buffer[n], newest-bits.TrailingZeros32(chosen)
+		i := p.before(tick)
+		s.Tick, s.Ints = tick, p.cells[p.place(i)*(ints+1)+1:][:ints]
+		if p.blobsEach > 0 {
+			s.Blobs = p.value(i).Blobs
+		}
+		n++
 	}
-	return past
+	return buffer[:n]
 }
 
 // keepFrom drops the samples that a later one has replaced by this tick, and any more that leave no room for another.
 func (p *pastValues) keepFrom(tick int) {
 	for p.count > 1 && p.tick(1) <= tick || p.count == maxPast {
-		p.head, p.count = int32(p.place(1)), p.count-1
+		p.head, p.count = int16(p.place(1)), p.count-1
 	}
 }
 
@@ -95,16 +102,18 @@ func (p *pastValues) add(tick int, v codec.Value) {
 }
 
 func (p *pastValues) put(i, tick int, v codec.Value) {
-	p.cells[p.place(i)*int(p.intsEach+1)] = int32(tick)
+	*p.cell(i) = int32(tick)
 	to := p.value(i)
 	copy(to.Ints, v.Ints)
-	copy(to.Blobs, v.Blobs)
+	if len(v.Blobs) > 0 {
+		copy(to.Blobs, v.Blobs)
+	}
 }
 
 func (p *pastValues) grow() {
 	old := *p
 	p.head, p.size = 0, max(1, 2*p.size)
-	p.cells, p.blobs = make([]int32, p.size*(p.intsEach+1)), make([]string, p.size*p.blobsEach)
+	p.cells, p.blobs = make([]int32, int32(p.size)*(p.intsEach+1)), make([]string, int32(p.size)*p.blobsEach)
 	for i := range old.len() {
 		p.put(i, old.tick(i), old.value(i))
 	}

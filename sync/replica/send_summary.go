@@ -10,6 +10,7 @@ import (
 // apart in memory, and reading each one again for every receiver would cost more than coding it.
 type summary struct {
 	e          *entity
+	shared     shared
 	id         Entity
 	slot       int32
 	changed    int32 // the tick of the last change that everyone sees
@@ -25,12 +26,13 @@ type summary struct {
 // summaries are those of the entities that a flush has looked at so far.
 type summaries struct {
 	list   []summary
+	next   int     // the summary of the entity that the game is expected to set next
 	bySlot []int32 // an index in list, which may be left from an earlier flush
 }
 
 func (ss *summaries) reset() {
 	clear(ss.list)
-	ss.list = ss.list[:0]
+	ss.list, ss.next = ss.list[:0], 0
 }
 
 // find returns the index of a slot's summary, or -1 if it has none yet.
@@ -41,6 +43,14 @@ func (ss *summaries) find(slot int) int32 {
 		}
 	}
 	return -1
+}
+
+// findAfter is find, and quicker if the summary follows the given one. Games tend to change entities in order.
+func (ss *summaries) findAfter(previous int32, slot int) int32 {
+	if next := int(previous) + 1; next < len(ss.list) && int(ss.list[next].slot) == slot {
+		return int32(next)
+	}
+	return ss.find(slot)
 }
 
 // forget drops a slot's summary, since its entity has changed in more than its values.
@@ -60,22 +70,55 @@ func (ss *summaries) of(e *entity) int32 {
 	}
 	g, i := e.group, int32(len(ss.list))
 	ss.bySlot[e.slot] = i
-	ss.list = append(ss.list, summary{
-		e: e, id: e.id, slot: int32(e.slot), changed: int32(e.changed[0]), oldest: int32(e.past.oldest()), controller: int32(e.controller),
-		priority: float32(g.Priority), coded: -1, smooth: e.shape.Smooth(),
-		alone: len(g.members) == 1, eager: len(g.members) == 1 && g.every <= 1 && !g.ResendAfterLoss,
-	})
+	s := extend(&ss.list)
+	s.e, s.id, s.slot, s.controller, s.coded = e, e.id, int32(e.slot), int32(e.controller), -1
+	s.changed, s.oldest, s.priority = int32(e.changed[0]), int32(e.past.oldest()), float32(g.Priority)
+	s.smooth, s.alone = e.shape.Smooth(), len(g.members) == 1
+	s.eager = s.alone && g.every <= 1 && !g.ResendAfterLoss
 	return i
 }
 
-// baselines returns those to code against for a receiver, as codec.Choose does, or 0 if they are no longer kept.
-func (s *summary) baselines(v *view) uint32 {
-	chosen := uint32(1)
+// choose is codec.Shape.Choose, for a receiver.
+func (s *summary) choose(v *view) uint32 {
 	if s.smooth {
-		chosen = codec.Choose(uint32(v.have))
+		return codec.Choose(uint32(v.have))
 	}
+	return 1
+}
+
+// baselines is choose, or 0 if those are no longer kept.
+func (s *summary) baselines(v *view) uint32 {
+	chosen := s.choose(v)
 	if int(v.acked)-(bits.Len32(chosen)-1) < int(s.oldest) {
 		return 0
 	}
 	return chosen
+}
+
+// expected returns one of our entities, if it is the one that the game set next in the last tick. Games tend to set
+// them in the same order every tick, which saves looking each one up, and lets the next few be fetched.
+func (ob *outbox) expected(id Entity) *entity {
+	ss := &ob.summaries
+	if ss.next >= len(ss.list) || ss.list[ss.next].id != id || ss.list[ss.next].slot == none {
+		return nil
+	}
+	if ss.next%prefetchBatch == 0 {
+		ob.prefetchExpected(ss.list[ss.next:min(ss.next+prefetchBatch, len(ss.list))])
+	}
+	e := ss.list[ss.next].e
+	ss.next++
+	if e.singleton || e.group.origin != nil || e.group.claim != nil || e.current() != e {
+		return nil // the name may stand for another version of it
+	}
+	return e
+}
+
+// expectAfter follows a game that has set an entity out of turn.
+func (ob *outbox) expectAfter(e *entity) {
+	if !e.ours() {
+		return
+	}
+	if i := ob.summaries.find(e.slot); i >= 0 {
+		ob.summaries.next = int(i) + 1
+	}
 }

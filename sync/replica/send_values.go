@@ -70,7 +70,6 @@ type packer struct {
 	candidates []candidate
 	records    []record
 	writer     wire.BitWriter
-	past       []codec.Sample
 
 	ground   ground // for the receiver whose turn it is
 	packet   []byte // nil if none is begun
@@ -97,6 +96,7 @@ type encodingKey struct {
 }
 
 type candidate struct {
+	view    *view
 	summary int32
 	score   float32
 }
@@ -120,15 +120,18 @@ func (pk *packer) begin() {
 func (pk *packer) gather(l *link) []candidate {
 	pk.store.beginWalk()
 	pk.candidates = pk.candidates[:0]
+	summaries, tick, at := &pk.outbox.summaries, pk.clock.tick, int32(-1)
+	usual := pk.outbox.visible == nil && l.viewer.farEvery == 0
 	for i, word := range l.out.dirty {
 		for ; word != 0; word &= word - 1 {
 			slot := i<<6 + bits.TrailingZeros64(word)
 			v := l.out.view(slot)
-			waited := pk.clock.tick - int(v.tried)
-			// The usual case needs only the summary that an earlier receiver has left.
-			if at := pk.outbox.summaries.find(slot); at >= 0 && pk.outbox.visible == nil && l.viewer.farEvery == 0 {
-				if s := &pk.outbox.summaries.list[at]; s.eager && v.id == s.id && v.acked < s.changed && waited >= 1 && !l.out.reviewing.has(slot) {
-					pk.candidates = append(pk.candidates, candidate{at, s.priority * float32(waited)})
+			waited := tick - int(v.tried)
+			// The usual case needs only the entity's summary.
+			at = summaries.findAfter(at, slot)
+			if at >= 0 && usual {
+				if s := &summaries.list[at]; s.eager && v.id == s.id && v.acked < s.changed && waited >= 1 && !l.out.reviewing.has(slot) {
+					pk.candidates = append(pk.candidates, candidate{v, at, s.priority * float32(waited)})
 					continue
 				}
 			}
@@ -149,14 +152,14 @@ func (pk *packer) gather(l *link) []candidate {
 				l.out.review(slot)
 			default:
 				g.visited = pk.store.visits
-				pk.candidates = append(pk.candidates, candidate{pk.outbox.summaries.of(e), float32(g.Priority) * float32(waited)})
+				pk.candidates = append(pk.candidates, candidate{v, summaries.of(e), float32(g.Priority) * float32(waited)})
 			}
 		}
 	}
 	// While all fits, the order of the slots makes for the shortest addresses.
 	if l.out.limited {
 		slices.SortFunc(pk.candidates, func(a, b candidate) int {
-			return cmp.Or(cmp.Compare(b.score, a.score), int(pk.outbox.summaries.list[a.summary].slot-pk.outbox.summaries.list[b.summary].slot))
+			return cmp.Or(cmp.Compare(b.score, a.score), int(summaries.list[a.summary].slot-summaries.list[b.summary].slot))
 		})
 	}
 	return pk.candidates
@@ -171,26 +174,38 @@ func (pk *packer) sendPackets(now time.Duration, l *link, preface []byte) {
 		pk.preface = append(binary.LittleEndian.AppendUint32(pk.preface, uint32(len(preface))), preface...)
 	}
 	if pk.lastValues == pk.clock.tick {
-		candidates, delivered := pk.gather(l), uint32(l.Delivered(conduit.Structure))
-		l.out.limited, pk.ground = false, pk.outbox.surveyor.groundFor(len(candidates))
-		for _, c := range candidates {
-			size := pk.prepare(l, c.summary, delivered)
-			if size == 0 {
-				continue
-			}
-			if !pk.fits(size) && !pk.makeRoom(now, l, size) {
-				l.out.limited = true
-				break
-			}
-			pk.write(l)
-		}
-		pk.closePacket(now, l)
+		pk.sendValues(now, l)
 	}
 	for more := true; more; {
 		packet, _ := l.Begin(now, false)
 		more = pk.finish(now, l, packet)
 	}
 	pk.transmit(l, nil)
+}
+
+// sendValues sends those that are due, for as long as the budget lasts.
+func (pk *packer) sendValues(now time.Duration, l *link) {
+	candidates, delivered := pk.gather(l), uint32(l.Delivered(conduit.Structure))
+	l.out.limited, pk.ground = false, pk.outbox.surveyor.groundFor(len(candidates))
+	for i, fetched := 0, 0; i < len(candidates); i++ {
+		i += pk.writeShared(l, candidates[i:], delivered)
+		if i == len(candidates) {
+			break
+		}
+		if i >= fetched {
+			fetched = pk.prefetchBaselines(candidates, i)
+		}
+		size := pk.prepare(l, candidates[i].summary, delivered)
+		if size == 0 {
+			continue
+		}
+		if !pk.fits(size) && !pk.makeRoom(now, l, size) {
+			l.out.limited = true
+			break
+		}
+		pk.write(l)
+	}
+	pk.closePacket(now, l)
 }
 
 // prepare codes the records of a candidate's group, and returns their size, or 0 if they cannot go now.
@@ -246,22 +261,27 @@ func (pk *packer) addRecord(l *link, s *summary, v *view, early bool) int {
 		at = s.coded
 	}
 	c := &pk.encodings[at]
-	pk.records = append(pk.records, record{v, s.slot, kind, c.offset, c.bits})
+	r := extend(&pk.records)
+	r.view, r.slot, r.kind, r.offset, r.bits = v, s.slot, kind, c.offset, c.bits
 	return int(c.bits) + maxAddress
 }
 
 // encode gives an entity another encoding.
 func (pk *packer) encode(s *summary, key encodingKey) {
 	e := s.e
-	pk.past = e.past.appendChosen(pk.past[:0], int(key.acked), uint32(key.chosen))
+	var samples [codec.MaxPast]codec.Sample
+	past := e.past.chosen(&samples, int(key.acked), uint32(key.chosen))
 	pk.writer.Reset()
 	if e.group.origin != nil || key.broadcast {
 		e.writeServed(&pk.writer, pk.clock.tick)
 	}
-	e.shape.EncodeOver(&pk.writer, key.flows, codec.Sample{Tick: pk.clock.tick, Value: e.value}, pk.past, pk.ground.of(e.shape))
+	e.shape.EncodeOver(&pk.writer, key.flows, codec.Sample{Tick: pk.clock.tick, Value: e.value}, past, pk.ground.of(e.shape))
 	pk.stats.Encodings++
-	pk.encodings = append(pk.encodings, encoding{key, int32(len(pk.arena)), int32(pk.writer.Len()), s.coded})
-	pk.arena, s.coded = append(pk.arena, pk.writer.Finish()...), int32(len(pk.encodings)-1)
+	c := extend(&pk.encodings)
+	c.encodingKey, c.offset, c.bits, c.next = key, int32(len(pk.arena)), int32(pk.writer.Len()), s.coded
+	code := pk.writer.Finish()
+	pk.arena, s.coded = append(pk.arena, code...), int32(len(pk.encodings)-1)
+	s.share(key, code, int(c.bits))
 }
 
 // fits reports whether a packet is open, and has room for so many bits.

@@ -14,34 +14,34 @@ type entity struct {
 	group      *group
 	parent     Entity
 	controller int // -1 for none
-	singleton  bool
 	shape      *shape
 	value      codec.Value
 	*change          // nil until it first changes hands, or is about to
 	life       *life // nil unless a Step has spawned or despawned it
+	singleton  bool
 
 	// These are for those that we write.
-	past    pastValues // by the tick of each change
-	layout  uint32     // changes when receivers need a new definition
 	touched codec.Flow // since the last flush
 	listed  bool       // in outbox.touched
 	emitter bool       // in outbox.emitters
+	layout  uint32     // changes when receivers need a new definition
+	past    pastValues // by the tick of each change
 	changed [2]int     // the tick of the last change that others, and that its controller, see
 	played  int        // ticker.played, when the game last simulated it
-	born    uint32     // ticker.flushes, when it became ours
 	charge  int        // bytes of our share of the receivers' memory
-
-	// These are for copies.
-	from     *stream // nil while the owner sends us nothing
-	tick     int
-	unsure   components // the owner may hold another controller's values of these
-	written  components // we have set fields of these, which the owner has yet to be sent
-	appeared bool       // it has been drawn
-	shown    history    // after the hooks, for drawing
+	born    uint32     // ticker.flushes, when it became ours
 
 	// These are for proxies, which have a tick too.
 	rests bool // its last two values were the same
 	ended bool // its final has been sent
+
+	// These are for copies.
+	appeared bool       // it has been drawn
+	unsure   components // the owner may hold another controller's values of these
+	written  components // we have set fields of these, which the owner has yet to be sent
+	from     *stream    // nil while the owner sends us nothing
+	tick     int
+	shown    history // after the hooks, for drawing
 }
 
 const none = -1
@@ -113,16 +113,16 @@ type group struct {
 	visited   uint64 // store.visits, in the last walk that met it
 	changedAt int    // the tick of the last change to ours
 	guess     bool   // it holds predictions
+	over      bool   // it has been despawned, and is being drawn to its end
+	claim     *claim // for a copy that we hope to own, and for our draft of it
 	origin    *link  // the owner, if it is a group of proxies
 
 	name Entity
 	authority.Ownership
-	claim    *claim // for a copy that we hope to own, and for our draft of it
-	link     *link  // to the owner of a copy, if we have one
-	cadence  int    // the ticks between that owner's sends
-	farEvery int    // and those that we have asked for, if it is far
+	link     *link // to the owner of a copy, if we have one
+	cadence  int   // the ticks between that owner's sends
+	farEvery int   // and those that we have asked for, if it is far
 	glide    glide
-	over     bool   // it has been despawned, and is being drawn to its end
 	checked  int    // the tick up to which our predictions of a copy have been checked
 	asOf     int    // the tick of its values, while nobody steps it
 	viewers  spaces // who may see it, as its owner has told the host; nil for everyone

@@ -100,6 +100,14 @@ func (h *history) keepFrom(tick int) {
 	}
 }
 
+// extend adds an item to a slice, for the caller to fill in. Appending a struct builds it on the stack and then copies it,
+// which stalls a processor for longer than the rest of some of the sender's loops take.
+func extend[T any](items *[]T) *T {
+	var zero T
+	*items = append(*items, zero)
+	return &(*items)[len(*items)-1]
+}
+
 // bitset is a set of slots.
 type bitset []uint64
 

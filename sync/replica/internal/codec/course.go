@@ -17,7 +17,7 @@ type course struct {
 	regime regime // resting if no Ground explains the body
 	since  int    // the oldest sample after which nothing disturbed it
 	// worth scales each mean velocity to the present one, for a body that has been slowing on the ground.
-	worth [maxPast]float64
+	worth [MaxPast]float64
 	// travel is for how many ticks' worth of its velocity it moves along the ground.
 	travel float64
 	// jolts sums the squares of each impact's speed times the ticks that follow it, over the square of the pull.
@@ -47,7 +47,7 @@ func (b *course) follow(m *motion, f *field, t *sampleTimes, mean *means, g Grou
 		return false
 	}
 	rebound, slip := float64(float64(g.rebound)*shareUnit), 0.5+float64(float64(g.slip)*(shareUnit/2))
-	b.worth, b.since = [maxPast]float64{1, 1, 1, 1}, 1
+	b.worth, b.since = [MaxPast]float64{1, 1, 1, 1}, 1
 	var speed float64
 	switch {
 	case height > 0:

@@ -86,7 +86,7 @@ func (p forecast) code(c *coder, f *field, n int32) (_ int32, odds uint32) {
 // the heaviest curve and then by halves.
 func (p forecast) search(c *coder, f *field, first int64, best *curve) (i int64, from, to uint32) {
 	lo, hi := int64(0), int64(window)
-	i = f.clamp(math.Floor(best.centre+0.5)) - first
+	i = f.nearest(best.centre) - first
 	for stride := 1 + int64(min(math.Sqrt(best.variance)/2, window)); ; stride *= 2 {
 		if i < lo || i > hi {
 			i, stride = (lo+hi)/2, window
@@ -102,6 +102,9 @@ func (p forecast) search(c *coder, f *field, first int64, best *curve) (i int64,
 		}
 	}
 }
+
+// nearest returns the number in f's range that is nearest to x.
+func (f *field) nearest(x float64) int64 { return f.clamp(math.Floor(x + 0.5)) }
 
 // clamp returns a number in f's range that is near x.
 func (f *field) clamp(x float64) int64 {

@@ -105,7 +105,7 @@ func TestAnyGroundRoundTripsInTheSameBits(t *testing.T) {
 		// A record that has been cut short must fail, or give some value, and not panic.
 		s.DecodeOver(new(wire.ReadBits(record[:rng.IntN(len(record))])), Public, &Sample{now.Tick, blank(l)}, past, g)
 	}
-	if got := digest.Sum64(); got != 0x925b12b25e417ab7 {
+	if got := digest.Sum64(); got != 0xac00c2d28f37907f {
 		t.Errorf("the format's digest is %#x", got)
 	}
 }

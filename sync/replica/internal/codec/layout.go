@@ -111,7 +111,9 @@ func (l *Layout) Zero(dst Value) {
 func (l *Layout) Copy(dst, src Value, flows Flow) {
 	if l.flows&^flows == 0 {
 		copy(dst.Ints[:l.ints], src.Ints)
-		copy(dst.Blobs[:l.blobs], src.Blobs)
+		if l.blobs > 0 {
+			copy(dst.Blobs[:l.blobs], src.Blobs)
+		}
 		return
 	}
 	for i := range l.fields {

@@ -7,15 +7,15 @@ package codec
 type onCourse struct {
 	// Its variance is least, plus the motion's shake, plus noise times the motion's.
 	least, noise float64
-	// still narrows it on an axis that is not moving.
-	still float64
+	// holdsStill says that an axis which is not moving stays where it is, and so is not coded.
+	holdsStill bool
 	// A writer takes a field to be on course if its squared errors, each over its variance plus slack, sum to less than limit.
 	slack, limit float64
 }
 
 var (
-	freeCourse   = onCourse{least: 0.07, noise: 0.39, still: 0.01, slack: 0.05, limit: 2.5}
-	groundCourse = onCourse{least: 0.004, noise: 0.49, still: 1, slack: 0.7, limit: 6.5}
+	freeCourse   = onCourse{least: 0.07, noise: 0.39, holdsStill: true, slack: 0.05, limit: 4}
+	groundCourse = onCourse{least: 0.004, noise: 0.49, slack: 0.7, limit: 6.5}
 )
 
 const percent = certain / 100

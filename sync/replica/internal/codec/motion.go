@@ -2,8 +2,8 @@ package codec
 
 import "math"
 
-// maxPast is the most samples that a prediction uses.
-const maxPast = 4
+// MaxPast is the most samples that a prediction uses.
+const MaxPast = 4
 
 type vector [3]float64
 
@@ -15,13 +15,13 @@ func (v *vector) square() float64 {
 type sampleTimes struct {
 	n       int
 	ahead   float64          // from the newest to now
-	age     [maxPast]float64 // before the newest
-	inverse [maxPast]float64 // of age
+	age     [MaxPast]float64 // before the newest
+	inverse [MaxPast]float64 // of age
 }
 
 func (t *sampleTimes) set(now int, past []Sample) {
 	t.n, t.ahead = 1, float64(min(max(now-past[0].Tick, 1), 1<<16))
-	for ; t.n < min(len(past), maxPast); t.n++ {
+	for ; t.n < min(len(past), MaxPast); t.n++ {
 		age := float64(past[0].Tick - past[t.n].Tick)
 		if age <= t.age[t.n-1] {
 			return
@@ -59,10 +59,12 @@ const (
 	credible = 2.4
 	// slopeNoise is how much the acceleration's rounding error counts beside the velocity's.
 	slopeNoise = 1.55
+	// stillNoise stands for the noise of an axis that has not moved.
+	stillNoise = 4
 )
 
 // means is the mean velocity since each sample but the newest, in steps a tick.
-type means [maxPast]vector
+type means [MaxPast]vector
 
 // motion is how far a field moves from its newest sample until now if nothing disturbs it, in quantisation steps.
 type motion struct {
@@ -77,7 +79,7 @@ type motion struct {
 // onParabola reports whether there are four samples, and they lie on a parabola. If so the mean velocity is linear
 // in a sample's age, and its slope is half the acceleration.
 func (mean *means) onParabola(t *sampleTimes, axes int) bool {
-	if t.n < maxPast {
+	if t.n < MaxPast {
 		return false
 	}
 	near, far, misfit := t.age[2]-t.age[1], t.age[3]-t.age[1], 0.0
@@ -101,6 +103,10 @@ func (m *motion) fitParabola(t *sampleTimes, mean *means, axes int) {
 	slopeError := float64(per * t.inverse[last-1])
 	doubt := float64(credible*slopeError*slopeError) + 1e-12
 	for a := range axes {
+		if mean[1][a] == 0 && mean[last-1][a] == 0 && mean[last][a] == 0 {
+			m.noise[a] = stillNoise
+			continue
+		}
 		slope, since := float64((mean[last-1][a]-mean[last][a])*per), last
 		if m.regime == irregular && math.Abs(slope) > suspect*slopeError {
 			since = 1
@@ -130,13 +136,17 @@ func (mean *means) onLine(t *sampleTimes, oldest int) (since int) {
 
 // measure finds the newest sample of a number or a vector, and unless it rests, its mean velocities.
 func (m *motion) measure(f *field, t *sampleTimes, past []Sample, mean *means) {
-	newest := f.ints(past[0].Value)
-	for a, n := range newest {
+	at, axes := f.at, min(f.size, len(m.origin))
+	for a, n := range past[0].Ints[at:][:axes] {
 		m.origin[a] = float64(n)
 	}
-	for i := 1; i < t.n && m.regime != resting; i++ {
-		for a, n := range f.ints(past[i].Value) {
-			mean[i][a] = float64((m.origin[a] - float64(n)) * t.inverse[i])
+	if m.regime == resting {
+		return
+	}
+	for i := 1; i < t.n; i++ {
+		v, per := &mean[i], t.inverse[i]
+		for a, n := range past[i].Ints[at:][:axes] {
+			v[a] = float64((m.origin[a] - float64(n)) * per)
 		}
 	}
 }

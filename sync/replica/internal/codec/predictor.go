@@ -42,20 +42,30 @@ func codeOnCourse(c *coder, f *field, ints []int32, m *motion, odds uint32) bool
 	var curves [3]curve
 	var miss float64
 	for a, n := range ints {
-		centre, variance := m.origin[a]+m.drift[a]+m.bend[a], s.least+float64(s.noise*m.noise[a])+m.shake[a]
-		if m.drift[a] == 0 {
-			variance = float64(variance * s.still)
+		v := &curves[a]
+		v.centre = m.origin[a] + m.drift[a] + m.bend[a]
+		off := float64(n) - v.centre
+		if s.holdsStill && m.drift[a] == 0 && m.bend[a] == 0 {
+			if int64(n) != f.nearest(v.centre) {
+				miss = s.limit
+			}
+			continue
 		}
-		off := float64(n) - centre
-		miss += off * off / (variance + s.slack)
-		curves[a].centre, curves[a].variance, curves[a].weight = centre, variance, mass/2
+		v.variance, v.weight = s.least+float64(s.noise*m.noise[a])+m.shake[a], mass/2
+		miss += off * off / (v.variance + s.slack)
 	}
 	if !c.flag(miss < s.limit, odds) {
 		return false
 	}
 	for a, n := range ints {
-		n, _ = forecast(curves[a:a+1]).code(c, f, n)
-		if c.reading() {
+		if curves[a].weight != 0 {
+			n, _ = forecast(curves[a:a+1]).code(c, f, n)
+		}
+		switch {
+		case !c.reading():
+		case curves[a].weight == 0:
+			ints[a] = int32(f.nearest(curves[a].centre))
+		default:
 			ints[a] = n
 		}
 	}
@@ -90,7 +100,8 @@ func (p *predictor) codeOffCourse(c *coder, f *field, ints []int32, m *motion, v
 			if drift == 0 && m.regime != resting && s.still != 0 {
 				own[k] *= s.still
 			}
-			curves[k] = curve{centre: centre, variance: float64(own[k] * p.stretch[k]), weight: float64(p.weight[k] * scale)}
+			v := &curves[k]
+			v.centre, v.variance, v.weight = centre, float64(own[k]*p.stretch[k]), float64(p.weight[k]*scale)
 		}
 		n, odds := forecast(curves[:]).code(c, f, ints[a])
 		if c.reading() {

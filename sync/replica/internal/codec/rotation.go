@@ -26,13 +26,11 @@ func (q Quat) unit() Quat {
 // others lists the parts that are kept when each is the largest.
 var others = [4][3]uint8{{1, 2, 3}, {0, 2, 3}, {0, 1, 3}, {0, 1, 2}}
 
-func (q Quat) parts() [4]float64 { return [4]float64{q.X, q.Y, q.Z, q.W} }
-
-func (q Quat) largest() (index int32) {
-	parts := q.parts()
-	for i := range int32(4) {
-		if math.Abs(parts[i]) > math.Abs(parts[index]) {
-			index = i
+func largestOf(parts *[4]float64) (index int32) {
+	top := math.Abs(parts[0])
+	for i := int32(1); i < 4; i++ {
+		if size := math.Abs(parts[i]); size > top {
+			index, top = i, size
 		}
 	}
 	return index
@@ -60,10 +58,10 @@ func (f *field) middle(header int32) float64 { return f.grids[header/centredGrid
 // gridFor chooses the centred grid, unless q is exactly a point of the other. A peer that reads a
 // PackedQuat as a Quat, and sets it again, thus leaves it as it was.
 func (f *field) gridFor(q Quat) int32 {
-	parts, middle := q.parts(), f.middle(packedGrid)
-	for _, part := range others[q.largest()] {
+	parts, middle := [4]float64{q.X, q.Y, q.Z, q.W}, f.middle(packedGrid)
+	for _, part := range &others[largestOf(&parts)] {
 		steps := float64(parts[part]*middle*math.Sqrt2) + middle
-		if math.Abs(steps-math.Round(steps)) > 1e-9 {
+		if math.Abs(steps-math.RoundToEven(steps)) > 1e-9 {
 			return centredGrid
 		}
 	}
@@ -72,10 +70,11 @@ func (f *field) gridFor(q Quat) int32 {
 
 // pack stores a quaternion of length 1 on one of the two grids.
 func (f *field) pack(dst []int32, q Quat, grid int32) {
-	parts, largest, middle := q.parts(), q.largest(), f.middle(grid)
+	parts := [4]float64{q.X, q.Y, q.Z, q.W}
+	largest, middle := largestOf(&parts), f.middle(grid)
 	scale := math.Copysign(middle*math.Sqrt2, parts[largest])
 	dst[0] = grid | largest
-	for i, part := range others[largest] {
+	for i, part := range &others[largest] {
 		steps := float64(parts[part]*scale) + middle
 		dst[1+i] = int32(min(max(steps+0.5, 0), 2*middle))
 	}

@@ -85,7 +85,7 @@ func Choose(have uint32) uint32 {
 	}
 	chosen := uint32(1)
 	// The near samples show a change of course, and the far one evens out rounding.
-	for _, age := range [maxPast - 1]int{1, 3, 7} {
+	for _, age := range [MaxPast - 1]int{1, 3, 7} {
 		age = max(age, bits.Len32(chosen))
 		older := have & (2<<Span - 1) >> age << age
 		chosen |= older & -older

@@ -104,7 +104,7 @@ func TestAnyHistoryRoundTripsInTheSameBits(t *testing.T) {
 		_, _ = digest.Write(record)
 		history = append(history, now)
 	}
-	if got := digest.Sum64(); got != 0x680b44163349425e {
+	if got := digest.Sum64(); got != 0x8176ad8d91f6eee8 {
 		t.Errorf("the format's digest is %#x", got)
 	}
 }
@@ -189,7 +189,7 @@ func TestShapeLaysComponentsEndToEnd(t *testing.T) {
 		t.Errorf("got %v, want %v", got, sent)
 	}
 	for have := uint32(1); have < 2<<Span; have += 2 {
-		if set := s.Choose(have); set&^have != 0 || set&1 == 0 || bits.OnesCount32(set) > maxPast {
+		if set := s.Choose(have); set&^have != 0 || set&1 == 0 || bits.OnesCount32(set) > MaxPast {
 			t.Fatalf("Choose(%b) = %b", have, set)
 		}
 	}
@@ -224,7 +224,7 @@ func FuzzDecode(f *testing.F) {
 	l, b := bound[hero]()
 	s, rng, v := NewShape([]*Layout{l}), rand.New(rand.NewPCG(5, 6)), blank(l)
 	var past []Sample
-	for i := range maxPast + 1 {
+	for i := range MaxPast + 1 {
 		wander(rng, l, v)
 		var w wire.BitWriter
 		ground := Ground{axis: 1, pull: int32(i), level: -9}

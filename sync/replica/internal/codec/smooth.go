@@ -1,5 +1,7 @@
 package codec
 
+import "slices"
+
 // The odds that a field has changed.
 const (
 	evens      = certain / 2
@@ -24,13 +26,13 @@ func (s *Shape) codeSmooth(c *coder, flows Flow, now *Sample, past []Sample, gro
 			continue
 		}
 		var m motion
-		odds := wakeOdds
-		if p.times.n > 1 && !f.same(past[0].Value, past[min(2, p.times.n-1)].Value) {
+		odds, ints, newest := wakeOdds, now.Ints[f.at:][:f.size], past[0].Ints[f.at:][:f.size]
+		if p.times.n > 1 && !slices.Equal(newest, past[min(2, p.times.n-1)].Ints[f.at:][:f.size]) {
 			m.regime, odds = irregular, nearlySure
 		}
-		if !c.flag(!f.same(now.Value, past[0].Value), odds) {
+		if !c.flag(!slices.Equal(ints, newest), odds) {
 			if c.reading() {
-				f.copy(now.Value, past[0].Value)
+				copy(ints, newest)
 			}
 			wakeOdds, plainOdds = unlikely, evens
 			continue
@@ -39,11 +41,11 @@ func (s *Shape) codeSmooth(c *coder, flows Flow, now *Sample, past []Sample, gro
 			wakeOdds, plainOdds = likely, likely
 		}
 		if f.form == rotation {
-			p.codeRotation(c, f, f.ints(now.Value), &m, past)
+			p.codeRotation(c, f, ints, &m, past)
 		} else if i == 0 && s.body >= 0 {
-			p.codeNumbers(c, f, f.ints(now.Value), &m, past, ground)
+			p.codeNumbers(c, f, ints, &m, past, ground)
 		} else {
-			p.codeNumbers(c, f, f.ints(now.Value), &m, past, Ground{})
+			p.codeNumbers(c, f, ints, &m, past, Ground{})
 		}
 	}
 	if p.body.regime == sliding { // it may have come to rest, which games tend to note

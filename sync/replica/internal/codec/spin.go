@@ -9,7 +9,7 @@ type arc struct{ from, drift, bend [4]float64 }
 // spin finds the arc of a rotation. It fits in the tangent space at the newest sample, where a constant spin is a
 // straight line whichever part is largest. The axes are the three parts that the sample holds.
 func (m *motion) spin(way *arc, f *field, t *sampleTimes, past []Sample, body *course) {
-	newest := f.ints(past[0].Value)
+	newest := past[0].Ints[f.at:]
 	f.unpackParts(&way.from, newest)
 	if m.regime == resting {
 		if body.regime != resting {
@@ -23,11 +23,14 @@ func (m *motion) spin(way *arc, f *field, t *sampleTimes, past []Sample, body *c
 	var mean means
 	for i := 1; i < t.n; i++ {
 		var q [4]float64
-		f.unpackParts(&q, f.ints(past[i].Value))
+		f.unpackParts(&q, past[i].Ints[f.at:])
 		cos := float64(from[0]*q[0]) + float64(from[1]*q[1]) + float64(from[2]*q[2]) + float64(from[3]*q[3])
-		// This is the angle over its sine, by a rational function, since math.Acos differs between platforms.
-		w := math.Abs(cos)
-		k := math.Copysign(steps*t.inverse[i]*(14+w)/(9+float64(6*w)), cos)
+		// This is the angle over its sine, by a polynomial, since math.Acos differs between platforms.
+		d := 1 - math.Abs(cos)
+		k := float64(steps * t.inverse[i] * (1 + float64(d*(1.0/3+float64(d*(0.128+float64(d*0.09)))))))
+		if cos < 0 {
+			k = -k
+		}
 		v := &mean[i]
 		v[0] = float64((float64(from[x]*cos) - q[x]) * k)
 		v[1] = float64((float64(from[y]*cos) - q[y]) * k)
