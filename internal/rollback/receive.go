@@ -79,10 +79,12 @@ func (s *Session) readHeader(in *arrival) {
 	if in.Bool() {
 		bare, lost, gap, wantsOwn, burst = in.Bool(), in.Bool(), in.Bool(), in.Bool(), in.Uint(0)
 	}
-	if in.Bool() {
-		if serial := in.Bits(serialBits); !in.Failed() && r == s.host {
-			s.losses.note(in.now, serial)
-		}
+	numbered, serial := in.Bool(), uint32(0)
+	if numbered {
+		serial = in.Bits(serialBits)
+	}
+	if r == s.host && !in.Failed() {
+		s.losses.note(in.now, serial, numbered)
 	}
 	acks, acked := in.Bool(), 0
 	if acks {

@@ -85,11 +85,14 @@ type losses struct {
 	until    time.Duration
 }
 
-// note takes the serial of a packet.
-func (l *losses) note(now time.Duration, serial uint32) {
+// note takes the serial of a packet, which has one only while the host serves.
+func (l *losses) note(now time.Duration, serial uint32, numbered bool) {
 	const span = 1 << serialBits
-	lost := int((serial - l.serial - 1) % span)
-	if l.numbered && lost >= span*3/4 { // it has been overtaken
+	lost := 0
+	if numbered && l.numbered {
+		lost = int((serial - l.serial - 1) % span)
+	}
+	if lost >= span*3/4 { // it has been overtaken
 		if span-1-lost >= leastCopies { // as happens once, when a link moves to a faster route
 			l.until = min(l.until, now+burstMemory)
 		}
@@ -98,9 +101,9 @@ func (l *losses) note(now time.Duration, serial uint32) {
 	if now >= l.until {
 		l.burst = 0
 	}
-	if l.numbered && lost >= max(l.burst, leastCopies-1) {
+	if lost >= max(l.burst, leastCopies-1) {
 		l.burst = min(lost, longestBurst)
 		l.until = now + time.Duration((l.burst-1)*(l.burst-1))*burstMemory
 	}
-	l.serial, l.numbered = serial, true
+	l.serial, l.numbered = serial, numbered
 }
