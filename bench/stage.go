@@ -23,7 +23,7 @@ func newStage(seed uint64, link p2p.Conditions, peers int, options p2p.Options) 
 	for i := range peers {
 		var peer *p2ptest.Peer
 		if i == 0 {
-			peer, s.err = s.Host(p2ptest.Machine{}, options, p2p.Rules{Players: peers, NoRollback: true})
+			peer, s.err = s.Host(p2ptest.Machine{}, options, p2p.Rules{Players: peers, NoRollback: true, Topology: p2p.Mesh})
 		} else {
 			peer, s.err = s.Join(p2ptest.Machine{}, options, s.peers[0].Code())
 		}

@@ -28,6 +28,7 @@ const (
 // them. They are sealed and take the peer's path like all else, but are never repeated or paced: a
 // datagram arrives whole and once or not at all, and in any order. One for a peer that is not in the
 // room is lost without an error, and so may be one between a spectator and anyone but the host.
+// Under a serving host, the first few between two guests may wait for their link to be made.
 //
 // It is for a protocol that has its own ways with loss. Most games want the messages of World.
 func (r *Room) SendDatagram(peer int, data []byte) error {

@@ -32,7 +32,7 @@ type Rules struct {
 	// 1 GiB. The default is 100 MiB. Before that is reached, the owner's Spawn or Set fails.
 	EntityMemory int
 	// Headless is how many peers may join with Options.Seats None, up to 16, beside whoever opens
-	// the room. The default is 0, since each gets a vote without taking a seat.
+	// the room. The default is 0, since each may get a vote without taking a seat.
 	Headless int
 	// Start is what else a match waits for. The default is WhenSeated.
 	Start Start
@@ -100,8 +100,9 @@ const (
 	// Served sends them to the host, which waits for a late one only until a deadline,
 	// and sends out final frames.
 	Served Topology = roster.Served
-	// Auto is Mesh, except above 8 players, or while half or more of the links between
-	// guests have failed to be direct.
+	// Auto is Mesh, except above 8 players, while a guest's uplink cannot carry a mesh, or while
+	// half or more of the links between guests have failed to be direct. A host whose own uplink
+	// is full hands over to a guest whose uplink has proved faster.
 	Auto Topology = roster.Auto
 )
 

@@ -5,20 +5,20 @@ import "time"
 // RTT smooths round-trip samples with the gains of RFC 6298. The zero value
 // has seen none.
 type RTT struct {
-	mean, jitter, least time.Duration
-	known               bool
+	mean, jitter, least, last time.Duration
+	known                     bool
 }
 
 // Add takes one sample. A negative one, which rounding can produce, counts as zero.
 func (r *RTT) Add(sample time.Duration) {
 	sample = max(sample, 0)
 	if !r.known {
-		*r = RTT{mean: sample, least: sample, known: true}
+		*r = RTT{mean: sample, least: sample, last: sample, known: true}
 		return
 	}
 	r.jitter += ((sample - r.mean).Abs() - r.jitter) / 4
 	r.mean += (sample - r.mean) / 8
-	r.least = min(r.least, sample)
+	r.least, r.last = min(r.least, sample), sample
 }
 
 // Known reports whether there has been a sample.
@@ -32,6 +32,9 @@ func (r *RTT) Jitter() time.Duration { return r.jitter }
 
 // Min is the shortest round trip so far.
 func (r *RTT) Min() time.Duration { return r.least }
+
+// Excess is how much longer than that the latest took.
+func (r *RTT) Excess() time.Duration { return r.last - r.least }
 
 // Stamp is a time in quarter milliseconds. It wraps after 16 seconds.
 type Stamp uint16

@@ -47,6 +47,7 @@ type Window struct {
 
 	sent, marked int64 // bytes so far, and up to the last mark
 	restarted    int64 // and up to the last Restart
+	delivered    int64 // bytes that the receipts have accounted for, less the share that was lost
 	lastSent     time.Duration
 	granted      time.Duration // when it last had Room
 	lastMarked   time.Duration
@@ -161,6 +162,9 @@ func (w *Window) Rate(now time.Duration) int {
 	return int(w.size / max(w.delay.mean, time.Millisecond).Seconds())
 }
 
+// Delivered is about how many of the bytes sent so far are known to have arrived.
+func (w *Window) Delivered() uint64 { return uint64(w.delivered) }
+
 // Queue is the delay beyond the route's own. It is known while Rate is not 0.
 func (w *Window) Queue() time.Duration { return w.delay.beyond(w.delay.mean) }
 
@@ -214,6 +218,9 @@ func (w *Window) Receipt(now time.Duration, number, arrived uint16) {
 		w.loss.sent += int(m.packets - w.answered.packets)
 		w.loss.arrived += int(arrived - w.arrived)
 		w.loss.span += m.at - w.answered.at
+	}
+	if packets := m.packets - w.answered.packets; packets > 0 {
+		w.delivered += (m.bytes - w.answered.bytes) * int64(min(arrived-w.arrived, packets)) / int64(packets)
 	}
 	w.delay.add(trip)
 	w.size = w.limit(now)

@@ -123,7 +123,7 @@ func (l *link) send(now time.Duration, f frame) {
 // spread sends a packet on the active route, and on the others that need a copy.
 func (l *link) spread(now time.Duration, packet []byte) {
 	l.transmit(now, l.active, packet)
-	everywhere := l.inDoubt(now) || now < l.audit.obliged
+	everywhere := (l.inDoubt(now) || now < l.audit.obliged) && !l.r.overloaded
 	for rt := range routeCount {
 		if rt != l.active && (everywhere || now < l.routes[rt].trialUntil) && l.usable(rt) {
 			l.transmit(now, rt, packet)

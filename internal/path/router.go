@@ -84,16 +84,17 @@ type Router struct {
 	pool    pool
 	probed  map[netip.Addr]probing
 
-	node      nodeLink
-	host      wire.ID
-	links     []*link // in the order of their key shares
-	byID      map[wire.ID]*link
-	byIndex   [256]*link
-	nextIndex byte
-	deadline  time.Duration
-	dropped   Dropped
-	uplink    congestion.Uplink
-	group     group
+	node       nodeLink
+	host       wire.ID
+	links      []*link // in the order of their key shares
+	byID       map[wire.ID]*link
+	byIndex    [256]*link
+	nextIndex  byte
+	deadline   time.Duration
+	dropped    Dropped
+	uplink     congestion.Uplink
+	overloaded bool
+	group      group
 
 	// A packet is built after relay.HeaderSize spare bytes, so that any route can
 	// take it. The host's seal goes round a copy, in outer.

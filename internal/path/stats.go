@@ -37,10 +37,12 @@ type LinkStats struct {
 	Lossy       bool          // it has lately said that it loses over a tenth of ours
 	Rate        int           // bytes a second that its window allows; 0 while nothing is paced
 	Queue       time.Duration // the round trip beyond the route's own
+	Excess      time.Duration // the same by the latest probe alone, jitter included, or by how overdue the next is
 	Heard       time.Duration // when the last authentic packet came; zero if none has
 
 	BytesSent, BytesReceived     uint64
 	PacketsSent, PacketsReceived uint64
+	Delivered                    uint64 // bytes given to SendPaced that are known to have arrived
 }
 
 // NodeStats describes the link to the node.
@@ -77,7 +79,8 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 	s := l.stats
 	rtt := &l.routes[l.active].ping
 	s.RTT, s.Jitter, s.Loss = rtt.Mean(), rtt.Jitter(), l.loss.share()
-	s.Rate, s.Queue = l.window.Rate(now), l.queue(now)
+	s.Rate, s.Queue, s.Delivered = l.window.Rate(now), l.queue(now), l.window.Delivered()
+	s.Excess = max(rtt.Excess(), now-l.routes[l.active].answered-2*probeEvery)
 	s.Lossy = now < l.lossReports.theirs
 	if now-max(s.Heard, l.began) < silence || l.resting(now) {
 		s.Route = [routeCount]Route{direct: Direct, hosted: Host, relayed: Relay}[l.active]

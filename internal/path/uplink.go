@@ -9,8 +9,8 @@ import (
 // Payloads that can wait go under their link's congestion window. Their sender asks for Room first, and
 // the router marks some of them, answers the far side's marks, and tells the window of the receipts.
 
-// pacedOverhead is about what the headers and the seal add to a payload.
-const pacedOverhead = 50
+// PacedOverhead is about what the headers and the seal add to a payload.
+const PacedOverhead = 50
 
 // A sender that has had no room while starvedAfter bytes went past it is given a ration.
 const starvedAfter, ration = 2000, 1000
@@ -67,10 +67,10 @@ func (r *Router) SendPaced(now time.Duration, to wire.ID, ch Channel, payload []
 	}
 	if ch != Bulk {
 		l.lastPaced = now
-		l.hunger.pass(len(payload) + pacedOverhead)
-		l.bulkHunger.pass(len(payload) + pacedOverhead)
+		l.hunger.pass(len(payload) + PacedOverhead)
+		l.bulkHunger.pass(len(payload) + PacedOverhead)
 	}
-	marked := l.window.Sent(now, len(payload)+pacedOverhead)
+	marked := l.window.Sent(now, len(payload)+PacedOverhead)
 	if marked {
 		l.window.Marked(now, uint16(l.counter), l.payloads+1)
 	}
@@ -91,6 +91,10 @@ func (l *link) sendReceipt(now time.Duration, counter uint64) {
 func (l *link) sendBare(now time.Duration, message ...byte) {
 	l.spread(now, l.seal(now, &frame{control: true, body: message}))
 }
+
+// SetOverloaded says whether our own line is what delays and loses our packets. A link in doubt then sends no copies
+// on its other routes, since they all begin with that line.
+func (r *Router) SetOverloaded(overloaded bool) { r.overloaded = overloaded }
 
 // UplinkStats is the estimate of what lies between this peer and all the others.
 type UplinkStats struct {

@@ -20,7 +20,7 @@ func TestPayloadsThatDoNotWaitStarveNoneThatDo(t *testing.T) {
 		}
 		a.SendPaced(w.Now(), b.self, world, make([]byte, size))
 		if tick >= 20 {
-			sent += size + pacedOverhead
+			sent += size + PacedOverhead
 		}
 		w.Run(time.Second / 60)
 	}

@@ -111,10 +111,13 @@ func (s *Session) spacing(now time.Duration, r *remote) time.Duration {
 		wait = max(wait, now-s.stalledAt)
 	}
 	if wait < heldUp {
-		return 0
+		return s.leastSpacing
 	}
-	return min(wait/4, maxSpacing)
+	return max(min(wait/4, maxSpacing), s.leastSpacing)
 }
+
+// SetSpacing sets the least time between packets to any peer, for a line that cannot carry one a tick.
+func (s *Session) SetSpacing(least time.Duration) { s.leastSpacing = least }
 
 func (s *Session) talksTo(now time.Duration, r *remote) bool {
 	switch {

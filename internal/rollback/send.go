@@ -13,8 +13,11 @@ func (s *Session) broadcast(now time.Duration) {
 	if s.gatherCrowd(now) {
 		s.sendTo(now, &s.crowd.remote)
 	}
-	for _, r := range s.remotes {
-		if s.talksTo(now, r) {
+	if s.leastSpacing > 0 { // a full queue drops the last of a burst, so the peers take turns to be that
+		s.firstRemote = (s.firstRemote + 1) % max(len(s.remotes), 1)
+	}
+	for i := range s.remotes {
+		if r := s.remotes[(s.firstRemote+i)%len(s.remotes)]; s.talksTo(now, r) {
 			s.sendTo(now, r)
 		}
 	}

@@ -56,6 +56,9 @@ type Session struct {
 	// stalledAt is when the stall began, while there is one.
 	stalledAt time.Duration
 
+	leastSpacing time.Duration // between packets to any peer
+	firstRemote  int           // to be sent a tick's packet
+
 	desyncs, told []Desync // not yet returned by Advance, and last returned
 	writer        wire.BitWriter
 	lastRun       run // in the writer's packet

@@ -143,6 +143,8 @@ func (r *Roster) apply(c Command) bool {
 		if r.Playing {
 			r.halt(*c.Barrier)
 		}
+	case c.Serve != nil && r.Rules.NoRollback:
+		r.FansOut = c.Serve.Served
 	case c.Serve != nil && r.Playing && counts(c.Serve.Frame):
 		r.Version++
 		r.rewrite(c.Serve.Frame, func(era *rollback.Era) { era.Served = c.Serve.Served })

@@ -58,6 +58,9 @@ type Roster struct {
 	// Barriers counts them, so that a member that is sent a snapshot can tell whether it has missed one.
 	Barriers int `json:",omitzero"`
 
+	// FansOut says that Auto has chosen a serving host for a room without rollback, whose eras do not tell.
+	FansOut bool `json:",omitzero"`
+
 	// Split is set if this lineage began by giving up on members that may live on.
 	Split bool
 }
@@ -227,7 +230,15 @@ func (r *Roster) Crowded() bool {
 
 // ServesEntities reports whether guests send each other their entities by way of the host.
 func (r *Roster) ServesEntities() bool {
-	return r.Rules.Topology == Served || r.Crowded() || r.Served() && !r.Rules.NoRollback
+	return r.Rules.Topology == Served || r.Crowded() || r.Topology() == Served
+}
+
+// Topology is the one that the running match has, or is about to have: Mesh or Served.
+func (r *Roster) Topology() Topology {
+	if r.Rules.NoRollback {
+		return TopologyOf(r.Rules.Topology == Served || r.Crowded() || r.FansOut)
+	}
+	return TopologyOf(r.Served())
 }
 
 // MustServe reports whether the host serves whatever the links are like. A match without rollback has no

@@ -16,6 +16,7 @@ type fault struct {
 var faults = []fault{
 	{"dies", (*run).kill},
 	{"dies, and its last packets reach only some", (*run).fade},
+	{"dies, and in a crowd some voters too", (*run).killWithVoters},
 	{"quits", (*run).quit},
 	{"restarts", (*run).restart},
 	{"freezes", (*run).freeze},
@@ -25,6 +26,7 @@ var faults = []fault{
 	{"is cut off with some others", (*run).partition},
 	{"loses some links", (*run).loseLinks},
 	{"sees the guests lose their direct links", (*run).loseMesh},
+	{"has too thin an uplink for a while", (*run).throttle},
 	{"has its streams reset", func(_ *run, p *player) { p.ResetStreams() }},
 	{"moves to another address", func(_ *run, p *player) { p.Renumber() }},
 	{"sees its host give an order", (*run).order},

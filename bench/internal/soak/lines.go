@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/p2p"
@@ -57,6 +58,14 @@ func (r *run) narrow(p *player) {
 			l.downloads = append(l.downloads, line.Download())
 		}
 	}
+}
+
+// throttle leaves a player's uplink half of what a mesh needs, for long enough that topology Auto acts on it.
+func (r *run) throttle(p *player) {
+	const halfAPacket = 35
+	rules := p.Rules()
+	p.Uplink().Set(p2p.Conditions{Rate: halfAPacket * rules.TickRate * max(rules.Players-1, 2), Queue: pick(r, 50*ms, 500*ms)})
+	r.later(5*time.Second+r.length(), func() { p.Uplink().Set(p2p.Conditions{}) })
 }
 
 // steady ends the outages and the downloads, which count as faults. Rates and queues stay.

@@ -158,6 +158,7 @@ func (r *run) open() error {
 	r.entities = r.rng.IntN(5) < 2 && rules.Players <= 6
 	if r.entities {
 		rules.NoRollback = r.rng.IntN(2) == 0
+		first = r.crowd(&rules, first)
 	}
 	r.say("%+v on %+v, own checksums %v", rules, r.link, r.summing)
 	options := r.newOptions(pick(r, 1, 1, 1, 1, 1, 1, p2p.None))

@@ -146,6 +146,7 @@ func (m *Match) TakeMail() *Mail { return m.mailbox.take(m.links.Replicates()) }
 func (m *Match) SendMail(now time.Duration, to replica.Peer, packet []byte) {
 	if member := m.mailbox.member(to); member != nil && !m.mailbox.senders[member.ID].foreign && m.phase != ended {
 		m.links.Send(now, member, control.EntityChannel, packet)
+		m.meter.SentEntities(len(packet))
 	}
 }
 

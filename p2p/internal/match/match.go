@@ -23,6 +23,7 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/repair"
 	"github.com/tandem/tandem/p2p/internal/match/requests"
 	"github.com/tandem/tandem/p2p/internal/match/transfer"
+	"github.com/tandem/tandem/p2p/internal/match/uplink"
 )
 
 // Match is one member's view of a room.
@@ -63,6 +64,7 @@ type parts struct {
 	entry    admission.Entry
 	welcomer *admission.Welcomer
 	links    *links.Table
+	meter    *uplink.Meter
 	monitor  *liveness.Monitor
 	election liveness.Election
 	offences conduct.Offences
@@ -85,6 +87,7 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 		Room: room, Monitor: m.monitor, Election: &m.election, Router: net.Router, Out: out, Events: events, Log: log,
 		Entities: len(player.Schema) > 0, Spectate: player.Spectate,
 	})
+	m.meter = uplink.NewMeter(room, net.Router)
 	m.announcer = event.Announcer{Queue: events, Log: log, Restarted: m.monitor.Restarted}
 	m.election = liveness.Election{Monitor: m.monitor, RTT: m.links.RTT}
 	m.mailbox = mailbox{room: room, senders: map[wire.ID]*sender{}}
@@ -108,7 +111,7 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 
 	m.leader = leader.Leader{
 		Room: room, Monitor: m.monitor, Game: status, Log: log, Random: m.random, SendHeartbeats: m.sendHeartbeats,
-		Barrier: &leader.Barrier{Room: room, Monitor: m.monitor, Out: out, Game: status}, Topology: leader.NewTopology(room),
+		Barrier: &leader.Barrier{Room: room, Monitor: m.monitor, Out: out, Game: status}, Topology: leader.NewTopology(room, m.meter, out),
 		Gate: &m.gate, Entry: &m.entry, Offences: &m.offences, Removals: &m.removals, Own: &m.own, Grants: m.grants, Judge: &m.judge, Repairer: &m.repairer,
 	}
 	return m
@@ -165,7 +168,7 @@ func (m *Match) Deadline() time.Duration {
 	if m.phase == ended || m.net.Router == nil {
 		return clock.Never
 	}
-	return min(m.nextWatch, m.links.RepeatAt(), m.nextPlay, m.uploads.Deadline(), m.repairer.Download.Deadline())
+	return min(m.nextWatch, m.links.RepeatAt(), m.nextPlay, m.meter.Deadline(), m.uploads.Deadline(), m.repairer.Download.Deadline())
 }
 
 // Tick does what has fallen due.
@@ -182,6 +185,9 @@ func (m *Match) Tick(now time.Duration) {
 	}
 	if d := m.repairer.Download; now >= d.Deadline() {
 		m.reject(d.Donor, m.repairer.Unpack(now))
+	}
+	if now >= m.meter.Deadline() {
+		m.meter.Pad(now)
 	}
 	if now >= m.nextPlay {
 		m.playUnattended()
@@ -221,7 +227,8 @@ func (m *Match) watch() {
 		m.links.Tick(now, other, m.uploads.Serves(other.ID) || m.repairer.Needs(now, other.ID))
 	}
 	m.sendHeartbeats()
-	m.links.Report(now)
+	m.watchUplink()
+	m.links.Report(now, m.meter.Uplink)
 	m.own.Send()
 	if m.entry.Tick(now) {
 		m.events.Add(event.Event{Type: event.CodeChanged}.About(-1))
@@ -232,6 +239,16 @@ func (m *Match) watch() {
 	}
 	m.lead()
 	room.Log.Tick(now)
+}
+
+// watchUplink has less sent while our line is overloaded.
+func (m *Match) watchUplink() {
+	m.meter.Tick(m.now, m.uploads.Deadline() != clock.Never)
+	m.links.Overloaded = m.meter.Overloaded(m.now)
+	m.net.Router.SetOverloaded(m.links.Overloaded)
+	if m.session != nil {
+		m.session.SetSpacing(m.meter.Spacing(m.now))
+	}
 }
 
 // lead does the work of the log's leader and of the host, as far as we are either.

@@ -12,6 +12,7 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/control"
 	"github.com/tandem/tandem/p2p/internal/match/links"
 	"github.com/tandem/tandem/p2p/internal/match/transfer"
+	"github.com/tandem/tandem/p2p/internal/match/uplink"
 )
 
 // Accepts reports whether a connection may take the place of any that id has.
@@ -101,6 +102,7 @@ func (m *Match) Deliver(now time.Duration, d path.Delivery) {
 
 func (m *Match) receiveBulk(from wire.ID, payload []byte) {
 	switch p, ok := transfer.ParsePacket(payload); {
+	case uplink.IsPadding(payload):
 	case !ok:
 		m.malformed++
 	case p.ToDonor:
@@ -216,6 +218,8 @@ func (m *Match) dispatch(from *roster.Member, msg *control.Message) {
 		m.judge.Vote(id, *msg.Vote)
 	case msg.Links != nil:
 		m.leader.Topology.Take(id, *msg.Links)
+	case msg.Try > 0 && id == m.room.Host:
+		m.meter.Try(msg.Try)
 	case msg.Want != nil:
 		m.uploads.Want(now, from, *msg.Want)
 	case msg.Header != nil:

@@ -138,6 +138,9 @@ func (m *Match) adopt(r *roster.Roster, via wire.ID) {
 			m.net.Router.SetHost(m.now, r.Host)
 		}
 	}
+	if old != nil && (old.Host != r.Host || old.ServesEntities() != r.ServesEntities()) {
+		m.meter.Restart()
+	}
 	m.entry.Follow(m.now, old)
 	m.own.Follow(m.now, old)
 	m.removals.Review()

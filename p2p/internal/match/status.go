@@ -42,7 +42,7 @@ func (m *Match) Stats(now time.Duration) Stats {
 		stats.Stats, served = m.session.Stats(), m.session.Served()
 	}
 	if room.Rules.NoRollback {
-		served = room.Rules.Topology == roster.Served
+		served = room.ServesEntities()
 	}
 	stats.Topology = roster.TopologyOf(served)
 	if m.net.Router != nil {

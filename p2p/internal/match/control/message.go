@@ -44,6 +44,7 @@ type Message struct {
 	Poll      *Poll       `json:",omitempty"`
 	Vote      *Vote       `json:",omitempty"`
 	Node      uint16      `json:",omitzero"` // the port of the node that the host has started
+	Try       int         `json:",omitzero"` // the host asks for a trial of the uplink, at so many bytes a second
 	Bye       bool        `json:",omitzero"`
 	Out       *roster.Why `json:",omitempty"`
 }
@@ -110,7 +111,17 @@ type Links struct {
 	Guests, Failed int
 	// RTT is one more than the mean round trip to all others, in steps of 20 ms. It is 0 until that is known.
 	RTT int
+	Uplink
 }
+
+// Uplink is what a member knows of its own line, in bytes a second. Each is 0 if it is unknown.
+type Uplink struct {
+	// Limit is what it sent when the line was last full. Carried is what the line has taken in a trial since then.
+	Limit, Carried int `json:",omitzero"`
+}
+
+// MaxRate is more than the host of the largest room sends.
+const MaxRate = 8 << 20
 
 // Freeze opens a barrier: the receiver is to stop settling frames, and answer with Frozen.
 type Freeze struct {
@@ -173,6 +184,7 @@ type Got struct {
 func (m *Message) Impossible(from wire.ID) string {
 	frame := func(f int) bool { return f >= 0 && f < 1<<30 }
 	count := func(n int) bool { return n >= 0 && n <= roster.MaxMembers }
+	rate := func(n int) bool { return n >= 0 && n <= MaxRate }
 	switch r := m.Requests; {
 	case m.Hello != nil && !Seatable(m.Hello.Players), r != nil && (!Seatable(r.Profiles) || !Seatable(r.Add)):
 		return "more players, or larger profiles, than a room holds"
@@ -183,6 +195,8 @@ func (m *Message) Impossible(from wire.ID) string {
 		return "a frame that no match reaches"
 	case m.Header != nil && m.Header.Size < 0, m.Links != nil && (!count(m.Links.Guests) || !count(m.Links.Failed)):
 		return "an impossible count"
+	case !rate(m.Try), m.Links != nil && (!rate(m.Links.Limit) || !rate(m.Links.Carried)):
+		return "an impossible rate"
 	}
 	return ""
 }

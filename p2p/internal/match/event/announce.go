@@ -46,8 +46,8 @@ func (a *Announcer) Announce(old, r *roster.Roster) {
 	if !old.Playing || !r.Playing {
 		return
 	}
-	if old.Served() != r.Served() {
-		a.Queue.Add(Event{Type: TopologyChanged, Topology: roster.TopologyOf(r.Served())}.About(-1))
+	if old.Topology() != r.Topology() {
+		a.Queue.Add(Event{Type: TopologyChanged, Topology: r.Topology()}.About(-1))
 	}
 	switch {
 	case old.Pause == 0 && r.Pause > 0:

@@ -11,6 +11,9 @@ import (
 // after nomineePatience.
 const linkTime, nomineePatience = time.Second, 5 * time.Second
 
+// lineEvery is how often a host considers giving way to a better line.
+const lineEvery = 250 * time.Millisecond
+
 // nominee is a member that is to take the lead once it has a vote.
 type nominee struct {
 	id              wire.ID
@@ -57,5 +60,16 @@ func (l *Leader) reviewNominee(now time.Duration) {
 		n.voteless = now
 	case now-n.voteless >= linkTime:
 		l.HandOverTo(now, n.id) // failing that, it is tried again
+	}
+}
+
+// reviewLine passes the lead on if our own line is full, and another is known to be better.
+func (l *Leader) reviewLine(now time.Duration) {
+	if now < l.lineDue || l.nominee.id != wire.Node {
+		return
+	}
+	l.lineDue = now + lineEvery
+	if id := l.Topology.BetterHost(now); id != wire.Node && l.HandOverTo(now, id) {
+		l.Log.Info("our uplink is full; handing over", "peer", l.Room.Member(id).Peer)
 	}
 }

@@ -43,7 +43,8 @@ type Leader struct {
 	since    time.Duration // we have led a majority without a break from here on
 	pending  uint64        // the index of the command that must be applied before the next
 	nominee  nominee
-	starting bool // we have proposed to leave the lobby
+	lineDue  time.Duration // when to look at our own line again
+	starting bool          // we have proposed to leave the lobby
 }
 
 // NewLog forgets all that concerned the last one.
@@ -81,6 +82,7 @@ func (l *Leader) Run(now time.Duration) {
 	if room.Log.Leads() && room.Hosting() {
 		l.Grants.ProposeUpdates(now)
 		l.reviewNominee(now)
+		l.reviewLine(now)
 	}
 	for more := true; more; {
 		more = l.Leads(now) && !l.Game().Ended && l.act(now)
@@ -184,7 +186,7 @@ func (l *Leader) grantHold(now time.Duration) bool {
 }
 
 func (l *Leader) switchTopology(now time.Duration) bool {
-	return l.Topology.Switches(now) && l.propose(&roster.Command{Serve: &roster.Serve{Frame: l.reserve(), Served: !l.Room.Served()}})
+	return l.Topology.Switches(now) && l.propose(&roster.Command{Serve: &roster.Serve{Frame: l.reserve(), Served: l.Room.Topology() == roster.Mesh}})
 }
 
 // advanceRound moves the room on from its lobby to loading, to playing, and back.
@@ -202,7 +204,7 @@ func (l *Leader) advanceRound(now time.Duration) bool {
 	case !room.AllLoaded():
 		return false
 	default:
-		l.starting = l.Own.ProposeSettings() && l.propose(&roster.Command{Start: &roster.Start{Served: room.MustServe(), Seed: seed()}})
+		l.starting = l.Own.ProposeSettings() && l.propose(&roster.Command{Start: &roster.Start{Served: room.MustServe() || l.Topology.ServesForLines(), Seed: seed()}})
 	}
 	return l.starting
 }

@@ -14,10 +14,15 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/parttest"
 	"github.com/tandem/tandem/p2p/internal/match/repair"
 	"github.com/tandem/tandem/p2p/internal/match/requests"
+	"github.com/tandem/tandem/p2p/internal/match/uplink"
 )
 
 func newBarrier(f *parttest.Fixture) *leader.Barrier {
 	return &leader.Barrier{Room: &f.Room, Monitor: f.Monitor, Out: &f.Out, Game: f.Game}
+}
+
+func newTopology(f *parttest.Fixture) *leader.Topology {
+	return leader.NewTopology(&f.Room, uplink.NewMeter(&f.Room, nil), &f.Out)
 }
 
 func TestABarrierWaitsForAllWhoStay(t *testing.T) {
@@ -51,7 +56,7 @@ func TestABarrierWaitsForAllWhoStay(t *testing.T) {
 func TestTheTopologyFollowsTheGuestsLinksSlowly(t *testing.T) {
 	f := parttest.New(t, 1, 3)
 	f.Start()
-	topology := leader.NewTopology(&f.Room)
+	topology := newTopology(f)
 	topology.Take(2, control.Links{Guests: 1, Failed: 1, RTT: 2})
 	topology.Take(3, control.Links{Guests: 1, RTT: 9})
 	if topology.Switches(time.Second) || !topology.Switches(2*time.Second) {
@@ -67,7 +72,7 @@ func TestALeaderStartsTheMatchAndThenDropsASilentMember(t *testing.T) {
 	own := &requests.Own{Room: &f.Room}
 	l := leader.Leader{
 		Room: &f.Room, Monitor: f.Monitor, Game: f.Game, Random: func(n int) []byte { return make([]byte, n) },
-		Barrier: newBarrier(f), Topology: leader.NewTopology(&f.Room), Gate: &admission.Gate{}, Entry: &admission.Entry{},
+		Barrier: newBarrier(f), Topology: newTopology(f), Gate: &admission.Gate{}, Entry: &admission.Entry{},
 		Offences: &conduct.Offences{}, Removals: &conduct.Removals{}, Own: own, Grants: requests.NewGrants(own),
 		Judge: &repair.Judge{}, Repairer: &repair.Repairer{Room: &f.Room, Game: f.Game},
 	}

@@ -70,6 +70,9 @@ type Config struct {
 // Table has a link for each other member.
 type Table struct {
 	Config
+	// Overloaded says that our own line is what loses packets, so that none is worth sending twice.
+	Overloaded bool
+
 	links     map[wire.ID]*link
 	reported  control.Links // to the present host
 	repeatAt  time.Duration
@@ -163,7 +166,7 @@ func (t *Table) Replicates() bool { return t.Entities || t.Room.Rules.NoRollback
 func (t *Table) Tick(now time.Duration, member *roster.Member, transferring bool) {
 	id, l := member.ID, t.links[member.ID]
 	stats := t.Router.Link(now, id)
-	l.lossy = stats.Lossy
+	l.lossy = stats.Lossy && !t.Overloaded
 	need := t.need(now, member)
 	if transferring {
 		need = full

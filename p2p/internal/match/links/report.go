@@ -10,13 +10,13 @@ import (
 // rttStep is the least difference in round trip that counts.
 const rttStep = 20 * time.Millisecond
 
-// Report keeps the host up to date on our paths, where it has a topology or a successor to choose.
-func (t *Table) Report(now time.Duration) {
+// Report keeps the host up to date on our paths and our line, where it has a topology or a successor to choose.
+func (t *Table) Report(now time.Duration, uplink control.Uplink) {
 	room := t.Room
 	if !t.Connected(room.Host) || room.Self.Spectator || room.OtherPlayers() < 2 {
 		return
 	}
-	var report control.Links
+	report := control.Links{Uplink: uplink}
 	var sum time.Duration
 	linked, everyone := 0, !room.ServedForGood
 	for other := range room.Others() {

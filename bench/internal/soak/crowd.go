@@ -1,0 +1,40 @@
+package soak
+
+import (
+	"slices"
+
+	"github.com/tandem/tandem/p2p"
+)
+
+// voters is how many of a room's players vote.
+const voters = 7
+
+// crowd makes some rooms with entities larger than their voters, and a few as large as a room can be. Those tick
+// slowly, and still take up to a minute. It returns how many players come first.
+func (r *run) crowd(rules *p2p.Rules, first int) int {
+	switch n := r.rng.IntN(400); {
+	case n == 0:
+		first, rules.NoRollback, rules.TickRate = 17+min(r.rng.IntN(48), r.rng.IntN(48)), true, 10
+		rules.Topology = pick(r, p2p.Auto, p2p.Served)
+	case n < 24:
+		first, rules.TickRate = voters+1+r.rng.IntN(5), 20
+	default:
+		return first
+	}
+	rules.Players, rules.MinPlayers = min(first+pick(r, 0, 2), 64), pick(r, first, 1)
+	return first
+}
+
+// killWithVoters kills a player, and up to three that have a link to everyone, as voters do.
+func (r *run) killWithVoters(p *player) {
+	unlinked := func(s p2p.PeerStats) bool { return s.Present && s.Path == p2p.NoPath }
+	living, more := r.living(), 1+r.rng.IntN(3)
+	r.kill(p)
+	for _, q := range living {
+		if len(living) > voters && more > 0 && q != p && !slices.ContainsFunc(q.Stats().Peers, unlinked) {
+			r.say("so does player %d", q.name)
+			r.kill(q)
+			more--
+		}
+	}
+}
