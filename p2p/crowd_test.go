@@ -177,9 +177,10 @@ func TestACrowdsRematchTakesLittleLongerThanADuels(t *testing.T) {
 			p.Play(&tally{}, inputs.Input, func(tick p2p.Tick) {
 				p.tick, p.events = tick, append(p.events, tick.Events...)
 				for _, e := range tick.Events {
-					if e.Type == p2p.Loading {
+					switch e.Type {
+					case p2p.Loading:
 						_ = p.Loaded()
-					} else if e.Type == p2p.Finished {
+					case p2p.Finished:
 						_ = p.SetReady(true)
 					}
 				}

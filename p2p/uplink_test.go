@@ -48,9 +48,10 @@ func busyTable(t *testing.T, players, entities int) *table {
 func (p *player) moves() string {
 	var moves []string
 	for _, e := range p.events {
-		if e.Type == p2p.TopologyChanged {
+		switch e.Type {
+		case p2p.TopologyChanged:
 			moves = append(moves, string(e.Topology))
-		} else if e.Type == p2p.HostChanged {
+		case p2p.HostChanged:
 			moves = append(moves, fmt.Sprint(e.Peer))
 		}
 	}

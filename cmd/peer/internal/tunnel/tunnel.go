@@ -16,7 +16,7 @@ import (
 const (
 	// Game is the name of every tunnel's room. Its number is the version of the pieces' layout.
 	Game = "tandem-tunnel/1"
-	// MaxGuests fills the largest room.
+	// MaxGuests is how many a tunnel takes.
 	MaxGuests = 31
 
 	hostPeer = 0
