@@ -22,7 +22,7 @@
 //		for each smooth field, the body first: whether it differs from the newest sample, and if so
 //			for a rotation, its grid and which part is largest
 //			whether it is on course, unless it cannot be
-//			its numbers
+//			its numbers, but for those of a field on course that are not moving
 //		whether any plain field differs, if there are any
 //	plain bits, unless none differs:
 //		for each plain field: a bit if it differs, and then how (plain.go)
