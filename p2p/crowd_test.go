@@ -9,6 +9,7 @@ import (
 
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 func crowd(t *testing.T, players int) *table {
@@ -143,6 +144,16 @@ func TestGuestsLinkOnFirstUseAndThenFallQuiet(t *testing.T) {
 	if packets := tb.chatter(5*time.Second, strangers); packets > 0 || !slices.Contains(tb.linked(strangers[0]), strangers[1]) {
 		t.Errorf("they have sent each other %d more packets", packets)
 	}
+}
+
+func TestAFirstMessageBetweenGuestsTakesLittleMoreThanTheDial(t *testing.T) {
+	tb := crowd(t, 12)
+	voters := tb.voters(tb.players)
+	strangers := slices.DeleteFunc(slices.Clone(tb.players), func(p *player) bool { return slices.Contains(voters, p) })
+	from, to := strangers[0], strangers[1]
+	wantError(t, from.World().Send(replica.To(to.Room.Peer()), replica.Message{Data: []byte("hello")}), nil)
+	// The dial and the message cross the relay three times, and each game takes up to a tick.
+	tb.until("delivered", 3*50*ms+2*50*ms+10*ms, func() bool { return len(to.World().Messages()) > 0 })
 }
 
 func TestTheFullestRoomFillsInMidMatch(t *testing.T) {
