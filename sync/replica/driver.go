@@ -52,6 +52,9 @@ func (d *Driver) AddPeer(p Peer) {
 func (d *Driver) SetDelivery(peer int, by Delivery) {
 	if l := d.peers.link(peer); l != nil {
 		l.delivery = by
+		if by != Direct {
+			d.store.ended.begin()
+		}
 	}
 }
 

@@ -72,10 +72,11 @@ type toldInterest struct {
 	at time.Duration
 }
 
-// writeInterest tells a peer of ours, if it sends us entities itself and what it knows is out of date.
+// writeInterest tells a peer of ours, if it sends us entities itself or has been told before, and what it knows is out of date.
 func (dr *drawing) writeInterest(out *wire.BitWriter, l *link) {
 	i, told := &dr.interest, &l.toldInterest
-	if !i.limited() && !told.limited() || l.delivery != Direct && l.Number != dr.peers.host && len(l.in.streams) == 0 {
+	sends := l.delivery == Direct || l.Number == dr.peers.host || len(l.in.streams) > 0
+	if !told.limited() && (!i.limited() || !sends) {
 		return
 	}
 	radius := min(cmp.Or(i.Range, i.Near), cmp.Or(i.Near, i.Range))

@@ -145,3 +145,18 @@ func BenchmarkInterest(b *testing.B) {
 		})
 	}
 }
+
+func TestAnOwnerThatKnowsAnInterestIsKeptUpToDate(t *testing.T) {
+	n := newNet(t, 1, clean, 3, replica.Options{})
+	owner, viewer := n.peers[1], n.peers[2]
+	n.ok(viewer.SetInterest(replica.Interest{Range: 10}))
+	n.run(30, nil)
+	viewer.SetDelivery(1, replica.Served)
+	owner.SetDelivery(2, replica.Served)
+	e := must(owner.Spawn(replica.Spawn{Settings: replica.Settings{Deny: []int{0}}}))
+	n.ok(spots.Set(owner.World, e, spot{replica.Vec2{X: 100}}))
+	n.ok(viewer.SetInterest(replica.Interest{Center: replica.Vec3{X: 100}, Range: 10}))
+	if n.run(60, nil); !viewer.knows(e) {
+		t.Error("what the host may not see has not come into range")
+	}
+}

@@ -41,9 +41,7 @@ func (rc *receiver) release(s *stream, replaced bool) {
 	held := &s.link.in.held
 	held.add(-s.bytes, -s.spare)
 	s.disown()
-	if rc.standby[s.id] == s {
-		delete(rc.standby, s.id)
-	}
+	rc.standDown(s)
 	e := rc.store.byID[s.id]
 	if e != nil && e.change != nil {
 		e.rivals = slices.DeleteFunc(e.rivals, func(rival *stream) bool { return rival == s })

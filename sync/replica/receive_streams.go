@@ -282,6 +282,9 @@ func (rc *receiver) takeDrop(l *link, coder *definitionCoder, in *wire.BitReader
 		rc.definer.setFinished(max(rc.definer.finished, matches))
 	}
 	rc.proxier.drop(s, why, coder.brief)
+	if why == dropEnded && s.owner != nil {
+		rc.takeOver(s)
+	}
 	if s.served && s.e != nil {
 		tick = max(s.e.tick, s.owner.servedTick)
 	}

@@ -75,6 +75,7 @@ func (df *definer) queueFinal(e *entity, fate fate) {
 			f.viewers = append(spaces{}, served...)
 		}
 	}
+	e.endsApart = fate != livesOn && df.peers.crowd != nil && !ob.broadcasts(e.group)
 	for _, l := range df.peers.receivers {
 		// The host's own lists may be out of date.
 		if df.lacksFinal(l, e, events) || l == ob.server && len(served) > 0 && !ob.reachTold {

@@ -86,6 +86,8 @@ func (ob *outbox) freeSlot(e *entity, why uint32) {
 		case v.id != e.id:
 		case why == viewOutdated:
 			v.outdate()
+		case l.broadcast && e.endsApart:
+			v.layout = viewMoved
 		default:
 			v.layout = why
 		}

@@ -22,7 +22,8 @@ const (
 
 // moves is the copies that are between two streams.
 type moves struct {
-	standby map[Entity]*stream
+	// Several may stand by, since the host's link, its broadcast and the owner's link can all overlap.
+	standby map[Entity][]*stream
 	adrift  map[Entity]time.Duration // since when
 }
 
@@ -96,21 +97,36 @@ func (rc *receiver) standsBy(s *stream, d *definition, tick int) bool {
 	if e == nil || e.from == nil || e.from.link == s.link || e.from.token != s.token {
 		return false
 	}
-	s.waiting, rc.standby[s.id] = &standby{definition: d, tick: tick}, s
+	s.waiting, rc.standby[s.id] = &standby{definition: d, tick: tick}, append(rc.standby[s.id], s)
 	return true
+}
+
+// standDown takes a stream off the list of those that stand by.
+func (rc *receiver) standDown(s *stream) {
+	if s.waiting == nil {
+		return
+	}
+	s.waiting = nil
+	rc.standby[s.id] = slices.DeleteFunc(rc.standby[s.id], func(other *stream) bool { return other == s })
+	if len(rc.standby[s.id]) == 0 {
+		delete(rc.standby, s.id)
+	}
 }
 
 // move takes a copy off a stream. It reports whether another was standing by.
 func (rc *receiver) move(s *stream) bool {
-	e, next := s.e, rc.standby[s.id]
+	e := s.e
 	if e == nil {
 		return false
 	}
 	e.detach()
-	if next != nil && next.owner != nil {
+	for e.from == nil && len(rc.standby[s.id]) > 0 {
+		next := rc.standby[s.id][0]
 		newest := next.waiting
-		delete(rc.standby, s.id)
-		next.waiting = nil
+		rc.standDown(next)
+		if next.owner == nil {
+			continue
+		}
 		for _, sample := range newest.earlier {
 			if sample.Tick > e.tick && e.shape.components == newest.shape.components {
 				rc.copies.apply(e, sample)
@@ -124,13 +140,20 @@ func (rc *receiver) move(s *stream) bool {
 	return e.from != nil
 }
 
+// takeOver has a copy follow a stream at once, if that stands by.
+func (rc *receiver) takeOver(s *stream) {
+	for e := rc.store.byID[s.id]; s.waiting != nil && e != nil && e.from != nil && e.from.token == s.token; {
+		rc.move(e.from)
+	}
+}
+
 func (rc *receiver) takeMoved(l *link, in *wire.BitReader) {
 	s := l.in.stream(in.Uint(8))
 	hidden := l.broadcast && slices.Contains(readSpaces(in), rc.peers.self.Space)
 	if s == nil || in.Failed() {
 		return
 	}
-	if !hidden {
+	if !hidden || rc.standby[s.id] != nil { // it may have come into view again
 		rc.move(s)
 	}
 	rc.dropStream(s, 0)

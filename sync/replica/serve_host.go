@@ -119,10 +119,10 @@ func (px *proxier) take(p *entity, s codec.Sample) {
 // final passes one on. Unless the brief lists its receivers, they are those that the owner leaves to us.
 func (px *proxier) final(l *link, d *definition, b brief, fate fate, tick int) {
 	live := l.client.groups[proxyGroup{name: d.group}]
-	if live != nil && fate != livesOn {
+	var p *entity
+	if live != nil {
 		if i := slices.IndexFunc(live.members, func(p *entity) bool { return p.id == d.id }); i >= 0 {
-			px.endChildren(live.members[i])
-			live.members[i].ended = true
+			p = live.members[i]
 		}
 	}
 	g, receivers := &group{}, b.viewers
@@ -136,8 +136,13 @@ func (px *proxier) final(l *link, d *definition, b brief, fate fate, tick int) {
 		return !receivers.has(to) || to == l || to.Number == d.controller || !px.outbox.inRange(to, cmp.Or(live, g))
 	}
 	broadcast := len(px.outbox.members) > 0 && !slices.ContainsFunc(px.outbox.members, misses)
+	if p != nil && fate != livesOn {
+		px.endChildren(p)
+		p.ended, p.endsApart = true, !broadcast
+	}
 	for _, to := range px.peers.receivers {
-		due := !misses(to) && (!broadcast || to.subscriber.phase != subscribed) || to.broadcast && broadcast
+		ownStream := to.subscriber.phase != subscribed || p != nil && to.out.view(p.slot).id == p.id
+		due := !misses(to) && (!broadcast || ownStream) || to.broadcast && broadcast
 		if due && to.out.finals.hasRoom(f.vital()) {
 			to.out.finals.add(f)
 		}

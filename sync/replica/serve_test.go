@@ -225,3 +225,60 @@ func TestASubscriberThatFallsBehindLosesNothingAndHoldsNobodyUp(t *testing.T) {
 		t.Errorf("it has been told of %v, and the host sends %d bytes a second", slow.changes, cost)
 	}
 }
+
+func TestACopyFindsItsWayAmongThreeStreams(t *testing.T) {
+	n := newServedNet(t, clean, 2, 5)
+	owner, far := n.peers[1], n.peers[4]
+	n.Shape(n.peers[0].machine, far.machine, emulate.Conditions{Delay: 400 * ms})
+	e := n.spawn(owner, replica.Spawn{Settings: replica.Settings{Deny: []int{2}}}, sheet{})
+	n.run(60, nil) // it comes on the host's link
+	n.ok(owner.Configure(e, replica.Settings{}))
+	n.run(6, nil) // then in the broadcast, which the owner's own link overtakes
+	n.ok(owner.SetController(e, 4))
+	n.run(120, func(tick int) { n.ok(sheets.Set(owner.World, e, sheet{A: int32(tick)})) })
+	if far.sheet(e).A < 110 || len(far.changes) != 1 {
+		t.Errorf("it has %+v after %v", far.sheet(e), far.changes)
+	}
+}
+
+func TestLastEventsOutliveASubscribersArrival(t *testing.T) {
+	for owner := range 2 {
+		for wait := range 6 {
+			n := newServedNet(t, clean, 2, 5)
+			e, shots := n.spawnGun(n.peers[owner]), 0
+			n.ok(n.peers[owner].Configure(e, replica.Settings{Deny: []int{5}}))
+			n.run(30, nil)
+			n.add()
+			n.run(wait, nil)
+			n.shoot(n.peers[owner], e, 1, &shots)(0)
+			n.ok(n.peers[owner].Despawn(e))
+			n.run(30, nil)
+			n.wantShots(n.peers[2:5], shots)
+			if n.peers[2].knows(e) {
+				t.Errorf("peer %d's gun is still there", owner)
+			}
+		}
+	}
+}
+
+func TestAFormerHostIsToldOfADespawnOnce(t *testing.T) {
+	n := newServedNet(t, clean, 0, 4)
+	former, owner := n.peers[0], n.peers[3]
+	e, shots := n.spawnGun(owner), 0
+	for _, p := range n.peers {
+		p.SetHost(1)
+	}
+	n.Shape(n.peers[1].machine, former.machine, emulate.Conditions{Delay: 200 * ms})
+	n.Shape(n.peers[1].machine, owner.machine, cut) // so the owner keeps its final
+	n.run(1, nil)
+	n.shoot(owner, e, 1, &shots)(0)
+	n.ok(owner.Despawn(e))
+	n.run(1, nil)
+	for _, p := range n.peers {
+		p.SetHost(0)
+	}
+	n.run(200, nil)
+	if n.wantShots(n.peers[:3], shots); len(former.changes) != 2 {
+		t.Errorf("it has been told of %v", former.changes)
+	}
+}

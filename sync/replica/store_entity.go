@@ -34,6 +34,8 @@ type entity struct {
 	// These are for proxies, which have a tick too.
 	rests bool // its last two values were the same
 	ended bool // its final has been sent
+	// endsApart says that its final goes to each subscriber alone. A despawn in the broadcast could overtake that.
+	endsApart bool
 
 	// These are for copies.
 	appeared bool       // it has been drawn
