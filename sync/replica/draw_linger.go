@@ -50,6 +50,7 @@ func (dr *drawing) find(id Entity) *entity {
 func newRemnant(e *entity) *remnant {
 	g := e.group
 	r := &remnant{group: group{name: g.name, every: g.every, cadence: g.cadence, Ownership: g.Ownership, over: true}}
+	r.group.glide.on = true // it has no timeline
 	r.entity = entity{
 		id: e.id, slot: none, group: &r.group, parent: e.parent, controller: e.controller,
 		shape: e.shape, value: e.value, tick: e.tick, appeared: true,

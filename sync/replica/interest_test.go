@@ -160,3 +160,20 @@ func TestAnOwnerThatKnowsAnInterestIsKeptUpToDate(t *testing.T) {
 		t.Error("what the host may not see has not come into range")
 	}
 }
+
+func TestACopyCanBeDrawnInTheTickInWhichItLeavesTheRange(t *testing.T) {
+	n := newNet(t, 1, clean, 2, replica.Options{})
+	owner, viewer := n.peers[0], n.peers[1]
+	e, drawn := must(owner.Spawn(replica.Spawn{})), false
+	n.ok(spots.Set(owner.World, e, spot{replica.Vec2{X: 100}}))
+	n.run(30, nil)
+	n.ok(viewer.SetInterest(replica.Interest{Range: 10}))
+	n.run(30, func(int) {
+		if s, ok := spots.Draw(viewer.World, e); len(viewer.Changes()) > 0 {
+			drawn = ok && s.At.X == 100
+		}
+	})
+	if !drawn || viewer.knows(e) {
+		t.Errorf("it was drawn: %v, after %v", drawn, viewer.changes)
+	}
+}
