@@ -195,7 +195,7 @@ func TestACrowdOfSpectatorsCostsPlayersLittle(t *testing.T) {
 		upload := func(p *player) (bytes int) {
 			for _, to := range append([]*p2ptest.Peer{nil, players[0].Peer, players[1].Peer}, crowd...) {
 				_, more := tb.Sent(p.Peer, to)
-				bytes += int(more)
+				bytes += more
 			}
 			return bytes
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/tokenwire"
 	"github.com/tandem/tandem/internal/wire"
+	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -73,12 +74,20 @@ func (f forger) version() int { return f.from.Machine().Roster().Version }
 // structure sends the first message of that lane, which claims a size. The sender must own no entity.
 func (f forger) structure(size int, stored []byte) {
 	const hasChunks, isCompressed = 2, 8
-	packet := []byte{1<<3 | hasChunks, 0, 0, 1, 0, 1}
-	if size != len(stored) {
-		packet[4] = isCompressed
-		packet = binary.AppendUvarint(packet, uint64(size))
+	first, messages := uint64(1), byte(1)
+	if f.to.Rules().Topology == p2p.Served { // the link has been in use, so the next numbers have to be guessed
+		first, messages = 900, 8
 	}
-	f.send(worldChannel, append(binary.AppendUvarint(packet, uint64(len(stored))), stored...))
+	for number := range messages {
+		seq := first + uint64(number)
+		packet := binary.AppendUvarint([]byte{byte(seq<<3) | hasChunks, byte(seq >> 5), 0}, seq)
+		if size == len(stored) {
+			packet = append(packet, 0, number+1)
+		} else {
+			packet = binary.AppendUvarint(append(packet, isCompressed, number+1), uint64(size))
+		}
+		f.send(worldChannel, append(binary.AppendUvarint(packet, uint64(len(stored))), stored...))
+	}
 }
 
 // operations sends a structure message of a tick. With an interval of 0 it holds notes.
@@ -184,7 +193,12 @@ var offences = []nonsense{
 	}},
 	{"another's entity", entities, func(f forger) {
 		self := replica.Peer{Number: f.to.Room.Peer(), Space: uint32(f.to.own >> 32)}
-		w, _ := replica.NewWorld(replica.Config{Schema: schema, Self: self, TickRate: 60, Send: func(_ int, packet []byte) { f.send(worldChannel, packet) }})
+		w, _ := replica.NewWorld(replica.Config{Schema: schema, Self: self, TickRate: 60, Send: func(_ int, packet []byte) {
+			far := conduit.New(conduit.Config{})
+			_, _ = far.Receive(0, packet)
+			message, _ := far.Peek(conduit.Structure)
+			f.structure(len(message), message)
+		}})
 		w.AddPeer(replica.Peer{Number: 99, Space: 99})
 		w.Begin(0, 1)
 		e, _ := w.Spawn(replica.Spawn{})
@@ -203,7 +217,7 @@ var oddities = []nonsense{
 		f.raft(&pb.Message{Type: pb.MsgReadIndex.Enum(), From: new(uint64(f.from.Machine().ID())), Term: new(uint64(2))})
 	}},
 	{"a later release's longer datagram", anyMatch, func(f forger) { f.send(datagramChannel, make([]byte, wire.MaxPayload)) }},
-	{"a later release's operation", entities, func(f forger) { f.operations(1, 1, func(w *wire.BitWriter) { w.Uint(9, 0) }) }},
+	{"a later release's operation", entities, func(f forger) { f.operations(1, 1, func(w *wire.BitWriter) { w.Uint(99, 0) }) }},
 	{"a later release's note", entities, func(f forger) { f.note(15, 0) }},
 	{"a seat under another roster", rollback, func(f forger) { f.offer(f.version()+1, f.from.tick.Frame, f.to.seat, 0, 1) }},
 	{"a piece of an old transfer", anyMatch, func(f forger) { f.chunk(9, zeros(1, 17)) }},
