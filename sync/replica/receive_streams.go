@@ -187,7 +187,7 @@ func (rc *receiver) followIfDue(s *stream, d *definition, tick int) {
 		return
 	}
 	e := rc.store.byID[d.id]
-	if e == nil || e.tick <= tick || e.group.Role != authority.Copy || e.group.Token != d.token {
+	if e == nil || e.tick <= tick || e.group.Role != authority.Copy || e.group.Token != d.token || !rc.hasValuesOf(e, d.token.Epoch) {
 		rc.follow(s, d, tick)
 	} else if e.shape == d.shape { // or else a later definition is on its way
 		// The copy's last stream was ahead of this one.
