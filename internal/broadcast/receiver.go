@@ -86,7 +86,9 @@ func (r *Receiver) Offset() uint64 { return r.start }
 
 // AppendStatus appends a status for the sender if one is due, and reports whether it is.
 func (r *Receiver) AppendStatus(now time.Duration, b []byte) ([]byte, bool) {
-	if silent := now - r.spokeAt; !(r.heard && silent >= ackEvery || r.whole < r.newest && silent >= askEvery) {
+	silent := now - r.spokeAt
+	due := r.heard && silent >= ackEvery || r.whole < r.newest && silent >= askEvery
+	if !due {
 		return b, false
 	}
 	r.heard, r.spokeAt = false, now

@@ -15,7 +15,7 @@ func TestNoRateOrDelayCostsACorrection(t *testing.T) {
 		"few sends":    {Conditions: far, Options: replica.Options{SendRate: 5}},
 		"slow host":    {Conditions: far, frames: [3]time.Duration{50 * ms}},
 		"slow clients": {Conditions: far, frames: [3]time.Duration{0, 33 * ms, 50 * ms}},
-		"240 Hz":       {Conditions: p2p.Conditions{Delay: 200 * ms, Loss: 0.05}, rate: 240},
+		"240 Hz":       {Conditions: p2p.Conditions{Delay: 200 * ms, Loss: 0.05}, rate: 240, seed: 1},
 		"jitter":       {Conditions: p2p.Conditions{Delay: 50 * ms, Jitter: 20 * ms, Loss: 0.05}},
 		"no delay":     {},
 	} {

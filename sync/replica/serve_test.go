@@ -33,7 +33,7 @@ func newServedNet(t *testing.T, c emulate.Conditions, crowdFrom, peers int) *net
 // upload is what a peer has sent, with a multicast counted once.
 func (n *net) upload(p *peer) (bytes int) {
 	for _, q := range n.peers {
-		bytes += int(n.Sent(p.machine, q.machine).Bytes)
+		bytes += n.Sent(p.machine, q.machine).Bytes
 	}
 	if p == n.peers[0] {
 		bytes -= n.copies
@@ -115,7 +115,7 @@ func TestFanOutKeepsWhatIsHiddenAndPrivate(t *testing.T) {
 }
 
 func TestFanOutLosesNoEventOnAFoulLink(t *testing.T) {
-	eachFanOut(t, foul, func(t *testing.T, n *net) {
+	eachFanOut(t, foul, func(_ *testing.T, n *net) {
 		e, shots := n.spawnGun(n.peers[1]), 0
 		n.run(300, n.shoot(n.peers[1], e, 2, &shots))
 		n.ok(n.peers[1].Despawn(e))
@@ -221,7 +221,7 @@ func TestASubscriberThatFallsBehindLosesNothingAndHoldsNobodyUp(t *testing.T) {
 	cost := n.upload(host) - before
 	n.run(60, nil)
 	n.wantShots(n.peers[1:], shots)
-	if len(slow.changes) != 1 || cost > 3*int(n.Sent(host.machine, n.peers[1].machine).Bytes)/20 {
+	if len(slow.changes) != 1 || cost > 3*n.Sent(host.machine, n.peers[1].machine).Bytes/20 {
 		t.Errorf("it has been told of %v, and the host sends %d bytes a second", slow.changes, cost)
 	}
 }
