@@ -1,6 +1,9 @@
 package replica
 
-import "cmp"
+import (
+	"cmp"
+	"time"
+)
 
 // parts is all that a world holds. Each part alone writes its fields, and calls only parts that stand above it
 // here. Entities and groups are records that they share.
@@ -73,7 +76,7 @@ func newParts(c Config) *parts {
 	p.copies = copies{basics: b, drawing: &p.drawing, tokens: &p.tokens, singletons: &p.singletons}
 	p.receiver = receiver{
 		basics: b, outbox: &p.outbox, definer: &p.definer, drawing: &p.drawing, controls: &p.controls, tokens: &p.tokens, singletons: &p.singletons, copies: &p.copies,
-		proxier: &p.proxier, moves: moves{standby: map[Entity][]*stream{}, adrift: map[Entity]drift{}},
+		proxier: &p.proxier, moves: moves{standby: map[Entity][]*stream{}, adrift: map[Entity]time.Duration{}},
 	}
 	p.unpacker = unpacker{basics: b, proxier: &p.proxier, drawing: &p.drawing, copies: &p.copies, receiver: &p.receiver}
 	p.predictor = predictor{basics: b, drawing: &p.drawing, controls: &p.controls, rewinder: &p.rewinder, guessGroup: group{guess: true}}

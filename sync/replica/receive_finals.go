@@ -48,7 +48,7 @@ func (rc *receiver) takeFinal(l *link, coder *definitionCoder, in *wire.BitReade
 		rc.store.reshapeCopy(e, d.shape, d.value)
 		rc.copies.applyDefinition(e, &d, max(tick, e.tick))
 		if fate == followsParent && rc.store.byID[e.parent] != nil {
-			rc.adrift[e.id] = drift{rc.clock.now, d.token.Epoch} // in case the parent comes by another way
+			rc.adrift[e.id] = rc.clock.now // in case the parent comes by another way
 		} else {
 			rc.copies.removeCopies(e.group, true, e.tick, e.family())
 		}

@@ -87,9 +87,21 @@ func (s *stream) disown() {
 }
 
 func (e *entity) detach() {
-	if e.from != nil {
-		e.from.e, e.from = nil, nil
+	if e.from == nil {
+		return
 	}
+	if e.from.terms != 0 {
+		e.changing().lastEpoch = e.from.token.Epoch
+	}
+	e.from.e, e.from = nil, nil
+}
+
+// hasValuesOf reports whether a copy's values have come under a definition's token.
+func (e *entity) hasValuesOf(d *definition) bool {
+	if e.from != nil {
+		return e.from.token.Epoch == d.token.Epoch
+	}
+	return d.terms == 0 || e.change != nil && e.lastEpoch == d.token.Epoch
 }
 
 func (rc *receiver) takeDefine(l *link, coder *definitionCoder, in *wire.BitReader, tick int) {
@@ -187,7 +199,7 @@ func (rc *receiver) followIfDue(s *stream, d *definition, tick int) {
 		return
 	}
 	e := rc.store.byID[d.id]
-	if e == nil || e.tick <= tick || e.group.Role != authority.Copy || e.group.Token != d.token || !rc.hasValuesOf(e, d.token.Epoch) {
+	if e == nil || e.tick <= tick || !e.hasValuesOf(d) {
 		rc.follow(s, d, tick)
 	} else if e.shape == d.shape { // or else a later definition is on its way
 		// The copy's last stream was ahead of this one.

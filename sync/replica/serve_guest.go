@@ -24,22 +24,7 @@ const (
 type moves struct {
 	// Several may stand by, since the host's link, its broadcast and the owner's link can all overlap.
 	standby map[Entity][]*stream
-	adrift  map[Entity]drift
-}
-
-// drift is since when a copy has had no stream, and the epoch of the last.
-type drift struct {
-	since time.Duration
-	epoch authority.Epoch
-}
-
-// hasValuesOf reports whether a copy's values have come under an epoch.
-func (m *moves) hasValuesOf(e *entity, epoch authority.Epoch) bool {
-	if e.from != nil {
-		return e.from.token.Epoch == epoch
-	}
-	d, adrift := m.adrift[e.id]
-	return adrift && d.epoch == epoch
+	adrift  map[Entity]time.Duration // since when
 }
 
 // standby is the definition of a stream that stands by, with its newest values and their tick.
@@ -135,7 +120,6 @@ func (rc *receiver) move(s *stream) bool {
 		return false
 	}
 	e.detach()
-	rc.adrift[e.id] = drift{rc.clock.now, s.token.Epoch}
 	for e.from == nil && len(rc.standby[s.id]) > 0 {
 		next := rc.standby[s.id][0]
 		newest := next.waiting
@@ -149,6 +133,9 @@ func (rc *receiver) move(s *stream) bool {
 			}
 		}
 		rc.followIfDue(next, newest.definition, newest.tick)
+	}
+	if e.from == nil {
+		rc.adrift[e.id] = rc.clock.now
 	}
 	return e.from != nil
 }
@@ -180,7 +167,7 @@ func (rc *receiver) expireAdrift(gone *link) {
 	for _, id := range slices.Sorted(maps.Keys(rc.adrift)) {
 		switch e := rc.store.byID[id]; {
 		case e == nil || e.from != nil || e.group.Role != authority.Copy:
-		case e.group.link == gone || rc.clock.now-rc.adrift[id].since > adriftFor:
+		case e.group.link == gone || rc.clock.now-rc.adrift[id] > adriftFor:
 			rc.lose(e)
 		case e.group.Before(e.group.rejected): // the news of its handoff was lost with the host
 			rc.lose(e)

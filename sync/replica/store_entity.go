@@ -56,8 +56,9 @@ type change struct {
 	rivals []*stream // other claimants' drafts
 	fade   fade
 
-	inherited bool // it has become ours, and Steps has yet to catch it up
-	stranded  bool // it is in controls.stranded
+	lastEpoch authority.Epoch // of the last stream that it has followed
+	inherited bool            // it has become ours, and Steps has yet to catch it up
+	stranded  bool            // it is in controls.stranded
 
 	undone []undone
 	edits  []edit
