@@ -14,6 +14,9 @@ type delay struct {
 	last, mean, jitter time.Duration
 	least, trough      time.Duration // of the mean: ever, and since the last cut
 	base               time.Duration // the round trip with an empty queue
+	// reordering counts down the samples for which the route is known to reorder. No queue does that, so more
+	// of the delay is then put down to jitter.
+	reordering int
 }
 
 func (d *delay) known() bool { return d.samples > 0 }
@@ -23,12 +26,15 @@ func (d *delay) add(trip time.Duration) {
 		base := min(cmp.Or(d.base, trip), trip)
 		*d = delay{last: trip, mean: trip, least: base, trough: base, base: base}
 	}
-	d.samples = min(d.samples+1, 16)
+	d.samples, d.reordering = min(d.samples+1, 16), max(d.reordering-1, 0)
 	d.jitter += (min((trip-d.last).Abs(), mostJitter) - d.jitter) / time.Duration(max(d.samples, 4))
 	// The mean comes down from a spike as fast as the samples do.
 	d.last, d.mean = trip, min(d.mean+(trip-d.mean)/4, trip+2*(target+mostJitter))
 	d.least, d.trough, d.base = min(d.least, d.mean), min(d.trough, d.mean), min(d.base, d.mean)
 }
+
+// overtaken notes a receipt that has come after a later one.
+func (d *delay) overtaken() { d.reordering = 64 }
 
 // rebase is called at each cut. The cut before has emptied the queue, so the trough since then is the route's own
 // round trip. If that is above the least ever, the least was luck with the jitter, and the base rises a little.
@@ -42,7 +48,11 @@ func (d *delay) accept(queue time.Duration) {
 
 // beyond is how much of a round trip is queue. Jitter has made the base less than the usual mean, by up to twice itself.
 func (d *delay) beyond(trip time.Duration) time.Duration {
-	return max(trip-d.base-min(2*d.jitter, mostJitter), 0)
+	jitter := 2 * d.jitter
+	if d.reordering == 0 {
+		jitter = min(jitter, mostJitter)
+	}
+	return max(trip-d.base-jitter, 0)
 }
 
 // queue returns what it is at least and at most, by the last sample and the mean. One of them may be a

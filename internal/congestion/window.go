@@ -212,6 +212,7 @@ func (w *Window) Receipt(now time.Duration, number, arrived uint16) {
 	}
 	if m.at < w.answered.at || m.bytes < w.answered.bytes { // it has been overtaken
 		w.delay.add(trip)
+		w.delay.overtaken()
 		return
 	}
 	if w.delay.known() && w.answered.bytes >= w.cutAt {
