@@ -37,7 +37,7 @@ type LinkStats struct {
 	Lossy       bool          // it has lately said that it loses over a tenth of ours
 	Rate        int           // bytes a second that its window allows; 0 while nothing is paced
 	Queue       time.Duration // the round trip beyond the route's own
-	Excess      time.Duration // the same by the latest probe alone, jitter included, or by how overdue the next is
+	Excess      time.Duration // the same by the latest probe alone, or by how overdue the next is
 	Heard       time.Duration // when the last authentic packet came; zero if none has
 
 	BytesSent, BytesReceived     uint64
@@ -80,7 +80,8 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 	rtt := &l.routes[l.active].ping
 	s.RTT, s.Jitter, s.Loss = rtt.Mean(), rtt.Jitter(), l.loss.share()
 	s.Rate, s.Queue, s.Delivered = l.window.Rate(now), l.queue(now), l.window.Delivered()
-	s.Excess = max(rtt.Excess(), now-l.routes[l.active].answered-2*probeEvery)
+	// Jitter and a few lost probes are no queue. One that is growing looks like jitter, so that excuses only so much.
+	s.Excess = max(rtt.Excess()-min(3*rtt.Jitter(), 100*time.Millisecond), now-l.routes[l.active].answered-4*probeEvery, 0)
 	s.Lossy = now < l.lossReports.theirs
 	if now-max(s.Heard, l.began) < silence || l.resting(now) {
 		s.Route = [routeCount]Route{direct: Direct, hosted: Host, relayed: Relay}[l.active]
