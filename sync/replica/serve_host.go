@@ -142,7 +142,9 @@ func (px *proxier) final(l *link, d *definition, b brief, fate fate, tick int) {
 	}
 	for _, to := range px.peers.receivers {
 		ownStream := to.subscriber.phase != subscribed || p != nil && to.out.view(p.slot).id == p.id
-		due := !misses(to) && (!broadcast || ownStream) || to.broadcast && broadcast
+		// A new controller is sent the final by the owner, but our despawn might overtake that.
+		controls := to.Number == d.controller && p != nil && p.controller != d.controller && px.outbox.sees(to, live) && px.outbox.inRange(to, live)
+		due := !misses(to) && (!broadcast || ownStream) || controls || to.broadcast && broadcast
 		if due && to.out.finals.hasRoom(f.vital()) {
 			to.out.finals.add(f)
 		}

@@ -282,3 +282,15 @@ func TestAFormerHostIsToldOfADespawnOnce(t *testing.T) {
 		t.Errorf("it has been told of %v", former.changes)
 	}
 }
+
+func TestANewControllerGetsTheEventsOfItsOnlyTick(t *testing.T) {
+	n := newServedNet(t, clean, 0, 3)
+	owner, controller := n.peers[1], n.peers[2]
+	e, shots := n.spawnGun(owner), 0
+	n.Shape(owner.machine, controller.machine, emulate.Conditions{Delay: 300 * ms})
+	n.ok(owner.SetController(e, 2))
+	n.shoot(owner, e, 1, &shots)(0)
+	n.ok(owner.Despawn(e))
+	n.run(120, nil)
+	n.wantShots(n.peers[2:], shots)
+}
