@@ -73,7 +73,7 @@ func (w *Window) gain(queue time.Duration) float64 {
 
 // least is the size below which no cut goes.
 func (w *Window) least(now time.Duration) float64 {
-	return max(leastRate*w.uplink.share(now)*min(w.delay.trip(), 1), leastSize)
+	return max(max(leastRate*w.uplink.share(now), leastLinkRate)*min(w.delay.trip(), 1), leastSize)
 }
 
 // used is how much of its size the window has lately needed.

@@ -14,6 +14,10 @@ const (
 	// These are for each window. The largest fills 10 MB/s at a round trip of 100 ms.
 	leastFirstSize, leastSize, mostSize = 2 << 10, 200, 1 << 20
 
+	// leastLinkRate is the bytes a second that each keeps, however many there are. With less, a window gets too few
+	// receipts to tell jitter and random loss from congestion, and never grows again.
+	leastLinkRate = 2 << 10
+
 	// Room is saved up until it is worthSending, so that little of a thin link goes to headers.
 	worthSending = 400
 	// idleAfter is the pause after which a link's last size says nothing.
