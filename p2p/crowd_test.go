@@ -13,6 +13,7 @@ import (
 
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 func crowd(t *testing.T, players int) *table {
@@ -149,6 +150,16 @@ func TestGuestsLinkOnFirstUseAndThenFallQuiet(t *testing.T) {
 	}
 }
 
+func TestAFirstMessageBetweenGuestsTakesLittleMoreThanTheDial(t *testing.T) {
+	tb := crowd(t, 12)
+	voters := tb.voters(tb.players)
+	strangers := slices.DeleteFunc(slices.Clone(tb.players), func(p *player) bool { return slices.Contains(voters, p) })
+	from, to := strangers[0], strangers[1]
+	wantError(t, from.World().Send(replica.To(to.Room.Peer()), replica.Message{Data: []byte("hello")}), nil)
+	// The dial and the message cross the relay three times, and each game takes up to a tick.
+	tb.until("delivered", 3*50*ms+2*50*ms+10*ms, func() bool { return len(to.World().Messages()) > 0 })
+}
+
 func TestTheFullestRoomFillsInMidMatch(t *testing.T) {
 	tb := &table{Network: p2ptest.New(1, p2p.Conditions{Delay: ms}), t: t}
 	o := options
@@ -181,9 +192,10 @@ func TestACrowdsRematchTakesLittleLongerThanADuels(t *testing.T) {
 			p.Play(&tally{}, inputs.Input, func(tick p2p.Tick) {
 				p.tick, p.events = tick, append(p.events, tick.Events...)
 				for _, e := range tick.Events {
-					if e.Type == p2p.Loading {
+					switch e.Type {
+					case p2p.Loading:
 						_ = p.Loaded()
-					} else if e.Type == p2p.Finished {
+					case p2p.Finished:
 						_ = p.SetReady(true)
 					}
 				}

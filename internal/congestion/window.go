@@ -14,6 +14,10 @@ const (
 	// These are for each window. The largest fills 10 MB/s at a round trip of 100 ms.
 	leastFirstSize, leastSize, mostSize = 2 << 10, 200, 1 << 20
 
+	// leastLinkRate is the bytes a second that each keeps, however many there are. With less, a window gets too few
+	// receipts to tell jitter and random loss from congestion, and never grows again.
+	leastLinkRate = 2 << 10
+
 	// Room is saved up until it is worthSending, so that little of a thin link goes to headers.
 	worthSending = 400
 	// idleAfter is the pause after which a link's last size says nothing.
@@ -47,6 +51,7 @@ type Window struct {
 
 	sent, marked int64 // bytes so far, and up to the last mark
 	restarted    int64 // and up to the last Restart
+	delivered    int64 // bytes that the receipts have accounted for, less the share that was lost
 	lastSent     time.Duration
 	granted      time.Duration // when it last had Room
 	lastMarked   time.Duration
@@ -161,6 +166,9 @@ func (w *Window) Rate(now time.Duration) int {
 	return int(w.size / max(w.delay.mean, time.Millisecond).Seconds())
 }
 
+// Delivered is about how many of the bytes sent so far are known to have arrived.
+func (w *Window) Delivered() uint64 { return uint64(w.delivered) }
+
 // Queue is the delay beyond the route's own. It is known while Rate is not 0.
 func (w *Window) Queue() time.Duration { return w.delay.beyond(w.delay.mean) }
 
@@ -208,12 +216,16 @@ func (w *Window) Receipt(now time.Duration, number, arrived uint16) {
 	}
 	if m.at < w.answered.at || m.bytes < w.answered.bytes { // it has been overtaken
 		w.delay.add(trip)
+		w.delay.overtaken()
 		return
 	}
 	if w.delay.known() && w.answered.bytes >= w.cutAt {
 		w.loss.sent += int(m.packets - w.answered.packets)
 		w.loss.arrived += int(arrived - w.arrived)
 		w.loss.span += m.at - w.answered.at
+	}
+	if packets := m.packets - w.answered.packets; packets > 0 {
+		w.delivered += (m.bytes - w.answered.bytes) * int64(min(arrived-w.arrived, packets)) / int64(packets)
 	}
 	w.delay.add(trip)
 	w.size = w.limit(now)

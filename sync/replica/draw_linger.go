@@ -53,7 +53,7 @@ func newRemnant(e *entity) *remnant {
 	r.group.glide.on = true // it has no link whose timeline it could follow
 	r.entity = entity{
 		id: e.id, slot: none, group: &r.group, parent: e.parent, controller: e.controller,
-		shape: e.shape, value: e.value, tick: e.tick, jumps: e.jumps, appeared: true,
+		shape: e.shape, value: e.value, tick: e.tick, change: e.onlyJumps(), appeared: true,
 	}
 	return r
 }

@@ -52,6 +52,9 @@ func (d *Driver) AddPeer(p Peer) {
 func (d *Driver) SetDelivery(peer int, by Delivery) {
 	if l := d.peers.link(peer); l != nil {
 		l.delivery = by
+		if by != Direct {
+			d.store.ended.begin()
+		}
 	}
 }
 
@@ -216,7 +219,9 @@ func (d *Driver) send(now time.Duration, l *link, preface []byte) {
 		l.out.retryWithheld()
 	}
 	d.sendStructure(l)
-	d.packer.sendPackets(now, l, preface)
+	if preface != nil || l.Used() { // in a large room, most never are
+		d.packer.sendPackets(now, l, preface)
+	}
 }
 
 var errLeft = fmt.Errorf("%w call: this peer has left the room", ErrInvalid)

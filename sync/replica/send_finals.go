@@ -75,6 +75,7 @@ func (df *definer) queueFinal(e *entity, fate fate) {
 			f.viewers = append(spaces{}, served...)
 		}
 	}
+	e.endsApart = fate != livesOn && df.peers.crowd != nil && !ob.broadcasts(e.group)
 	for _, l := range df.peers.receivers {
 		// The host's own lists may be out of date.
 		if df.lacksFinal(l, e, events) || l == ob.server && len(served) > 0 && !ob.reachTold {
@@ -106,7 +107,7 @@ func (e *entity) hasEvents() bool {
 func (df *definer) freeze(e *entity) *entity {
 	g := e.group
 	frozen := &entity{
-		id: e.id, parent: e.parent, controller: e.controller, singleton: e.singleton, life: e.life, jumps: e.jumps, shape: e.shape,
+		id: e.id, parent: e.parent, controller: e.controller, singleton: e.singleton, life: e.life, change: e.onlyJumps(), shape: e.shape,
 		group: &group{Settings: g.Settings, every: g.every, name: g.name, Ownership: g.Ownership, origin: g.origin},
 		tick:  df.clock.flushed,
 	}

@@ -52,7 +52,6 @@ type surveyor struct {
 	saving  float64 // of the best, in bits a record
 	turn    int     // counts the glimpses
 	writer  wire.BitWriter
-	past    []codec.Sample
 }
 
 type survey struct {
@@ -87,7 +86,7 @@ func (sv *surveyor) survey(changed []*entity, tick, ahead int) {
 
 func (sv *surveyor) glimpse(e *entity, tick int) {
 	first := tick - codec.SurveyTicks + 1
-	if e.shape.body < 0 || e.past.oldestTick() > first {
+	if e.shape.body < 0 || e.past.oldest() > first {
 		return
 	}
 	for len(sv.surveys) <= e.shape.body {
@@ -95,7 +94,7 @@ func (sv *surveyor) glimpse(e *entity, tick int) {
 	}
 	var values [codec.SurveyTicks]codec.Value
 	for i := range values {
-		values[i] = e.past.at(e.past.before(first + i)).Value
+		values[i] = e.past.value(e.past.before(first + i))
 	}
 	sv.surveys[e.shape.body].Observe(e.shape.Shape, &values)
 }
@@ -104,22 +103,23 @@ func (sv *surveyor) glimpse(e *entity, tick int) {
 func (sv *surveyor) try(e *entity, tick, ahead int) {
 	const memory = 128 // trials
 	acked, chosen := tick-ahead, e.shape.Choose(1<<codec.Span-1)
-	if acked-codec.Span < e.past.oldestTick() {
+	if acked-codec.Span < e.past.oldest() {
 		return
 	}
 	for component := range sv.surveys {
 		s, saved := &sv.surveys[component], 0
 		if g := s.Ground(); component == e.shape.body && g.Known() {
-			sv.past = e.past.appendChosen(sv.past[:0], acked, chosen)
-			saved = sv.size(e, tick, codec.Ground{}) - sv.size(e, tick, g)
+			var samples [codec.MaxPast]codec.Sample
+			past := e.past.chosen(&samples, acked, chosen)
+			saved = sv.size(e, tick, past, codec.Ground{}) - sv.size(e, tick, past, g)
 		}
 		s.saving += float64((float64(saved) - s.saving) / memory)
 	}
 }
 
-func (sv *surveyor) size(e *entity, tick int, g codec.Ground) int {
+func (sv *surveyor) size(e *entity, tick int, past []codec.Sample, g codec.Ground) int {
 	sv.writer.Reset()
-	e.shape.EncodeOver(&sv.writer, codec.Public, codec.Sample{Tick: tick, Value: e.value}, sv.past, g)
+	e.shape.EncodeOver(&sv.writer, codec.Public, codec.Sample{Tick: tick, Value: e.value}, past, g)
 	return sv.writer.Len()
 }
 

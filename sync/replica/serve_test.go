@@ -33,7 +33,7 @@ func newServedNet(t *testing.T, c emulate.Conditions, crowdFrom, peers int) *net
 // upload is what a peer has sent, with a multicast counted once.
 func (n *net) upload(p *peer) (bytes int) {
 	for _, q := range n.peers {
-		bytes += int(n.Sent(p.machine, q.machine).Bytes)
+		bytes += n.Sent(p.machine, q.machine).Bytes
 	}
 	if p == n.peers[0] {
 		bytes -= n.copies
@@ -115,7 +115,7 @@ func TestFanOutKeepsWhatIsHiddenAndPrivate(t *testing.T) {
 }
 
 func TestFanOutLosesNoEventOnAFoulLink(t *testing.T) {
-	eachFanOut(t, foul, func(t *testing.T, n *net) {
+	eachFanOut(t, foul, func(_ *testing.T, n *net) {
 		e, shots := n.spawnGun(n.peers[1]), 0
 		n.run(300, n.shoot(n.peers[1], e, 2, &shots))
 		n.ok(n.peers[1].Despawn(e))
@@ -221,7 +221,76 @@ func TestASubscriberThatFallsBehindLosesNothingAndHoldsNobodyUp(t *testing.T) {
 	cost := n.upload(host) - before
 	n.run(60, nil)
 	n.wantShots(n.peers[1:], shots)
-	if len(slow.changes) != 1 || cost > 3*int(n.Sent(host.machine, n.peers[1].machine).Bytes)/20 {
+	if len(slow.changes) != 1 || cost > 3*n.Sent(host.machine, n.peers[1].machine).Bytes/20 {
 		t.Errorf("it has been told of %v, and the host sends %d bytes a second", slow.changes, cost)
 	}
+}
+
+func TestACopyFindsItsWayAmongThreeStreams(t *testing.T) {
+	n := newServedNet(t, clean, 2, 5)
+	owner, far := n.peers[1], n.peers[4]
+	n.Shape(n.peers[0].machine, far.machine, emulate.Conditions{Delay: 400 * ms})
+	e := n.spawn(owner, replica.Spawn{Settings: replica.Settings{Deny: []int{2}}}, sheet{})
+	n.run(60, nil) // it comes on the host's link
+	n.ok(owner.Configure(e, replica.Settings{}))
+	n.run(6, nil) // then in the broadcast, which the owner's own link overtakes
+	n.ok(owner.SetController(e, 4))
+	n.run(120, func(tick int) { n.ok(sheets.Set(owner.World, e, sheet{A: int32(tick)})) })
+	if far.sheet(e).A < 110 || len(far.changes) != 1 {
+		t.Errorf("it has %+v after %v", far.sheet(e), far.changes)
+	}
+}
+
+func TestLastEventsOutliveASubscribersArrival(t *testing.T) {
+	for owner := range 2 {
+		for wait := range 6 {
+			n := newServedNet(t, clean, 2, 5)
+			e, shots := n.spawnGun(n.peers[owner]), 0
+			n.ok(n.peers[owner].Configure(e, replica.Settings{Deny: []int{5}}))
+			n.run(30, nil)
+			n.add()
+			n.run(wait, nil)
+			n.shoot(n.peers[owner], e, 1, &shots)(0)
+			n.ok(n.peers[owner].Despawn(e))
+			n.run(30, nil)
+			n.wantShots(n.peers[2:5], shots)
+			if n.peers[2].knows(e) {
+				t.Errorf("peer %d's gun is still there", owner)
+			}
+		}
+	}
+}
+
+func TestAFormerHostIsToldOfADespawnOnce(t *testing.T) {
+	n := newServedNet(t, clean, 0, 4)
+	former, owner := n.peers[0], n.peers[3]
+	e, shots := n.spawnGun(owner), 0
+	for _, p := range n.peers {
+		p.SetHost(1)
+	}
+	n.Shape(n.peers[1].machine, former.machine, emulate.Conditions{Delay: 200 * ms})
+	n.Shape(n.peers[1].machine, owner.machine, cut) // so the owner keeps its final
+	n.run(1, nil)
+	n.shoot(owner, e, 1, &shots)(0)
+	n.ok(owner.Despawn(e))
+	n.run(1, nil)
+	for _, p := range n.peers {
+		p.SetHost(0)
+	}
+	n.run(200, nil)
+	if n.wantShots(n.peers[:3], shots); len(former.changes) != 2 {
+		t.Errorf("it has been told of %v", former.changes)
+	}
+}
+
+func TestANewControllerGetsTheEventsOfItsOnlyTick(t *testing.T) {
+	n := newServedNet(t, clean, 0, 3)
+	owner, controller := n.peers[1], n.peers[2]
+	e, shots := n.spawnGun(owner), 0
+	n.Shape(owner.machine, controller.machine, emulate.Conditions{Delay: 300 * ms})
+	n.ok(owner.SetController(e, 2))
+	n.shoot(owner, e, 1, &shots)(0)
+	n.ok(owner.Despawn(e))
+	n.run(120, nil)
+	n.wantShots(n.peers[2:], shots)
 }

@@ -43,7 +43,7 @@ func (w *World) Teleport(id Entity) error {
 }
 
 func (e *entity) jump(tick int) {
-	if e.jumps == nil {
+	if e.changing().jumps == nil {
 		e.jumps = &jumps{}
 	}
 	j := e.jumps
@@ -53,9 +53,19 @@ func (e *entity) jump(tick int) {
 	}
 }
 
+func (e *entity) hasJumped() bool { return e.change != nil && e.jumps != nil }
+
+// onlyJumps is the change for a copy of an entity that is only to be drawn or written, or nil.
+func (e *entity) onlyJumps() *change {
+	if !e.hasJumped() {
+		return nil
+	}
+	return &change{jumps: e.jumps}
+}
+
 // lastJump is the tick that a definition gives, or 0.
 func (e *entity) lastJump() int {
-	if e.jumps == nil {
+	if !e.hasJumped() {
 		return 0
 	}
 	return e.jumps.told
@@ -78,7 +88,7 @@ func (e *entity) stopFade() {
 
 // jumpBetween returns the last tick after one, and up to another, in which an entity has teleported, or 0.
 func (e *entity) jumpBetween(after, upTo int) int {
-	if e.jumps == nil {
+	if !e.hasJumped() {
 		return 0
 	}
 	if i, _ := slices.BinarySearch(e.jumps.ticks, upTo+1); i > 0 && e.jumps.ticks[i-1] > after {

@@ -164,6 +164,7 @@ func (r *run) open() error {
 	r.entities = r.rng.IntN(5) < 2 && rules.Players <= 6
 	if r.entities {
 		rules.NoRollback = r.rng.IntN(2) == 0
+		first = r.crowd(&rules, first)
 	}
 	r.commands = r.commands && !rules.NoRollback
 	r.say("%+v on %+v, own checksums %v, commands %v", rules, r.link, r.summing, r.commands)
