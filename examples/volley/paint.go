@@ -83,7 +83,7 @@ func footer(s *scene) string {
 
 func (p *painter) paintCourt(dst *ebiten.Image, s *scene) {
 	dst.Fill(sky)
-	vector.FillCircle(dst, 610, 190, 46, sun, true)
+	vector.FillCircle(dst, 660, 210, 40, sun, true)
 	vector.FillRect(dst, 0, floor-90, court.Width, 60, sea, false)
 	vector.FillRect(dst, 0, floor-30, court.Width, screenHeight, sand, false)
 	vector.StrokeLine(dst, court.Width/2, floor, court.Width/2, floor-court.NetHeight, 8, ink, true)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/examples/volley/court"
+	"github.com/tandem/tandem/lockstep/gametest"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
 )
@@ -46,5 +47,20 @@ func TestTwoBotsPlayAMatchToItsEnd(t *testing.T) {
 	points := games[0].Blobs[0].Score + games[0].Blobs[1].Score
 	if games[1].Winner() != games[0].Winner() || confirmed[court.Point] != points || confirmed[court.Hit] < 2*points || string(games[0].Blobs[1].Says[:2]) != "gg" {
 		t.Errorf("after the effects %v, one has %+v, and the other %+v", confirmed, games[0].State, games[1].State)
+	}
+}
+
+func TestTheGameIsDeterministic(t *testing.T) {
+	script := gametest.Script{
+		New: func() p2p.Game { return &court.Game{} },
+		Input: func(frame, seat int) []byte {
+			return []byte{byte(frame / 31), byte(frame / (17 + seat)), byte(frame / 23)}
+		},
+	}
+	if err := gametest.SelfTest(script); err != nil {
+		t.Error(err)
+	}
+	for _, skipped := range gametest.CrossCheck(t, script) {
+		t.Log(skipped)
 	}
 }
