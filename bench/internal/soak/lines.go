@@ -14,6 +14,8 @@ import (
 const (
 	// roomPerMember is the least capacity, in bytes, for each tick and member: about three packets.
 	roomPerMember = 250
+	// roomPerOwner is added to that for each member whose entities a host may have to fan out.
+	roomPerOwner = 40
 	// spectators is as many as a match is likely to have.
 	spectators = 5
 )
@@ -48,7 +50,11 @@ func (r *run) narrow(p *player) {
 	kinds, rules := slices.Sorted(maps.Keys(emulate.Named)), p.Rules()
 	kind := kinds[l.rng.IntN(len(kinds))]
 	c := p2p.Conditions(emulate.Named[kind].Bottleneck())
-	c.Rate = max(c.Rate, roomPerMember*rules.TickRate*(rules.Players+rules.Headless+spectators))
+	members, room := rules.Players+rules.Headless+spectators, roomPerMember
+	if r.entities {
+		room += roomPerOwner * members
+	}
+	c.Rate = max(c.Rate, room*rules.TickRate*members)
 	r.say("player %d is on %s, at %d bytes a second", p.name, kind, c.Rate)
 	for _, line := range []p2ptest.Line{p.Uplink(), p.Downlink()} {
 		line.Set(c)
