@@ -1,3 +1,7 @@
+// These run on one goroutine, so the race detector would only slow them down.
+
+//go:build !race
+
 package p2p_test
 
 import (
