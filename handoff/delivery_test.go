@@ -201,7 +201,13 @@ func TestAnEntityThatIsDrawnToItsEndCannotBeTaken(t *testing.T) {
 }
 
 func TestHandoffsOnASlowLinkAreNeverDrawnBackwards(t *testing.T) {
-	tb := newTable(t, p2p.Conditions{Delay: 100 * ms, Jitter: 30 * ms, Loss: 0.1}, 3)
+	for _, topology := range []p2p.Topology{p2p.Auto, p2p.Served} {
+		t.Run(string(topology), func(t *testing.T) { passRoundAndFilm(t, topology) })
+	}
+}
+
+func passRoundAndFilm(t *testing.T, topology p2p.Topology) {
+	tb := newTableWith(t, p2p.Conditions{Delay: 100 * ms, Jitter: 30 * ms, Loss: 0.1}, 3, topology)
 	e := tb.spawn(tb.peers[0], free, ball{Speed: 1})
 	tb.Run(time.Second)
 	var films []*[]float64

@@ -32,6 +32,7 @@ import (
 //	subscribe, unsubscribe  the offset at which the host's broadcast begins or ends, 64 bits (broadcast_roll.go)
 //	unsubscribed, refresh   nothing (broadcast_guest.go)
 //	interest the centre, range and near distance as five floats of 32 bits, and Uint(6) milliseconds (interest.go)
+//	decline  nothing: the host has no room to serve the receiver's entities (serve_host.go)
 const (
 	opDefine = iota
 	opDrop
@@ -54,6 +55,7 @@ const (
 	opUnsubscribed
 	opRefresh
 	opInterest
+	opDecline
 )
 
 // The flags say that a message takes its receiver, or its sender, for a serving host.
@@ -151,7 +153,7 @@ func (d *Driver) writeOperations(l *link, coder *definitionCoder) {
 	d.controls.writeBacklog(out, l)
 	d.messenger.writeReceipts(out, l)
 	d.receiver.writeShed(out, l)
-	d.proxier.writeSynced(out, l)
+	d.proxier.writeAnswers(out, l)
 	l.subscriber.writeOrders(out)
 	l.subscription.write(out)
 	d.drawing.writeInterest(out, l)
@@ -266,6 +268,8 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 			d.proxier.takeSync(l)
 		case opSynced:
 			d.definer.takeSynced(l)
+		case opDecline:
+			l.out.declines = true
 		case opMoved:
 			d.receiver.takeMoved(l, &in)
 		case opSubscribe:

@@ -30,6 +30,7 @@ type outbound struct {
 	finals    finals
 	quota     quota
 	viaHost   bool // we leave it to the host
+	declines  bool // it has no room to serve our entities
 	progress  progress
 }
 

@@ -20,6 +20,7 @@ type proxier struct {
 	outbox      *outbox
 	definer     *definer
 	broadcaster *broadcaster
+	withheld    int // of maxProxies, by a test
 }
 
 // client is an owner, as the host that serves its entities knows it.
@@ -29,6 +30,8 @@ type client struct {
 	syncing bool
 	syncAt  int // the tick in which we began to send what came before its sync
 	synced  bool
+	// declined means that one of its entities has found no slot. It is told so once, and then sends for itself.
+	declined, told bool
 }
 
 type proxyGroup struct {
@@ -50,7 +53,8 @@ func (px *proxier) define(s, old *stream, d *definition, b brief, tick int) {
 		s.proxy, old.proxy = old.proxy, nil
 	}
 	px.end(old, viewOutdated)
-	if s.proxy == nil && (px.outbox.proxies == maxProxies || !px.outbox.hasSlots(1)) {
+	if s.proxy == nil && (px.outbox.proxies >= maxProxies-px.withheld || !px.outbox.hasSlots(1)) {
+		c.declined = true
 		return
 	}
 	g := c.groups[key]
@@ -250,7 +254,7 @@ func (px *proxier) reviewSyncs() {
 		if c.syncing && c.syncAt == 0 {
 			c.syncAt = px.clock.tick
 		}
-		if c.syncing && c.syncAt <= through {
+		if c.syncing && c.syncAt <= through && !c.declined {
 			c.syncing, c.synced = false, true
 		}
 	}
@@ -270,9 +274,15 @@ func (px *proxier) structureThrough(l *link) int {
 	return d.through
 }
 
-func (px *proxier) writeSynced(out *wire.BitWriter, l *link) {
-	if l.client.synced {
-		l.client.synced = false
+// writeAnswers tells an owner that its sync is done, or that we cannot serve it.
+func (px *proxier) writeAnswers(out *wire.BitWriter, l *link) {
+	c := &l.client
+	if c.synced {
+		c.synced = false
 		out.Uint(opSynced, 0)
+	}
+	if c.declined && !c.told {
+		c.told = true
+		out.Uint(opDecline, 0)
 	}
 }

@@ -48,6 +48,9 @@ func (ob *outbox) servedElsewhere(l *link, g *group) bool {
 // reviewService follows who is served, and by whom. It reports whether the server has changed.
 func (ob *outbox) reviewService() (changed bool) {
 	host, former := ob.peers.link(ob.peers.host), ob.server
+	if host != nil && host.out.declines {
+		host = nil
+	}
 	ob.viewers = ob.viewers[:0]
 	for _, l := range ob.peers.links {
 		if via := l.delivery != Direct && host != nil && l != host && !l.predicts(ob.clock.now); via != l.out.viaHost {

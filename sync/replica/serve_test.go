@@ -85,6 +85,34 @@ func TestAnOwnerSendsOnlyToAServingHost(t *testing.T) {
 	})
 }
 
+func TestAnOwnerSendsForItselfOnceItsHostIsFull(t *testing.T) {
+	eachFanOut(t, foul, func(t *testing.T, n *net) {
+		n.peers[0].ServeAtMost(3)
+		owner, shots := n.peers[1], 0
+		var all []replica.Entity
+		for range 3 {
+			all = append(all, n.spawn(owner, replica.Spawn{}, sheet{A: 1}))
+		}
+		n.run(120, nil)
+		extra := n.spawn(owner, replica.Spawn{}, sheet{A: 1})
+		n.ok(guns.Set(owner.World, extra, gun{}))
+		n.run(180, nil)
+		n.run(60, n.shoot(owner, extra, 1, &shots))
+		for _, e := range append(all, extra) {
+			n.ok(sheets.Set(owner.World, e, sheet{A: 2}))
+		}
+		n.run(300, nil)
+		n.wantShots(n.peers[2:], shots)
+		for i, p := range n.peers {
+			for _, e := range append(all, extra) {
+				if p.sheet(e).A != 2 {
+					t.Errorf("peer %d has %+v for %v", i, p.sheet(e), e)
+				}
+			}
+		}
+	})
+}
+
 func TestFanOutKeepsWhatIsHiddenAndPrivate(t *testing.T) {
 	eachFanOut(t, clean, func(t *testing.T, n *net) {
 		owner := n.peers[1]
