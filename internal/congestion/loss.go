@@ -39,8 +39,13 @@ func (l *loss) judge(jitter time.Duration) (cut float64, futile bool) {
 	n, cuts := float64(l.sent), l.cuts
 	share := max(1-float64(l.arrived)/n, 0)
 	l.sample, l.cuts = sample{}, 0
+	tolerable := share <= l.random+0.04+2*math.Sqrt(share/n)
 	switch {
-	case share <= l.random+0.04+2*math.Sqrt(share/n):
+	case tolerable && cuts > 0:
+		// What the cut has left is random. Were that forgotten, loss near the threshold would pass and fail by
+		// turns, and each failure would cut again.
+		l.random += (share - l.random) / 2
+	case tolerable:
 		l.random += (min(share, l.random) - l.random) / 32
 	case cuts < trialCuts || share >= 0.5 || share < l.last*2/3:
 		l.cuts, l.last = cuts+1, share

@@ -54,7 +54,8 @@ func (u *Uplink) relieve(now time.Duration, met *Window, carried float64) {
 	total := 0.0
 	u.behind = u.behind[:0]
 	for _, w := range u.windows {
-		if w == met || w.Rate(now) > 0 && w.Queue() >= met.Queue()/3 {
+		// Less than its jitter is no sign, or among many jittery links each false alarm would cut them all.
+		if w == met || w.Rate(now) > 0 && w.Queue() >= max(met.Queue()/3, w.delay.jitter) {
 			u.behind, total = append(u.behind, w), total+rate(w)
 		}
 	}

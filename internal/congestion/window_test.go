@@ -13,13 +13,14 @@ import (
 
 const ms, packetSize = time.Millisecond, 1100
 
-// flow always has more to send on one link.
+// flow always has more to send on one link, unless it is light.
 type flow struct {
 	*congestion.Window
 	trip          time.Duration
 	own           emulate.Bottleneck // the far side's downlink
 	sent, arrived uint16
-	bytes         int // that have arrived
+	bytes         int  // that have arrived
+	light         bool // it has only a small packet now and then
 }
 
 type receipt struct {
@@ -95,7 +96,10 @@ func (l *line) run(d time.Duration) (rates []int, queue time.Duration) {
 			if f.Stuck(l.now) {
 				l.send(f, 50, true)
 			}
-			for room := f.BulkRoom(l.now, false); room > 0; room -= packetSize {
+			if f.light && l.now%(50*ms) == 0 && f.Room(l.now) > 0 {
+				l.send(f, 100, f.Sent(l.now, 100))
+			}
+			for room := f.BulkRoom(l.now, false); room > 0 && !f.light; room -= packetSize {
 				l.send(f, packetSize, f.Sent(l.now, packetSize))
 			}
 		}
@@ -130,6 +134,37 @@ func TestALinkIsFilledAndItsQueueKeptShort(t *testing.T) {
 		if rates[0] < c.Rate*c.percent/100 || queue > 100*ms || lost > c.Loss+0.15 {
 			t.Errorf("%s: %d of %d bytes a second, a queue of %v, and %.2f lost", name, rates[0], c.Rate, queue, lost)
 		}
+	}
+}
+
+func TestRandomLossThatOnlySometimesStandsOutStarvesNoLink(t *testing.T) {
+	for _, loss := range []float64{0.12, 0.15} {
+		l := newLine(emulate.Conditions{Rate: 40_000_000, Loss: loss, Jitter: 30 * ms})
+		for range 12 {
+			l.open(200*ms).own.Set(0, emulate.Conditions{Rate: 40_000, Queue: time.Minute}, l.random)
+		}
+		l.run(10 * time.Second)
+		var all []int
+		for range 12 {
+			rates, _ := l.run(10 * time.Second)
+			all = append(all, rates...)
+		}
+		slices.Sort(all)
+		if low := all[len(all)/10]; low < 22_000 {
+			t.Errorf("at a loss of %v, a tenth of the links carry under %d of 40,000 bytes a second", loss, low)
+		}
+	}
+}
+
+func TestOneLinksJitterCutsNoOthers(t *testing.T) {
+	l := newLine(emulate.Conditions{Rate: 40_000_000, Jitter: 60 * ms})
+	l.open(200*ms).own.Set(0, emulate.Conditions{Rate: 100_000, Queue: time.Minute}, l.random)
+	for range 24 {
+		l.open(200 * ms).light = true
+	}
+	l.run(10 * time.Second)
+	if rates, _ := l.run(60 * time.Second); rates[0] < 55_000 {
+		t.Errorf("%d of 100,000 bytes a second", rates[0])
 	}
 }
 

@@ -3,11 +3,9 @@ package soak
 import (
 	"slices"
 
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/p2p"
 )
-
-// voters is how many of a room's players vote.
-const voters = 7
 
 // crowd makes some rooms with entities larger than their voters, and a few as large as a room can be. Those tick
 // slowly, and still take up to a minute. It returns how many players come first.
@@ -17,7 +15,7 @@ func (r *run) crowd(rules *p2p.Rules, first int) int {
 		first, rules.NoRollback, rules.TickRate = 17+min(r.rng.IntN(48), r.rng.IntN(48)), true, 10
 		rules.Topology = pick(r, p2p.Auto, p2p.Served)
 	case n < 24:
-		first, rules.TickRate = voters+1+r.rng.IntN(5), 20
+		first, rules.TickRate = roster.MaxVoters+1+r.rng.IntN(5), 20
 	default:
 		return first
 	}
@@ -31,7 +29,7 @@ func (r *run) killWithVoters(p *player) {
 	living, more := r.living(), 1+r.rng.IntN(3)
 	r.kill(p)
 	for _, q := range living {
-		if len(living) > voters && more > 0 && q != p && !slices.ContainsFunc(q.Stats().Peers, unlinked) {
+		if len(living) > roster.MaxVoters && more > 0 && q != p && !slices.ContainsFunc(q.Stats().Peers, unlinked) {
 			r.say("so does player %d", q.name)
 			r.kill(q)
 			more--
