@@ -197,3 +197,58 @@ func TestRunAheadShowsAPressSoonerAndChangesNothing(t *testing.T) {
 		t.Errorf("a press shows after %v, and with three frames ahead after %v", none, three)
 	}
 }
+
+// metronome emits each frame's number. Its state goes wrong in one frame, if that is set.
+type metronome struct {
+	slips   byte
+	wrongAt int
+	effects p2p.Effects[int]
+}
+
+func (g *metronome) Save(buf []byte) []byte { return append(buf, g.slips) }
+
+func (g *metronome) Load(state []byte) error {
+	g.slips = state[0]
+	return nil
+}
+
+func (g *metronome) Step(s p2p.Step) {
+	if g.wrongAt > 0 && s.Frame == g.wrongAt {
+		g.slips++
+	}
+	g.effects.Emit(s, s.Frame)
+}
+
+func TestARepairRepeatsNoEffect(t *testing.T) {
+	for _, rules := range []p2p.Rules{{}, {SaveConfirmedOnly: true}, {Window: 30, InputDelay: 1}} {
+		net, host, guest := runnersRoom(t, p2p.Conditions{Delay: 100 * ms, Jitter: 20 * ms, Loss: 0.05}, options, rules)
+		stages, loads := map[int][]p2p.EffectStage{}, 0
+		for peer, g := range []*metronome{{}, {wrongAt: 200}} {
+			p := []*p2ptest.Peer{host, guest}[peer]
+			p.Loop(func() time.Duration {
+				slips := g.slips
+				tick, err := p.Advance(g, []byte{byte(net.Now() / (200 * ms))})
+				wantError(t, err, nil)
+				if g.slips < slips {
+					loads++
+				}
+				for _, e := range g.effects.Update(tick) {
+					if p == guest {
+						stages[e.What] = append(stages[e.What], e.Stage)
+					}
+				}
+				return tick.Next
+			})
+		}
+		net.Run(15 * time.Second)
+		if loads != 1 {
+			t.Errorf("%d repairs", loads)
+		}
+		for frame := range 500 {
+			if !slices.Equal(stages[frame], []p2p.EffectStage{p2p.EffectPredicted, p2p.EffectConfirmed}) {
+				t.Errorf("with a window of %d, the effect of frame %d was %v", rules.Window, frame, stages[frame])
+				break
+			}
+		}
+	}
+}

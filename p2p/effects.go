@@ -14,6 +14,7 @@ type Effects[E comparable] struct {
 	doubtful  []Effect[E]  // those of them whose frames have been stepped again
 	news      []Effect[E]
 	confirmed int
+	furthest  int // the most that confirmed has been in this match; a repair lowers that for a while
 }
 
 type emitted[E comparable] struct {
@@ -40,7 +41,8 @@ const (
 
 // Emit is called by the game's Step.
 func (fx *Effects[E]) Emit(step Step, effect E) {
-	told := step.Replay && step.Frame < fx.confirmed // as in most steps of a self-test, which must not use up the bound
+	// That holds for most steps of a self-test, which must not use up the bound.
+	told := step.Replay && (step.Frame < fx.confirmed || step.CatchUp && step.Frame < fx.furthest)
 	if !told && len(fx.emitted) < maxEffects {
 		fx.emitted = append(fx.emitted, emitted[E]{Effect[E]{effect, step.Frame, EffectPredicted}, step.CatchUp})
 	}
@@ -51,8 +53,11 @@ func (fx *Effects[E]) Emit(step Step, effect E) {
 // one from a catch-up is never told of.
 func (fx *Effects[E]) Update(tick Tick) []Effect[E] {
 	fx.news, fx.doubtful = fx.news[:0], fx.doubtful[:0]
+	// After a load the game may take several calls to come back to an effect's frame, and only that step can judge it.
+	goesOn := tick.Status == Playing || tick.Status == Stalled || tick.Status == CatchingUp
 	fx.pending = slices.DeleteFunc(fx.pending, func(e Effect[E]) bool {
-		doubtful := e.Frame >= tick.From || tick.Status == Ended && e.Frame >= tick.Confirmed
+		awaited := goesOn && e.Frame >= tick.Frame+tick.Ahead
+		doubtful := e.Frame >= tick.From && !awaited || tick.Status == Ended && e.Frame >= tick.Confirmed
 		if doubtful {
 			fx.doubtful = append(fx.doubtful, e)
 		}
@@ -77,6 +82,10 @@ func (fx *Effects[E]) Update(tick Tick) []Effect[E] {
 		return e.Frame < tick.Confirmed
 	})
 	fx.emitted, fx.confirmed = fx.emitted[:0], tick.Confirmed
+	fx.furthest = max(fx.furthest, tick.Confirmed)
+	if tick.Status == Waiting {
+		fx.furthest = 0
+	}
 	return fx.news
 }
 

@@ -29,7 +29,7 @@ type Step struct {
 	// if not, Tick.Confirmed simply passes it.
 	Predicted SeatSet
 	// Replay is set if the game has stepped this frame before, and CatchUp if nobody is to see it: the peer is
-	// hurrying after the others, or a replay is seeking.
+	// hurrying after the others or back from a repair, or a replay is seeking.
 	//
 	// Predicted, Replay and CatchUp differ among peers. They are for sounds and effects,
 	// and must not change the state.

@@ -19,6 +19,7 @@ type timeline struct {
 	frame     int // the state that the game is in
 	confirmed int
 	reached   int // the furthest that it has been
+	retraced  int // the steps below it were confirmed before the last adopted state took the game back
 	kept      int // the oldest state that it keeps
 	saved     int // the newest saved state, or -1
 	end       int // the match's last state, or 0 while that is open
@@ -74,6 +75,7 @@ func (t *timeline) reconsider(old, eras []Era) {
 // adopt puts the game in a state that another peer has sent.
 func (t *timeline) adopt(frame int, state []byte) {
 	t.ask(DoLoad, frame).State = state
+	t.retraced = min(max(t.retraced, t.confirmed), t.ledger.settled)
 	t.frame, t.confirmed, t.saved, t.kept, t.suspect = frame, frame, frame, frame, unreserved
 	t.uncopied[frame%history] = false
 	if t.last(frame) {
@@ -153,6 +155,7 @@ func (t *timeline) step() {
 func (t *timeline) simulate() {
 	step := &t.ask(DoStep, t.frame).Step
 	step.Replay, step.Seed, step.Settings = t.frame < t.reached, t.seed, t.settings
+	step.CatchUp = t.frame < t.retraced
 	era, first := t.ledger.era(t.frame), len(t.inputs)
 	t.commanded[t.frame%history] = 0
 	for seat := range era.Seats {
