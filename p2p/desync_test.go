@@ -99,7 +99,7 @@ func TestADesyncReportNamesTheFieldOfAStruct(t *testing.T) {
 // selfTested plays up to 100 frames under Options.SelfTest, several in a call.
 func selfTested(t *testing.T, game p2p.Game, rules p2p.Rules, each func(p2p.Tick)) (err error) {
 	synctest.Test(t, func(t *testing.T) {
-		room, failure := p2p.Local(p2p.Options{SelfTest: true}, rules)
+		room, failure := p2p.Local(p2p.Options{SelfTest: true, RunAhead: 2}, rules)
 		if failure != nil {
 			t.Fatal(failure)
 		}
@@ -133,6 +133,13 @@ func TestSelfTestUsesTheWindowAndLeavesEffectsAlone(t *testing.T) {
 	})
 	if err != nil || game.deepest != 60 || heard[p2p.EffectPredicted] != 600*frames || heard[p2p.EffectCancelled] > 0 {
 		t.Errorf("%d frames, rollbacks of %d, effects %v: %v", frames, game.deepest, heard, err)
+	}
+}
+
+func TestRunAheadDoesNotMakeTheSelfTestShallow(t *testing.T) {
+	game := newWalkers()
+	if err := selfTested(t, game, p2p.Rules{Window: 20, InputDelay: 3}, func(p2p.Tick) {}); err != nil || game.deepest != 20 {
+		t.Errorf("rollbacks of %d: %v", game.deepest, err)
 	}
 }
 

@@ -95,6 +95,9 @@ func Local(options Options, rules Rules) (*Room, error) {
 	if len(player.Players) < resolved.MinPlayers {
 		return nil, fmt.Errorf("%w seats: nobody can join a local match, so it needs %d, not %d", ErrInvalid, resolved.MinPlayers, len(player.Players))
 	}
+	if options.SelfTest {
+		player.RunAhead = 0 // each of its loads would make the self-test forget the steps that it rolls back over
+	}
 	clock := wall.New()
 	m, err := match.Host(clock.Now(), player, resolved, match.Network{Entropy: rand.Reader})
 	room, err := options.newRoom(driver.Entered{Driver: clock, Match: m}, err)

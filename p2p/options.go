@@ -96,7 +96,8 @@ type Options struct {
 	// seat's next. By default it is dropped. The same limits apply as to Predict.
 	Merge Merger
 	// RunAhead hides up to so many frames of this peer's input delay: each tick the game is stepped that much further,
-	// on guesses, only to be drawn. That costs a Load and as many steps a tick. It does nothing under SaveConfirmedOnly.
+	// on guesses, only to be drawn. That costs a Load and as many steps a tick. It does nothing under SaveConfirmedOnly
+	// or SelfTest.
 	RunAhead int
 	// SelfTest, with Local or Replay, rolls the game back after every frame, guesses wrongly and replays it; see
 	// [lockstep.SelfTest]. Advance then fails with a *NondeterminismError that names the first frame and
