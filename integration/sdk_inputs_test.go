@@ -12,7 +12,7 @@ import (
 )
 
 // The programs of testdata/inputs print a button's states for the inputs below, some of which are dropped, stale
-// or nil. Then they play alone, and print a command that they have sent.
+// or nil. Then they play alone, print a command that they have sent, and seek in the replay of that.
 func TestClientsHaveButtonsAndCommands(t *testing.T) {
 	var want []string
 	var button p2p.Button
@@ -29,7 +29,7 @@ func TestClientsHaveButtonsAndCommands(t *testing.T) {
 			want = append(want, fmt.Sprint(state, digit[state.Pressed()], digit[state.Held()]))
 		}
 	}
-	want = append(want, "command 0 buy")
+	want = append(want, "command 0 buy", "catch_up 0")
 
 	for _, c := range []client{
 		{"c", func(t *testing.T) []string { return []string{compileC(t, "inputs/inputs.c")} }},

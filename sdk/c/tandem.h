@@ -36,6 +36,7 @@ typedef struct {
 	int frame, seats;
 	tandem_bytes inputs[TANDEM_MAX_SEATS]; /* data is NULL for a seat that is empty or absent */
 	bool replay;
+	bool catch_up; /* nobody is to see or hear this frame */
 	tandem_json predicted, changes;
 	tandem_json commands; /* each has a "seat", and "data" for tandem_decode */
 } tandem_step;
@@ -629,6 +630,7 @@ static void tandem__step(const tandem_game *game, int frame, tandem_json request
 	memset(&step, 0, sizeof step);
 	step.frame = frame;
 	step.replay = tandem_bool(tandem_get(request, "replay"));
+	step.catch_up = tandem_bool(tandem_get(request, "catch_up"));
 	step.predicted = tandem_get(request, "predicted");
 	step.changes = tandem_get(request, "changes");
 	step.commands = tandem_get(request, "commands");

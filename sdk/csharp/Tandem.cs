@@ -34,6 +34,7 @@ namespace Tandem
             Frame = request["frame"].AsInt();
             Inputs = inputs;
             Replay = request["replay"].AsBool();
+            CatchUp = request["catch_up"].AsBool();
             Predicted = request["predicted"];
             Changes = request["changes"];
             Commands = request["commands"];
@@ -43,6 +44,8 @@ namespace Tandem
         /// <summary>One for each seat, and null for one that is empty or absent.</summary>
         public IReadOnlyList<byte[]> Inputs { get; }
         public bool Replay { get; }
+        /// <summary>Nobody is to see or hear this frame.</summary>
+        public bool CatchUp { get; }
         public Json Predicted { get; }
         public Json Changes { get; }
         /// <summary>Its Items each have a "seat" and "data".</summary>

@@ -82,6 +82,7 @@ class Step:
     predicted: list[int]
     changes: list[dict[str, Any]]
     commands: list[Command] = field(default_factory=list)
+    catch_up: bool = False  # nobody is to see or hear this frame
 
 
 class Game(abc.ABC):
@@ -222,7 +223,8 @@ class Peer:
         elif do == "step":
             inputs = [None if text is None else base64.b64decode(text) for text in request["inputs"]]
             commands = [Command(c["seat"], base64.b64decode(c["data"])) for c in request.get("commands", ())]
-            game.step(Step(frame, inputs, request["replay"], request["predicted"], request["changes"], commands))
+            catch_up = request.get("catch_up", False)
+            game.step(Step(frame, inputs, request["replay"], request["predicted"], request["changes"], commands, catch_up))
 
     def _exchange(self, request: bytes) -> dict[str, Any]:
         stdin, stdout = self._child.stdin, self._child.stdout

@@ -12,6 +12,7 @@ sealed class Inputs : Game
 
     public override void Step(StepRequest step)
     {
+        if (step.CatchUp) Console.WriteLine($"catch_up {step.Frame}");
         foreach (Json command in step.Commands.Items)
         {
             Console.WriteLine($"command {command["seat"].AsInt()} {Encoding.UTF8.GetString(command["data"].AsBytes())}");
@@ -34,13 +35,17 @@ sealed class Inputs : Game
         using (var peer = new Peer("peer", "--listen", "127.0.0.1:0"))
         {
             var game = new Inputs();
-            peer.Call("host", new Params { ["game"] = "inputs/1", ["players"] = 1 });
+            peer.Call("host", new Params { ["game"] = "inputs/1", ["players"] = 1, ["record"] = "csharp.replay" });
             for (bool sent = false; !game.done; peer.Wait())
             {
                 if (peer.Advance(game, new byte[0])["status"].AsString() != "playing" || sent) continue;
                 peer.Call("send_command", new Params { ["data"] = Encoding.UTF8.GetBytes("buy") });
                 sent = true;
             }
+            peer.Call("leave", new Params());
+            peer.Call("replay", new Params { ["game"] = "inputs/1", ["file"] = "csharp.replay" });
+            peer.Call("seek", new Params { ["frame"] = 1 });
+            while (peer.Advance(game)["frame"].AsInt() < 1) { }
         }
     }
 }

@@ -21,6 +21,8 @@ class Game(tandem.Game):
         pass
 
     def step(self, step):
+        if step.catch_up:
+            print("catch_up", step.frame)
         for command in step.commands:
             print("command", command.seat, command.data.decode())
             self.done = True
@@ -28,9 +30,14 @@ class Game(tandem.Game):
 
 with tandem.Peer(["--listen", "127.0.0.1:0"]) as peer:
     game, sent = Game(), False
-    peer.call("host", {"game": "inputs/1", "players": 1})
+    peer.call("host", {"game": "inputs/1", "players": 1, "record": "python.replay"})
     while not game.done:
         peer.wait()
         if peer.advance(game, [b""])["status"] == "playing" and not sent:
             peer.call("send_command", {"data": b"buy"})
             sent = True
+    peer.call("leave")
+    peer.call("replay", {"game": "inputs/1", "file": "python.replay"})
+    peer.call("seek", {"frame": 1})
+    while peer.advance(game)["frame"] < 1:
+        pass

@@ -4,7 +4,10 @@ local game = {}
 
 function game.save() return "" end
 
+function game.load() end
+
 function game:step(step)
+  if step.catch_up then print(("catch_up %d"):format(step.frame)) end
   for _, command in ipairs(step.commands) do
     print(("command %d %s"):format(command.seat, command.data))
     self.done = true
@@ -22,7 +25,7 @@ function love.run()
   end
 
   local peer, sent = tandem.start({ "--listen", "127.0.0.1:0" }), false
-  peer:call("host", { game = "inputs/1", players = 1 })
+  peer:call("host", { game = "inputs/1", players = 1, record = "lua.replay" })
   while not game.done do
     peer:wait()
     if peer:advance(game, { "" }).status == "playing" and not sent then
@@ -30,6 +33,10 @@ function love.run()
       sent = true
     end
   end
+  peer:call("leave")
+  peer:call("replay", { game = "inputs/1", file = "lua.replay" })
+  peer:call("seek", { frame = 1 })
+  repeat until peer:advance(game, {}).frame == 1
   peer:close()
   return function() return 0 end
 end
