@@ -196,8 +196,12 @@ func blend(dst *codec.Value, s *shape, from, to codec.Value, t float64) {
 	s.Shift(*dst, from, to, t)
 }
 
-// startFade is called before an entity jumps. It is then drawn on from where it is now.
+// startFade is called before an entity jumps. It is then drawn on from where it is now, unless a teleport is between.
 func (dr *drawing) startFade(e *entity) {
+	if e.snapsFromDraft() || e.jumpAhead() {
+		e.stopFade()
+		return
+	}
 	if from, to, t, ok := dr.picture(e); ok {
 		f, s := &e.changing().fade, e.current().shape
 		blend(&f.was, s, from, to, t)
@@ -207,6 +211,9 @@ func (dr *drawing) startFade(e *entity) {
 
 // nudge adds to an entity's fade, for a jump from one value to another.
 func (dr *drawing) nudge(e *entity, was, is codec.Value) {
+	if e.snapsFromDraft() {
+		return
+	}
 	f := &e.changing().fade
 	assign(&dr.canvas[0], was)
 	if left := dr.fadeLeft(f, e.shape); left > 0 && !f.pending {

@@ -1,6 +1,9 @@
 package replica
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // maxJumps is more than lie between the moment that is drawn and the present.
 const maxJumps = 32
@@ -11,6 +14,8 @@ type jumps struct {
 	ticks []int // the first in each new place, in order
 	told  int   // the last of them, as receivers see it
 	fresh bool  // a copy's last has yet to be compared with our prediction
+	// behindDraft says that a copy has teleported while our draft was drawn in its place.
+	behindDraft bool
 }
 
 // Teleport says that an entity's values of this tick are jumped to, not moved to: it is never drawn on the way, and
@@ -76,6 +81,7 @@ func (e *entity) takeJump(tick int) {
 	if tick > e.lastJump() {
 		e.jump(tick)
 		e.jumps.told, e.jumps.fresh = tick, true
+		e.jumps.behindDraft = e.draft != nil
 		e.stopFade()
 	}
 }
@@ -84,6 +90,25 @@ func (e *entity) stopFade() {
 	if e.change != nil {
 		e.fade.shape = nil
 	}
+}
+
+// snapsFromDraft ends the fade of a copy that has teleported behind our draft, and reports whether it has. The end
+// of that draft asks, once.
+func (e *entity) snapsFromDraft() bool {
+	if !e.hasJumped() || !e.jumps.behindDraft {
+		return false
+	}
+	e.jumps.behindDraft = false
+	e.stopFade()
+	return true
+}
+
+// jumpAhead reports whether a teleport lies between where a copy is drawn and its newest value, or our draft of it.
+func (e *entity) jumpAhead() bool {
+	if e.change != nil && e.draft != nil && e.draft.hasJumped() {
+		return true
+	}
+	return e.hasJumped() && !e.ours() && e.jumpBetween(int(max(0, e.group.drawnAt())), math.MaxInt32) != 0
 }
 
 // jumpBetween returns the last tick after one, and up to another, in which an entity has teleported, or 0.
