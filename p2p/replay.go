@@ -84,8 +84,8 @@ func (r *Room) Recorded() (matches []RecordedMatch) {
 // held if it was, and otherwise plays on from there. The steps on the way are CatchUp, and the status is CatchingUp
 // until the call that arrives. Seek belongs to the goroutine that calls Advance, and works after the replay has ended too.
 //
-// It fails with ErrInvalid for a frame beyond those that Recorded gives, and with ErrUsage in a live room. A frame
-// that the recording peer skipped stands for the next one that it had.
+// It fails with ErrInvalid for a frame below 0 or after the last that Recorded gives, and with ErrUsage in a live room. A frame
+// that the recording peer skipped stands for the next one that it had, so 0 is always the beginning.
 func (r *Room) Seek(frame int) error {
 	return r.inReplay(func(p *record.Playback, _ time.Duration) error { return r.seek(p, p.Match(), frame) })
 }

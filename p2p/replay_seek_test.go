@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -310,5 +311,38 @@ func TestLookBackOutlastsItsMatch(t *testing.T) {
 	defer room.Close()
 	if got := room.Recorded(); len(a.ends) != 1 || got[0].Last != a.ends[0] || got[0].First != a.ends[0]-60 {
 		t.Errorf("the match ended at %v, and the look-back has %+v", a.ends, got)
+	}
+}
+
+func TestSeekToFrameZeroRewindsAnyReplay(t *testing.T) {
+	for _, rules := range []p2p.Rules{{MinPlayers: 1}, {MinPlayers: 1, NoRollback: true}} {
+		o, net := options, p2ptest.New(1, clean)
+		host, err := net.Host(p2ptest.Machine{}, o, rules)
+		wantError(t, err, nil)
+		run(t, net, host, 60, nil)
+		net.Run(2 * time.Second)
+		o.Record = filepath.Join(t.TempDir(), "match")
+		late, err := net.Join(p2ptest.Machine{}, o, host.Code())
+		wantError(t, err, nil)
+		run(t, net, late, 60, nil)
+		net.Run(3 * time.Second)
+		wantError(t, late.Close(), nil)
+
+		replay, err := p2p.Replay(o.Record, options)
+		wantError(t, err, nil)
+		wantError(t, replay.Hold(), nil)
+		m, game := replay.Recorded()[0], &runners{}
+		for _, frame := range []int{m.Last, 0} {
+			wantError(t, replay.Seek(frame), nil)
+			var tick p2p.Tick
+			for range 3 {
+				tick, err = replay.Advance(game)
+				wantError(t, err, nil)
+			}
+			if m.First == 0 || tick.Frame != max(frame, m.First) {
+				t.Errorf("in %+v, Seek(%d) has led to frame %d", m, frame, tick.Frame)
+			}
+		}
+		wantError(t, replay.Close(), nil)
 	}
 }

@@ -34,10 +34,11 @@ func (p *Playback) Seek(match, frame int) error {
 	if i < 0 {
 		return fmt.Errorf("%w match %d: the replay does not hold it", lockstep.ErrInvalid, match)
 	}
-	if m := &p.Matches()[i]; frame < m.First || frame > m.Last {
+	m := &p.Matches()[i]
+	if frame < 0 || frame > m.Last {
 		return fmt.Errorf("%w frame %d: the replay holds frames %d to %d of match %d", lockstep.ErrInvalid, frame, m.First, m.Last, match)
 	}
-	p.goal, p.singles, p.ended = &goal{match: match, frame: frame}, 0, nil
+	p.goal, p.singles, p.ended = &goal{match: match, frame: max(frame, m.First)}, 0, nil
 	return nil
 }
 
