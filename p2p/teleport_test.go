@@ -54,3 +54,33 @@ func TestAHandoffDoesNotDrawATeleportOnTheWay(t *testing.T) {
 		}
 	}
 }
+
+func TestATakerThatHasMovedAnEntityDoesNotUndoItsTeleport(t *testing.T) {
+	type ball struct {
+		X float64 `replica:"min=0,max=2000,precision=0.01,smooth"`
+	}
+	o := p2p.Options{Game: options.Game, Schema: new(replica.Schema)}
+	balls, err := replica.Register[ball](o.Schema, "ball")
+	wantError(t, err, nil)
+	net := p2ptest.New(1, p2p.Conditions{Delay: 60 * ms})
+	giver, err := net.Host(p2ptest.Machine{}, o, p2p.Rules{NoRollback: true, Players: 2})
+	wantError(t, err, nil)
+	taker, err := net.Join(p2ptest.Machine{}, o, giver.Code())
+	wantError(t, err, nil)
+	giver.Play(nil, nil, nil)
+	taker.Play(nil, nil, nil)
+	net.Run(3 * time.Second)
+	e, err := giver.Owners().Spawn(replica.Spawn{}, handoff.Terms{Policy: handoff.Free})
+	wantError(t, err, nil)
+	wantError(t, balls.Set(giver.World(), e, ball{}), nil)
+	net.Run(time.Second)
+
+	wantError(t, taker.Owners().Request(e), nil)
+	wantError(t, balls.Set(taker.World(), e, ball{10}), nil)
+	wantError(t, balls.Set(giver.World(), e, ball{1000}), nil)
+	wantError(t, giver.World().Teleport(e), nil)
+	net.Run(time.Second)
+	if b, _ := balls.Get(giver.World(), e); b.X != 1000 {
+		t.Errorf("it is at %v", b.X)
+	}
+}

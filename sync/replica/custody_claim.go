@@ -16,6 +16,7 @@ type claim struct {
 	copy, draft *group
 	act         bool          // the game has asked for the group; see Claim
 	base        []codec.Value // what each member of the draft began from
+	baseJump    []int         // and the last teleport in that
 	emitted     []emission
 }
 
@@ -54,6 +55,7 @@ func (c *Custody) Claim(name Entity, self authority.Holder, act bool) {
 		d := &entity{id: e.id, group: draft, parent: e.parent, controller: e.controller, shape: e.shape, played: c.clock.played}
 		assign(&d.value, e.value)
 		assign(&g.claim.base[i], e.value)
+		g.claim.baseJump = append(g.claim.baseJump, e.lastJump())
 		if newest := e.shown.before(e.tick); newest >= 0 && !e.shown.resting(newest) {
 			d.played -= c.clock.behind(e.tick)
 		}
@@ -142,8 +144,8 @@ func (c *Custody) Assume(name Entity, t authority.Token, asOf int, snapshot []by
 			g.members = append(g.members, e)
 		}
 		e := c.copies.findOrAdd(g, d)
-		c.copies.inherit(e, d.value, t, played, claimed)
 		e.takeJump(d.jump)
+		c.copies.inherit(e, d.value, t, played, claimed)
 		c.outbox.takeSlot(e)
 	}
 	for _, e := range old {
@@ -190,7 +192,7 @@ func (cp *copies) inherit(e *entity, last codec.Value, t authority.Token, played
 	}
 	if claimed != nil {
 		if i := slices.IndexFunc(claimed.draft.members, func(d *entity) bool { return d.id == e.id }); i >= 0 {
-			cp.reconcileDraft(e, last, t.First-1, claimed.draft.members[i], claimed.base[i], claimed.act)
+			cp.reconcileDraft(e, last, t.First-1, claimed, i)
 		}
 	}
 	assign(&e.value, last)
@@ -199,21 +201,32 @@ func (cp *copies) inherit(e *entity, last codec.Value, t authority.Token, played
 }
 
 // reconcileDraft makes what should be kept of a draft part of last, the giver's value of a tick.
-func (cp *copies) reconcileDraft(e *entity, last codec.Value, tick int, draft *entity, base codec.Value, act bool) {
+func (cp *copies) reconcileDraft(e *entity, last codec.Value, tick int, claimed *claim, member int) {
+	draft, base := claimed.draft.members[member], claimed.base[member]
+	// A teleport by the giver outweighs whatever motion was drafted in the old place.
+	outdated := e.lastJump() > claimed.baseJump[member] && !draft.hasJumped()
 	guess := base
 	if i := draft.past.before(tick); i >= 0 {
 		guess = draft.past.value(i)
 	}
-	if !act || equal(draft.value, base) {
+	if !claimed.act || equal(draft.value, base) {
 		// The game simulates the ticks since then once more.
-		cp.drawing.nudge(e, convert(guess, draft.shape, e.shape, last), last)
+		if !outdated {
+			cp.drawing.nudge(e, convert(guess, draft.shape, e.shape, last), last)
+		}
 		return
 	}
+	var given codec.Value
+	assign(&given, last)
 	for i := range (draft.shape.components & e.shape.components).all() {
 		mine := func(v codec.Value) codec.Value { return draft.shape.part(v, i) }
 		cp.store.schema.layouts[i].Merge(e.shape.part(last, i), mine(base), mine(guess), mine(draft.value))
 	}
-	cp.drawing.nudge(e, convert(draft.value, draft.shape, e.shape, last), last)
+	if outdated {
+		e.shape.CopyMotion(last, given)
+	} else {
+		cp.drawing.nudge(e, convert(draft.value, draft.shape, e.shape, last), last)
+	}
 	e.played, e.inherited = draft.played, false
 	if draft.lastJump() != 0 {
 		e.takeJump(cp.clock.flushed + 1)

@@ -255,6 +255,10 @@ func (dr *drawing) drawDrafts(e *entity) {
 		if rival.token.Epoch != g.Epoch || rival.token.Owner != g.Owner {
 			continue
 		}
+		if rival.jump == 0 && e.lastJump() > 0 && e.lastJump() > rival.token.First-int(dr.clock.ticks(time.Second)) {
+			continue // the draft may have begun in the place that the giver's teleport has left
+		}
+		e.takeJump(rival.jump)
 		for ; rival.undrawn.count > 0; rival.undrawn.dropOldest() {
 			if s := rival.undrawn.at(0); s.Tick >= g.First && rival.shape.components == e.shape.components {
 				assign(&dr.canvas[0], e.shown.at(max(0, e.shown.before(s.Tick))).Value)

@@ -59,6 +59,7 @@ type stream struct {
 	proxy   *entity // if we serve it
 
 	undrawn history // a draft's values, until its claimant has won
+	jump    int     // the definition's last teleport
 	// bytes is what it adds to its link's memoryUse without its past values, and spare is what those add.
 	bytes, spare int
 }
@@ -136,7 +137,7 @@ func (rc *receiver) takeDefinition(l *link, slot int, d *definition, context *de
 	s := &stream{
 		id: d.id, group: d.group, terms: d.terms, link: l, owner: owner, slot: slot, defined: l.applied, token: d.token, draft: d.draft,
 		shape: d.shape, flows: flowsTo(d.controller, rc.peers.self.Number), first: d.value, bytes: footprint(d.value) + d.footprint(),
-		served: served,
+		served: served, jump: d.jump,
 	}
 	for slot >= len(l.in.streams) {
 		l.in.streams = append(l.in.streams, nil)
