@@ -16,9 +16,11 @@ require (
 	github.com/libp2p/go-libp2p v0.52.0
 	github.com/libp2p/go-netroute v0.4.0
 	github.com/pelletier/go-toml/v2 v2.2.4
+	github.com/pion/dtls/v3 v3.1.16
 	github.com/pion/logging v0.2.4
 	github.com/pion/mdns/v2 v2.2.2
 	github.com/pion/stun/v2 v2.0.0
+	github.com/pion/transport/v5 v5.1.5
 	github.com/prometheus/client_golang v1.25.0
 	github.com/quic-go/quic-go v0.64.1
 	github.com/restic/chunker v0.5.0

@@ -13,7 +13,6 @@ import (
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
-	"github.com/tandem/tandem/p2p/internal/native"
 	"github.com/tandem/tandem/p2p/internal/wall"
 )
 
@@ -76,7 +75,7 @@ func (o Options) namesNode(ctx context.Context, address string) bool {
 	theirs, err := signalling.ParseAddress(address)
 	ours, _ := signalling.ParseAddresses(o.Rendezvous)
 	// Whoever chose a name sees who looks it up.
-	return err == nil && slices.ContainsFunc(ours, func(a signalling.Address) bool { return native.SameNode(ctx, a, theirs, !o.RelayOnly) })
+	return err == nil && slices.ContainsFunc(ours, func(a signalling.Address) bool { return sameNode(ctx, a, theirs, !o.RelayOnly) })
 }
 
 // Local opens a room with no network, in which this machine plays every seat.

@@ -19,6 +19,12 @@ type (
 	Files = files.System
 	// File is one that is being written: an io.WriteCloser with Name() string and Sync() error.
 	File = files.File
+	// MemoryFiles is a Files for a platform without a disk. It holds up to 256 MiB, and its zero value is empty. Beside
+	// those methods it has:
+	//
+	//	ReadFile(name string) ([]byte, error)
+	//	WriteFile(name string, data []byte) error // replaces any file of that name
+	MemoryFiles = files.Memory
 )
 
 func (o Options) files() Files { return cmp.Or[Files](o.Files, files.Disk{}) }

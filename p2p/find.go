@@ -8,7 +8,6 @@ import (
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p/internal/driver"
-	"github.com/tandem/tandem/p2p/internal/native"
 )
 
 // Query says which public rooms to list.
@@ -63,7 +62,7 @@ func Rooms(ctx context.Context, options Options, q Query) (Page, error) {
 			return Page{}, fmt.Errorf("%w page %.40q: give the Next of the page before", ErrInvalid, q.After)
 		}
 	}
-	if _, hasLAN := options.network().(native.Network); options.Rendezvous == "" && hasLAN {
+	if _, hasLAN := options.network().(usualNetwork); options.Rendezvous == "" && hasLAN {
 		return roomsOnLAN(ctx, options.config(player), query)
 	}
 	return roomsAtNode(ctx, options.network(), options.config(player), query)
@@ -79,15 +78,6 @@ func roomsAtNode(ctx context.Context, n driver.Network, c driver.Config, query s
 	var page Page
 	for _, r := range listed.Rooms {
 		page.add(r, "", listed.More)
-	}
-	return page, err
-}
-
-func roomsOnLAN(ctx context.Context, c driver.Config, query signalling.Query) (Page, error) {
-	rooms, more, err := native.SearchLAN(ctx, c, query)
-	var page Page
-	for _, r := range rooms {
-		page.add(r.Listed, r.Node.String(), more)
 	}
 	return page, err
 }

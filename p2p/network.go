@@ -8,7 +8,6 @@ import (
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
-	"github.com/tandem/tandem/p2p/internal/native"
 )
 
 // Network is a platform for a room: a clock, a carrier of datagrams, and connections. Only this module's
@@ -22,7 +21,7 @@ type Shaper func(c Conditions, passes func(to netip.AddrPort) bool) error
 // Tapped is the usual Network, for a tool that changes the conditions of a running room, as `peer demo`
 // does. Before the room sends anything, tap is given its local address and its Shaper.
 func Tapped(tap func(local netip.AddrPort, shape Shaper)) Network {
-	return native.Network{Tap: func(e *socket.Emulator, local netip.AddrPort) {
+	return usualNetwork{Tap: func(e *socket.Emulator, local netip.AddrPort) {
 		tap(local, func(c Conditions, passes func(netip.AddrPort) bool) error {
 			if err := emulate.Conditions(c).Validate(); err != nil {
 				return fmt.Errorf("%w emulation: %w", ErrInvalid, err)
@@ -37,7 +36,7 @@ func (o Options) network() driver.Network {
 	if n, ok := o.Network.(driver.Network); ok {
 		return n
 	}
-	return native.Network{}
+	return usualNetwork{}
 }
 
 func (o Options) config(player match.Player) driver.Config {

@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/tandem/tandem/internal/emulate"
-	"github.com/tandem/tandem/internal/keyfile"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
@@ -81,6 +80,7 @@ type Options struct {
 	// LookBack, of up to two minutes, is how much of the match is kept in memory for Room.LookBack.
 	LookBack time.Duration
 	// Files holds the reports and the recording, and the file that Replay plays. The default is the disk.
+	// A browser has none, and needs a MemoryFiles.
 	Files Files
 	// ReplaySpeed is for Replay: 2 plays twice as fast as the match was. It is from 0.01 to
 	// 1000, and the default is 1.
@@ -105,7 +105,8 @@ type Options struct {
 	SelfTest bool
 	// Emulate makes everything that this peer sends suffer these conditions.
 	Emulate Conditions
-	// Network is what the room runs on. Games leave it nil, which is this machine's sockets and clock.
+	// Network is what the room runs on. Games leave it nil, which is this machine's sockets and clock,
+	// or a browser's data channels.
 	// Package p2ptest sets it to a simulation.
 	Network Network
 	// Logger receives the peer's log. By default there is none. The network waits
@@ -136,8 +137,9 @@ type Conditions struct {
 	OutageLength  time.Duration
 }
 
-// LoadIdentity reads a key from a file. If there is none, it creates one.
-func LoadIdentity(file string) (ed25519.PrivateKey, error) { return keyfile.Load(file) }
+// LoadIdentity reads a key from a file. If there is none, it creates one. In a browser the name is that of a key which
+// the tab keeps across reloads.
+func LoadIdentity(file string) (ed25519.PrivateKey, error) { return loadIdentity(file) }
 
 const (
 	maxSpectateDelay = 2 * time.Minute

@@ -38,19 +38,20 @@ const (
 // Control messages. An empty one carries a probe that has nothing to ride on, or
 // opens a hole.
 const (
-	opPunch      byte = iota + 1 // [8 token][2 stamp]
-	opPunched                    // the same, sent back to where the punch came from
-	opAddresses                  // [1 facts][18 address]..., at most maxAddresses
-	opScan                       // the sender's pool is open
-	opSimOpen                    // [1 number of the try][2 public port][2 milliseconds until the start, or 0]
-	opForward                    // [4 destination][a sealed datagram, or a piece], to the host
-	opForwarded                  // [4 sender][the same], from the host
-	opLossy                      // the sender loses over a tenth of our payloads
-	opMark                       // asks for a receipt, in place of a marked payload
-	opReceipt                    // [2 low bytes of the marked packet's counter][2 payloads received so far]
-	opGroupKey                   // [4 epoch][16 key], which seals the sender's multicast
-	opHasKey                     // [4 epoch of the receiver's newest group key that the sender has]
-	opGetsCopies                 // the same, and the node's copies arrive
+	opPunch       byte = iota + 1 // [8 token][2 stamp]
+	opPunched                     // the same, sent back to where the punch came from
+	opAddresses                   // [1 facts][18 address]..., at most maxAddresses
+	opScan                        // the sender's pool is open
+	opSimOpen                     // [1 number of the try][2 public port][2 milliseconds until the start, or 0]
+	opForward                     // [4 destination][a sealed datagram, or a piece], to the host
+	opForwarded                   // [4 sender][the same], from the host
+	opLossy                       // the sender loses over a tenth of our payloads
+	opMark                        // asks for a receipt, in place of a marked payload
+	opReceipt                     // [2 low bytes of the marked packet's counter][2 payloads received so far]
+	opGroupKey                    // [4 epoch][16 key], which seals the sender's multicast
+	opHasKey                      // [4 epoch of the receiver's newest group key that the sender has]
+	opGetsCopies                  // the same, and the node's copies arrive
+	opDescription                 // [2 attempt][an rtc.Description], between two browsers
 
 	punchSize   = 1 + 8 + 2
 	simOpenSize = 1 + 1 + 2 + 2
@@ -143,6 +144,8 @@ func validControl(b []byte) bool {
 		return len(b) == 1+4
 	case opScan, opLossy, opMark:
 		return len(b) == 1
+	case opDescription:
+		return len(b) > 1+2
 	case opSimOpen:
 		return len(b) == simOpenSize
 	}

@@ -64,11 +64,12 @@ type link struct {
 
 	routes [routeCount]routeState
 	choice
-	audit  audit
-	holes  puncher
-	search search
-	loss   lossMeter
-	stats  LinkStats
+	audit    audit
+	holes    puncher
+	search   search
+	channels channels
+	loss     lossMeter
+	stats    LinkStats
 
 	lossReports  lossReports
 	listener     listener
@@ -232,6 +233,8 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 	case !first, l.concealed && (op == opAddresses || op == opScan || op == opSimOpen):
 	case op == opAddresses:
 		l.name(now, facts(b[1]), b[2:])
+	case op == opDescription:
+		l.takeDescription(now, b)
 	case op == opForward:
 		l.forward(now, b)
 	case op == opScan:
@@ -298,6 +301,6 @@ func (l *link) tick(now time.Duration) time.Duration {
 		return never
 	}
 	// Punching goes first, since a probe can ride on its messages.
-	next := min(l.tickPunching(now), l.tickSearch(now))
+	next := min(l.tickPairing(now), l.tickPunching(now), l.tickSearch(now))
 	return min(next, l.tickProbes(now))
 }

@@ -75,6 +75,9 @@ func (l *link) tickPunching(now time.Duration) time.Duration {
 	}
 	for i := range p.candidates {
 		c := &p.candidates[i]
+		if !l.mayPunch(i) {
+			continue
+		}
 		if c.left > 0 && now >= c.next {
 			c.left, c.sent, c.next = c.left-1, c.sent+1, now+stepEvery
 			l.sendPunch(now, c.addr, opPunch, c.token, clock.StampAt(now))
@@ -96,6 +99,9 @@ func (l *link) step(now time.Duration) {
 	}
 	if p.step == 0 {
 		p.candidates[observedSlot].aim(steps)
+		if l.pairs() {
+			p.candidates[pairSlot].aim(steps)
+		}
 		for i := range p.named() {
 			if c := &p.named()[i]; c.listed && (c.proved || c.sent+laterSteps <= namedPunches) {
 				c.aim(laterSteps)
@@ -117,18 +123,26 @@ func (l *link) step(now time.Duration) {
 	}
 }
 
-// sendAddresses takes every route that may work: news of a move matters most when
-// some of them do not.
 func (l *link) sendAddresses(now time.Duration) {
 	p := &l.holes
 	p.news, p.nextNews = max(p.news-1, 0), now+stepEvery
 	var buf [2 + maxAddresses*wire.AddrPortSize]byte
 	f := frame{control: true, body: append(buf[:0], opAddresses, byte(l.r.facts()))}
-	if l.concealed {
+	switch {
+	case l.concealed:
 		f.body[1] |= byte(isRelayOnly)
-	} else {
+	case l.r.isBrowser():
+		f.body = l.appendPorts(f.body)
+	default:
 		f.body = l.r.appendAddresses(f.body, l.mayShareLAN())
 	}
+	l.sendEverywhere(now, f)
+	l.sendDescription(now)
+}
+
+// sendEverywhere takes every route that may work: news of a move matters most when
+// some of them do not.
+func (l *link) sendEverywhere(now time.Duration, f frame) {
 	l.attachProbe(now, relayed, &f)
 	packet := l.seal(now, &f)
 	for rt := range routeCount {

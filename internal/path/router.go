@@ -40,6 +40,9 @@ type Config struct {
 	Out      wire.Sockets
 	Entropy  io.Reader // for keys: crypto/rand.Reader, except in a simulation
 
+	// Pairer is set in a browser, whose Out opens data channels; see channel.go.
+	Pairer Pairer
+
 	// RelayOnly keeps our addresses from the other members: we exchange datagrams
 	// with the node alone. The ticket must be for a relay.Grant that is Hidden.
 	RelayOnly bool
@@ -77,6 +80,9 @@ type Router struct {
 	tokens  *rand.ChaCha8
 	err     error // from entropy, in New
 
+	pairer   Pairer
+	pairings uint64 // so far, which gives each its address
+
 	local   []netip.AddrPort
 	mapped  netip.AddrPort
 	servers []stunServer
@@ -107,7 +113,8 @@ func New(c Config) *Router {
 	r := &Router{
 		self:    c.Self,
 		local:   slices.Clone(c.Local[:min(len(c.Local), maxLocal)]),
-		options: facts(bit(c.RelayOnly, byte(isRelayOnly)) | bit(c.NoProbing, byte(isNotProbing))),
+		options: facts(bit(c.RelayOnly, byte(isRelayOnly)) | bit(c.NoProbing, byte(isNotProbing)) | bit(c.Pairer != nil, byte(isBrowser))),
+		pairer:  c.Pairer,
 		out:     c.Out,
 		entropy: c.Entropy,
 		probed:  make(map[netip.Addr]probing),
@@ -122,7 +129,7 @@ func New(c Config) *Router {
 	first := newKnown(append([]netip.AddrPort{c.Node}, c.NodeAlso...))
 	node := first.addrs
 	r.node = nodeLink{carriers: newCarriers(node), known: []known{first}, addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: longAgo}
-	if !c.RelayOnly {
+	if !c.RelayOnly && !r.isBrowser() {
 		for _, a := range slices.Concat(node[1:], c.STUN[:min(len(c.STUN), maxServers)]) {
 			if unmap(a).Addr().Is4() || r.hasIPv6() {
 				r.servers = append(r.servers, stunServer{addr: wire.Addr{AddrPort: unmap(a)}, token: r.tokens.Uint64()})

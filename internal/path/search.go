@@ -56,7 +56,7 @@ func (l *link) searchable(now time.Duration) bool {
 	switch {
 	case l.worked() && now-l.routes[direct].answered < searchAgain:
 		return false
-	case !l.holes.told || now-l.stats.Heard > directLost || (l.r.facts()|l.holes.theirs)&(isRelayOnly|isOnTCP) != 0:
+	case !l.holes.told || now-l.stats.Heard > directLost || (l.r.facts()|l.holes.theirs)&(isRelayOnly|isOnTCP|isBrowser) != 0:
 		return false
 	}
 	// Ports are a riddle only across IPv4 NATs, and not behind the same one.

@@ -26,8 +26,8 @@ const (
 	symmetric                      // it sees another
 )
 
-// facts are what a member says of itself beside its addresses: three flags, and
-// above them its natKind.
+// facts are what a member says of itself beside its addresses: three flags,
+// above them its natKind, and above that one more flag.
 type facts byte
 
 const (
@@ -35,6 +35,8 @@ const (
 	isNotProbing
 	isOnTCP
 	natShift = iota
+
+	isBrowser facts = 1 << (natShift + 2)
 )
 
 func (f facts) nat() natKind { return natKind(f >> natShift & 3) }
@@ -53,7 +55,7 @@ func (r *Router) relayOnly() bool { return r.options&isRelayOnly != 0 }
 
 func (r *Router) nat() natKind {
 	public, kind := r.node.public, likelySymmetric
-	if r.relayOnly() || slices.ContainsFunc(r.local, func(a netip.AddrPort) bool { return a.Port() == public.Port() }) {
+	if r.relayOnly() || r.isBrowser() || slices.ContainsFunc(r.local, func(a netip.AddrPort) bool { return a.Port() == public.Port() }) {
 		kind = likelyCone
 	}
 	for _, m := range r.servers {

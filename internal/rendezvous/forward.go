@@ -1,6 +1,7 @@
 package rendezvous
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/tandem/tandem/internal/socket"
@@ -11,6 +12,15 @@ func (n *Node) receive(batch []socket.Arrival) {
 	if !n.serving.Load() {
 		return
 	}
+	n.forward(slices.DeleteFunc(batch, func(a socket.Arrival) bool { return n.gateway.Receive(a.From, a.Datagram) }))
+}
+
+// receiveOne takes what has come out of a browser's channel.
+func (n *Node) receiveOne(from wire.Addr, datagram []byte) {
+	n.forward([]socket.Arrival{{From: from, Datagram: datagram}})
+}
+
+func (n *Node) forward(batch []socket.Arrival) {
 	others := batch[:0]
 	for _, a := range batch {
 		if len(a.Datagram) > 0 && a.Datagram[0] == wire.KindStream {
@@ -36,5 +46,5 @@ var pieces = sync.Pool{New: func() any { return new([1 + wire.MaxPayload]byte) }
 func (n *Node) sendPiece(to wire.Addr, piece []byte) {
 	buf, _ := pieces.Get().(*[1 + wire.MaxPayload]byte)
 	defer pieces.Put(buf)
-	n.socket.Send(to, append(append(buf[:0], wire.KindStream), piece...))
+	n.out.Send(to, append(append(buf[:0], wire.KindStream), piece...))
 }

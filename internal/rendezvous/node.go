@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/directory"
+	"github.com/tandem/tandem/internal/gateway"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/stream"
@@ -65,6 +66,8 @@ type Node struct {
 	identity wire.Identity
 	started  time.Time
 	socket   *socket.Listener
+	gateway  *gateway.Gateway
+	out      wire.Sender // the socket, by way of the gateway
 	server   *stream.Server
 	serving  atomic.Bool // the fields are all set
 	life     context.Context
@@ -94,6 +97,9 @@ func Listen(c NodeConfig) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A browser has two channels while it replaces one, or tries UDP and TCP.
+	n.gateway = gateway.New(gateway.Config{Out: n.socket, Deliver: n.receiveOne, Limits: wire.ConnLimits{Conns: 2 * conns.Conns, PerSource: 2 * conns.PerSource}})
+	n.out = n.gateway.Before(n.socket)
 	n.server, err = stream.NewServer(c.Key, conns, n.sendPiece)
 	if err != nil {
 		_ = n.socket.Close()
@@ -101,7 +107,7 @@ func Listen(c NodeConfig) (*Node, error) {
 	}
 	n.identity, n.outbox = wire.IdentityOf(c.Key), n.socket.NewOutbox()
 	n.directory = directory.New(directory.Config{
-		Limits: l, Entropy: rand.Reader, Out: n.outbox, Admit: c.admit, Embedded: c.Embedded, JoinerLife: c.joinerLife, Logger: c.Logger,
+		Limits: l, Entropy: rand.Reader, Out: n.gateway.Before(n.outbox), Admit: c.admit, Embedded: c.Embedded, JoinerLife: c.joinerLife, Logger: c.Logger,
 	})
 	n.life, n.stop = context.WithCancel(context.Background())
 	n.serving.Store(true)
@@ -146,6 +152,9 @@ func (n *Node) Stats() (s Stats) {
 	return s
 }
 
+// Browsers counts the data channels that are open.
+func (n *Node) Browsers() int { return n.gateway.Channels() }
+
 // Ration says whether the relay's budget is spent; see [directory.Directory.Ration].
 func (n *Node) Ration(on bool) { n.locked(func(time.Duration) { n.directory.Ration(on) }) }
 
@@ -167,5 +176,6 @@ func (n *Node) Close() error {
 	n.stop()
 	n.server.Close()
 	n.workers.Wait()
+	n.gateway.Close()
 	return n.socket.Close()
 }

@@ -104,6 +104,18 @@ func (a Address) String() string {
 	return s
 }
 
+// SameNode reports whether two addresses name one node, if that can be told without DNS.
+func (a Address) SameNode(b Address) (same, sure bool) {
+	if unpinned := (wire.Identity{}); a.Identity != unpinned && b.Identity != unpinned {
+		return a.Identity == b.Identity, true
+	}
+	if a.Port != b.Port {
+		return false, true
+	}
+	same = strings.EqualFold(strings.TrimSuffix(a.Host, "."), strings.TrimSuffix(b.Host, "."))
+	return same, same
+}
+
 // MaxSTUN is how many STUN servers a peer asks, besides its node.
 const MaxSTUN = 4
 

@@ -17,8 +17,10 @@ import (
 
 // Where UDP is blocked, a peer and its node exchange the same datagrams on TCP:
 //
-//	{ [length: 2] [datagram, of at most wire.MaxDatagram bytes] }
-const frameHeader = 2
+//	{ [length: 2] [datagram, of at most maxFrame bytes] }
+//
+// That is also how a browser frames ICE and DTLS (RFC 4571), whose records may be longer than ours.
+const frameHeader, maxFrame = 2, 1500
 
 const (
 	// staleAfter is how long a datagram may wait for its connection. By then a
@@ -138,7 +140,7 @@ func readFrames(r deadlineReader, receive func(datagram []byte)) {
 			return
 		}
 		size := frameHeader + int(binary.BigEndian.Uint16(head))
-		if size > frameHeader+wire.MaxDatagram {
+		if size > frameHeader+maxFrame {
 			return
 		}
 		frame, err := in.Peek(size)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match"
@@ -68,8 +69,9 @@ type Platform struct {
 	Sockets  wire.Sockets // whose arrivals go to Loop.Receive
 	Streams  Streams
 	Resolver Resolver
-	LAN      LAN       // nil if the platform cannot run a node
-	Entropy  io.Reader // never fails
+	LAN      LAN         // nil if the platform cannot run a node
+	Pairer   path.Pairer // nil but in a browser
+	Entropy  io.Reader   // never fails
 
 	// Began is when Open was called, by the Clock.
 	Began time.Duration

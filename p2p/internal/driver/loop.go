@@ -48,7 +48,7 @@ func NewLoop(c Config, p Platform) *Loop {
 	}
 	l.Router = path.New(path.Config{
 		Self: l.self, Node: p.FirstAddrs[0], NodeAlso: p.FirstAddrs[1:], STUN: p.STUN, Local: p.Local, Out: p.Sockets, Entropy: p.Entropy,
-		RelayOnly: c.RelayOnly, NoProbing: c.NoProbing,
+		RelayOnly: c.RelayOnly, NoProbing: c.NoProbing, Pairer: p.Pairer,
 	})
 	l.members = newConnections(p.Streams)
 	l.nodes = nodes{router: l.Router, clock: p.Clock, resolver: p.Resolver, logger: c.Player.Logger, given: p.Nodes}

@@ -20,11 +20,11 @@ const localPoll = time.Second
 func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort, moved chan<- struct{}) {
 	for ticks := time.Tick(localPoll); ; {
 		select {
-		case <-e.ctx.Done():
+		case <-e.Life.Done():
 			return
 		case <-ticks:
 		}
-		e.socket.FollowNAT64(e.ctx)
+		e.socket.FollowNAT64(e.Life)
 		local := socket.LocalAddrs(e.socket, node)
 		if slices.Equal(local, known) {
 			continue
@@ -42,7 +42,7 @@ func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort, moved ch
 		}
 		known = local
 		e.Lock()
-		e.loop.Router.SetLocal(e.Now(), local)
+		e.Loop.Router.SetLocal(e.Now(), local)
 		e.Unlock()
 	}
 }
@@ -57,12 +57,12 @@ func mapsPort(c driver.Config, node netip.Addr) bool {
 }
 
 func (e *endpoint) mapPort(moved <-chan struct{}) {
-	portmap.Keep(e.ctx, portmap.Config{
+	portmap.Keep(e.Life, portmap.Config{
 		Port: e.socket.LocalAddr().Port(), Moved: moved, Logger: e.logger,
 		Changed: func(public netip.AddrPort) {
 			e.Lock()
 			defer e.Unlock()
-			e.loop.Router.SetMapped(e.Now(), public)
+			e.Loop.Router.SetMapped(e.Now(), public)
 		},
 	})
 }

@@ -9,13 +9,11 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
-	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 )
@@ -125,15 +123,15 @@ func (e *endpoint) plain(addrs []netip.AddrPort) []netip.AddrPort {
 
 // Resolve implements driver.Resolver.
 func (e *endpoint) Resolve(node signalling.Address, done func(time.Duration, []netip.AddrPort, error)) {
-	if e.ctx.Err() != nil {
+	if e.Life.Err() != nil {
 		return
 	}
-	e.tasks.Go(func() {
-		ctx, cancel := context.WithTimeout(e.ctx, driver.SilenceLimit)
+	e.Tasks.Go(func() {
+		ctx, cancel := context.WithTimeout(e.Life, driver.SilenceLimit)
 		defer cancel()
 		addrs, err := socket.Resolve(ctx, node.Host, node.Port)
-		if e.ctx.Err() == nil {
-			e.locked(func(now time.Duration) { done(now, e.plain(reachable(addrs, e.socket.LocalAddr())), err) })
+		if e.Life.Err() == nil {
+			e.Locked(func(now time.Duration) { done(now, e.plain(reachable(addrs, e.socket.LocalAddr())), err) })
 		}
 	})
 }
@@ -141,14 +139,8 @@ func (e *endpoint) Resolve(node signalling.Address, done func(time.Duration, []n
 // SameNode reports whether two addresses evidently name one node. It may ask DNS about our name, and with
 // lookUp about theirs too.
 func SameNode(ctx context.Context, ours, theirs signalling.Address, lookUp bool) bool {
-	if unpinned := (wire.Identity{}); ours.Identity != unpinned && theirs.Identity != unpinned {
-		return ours.Identity == theirs.Identity
-	}
-	if ours.Port != theirs.Port {
-		return false
-	}
-	if strings.EqualFold(strings.TrimSuffix(ours.Host, "."), strings.TrimSuffix(theirs.Host, ".")) {
-		return true
+	if same, sure := ours.SameNode(theirs); sure {
+		return same
 	}
 	if _, err := netip.ParseAddr(theirs.Host); err != nil && !lookUp {
 		return false

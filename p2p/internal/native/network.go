@@ -6,16 +6,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"net/netip"
 
-	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
-	"github.com/tandem/tandem/internal/stream"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match/control"
+	"github.com/tandem/tandem/p2p/internal/realtime"
 )
 
 // Network is the real one.
@@ -32,7 +30,7 @@ func (n Network) Open(ctx context.Context, c driver.Config) (driver.Driver, *dri
 		return nil, nil, err
 	}
 	c.EnsureKey(rand.Reader)
-	e := newEndpoint(c.Player.Logger)
+	e := &endpoint{Runner: realtime.New(), logger: c.Player.Logger}
 	p, listen, err := e.findNode(ctx, c)
 	if err == nil {
 		err = e.start(ctx, n, c, p, listen)
@@ -40,7 +38,7 @@ func (n Network) Open(ctx context.Context, c driver.Config) (driver.Driver, *dri
 	if err != nil {
 		return nil, nil, errors.Join(err, e.Close())
 	}
-	return e, e.loop, nil
+	return e, e.Loop, nil
 }
 
 // checkNode fails if the options name no node, and one inside this process would not do.
@@ -109,38 +107,27 @@ func (e *endpoint) start(ctx context.Context, n Network, c driver.Config, p driv
 		listen = netip.AddrPortFrom(node, listen.Port())
 	}
 	p.FirstAddrs = reachable(p.FirstAddrs, listen)
-	e.socket, err = socket.Listen(listen, e.receive)
+	p.Sockets, err = e.listen(listen)
 	if err != nil {
 		return err
 	}
 	e.socket.FollowNAT64(ctx)
-	p.Sockets, p.FirstAddrs, p.STUN = e.socket, e.plain(p.FirstAddrs), e.plain(p.STUN)
-	if c.Emulate != (emulate.Conditions{}) || n.Tap != nil {
-		e.emulator = socket.Emulate(e.socket, c.Emulate, mathrand.Uint64())
-		p.Sockets, e.lag = e.emulator, min(c.Emulate.Delay+c.Emulate.Jitter+reorderLag, maxLinger)
-	}
+	p.FirstAddrs, p.STUN = e.plain(p.FirstAddrs), e.plain(p.STUN)
+	node := p.FirstAddrs[0].Addr()
+	p.Resolver, p.LAN, p.Local = e, e, socket.LocalAddrs(e.socket, node)
+	var tap func(*socket.Emulator)
 	if n.Tap != nil {
-		n.Tap(e.emulator, e.socket.LocalAddr())
+		tap = func(emulator *socket.Emulator) { n.Tap(emulator, e.socket.LocalAddr()) }
 	}
-	streams, err := stream.NewStreams(c.Player.Key, e.carry)
-	if err != nil {
+	if err := e.Start(c, p, tap); err != nil {
 		return err
 	}
-	e.streams = &stream.Async{Streams: streams, Locked: e.locked}
-	node := p.FirstAddrs[0].Addr()
-	p.Clock, p.Streams, p.Resolver, p.Entropy, p.Local = e, e.streams, e, rand.Reader, socket.LocalAddrs(e.socket, node)
-	p.LAN = e
-	e.Lock()
-	defer e.Unlock()
-	e.loop = driver.NewLoop(c, p)
-	e.streams.Handler = e.loop
-	e.streams.Listen()
 	moved := make(chan struct{}, 1)
 	if anywhere(listen) {
-		e.tasks.Go(func() { e.followLocal(node, p.Local, moved) })
+		e.Tasks.Go(func() { e.followLocal(node, p.Local, moved) })
 	}
 	if mapsPort(c, node) {
-		e.tasks.Go(func() { e.mapPort(moved) })
+		e.Tasks.Go(func() { e.mapPort(moved) })
 	}
 	return nil
 }

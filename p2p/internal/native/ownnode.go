@@ -28,7 +28,7 @@ func (e *endpoint) startNode(listen netip.AddrPort) (err error) {
 
 // ServeNode implements driver.LAN.
 func (e *endpoint) ServeNode(last netip.Addr) (netip.AddrPort, error) {
-	if e.ctx.Err() != nil {
+	if e.Life.Err() != nil {
 		return netip.AddrPort{}, net.ErrClosed
 	}
 	own := socket.LocalAddrs(e.socket, last)
@@ -51,13 +51,13 @@ func (e *endpoint) Announce(game string, node netip.AddrPort, room *signalling.L
 		}
 		return
 	}
-	if e.ctx.Err() != nil {
+	if e.Life.Err() != nil {
 		return
 	}
 	if e.announcer == nil {
 		announcer := lan.NewAnnouncer()
 		e.announcer = announcer
-		e.tasks.Go(func() { announcer.Run(e.ctx, e.logger) })
+		e.Tasks.Go(func() { announcer.Run(e.Life, e.logger) })
 	}
 	e.announcer.Set(&lan.Room{Listed: *room, Game: game, Node: node})
 }
