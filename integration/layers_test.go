@@ -36,7 +36,7 @@ var house = []layer{
 	{"cmd/internal/...", false, "config"},
 	{"config", false, "internal/directory internal/signalling internal/emulate"},
 	{"internal/rpc", false, "p2p handoff sync/replica internal/fields"},
-	{"examples/...", false, "p2p p2p/p2ptest handoff authority lockstep sync/replica"},
+	{"examples/...", false, "p2p p2p/p2ptest handoff authority lockstep lockstep/fixed sync/replica"},
 	{"p2p/p2ptest", false, everything},
 	{"p2p", false, "p2p/internal/native p2p/internal/record p2p/internal/wall p2p/internal/driver p2p/internal/match/... internal/files internal/signalling internal/socket internal/keyfile internal/path internal/relay " +
 		"internal/code internal/emulate internal/replay internal/report internal/fields handoff internal/roster lockstep internal/rollback sync/replica internal/clock internal/wire"},

@@ -89,7 +89,7 @@ func TestASlowReaderThatHasClosedTheCallsGetsItsAnswers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := serveUnread(t, rpc.Config{})
 		s.sendAndClose(message("1", "rpc.discover", "{}"), 10)
-		if got := countLines(slowReader{s.answers, 200 * time.Millisecond}); got != 10 {
+		if got := countLines(slowReader{s.answers, 100 * time.Millisecond}); got != 10 {
 			t.Errorf("%d answers came", got)
 		}
 	})

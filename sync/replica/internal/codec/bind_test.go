@@ -192,7 +192,7 @@ func TestBadSchemas(t *testing.T) {
 		"finite":          {Kind: KindFloat, Max: math.NaN()},
 		"than 32 bits":    {Kind: KindVec2, Max: 1e9, Precision: 0.01},
 		"whole numbers":   {Kind: KindInt, Max: 0.5},
-		"smooth int":      {Kind: KindInt, Smooth: true},
+		"an int that is smooth":      {Kind: KindInt, Smooth: true},
 		"4 to 16":         {Kind: KindRotation, Bits: 17},
 		"greatest length": {Kind: KindBytes, MaxLen: -1},
 		`needs "of"`:      {Kind: KindList},
