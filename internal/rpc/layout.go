@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/parser"
-	"go/types"
 	"reflect"
 	"strconv"
 
@@ -29,11 +28,11 @@ var layoutNumbers = map[string]any{
 }
 
 // layout describes the states of a game that saves a struct: little-endian numbers, with nothing between them.
-type layout struct{ reflect.Type }
+type layout struct{ of reflect.Type }
 
 // DescribeState implements p2p.Describer. What follows the layout's end stays unnamed.
 func (l layout) DescribeState(state []byte) any {
-	value := reflect.New(l.Type).Interface()
+	value := reflect.New(l.of).Interface()
 	if _, err := binary.Decode(state, binary.LittleEndian, value); err != nil {
 		return nil
 	}
@@ -72,8 +71,9 @@ func layoutType(syntax ast.Expr, depth int) (reflect.Type, error) {
 		if number, ok := layoutNumbers[s.Name]; ok {
 			return reflect.TypeOf(number), nil
 		}
+		return nil, fmt.Errorf("%s is not a number with a size, a bool, an array or a struct", s.Name)
 	}
-	return nil, fmt.Errorf("%s is not a number with a size, a bool, an array or a struct", types.ExprString(syntax))
+	return nil, errors.New("a field must be a number with a size, a bool, an array or a struct")
 }
 
 func layoutArray(s *ast.ArrayType, depth int) (reflect.Type, error) {
@@ -99,7 +99,7 @@ func layoutStruct(s *ast.StructType, depth int) (reflect.Type, error) {
 	var size uintptr
 	for _, f := range s.Fields.List {
 		if len(f.Names) == 0 {
-			return nil, fmt.Errorf("%s needs both a name and a type", types.ExprString(f.Type))
+			return nil, fmt.Errorf("field %d of a struct needs both a name and a type", len(all)+1)
 		}
 		t, err := layoutType(f.Type, depth+1)
 		if err != nil {
