@@ -74,6 +74,10 @@ func startSidecarOn(t *testing.T, m machine, args ...string) *sidecar {
 	if err := errors.Join(inErr, outErr, m.Start(cmd)); err != nil {
 		t.Fatal(err)
 	}
+	return newSidecar(cmd, stdin, stdout)
+}
+
+func newSidecar(cmd *exec.Cmd, stdin io.WriteCloser, stdout io.Reader) *sidecar {
 	return &sidecar{cmd: cmd, stdin: stdin, answers: json.NewDecoder(stdout), saved: map[int][sha256.Size]byte{}, seats: []int{0}, names: map[int]string{}}
 }
 

@@ -84,7 +84,11 @@ func (w *world) start(on *lab.Host, flags ...string) *player {
 // player leaves only by saying so.
 func (w *world) host(on *lab.Host, flags ...string) *player {
 	w.t.Helper()
-	p := w.start(on, flags...)
+	return w.hostWith(w.start(on, flags...))
+}
+
+func (w *world) hostWith(p *player) *player {
+	w.t.Helper()
 	var room struct{ Code string }
 	if err := p.call("host", params{"game": game, "players": 2, "timeout_ms": 2 * patience.Milliseconds()}, &room); err != nil {
 		w.t.Fatal("host: ", err)
@@ -96,7 +100,11 @@ func (w *world) host(on *lab.Host, flags ...string) *player {
 // join takes the second seat, and waits until the match runs.
 func (w *world) join(on *lab.Host, flags ...string) *player {
 	w.t.Helper()
-	p := w.start(on, flags...)
+	return w.joinWith(w.start(on, flags...))
+}
+
+func (w *world) joinWith(p *player) *player {
+	w.t.Helper()
 	if err := p.call("join", params{"game": game, "code": w.code}, nil); err != nil {
 		w.t.Fatal("join: ", err)
 	}

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math/rand/v2"
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,14 +27,23 @@ const (
 	frameRoom = 2048
 )
 
+// wear is what a cable does to frames beyond its Delay.
+type wear struct {
+	delay time.Duration
+	loss  float64
+}
+
+// Degrade makes the site's cable slower by a delay, and lose a share of the frames, in each direction.
+func (s *Site) Degrade(delay time.Duration, loss float64) { s.wear.Store(&wear{delay, loss}) }
+
 // cable joins two interfaces of the namespace, with a delay. It does the work
 // of netem, which some kernels lack, and needs no access to /dev/net/tun.
-func (n *namespace) cable(left, right string) {
+func (n *namespace) cable(left, right string, worn *atomic.Pointer[wear]) {
 	n.t.Helper()
 	a, b := n.openTap(left), n.openTap(right)
 	var carriers sync.WaitGroup
-	carriers.Go(func() { carry(a, b) })
-	carriers.Go(func() { carry(b, a) })
+	carriers.Go(func() { carry(a, b, worn, 1) })
+	carriers.Go(func() { carry(b, a, worn, 2) })
 	n.t.Cleanup(func() {
 		a.Close()
 		b.Close()
@@ -64,7 +75,7 @@ func (n *namespace) openTap(name string) (tap *os.File) {
 }
 
 // carry moves frames, in order, until from is closed.
-func carry(from, to *os.File) {
+func carry(from, to *os.File, worn *atomic.Pointer[wear], seed uint64) {
 	type frame struct {
 		due  time.Time
 		data []byte
@@ -73,12 +84,13 @@ func carry(from, to *os.File) {
 	go func() {
 		defer close(flight)
 		buf := make([]byte, frameRoom)
-		for {
+		for random := rand.New(rand.NewPCG(1, seed)); ; {
 			size, err := from.Read(buf)
-			if err == nil {
-				flight <- frame{time.Now().Add(Delay), bytes.Clone(buf[:size])}
-			} else if !errors.Is(err, syscall.ENETDOWN) {
+			if err != nil && !errors.Is(err, syscall.ENETDOWN) {
 				return
+			}
+			if w := worn.Load(); err == nil && random.Float64() >= w.loss {
+				flight <- frame{time.Now().Add(Delay + w.delay), bytes.Clone(buf[:size])}
 			}
 		}
 	}()

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"regexp"
 	"strconv"
+	"sync/atomic"
 	"testing"
 )
 
@@ -61,6 +62,7 @@ type Site struct {
 	edge   *namespace // its interface "wan" leads to the backbone
 	port   string     // the backbone's interface
 	prefix string     // of its IPv6 /48, without the "::"
+	wear   atomic.Pointer[wear]
 }
 
 // The first three bytes of public addresses.
@@ -82,7 +84,8 @@ func (l *Lab) newSite(edge *namespace, family Family, block [3]byte) *Site {
 	s := &Site{lab: l, edge: edge, port: fmt.Sprint("site", l.serial), prefix: fmt.Sprint("2001:db8:", l.serial)}
 	edge.plug("wan", l.cables, s.port+"-edge")
 	l.backbone.plug(s.port, l.cables, s.port)
-	l.cables.cable(s.port+"-edge", s.port)
+	s.Degrade(0, 0)
+	l.cables.cable(s.port+"-edge", s.port, &s.wear)
 	l.backbone.ip("link set %[1]s up\naddress add %s dev %[1]s\naddress add %[3]s/64 dev %[1]s", s.port, backbone4, backbone6)
 	edge.ip("link set lo up\nlink set wan up")
 	if family != IPv6 {

@@ -20,7 +20,8 @@ writeFileSync(join(folder, "tandem.wasm"), file);
 
 const define = { CORE_BYTES: String(file.length), CORE_HEADER_BYTES: String(headerBytes) };
 const common: BuildOptions = {
-  entryPoints: ["src/index.ts"], bundle: true, target: "es2022", alias: { "go-runtime": goRuntime }, external: ["stream/web"], logLevel: "warning",
+  entryPoints: ["src/index.ts"], bundle: true, target: "es2022", logLevel: "warning",
+  alias: { "go-runtime": goRuntime, "stream/web": "./tools/web-streams.ts" },
 };
 await build({ ...common, define, format: "esm", outfile: join(folder, "tandem.js") });
 await build({
