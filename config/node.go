@@ -18,6 +18,9 @@ import (
 // DefaultAdmin is where a node offers its metrics, unless another program is there.
 const DefaultAdmin = "127.0.0.1:9654"
 
+// DefaultPageListen is where the arena's page is served, if it is.
+const DefaultPageListen = ":7680"
+
 // AdminOff is the Node.Admin that opens no admin port.
 const AdminOff = "off"
 
@@ -31,6 +34,9 @@ type Node struct {
 	DrainTimeout  time.Duration
 	LogLevel      slog.Level
 	LogFormat     string // text or json
+
+	Page       string // a folder; empty to serve no page
+	PageListen string // HOST:PORT
 
 	Limits      Limits
 	RelayBudget uint64 // bytes a month; 0 for no limit
@@ -75,6 +81,10 @@ func (n *Node) settings() table {
 			"the local `HOST:PORT` for metrics and health, or off; without one, " + DefaultAdmin + " if that is free"},
 		{"admin-names", "admin-names", node, "", several{&n.AdminNames, adminName, maxEntries},
 			"also answer on the admin port when it is asked for by this host `NAME`; give any number"},
+		{"page", "page", node, "", file{&n.Page},
+			"serve the arena's page from this `FOLDER`, such as page in a release; without one, serve none"},
+		{"page-listen", "page-listen", node, DefaultPageListen, into(&n.PageListen, listenAddress),
+			"the local `HOST:PORT` at which to serve the page, by HTTP"},
 		{"drain-timeout", "drain-timeout", node, "4s", into(&n.DrainTimeout, numeric(patience)),
 			"after SIGTERM, wait up to this `TIME` for rooms to end or move"},
 		logLevelSetting(&n.LogLevel),

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tandem/tandem/cmd/internal/arena"
 	"github.com/tandem/tandem/cmd/internal/cli"
-	"github.com/tandem/tandem/cmd/peer/internal/arena"
-	"github.com/tandem/tandem/cmd/peer/internal/live"
+	"github.com/tandem/tandem/cmd/internal/player"
 	"github.com/tandem/tandem/cmd/peer/internal/web"
 	"github.com/tandem/tandem/config"
 	"github.com/tandem/tandem/p2p"
@@ -26,10 +26,10 @@ type playFlags struct {
 func playCommand() *cobra.Command {
 	var flags playFlags
 	cmd := &cobra.Command{
-		Use:   "play [CODE]",
+		Use:   "play [CODE | LINK]",
 		Short: "Play the arena game in your browser, with friends or bots",
-		Long: `Host a match of a small arena game, or with a CODE join one, and print the
-address of a page in which to play it by keyboard or gamepad. Bots play the
+		Long: `Host a match of a small arena game, or with a CODE or LINK join one, and print
+the address of a page in which to play it by keyboard or gamepad. Bots play the
 empty seats until people take them. Ctrl-C leaves; the others play on.
 
 Without --rendezvous the code works on the local network only.
@@ -65,19 +65,31 @@ func play(ctx context.Context, options p2p.Options, flags playFlags, code []stri
 	if len(code) > 0 {
 		room, err = p2p.Join(ctx, options, strings.Join(code, " "))
 	} else {
-		room, err = p2p.Host(ctx, options, live.Rules(flags.seats))
+		if options.Rendezvous == "" {
+			options.Settings = []byte(player.OwnNode)
+		}
+		room, err = p2p.Host(ctx, options, player.Rules(flags.seats))
 	}
 	if err != nil {
 		return err
 	}
 	defer room.Close()
-	player := live.NewPlayer(room)
-	page, err := web.Listen(player, options.Logger)
+	seat := player.New(room, options.Rendezvous)
+	page, err := web.Listen(seat, options.Logger)
 	if err != nil {
 		return err
 	}
 	defer page.Close()
 
+	fmt.Fprintf(stdout, "Play in your browser:  %s\nOthers join with:      peer play %s\n", page.URL(), joinArguments(room, options))
+	if err := seat.Run(ctx); ctx.Err() == nil {
+		return fmt.Errorf("%w; to join again, run: peer play %s", err, joinArguments(room, options))
+	}
+	return nil
+}
+
+// joinArguments are what peer play needs to enter a room.
+func joinArguments(room *p2p.Room, options p2p.Options) string {
 	join := room.Code()
 	if options.Rendezvous != "" && !strings.Contains(join, "@") {
 		join += " --rendezvous " + options.Rendezvous
@@ -85,9 +97,5 @@ func play(ctx context.Context, options p2p.Options, flags playFlags, code []stri
 	if options.Password != "" {
 		join += " --password PASSWORD"
 	}
-	fmt.Fprintf(stdout, "Play in your browser:  %s\nOthers join with:      peer play %s\n", page.URL(), join)
-	if err := player.Run(ctx); ctx.Err() == nil {
-		return err
-	}
-	return nil
+	return join
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
 	"regexp"
 	"strings"
@@ -11,6 +12,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tandem/tandem/internal/rendezvous"
+	"github.com/tandem/tandem/p2p"
 )
 
 // running starts a command that must end well when the test does.
@@ -109,4 +113,53 @@ func TestPagesRefuseFlagsThatDoNotFit(t *testing.T) {
 	if _, err := execute(t, demoCommand(), "--web", "--json"); err == nil {
 		t.Error("demo took --web with --json")
 	}
+}
+
+var offered = regexp.MustCompile(`"code":"([^"]*)"`)
+
+// awaitOffer returns the first invitation on a page that is wanted.
+func awaitOffer(t *testing.T, page *bufio.Scanner, wanted func(string) bool) string {
+	t.Helper()
+	for {
+		if code := offered.FindStringSubmatch(awaitLine(t, page, offered.String()))[1]; wanted(code) {
+			return code
+		}
+	}
+}
+
+func TestWhatThePageOffersNeedsNoOtherSetting(t *testing.T) {
+	node, err := rendezvous.Listen(rendezvous.NodeConfig{Listen: "127.0.0.1:0"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { node.Close() })
+	_, host := running(t, playCommand(), "--listen", "127.0.0.1:0", "--rendezvous", node.Addr().String()+"/"+node.Identity().String())
+	copied := awaitOffer(t, pageEvents(t, host), func(string) bool { return true })
+	_, guest := running(t, playCommand(), copied, "--listen", "127.0.0.1:0")
+	awaitLine(t, pageEvents(t, guest), `"seat":1,"status":"playing"`)
+}
+
+func TestAnInvitationIsWithdrawnWithItsNode(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	printed, out := io.Pipe()
+	done := make(chan error, 1)
+	go func() {
+		done <- play(ctx, p2p.Options{Listen: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)}, playFlags{seats: 4}, nil, out)
+		out.Close()
+	}()
+	first := strings.Fields(awaitLine(t, bufio.NewScanner(printed), `peer play .*`))[2]
+	_, guest := running(t, playCommand(), first, "--listen", "127.0.0.1:0")
+	page := pageEvents(t, guest)
+	awaitLine(t, page, `"status":"playing"`)
+	stop()
+	if err := <-done; err != nil {
+		t.Fatal(err)
+	}
+	if alone := awaitLine(t, page, `.*"members":\[\{[^{]*\}\].*`); strings.Contains(alone, first) {
+		t.Fatalf("with the host gone, the page still offers its node: %s", alone)
+	}
+	next := awaitOffer(t, page, func(code string) bool { return code != "" })
+	_, third := running(t, playCommand(), next, "--listen", "127.0.0.1:0")
+	awaitLine(t, pageEvents(t, third), `"status":"playing"`)
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tandem/tandem/cmd/peer/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/arena"
 	"github.com/tandem/tandem/cmd/peer/internal/demo"
 	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/replay"

@@ -39,6 +39,7 @@ TANDEM_LOG_LEVEL and log-level. A flag beats a variable, which beats the file.`,
 		Example: `  rendezvous                            # every address, port 7654
   rendezvous --listen 127.0.0.1:0       # this machine only, any free port
   rendezvous --admit-games 'pong/*' --relay-budget 900GB
+  rendezvous --page page                # also serve the arena to browsers
   rendezvous --config /etc/tandem/node.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -91,12 +92,17 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 		stopCounting()
 	}()
 	status, err := admin.Start(settings.Admin, admin.Source{
-		Stats: node.Stats, Limits: rendezvous.Limits(settings.Limits), Budget: allowance, Version: cli.Version(), Names: settings.AdminNames,
+		Stats: node.Stats, Browsers: node.Browsers, Limits: rendezvous.Limits(settings.Limits), Budget: allowance, Version: cli.Version(), Names: settings.AdminNames,
 	}, logger)
 	if err != nil {
 		return err
 	}
 	defer status.Close()
+	pageLine, stopPage, err := servePage(ctx, settings, node.Addr().Port(), logger)
+	if err != nil {
+		return err
+	}
+	defer stopPage()
 	go returnMemory(ctx, node)
 
 	// What is started here, and stopped by a defer, outlasts the draining and ends before the node.
@@ -108,7 +114,7 @@ func serve(ctx context.Context, settings config.Node, stdout io.Writer) (err err
 
 	status.SetReady(true)
 	logStart(logger, settings, node)
-	if _, err := io.WriteString(stdout, announcement(node.Addr(), node.Identity(), settings.PublicAddress)); err != nil {
+	if _, err := io.WriteString(stdout, announcement(node.Addr(), node.Identity(), settings.PublicAddress)+pageLine); err != nil {
 		return err
 	}
 	<-ctx.Done()

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tandem/tandem/cmd/peer/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/arena"
 	"github.com/tandem/tandem/internal/pads"
 	"github.com/tandem/tandem/p2p"
 )

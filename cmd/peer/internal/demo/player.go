@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/tandem/tandem/cmd/peer/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/arena"
 	"github.com/tandem/tandem/internal/pads"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p"

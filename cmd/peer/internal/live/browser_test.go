@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
+	"github.com/tandem/tandem/cmd/internal/view"
 	"github.com/tandem/tandem/cmd/peer/internal/web"
 )
 
@@ -38,7 +39,7 @@ type tab struct {
 	ctx context.Context
 }
 
-func open(t *testing.T, source web.Source) tab {
+func open(t *testing.T, source view.Source) tab {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("LAB_REQUIRED") != "" {

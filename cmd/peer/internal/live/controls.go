@@ -6,28 +6,29 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandem/tandem/cmd/peer/internal/web"
+	"github.com/tandem/tandem/cmd/internal/view"
+	"github.com/tandem/tandem/p2p"
 )
 
-// Screens implements web.Source.
-func (s *Stage) Screens() (screens []web.Screen) {
+// Screens implements view.Source.
+func (s *Stage) Screens() (screens []view.Screen) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, a := range s.actors {
-		screens = append(screens, *a.screen.Load())
+		screens = append(screens, a.Screens()...)
 	}
 	return screens
 }
 
-// Overview implements web.Source. The room is as the oldest player sees it, with everyone's links.
-func (s *Stage) Overview() web.Overview {
+// Overview implements view.Source. The room is as the oldest player sees it, with everyone's links.
+func (s *Stage) Overview() view.Overview {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.network.conditions
-	controls := &web.Network{RTTMS: float64(2*c.Delay) / float64(time.Millisecond), Loss: c.Loss, Full: s.full()}
-	o := web.Overview{Mode: web.Demo}
+	controls := &view.Network{RTTMS: rttMS(c), Loss: c.Loss, MaxRTTMS: s.limits.MaxRTTMS, MaxLoss: s.limits.MaxLoss, Full: s.full()}
+	o := view.Overview{Mode: view.Demo}
 	for i, a := range s.actors {
-		if own := web.Describe(web.Demo, a.room); i == 0 {
+		if own := view.Describe(view.Demo, a.room); i == 0 {
 			o = own
 		} else {
 			o.Links, o.Meters = append(o.Links, own.Links...), append(o.Meters, own.Meters...)
@@ -39,32 +40,34 @@ func (s *Stage) Overview() web.Overview {
 			}
 		}
 	}
-	o.Network, o.Notes = controls, s.notes.latest()
+	o.Network, o.Notes = controls, s.notes.Latest()
 	return o
 }
 
+func rttMS(c p2p.Conditions) float64 { return float64(2*c.Delay) / float64(time.Millisecond) }
+
 // withMember adds a peer that the oldest player has not met yet, or has split from.
-func withMember(members, from []web.Member, peer int) []web.Member {
-	isIt := func(m web.Member) bool { return m.Peer == peer }
+func withMember(members, from []view.Member, peer int) []view.Member {
+	isIt := func(m view.Member) bool { return m.Peer == peer }
 	if slices.ContainsFunc(members, isIt) {
 		return members
 	}
 	return append(members, from[slices.IndexFunc(from, isIt)])
 }
 
-// Do implements web.Source.
-func (s *Stage) Do(order web.Order) error {
+// Do implements view.Source.
+func (s *Stage) Do(order view.Order) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.life.Err() != nil {
 		return errors.New("the demo has ended")
 	}
 	switch order.Do {
-	case web.DoPad:
+	case view.DoPad:
 		if a := s.actor(order.Peer); a != nil {
-			a.pad.hold(time.Now(), order.Pad)
+			return a.Do(order)
 		}
-	case web.DoNetwork:
+	case view.DoNetwork:
 		if order.RTTMS != nil {
 			s.network.conditions.Delay = time.Duration(*order.RTTMS / 2 * float64(time.Millisecond))
 		}
@@ -72,17 +75,17 @@ func (s *Stage) Do(order web.Order) error {
 			s.network.conditions.Loss = *order.Loss
 		}
 		s.network.apply()
-	case web.DoCut, web.DoMend:
+	case view.DoCut, view.DoMend:
 		a, b := s.actor(order.Peer), s.actor(order.Other)
 		if a == nil || b == nil || a == b {
 			return errors.New("a link needs two players who are still here")
 		}
-		s.network.setCut(a.plug, b.plug, order.Do == web.DoCut)
-		outcome := map[string]string{web.DoCut: "cut", web.DoMend: "mended"}[order.Do]
-		s.notes.say(fmt.Sprintf("The link from %s to %s is %s", a.name, b.name, outcome))
-	case web.DoKill:
+		s.network.setCut(a.plug, b.plug, order.Do == view.DoCut)
+		outcome := map[string]string{view.DoCut: "cut", view.DoMend: "mended"}[order.Do]
+		s.notes.Say(fmt.Sprintf("The link from %s to %s is %s", a.name, b.name, outcome))
+	case view.DoKill:
 		return s.killHost()
-	case web.DoAdd:
+	case view.DoAdd:
 		return s.add()
 	}
 	return nil
@@ -97,7 +100,7 @@ func (s *Stage) killHost() error {
 		return errors.New("the others have not chosen a new host yet")
 	}
 	s.remove(host)
-	s.notes.say(host.name + " was killed")
+	s.notes.Say(host.name + " was killed")
 	return nil
 }
 
@@ -122,7 +125,7 @@ func (s *Stage) add() error {
 	s.joining++
 	s.tasks.Go(func() {
 		if err := s.enter(name, code); err != nil && s.life.Err() == nil {
-			s.notes.say(fmt.Sprintf("%s could not join: %v", name, err))
+			s.notes.Say(fmt.Sprintf("%s could not join: %v", name, err))
 		}
 	})
 	return nil

@@ -7,27 +7,34 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tandem/tandem/cmd/peer/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/player"
+	"github.com/tandem/tandem/cmd/internal/view"
 	"github.com/tandem/tandem/cmd/peer/internal/web"
 	"github.com/tandem/tandem/p2p"
 )
 
+type seated struct {
+	*player.Player
+	room *p2p.Room
+}
+
 // playing runs a Player until the test ends. It hosts if there is no code.
-func playing(t *testing.T, name, code string, seats int) *Player {
+func playing(t *testing.T, name, code string, seats int) seated {
 	t.Helper()
 	options := p2p.Options{Game: arena.FilledName, Listen: "127.0.0.1:0", Players: []p2p.Player{{Name: name}}}
 	options.Emulate.Delay = 20 * time.Millisecond
 	var room *p2p.Room
 	var err error
 	if code == "" {
-		room, err = p2p.Host(t.Context(), options, Rules(seats))
+		room, err = p2p.Host(t.Context(), options, player.Rules(seats))
 	} else {
 		room, err = p2p.Join(t.Context(), options, code)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, done := NewPlayer(room), make(chan error)
+	p, done := player.New(room, ""), make(chan error)
 	go func() { done <- p.Run(t.Context()) }()
 	t.Cleanup(func() {
 		if err := <-done; !errors.Is(err, context.Canceled) {
@@ -35,7 +42,7 @@ func playing(t *testing.T, name, code string, seats int) *Player {
 		}
 		room.Close()
 	})
-	return p
+	return seated{p, room}
 }
 
 func staged(t *testing.T, config StageConfig) *Stage {
@@ -49,7 +56,7 @@ func staged(t *testing.T, config StageConfig) *Stage {
 	return stage
 }
 
-func own(source web.Source) web.Fighter {
+func own(source view.Source) view.Fighter {
 	screen := source.Screens()[0]
 	return screen.Fighters[screen.Seat]
 }
@@ -147,15 +154,15 @@ func TestPortrait(t *testing.T) {
 	stage := staged(t, StageConfig{Players: 4, Link: p2p.Conditions{Delay: 40 * time.Millisecond, Jitter: 4 * time.Millisecond, Loss: 0.03}})
 	b := open(t, stage)
 	start := stage.Screens()[0].Frame
-	at := func(second int, order web.Order) {
+	at := func(second int, order view.Order) {
 		eventually(t, "the time to pass", func() bool { return stage.Screens()[0].Frame > start+second*arena.TickRate })
 		if err := stage.Do(order); err != nil {
 			t.Fatal(err)
 		}
 	}
-	at(10, web.Order{Do: web.DoNetwork, RTTMS: new(180.0)})
-	at(20, web.Order{Do: web.DoNetwork, RTTMS: new(120.0)})
-	at(24, web.Order{Do: web.DoCut, Peer: 1, Other: 2})
-	at(32, web.Order{})
+	at(10, view.Order{Do: view.DoNetwork, RTTMS: new(180.0)})
+	at(20, view.Order{Do: view.DoNetwork, RTTMS: new(120.0)})
+	at(24, view.Order{Do: view.DoCut, Peer: 1, Other: 2})
+	at(32, view.Order{})
 	b.photograph("demo")
 }

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tandem/tandem/cmd/peer/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/player"
+	"github.com/tandem/tandem/cmd/internal/view"
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/p2p"
@@ -29,12 +31,13 @@ type StageConfig struct {
 	Logger   *slog.Logger // required
 }
 
-// Stage is a whole match in one process. It is a web.Source.
+// Stage is a whole match in one process. It is a view.Source.
 type Stage struct {
 	rules  p2p.Rules
 	logger *slog.Logger
 	node   *rendezvous.Node // apart from the players, so that the code outlives any host
-	notes  notes
+	notes  player.Notes
+	limits view.Network    // the ends of the sliders
 	life   context.Context // ends, under mu, at Close
 	stop   context.CancelFunc
 	tasks  sync.WaitGroup
@@ -48,7 +51,9 @@ type Stage struct {
 
 // actor is a Player on a Stage.
 type actor struct {
-	*Player
+	*player.Player
+	room *p2p.Room
+	peer int
 	name string
 	plug *plug
 	stop context.CancelFunc
@@ -64,9 +69,10 @@ func OpenStage(ctx context.Context, c StageConfig) (*Stage, error) {
 		return nil, err
 	}
 	s := &Stage{
-		rules: Rules(max(c.Players, minSeats)), logger: c.Logger, node: node,
+		rules: player.Rules(max(c.Players, minSeats)), logger: c.Logger, node: node,
 		network: network{node: node.Addr(), conditions: c.Link}, entered: 1, joining: 1,
 	}
+	s.limits = view.Network{MaxRTTMS: max(view.UsualMaxRTTMS, rttMS(c.Link)), MaxLoss: max(view.UsualMaxLoss, c.Link.Loss)}
 	s.rules.Topology = c.Topology
 	s.life, s.stop = context.WithCancel(ctx)
 	if err := s.enter(names[0], ""); err != nil {
@@ -109,8 +115,7 @@ func (s *Stage) enter(name, code string) (err error) {
 		s.network.unplug(p)
 		return err
 	}
-	a := &actor{Player: newPlayer(room, &s.notes), name: name, plug: p}
-	a.bot = arena.NewBot(a.seat, uint64(a.peer))
+	a := &actor{Player: player.NewBot(room, &s.notes), room: room, peer: room.Peer(), name: name, plug: p}
 	// After a split, a number that is taken belongs to a player in the other match.
 	if other := s.actor(a.peer); other != nil {
 		s.remove(other)
@@ -121,7 +126,7 @@ func (s *Stage) enter(name, code string) (err error) {
 	a.stop = stop
 	s.tasks.Go(func() {
 		if err := a.Run(ctx); ctx.Err() == nil {
-			s.notes.say(fmt.Sprintf("%s is out: %v", name, err))
+			s.notes.Say(fmt.Sprintf("%s is out: %v", name, err))
 		}
 		s.mu.Lock()
 		s.remove(a)

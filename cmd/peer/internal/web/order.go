@@ -6,46 +6,22 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+
+	"github.com/tandem/tandem/cmd/internal/view"
 )
 
-const (
-	maxOrderBytes = 512
-	// The ends of the sliders, beyond which a room soon breaks up.
-	maxRTTMS = 500
-	maxLoss  = 0.5
-)
+const maxOrderBytes = 512
 
-// The kinds of Order.
-const (
-	DoPad     = "pad"     // Peer's player holds Pad
-	DoNetwork = "network" // every link has RTTMS, or Loss, or both
-	DoCut     = "cut"     // the direct path between Peer and Other loses everything
-	DoMend    = "mend"    // and works again
-	DoKill    = "kill"    // the host stops without a word
-	DoAdd     = "add"     // one more player joins
-)
-
-// Order is one thing that the page asks for.
-type Order struct {
-	Do    string   `json:"do"`
-	Peer  int      `json:"peer"`
-	Other int      `json:"other"`
-	Pad   Pad      `json:"pad"`
-	RTTMS *float64 `json:"rtt_ms"`
-	Loss  *float64 `json:"loss"`
-}
-
-// Pad is the keyboard or gamepad. Y points up.
-type Pad struct {
-	X     int8 `json:"x"`
-	Y     int8 `json:"y"`
-	Shove bool `json:"shove"`
-	Shoot bool `json:"shoot"`
-	Dash  bool `json:"dash"`
+// limitsOf gives the ends of a source's sliders.
+func limitsOf(o view.Overview) view.Network {
+	if o.Network == nil {
+		return view.Network{MaxRTTMS: view.UsualMaxRTTMS, MaxLoss: view.UsualMaxLoss}
+	}
+	return *o.Network
 }
 
 func (s *Server) order(w http.ResponseWriter, r *http.Request) {
-	order, err := readOrder(http.MaxBytesReader(w, r.Body, maxOrderBytes))
+	order, err := readOrder(http.MaxBytesReader(w, r.Body, maxOrderBytes), s.limits)
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		http.Error(w, fmt.Sprintf("an order has at most %d bytes", maxOrderBytes), http.StatusRequestEntityTooLarge)
 	} else if err != nil {
@@ -59,7 +35,7 @@ func (s *Server) order(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func readOrder(body io.Reader) (o Order, err error) {
+func readOrder(body io.Reader, limits view.Network) (o view.Order, err error) {
 	text, err := io.ReadAll(body)
 	if err != nil {
 		return o, err
@@ -68,13 +44,13 @@ func readOrder(body io.Reader) (o Order, err error) {
 		return o, err
 	}
 	switch {
-	case o.RTTMS != nil && (*o.RTTMS < 0 || *o.RTTMS > maxRTTMS):
-		return o, fmt.Errorf("rtt_ms is from 0 to %d", maxRTTMS)
-	case o.Loss != nil && (*o.Loss < 0 || *o.Loss > maxLoss):
-		return o, fmt.Errorf("loss is from 0 to %v", maxLoss)
+	case o.RTTMS != nil && (*o.RTTMS < 0 || *o.RTTMS > limits.MaxRTTMS):
+		return o, fmt.Errorf("rtt_ms is from 0 to %v", limits.MaxRTTMS)
+	case o.Loss != nil && (*o.Loss < 0 || *o.Loss > limits.MaxLoss):
+		return o, fmt.Errorf("loss is from 0 to %v", limits.MaxLoss)
 	}
 	switch o.Do {
-	case DoPad, DoNetwork, DoCut, DoMend, DoKill, DoAdd:
+	case view.DoPad, view.DoNetwork, view.DoCut, view.DoMend, view.DoKill, view.DoAdd:
 		return o, nil
 	}
 	return o, fmt.Errorf("there is no order %q", o.Do)

@@ -4,22 +4,20 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"embed"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
-	"path"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/net/netutil"
-)
 
-//go:embed page
-var files embed.FS
+	"github.com/tandem/tandem/cmd/internal/page"
+	"github.com/tandem/tandem/cmd/internal/view"
+)
 
 const (
 	// maxConnections is several browsers' worth, at six each.
@@ -27,44 +25,36 @@ const (
 	maxHeaderBytes = 32 << 10 // a browser adds the cookies of every other server on loopback
 	// patience is how long a request may take to come, or an event to go.
 	patience = 5 * time.Second
+	// farewell is how long Close waits for the pages to take their last overview.
+	farewell = 500 * time.Millisecond
 
 	// With trusted types required and none allowed, assigning to innerHTML is an error.
 	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 )
 
-// contentTypes are not left to package mime, which takes them from Windows's registry.
-var contentTypes = map[string]string{
-	".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8",
-	".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml",
-}
-
-// Source is what a page shows and controls. No method may wait for the network.
-type Source interface {
-	Overview() Overview
-	Screens() []Screen
-	// Do carries out an order whose values are in range. Its error is shown in the page.
-	Do(Order) error
-}
-
 // Server serves one Source until it is closed.
 type Server struct {
-	source  Source
+	source  view.Source
 	port    string
 	token   string
 	streams chan struct{} // holds a value for each that is open
+	closing chan struct{}
+	limits  view.Network // of the orders that set the network
 	routes  *http.ServeMux
 	http    http.Server
 	serving sync.WaitGroup
 }
 
 // Listen starts serving on a free port of loopback.
-func Listen(source Source, logger *slog.Logger) (*Server, error) {
+func Listen(source view.Source, logger *slog.Logger) (*Server, error) {
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("opening a port for the page: %w", err)
 	}
 	s := &Server{source: source, token: rand.Text(), streams: make(chan struct{}, maxStreams), routes: http.NewServeMux()}
+	s.closing = make(chan struct{})
+	s.limits = limitsOf(source.Overview())
 	_, s.port, _ = net.SplitHostPort(listener.Addr().String())
 	s.routes.HandleFunc("GET /{token}/{file...}", serveFile)
 	s.routes.HandleFunc("GET /{token}/events", s.stream)
@@ -73,6 +63,7 @@ func Listen(source Source, logger *slog.Logger) (*Server, error) {
 		Handler: http.HandlerFunc(s.guard), ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
 		ReadTimeout: patience, WriteTimeout: patience, IdleTimeout: time.Minute, MaxHeaderBytes: maxHeaderBytes,
 	}
+	s.http.RegisterOnShutdown(sync.OnceFunc(func() { close(s.closing) }))
 	s.serving.Go(func() { _ = s.http.Serve(netutil.LimitListener(listener, maxConnections)) })
 	return s, nil
 }
@@ -80,8 +71,11 @@ func Listen(source Source, logger *slog.Logger) (*Server, error) {
 // URL is the page's address. It holds the token, so whoever has it can give orders.
 func (s *Server) URL() string { return "http://127.0.0.1:" + s.port + "/" + s.token + "/" }
 
-// Close drops every page.
+// Close sends every page a last overview, which may say why the game has stopped, and drops it.
 func (s *Server) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	defer cancel()
+	_ = s.http.Shutdown(ctx) // a page that is too slow goes without
 	_ = s.http.Close()
 	s.serving.Wait()
 }
@@ -112,11 +106,11 @@ func serveFile(w http.ResponseWriter, r *http.Request) {
 	if name == "" {
 		name = "index.html"
 	}
-	content, err := fs.ReadFile(files, "page/"+name)
+	content, err := fs.ReadFile(page.Files(), name)
 	if err != nil {
 		http.NotFound(w, r)
 		return
 	}
-	w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
+	w.Header().Set("Content-Type", page.ContentType(name))
 	_, _ = w.Write(content)
 }

@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/tandem/tandem/cmd/internal/view"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -21,11 +22,15 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // stub counts the orders that reach it. Its screens are large, so that they soon fill a socket.
 type stub struct{ orders atomic.Int32 }
 
-func (*stub) Overview() Overview { return Overview{Mode: Play, Code: "line\n\nevent: break"} }
-func (*stub) Screens() []Screen  { return []Screen{{Status: p2p.Status(strings.Repeat("x", 1<<20))}} }
+func (*stub) Overview() view.Overview {
+	return view.Overview{Mode: view.Play, Code: "line\n\nevent: break"}
+}
+func (*stub) Screens() []view.Screen {
+	return []view.Screen{{Status: p2p.Status(strings.Repeat("x", 1<<20))}}
+}
 
-func (s *stub) Do(o Order) error {
-	if s.orders.Add(1); o.Do == DoKill {
+func (s *stub) Do(o view.Order) error {
+	if s.orders.Add(1); o.Do == view.DoKill {
 		return errors.New("not now")
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/tandem/tandem/cmd/internal/view"
 )
 
 const (
@@ -41,14 +43,17 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
 	first := s.source.Overview()
 	overviews := time.Tick(overviewEvery)
 	var frames <-chan time.Time
-	if first.Mode != Watch {
+	if first.Mode != view.Watch {
 		frames = time.Tick(screensEvery)
 	}
-	var shown Screen
+	var shown view.Screen
 	var shownAt time.Time
 	for err := send("overview", first); err == nil; {
 		select {
 		case <-r.Context().Done():
+			return
+		case <-s.closing:
+			_ = send("overview", s.source.Overview())
 			return
 		case <-overviews:
 			err = send("overview", s.source.Overview())

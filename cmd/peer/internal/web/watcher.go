@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"github.com/tandem/tandem/cmd/internal/view"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -14,15 +15,15 @@ type Watcher struct{ room atomic.Pointer[p2p.Room] }
 func (w *Watcher) Watch(room *p2p.Room) { w.room.Store(room) }
 
 // Overview implements Source.
-func (w *Watcher) Overview() Overview {
+func (w *Watcher) Overview() view.Overview {
 	if room := w.room.Load(); room != nil {
-		return Describe(Watch, room)
+		return view.Describe(view.Watch, room)
 	}
-	return Overview{Mode: Watch}
+	return view.Overview{Mode: view.Watch}
 }
 
 // Screens implements Source.
-func (*Watcher) Screens() []Screen { return nil }
+func (*Watcher) Screens() []view.Screen { return nil }
 
 // Do implements Source.
-func (*Watcher) Do(Order) error { return errors.New("this page only watches") }
+func (*Watcher) Do(view.Order) error { return errors.New("this page only watches") }

@@ -28,6 +28,7 @@ func (out scrape) node(source Source, ready bool) {
 	out.gauge("ready", "1 unless the node is starting or draining.", readiness)
 	out.gauge("connections", "Peers that are connected.", s.Connections)
 	out.gauge("connections_limit", "The setting max.peers.", source.Limits.Peers)
+	out.gauge("browser_channels", "WebRTC channels that browsers have open.", source.Browsers())
 	out.gauge("rooms", "Rooms that are open.", s.Rooms)
 	out.gauge("rooms_limit", "The setting max.rooms.", source.Limits.Rooms)
 	out.gauge("public_rooms", "Rooms that are listed.", s.PublicRooms)

@@ -29,10 +29,11 @@ const (
 
 // Source is what a Server reports on.
 type Source struct {
-	Stats   func() rendezvous.Stats
-	Limits  rendezvous.Limits
-	Budget  Budget
-	Version string
+	Stats    func() rendezvous.Stats
+	Browsers func() int
+	Limits   rendezvous.Limits
+	Budget   Budget
+	Version  string
 	// Names are the host names by which the port may be asked for, beside that of its address.
 	Names []string
 }

@@ -51,7 +51,7 @@ func TestEveryMetricIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	stats := func() rendezvous.Stats { return rendezvous.Stats{Refused: map[string]uint64{"no_room": 1}} }
-	families, err := registry(Source{Stats: stats, Budget: halfSpent{}}, func() bool { return true }).Gather()
+	families, err := registry(Source{Browsers: func() int { return 3 }, Stats: stats, Budget: halfSpent{}}, func() bool { return true }).Gather()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +72,7 @@ func TestEveryDroppedPacketIsCounted(t *testing.T) {
 	stats := func() rendezvous.Stats {
 		return rendezvous.Stats{Relay: relay.Stats{Unbound: 1, Undeliverable: 2, Throttled: 4, Refused: 8, Replayed: 16, Malformed: 32}}
 	}
-	families, err := registry(Source{Stats: stats, Budget: halfSpent{}}, func() bool { return true }).Gather()
+	families, err := registry(Source{Browsers: func() int { return 3 }, Stats: stats, Budget: halfSpent{}}, func() bool { return true }).Gather()
 	if err != nil {
 		t.Fatal(err)
 	}

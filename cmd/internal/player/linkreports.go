@@ -1,4 +1,4 @@
-package live
+package player
 
 import (
 	"encoding/binary"
@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tandem/tandem/cmd/peer/internal/arena"
-	"github.com/tandem/tandem/cmd/peer/internal/web"
+	"github.com/tandem/tandem/cmd/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/view"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -29,7 +29,7 @@ type linkReports struct {
 	sent time.Time // belongs to the game's goroutine
 
 	mu    sync.Mutex
-	heard map[int][]web.Link // by sender
+	heard map[int][]view.Link // by sender
 }
 
 func (g *linkReports) exchange(now time.Time, room *p2p.Room) {
@@ -56,16 +56,16 @@ func (g *linkReports) hear(from int, data []byte) {
 	if len(data)%entryBytes != 0 || len(data) > arena.MaxPlayers*entryBytes {
 		return
 	}
-	var links []web.Link
+	var links []view.Link
 	for entry := range slices.Chunk(data, entryBytes) {
 		if to := int(binary.LittleEndian.Uint32(entry)); to != from && int(entry[4]) < len(paths) {
-			links = append(links, web.Link{From: from, To: to, Path: paths[entry[4]]})
+			links = append(links, view.Link{From: from, To: to, Path: paths[entry[4]]})
 		}
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.heard == nil {
-		g.heard = map[int][]web.Link{}
+		g.heard = map[int][]view.Link{}
 	}
 	g.heard[from] = links
 }
@@ -73,13 +73,13 @@ func (g *linkReports) hear(from int, data []byte) {
 func (g *linkReports) forgetAllBut(peers []p2p.PeerStats) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	maps.DeleteFunc(g.heard, func(from int, _ []web.Link) bool {
+	maps.DeleteFunc(g.heard, func(from int, _ []view.Link) bool {
 		return !slices.ContainsFunc(peers, func(p p2p.PeerStats) bool { return p.Peer == from })
 	})
 }
 
 // links returns what those members who are present have told.
-func (g *linkReports) links(members []web.Member) (links []web.Link) {
+func (g *linkReports) links(members []view.Member) (links []view.Link) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, m := range members {

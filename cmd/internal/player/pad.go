@@ -1,11 +1,11 @@
-package live
+package player
 
 import (
 	"sync"
 	"time"
 
-	"github.com/tandem/tandem/cmd/peer/internal/arena"
-	"github.com/tandem/tandem/cmd/peer/internal/web"
+	"github.com/tandem/tandem/cmd/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/view"
 )
 
 // padTimeout is how long the last pad from a page stays in force. A page sends its pad four times
@@ -16,11 +16,14 @@ const padTimeout = time.Second
 type padState struct {
 	mu      sync.Mutex
 	pad     arena.Pad
+	page    uint32 // that holds the pad
 	at      time.Time
 	pressed uint16 // buttons that no frame has had yet, though they may be up again
 }
 
-func (h *padState) hold(now time.Time, p web.Pad) {
+// hold takes a page's pad. Of several pages, the one that last pressed something keeps the pad until it lets go, and
+// hold returns false for another's press meanwhile.
+func (h *padState) hold(now time.Time, page uint32, p view.Pad) bool {
 	pad := arena.Pad{X: p.X, Y: p.Y}
 	if p.Shove {
 		pad.Buttons |= arena.Shove
@@ -33,8 +36,15 @@ func (h *padState) hold(now time.Time, p web.Pad) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if page != h.page && now.Sub(h.at) <= padTimeout {
+		idle := pad == arena.Pad{}
+		if idle || h.pad != (arena.Pad{}) {
+			return idle
+		}
+	}
 	h.pressed |= pad.Buttons &^ h.pad.Buttons
-	h.pad, h.at = pad, now
+	h.pad, h.page, h.at = pad, page, now
+	return true
 }
 
 // read returns false if no page holds the pad.

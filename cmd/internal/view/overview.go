@@ -1,4 +1,4 @@
-package web
+package view
 
 import (
 	"slices"
@@ -20,7 +20,7 @@ const (
 // page takes the differences.
 type Overview struct {
 	Mode     Mode         `json:"mode"`
-	Code     string       `json:"code"` // empty outside a room
+	Code     string       `json:"code"` // what others join by; empty while nobody can
 	Host     int          `json:"host"`
 	Topology p2p.Topology `json:"topology"`
 	Members  []Member     `json:"members,omitempty"`
@@ -28,13 +28,21 @@ type Overview struct {
 	Meters   []Meter      `json:"meters,omitempty"` // one for each peer in this process
 	Notes    []string     `json:"notes,omitempty"`  // the latest events, in words, oldest first
 	Network  *Network     `json:"network,omitempty"`
+	Trouble  Trouble      `json:"trouble,omitzero"`
+}
+
+// Trouble is what keeps a player from the match. The zero value is none.
+type Trouble struct {
+	Text   string `json:"text"`   // what has happened
+	Rejoin bool   `json:"rejoin"` // only joining again cures it
+	Ended  bool   `json:"ended"`  // the game has stopped, and no more news will come
 }
 
 // Member is a peer in the room.
 type Member struct {
 	Peer    int    `json:"peer"`
 	Seat    int    `json:"seat"` // its first, or -1
-	Name    string `json:"name"`
+	Name    string `json:"name"` // see Name
 	Present bool   `json:"present"`
 }
 
@@ -58,12 +66,20 @@ type Meter struct {
 	QueueMS   int64 `json:"queue_ms"`
 }
 
+// The ends of the sliders, beyond which a room soon breaks up. A demo that starts beyond them has longer ones.
+const (
+	UsualMaxRTTMS = 500
+	UsualMaxLoss  = 0.5
+)
+
 // Network is what the demo's controls are set to.
 type Network struct {
-	RTTMS float64  `json:"rtt_ms"`
-	Loss  float64  `json:"loss"`
-	Cuts  [][2]int `json:"cuts,omitempty"` // pairs of peers, the lower first
-	Full  bool     `json:"full"`           // no player can be added
+	RTTMS    float64  `json:"rtt_ms"`
+	Loss     float64  `json:"loss"`
+	MaxRTTMS float64  `json:"max_rtt_ms"` // the ends of the sliders
+	MaxLoss  float64  `json:"max_loss"`
+	Cuts     [][2]int `json:"cuts,omitempty"` // pairs of peers, the lower first
+	Full     bool     `json:"full"`           // no player can be added
 }
 
 // Describe is a room as its own peer sees it.
@@ -72,7 +88,7 @@ func Describe(mode Mode, room *p2p.Room) Overview {
 	member := func(peer int, present bool) Member {
 		m := Member{Peer: peer, Seat: -1, Present: present}
 		if i := slices.IndexFunc(players, func(p p2p.SeatedPlayer) bool { return p.Peer == peer }); i >= 0 {
-			m.Seat, m.Name = players[i].Seat, players[i].Name
+			m.Seat, m.Name = players[i].Seat, Name(players[i].Name, players[i].Seat)
 		}
 		return m
 	}

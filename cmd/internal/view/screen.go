@@ -1,7 +1,7 @@
-package web
+package view
 
 import (
-	"github.com/tandem/tandem/cmd/peer/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/arena"
 	"github.com/tandem/tandem/p2p"
 )
 

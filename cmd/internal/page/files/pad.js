@@ -1,5 +1,6 @@
-// The keyboard and gamepads. Keys go by their place, so any layout plays.
+// The keyboard, gamepads and touch. Keys go by their place, so any layout plays.
 import { send } from "./orders.js";
+import { $ } from "./parts.js";
 
 const bindings = {
   KeyW: "up", KeyA: "left", KeyS: "down", KeyD: "right",
@@ -11,16 +12,24 @@ const buttons = { 0: "shove", 1: "shoot", 2: "dash", 3: "dash", 4: "dash", 5: "d
 const fullTilt = 100, deadZone = 0.2;
 const repeatMs = 250; // the peer lets go of a pad that it has not heard of for a second
 
-const down = new Set();
+const down = new Set(), touched = { x: 0, y: 0 };
 let steered = null, last = "", lastAt = 0;
 
 // steer names the peer that the pad plays, or null for none.
 export function steer(peer) { steered = peer; }
 export const steering = () => steered;
 
+// touch takes a change in the controls of a touch screen.
+export function touch(change) {
+  Object.assign(touched, change);
+  poll();
+}
+
 function read() {
   const held = new Set([...down].map(code => bindings[code]));
-  let x = 0, y = 0;
+  for (const action of ["shove", "shoot", "dash"]) if (touched[action]) held.add(action);
+  let { x, y } = touched;
+  // Some browsers have no gamepads for a page on plain http.
   for (const gamepad of navigator.getGamepads?.() ?? []) {
     if (!gamepad) continue;
     gamepad.buttons.forEach((button, i) => button.pressed && held.add(buttons[i]));
@@ -44,12 +53,13 @@ export function poll() {
   send(order, `pad ${order.pad.shove} ${order.pad.shoot} ${order.pad.dash}`);
 }
 
+// While a fighter is steered, its keys go to it, whichever control has the focus.
 addEventListener("keydown", event => {
-  const forControl = event.code.startsWith("Arrow") && event.target.matches("input, select");
-  if (steered === null || !bindings[event.code] || forControl || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (steered === null || !bindings[event.code] || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   down.add(event.code);
   poll();
 });
 addEventListener("keyup", event => down.delete(event.code) && poll());
 addEventListener("blur", () => { down.clear(); poll(); });
+$("gamepad").hidden = !navigator.getGamepads;

@@ -9,9 +9,17 @@ export function colourOf(seat) {
   return palette[seat] ?? `hsl(${seat * 137 % 360} 55% 66%)`;
 }
 
-export function nameOf(member) {
-  const letters = [...(member.name || (member.seat < 0 ? `Peer ${member.peer}` : `Player ${member.seat + 1}`))];
-  return letters.length > 16 ? letters.slice(0, 15).join("") + "…" : letters.join("");
+const rightToLeft = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+const graphemes = new Intl.Segmenter();
+
+// nameOf gives at most so many letters. It isolates a right-to-left name, which would draw in a number that follows it.
+export function nameOf(member, most = Infinity) {
+  let name = member.name || (member.seat < 0 ? `Peer ${member.peer}` : `Player ${member.seat + 1}`);
+  if (name.length > most) {
+    const letters = Array.from(graphemes.segment(name), letter => letter.segment);
+    if (letters.length > most) name = letters.slice(0, most - 1).join("") + "…";
+  }
+  return rightToLeft.test(name) ? `\u2068${name}\u2069` : name;
 }
 
 export function element(tag, className = "", text = "") {

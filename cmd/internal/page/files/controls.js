@@ -13,20 +13,23 @@ export function toggleCut(a, b) {
 
 const chosen = () => $("pair").value.split("-").map(Number);
 
+// A share times 100 may end in stray digits.
+const tidy = value => Number(Number(value).toPrecision(10));
+
 function label() {
-  write($("rtt-value"), `${$("rtt").value} ms`);
-  write($("loss-value"), `${$("loss").value}%`);
+  write($("rtt-value"), `${tidy($("rtt").value)} ms`);
+  write($("loss-value"), `${tidy($("loss").value)}%`);
   write($("cut"), isCut(latest, ...chosen()) ? "Mend link" : "Cut link");
 }
 
 export function showControls(view) {
   latest = view;
   if (performance.now() - touchedAt > settleMs) {
-    $("rtt").value = view.network.rtt_ms;
-    $("loss").value = view.network.loss * 100;
+    Object.assign($("rtt"), { max: view.network.max_rtt_ms, value: view.network.rtt_ms });
+    Object.assign($("loss"), { max: tidy(view.network.max_loss * 100), value: tidy(view.network.loss * 100) });
   }
   const living = view.members.filter(m => view.meters.some(meter => meter.peer === m.peer)), before = $("pair").value;
-  const choices = pairs(living).map(([a, b]) => [`${nameOf(a)} – ${nameOf(b)}`, `${a.peer}-${b.peer}`]);
+  const choices = pairs(living).map(([a, b]) => [`${nameOf(a, 16)} – ${nameOf(b, 16)}`, `${a.peer}-${b.peer}`]);
   fill($("pair"), choices, rows => rows.map(([text, value]) => new Option(text, value, false, value === before)));
   $("cut").disabled = living.length < 2;
   $("kill").disabled = living.length < 2 || !living.some(m => m.peer === view.host);
@@ -34,16 +37,18 @@ export function showControls(view) {
   label();
 }
 
-function slide(id, field, scale) {
+// A slider has no step of its own, which would round the value that the demo started with.
+function slide(id, field, scale, stepsPerUnit) {
   $(id).oninput = () => {
     touchedAt = performance.now();
-    send({ do: "network", [field]: $(id).value / scale }, id);
+    $(id).value = Math.round($(id).value * stepsPerUnit) / stepsPerUnit;
+    send({ do: "network", [field]: Math.min($(id).value / scale, latest.network[`max_${field}`]) }, id);
     label();
   };
 }
 
-slide("rtt", "rtt_ms", 1);
-slide("loss", "loss", 100);
+slide("rtt", "rtt_ms", 1, 1);
+slide("loss", "loss", 100, 10);
 $("pair").onchange = label;
 $("cut").onclick = () => toggleCut(...chosen());
 $("kill").onclick = () => send({ do: "kill" });

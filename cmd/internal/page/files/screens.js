@@ -24,12 +24,14 @@ function newCard(screen, demo) {
   return card;
 }
 
-// arrange picks the number of columns that makes the floors largest.
+// arrange picks the number of columns that makes the floors largest. It goes by the window's height, since that of the
+// cards depends on the outcome.
 function arrange(count) {
-  const { clientWidth, clientHeight, style } = $("screens"), captions = 60;
-  const side = columns => Math.min(clientWidth / columns, clientHeight / Math.ceil(count / columns) - captions);
+  const { clientWidth, style } = $("screens"), captions = 60, otherPanels = 530, narrowest = 150;
+  const most = Math.min(count, Math.floor(clientWidth / narrowest)), height = innerHeight - otherPanels;
+  const side = columns => Math.min(clientWidth / columns, height / Math.ceil(count / columns) - captions);
   let best = 1;
-  for (let columns = 2; columns <= count; columns++) if (side(columns) > side(best)) best = columns;
+  for (let columns = 2; columns <= most; columns++) if (side(columns) > side(best)) best = columns;
   style.setProperty("--columns", best);
 }
 
@@ -45,6 +47,8 @@ export function showScreens(screens, view) {
   arrange(screens.length);
 
   const names = new Map(view.members.filter(m => m.present).map(m => [m.seat, nameOf(m)]));
+  const labels = new Map(view.members.filter(m => m.present).map(m => [m.seat, nameOf(m, 16)]));
+  document.body.classList.toggle("steering", steering() !== null);
   for (const screen of screens) {
     const card = cards.get(screen.peer) ?? newCard(screen, demo), steered = steering() === screen.peer;
     const member = view.members.find(m => m.peer === screen.peer);
@@ -59,5 +63,5 @@ export function showScreens(screens, view) {
     fill(card.scores, scores.filter(([seat]) => !demo || names.has(seat)), rows => rows.map(([seat, text]) => chip(colourOf(seat), text)));
   }
   // After all the writing, so that the page is laid out once.
-  for (const screen of screens) drawArena(cards.get(screen.peer).canvas, screen, names);
+  for (const screen of screens) drawArena(cards.get(screen.peer).canvas, screen, labels);
 }

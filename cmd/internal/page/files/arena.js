@@ -67,7 +67,8 @@ export function drawArena(canvas, screen, names) {
       paint("#e6ebf5");
       pen.font = "12px system-ui, sans-serif";
       pen.textAlign = "center";
-      pen.fillText((names.get(seat) ?? "Bot") + (f.damage ? ` ${f.damage}%` : ""), at[0], at[1] - 1.7 * scale);
+      const label = (names.get(seat) ?? "Bot") + (f.damage ? ` ${f.damage}%` : ""), half = pen.measureText(label).width / 2;
+      pen.fillText(label, Math.max(half, Math.min(width - half, at[0])), Math.max(12, at[1] - 1.7 * scale));
     }
   });
   pen.globalAlpha = 1;

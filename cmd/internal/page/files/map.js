@@ -2,7 +2,9 @@
 import { isCut, toggleCut } from "./controls.js";
 import { $, colourOf, fill, nameOf, pairs } from "./parts.js";
 
-const centre = [165, 130], ring = [122, 95], node = [366, 130];
+const width = 400, centre = [180, 130], node = [376, 130];
+const wideRing = [122, 95], narrowRing = [76, 100]; // the second leaves room for names at its sides
+const crowd = 7; // members, from which names no longer fit above and below
 const worstLast = ["direct", "host", "relay", "relay-tcp", "none"];
 
 function shape(tag, attributes, ...children) {
@@ -24,10 +26,26 @@ export function showMap(view) {
     return link ? [{ a, b, path: link.path, reason: link.reason, cut: isCut(view, a, b) }] : [];
   });
   fill($("map"), { members: view.members, host: view.host, demo: view.mode === "demo", links }, draw);
+  $("map").querySelectorAll(".member text:not([textLength])").forEach(fit);
+}
+
+// fit narrows a name that is longer than the room for it.
+function fit(label) {
+  const room = Number(label.dataset.room);
+  if (label.getComputedTextLength() > room) label.setAttribute("textLength", room);
+}
+
+// labelPlace gives the attributes of the name of the member at x and y, and how much room that has.
+function labelPlace([x, y], crowded) {
+  const side = Math.sign(Math.round(x - centre[0])), gap = 17;
+  if (!crowded || side === 0) return { y: y < centre[1] - 1 ? -21 : 30, "data-room": Math.min(2 * x - 8, 140) };
+  const edge = side < 0 ? 4 : Math.abs(y - centre[1]) < 24 ? node[0] - 26 : width - 4;
+  return { x: side * gap, y: 4 + (y - centre[1]) / 10, class: side < 0 ? "left" : "right", "data-room": Math.abs(edge - x) - gap };
 }
 
 function draw({ members, host, demo, links }) {
   if (members.length === 0) return [];
+  const crowded = members.length >= crowd, ring = crowded ? narrowRing : wideRing;
   const seats = new Map(members.map((member, i) => {
     // Turned so that nobody sits in front of the node.
     const angle = Math.PI * ((2 * i - (members.length % 4 === 0)) / members.length - 0.5);
@@ -49,7 +67,7 @@ function draw({ members, host, demo, links }) {
   const dots = [...seats.values()].map(({ member, at }) => {
     const hosts = member.peer === host;
     const group = shape("g", { class: member.present ? "member" : "member absent", transform: `translate(${at})` },
-      shape("circle", { r: 12 }), shape("text", { y: at[1] < centre[1] - 1 ? -21 : 30 }, nameOf(member) + (hosts ? " · host" : "")));
+      shape("circle", { r: 12 }), shape("text", { ...labelPlace(at, crowded), lengthAdjust: "spacingAndGlyphs" }, nameOf(member, 16) + (hosts ? " · host" : "")));
     if (hosts) group.append(shape("circle", { class: "crown", r: 14 }));
     group.style.setProperty("--colour", colourOf(member.seat));
     return group;

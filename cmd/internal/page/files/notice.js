@@ -1,0 +1,26 @@
+// The banner that says what is wrong, and the remedy that it may offer.
+import { $, write } from "./parts.js";
+
+const flashMs = 4000;
+let lasting = "", brief = "", fading;
+
+const show = () => write($("notice"), lasting || brief);
+
+// notice stays until the next. A remedy is the label of a button and what that does.
+export function notice(text, remedy) {
+  lasting = text;
+  $("remedy").hidden = !remedy;
+  if (remedy) {
+    write($("remedy"), remedy.label);
+    $("remedy").onclick = remedy.act;
+  }
+  show();
+}
+
+// flash is shown for a moment, unless there is a notice.
+export function flash(text) {
+  brief = text;
+  clearTimeout(fading);
+  if (text) fading = setTimeout(flash, flashMs, "");
+  show();
+}
