@@ -61,7 +61,7 @@ var build = sync.OnceValue(func() error {
 
 // program prepares one of the real commands, apart from the user's settings. It
 // is killed when the test ends.
-func program(t *testing.T, name string, args ...string) *exec.Cmd {
+func program(t testing.TB, name string, args ...string) *exec.Cmd {
 	t.Helper()
 	if err := build(); err != nil {
 		t.Fatal(err)
@@ -110,7 +110,7 @@ func startNode(t *testing.T) string {
 	return address
 }
 
-func startNodeOn(t *testing.T, m machine, args ...string) (string, *exec.Cmd) {
+func startNodeOn(t testing.TB, m machine, args ...string) (string, *exec.Cmd) {
 	t.Helper()
 	cmd := program(t, "rendezvous", args...)
 	stdout, err := cmd.StdoutPipe()

@@ -58,7 +58,8 @@ func TestBrowserPaths(t *testing.T) {
 
 func TestFirefoxPlaysDirectlyWithANativePeerAndWithChromium(t *testing.T) {
 	w := newBrowserWorld(t)
-	firefox := openPage(t, w.behind(lab.PortRestricted), "firefox-esr", params{"rendezvous": w.address})
+	// It takes no name for an ICE candidate, so a game gives the address as well.
+	firefox := openPage(t, w.behind(lab.PortRestricted), "firefox-esr", params{"rendezvous": "node.test," + w.address})
 	chromium := w.openPage(w.behind(lab.PortRestricted), params{})
 	tb, _ := gather(t, params{"timeout_ms": 60_000, "topology": "mesh"}, w.start(w.behind(lab.PortRestricted)).sidecar, firefox.sidecar, chromium.sidecar)
 	tb.until("direct paths", func() bool {
@@ -118,25 +119,21 @@ func TestARelayOnlyBrowserSendsToNoMember(t *testing.T) {
 	}
 }
 
-func TestABrowserFindsItsNodeByName(t *testing.T) {
-	for _, name := range []string{"chromium", "firefox-esr"} {
-		t.Run(name, func(t *testing.T) {
-			w := newBrowserWorld(t)
-			home := w.behind(lab.PortRestricted)
-			home.ServeNames(map[string][]netip.Addr{"node.test": {w.node.Addr4}})
-			page := openPage(t, home, name, params{"rendezvous": "node.test"})
-			w.host(w.behind(lab.PortRestricted))
-			w.joinWith(page.player)
-			w.playDirect()
-		})
-	}
+func TestChromiumFindsItsNodeByName(t *testing.T) {
+	w := newBrowserWorld(t)
+	home := w.behind(lab.PortRestricted)
+	home.ServeNames(map[string][]netip.Addr{"node.test": {w.node.Addr4}})
+	page := w.openPage(home, params{"rendezvous": "node.test"})
+	w.host(w.behind(lab.PortRestricted))
+	w.joinWith(page.player)
+	w.playDirect()
 }
 
 func TestANodeAsksABrowserForItsCredential(t *testing.T) {
 	w := newBrowserWorld(t)
 	const key = "a-long-enough-access-key"
 	guarded := w.Host(lab.IPv4)
-	printed, _ := startNodeOn(t, guarded, "--access-key", key)
+	printed, _ := startNodeOn(t, guarded, "--admit-keys", key)
 	_, identity, _ := strings.Cut(printed, "/")
 	page := w.openPage(w.behind(lab.PortRestricted), params{"rendezvous": nodeAt(guarded.Addr4) + "/" + identity})
 	err := page.call("host", params{"game": game, "players": 2}, nil)

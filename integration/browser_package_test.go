@@ -171,6 +171,7 @@ func TestAPagePredictsAnEntityThatAnotherOwns(t *testing.T) {
 		await run(60, [owner, driver]);
 		cart = (await owner.call("spawn", {components: {cart: {x: 0}}, controller: room.peer})).entity;
 		await run(60, [owner, driver]);
+		await driver.call("set_mode", {entity: cart, mode: "predicted"});
 		push = 1;
 		await run(60, [owner, driver]);
 		push = 0;

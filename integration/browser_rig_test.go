@@ -216,7 +216,7 @@ func openPage(t testing.TB, on *lab.Host, name string, options params) *page {
 		toTest.Close()
 	})
 	p.player = &player{newSidecar(nil, r, answers), on}
-	p.run(nil, `globalThis.peer = await tandem.start({...arg, log})`, options)
+	p.run(nil, `globalThis.options = arg; globalThis.peer = await tandem.start({...arg, log})`, options)
 	return p
 }
 

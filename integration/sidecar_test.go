@@ -66,7 +66,7 @@ func startSidecar(t *testing.T, args ...string) *sidecar {
 	return startSidecarOn(t, thisMachine{}, args...)
 }
 
-func startSidecarOn(t *testing.T, m machine, args ...string) *sidecar {
+func startSidecarOn(t testing.TB, m machine, args ...string) *sidecar {
 	t.Helper()
 	cmd := program(t, "peer", append([]string{"serve", "--stdio"}, args...)...)
 	stdin, inErr := cmd.StdinPipe()

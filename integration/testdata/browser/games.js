@@ -35,9 +35,9 @@ export function play(peer) {
   return match;
 }
 
-// Sends a message of 1,100 bytes in each tick for so long, and returns the round trips of those that come back.
+// Sends a message that makes a packet of 1,100 bytes in each tick for so long, and returns the round trips of those that come back.
 export async function ping(peer, ms) {
-  const trips = [], data = new Uint8Array(1100), began = performance.now();
+  const trips = [], data = new Uint8Array(1060), began = performance.now();
   let sent = 0;
   while (performance.now() < began + ms + 1000) {
     const tick = peer.advance();

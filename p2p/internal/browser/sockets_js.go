@@ -41,12 +41,14 @@ type sockets struct {
 type line struct {
 	health
 	open, opening *attempt
-	spent         bool // it is to another browser, and has had its one channel
+	paired        bool // it is to another browser, so it has one attempt, and may have stripes
+	stripes       stripes
 }
 
 type attempt struct {
 	*channel
-	end context.CancelFunc
+	life context.Context
+	end  context.CancelFunc
 }
 
 func (a *attempt) abandon() {
@@ -62,14 +64,25 @@ func newSockets(u user, n *names, logger *slog.Logger) *sockets {
 	return s
 }
 
+func (s *sockets) locked(call func(now time.Duration)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	call(s.user.Now())
+}
+
 // Send implements wire.Sockets.
 func (s *sockets) Send(to wire.Addr, datagram []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l := s.line(to); l != nil && l.open != nil {
-		l.sent(s.user.Now())
-		l.open.send(datagram)
+	l, now := s.line(to), s.user.Now()
+	if l == nil || l.open == nil {
+		return
 	}
+	if l.paired && l.stripes.busy(now, len(datagram)) {
+		s.openStripes(to, l)
+	}
+	l.sent(now)
+	l.stripes.next(now, l.open.channel).send(datagram)
 }
 
 // SendShort and Release are for a search with fresh sockets, which a browser never makes.
@@ -81,6 +94,7 @@ func (s *sockets) Pair(at wire.Addr, theirs rtc.Description, role rtc.Role) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if l := s.line(at); l != nil && l.opening != nil {
+		l.stripes.role, l.stripes.theirs = role, theirs.Addrs
 		l.opening.connect(farEnd{theirs.Answer(role), theirs.Candidates()})
 	}
 }
@@ -103,7 +117,7 @@ func (s *sockets) line(to wire.Addr) *line {
 		s.lines[to] = l
 	}
 	l.used = now
-	if l.opening == nil && !l.spent && l.wantsChannel(now, l.open != nil) {
+	if l.opening == nil && !l.paired && l.wantsChannel(now, l.open != nil) {
 		s.begin(to, l)
 	}
 	return l
@@ -111,7 +125,7 @@ func (s *sockets) line(to wire.Addr) *line {
 
 func (s *sockets) begin(to wire.Addr, l *line) {
 	life, end := context.WithCancel(s.life)
-	a := &attempt{end: end}
+	a := &attempt{life: life, end: end}
 	patience := time.AfterFunc(openPatience, end)
 	a.channel = &channel{
 		far:       make(chan farEnd, 1),
@@ -123,11 +137,19 @@ func (s *sockets) begin(to wire.Addr, l *line) {
 		},
 		arrived: func(datagram []byte) {
 			s.heard(l, a)
-			s.user.Receive(to, datagram)
+			if len(datagram) == 0 || datagram[0] != kindStripe {
+				s.user.Receive(to, datagram)
+				return
+			}
+			s.locked(func(time.Duration) {
+				if l.paired && l.open == a {
+					s.takeStripe(to, l, datagram)
+				}
+			})
 		},
 	}
-	l.opening, l.spent = a, path.IsPair(to)
-	if l.spent {
+	l.opening, l.paired = a, path.IsPair(to)
+	if l.paired {
 		patience.Stop()
 	} else {
 		a.connect(farEnd{rtc.Lite().Answer(rtc.LiteServer), []string{rtc.LiteCandidate(s.names.host(to.AddrPort.Addr()), to.AddrPort.Port(), to.TCP)}})
