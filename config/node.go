@@ -36,7 +36,7 @@ type Node struct {
 	LogFormat     string // text or json
 
 	Page       string // a folder; empty to serve no page
-	PageListen string // HOST:PORT
+	PageListen string // HOST:PORT; empty for DefaultPageListen
 
 	Limits      Limits
 	RelayBudget uint64 // bytes a month; 0 for no limit
@@ -83,8 +83,8 @@ func (n *Node) settings() table {
 			"also answer on the admin port when it is asked for by this host `NAME`; give any number"},
 		{"page", "page", node, "", file{&n.Page},
 			"serve the arena's page from this `FOLDER`, such as page in a release; without one, serve none"},
-		{"page-listen", "page-listen", node, DefaultPageListen, into(&n.PageListen, listenAddress),
-			"the local `HOST:PORT` at which to serve the page, by HTTP"},
+		{"page-listen", "page-listen", node, "", into(&n.PageListen, optional(listenAddress)),
+			"the local `HOST:PORT` at which to serve the page, by HTTP; without one, " + DefaultPageListen},
 		{"drain-timeout", "drain-timeout", node, "4s", into(&n.DrainTimeout, numeric(patience)),
 			"after SIGTERM, wait up to this `TIME` for rooms to end or move"},
 		logLevelSetting(&n.LogLevel),

@@ -14,6 +14,10 @@ key: /var/lib/tandem/node.key
 admin: 127.0.0.1:9654
 #admin-names: [metrics.internal]
 
+# To serve the arena to browsers, name a copy of a release's folder page, and open this port for TCP.
+#page: /usr/local/share/tandem/page
+#page-listen: ":7680"
+
 # After SIGTERM, how long rooms have to end or move. A lone node opens no room meanwhile.
 # The unit and the compose file kill the node after 60 s.
 #drain-timeout: 4s

@@ -3,16 +3,20 @@ package main
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tandem/tandem/cmd/internal/arena"
+	"github.com/tandem/tandem/cmd/internal/player"
 	"github.com/tandem/tandem/internal/rendezvous"
 	"github.com/tandem/tandem/p2p"
 )
@@ -162,4 +166,33 @@ func TestAnInvitationIsWithdrawnWithItsNode(t *testing.T) {
 	next := awaitOffer(t, page, func(code string) bool { return code != "" })
 	_, third := running(t, playCommand(), next, "--listen", "127.0.0.1:0")
 	awaitLine(t, pageEvents(t, third), `"status":"playing"`)
+}
+
+func TestAPageLearnsWhyItsPeerWasDropped(t *testing.T) {
+	options := p2p.Options{Game: arena.FilledName, Listen: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)}
+	room, err := p2p.Host(t.Context(), options, player.Rules(2))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var running sync.WaitGroup
+	running.Go(func() { _ = player.New(room, "").Run(t.Context()) })
+	t.Cleanup(func() {
+		running.Wait()
+		room.Close()
+	})
+	printed, out := io.Pipe()
+	done := make(chan error, 1)
+	go func() {
+		done <- play(t.Context(), options, playFlags{}, []string{room.Code()}, out)
+		out.Close()
+	}()
+	page := pageEvents(t, bufio.NewScanner(printed))
+	awaitLine(t, page, `"status":"playing"`)
+	if err := room.Remove(1, ""); err != nil {
+		t.Fatal(err)
+	}
+	awaitLine(t, page, `dropped from the match: the host removed you.*"ended":true`)
+	if err := <-done; !strings.Contains(fmt.Sprint(err), "to join again, run: peer play ") {
+		t.Errorf("the terminal says: %v", err)
+	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -26,7 +27,7 @@ func servePage(ctx context.Context, settings config.Node, nodePort uint16, logge
 			node.Host = "[" + node.Host + "]"
 		}
 	}
-	server, err := site.Listen(ctx, settings.PageListen, settings.Page, node, logger)
+	server, err := site.Listen(ctx, cmp.Or(settings.PageListen, config.DefaultPageListen), settings.Page, node, logger)
 	if err != nil {
 		return "", nil, err
 	}

@@ -58,6 +58,8 @@ func TestTroubleIsNamed(t *testing.T) {
 	}
 	tick(p2p.CatchingUp)
 	says("Catching up", false)
+	tick(p2p.CatchingUp)
+	says("Check your network", false)
 	tick(p2p.Stalled)
 	says("", false)
 	tick(p2p.Stalled)

@@ -18,7 +18,7 @@ type trouble struct {
 	mu        sync.Mutex
 	status    p2p.Status
 	since     time.Time // when the status began
-	stalled   bool      // for longer than stallPatience
+	lasting   bool      // it began more than stallPatience ago
 	split     bool      // and nobody has joined since
 	dismissal string    // in words
 	ended     bool
@@ -30,7 +30,7 @@ func (t *trouble) follow(now time.Time, self int, tick p2p.Tick) {
 	if tick.Status != t.status {
 		t.status, t.since = tick.Status, now
 	}
-	t.stalled = t.status == p2p.Stalled && now.Sub(t.since) > stallPatience
+	t.lasting = now.Sub(t.since) > stallPatience
 	for _, e := range tick.Events {
 		switch {
 		case e.Type == p2p.Split:
@@ -73,9 +73,11 @@ func (t *trouble) current() view.Trouble {
 	switch {
 	case t.ended:
 		return view.Trouble{Text: "You were dropped from the match: " + t.dismissal + ".", Rejoin: true, Ended: true}
+	case t.status == p2p.CatchingUp && t.lasting:
+		return view.Trouble{Text: "Catching up with the match… Check your network if this goes on."}
 	case t.status == p2p.CatchingUp:
 		return view.Trouble{Text: "Catching up with the match…"}
-	case t.stalled:
+	case t.status == p2p.Stalled && t.lasting:
 		return view.Trouble{Text: "Nothing is coming from the other players. Check your network; the match goes on by itself in a moment."}
 	case t.split:
 		return view.Trouble{Text: "The connection to other players was lost, and bots have their seats. If it was your network, they are playing on without you.", Rejoin: true}

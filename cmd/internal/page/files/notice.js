@@ -2,13 +2,17 @@
 import { $, write } from "./parts.js";
 
 const flashMs = 4000;
-let lasting = "", brief = "", fading;
+let lasting = "", brief = "", dismissed = "", fading;
 
 const show = () => write($("notice"), lasting || brief);
 
-// notice stays until the next. A remedy is the label of a button and what that does.
-export function notice(text, remedy) {
+// notice stays until the next. A remedy is the label of a button and what that does. A notice that is optional
+// can be dismissed, since it covers a game that goes on.
+export function notice(text, remedy, optional = false) {
+  if (text === dismissed) [text, remedy, optional] = ["", null, false];
+  else dismissed = "";
   lasting = text;
+  $("dismiss").hidden = !optional;
   $("remedy").hidden = !remedy;
   if (remedy) {
     write($("remedy"), remedy.label);
@@ -24,3 +28,8 @@ export function flash(text) {
   if (text) fading = setTimeout(flash, flashMs, "");
   show();
 }
+
+$("dismiss").onclick = () => {
+  dismissed = lasting;
+  notice(lasting);
+};

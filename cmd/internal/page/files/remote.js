@@ -13,7 +13,7 @@ events.addEventListener("screens", event => takeScreens(JSON.parse(event.data)))
 events.addEventListener("overview", event => {
   const overview = JSON.parse(event.data), { text = "", rejoin, ended } = overview.trouble ?? {};
   takeOverview(overview, overview.code);
-  notice(rejoin ? `${text} To join again, run peer play with the room's invitation.` : text);
+  notice(rejoin ? `${text} To join again, run peer play with the room's invitation.` : text, null, rejoin && !ended);
   clearTimeout(silence);
   if (ended) events.close();
   else silence = setTimeout(stop, silenceMs, "The peer is not answering. If its program is suspended, resume it: the others wait only a few seconds.");

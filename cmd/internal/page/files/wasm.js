@@ -7,14 +7,14 @@ import "./wasm_exec.js";
 
 const stallMs = 30000; // without a byte, after which the download has failed
 const linkTo = invitation => `${location.origin}${location.pathname}#${invitation}`;
-const again = label => ({ label, act: () => location.reload() });
-const newGame = {
-  label: "Start a new game",
-  act() {
-    history.replaceState(null, "", location.pathname + location.search);
-    location.reload();
-  },
-};
+
+function reloadAt(address) {
+  history.replaceState(null, "", address);
+  location.reload();
+}
+
+const again = label => ({ label, act: () => reloadAt(location.href) });
+const newGame = { label: "Start a new game", act: () => reloadAt(location.pathname + location.search) };
 // By the words of failure_js.go in cmd/link/wasm.
 const remedies = { retry: again("Try again"), host: newGame };
 
@@ -51,10 +51,10 @@ async function download(name, size) {
 }
 
 function showOverview(text) {
-  const overview = JSON.parse(text), { text: trouble = "", rejoin } = overview.trouble ?? {};
+  const overview = JSON.parse(text), { text: trouble = "", rejoin, ended } = overview.trouble ?? {};
   takeOverview(overview, overview.code && linkTo(overview.code));
   if (!navigator.onLine && !rejoin) notice("This device is offline. Reconnect it to play with the others.");
-  else notice(trouble, rejoin && again("Join again"));
+  else notice(trouble, rejoin && again("Join again"), rejoin && !ended);
   // After a split the address still leads to the others, for Join again.
   if (rejoin || !overview.code) return;
   // A room whose only member reloads has ended, so the next page hosts instead of knocking.

@@ -183,3 +183,19 @@ func TestOddNamesKeepTheirPlace(t *testing.T) {
 		})`)
 	})
 }
+
+// split is a room that has lost its other players.
+type split struct{ crowd }
+
+func (s split) Overview() view.Overview {
+	o := s.crowd.Overview()
+	o.Trouble = view.Trouble{Text: "The others are gone.", Rejoin: true}
+	return o
+}
+
+func TestANoticeOverARunningGameCanBeDismissed(t *testing.T) {
+	b := open(t, split{crowd{view.Play, names[:1]}})
+	b.until(`text("#notice").startsWith("The others are gone. To join again")`)
+	b.click("#dismiss")
+	b.until(`all("#queue .chip").length && text("#notice") == ""`) // the plots need several overviews
+}
