@@ -4,7 +4,7 @@
 # Open this port in the firewall, for both UDP and TCP.
 listen: ":7654"
 
-# Where players reach the node. A lone node only prints it.
+# Where players reach the node. A lone node prints it, and tells its page.
 #public-address: node.example:7654
 
 # Made at the first start. Back it up: players who pin the node's identity refuse another key.

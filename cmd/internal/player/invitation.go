@@ -9,7 +9,7 @@ import (
 	"github.com/tandem/tandem/p2p"
 )
 
-// OwnNode, as a room's Options.Settings, tells the guests that its node runs inside the host, and so ends with it.
+// OwnNode is the Options.Settings of a room whose node runs inside its host, and so ends with that.
 const OwnNode = "own node"
 
 // Invitation is a room's code with its node, so that it works with no other setting. Of a cluster it names the first.
