@@ -19,6 +19,7 @@ var gameModules = map[string]string{
 		"github.com/pion/transport/v3 github.com/wlynxg/anet",
 	// It builds on x/net and pion/logging, which are here anyway. hashicorp/mdns would bring miekg/dns too.
 	"rooms on a LAN": "github.com/pion/mdns/v2",
+	"browsers": "github.com/pion/dtls/v3 github.com/pion/transport/v5",
 	"libp2p's handshake": "github.com/libp2p/go-libp2p github.com/libp2p/go-buffer-pool github.com/davidlazar/go-crypto " +
 		"github.com/decred/dcrd/dcrec/secp256k1/v4 github.com/ipfs/go-cid github.com/jbenet/go-temp-err-catcher github.com/klauspost/cpuid/v2 " +
 		"github.com/mr-tron/base58 github.com/multiformats/go-base32 github.com/multiformats/go-base36 github.com/multiformats/go-multiaddr " +
@@ -50,13 +51,12 @@ func TestAGameLinksOnlyTheListedModules(t *testing.T) {
 	}
 }
 
-// A browser has no sockets, so a platform for one could use only what builds without ours and without libp2p.
-func TestTheDriverBuildsForABrowser(t *testing.T) {
-	packages := []string{module + "p2p/internal/driver", module + "p2p/internal/wall"}
-	for _, p := range goTool(t, "js", "wasm", append([]string{"list", "-deps"}, packages...)...) {
-		if p == module+"internal/socket" || strings.Contains(p, "libp2p") || strings.Contains(p, "quic-go") {
-			t.Errorf("the driver needs %s", p)
+// A page runs no node, maps no port and answers no browser, and every package adds to a player's download.
+func TestAPageLinksNothingThatOnlyANativePeerNeeds(t *testing.T) {
+	for _, p := range goTool(t, "js", "wasm", "list", "-deps", module+"cmd/wasm") {
+		ours := strings.TrimPrefix(p, module)
+		if slices.Contains([]string{"net/http", "go/types", "text/template", "internal/directory", "internal/gateway", "internal/lan", "internal/portmap"}, ours) {
+			t.Errorf("a page would link %s", p)
 		}
 	}
-	goTool(t, "js", "wasm", append([]string{"build"}, packages...)...)
 }

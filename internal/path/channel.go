@@ -88,7 +88,6 @@ func (l *link) beginPairing(now time.Duration, attempt uint16) {
 	be.PutUint64(ip[8:], l.r.pairings)
 	l.place(now, pairSlot, wire.Addr{AddrPort: netip.AddrPortFrom(netip.AddrFrom16(ip), rtc.SCTPPort)}).aim(1)
 	l.holes.restart()
-	l.r.wake(now)
 }
 
 // sendDescription goes with each of the link's addresses, so it is repeated until the link is direct.
@@ -121,6 +120,7 @@ func (l *link) takeDescription(now time.Duration, b []byte) {
 	}
 	if int16(attempt-c.attempt) > 0 && (c.attempt == 0 || now-c.began >= pairGap) {
 		l.beginPairing(now, attempt)
+		l.r.wake(now)
 	}
 	if attempt != c.attempt || attempt == 0 {
 		return

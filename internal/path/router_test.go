@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/relay"
+	"github.com/tandem/tandem/internal/rtc"
 	"github.com/tandem/tandem/internal/simnet"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -159,7 +160,7 @@ func FuzzReceive(f *testing.F) {
 func FuzzFrame(f *testing.F) {
 	names := wire.AppendAddrPort([]byte{opAddresses, 0}, netip.MustParseAddrPort("192.168.77.2:9"))
 	punch := make([]byte, punchSize-1)
-	for _, body := range [][]byte{nil, names, {opScan}, new(groupKey).append(nil), {opGetsCopies, 0, 0, 0, 0}, {opForward, 0, 0, 0, 1, wire.KindStream, 1}, {opForwarded, 0, 0, 0, 3, wire.KindSealed, 0}, {opSimOpen, 1, 9, 9, 0, 50}, append([]byte{opPunch}, punch...), append([]byte{opPunched}, punch...)} {
+	for _, body := range [][]byte{nil, names, rtc.Lite().Append([]byte{opDescription, 0, 1}), {opScan}, new(groupKey).append(nil), {opGetsCopies, 0, 0, 0, 0}, {opForward, 0, 0, 0, 1, wire.KindStream, 1}, {opForwarded, 0, 0, 0, 3, wire.KindSealed, 0}, {opSimOpen, 1, 9, 9, 0, 50}, append([]byte{opPunch}, punch...), append([]byte{opPunched}, punch...)} {
 		for _, fr := range []frame{{channel: game}, {control: true}, {control: true, hasProbe: true}} {
 			fr.body = body
 			f.Add(fr.append(nil), true)
