@@ -77,7 +77,7 @@ func startBrowser(t testing.TB, on *lab.Host, name, url string) *browser {
 	args := []string{"--headless", "--no-remote", "--profile", home, url}
 	if name == "chromium" {
 		args = []string{
-			"--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+			"--headless", "--disable-gpu", "--enable-unsafe-swiftshader", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
 			"--no-proxy-server", "--ignore-certificate-errors", "--user-data-dir=" + home, "--remote-debugging-port=" + devToolsPort, url,
 		}
 		if os.Geteuid() == 0 {
@@ -146,6 +146,7 @@ func (b *browser) cover() string {
 type page struct {
 	t       testing.TB
 	browser *browser
+	routes  *http.ServeMux
 	*player
 }
 
@@ -209,7 +210,7 @@ func openPage(t testing.TB, on *lab.Host, name string, options params) *page {
 	routes.Handle("/tandem/", http.StripPrefix("/tandem/", http.FileServer(http.Dir(webPackage(t)))))
 	routes.Handle("/next", r)
 	routes.HandleFunc("/log", func(_ http.ResponseWriter, request *http.Request) { _, _ = io.Copy(t.Output(), request.Body) })
-	p := &page{t: t, browser: startBrowser(t, on, name, serveOn(t, on, routes, name == "chromium")+"/remote.html")}
+	p := &page{t: t, routes: routes, browser: startBrowser(t, on, name, serveOn(t, on, routes, name == "chromium")+"/remote.html")}
 	hung := time.AfterFunc(processLimit, func() { toTest.CloseWithError(os.ErrDeadlineExceeded) })
 	t.Cleanup(func() {
 		hung.Stop()

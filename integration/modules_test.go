@@ -19,7 +19,7 @@ var gameModules = map[string]string{
 		"github.com/pion/transport/v3 github.com/wlynxg/anet",
 	// It builds on x/net and pion/logging, which are here anyway. hashicorp/mdns would bring miekg/dns too.
 	"rooms on a LAN": "github.com/pion/mdns/v2",
-	"browsers": "github.com/pion/dtls/v3 github.com/pion/transport/v5",
+	"browsers":       "github.com/pion/dtls/v3 github.com/pion/transport/v5",
 	"libp2p's handshake": "github.com/libp2p/go-libp2p github.com/libp2p/go-buffer-pool github.com/davidlazar/go-crypto " +
 		"github.com/decred/dcrd/dcrec/secp256k1/v4 github.com/ipfs/go-cid github.com/jbenet/go-temp-err-catcher github.com/klauspost/cpuid/v2 " +
 		"github.com/mr-tron/base58 github.com/multiformats/go-base32 github.com/multiformats/go-base36 github.com/multiformats/go-multiaddr " +

@@ -23,6 +23,7 @@ import (
 var (
 	host       = flag.Bool("host", false, "wait for a friend, in place of the bot")
 	rendezvous = flag.String("rendezvous", "", "the node's HOST:PORT (default: run one here, for the LAN)")
+	identity   = flag.String("identity", "", "a file for this player's key, with which it gets its seat back")
 	ping       = flag.Duration("ping", 120*time.Millisecond, "the round trip to the bot")
 	loss       = flag.Float64("loss", 0.03, "the share of packets to and from the bot that are lost")
 	runAhead   = flag.Int("run-ahead", 2, "frames of input delay to hide")
@@ -35,6 +36,7 @@ var (
 
 func main() {
 	flag.Parse()
+	log.SetFlags(0)
 	if err := play(); err != nil {
 		log.Fatal(err)
 	}
@@ -56,7 +58,9 @@ func play() (err error) {
 	ebiten.SetWindowSize(court.Width, screenHeight)
 	ebiten.SetWindowResizingMode(ebiten.WindowResizingModeEnabled)
 	ebiten.SetTPS(ebiten.SyncWithFPS) // the room keeps the tick, so Update runs once for each picture
+	go w.keepUp(ctx)
 	err = ebiten.RunGame(w)
+	w.mu.Lock() // for good, so that keepUp leaves the room alone
 	fmt.Printf("frame %d, score %d to %d, %d rollbacks, %d sounds\n",
 		w.live.tick.Frame, w.live.Blobs[0].Score, w.live.Blobs[1].Score, room.Stats().Rollbacks, w.speaker.played)
 	return err
@@ -64,13 +68,23 @@ func play() (err error) {
 
 func enter(ctx context.Context) (*p2p.Room, error) {
 	options := p2p.Options{Game: court.Name, Rendezvous: *rendezvous, RunAhead: *runAhead, Record: *record, LookBack: killCam}
+	if *identity != "" {
+		key, err := p2p.LoadIdentity(*identity)
+		if err != nil {
+			return nil, err
+		}
+		options.Identity = key
+	}
 	switch {
 	case *replay != "":
 		return p2p.Replay(*replay, p2p.Options{Game: court.Name})
 	case flag.NArg() > 0:
 		return p2p.Join(ctx, options, flag.Arg(0))
 	case !*host:
-		options.Listen, options.Emulate = "127.0.0.1:0", p2p.Conditions{Delay: *ping / 2, Jitter: *ping / 20, Loss: *loss}
+		options.Emulate = p2p.Conditions{Delay: *ping / 2, Jitter: *ping / 20, Loss: *loss}
+		if *rendezvous == "" {
+			options.Listen = "127.0.0.1:0"
+		}
 	}
 	room, err := p2p.Host(ctx, options, p2p.Rules{Players: 2})
 	if err != nil {
@@ -81,7 +95,7 @@ func enter(ctx context.Context) (*p2p.Room, error) {
 		return room, nil
 	}
 	go func() {
-		if err := playBot(ctx, p2p.Options{Game: court.Name, Listen: options.Listen, Emulate: options.Emulate}, room.Code()); ctx.Err() == nil {
+		if err := playBot(ctx, p2p.Options{Game: court.Name, Rendezvous: *rendezvous, Listen: options.Listen, Emulate: options.Emulate}, room.Code()); ctx.Err() == nil {
 			log.Print("the bot has stopped: ", err)
 		}
 	}()

@@ -2,10 +2,13 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"image/png"
+	"log"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/hajimehoshi/ebiten/v2"
@@ -18,17 +21,22 @@ import (
 // killCam is how much of a rally is shown again after its point.
 const killCam = 2 * time.Second
 
+// hiddenAfter is longer than a slow frame, and shorter than the others wait for a player.
+const hiddenAfter = 200 * time.Millisecond
+
 var taunts = [...]string{"Nice one!", "Too slow!", "Oops."}
 
 // window is an ebiten.Game. It turns keys into calls of the room, and the room's news into sounds.
 type window struct {
+	mu      sync.Mutex // between Ebitengine and keepUp
+	updated time.Time
 	live    scene
 	again   *scene // the kill-cam, while there is one
 	pad     court.Pad
 	speed   float64 // of a replay
 	speaker *speaker
 	painter *painter
-	done    error // once a screenshot has been taken
+	done    error // once a screenshot has been taken, or keepUp has failed
 }
 
 func newWindow(room *p2p.Room) (*window, error) {
@@ -39,19 +47,47 @@ func newWindow(room *p2p.Room) (*window, error) {
 func (w *window) Layout(_, _ int) (width, height int) { return court.Width, screenHeight }
 
 func (w *window) Update() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.updated = time.Now()
 	if inpututil.IsKeyJustPressed(ebiten.KeyEscape) {
 		return ebiten.Termination
 	}
-	var inputs [][]byte
 	var err error
-	if seats := w.live.room.Seats(); len(seats) > 0 {
-		err = w.readPad(seats[0])
-		inputs = append(inputs, w.pad.Input())
-	} else {
+	if len(w.live.room.Seats()) == 0 {
 		err = w.steerReplay()
+	} else if !*auto {
+		err = w.readPad()
 	}
 	if err != nil {
 		return err
+	}
+	return w.advance()
+}
+
+// keepUp plays on, with no key held, while Ebitengine calls no Update, as in a browser's hidden tab.
+func (w *window) keepUp(ctx context.Context) {
+	for ticks := time.Tick(time.Second / 60); ctx.Err() == nil; <-ticks {
+		w.mu.Lock()
+		if w.done == nil && *replay == "" && time.Since(w.updated) > hiddenAfter {
+			if !*auto {
+				w.pad.Left.Set(false)
+				w.pad.Right.Set(false)
+				w.pad.Jump.Set(false)
+			}
+			w.done = w.advance()
+		}
+		w.mu.Unlock()
+	}
+}
+
+func (w *window) advance() error {
+	var inputs [][]byte
+	for _, seat := range w.live.room.Seats() {
+		if *auto {
+			court.Bot(&w.live.State, seat, &w.pad)
+		}
+		inputs = append(inputs, w.pad.Input())
 	}
 	effects, err := w.live.advance(inputs...)
 	for _, e := range effects {
@@ -68,18 +104,14 @@ func (w *window) Update() error {
 	return cmp.Or(err, w.advanceKillCam(), w.done)
 }
 
-func (w *window) readPad(seat int) error {
-	if *auto {
-		court.Bot(&w.live.State, seat, &w.pad)
-		return nil
-	}
+func (w *window) readPad() error {
 	either := func(a, b ebiten.Key) bool { return ebiten.IsKeyPressed(a) || ebiten.IsKeyPressed(b) }
 	w.pad.Left.Set(either(ebiten.KeyA, ebiten.KeyLeft))
 	w.pad.Right.Set(either(ebiten.KeyD, ebiten.KeyRight))
 	w.pad.Jump.Set(either(ebiten.KeyW, ebiten.KeyUp))
 	for i, taunt := range taunts {
 		if inpututil.IsKeyJustPressed(ebiten.Key1+ebiten.Key(i)) && w.live.tick.Status == p2p.Playing {
-			return w.live.room.SendCommand(seat, []byte(taunt))
+			return w.live.room.SendCommand(w.live.room.Seats()[0], []byte(taunt))
 		}
 	}
 	return nil
@@ -118,6 +150,7 @@ func (w *window) follow(e p2p.Effect[court.Effect]) error {
 	if !point || e.Stage != p2p.EffectConfirmed || *replay != "" {
 		return nil
 	}
+	log.Printf("the score is %d to %d", w.live.Blobs[0].Score, w.live.Blobs[1].Score)
 	if w.live.Winner() >= 0 {
 		if err := w.live.room.Finish(e.Frame + 2*court.Break); err != nil {
 			return err
@@ -150,6 +183,8 @@ func (w *window) closeKillCam() (err error) {
 }
 
 func (w *window) Draw(screen *ebiten.Image) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.painter.paint(screen, &w.live, w.again)
 	if left := w.live.ServeIn; *screenshot != "" && w.done == nil && w.live.Serves > 0 && left > 0 && left < court.Break/2 {
 		w.done = savePNG(*screenshot, screen)

@@ -1,13 +1,19 @@
+import { fromByteArray, toByteArray } from "base64-js";
 import { loadCore } from "./core.js";
 import type { Progress } from "./download.js";
 import { TandemError } from "./error.js";
 import { Peer } from "./peer.js";
 
-export { fromByteArray as toBase64, toByteArray as fromBase64 } from "base64-js";
 export { buttonHeld, buttonPressed, buttonSet, buttonUpdate } from "./button.js";
 export type { Methods } from "./methods.js";
 export type { Game, Method, Params, Result, Step, Tick } from "./types.js";
 export { TandemError, type Peer, type Progress };
+
+/** Decodes the bytes in a call's result. */
+export const fromBase64: (text: string) => Uint8Array = toByteArray;
+
+/** Is its inverse. */
+export const toBase64: (bytes: Uint8Array) => string = fromByteArray;
 
 /** A peer's own settings. */
 export interface Options {
