@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -110,7 +111,7 @@ func (b *browser) kill() {
 // devTools makes a request of Chromium's, such as PUT /json/new.
 func (b *browser) devTools(method, path string, result any) {
 	b.t.Helper()
-	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true, Dial: func(network, address string) (conn net.Conn, err error) {
+	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(_ context.Context, network, address string) (conn net.Conn, err error) {
 		err = b.on.Do(func() error { conn, err = net.Dial(network, address); return err })
 		return conn, err
 	}}}
