@@ -32,10 +32,11 @@ type channel struct {
 	opened    func()
 	arrived   func(datagram []byte)
 
-	far    chan farEnd // the newest that has yet to be applied
-	data   js.Value
-	sendTo js.Value // data's method, bound
-	buf    [wire.MaxDatagram]byte
+	far      chan farEnd // the newest that has yet to be applied
+	data     js.Value
+	sendTo   js.Value // data's method, bound
+	buffered int      // at least what waits in the browser, which is asked only when this is too much
+	buf      [wire.MaxDatagram]byte
 }
 
 // connect gives the far end, and again if that has more candidates.
@@ -130,9 +131,13 @@ func (c *channel) receive(event js.Value) {
 
 // send needs an open channel.
 func (c *channel) send(datagram []byte) {
-	if len(datagram) > wire.MaxDatagram || c.data.Get("bufferedAmount").Int() > maxBuffered {
+	if c.buffered > maxBuffered {
+		c.buffered = c.data.Get("bufferedAmount").Int()
+	}
+	if len(datagram) > wire.MaxDatagram || c.buffered > maxBuffered {
 		return
 	}
+	c.buffered += len(datagram)
 	view := &views[len(datagram)]
 	if view.IsUndefined() {
 		*view = outgoing.Call("subarray", 0, len(datagram))

@@ -1,14 +1,12 @@
 import { Calls } from "./calls.js";
 import type { Core, CorePeer } from "./core.js";
 import { TandemError } from "./error.js";
+import { frames } from "./frames.js";
 import { Rollback } from "./rollback.js";
 import type { Game, Method, Params, Result, Tick } from "./types.js";
 
 // When one of these succeeds, the last room is over.
 const roomChanges = new Set(["host", "join", "quick_match", "replay", "leave"]);
-
-// A page that is visible gets no animation frames while it is scrolled out of its parent's view.
-const longestFrameMs = 50;
 
 /** One member of at most one room at a time. `start` makes one. */
 export class Peer {
@@ -73,17 +71,7 @@ export class Peer {
 
   /** Waits for the next animation frame, or like `wait` while the tab is hidden and gets none. */
   nextFrame(): Promise<void> {
-    if (document.hidden) return this.wait();
-    return new Promise(resolve => {
-      const done = (): void => {
-        cancelAnimationFrame(frame);
-        clearTimeout(timer);
-        document.removeEventListener("visibilitychange", done);
-        resolve();
-      };
-      const frame = requestAnimationFrame(done), timer = setTimeout(done, longestFrameMs);
-      document.addEventListener("visibilitychange", done);
-    });
+    return document.hidden ? this.wait() : frames.next();
   }
 
   /** Returns a recording or a desync report, which the peer keeps in memory. A recording is whole once its room is left. */
