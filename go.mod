@@ -19,6 +19,7 @@ require (
 	github.com/pion/dtls/v3 v3.1.16
 	github.com/pion/logging v0.2.4
 	github.com/pion/mdns/v2 v2.2.2
+	github.com/pion/stun v0.6.1
 	github.com/pion/stun/v2 v2.0.0
 	github.com/pion/transport/v5 v5.1.5
 	github.com/prometheus/client_golang v1.25.0

@@ -1,6 +1,10 @@
 package p2p
 
-import "context"
+import (
+	"context"
+
+	"github.com/tandem/tandem/internal/guard"
+)
 
 // Pending is a Host, Join or QuickMatch that is under way, for an engine that must not block.
 type Pending struct {
@@ -27,6 +31,7 @@ func BeginQuickMatch(ctx context.Context, options Options, rules Rules, accept f
 func begin(enter func() (*Room, error)) *Pending {
 	p := &Pending{done: make(chan struct{})}
 	go func() {
+		defer guard.Catch()
 		defer close(p.done)
 		p.room, p.err = enter()
 	}()

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tandem/tandem/internal/code"
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p/internal/driver"
@@ -64,7 +64,7 @@ type search struct {
 	offer    uint64    // the node's number for the group that we are in, or 0
 	decided  chan bool // takes accept's answer to it
 	cancel   context.CancelFunc
-	deciding sync.WaitGroup
+	deciding guard.Group
 	hosted   *Room // that we have opened, for this group or an earlier one
 }
 

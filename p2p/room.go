@@ -31,6 +31,7 @@ type Room struct {
 	setCredential func(string)
 	local         bool
 	inbox         inbox
+	returning     returning
 
 	leaveOnce  sync.Once
 	leaving    Closing
@@ -95,6 +96,8 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	r := &Room{driver: e.Driver, match: e.Match, node: e.Node, newNode: e.NewNode, setCredential: e.SetCredential}
 	r.reporter, r.describer = record.NewReporter(o.recordConfig()), o.Describer
 	r.closeFiles = r.reporter.Close
+	r.returning = returning{network: e.Control, options: o}
+	r.returning.options.Identity = e.Key
 	r.entities = entities{
 		room: r, match: e.Match, schema: o.Schema, options: o.Replication, merge: o.Merge, delay: o.SpectateDelay, noRollback: r.Rules().NoRollback,
 	}
@@ -154,6 +157,9 @@ func (r *Room) SetCredential(credential string) error {
 		return fmt.Errorf("%w credential: use at most %d bytes of UTF-8", ErrInvalid, maxCredential)
 	case r.setCredential != nil:
 		r.setCredential(credential)
+		r.driver.Lock()
+		defer r.driver.Unlock()
+		r.returning.options.Credential = credential
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tandem/tandem/cmd/internal/cli"
+	"github.com/tandem/tandem/cmd/internal/connection"
 	"github.com/tandem/tandem/cmd/peer/internal/demo"
 	"github.com/tandem/tandem/cmd/peer/internal/live"
 	"github.com/tandem/tandem/cmd/peer/internal/web"
@@ -80,7 +81,7 @@ A file of --inputs has one line a frame and one hex word a player, such as
 func runStage(ctx context.Context, settings config.Peer, logger *slog.Logger, stdout io.Writer) error {
 	d := settings.Demo
 	stage, err := live.OpenStage(ctx, live.StageConfig{
-		Players: d.Players, Link: emulated(d.Line, d.RTT/2, d.Jitter, d.Loss), Topology: p2p.Topology(d.Topology), Logger: logger,
+		Players: d.Players, Link: connection.Emulated(d.Line, d.RTT/2, d.Jitter, d.Loss), Topology: p2p.Topology(d.Topology), Logger: logger,
 	})
 	if err != nil {
 		return err
@@ -100,7 +101,7 @@ func runDemo(ctx context.Context, settings config.Peer, logger *slog.Logger, asJ
 	d := settings.Demo
 	match := demo.Config{
 		Players: d.Players, Length: time.Duration(d.Seconds * float64(time.Second)),
-		Link: emulated(d.Line, d.RTT/2, d.Jitter, d.Loss), Topology: p2p.Topology(d.Topology), Record: d.Record, Logger: logger,
+		Link: connection.Emulated(d.Line, d.RTT/2, d.Jitter, d.Loss), Topology: p2p.Topology(d.Topology), Record: d.Record, Logger: logger,
 	}
 	if d.Inputs != "" {
 		var err error

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pion/dtls/v3"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/sctp"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -101,6 +102,7 @@ func (c *channel) unpack(messages [][]byte, packet []byte) (_ [][]byte, alive bo
 }
 
 func (c *channel) acknowledge() {
+	defer guard.Catch()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.armed = false

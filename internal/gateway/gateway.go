@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -30,7 +31,7 @@ type Gateway struct {
 	config  Config
 	life    context.Context // ends, under mu, at Close
 	stop    context.CancelFunc
-	workers sync.WaitGroup
+	workers guard.Group
 	open    atomic.Int64 // lets a socket without browsers pass by the lock
 
 	mu         sync.RWMutex

@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"net/netip"
 
-	"github.com/pion/stun/v2"
-
 	"github.com/tandem/tandem/internal/rtc"
+	"github.com/tandem/tandem/internal/stun"
 	"github.com/tandem/tandem/internal/wire"
 )
 

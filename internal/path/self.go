@@ -77,6 +77,11 @@ func (r *Router) SetLocal(now time.Duration, local []netip.AddrPort) {
 		return
 	}
 	r.local = slices.Clone(local)
+	r.Moved(now)
+}
+
+// Moved says that this machine is on another network, or may be.
+func (r *Router) Moved(now time.Duration) {
 	clear(r.probed) // only here, as the node's word that we have moved may be false
 	r.moved(now)
 	r.ask(now) // the node may see us elsewhere too

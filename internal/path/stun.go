@@ -4,8 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/pion/stun/v2"
-
+	"github.com/tandem/tandem/internal/stun"
 	"github.com/tandem/tandem/internal/wire"
 )
 

@@ -5,8 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/pion/stun/v2"
-
+	"github.com/tandem/tandem/internal/stun"
 	"github.com/tandem/tandem/internal/wire"
 )
 

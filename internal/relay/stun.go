@@ -1,8 +1,7 @@
 package relay
 
 import (
-	"github.com/pion/stun/v2"
-
+	"github.com/tandem/tandem/internal/stun"
 	"github.com/tandem/tandem/internal/wire"
 )
 

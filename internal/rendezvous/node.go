@@ -15,6 +15,7 @@ import (
 
 	"github.com/tandem/tandem/internal/directory"
 	"github.com/tandem/tandem/internal/gateway"
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/stream"
@@ -72,7 +73,7 @@ type Node struct {
 	serving  atomic.Bool // the fields are all set
 	life     context.Context
 	stop     context.CancelFunc
-	workers  sync.WaitGroup
+	workers  guard.Group
 	cluster  atomic.Pointer[cluster]
 
 	mu        sync.Mutex

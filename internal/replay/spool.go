@@ -8,6 +8,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/tandem/tandem/internal/guard"
 )
 
 const (
@@ -58,7 +60,10 @@ type queued struct {
 
 func newSpool(disk Output) *spool {
 	s := &spool{wake: make(chan struct{}, 1), done: make(chan struct{})}
-	go s.run(disk)
+	go func() {
+		defer guard.Catch()
+		s.run(disk)
+	}()
 	return s
 }
 

@@ -28,7 +28,7 @@ type sharedState struct {
 }
 
 func (p *Peer) advance(c call, params *advanceParams) (any, error) {
-	st, err := p.stayFor(c)
+	st, err := p.stayFor(c.forLookBack())
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,10 @@ func (p *Peer) advance(c call, params *advanceParams) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return st.plan(inputs, owed, sums, states)
+	if err := st.plan(inputs, owed, sums, states); err != nil {
+		return nil, err
+	}
+	return st.answer(), nil
 }
 
 // inputCount is how many inputs an advance must have. A match without rollback can do without.
@@ -59,36 +62,46 @@ func (st *stay) inputCount(given int) int {
 	return len(st.room.Seats())
 }
 
-// plan gives the room the checksums and states that it asked for, and advances it.
-func (st *stay) plan(inputs [][]byte, owed []int, sums []uint64, states [][]byte) (*advanceResult, error) {
+// plan gives the room the checksums and states that it asked for, and advances it. It fills in the frame and the update.
+func (st *stay) plan(inputs [][]byte, owed []int, sums []uint64, states [][]byte) error {
 	if st.world != nil || len(st.components) > 0 {
 		st.openWorld().endSteps()
 	}
 	for i, frame := range owed {
 		if err := st.room.Saved(frame, sums[i]); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for i, frame := range st.shares {
 		if err := st.room.Shared(frame, states[i]); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	st.shares = nil
 	tick, requests, err := st.room.Plan(inputs...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	st.note(tick, requests)
 	st.effects.follow(tick, requests)
-	st.result.fill(tick, requests, st.room.Code)
-	st.result.Events = append(st.result.Events, st.failures.take()...)
-	st.result.Seats, st.result.Setup = list(st.room.Seats()), st.firstSetup(requests)
+	f := &st.frame
+	*f = Frame{Tick: tick, Requests: requests, Seats: st.room.Seats(), Events: f.Events[:0], Setup: st.firstSetup(requests), World: f.World[:0]}
+	for _, e := range tick.Events {
+		f.Events = append(f.Events, newEvent(e, st.room.Code))
+	}
+	f.Events = append(f.Events, st.failures.take()...)
+	st.update = nil
 	// Once it is opened, a world costs time in every tick. So a game without a schema gets none until a message comes.
 	if len(st.components) > 0 || tick.Messages > 0 {
-		st.result.World = st.openWorld().update()
+		st.update = st.openWorld().update()
 	}
-	return &st.result, nil
+	return nil
+}
+
+// answer puts those in the wire format.
+func (st *stay) answer() *advanceResult {
+	st.result.fill(&st.frame, st.update)
+	return &st.result
 }
 
 // note keeps what the next advance must know of this one.
@@ -111,17 +124,17 @@ func (st *stay) note(tick p2p.Tick, requests []p2p.Request) {
 }
 
 // firstSetup returns the match's setup along with its first requests, and otherwise nil.
-func (st *stay) firstSetup(requests []p2p.Request) *setup {
+func (st *stay) firstSetup(requests []p2p.Request) *Setup {
 	if st.setupSent || len(requests) == 0 {
 		return nil
 	}
 	st.setupSent = true
 	// A step is the surer source: the lobby may be a match ahead of a spectator.
 	if i := slices.IndexFunc(requests, func(r p2p.Request) bool { return r.Do == p2p.DoStep }); i >= 0 {
-		return &setup{Seed: hexSeed(requests[i].Seed), Settings: list(requests[i].Settings)}
+		return &Setup{requests[i].Seed, requests[i].Settings}
 	}
 	lobby := st.room.Lobby()
-	return &setup{Seed: hexSeed(lobby.Seed), Settings: list(lobby.Settings)}
+	return &Setup{lobby.Seed, lobby.Settings}
 }
 
 func (p advanceParams) inputs(seats int) ([][]byte, error) {

@@ -24,14 +24,14 @@ type advanceResult struct {
 	Seats      []int        `json:"seats"`
 	Setup      *setup       `json:"setup"`
 	World      *worldUpdate `json:"world"`
-	Events     []event      `json:"events"`
+	Events     []Event      `json:"events"`
 	Requests   []request    `json:"requests"`
 
 	steps []step // what Requests point to
 	state []byte // of the load that has one, for writeJSON; a tick has one load of that kind at most
 }
 
-// setup is what is the same in every step of a match, and so is sent only once.
+// setup is a Setup in the wire format.
 type setup struct {
 	Seed     string `json:"seed"`
 	Settings []byte `json:"settings"`
@@ -79,7 +79,8 @@ func newChange(c p2p.Change) change {
 }
 
 // fill reuses a's memory, and shares the requests' inputs.
-func (a *advanceResult) fill(tick p2p.Tick, requests []p2p.Request, code func() string) {
+func (a *advanceResult) fill(f *Frame, world *worldUpdate) {
+	tick, requests := &f.Tick, f.Requests
 	*a = advanceResult{
 		Status:     string(tick.Status),
 		InputFrame: optional(tick.InputFrame),
@@ -91,12 +92,14 @@ func (a *advanceResult) fill(tick p2p.Tick, requests []p2p.Request, code func() 
 		Confirmed:  tick.Confirmed,
 		KeepFrom:   tick.KeepFrom,
 		NextUS:     tick.Next.Round(time.Microsecond).Microseconds(),
-		Events:     list(a.Events[:0]),
+		Seats:      list(f.Seats),
+		World:      world,
+		Events:     list(f.Events),
 		Requests:   list(a.Requests[:0]),
 		steps:      slices.Grow(a.steps[:0], len(requests))[:len(requests)],
 	}
-	for _, e := range tick.Events {
-		a.Events = append(a.Events, newEvent(e, code))
+	if f.Setup != nil {
+		a.Setup = &setup{Seed: hexSeed(f.Setup.Seed), Settings: list(f.Setup.Settings)}
 	}
 	for i, r := range requests {
 		out := request{Do: r.Do.String(), Frame: r.Frame, ChecksumOnly: r.ChecksumOnly}

@@ -66,11 +66,12 @@ func (c *Conn) advanceFast(line []byte) bool {
 	if err != nil || len(st.shares) > 0 || len(p.inputs) != st.inputCount(len(p.inputs)) || !slices.Equal(p.frames, st.room.Owed()) {
 		return false
 	}
-	result, err := st.plan(p.inputs, p.frames, p.sums, nil)
-	if err == nil && result.usual() {
+	if err := st.plan(p.inputs, p.frames, p.sums, nil); err != nil {
+		c.write(p.id, nil, err)
+	} else if result := st.answer(); result.usual() {
 		c.writeFast(p.id, result)
 	} else {
-		c.write(p.id, result, err)
+		c.write(p.id, result, nil)
 	}
 	return true
 }

@@ -13,6 +13,10 @@ type enterResult struct {
 	Seats []int  `json:"seats"`
 }
 
+func newEnterResult(room *p2p.Room) enterResult {
+	return enterResult{Code: room.Code(), Peer: room.Peer(), Seats: list(room.Seats())}
+}
+
 func (p *Peer) host(c call, params *hostParams) (any, error) {
 	return later{}, p.openRoom(c, params, p.config.Host)
 }

@@ -89,6 +89,9 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// Reason is the word that clients switch on.
+func (e *Error) Reason() string { return string(e.Data.Reason) }
+
 func refuse(why reason, format string, args ...any) *Error {
 	e := &Error{Code: why.code(), Message: fmt.Sprintf(format, args...)}
 	e.Data.Reason = why

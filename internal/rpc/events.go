@@ -2,8 +2,8 @@ package rpc
 
 import "github.com/tandem/tandem/p2p"
 
-// event is a p2p.Event in the wire format. It has the fields of its type, even those that are zero or empty, and no others.
-type event struct {
+// Event is a p2p.Event in the wire format. It has the fields of its type, even those that are zero or empty, and no others.
+type Event struct {
 	Type     p2p.EventType `json:"type"`
 	Method   string        `json:"method,omitempty"`
 	Peer     *int          `json:"peer,omitempty"`
@@ -21,8 +21,8 @@ type event struct {
 	Identity []byte        `json:"identity,omitempty"`
 }
 
-func newEvent(e p2p.Event, code func() string) event {
-	out := event{
+func newEvent(e p2p.Event, code func() string) Event {
+	out := Event{
 		Type: e.Type, Peer: optional(e.Peer), Seat: optional(e.Seat), Frame: optional(e.Frame),
 		Path: e.Path, Topology: e.Topology, Identity: e.Identity,
 	}

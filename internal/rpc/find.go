@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -14,7 +15,7 @@ const maxLookups = 4
 
 // lookups are the calls of rooms that are under way, each on a goroutine of its own.
 type lookups struct {
-	running sync.WaitGroup
+	running guard.Group
 
 	mu      sync.Mutex
 	pending []*lookup

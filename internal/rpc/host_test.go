@@ -46,7 +46,7 @@ func TestAHeadlessHostVetsAndServes(t *testing.T) {
 	}
 	knock := func() (joiner int) {
 		guest.send(message("1", "join", joinParamsFor(room.Code)))
-		events := parse[struct{ Events []event }](t, host.advanceUntil("", `"knocked"`)).Events
+		events := parse[struct{ Events []Event }](t, host.advanceUntil("", `"knocked"`)).Events
 		for _, e := range events {
 			if e.Joiner != nil && len(e.Identity) == 32 {
 				return *e.Joiner

@@ -26,6 +26,10 @@ var methods = map[string]method{
 	"offer":        onPeer((*Peer).offer),
 	"answer_offer": onPeer((*Peer).answerOffer),
 
+	"suspend":         withoutParams((*p2p.Room).Suspend),
+	"wake":            onPeer((*Peer).wake),
+	"network_changed": withoutParams((*p2p.Room).NetworkChanged),
+
 	"advance": onPeer((*Peer).advance).ofStay(),
 	"effects": inStay((*stay).updateEffects),
 	"stats":   inStay((*stay).stats),
@@ -112,7 +116,7 @@ func onPeer[P any](do func(*Peer, call, *P) (any, error)) method {
 // inStay makes a method that is refused outside a room. A nil result is written as {}.
 func inStay[P any](do func(*stay, *P) (any, error)) method {
 	return onPeer(func(p *Peer, c call, params *P) (any, error) {
-		st, err := p.stayFor(c)
+		st, err := p.stayFor(c.forLookBack())
 		if err != nil {
 			return nil, err
 		}
@@ -165,7 +169,7 @@ var features = []string{
 	"record", "replay", "auto_input_delay", "set_input_delay", "headless_join",
 	"messages", "entities", "ownership", "prediction", "discover", "password", "rooms", "quick_match",
 	"notifications", "entity_memory", "set_credential", "lan_rooms", "checksum_only", "interest", "teleport", "effects", "run_ahead", "commands",
-	"seek", "look_back",
+	"seek", "look_back", "suspend",
 }
 
 type helloParams struct {

@@ -22,7 +22,7 @@ func needsID(method string) bool { return method == "advance" || method == "due"
 // failures are those of a stay's notifications since the last advance.
 type failures struct {
 	mu     sync.Mutex
-	events []event
+	events []Event
 	more   int
 }
 
@@ -33,15 +33,15 @@ func (f *failures) add(method string, err *Error) {
 		f.more++
 		return
 	}
-	f.events = append(f.events, event{Type: callFailed, Method: method, Reason: new(string(err.Data.Reason)), Text: new(err.Message)})
+	f.events = append(f.events, Event{Type: callFailed, Method: method, Reason: new(string(err.Data.Reason)), Text: new(err.Message)})
 }
 
-func (f *failures) take() []event {
+func (f *failures) take() []Event {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	events := f.events
 	if f.more > 0 {
-		events = append(events, event{Type: callFailed, Reason: new(string(busy)), Text: new(fmt.Sprintf("%d more calls without an id have failed", f.more))})
+		events = append(events, Event{Type: callFailed, Reason: new(string(busy)), Text: new(fmt.Sprintf("%d more calls without an id have failed", f.more))})
 	}
 	f.events, f.more = nil, 0
 	return events
@@ -64,4 +64,4 @@ func (s *stays) noteFailure(method string, err *Error) {
 }
 
 // entries are the methods that enter a room.
-var entries = map[string]bool{"host": true, "join": true, "quick_match": true, "replay": true}
+var entries = map[string]bool{"host": true, "join": true, "quick_match": true, "replay": true, "wake": true}

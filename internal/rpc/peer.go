@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -111,6 +112,7 @@ func (p *Peer) Wait(patience time.Duration) {
 	over := p.stays.awaitClosed()
 	answered := make(chan struct{})
 	go func() {
+		defer guard.Catch()
 		<-over
 		p.lookups.running.Wait()
 		close(answered)

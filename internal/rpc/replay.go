@@ -110,11 +110,13 @@ func (st *stay) closeLookBack() {
 	st.past = nil
 }
 
+func (c call) forLookBack() bool { return strings.HasPrefix(c.Method, inLookBack) }
+
 // stayFor returns the stay that a call is for.
-func (p *Peer) stayFor(c call) (*stay, error) {
+func (p *Peer) stayFor(lookBack bool) (*stay, error) {
 	st, err := p.stays.entered()
 	switch {
-	case err != nil || !strings.HasPrefix(c.Method, inLookBack):
+	case err != nil || !lookBack:
 		return st, err
 	case st.past == nil:
 		return nil, refuse(outOfOrder, "no look-back is open; call look_back first")

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/p2p"
 )
 
@@ -22,9 +23,17 @@ type stay struct {
 	release    func(bytes int) // Config.Release
 	failures   failures
 
-	// These belong to the caller's goroutine.
-	world     *world        // nil until it is needed
-	result    advanceResult // of the last advance; its memory is reused
+	wakes chan struct{} // holds a value once wake has been called
+	visit
+
+	// These are set under stays.mu.
+	room *p2p.Room // nil until entered
+	exit *call     // the leave to answer once the room is closed
+}
+
+// visit is what a stay knows of its present room. It belongs to the caller's goroutine.
+type visit struct {
+	world     *world // nil until it is needed
 	effects   effects
 	past      *stay // its look-back, if one is open
 	ended     bool  // the game was told that it is out of the room
@@ -32,9 +41,11 @@ type stay struct {
 	shares    []int // the frames whose states the next advance must bring
 	garbage   int   // bytes of the states whose transfers the last answer finished
 
-	// These are set under stays.mu.
-	room *p2p.Room // nil until entered
-	exit *call     // the leave to answer once the room is closed
+	// These are of the last advance, and their memory is reused.
+	owed   []int
+	frame  Frame
+	update *worldUpdate
+	result advanceResult
 }
 
 // stays runs a Peer's stays, each on a goroutine of its own. They follow one another strictly, since
@@ -86,11 +97,12 @@ func (s *stays) begin(ctx context.Context, c call, components []*component, open
 	}
 
 	ctx, end := context.WithCancel(ctx)
-	st := &stay{entry: c, end: end, components: components, release: s.release}
+	st := &stay{entry: c, end: end, components: components, release: s.release, wakes: make(chan struct{}, 1)}
 	previous, over := s.allOver, make(chan struct{})
 	s.current, s.allOver, s.failedEntry = st, over, ""
 	s.count++
 	go func() {
+		defer guard.Catch()
 		defer close(over)
 		<-previous
 		s.run(ctx, st, open)
@@ -106,16 +118,30 @@ type leaveResult struct {
 // next call may follow at once.
 func (s *stays) run(ctx context.Context, st *stay, open opener) {
 	defer st.end()
-	var answering sync.WaitGroup // the room is left even if the game never reads that it has entered
+	var answering guard.Group // the room is left even if the game never reads that it has entered
 	var left leaveResult
 	s.open <- struct{}{}
+	entry := st.entry // which wake may replace once the room is entered
 	room, err := s.enter(ctx, st, open)
+	var result any
 	if err == nil {
 		s.watch(room)
-		result := enterResult{Code: room.Code(), Peer: room.Peer(), Seats: list(room.Seats())}
-		answering.Go(func() { st.entry.reply(result, nil) })
-		<-ctx.Done()
-		s.watch(nil)
+		result = newEnterResult(room)
+	}
+	for err == nil {
+		answer := result
+		reply := entry.reply
+		answering.Go(func() { reply(answer, nil) })
+		select {
+		case <-st.wakes:
+		case <-ctx.Done():
+		}
+		if !s.waking(st) {
+			s.watch(nil)
+			break
+		}
+		entry = st.entry
+		room, result, err = s.wake(ctx, st, room)
 	}
 	if room != nil {
 		if err := room.Close(); err != nil {
@@ -142,6 +168,13 @@ func (s *stays) run(ctx context.Context, st *stay, open opener) {
 	if exit != nil {
 		exit.reply(left, nil)
 	}
+}
+
+// waking reports whether wake has taken the room from the caller.
+func (s *stays) waking(st *stay) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return st.room == nil
 }
 
 // enter returns both a room and an error if it got in just as it was cancelled.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -53,7 +54,10 @@ func Emulate(out wire.Sockets, c emulate.Conditions, seed uint64) *Emulator {
 		random: rand.New(rand.NewPCG(seed, 0)),
 	}
 	e.Set(c, nil)
-	go e.run()
+	go func() {
+		defer guard.Catch()
+		e.run()
+	}()
 	return e
 }
 

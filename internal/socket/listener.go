@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -30,7 +31,7 @@ type Listener struct {
 	limits  wire.ConnLimits
 	receive BatchReceiver
 	stop    context.CancelFunc
-	workers sync.WaitGroup
+	workers guard.Group
 
 	mu       sync.Mutex
 	sources  [][]byte // control messages, by Addr.Socket; 0 lets the kernel choose

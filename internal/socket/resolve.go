@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -79,6 +80,7 @@ func (r resolver) addrs(ctx context.Context, host string) (ips []netip.Addr, err
 	answers := make(chan answer, 2)
 	for _, network := range [...]string{"ip4", "ip6"} {
 		go func() {
+			defer guard.Catch()
 			ips, err := r.lookUp(ctx, network, host)
 			answers <- answer{ips, err}
 		}()

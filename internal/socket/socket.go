@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -33,11 +34,11 @@ type Receiver func(from wire.Addr, datagram []byte)
 // Socket is a peer's wire.Sockets: its main UDP socket, extra ones, and TCP to
 // its node. It allocates nothing for an ordinary datagram, in or out.
 type Socket struct {
-	main    *udpSocket
+	main    atomic.Pointer[udpSocket]
 	receive Receiver
 	life    context.Context // ends, under mu, at Close
 	stop    context.CancelFunc
-	workers sync.WaitGroup
+	workers guard.Group
 
 	translation atomic.Pointer[translation]
 
@@ -60,11 +61,37 @@ func Listen(addr netip.AddrPort, receive Receiver) (*Socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Socket{main: main, receive: receive, extras: map[uint16]*udpSocket{}, calls: map[netip.AddrPort]*call{}}
+	s := &Socket{receive: receive, extras: map[uint16]*udpSocket{}, calls: map[netip.AddrPort]*call{}}
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.translation.Store(new(translation))
-	s.workers.Go(func() { readAll(make([]byte, anyDatagram), main.reader(0), s.receiveUDP) })
+	s.use(main)
 	return s, nil
+}
+
+func (s *Socket) use(main *udpSocket) {
+	s.main.Store(main)
+	s.workers.Go(func() { readAll(make([]byte, anyDatagram), main.reader(0), s.receiveUDP) })
+}
+
+// Reopen replaces the main socket, on the same port if it can, and ends the TCP connections. iOS breaks the sockets of an
+// app that it has suspended, for good.
+func (s *Socket) Reopen() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return
+	}
+	for _, c := range s.calls {
+		c.hangUp()
+	}
+	at := s.LocalAddr()
+	_ = s.main.Load().close()
+	for _, port := range [...]uint16{at.Port(), 0} {
+		if main, err := openUDP(netip.AddrPortFrom(at.Addr(), port), mainBuffer); err == nil {
+			s.use(main)
+			return
+		}
+	}
 }
 
 func (s *Socket) receiveUDP(from wire.Addr, datagram []byte) {
@@ -93,7 +120,7 @@ func (s *Socket) SendShort(to wire.Addr, datagram []byte, ttl int) {
 // udp returns nil for a socket that cannot be opened.
 func (s *Socket) udp(number uint16) *udpSocket {
 	if number == 0 {
-		return s.main
+		return s.main.Load()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -183,7 +210,7 @@ func (s *Socket) Lose(gone []netip.Addr) {
 }
 
 // LocalAddr returns the address that the main socket is bound to.
-func (s *Socket) LocalAddr() netip.AddrPort { return localAddr(s.main.conn) }
+func (s *Socket) LocalAddr() netip.AddrPort { return localAddr(s.main.Load().conn) }
 
 // Close closes everything, and waits for the last call of receive.
 func (s *Socket) Close() error {
@@ -194,7 +221,7 @@ func (s *Socket) Close() error {
 	}
 	s.mu.Unlock()
 	defer s.workers.Wait()
-	return s.main.close()
+	return s.main.Load().close()
 }
 
 func tcpAddr(a net.Addr) netip.AddrPort {

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/wake"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -100,7 +101,7 @@ func (p *pipe) run(ctx context.Context, conn net.Conn, from wire.Addr, receive R
 		control(tcp, tuneTCP)
 	}
 	ctx, stop := context.WithCancel(ctx)
-	var halves sync.WaitGroup
+	var halves guard.Group
 	halves.Go(func() { defer stop(); p.write(ctx, conn) })
 	halves.Go(func() {
 		defer stop()

@@ -2,9 +2,9 @@ package stream
 
 import (
 	"context"
-	"sync"
 	"time"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -24,7 +24,7 @@ type Async struct {
 	// Locked makes a call of the Handler under the owner's lock, and gives it the time.
 	Locked func(call func(now time.Duration))
 
-	tasks sync.WaitGroup
+	tasks guard.Group
 }
 
 // asyncConn is a wire.Conn.

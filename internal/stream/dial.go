@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -48,7 +48,7 @@ func (e *endpoint) race(ctx context.Context, to wire.Addr, expect wire.Identity)
 		err error
 	}
 	outcomes := make(chan outcome)
-	var runners sync.WaitGroup
+	var runners guard.Group
 	defer runners.Wait()
 	racing, finish := context.WithCancel(ctx)
 	defer finish()

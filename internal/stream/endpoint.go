@@ -13,6 +13,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -31,7 +32,7 @@ type endpoint struct {
 	closing   context.Context // ends, under mu, when Close begins
 	stop      context.CancelFunc
 	closeOnce sync.Once
-	workers   sync.WaitGroup
+	workers   guard.Group
 
 	mu    sync.Mutex
 	conns map[*Conn]struct{}
@@ -152,7 +153,7 @@ func (e *endpoint) Close() {
 		conns := slices.Collect(maps.Keys(e.conns))
 		e.mu.Unlock()
 
-		var goodbyes sync.WaitGroup
+		var goodbyes guard.Group
 		for _, c := range conns {
 			goodbyes.Go(c.Close)
 		}

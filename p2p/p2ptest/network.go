@@ -100,7 +100,7 @@ func (n *Network) enter(m Machine, o p2p.Options, wayIn func(p2p.Options) (*p2p.
 	if err != nil {
 		return nil, err
 	}
-	p := &Peer{Room: room, machine: machine, world: n.world}
+	p := &Peer{Room: room, network: n, machine: machine, world: n.world}
 	p.timer = n.world.NewTimer(p.turn)
 	return p, nil
 }

@@ -1,6 +1,7 @@
 package p2ptest
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 // Peer is a Room on a simulated machine.
 type Peer struct {
 	*p2p.Room
+	network *Network
 	machine *sim.Machine
 	world   *sim.World
 	timer   *simnet.Timer
@@ -81,6 +83,17 @@ func (p *Peer) Err() error { return p.err }
 
 // Freeze holds up the game's loop for a while. Its network keeps running.
 func (p *Peer) Freeze(d time.Duration) { p.timer.Reset(p.world.Now() + d) }
+
+// Wake is the Room's, and makes any Room that it joins the peer's own. Call it from the test, and not from a loop. A game that has
+// rejoined needs a new call of Play.
+func (p *Peer) Wake(ctx context.Context) (*p2p.Room, error) {
+	room, err := p.Room.Wake(ctx)
+	if err == nil && room != p.Room {
+		p.Room, p.machine, p.loop = room, p.machine.Newest(), nil
+		p.network.machines = append(p.network.machines, p.machine.Machine)
+	}
+	return room, err
+}
 
 // Kill switches the peer's machine off, with no word to the others.
 func (p *Peer) Kill() { p.machine.Kill() }

@@ -72,6 +72,8 @@ type Platform struct {
 	LAN      LAN         // nil if the platform cannot run a node
 	Pairer   path.Pairer // nil but in a browser
 	Entropy  io.Reader   // never fails
+	// Reopen, if it is set, is called without the lock, and replaces sockets that the system may have broken.
+	Reopen func()
 
 	// Began is when Open was called, by the Clock.
 	Began time.Duration
@@ -145,4 +147,7 @@ type Entered struct {
 	NewNode func() string
 	// SetCredential is nil if the node asks for none.
 	SetCredential func(string)
+	// Control is nil without a network, and Key is the identity under which we have entered.
+	Control Control
+	Key     ed25519.PrivateKey
 }

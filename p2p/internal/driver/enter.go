@@ -62,7 +62,7 @@ func enter(ctx context.Context, n Network, c Config, wayIn func(*Loop) error) (E
 	if err != nil {
 		return Entered{}, errors.Join(err, d.Close())
 	}
-	entered := Entered{Driver: d, Match: l.Match, NewNode: func() string { return l.ownNode.invited }}
+	entered := Entered{Driver: d, Match: l.Match, NewNode: func() string { return l.ownNode.invited }, Control: loopControl{d, l}, Key: l.config.Player.Key}
 	if l.platform.Embedded {
 		entered.Node = l.platform.First.String()
 	}

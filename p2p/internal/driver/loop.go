@@ -36,13 +36,16 @@ type Loop struct {
 	listing    listing
 	ownNode    ownNode
 
+	pauseAt time.Duration // see Control
+	paused  bool
+
 	leaveAt time.Duration // when Close may give the entry up; never before Close
 	left    bool
 }
 
 // NewLoop begins to look for the node. The player must have a key.
 func NewLoop(c Config, p Platform) *Loop {
-	l := &Loop{config: c, platform: p, leaveAt: never}
+	l := &Loop{config: c, platform: p, leaveAt: never, pauseAt: never}
 	for l.self == wire.Node {
 		_ = binary.Read(p.Entropy, binary.LittleEndian, &l.self) // it never fails
 	}
@@ -102,6 +105,9 @@ func (l *Loop) Members() control.Streams { return &l.members }
 
 // Receive takes a datagram, which it may overwrite.
 func (l *Loop) Receive(now time.Duration, from wire.Addr, datagram []byte) {
+	if now >= l.pauseAt {
+		return
+	}
 	switch d, ok := l.Router.Receive(now, from, datagram); {
 	case !ok:
 	case d.Channel == path.Stream:
@@ -113,6 +119,9 @@ func (l *Loop) Receive(now time.Duration, from wire.Addr, datagram []byte) {
 
 // Deadline is when Tick is next due. Any call of the Loop, its Router or its Match may bring it forward.
 func (l *Loop) Deadline() time.Duration {
+	if l.paused {
+		return never
+	}
 	deadline := min(l.Router.Deadline(), l.client.Deadline(), l.credential.expiresAt, l.listing.deadline(), l.ownNode.deadline())
 	if l.Match != nil {
 		deadline = min(deadline, l.Match.Deadline())
@@ -125,6 +134,10 @@ func (l *Loop) Deadline() time.Duration {
 
 // Tick does whatever is due. It may be called at any time.
 func (l *Loop) Tick(now time.Duration) {
+	l.paused = now >= l.pauseAt
+	if l.paused {
+		return
+	}
 	l.Router.Tick(now)
 	if l.Match != nil {
 		l.Match.Tick(now)
@@ -178,7 +191,7 @@ func (l *Loop) Closed(now time.Duration, c wire.Conn, cause error) {
 // goodbyes still find the relay: first the members' connections end, and then, no sooner than at a
 // given time, the entry at the node.
 func (l *Loop) Close(leaveAt time.Duration) {
-	l.leaveAt = leaveAt
+	l.leaveAt, l.pauseAt, l.paused = leaveAt, never, false
 	l.members.shut()
 	l.listing.follow(nil)
 }

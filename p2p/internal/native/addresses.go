@@ -17,12 +17,13 @@ const localPoll = time.Second
 
 // followLocal tells the router when this machine's addresses change, and signals
 // moved if an IPv4 one has: IPv6 addresses come and go behind the same router.
-func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort, moved chan<- struct{}) {
+func (e *endpoint) followLocal(node netip.Addr, known []netip.AddrPort, reopened <-chan struct{}, moved chan<- struct{}) {
 	for ticks := time.Tick(localPoll); ; {
 		select {
 		case <-e.Life.Done():
 			return
 		case <-ticks:
+		case <-reopened:
 		}
 		e.socket.FollowNAT64(e.Life)
 		local := socket.LocalAddrs(e.socket, node)

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/lockstep"
@@ -68,7 +69,7 @@ func stunServers(c driver.Config) (servers []signalling.Address, err error) {
 func resolveFirst(ctx context.Context, nodes []signalling.Address) (first signalling.Address, addrs []netip.AddrPort, err error) {
 	ctx, found := context.WithCancel(ctx)
 	defer found()
-	var lookups sync.WaitGroup
+	var lookups guard.Group
 	var once sync.Once
 	errs := make([]error, len(nodes))
 	for i, node := range nodes {
@@ -93,7 +94,7 @@ func resolveSTUN(ctx context.Context, servers []signalling.Address, logger *slog
 	ctx, cancel := context.WithTimeout(ctx, stunLookup)
 	defer cancel()
 	found := make([]netip.AddrPort, len(servers))
-	var lookups sync.WaitGroup
+	var lookups guard.Group
 	for i, server := range servers {
 		lookups.Go(func() {
 			if addrs, err := socket.Resolve(ctx, server.Host, server.Port); err == nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/wake"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match/control"
@@ -114,7 +115,12 @@ func (e *endpoint) start(ctx context.Context, n Network, c driver.Config, p driv
 	e.socket.FollowNAT64(ctx)
 	p.FirstAddrs, p.STUN = e.plain(p.FirstAddrs), e.plain(p.STUN)
 	node := p.FirstAddrs[0].Addr()
+	reopened := make(chan struct{}, 1)
 	p.Resolver, p.LAN, p.Local = e, e, socket.LocalAddrs(e.socket, node)
+	p.Reopen = func() {
+		e.socket.Reopen()
+		wake.Signal(reopened)
+	}
 	var tap func(*socket.Emulator)
 	if n.Tap != nil {
 		tap = func(emulator *socket.Emulator) { n.Tap(emulator, e.socket.LocalAddr()) }
@@ -124,7 +130,7 @@ func (e *endpoint) start(ctx context.Context, n Network, c driver.Config, p driv
 	}
 	moved := make(chan struct{}, 1)
 	if anywhere(listen) {
-		e.Tasks.Go(func() { e.followLocal(node, p.Local, moved) })
+		e.Tasks.Go(func() { e.followLocal(node, p.Local, reopened, moved) })
 	}
 	if mapsPort(c, node) {
 		e.Tasks.Go(func() { e.mapPort(moved) })

@@ -5,10 +5,10 @@ import (
 	"crypto/rand"
 	"math"
 	mathrand "math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/tandem/tandem/internal/emulate"
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/socket"
 	"github.com/tandem/tandem/internal/stream"
@@ -31,7 +31,7 @@ type Runner struct {
 	*wall.Clock
 	// Life ends, under the lock, when Close begins. Close then waits for Tasks.
 	Life  context.Context
-	Tasks sync.WaitGroup
+	Tasks guard.Group
 	// Loop is under the lock, and nil until Start.
 	Loop *driver.Loop
 
@@ -53,7 +53,10 @@ type Runner struct {
 func New() *Runner {
 	r := &Runner{Clock: wall.New(), armed: never}
 	r.Life, r.end = context.WithCancel(context.Background())
-	r.timer = time.AfterFunc(never, func() { r.Locked(r.tick) })
+	r.timer = time.AfterFunc(never, func() {
+		defer guard.Catch()
+		r.Locked(r.tick)
+	})
 	return r
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tandem/tandem/internal/fields"
 	"github.com/tandem/tandem/internal/files"
+	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/report"
 	"github.com/tandem/tandem/p2p/internal/match/event"
 	"github.com/tandem/tandem/p2p/internal/match/game"
@@ -53,6 +54,7 @@ func (r *Reporter) begin(found *game.Report, named []fields.Difference) {
 	outcome, done := make(chan event.Event, 1), make(chan struct{})
 	r.outcomes = append(r.outcomes, outcome)
 	go func() {
+		defer guard.Catch()
 		outcome <- r.write(found, named)
 		close(done)
 		<-r.busy

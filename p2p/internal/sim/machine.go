@@ -27,6 +27,8 @@ type Machine struct {
 	world *World
 	rate  float64 // of its clock
 	local []netip.AddrPort
+	setup Setup
+	next  *Machine // see Newest
 
 	loop    *driver.Loop // nil until Open
 	streams streams
@@ -49,7 +51,7 @@ type Setup struct {
 
 // NewMachine adds a computer.
 func (w *World) NewMachine(s Setup) *Machine {
-	m := &Machine{world: w, rate: s.Rate, armed: never}
+	m := &Machine{world: w, rate: s.Rate, setup: s, armed: never}
 	if s.Beside != nil {
 		m.Machine = w.AddBeside(s.Beside.Machine, m.receive)
 	} else {
@@ -67,7 +69,12 @@ func (w *World) NewMachine(s Setup) *Machine {
 
 // Open implements driver.Network. Whatever node the options name, it is the world's. That has no siblings,
 // so there is nothing to resolve.
-func (m *Machine) Open(_ context.Context, c driver.Config) (driver.Driver, *driver.Loop, error) {
+func (m *Machine) Open(ctx context.Context, c driver.Config) (driver.Driver, *driver.Loop, error) {
+	if m.loop != nil {
+		last := m.Newest()
+		last.next = m.world.NewMachine(m.setup)
+		return last.next.Open(ctx, c)
+	}
 	defer m.Unlock()
 	w := m.world
 	c.EnsureKey(w.entropy)
@@ -87,6 +94,15 @@ func (m *Machine) Open(_ context.Context, c driver.Config) (driver.Driver, *driv
 		m.loop.Router.SetMapped(m.Now(), m.MapPort())
 	}
 	return m, m.loop, nil
+}
+
+// Newest is the machine that stands for this one in the room that it has last entered. A peer that rejoins after a sleep
+// gets one of the same kind, as if it had woken on another network.
+func (m *Machine) Newest() *Machine {
+	for m.next != nil {
+		m = m.next
+	}
+	return m
 }
 
 // MoveTo takes the machine to another's LAN, and tells the router as a system would.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/tandem/tandem/internal/guard"
 )
 
 // Clock is the whole driver.Driver of a room without a network, and part of any other in real time.
@@ -37,6 +39,7 @@ func (w *Clock) SleepUntil(ctx context.Context, t time.Duration) error {
 // Repeat implements driver.Driver.
 func (w *Clock) Repeat(turn func() time.Duration) {
 	go func() {
+		defer guard.Catch()
 		for wait := turn(); wait >= 0; wait = turn() {
 			time.Sleep(wait)
 		}

@@ -186,17 +186,17 @@ func TestBadSchemas(t *testing.T) {
 		wantError(t, err, ErrSchema, words)
 	}
 	for words, f := range map[string]Field{
-		"unknown":         {Kind: "colour"},
-		"one way":         {Kind: KindBool, Private: true, ToOwner: true},
-		"does not take":   {Kind: KindString, Bits: 3},
-		"finite":          {Kind: KindFloat, Max: math.NaN()},
-		"than 32 bits":    {Kind: KindVec2, Max: 1e9, Precision: 0.01},
-		"whole numbers":   {Kind: KindInt, Max: 0.5},
-		"an int that is smooth":      {Kind: KindInt, Smooth: true},
-		"4 to 16":         {Kind: KindRotation, Bits: 17},
-		"greatest length": {Kind: KindBytes, MaxLen: -1},
-		`needs "of"`:      {Kind: KindList},
-		"name of its own": {Kind: KindBool},
+		"unknown":               {Kind: "colour"},
+		"one way":               {Kind: KindBool, Private: true, ToOwner: true},
+		"does not take":         {Kind: KindString, Bits: 3},
+		"finite":                {Kind: KindFloat, Max: math.NaN()},
+		"than 32 bits":          {Kind: KindVec2, Max: 1e9, Precision: 0.01},
+		"whole numbers":         {Kind: KindInt, Max: 0.5},
+		"an int that is smooth": {Kind: KindInt, Smooth: true},
+		"4 to 16":               {Kind: KindRotation, Bits: 17},
+		"greatest length":       {Kind: KindBytes, MaxLen: -1},
+		`needs "of"`:            {Kind: KindList},
+		"name of its own":       {Kind: KindBool},
 	} {
 		f.Name = "f"
 		_, err := Compile(Spec{"thing", []Field{f, f}})
