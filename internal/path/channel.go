@@ -103,6 +103,13 @@ func (l *link) sendDescription(now time.Duration) {
 	l.sendEverywhere(now, frame{control: true, body: d.Append(be.AppendUint16([]byte{opDescription}, l.channels.attempt))})
 }
 
+// Public returns a description without the candidates that only a neighbour may be told.
+func Public(d rtc.Description) rtc.Description {
+	d.Addrs = slices.DeleteFunc(slices.Clone(d.Addrs), func(a netip.AddrPort) bool { return isPrivate(a.Addr()) })
+	d.Names = nil
+	return d
+}
+
 // mayName applies to a channel's address what holds for a native peer's own.
 func (l *link) mayName(a netip.AddrPort) bool {
 	ip := a.Addr()

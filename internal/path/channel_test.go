@@ -106,3 +106,13 @@ func TestARelayOnlySideMeetsNoBrowser(t *testing.T) {
 		}
 	}
 }
+
+func TestAPublicDescriptionHasNoPrivateCandidate(t *testing.T) {
+	d := rtc.Description{Names: []rtc.Name{{Port: 9}}}
+	for _, a := range []string{"203.0.113.7:9", "192.168.1.2:9", "100.101.102.103:9", "[fd7a::1]:9"} {
+		d.Addrs = append(d.Addrs, netip.MustParseAddrPort(a))
+	}
+	if got := Public(d); len(got.Names) > 0 || len(got.Addrs) != 1 || got.Addrs[0] != d.Addrs[0] {
+		t.Errorf("it has %v and %v", got.Addrs, got.Names)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/rtc"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -69,8 +70,7 @@ func (s *sockets) openStripes(to wire.Addr, l *line) {
 			far: make(chan farEnd, 1),
 			described: func(ours rtc.Description) {
 				// On a LAN the round trip is too short to need stripes, so no private address has to be told.
-				ours.Addrs, ours.Names = slices.DeleteFunc(ours.Addrs, func(a netip.AddrPort) bool { return a.Addr().IsPrivate() }), nil
-				s.locked(func(time.Duration) { st.ours = ours })
+				s.locked(func(time.Duration) { st.ours = path.Public(ours) })
 			},
 			opened: func() { s.locked(func(now time.Duration) { st.open, st.heard = true, now }) },
 			arrived: func(datagram []byte) {
