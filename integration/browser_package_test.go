@@ -93,6 +93,21 @@ func TestATabThatIsHiddenReloadedAndClosed(t *testing.T) {
 	host.await(`match.events.some(e => e.type === "left" && e.reason === "quit")`)
 }
 
+func TestAPageThatGoesTellsItsNodeAfterTheOthers(t *testing.T) {
+	w := newBrowserWorld(t)
+	page := w.openPage(w.behind(lab.PortRestricted), params{"relayOnly": true})
+	w.hostWith(page.player)
+	guest := w.join(w.behind(lab.PortRestricted))
+	page.run(nil, `globalThis.reloading = true`)
+	w.players = w.players[1:]
+	w.until("the goodbye, by the relay", func() bool { return slices.Contains(guest.events, "left quit") })
+	guest.must(t, "leave", nil, nil)
+	// An entry that the page had left behind would keep the code, and its joiners would wait for an answer.
+	if err := guest.call("join", params{"game": game, "code": w.code}, nil); err == nil || !strings.HasPrefix(err.Error(), "no_room") {
+		t.Errorf("joining a room that all have left: %v", err)
+	}
+}
+
 func TestABrowserHostsAndIsOutlived(t *testing.T) {
 	w := newBrowserWorld(t)
 	first, heir := w.openPage(w.behind(lab.PortRestricted), params{}), w.openPage(w.behind(lab.PortRestricted), params{})

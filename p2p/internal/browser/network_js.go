@@ -77,6 +77,9 @@ func (n Network) Open(ctx context.Context, c driver.Config) (driver.Driver, *dri
 		return nil, nil, errors.Join(err, e.Close())
 	}
 	e.events.add(global, "pagehide", func(js.Value) { e.Locked(e.sayGoodbye) })
+	// An entry that stayed would hold the room's code for seconds. With a handler of its own, it ends only once the
+	// goodbye has gone to the relay.
+	e.events.add(global, "pagehide", func(js.Value) { e.Locked(func(time.Duration) { e.Loop.GiveUpEntry() }) })
 	return e, e.Loop, nil
 }
 

@@ -183,5 +183,11 @@ func (l *Loop) Close(leaveAt time.Duration) {
 	l.listing.follow(nil)
 }
 
+// GiveUpEntry ends the entry at the node at once, and with it the relay. It is for a platform that cannot wait for Close.
+func (l *Loop) GiveUpEntry() {
+	l.listing.follow(nil)
+	l.client.Close()
+}
+
 // Left reports whether Close has given the entry up. Only that goodbye may still be on its way.
 func (l *Loop) Left() bool { return l.left }
