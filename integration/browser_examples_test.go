@@ -92,7 +92,10 @@ func TestTheBrowserTutorialPlaysUnderVite(t *testing.T) {
 		w.until("Vite to start", func() bool { return listening(w.node, args[len(args)-1]) })
 	}
 	host := startBrowser(t, w.behind(lab.PortRestricted), "chromium", "http://"+w.node.Addr4.String()+":5173/")
-	link := host.awaitTitle("friend")
+	host.awaitTitle("friend")
+	// An edit makes Vite reload the page, which ends a room of one.
+	runIn(t, project, "sed -i s/friend/rival/ main.js")
+	link := host.awaitTitle("rival")
 	guest := startBrowser(t, w.behind(lab.PortRestricted), "chromium", strings.Replace(link, ":5173", ":4173", 1))
 	guest.awaitTitle(`^0 to [3-9]`)
 	host.awaitTitle(`^0 to ([3-9]|\d\d)`)
