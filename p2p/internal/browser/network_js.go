@@ -103,7 +103,7 @@ func (e *endpoint) reach(ctx context.Context, p *driver.Platform) error {
 		e.Wait(ctx, e.Now()+tcpAfter, reached)
 	}
 	if !reached() {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%w from the node at %v, by UDP or TCP; check the address and the network, and that the node is of a release that takes browsers. Firefox needs its IP address",
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w from the node at %v, by UDP or TCP; check the address and the network, and that the node is of a release that takes browsers. Firefox needs its IP address, and not localhost or 127.0.0.1",
 			control.ErrUnreachable, p.Nodes[0]))
 	}
 	p.Began, p.First, p.FirstAddrs = e.Now(), byAddr[e.reached.AddrPort], []netip.AddrPort{e.reached.AddrPort}
