@@ -77,6 +77,9 @@ func (n Network) Open(ctx context.Context, c driver.Config) (driver.Driver, *dri
 		return nil, nil, errors.Join(err, e.Close())
 	}
 	e.events.add(global, "pagehide", func(js.Value) { e.Locked(e.sayGoodbye) })
+	// An entry that stayed would hold the room's code for seconds. With a handler of its own, it ends only once the
+	// goodbye has gone to the relay.
+	e.events.add(global, "pagehide", func(js.Value) { e.Locked(func(time.Duration) { e.Loop.GiveUpEntry() }) })
 	return e, e.Loop, nil
 }
 
@@ -100,7 +103,7 @@ func (e *endpoint) reach(ctx context.Context, p *driver.Platform) error {
 		e.Wait(ctx, e.Now()+tcpAfter, reached)
 	}
 	if !reached() {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%w from the node at %v, by UDP or TCP; check the address and the network, and that the node is of a release that takes browsers. Firefox needs its IP address",
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w from the node at %v, by UDP or TCP; check the address and the network, and that the node is of a release that takes browsers. Firefox needs its IP address, and not localhost or 127.0.0.1",
 			control.ErrUnreachable, p.Nodes[0]))
 	}
 	p.Began, p.First, p.FirstAddrs = e.Now(), byAddr[e.reached.AddrPort], []netip.AddrPort{e.reached.AddrPort}
