@@ -37,6 +37,9 @@ func LoadIdentity(name string) ed25519.PrivateKey {
 	identities.events.add(global, "pagehide", func(js.Value) {
 		withStorage(func(storage js.Value) { storage.Call("setItem", item, hex.EncodeToString(key.Seed())) })
 	})
+	identities.events.add(global, "pageshow", func(js.Value) { // as the Back button revives the page
+		withStorage(func(storage js.Value) { storage.Call("removeItem", item) })
+	})
 	return key
 }
 

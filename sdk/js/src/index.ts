@@ -41,10 +41,11 @@ let started = 0;
 
 /** Loads the core if need be, and returns a peer that is in no room yet. */
 export async function start(options: Options = {}): Promise<Peer> {
-  const { wasm = new URL("./tandem.wasm", import.meta.url), onProgress, log = console.log, identity = String(started++), ...rest } = options;
+  const { wasm = new URL("./tandem.wasm", import.meta.url), onProgress, log = console.log, identity, ...rest } = options;
   const core = await loadCore(wasm, onProgress);
   // The page's own code must not run inside the core.
-  const peer = core.open(JSON.stringify({ identity, ...rest }), line => { queueMicrotask(() => { log(line); }); });
+  const peer = core.open(JSON.stringify({ identity: identity ?? String(started), ...rest }), line => { queueMicrotask(() => { log(line); }); });
   if (typeof peer === "string") throw new TandemError("invalid_params", peer);
+  if (identity === undefined) started++;
   return new Peer(core, peer);
 }
