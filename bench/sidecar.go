@@ -178,7 +178,7 @@ func paced(peer string) (figures []figure, err error) {
 func sidecarCommand() *cobra.Command {
 	return reporting(&cobra.Command{
 		Use:   "sidecar",
-		Short: "What a call of advance over stdio costs a game (Linux)",
+		Short: "What a call of advance costs a game, over stdio and in the library (Linux)",
 	}, func(context.Context) ([]figure, error) {
 		folder, err := os.MkdirTemp("", "bench")
 		if err != nil {
@@ -194,6 +194,10 @@ func sidecarCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
+		library, err := inLibrary(folder)
+		if err != nil {
+			return nil, err
+		}
 		figures, err := paced(peer)
 		if err != nil {
 			return nil, err
@@ -202,6 +206,7 @@ func sidecarCommand() *cobra.Command {
 			{"advance_us", "An advance that rolls 8 frames back", "%.1f µs", advance},
 			{"cat_us", "The same bytes through cat", "%.1f µs", echo},
 			{"ratio_to_cat", "Ratio", "%.2f", advance / echo},
+			{"library_us", "The same advance through libtandem", "%.1f µs", library},
 		}, figures...), nil
 	})
 }

@@ -33,6 +33,7 @@ var house = []layer{
 	{"bench/...", false, everything},
 	{"cmd/peer/...", false, everything},
 	{"cmd/rendezvous/...", false, everything},
+	{"cmd/libtandem/...", false, everything},
 	{"cmd/wasm", false, "internal/rpc p2p"},
 	{"cmd/link/...", false, everything},
 	{"cmd/internal/site", false, "cmd/internal/page"},
@@ -68,19 +69,20 @@ var house = []layer{
 	{"internal/lan", false, "internal/signalling internal/code internal/wake"},
 	{"internal/nodetest", false, "internal/nodeclient internal/signalling internal/stream internal/code"},
 	{"internal/rendezvous", false, "internal/directory internal/signalling internal/gateway internal/stream internal/socket internal/wire"},
-	{"internal/gateway", false, "internal/sctp internal/rtc internal/wire"},
+	{"internal/gateway", false, "internal/sctp internal/rtc internal/stun internal/wire"},
 	{"internal/directory", true, "internal/signalling internal/relay internal/code internal/wire"},
 	{"internal/nodeclient", true, "internal/signalling internal/relay internal/code internal/wire"},
 	{"internal/stream", false, "internal/wake internal/wire"},
 	{"internal/socket", false, "internal/emulate internal/wake internal/wire"},
 	{"internal/keyfile", false, "internal/wire"},
 	{"internal/wake", false, ""},
+	{"internal/guard", false, ""},
 	{"internal/signalling", true, "internal/relay internal/code internal/wire"},
-	{"internal/path", true, "internal/congestion internal/relay internal/rtc internal/clock internal/wire"},
+	{"internal/path", true, "internal/congestion internal/relay internal/rtc internal/stun internal/clock internal/wire"},
 	{"internal/sctp", true, "internal/rtc internal/wire"},
 	{"internal/rtc", true, "internal/wire"},
 	{"internal/congestion", true, ""},
-	{"internal/relay", true, "internal/wire"},
+	{"internal/relay", true, "internal/stun internal/wire"},
 	{"internal/simnet", true, "internal/emulate internal/wire"},
 	{"internal/emulate", true, ""},
 	{"internal/pads", false, ""},
@@ -100,6 +102,7 @@ var house = []layer{
 	{"authority", true, "internal/fault"},
 	{"internal/delta", true, "internal/wire"},
 	{"internal/code", true, ""},
+	{"internal/stun", true, ""},
 	{"internal/wire", true, ""},
 	{"internal/fault", true, ""},
 }
@@ -129,6 +132,7 @@ func objection(pkg, imported string) string {
 		return "imports must point down the house"
 	case house[from].pure && !house[to].pure:
 		return "a pure package may import only pure ones"
+	case imported == "internal/guard": // whoever starts a goroutine needs it
 	case to != from && house[from].imports != everything &&
 		!slices.Contains(strings.Fields(house[from].imports), house[to].name):
 		return "if that is intended, add it to the importer's row of house, in integration/layers_test.go"

@@ -26,16 +26,16 @@ const exampleLimit = time.Minute
 
 // A client builds its example if need be, and returns the command that runs it.
 type client struct {
-	name    string
+	name    string // which ends in -library if it runs Tandem in its own process
 	prepare func(t *testing.T) []string
 }
 
+func (c client) embeds() bool { return strings.HasSuffix(c.name, "-library") }
+
 var clients = []client{
-	{"c", func(t *testing.T) []string {
-		out := filepath.Join(binDir, "coins")
-		compile(t, out, sdkTool(t, "gcc"), "-std=c99", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
-			"-o", out, sdkFile(t, "c/coins.c"))
-		return []string{out}
+	{"c", func(t *testing.T) []string { return []string{compileC(t, "coins", sdkFile(t, "c/coins.c"), false)} }},
+	{"c-library", func(t *testing.T) []string {
+		return []string{compileC(t, "coins-library", sdkFile(t, "c/coins.c"), true)}
 	}},
 	{"csharp", func(t *testing.T) []string {
 		mono, out := sdkTool(t, "mono"), filepath.Join(binDir, "Coins.exe")
@@ -285,10 +285,14 @@ func TestClientsNameTheCauseOfAFailure(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			command, node := c.prepare(t), startNode(t)
+			badFlag := "no_sidecar"
+			if c.embeds() {
+				badFlag = "bad_settings"
+			}
 			for reason, args := range map[string][]string{
-				"bad_code":   {"\"no\\code\"\té", "--rendezvous", node},
-				"no_room":    {"K7QX-M2PA-9TRD", "--rendezvous", node},
-				"no_sidecar": {"host", "--no-such-flag"},
+				"bad_code": {"\"no\\code\"\té", "--rendezvous", node},
+				"no_room":  {"K7QX-M2PA-9TRD", "--rendezvous", node},
+				badFlag:    {"host", "--no-such-flag"},
 			} {
 				e := newExample(t, command, args...).start()
 				e.exits(1)
@@ -302,7 +306,7 @@ func TestClientsNameTheCauseOfAFailure(t *testing.T) {
 
 // The game's stderr is full and unread from the start, and must not hold up its side-car.
 func TestAKilledGameLeavesNoSidecar(t *testing.T) {
-	for _, c := range clients {
+	for _, c := range slices.DeleteFunc(slices.Clone(clients), client.embeds) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			e := newExample(t, c.prepare(t), "host", "--rendezvous", startNode(t), "--log-level", "debug")

@@ -41,10 +41,17 @@ func TestAdvanceOnTheWire(t *testing.T) {
 			t.Errorf("got %s, %v", got, err)
 		}
 	}
-	a.fill(p2p.Tick{Status: p2p.Waiting, InputFrame: -1}, nil, nil)
+	fill := func(tick p2p.Tick, requests []p2p.Request) {
+		f := Frame{Tick: tick, Requests: requests, Seats: []int{0}}
+		for _, e := range tick.Events {
+			f.Events = append(f.Events, newEvent(e, nil))
+		}
+		a.fill(&f, nil)
+	}
+	fill(p2p.Tick{Status: p2p.Waiting, InputFrame: -1}, nil)
 	check(`{"status":"waiting","input_frame":null,"frame":0,"ahead":0,"from":0,"fraction":0,"ticks":0,"confirmed":0,"keep_from":0,"next_us":0,"seats":[0],"setup":null,"world":null,"events":[],"requests":[]}`)
 
-	a.fill(p2p.Tick{Status: p2p.Playing, Frame: 3, Confirmed: 2, KeepFrom: 1, Next: time.Second / 60, Events: []p2p.Event{
+	fill(p2p.Tick{Status: p2p.Playing, Frame: 3, Confirmed: 2, KeepFrom: 1, Next: time.Second / 60, Events: []p2p.Event{
 		{Type: p2p.Left, Frame: -1, Reason: "quit"},
 		{Type: p2p.PathChanged, Peer: 1, Seat: -1, Frame: -1, Path: p2p.Direct},
 	}}, []p2p.Request{
@@ -54,7 +61,7 @@ func TestAdvanceOnTheWire(t *testing.T) {
 		{Do: p2p.DoStep, Step: p2p.Step{Frame: 2, Inputs: [][]byte{{}, {}, {}}, Predicted: 0b110}},
 		{Do: p2p.DoSave, Step: p2p.Step{Frame: 3}, ChecksumOnly: true},
 		{Do: p2p.DoShare, Step: p2p.Step{Frame: 1}},
-	}, nil)
+	})
 	check(`{"status":"playing","input_frame":0,"frame":3,"ahead":0,"from":0,"fraction":0,"ticks":0,"confirmed":2,"keep_from":1,"next_us":16667,"seats":[0],"setup":null,"world":null,
 		"events":[{"type":"left","peer":0,"seat":0,"reason":"quit","text":""},{"type":"path","peer":1,"path":"direct","reason":""}],
 		"requests":[{"do":"load","frame":1},

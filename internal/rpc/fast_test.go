@@ -58,7 +58,7 @@ func TestAFastAnswerIsWrittenAsAnyOther(t *testing.T) {
 			r.ChecksumOnly = r.Do == p2p.DoSave && rng.IntN(2) == 0
 			r.Inputs, r.Replay, r.Predicted = [][]byte{nil, {}, {1, 255, 254, 4}}[rng.IntN(3):], rng.IntN(2) == 0, p2p.SeatSet(rng.IntN(8))
 		}
-		a.fill(p2p.Tick{Status: p2p.Playing, InputFrame: rng.IntN(3) - 1, Frame: 7, Ticks: 1, Confirmed: 5, KeepFrom: 3, Next: 9000}, requests, nil)
+		a.fill(&Frame{Tick: p2p.Tick{Status: p2p.Playing, InputFrame: rng.IntN(3) - 1, Frame: 7, Ticks: 1, Confirmed: 5, KeepFrom: 3, Next: 9000}, Requests: requests}, nil)
 		a.Seats = []int{0, 2}[rng.IntN(3):]
 		if want, _ := json.Marshal(&a); !a.usual() || string(a.appendTo(nil)) != string(want) {
 			t.Fatalf("got %s\nwant %s", a.appendTo(nil), want)

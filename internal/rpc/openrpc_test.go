@@ -105,7 +105,7 @@ var results = map[string]any{
 	"hello": helloResult{}, "rpc.discover": object{}, "cancel": cancelResult{}, "host": enterResult{}, "join": enterResult{}, "replay": enterResult{},
 	"advance": advanceResult{}, "stats": statsResult{}, "lobby": lobbyResult{}, "spawn": entityParam{}, "get": getResult{}, "due": dueResult{}, "step": stepResult{},
 	"rooms": RoomPage{}, "quick_match": enterResult{}, "offer": offerResult{}, "effects": effectsResult{},
-	"recorded": recordedResult{}, "look_back": recordedResult{},
+	"recorded": recordedResult{}, "look_back": recordedResult{}, "wake": wakeResult{},
 }
 
 // describeCode is what the document should say of a method. Summaries, and what is required, are

@@ -273,7 +273,7 @@ func BenchmarkAdvanceJSON(b *testing.B) {
 		if err != nil || c.decode(&advanceParams{}) != nil {
 			b.Fatal("refused")
 		}
-		result.fill(p2p.Tick{Status: p2p.Playing}, requests, nil)
+		result.fill(&Frame{Tick: p2p.Tick{Status: p2p.Playing}, Requests: requests}, nil)
 		s.write(c.ID, result, nil)
 	}
 }

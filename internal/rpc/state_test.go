@@ -86,7 +86,7 @@ func TestAFieldCalledStateSurvivesALongLine(t *testing.T) {
 func TestAStateIsNotWrittenIntoANotice(t *testing.T) {
 	var out strings.Builder
 	s, result := connTo(t.Context(), t, &out), new(advanceResult)
-	result.fill(p2p.Tick{}, []p2p.Request{{Do: p2p.DoLoad, State: []byte{1}}}, nil)
+	result.fill(&Frame{Tick: p2p.Tick{}, Requests: []p2p.Request{{Do: p2p.DoLoad, State: []byte{1}}}}, nil)
 	result.World = &worldUpdate{Notices: []notice{{State: "transferred"}}}
 	s.write([]byte("1"), result, nil)
 	if got := out.String(); !strings.Contains(got, `"state":"transferred"`) || !strings.Contains(got, `"frame":0,"state":"AQ=="`) {
@@ -114,7 +114,7 @@ func BenchmarkLargestState(b *testing.B) {
 		s, result, requests := connTo(b.Context(), b, io.Discard), new(advanceResult), []p2p.Request{{Do: p2p.DoLoad, State: make([]byte, size)}}
 		b.ReportAllocs()
 		for b.Loop() {
-			result.fill(p2p.Tick{}, requests, nil)
+			result.fill(&Frame{Tick: p2p.Tick{}, Requests: requests}, nil)
 			s.write([]byte("1"), result, nil)
 		}
 	})

@@ -133,6 +133,11 @@ func (tr *tour) rollback() {
 	}
 	tr.clients = append(tr.clients, guest)
 	tr.do(host, "set_credential", `"credential":"fresh"`)
+	tr.do(host, "suspend", "")
+	if woken := tr.do(host, "wake", ""); !strings.Contains(woken, `"rejoined":false`) {
+		t.Errorf("alone in its room, it wakes with %s", woken)
+	}
+	tr.do(host, "network_changed", "")
 	tr.do(host, "set_settings", `"settings":"AQ=="`)
 	tr.do(guest, "set_player", `"name":"B","ready":true`)
 	tr.do(host, "ready", "")

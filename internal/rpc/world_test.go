@@ -120,7 +120,7 @@ func TestARollbackGameOpensNoWorld(t *testing.T) {
 	}
 	defer room.Close()
 	st := &stay{room: room}
-	if _, err := st.plan([][]byte{{1}}, nil, nil, nil); err != nil || st.world != nil {
+	if err := st.plan([][]byte{{1}}, nil, nil, nil); err != nil || st.world != nil {
 		t.Errorf("the world is %v, and the error %v", st.world, err)
 	}
 }

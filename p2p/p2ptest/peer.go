@@ -90,6 +90,7 @@ func (p *Peer) Wake(ctx context.Context) (*p2p.Room, error) {
 	room, err := p.Room.Wake(ctx)
 	if err == nil && room != p.Room {
 		p.Room, p.machine, p.loop = room, p.machine.Newest(), nil
+		p.timer = p.world.NewTimer(p.turn)
 		p.network.machines = append(p.network.machines, p.machine.Machine)
 	}
 	return room, err

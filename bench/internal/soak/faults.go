@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -20,6 +21,7 @@ var faults = []fault{
 	{"quits", (*run).quit},
 	{"restarts", (*run).restart},
 	{"freezes", (*run).freeze},
+	{"is suspended", (*run).suspend},
 	{"is cut off", func(r *run, p *player) { r.cutOff([]*player{p}, true, true) }},
 	{"cannot send", func(r *run, p *player) { r.cutOff([]*player{p}, true, false) }},
 	{"cannot receive", func(r *run, p *player) { r.cutOff([]*player{p}, false, true) }},
@@ -132,6 +134,32 @@ func (r *run) restart(p *player) {
 	code := p.Code()
 	r.kill(p)
 	r.later(r.length(), func() { r.joinSoon(p.options, code) })
+}
+
+// suspend stops a player as a phone would. If it has to rejoin, it is then a new player with the old one's key.
+func (r *run) suspend(p *player) {
+	r.fail(p, p.Suspend())
+	p.Freeze(time.Hour)
+	r.later(r.length(), func() {
+		r.chores = append(r.chores, func() {
+			if p.gone {
+				return
+			}
+			p.gone, p.killed = true, true // while it may be closed
+			woken := *p.Peer
+			room, err := woken.Wake(context.Background())
+			switch {
+			case err != nil: // as fair as in a join
+				r.say("player %d cannot wake: %v", p.name, err)
+				p.Kill()
+			case room == p.Room:
+				p.gone, p.killed = false, false
+				p.Freeze(0)
+			default:
+				r.play(&woken, p.options)
+			}
+		})
+	})
 }
 
 func (r *run) joinSoon(options p2p.Options, code string) {

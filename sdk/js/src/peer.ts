@@ -38,7 +38,7 @@ export class Peer {
             reject(error);
             return;
           }
-          if (roomChanges.has(method)) this.#room = new Rollback();
+          if (roomChanges.has(method) || (method === "wake" && (result as Result<"wake">).rejoined)) this.#room = new Rollback();
           if (method === "look_back") this.#lookBack = new Rollback();
           resolve(result as Result<M>);
         });

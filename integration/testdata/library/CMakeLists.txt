@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.16)
+project(hello CXX)
+find_package(Tandem REQUIRED)
+foreach(way library sidecar)
+	add_executable(${way} hello.cpp)
+	target_link_libraries(${way} PRIVATE Tandem::${way})
+endforeach()
