@@ -34,6 +34,8 @@ var house = []layer{
 	{"cmd/peer/...", false, everything},
 	{"cmd/rendezvous/...", false, everything},
 	{"cmd/libtandem/...", false, everything},
+	{"cmd/internal/connection", false, "config p2p internal/emulate"},
+	{"cmd/internal/opponent", false, "p2p p2p/p2ptest"},
 	{"cmd/wasm", false, "internal/rpc p2p"},
 	{"cmd/link/...", false, everything},
 	{"cmd/internal/site", false, "cmd/internal/page"},

@@ -40,8 +40,8 @@ func library(t *testing.T) string {
 
 var sanitizers = []string{"-fsanitize=address,undefined", "-fno-sanitize-recover=all"}
 
-// compileC builds a program on tandem.h, once for each name, with the sanitizers unless there are other flags.
-func compileC(t *testing.T, name, source string, embeds bool, flags ...string) string {
+// compileOnHeader builds a program on tandem.h, once for each name, with the sanitizers unless there are other flags.
+func compileOnHeader(t *testing.T, name, source string, embeds bool, flags ...string) string {
 	t.Helper()
 	if flags == nil {
 		flags = sanitizers
@@ -57,7 +57,7 @@ func compileC(t *testing.T, name, source string, embeds bool, flags ...string) s
 
 func TestTheLibraryRefusesMisuse(t *testing.T) {
 	t.Parallel()
-	e := newExample(t, []string{compileC(t, "misuse", "testdata/library/misuse.c", true)}, "--log-level", "warn").start()
+	e := newExample(t, []string{compileOnHeader(t, "misuse", "testdata/library/misuse.c", true)}, "--log-level", "warn").start()
 	e.exits(0)
 	if len(e.lines) > 0 || e.log.Len() > 0 {
 		t.Error("the library has written to stdout or stderr")
@@ -73,7 +73,7 @@ func TestTwoPeersShareAThreadThatNeverWaits(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer silent.Close()
-			program := compileC(t, name, "testdata/library/pair.c", embeds)
+			program := compileOnHeader(t, name, "testdata/library/pair.c", embeds)
 			newExample(t, []string{program, silent.LocalAddr().String()}, badLink(t)...).start().exits(0)
 		})
 	}
@@ -85,7 +85,7 @@ func TestTheLibraryIsOpenedAThousandTimes(t *testing.T) {
 	}
 	t.Parallel()
 	// Only LeakSanitizer, since AddressSanitizer holds freed memory back.
-	program := compileC(t, "reopen", "testdata/library/reopen.c", true, "-fsanitize=leak")
+	program := compileOnHeader(t, "reopen", "testdata/library/reopen.c", true, "-fsanitize=leak")
 	e := newExample(t, []string{program, filepath.Join(library(t), "libtandem.so")}, "--log-level", "error").start()
 	var files, threads, kB int
 	if _, err := fmt.Sscan(e.says("grown"), &files, &threads, &kB); err != nil || files > 0 || threads > 8 || kB > 16<<10 {

@@ -26,6 +26,9 @@ import (
 // A failure prints "error" and its reason.
 var scriptedClients = []client{
 	{"c", func(t *testing.T) []string { return []string{compileC(t, "scripted/scripted.c")} }},
+	{"c-library", func(t *testing.T) []string {
+		return []string{compileOnHeader(t, "scripted-library", testFile(t, "scripted/scripted.c"), true)}
+	}},
 	{"csharp", func(t *testing.T) []string {
 		mono, out := sdkTool(t, "mono"), filepath.Join(binDir, "Scripted.exe")
 		compile(t, out, sdkTool(t, "mcs"), "-out:"+out, testFile(t, "scripted/Scripted.cs"), sdkFile(t, "csharp/Tandem.cs"))
@@ -54,10 +57,7 @@ func testFile(t *testing.T, name string) string {
 
 func compileC(t *testing.T, name string) string {
 	t.Helper()
-	out := filepath.Join(binDir, strings.TrimSuffix(filepath.Base(name), ".c"))
-	compile(t, out, sdkTool(t, "gcc"), "-std=c99", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
-		"-I", sdkFile(t, "c"), "-o", out, testFile(t, name))
-	return out
+	return compileOnHeader(t, strings.TrimSuffix(filepath.Base(name), ".c"), testFile(t, name), false)
 }
 
 // scripted is one of those games, while it runs.

@@ -135,7 +135,7 @@ func (tr *tour) rollback() {
 	tr.do(host, "set_credential", `"credential":"fresh"`)
 	tr.do(host, "suspend", "")
 	if woken := tr.do(host, "wake", ""); !strings.Contains(woken, `"rejoined":false`) {
-		t.Errorf("alone in its room, it wakes with %s", woken)
+		tr.Errorf("alone in its room, it wakes with %s", woken)
 	}
 	tr.do(host, "network_changed", "")
 	tr.do(host, "set_settings", `"settings":"AQ=="`)

@@ -61,6 +61,7 @@ int main(int argc, char **argv) {
 	REFUSED(libtandem_send(peer, (const char *)(uintptr_t)0x10000, 100, &error), "panic");
 	REFUSED(libtandem_receive(peer, 0, &line, &error), "panic");
 	CHECK(libtandem_close(peer, 5000, &error) && libtandem_open(NULL, 0, NULL, NULL, &peer, &error) && libtandem_receive(peer, 0, &line, &error));
+	CHECK(libtandem_close(peer, 0, &error));
 
 	CHECK(!tandem_call(NULL, "hello", NULL) && !tandem_frame(NULL, NULL, NULL, 0) && strcmp(tandem_reason(NULL), "bad_handle") == 0);
 	return 0;
