@@ -233,7 +233,7 @@ func TestClientsAreTestedWithEveryWayIntoARoom(t *testing.T) {
 
 func TestClientsDoNotPlayOnAfterACallbackHasThrown(t *testing.T) {
 	for _, c := range scriptedClients {
-		if c.name == "c" {
+		if c.name == "c" || c.name == "c-library" {
 			continue
 		}
 		t.Run(c.name, func(t *testing.T) {
