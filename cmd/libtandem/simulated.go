@@ -2,7 +2,6 @@
 
 package main
 
-// #include "entry.h"
 import "C"
 
 import "github.com/tandem/tandem/cmd/internal/opponent"
