@@ -2,6 +2,7 @@ package soak
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -156,7 +157,12 @@ func (r *run) suspend(p *player) {
 				p.gone, p.killed = false, false
 				p.Freeze(0)
 			default:
-				r.play(&woken, p.options)
+				options := p.options
+				if options.Record != "" {
+					options.Record = fmt.Sprint("replay-", p.rejoins+2)
+				}
+				r.play(&woken, options)
+				r.players[len(r.players)-1].rejoins = p.rejoins + 1
 			}
 		})
 	})

@@ -3,49 +3,18 @@ package soak
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"sync"
-	"testing/fstest"
 	"time"
 
 	"github.com/tandem/tandem/internal/referee"
 	"github.com/tandem/tandem/p2p"
 )
 
-// recording is a p2p.Files that holds one player's replay in memory.
-type recording struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (f *recording) Create(string) (p2p.File, error)           { return f, nil }
-func (f *recording) CreateIn(string, string) (p2p.File, error) { return nil, errors.ErrUnsupported }
-func (f *recording) Remove(string) error                       { return nil }
-func (f *recording) Now() time.Time                            { return time.Time{} }
-func (f *recording) Name() string                              { return "replay" }
-func (f *recording) Sync() error                               { return nil }
-func (f *recording) Close() error                              { return nil }
-
-func (f *recording) Write(b []byte) (int, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.data = append(f.data, b...)
-	return len(b), nil
-}
-
-func (f *recording) Open(name string) (fs.File, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return fstest.MapFS{name: {Data: f.data}}.Open(name)
-}
-
 // recorded makes the first few players of some seeds record, and keep a look-back.
 func (r *run) recorded(options p2p.Options) p2p.Options {
 	options.Record, options.Files, options.LookBack = "", nil, 0
 	if r.records && (len(r.players) < 2 || len(r.players)%3 == 0) {
-		options.Record, options.Files, options.LookBack = "replay", &recording{}, 2*time.Second
+		options.Record, options.Files, options.LookBack = "replay", new(p2p.MemoryFiles), 2*time.Second
 	}
 	return options
 }

@@ -77,6 +77,7 @@ type player struct {
 	messages int  // that its game has had
 	gone     bool // killed or closed
 	killed   bool
+	rejoins  int // after a suspension, by the players that it follows
 }
 
 // Play plays one seed, and returns the first promise that was broken. It tells what
