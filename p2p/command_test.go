@@ -232,6 +232,15 @@ func TestCommandsInLocalUnderPlan(t *testing.T) {
 	}
 }
 
+func TestALongPathDoesNotSlowALargeCommand(t *testing.T) {
+	tb := newTable(t, 2, p2p.Conditions{Delay: 200 * ms}, p2p.Rules{Players: 2})
+	tb.Run(5 * time.Second)
+	tb.command(tb.players[1], p2p.MaxCommand)
+	if took := tb.untilCommanded(tb.players[1], tb.players...); took > 3*time.Second {
+		t.Errorf("it took %v", took)
+	}
+}
+
 // The host passes each command on to five guests, which its line takes seconds to carry.
 func TestCommandsGiveWayToInputs(t *testing.T) {
 	tb := newTable(t, 7, clean, p2p.Rules{Players: 6, Topology: p2p.Served})

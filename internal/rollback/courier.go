@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// chunkWindow is how many chunks a peer may be sent beyond its receipts. A thin link thus sets the pace, and
-	// inputs never queue behind more than that.
-	chunkWindow = 4
+	// chunkWindow is how many chunks a peer may be sent beyond its receipts, for each windowRTT of its shortest
+	// round trip, up to maxChunkWindow. A thin link thus sets the pace, and a long one is no slower for its length.
+	chunkWindow, maxChunkWindow, windowRTT = 4, 16, 100 * time.Millisecond
 	// chunkEvery spaces the chunks to all peers together, which makes 2 Mbit/s. A late call may make up for chunkBurst.
 	chunkEvery, chunkBurst = 4 * time.Millisecond, 50 * time.Millisecond
 	// A batch waits for a peer until no chunk has reached that for deliveryPatience, and at most for maxDelivery.
@@ -199,7 +199,8 @@ func (s *Session) carry(now time.Duration) {
 }
 
 func (s *Session) sendChunks(now time.Duration, r *remote) {
-	c, room := &s.courier, chunkWindow
+	c := &s.courier
+	room := min(max(chunkWindow, int(chunkWindow*r.ping.Min()/windowRTT)), maxChunkWindow)
 	for _, d := range c.deliveries {
 		for i := 0; d.peer == r.peer && i < d.batch.chunks(); i++ {
 			if d.missing>>i&1 != 0 && now < d.resend[i] {
