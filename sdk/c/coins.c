@@ -77,12 +77,12 @@ static bool play(tandem_peer *peer, bool must_finish) {
 	while (!game.over) {
 		tandem_wait(peer);
 		uint8_t pad = (uint8_t)(rand() % 3);
-		tandem_json tick = tandem_advance(peer, &callbacks, &(tandem_bytes){&pad, 1}, 1);
-		for (tandem_json e = tandem_first(tandem_get(tick, "events")); e; e = tandem_next(e))
-			printf("event %s\n", tandem_text(tandem_get(e, "type"), text, sizeof text));
-		if (!tick || tandem_is(tandem_get(tick, "status"), "ended")) return false;
-		if (must_finish && tandem_is(tandem_get(tick, "status"), "playing")) {
-			snprintf(text, sizeof text, "{\"frame\": %lld}", tandem_int(tandem_get(tick, "frame")) + 180);
+		const tandem_tick *tick = tandem_frame(peer, &callbacks, &(tandem_bytes){&pad, 1}, 1);
+		if (!tick) return false;
+		for (int i = 0; i < tick->event_count; i++) printf("event %s\n", tick->events[i].type);
+		if (tick->status == TANDEM_ENDED) return false;
+		if (must_finish && tick->status == TANDEM_PLAYING) {
+			snprintf(text, sizeof text, "{\"frame\": %d}", (int)tick->frame + 180);
 			if (!tandem_call(peer, "finish", text)) return false;
 			must_finish = false;
 		}
