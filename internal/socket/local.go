@@ -88,11 +88,30 @@ type Adapter struct {
 	Default bool         // a default route leaves by it
 }
 
-// Adapters ignores errors: where a sandbox hides the interfaces, the address that the node sees
-// still serves.
-func Adapters() (all []Adapter) {
-	source4, source6 := sourceFor(anywhere4), sourceFor(anywhere6)
-	interfaces, _ := net.Interfaces()
+// Adapters returns as much as the system tells. Where a sandbox hides the interfaces, as Android's does, each default route's
+// address stands as an adapter of its own: nothing says that the two are on one interface, and a VPN may carry only one.
+func Adapters() []Adapter {
+	sources := []netip.Addr{sourceFor(anywhere4), sourceFor(anywhere6)}
+	all, err := listedAdapters()
+	if err != nil {
+		all = adaptersWithoutNetlink()
+	}
+	for _, source := range sources {
+		listed := false
+		for i := range all {
+			if slices.Contains(all[i].Addrs, source) {
+				all[i].Default, listed = true, true
+			}
+		}
+		if !listed && source.IsGlobalUnicast() {
+			all = append(all, Adapter{Addrs: []netip.Addr{source}, Default: true})
+		}
+	}
+	return all
+}
+
+func listedAdapters() (all []Adapter, err error) {
+	interfaces, err := net.Interfaces()
 	for _, i := range interfaces {
 		if i.Flags&net.FlagRunning == 0 {
 			continue
@@ -105,9 +124,9 @@ func Adapters() (all []Adapter) {
 				ips = append(ips, p.Addr().Unmap())
 			}
 		}
-		all = append(all, Adapter{i, ips, slices.Contains(ips, source4) || slices.Contains(ips, source6)})
+		all = append(all, Adapter{Interface: i, Addrs: ips})
 	}
-	return all
+	return all, err
 }
 
 func unmap(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }

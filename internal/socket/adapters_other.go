@@ -1,0 +1,5 @@
+//go:build !linux
+
+package socket
+
+func adaptersWithoutNetlink() []Adapter { return nil }
