@@ -29,11 +29,8 @@ var scriptedClients = []client{
 	{"c-library", func(t *testing.T) []string {
 		return []string{compileOnHeader(t, "scripted-library", testFile(t, "scripted/scripted.c"), true)}
 	}},
-	{"csharp", func(t *testing.T) []string {
-		mono, out := sdkTool(t, "mono"), filepath.Join(binDir, "Scripted.exe")
-		compile(t, out, sdkTool(t, "mcs"), "-out:"+out, testFile(t, "scripted/Scripted.cs"), sdkFile(t, "csharp/Tandem.cs"))
-		return []string{mono, out}
-	}},
+	{"csharp", scriptedCSharp},
+	{"csharp-library", func(t *testing.T) []string { return withLibrary(t, scriptedCSharp(t)) }},
 	{"lua", func(t *testing.T) []string {
 		return []string{"env", "LUA_PATH=" + sdkFile(t, "lua/?.lua"), sdkTool(t, "love"), filepath.Dir(testFile(t, "scripted/lua/main.lua"))}
 	}},

@@ -37,11 +37,8 @@ var clients = []client{
 	{"c-library", func(t *testing.T) []string {
 		return []string{compileOnHeader(t, "coins-library", sdkFile(t, "c/coins.c"), true)}
 	}},
-	{"csharp", func(t *testing.T) []string {
-		mono, out := sdkTool(t, "mono"), filepath.Join(binDir, "Coins.exe")
-		compile(t, out, sdkTool(t, "mcs"), "-out:"+out, sdkFile(t, "csharp/Coins.cs"), sdkFile(t, "csharp/Tandem.cs"))
-		return []string{mono, out}
-	}},
+	{"csharp", func(t *testing.T) []string { return onMono(t, "Coins", coinsSources(t)...) }},
+	{"csharp-library", func(t *testing.T) []string { return withLibrary(t, onMono(t, "Coins", coinsSources(t)...)) }},
 	{"lua", func(t *testing.T) []string {
 		love := sdkTool(t, "love")
 		return []string{"env", "DISPLAY=" + startDisplay(t), "SDL_VIDEODRIVER=x11", "SDL_AUDIODRIVER=dummy",

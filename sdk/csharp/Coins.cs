@@ -1,10 +1,15 @@
-// The game of docs/sdk.md: mcs Coins.cs Tandem.cs && mono Coins.exe host|CODE [side-car flags]
+// The game of docs/sdk.md: mcs Coins.cs Tandem.cs && mono Coins.exe [--library] host|CODE [side-car flags]
+// With --library, Tandem runs in this process, from a libtandem beside Coins.exe. Without, the side-car must be on the PATH.
+
+// An engine compiles every file of the folder, and has no use for this one.
+#if !UNITY_5_3_OR_NEWER && !GODOT
 
 using System;
 using System.Linq;
+using System.Threading.Tasks;
 using Tandem;
 
-sealed class Coins : Game
+sealed class Coins : IGame
 {
     const int Coin = 0, At = 1, Score = 3; // offsets in the state
     const int Cells = 5;
@@ -13,17 +18,17 @@ sealed class Coins : Game
     int replayed;
     bool over;
 
-    public override void Setup(ulong seed, byte[] settings)
+    public void Setup(ulong seed, byte[] settings)
     {
         Console.WriteLine($"seed {seed:x16}");
         bytes[Coin] = (byte)(seed % 256);
     }
 
-    public override byte[] Save() => (byte[])bytes.Clone();
+    public ArraySegment<byte> Save() => new ArraySegment<byte>(bytes);
 
-    public override void Load(byte[] state) => state.CopyTo(bytes, 0);
+    public void Load(ArraySegment<byte> state) => Array.Copy(state.Array, state.Offset, bytes, 0, Math.Min(state.Count, bytes.Length));
 
-    public override void Step(StepRequest request)
+    public void Step(StepRequest request)
     {
         if (request.Replay) replayed++;
         for (int seat = 0; seat < 2; seat++)
@@ -39,38 +44,40 @@ sealed class Coins : Game
         }
     }
 
-    public override void Finished(int frame)
+    public void Finished(int frame)
     {
-        Console.WriteLine($"finished {frame} {Checksum(bytes):x8} {bytes[Score]} {bytes[Score + 1]}");
+        Console.WriteLine($"finished {frame} {Crc32.Of(Save()):x8} {bytes[Score]} {bytes[Score + 1]}");
         Array.Clear(bytes, 0, bytes.Length);
         over = true;
     }
 
-    static bool Play(Peer peer, string code)
+    static async Task<bool> Play(Peer peer, string code)
     {
+        var member = new Member("coins/1");
         if (code == "host")
         {
-            Json room = peer.Call("host", new Params { ["game"] = "coins/1", ["players"] = 2, ["min_players"] = 1, ["input_delay"] = 1 });
-            Console.WriteLine("code " + room["code"].AsString());
+            RoomEntry room = await peer.HostAsync(member, new Rules(players: 2) { MinPlayers = 1, InputDelay = 1 });
+            Console.WriteLine("code " + room.Code);
         }
         else
         {
-            peer.Call("join", new Params { ["game"] = "coins/1", ["code"] = code });
+            await peer.JoinAsync(member, code);
         }
 
         var game = new Coins();
         var random = new Random();
+        var pad = new byte[1];
         bool mustFinish = code != "host";
         while (!game.over)
         {
             peer.Wait();
-            Json tick = peer.Advance(game, new[] { (byte)random.Next(3) });
-            foreach (Json e in tick["events"].Items) Console.WriteLine("event " + e["type"].AsString());
-            string status = tick["status"].AsString();
-            if (status == "ended") return false;
-            if (mustFinish && status == "playing")
+            pad[0] = (byte)random.Next(3);
+            Tick tick = peer.Frame(game, pad);
+            foreach (RoomEvent e in tick.Events) Console.WriteLine("event " + e.Name);
+            if (tick.Status == RoomStatus.Ended) return false;
+            if (mustFinish && tick.Status == RoomStatus.Playing)
             {
-                peer.Call("finish", new Params { ["frame"] = tick["frame"].AsInt() + 180 });
+                peer.Finish(tick.Frame + 180);
                 mustFinish = false;
             }
         }
@@ -80,14 +87,20 @@ sealed class Coins : Game
 
     static int Main(string[] args)
     {
+        bool library = args.FirstOrDefault() == "--library";
+        if (library) args = args.Skip(1).ToArray();
         if (args.Length == 0)
         {
-            Console.Error.WriteLine("usage: Coins.exe host|CODE [side-car flags]");
+            Console.Error.WriteLine("usage: Coins.exe [--library] host|CODE [side-car flags]");
             return 1;
         }
+        string[] flags = args.Skip(1).ToArray();
         try
         {
-            using (var peer = new Peer("peer", args.Skip(1).ToArray())) return Play(peer, args[0]) ? 0 : 1;
+            using (Peer peer = library ? Peer.OpenLibrary(flags) : new Peer("peer", flags))
+            {
+                return Play(peer, args[0]).GetAwaiter().GetResult() ? 0 : 1;
+            }
         }
         catch (TandemException e)
         {
@@ -96,3 +109,5 @@ sealed class Coins : Game
         }
     }
 }
+
+#endif

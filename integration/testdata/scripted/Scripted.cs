@@ -33,7 +33,7 @@ sealed class Scripted : Game
 
     static void Main(string[] flags)
     {
-        using (var peer = new Peer("peer", flags))
+        using (var peer = flags[0] == "--library" ? Peer.OpenLibrary(flags.Skip(1).ToArray()) : new Peer("peer", flags))
         {
             for (string line = Console.ReadLine(); line != null; line = Console.ReadLine())
             {
