@@ -31,10 +31,14 @@ var scriptedClients = []client{
 	}},
 	{"csharp", scriptedCSharp},
 	{"csharp-library", func(t *testing.T) []string { return withLibrary(t, scriptedCSharp(t)) }},
-	{"lua", func(t *testing.T) []string {
-		return []string{"env", "LUA_PATH=" + sdkFile(t, "lua/?.lua"), sdkTool(t, "love"), filepath.Dir(testFile(t, "scripted/lua/main.lua"))}
-	}},
+	{"lua", scriptedLua},
 	{"python", scriptedPython},
+	{"lua-library", onLibrary(scriptedLua)},
+	{"python-library", onLibrary(scriptedPython)},
+}
+
+func scriptedLua(t *testing.T) []string {
+	return []string{"env", "LUA_PATH=" + sdkFile(t, "lua/?.lua"), sdkTool(t, "love"), filepath.Dir(testFile(t, "scripted/lua/main.lua"))}
 }
 
 func scriptedPython(t *testing.T) []string {

@@ -39,12 +39,25 @@ var clients = []client{
 	}},
 	{"csharp", func(t *testing.T) []string { return onMono(t, "Coins", coinsSources(t)...) }},
 	{"csharp-library", func(t *testing.T) []string { return withLibrary(t, onMono(t, "Coins", coinsSources(t)...)) }},
-	{"lua", func(t *testing.T) []string {
-		love := sdkTool(t, "love")
-		return []string{"env", "DISPLAY=" + startDisplay(t), "SDL_VIDEODRIVER=x11", "SDL_AUDIODRIVER=dummy",
-			"LIBGL_ALWAYS_SOFTWARE=1", love, sdkFile(t, "lua")}
-	}},
-	{"python", func(t *testing.T) []string { return python(t, "coins.py") }},
+	{"lua", loveCoins},
+	{"python", pythonCoins},
+	{"lua-library", onLibrary(loveCoins)},
+	{"python-library", onLibrary(pythonCoins)},
+}
+
+func loveCoins(t *testing.T) []string {
+	love := sdkTool(t, "love")
+	return []string{"env", "DISPLAY=" + startDisplay(t), "SDL_VIDEODRIVER=x11", "SDL_AUDIODRIVER=dummy",
+		"LIBGL_ALWAYS_SOFTWARE=1", love, sdkFile(t, "lua")}
+}
+
+func pythonCoins(t *testing.T) []string { return python(t, "coins.py") }
+
+// onLibrary has a program in Lua or Python load the library.
+func onLibrary(prepare func(*testing.T) []string) func(*testing.T) []string {
+	return func(t *testing.T) []string {
+		return append([]string{"env", "TANDEM_LIBRARY=" + filepath.Join(library(t), "libtandem.so")}, prepare(t)...)
+	}
 }
 
 func python(t *testing.T, script string) []string {
@@ -184,6 +197,18 @@ func (e *example) exits(want int) {
 	}
 }
 
+func saidInOrder(t *testing.T, e *example, lines ...string) {
+	t.Helper()
+	rest := e.lines
+	for _, line := range lines {
+		at := slices.Index(rest, line)
+		if at < 0 {
+			t.Fatalf("%v did not say %q in its turn", e.Args, line)
+		}
+		rest = rest[at:]
+	}
+}
+
 func badLink(t *testing.T) []string {
 	return []string{"--rendezvous", startNode(t), "--emulate-rtt", "50ms", "--emulate-jitter", "5ms", "--emulate-loss", "5%"}
 }
@@ -266,14 +291,7 @@ func TestAClientHandsOffAnEntity(t *testing.T) {
 		host:  {"rolls 30 of 0", "transferred from 0 to 1", "sees 60 of 1"},
 		guest: {"sees 30 of 0", "transferred from 0 to 1", "rolls 60 of 1"},
 	} {
-		rest := e.lines
-		for _, line := range story {
-			at := slices.Index(rest, line)
-			if at < 0 {
-				t.Fatalf("%v did not say %q in its turn", e.Args, line)
-			}
-			rest = rest[at:]
-		}
+		saidInOrder(t, e, story...)
 	}
 }
 

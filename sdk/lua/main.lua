@@ -1,4 +1,5 @@
 -- The game of docs/sdk.md: love sdk/lua host|CODE [side-car flags]
+-- TANDEM_LIBRARY may give the path of libtandem, to use in place of the side-car.
 
 local tandem = require("tandem")
 
@@ -41,7 +42,8 @@ local peer, must_finish
 function love.load(args)
   io.stdout:setvbuf("line")
   local code = assert(args[1], "usage: love sdk/lua host|CODE [side-car flags]")
-  peer, must_finish = tandem.start({ unpack(args, 2) }), code ~= "host"
+  peer = tandem.start({ unpack(args, 2) }, { library = os.getenv("TANDEM_LIBRARY") })
+  must_finish = code ~= "host"
   if code == "host" then
     print("code " .. peer:call("host", { game = "coins/1", players = 2, min_players = 1, input_delay = 1 }).code)
   else

@@ -1,10 +1,11 @@
--- Starts Tandem's side-car from LÖVE 11, and runs a game's rollback loop through it.
+-- Runs Tandem from LÖVE 11, as a side-car or from libtandem, and a game's rollback loop through it.
 -- docs/sdk.md is the guide, and docs/sidecar.md lists the methods.
 --
--- Lua has no two-way pipes, so the side-car is started with io.popen and reached by loopback TCP.
--- A failure raises a table with a `message` and a `reason`: the side-car's data.reason, no_sidecar or interrupted.
+-- A failure raises a table with a `message` and a `reason`: the side-car's data.reason or the library's, or else
+-- no_sidecar or interrupted.
 
 local bit = require("bit")
+local ffi = require("ffi")
 local socket = require("socket")
 local utf8 = require("utf8")
 
@@ -12,6 +13,9 @@ local tandem = {}
 
 -- Time enough for the side-car to deliver the last messages and leave.
 local EXIT_SECONDS = 20
+
+-- Calls that have been begun, and not polled to their end.
+local MAX_CALLS = 64
 
 local Error = { __tostring = function(e) return e.reason .. ": " .. e.message end }
 
@@ -59,7 +63,7 @@ local function to_json(value)
 end
 
 local controls = { b = "\b", f = "\f", n = "\n", r = "\r", t = "\t" }
-local words = { ["true"] = true, ["false"] = false }
+local literals = { ["true"] = true, ["false"] = false }
 
 local function read_string(text, at)
   local parts = {}
@@ -84,7 +88,7 @@ local function from_json(text, at)
   if first == '"' then return read_string(text, at + 1) end
   if first ~= "[" and first ~= "{" then
     local word, after = text:match("^([^,%]}]+)()", at)
-    return tonumber(word) or words[word], after
+    return tonumber(word) or literals[word], after
   end
   local value = {}
   if text:find("^[%]}]", at + 1) then return value, at + 2 end
@@ -97,11 +101,244 @@ local function from_json(text, at)
   return value, at + 1
 end
 
--- When one of these methods succeeds, the last room is over.
-local ROOM_CHANGES = { host = true, join = true, quick_match = true, replay = true, leave = true }
+-- Each system has a sleep, and a spawn. That starts a program, and returns its first line of output and a function
+-- that reaps it, after killing it if told to. stderr is inherited, so that there is no pipe for us to drain.
+local posix, windows = { sleep = socket.sleep }, {}
+local system = ffi.os == "Windows" and windows or posix
 
--- Returns all that the client keeps about one room. The next advance must send the checksums and the states.
--- `unfinished` stays true if an error keeps the game from carrying out an answer's requests.
+function posix.spawn(words)
+  local quoted = {}
+  for i, word in ipairs(words) do quoted[i] = "'" .. word:gsub("'", [['\'']]) .. "'" end
+  -- With exec the game is the parent whose end the side-car watches for.
+  local pipe, why = io.popen("echo $$; exec " .. table.concat(quoted, " "))
+  if not pipe then fail("no_sidecar", why) end
+  local pid = tonumber(pipe:read("*l"))
+  return pipe:read("*l"), function(kill)
+    -- The id is still the child's, even if it has exited: closing the pipe is what reaps it.
+    if kill and pid then os.execute("kill -9 " .. pid) end
+    pipe:close()
+  end
+end
+
+-- All modules share the FFI's declarations, so these have names of their own, and declare no types.
+ffi.cdef([[
+  int tandem_close_handle(void *) asm("CloseHandle");
+  int tandem_create_pipe(void **, void **, void *, uint32_t) asm("CreatePipe");
+  int tandem_create_process(void *, uint16_t *, void *, void *, int, uint32_t, void *, void *, void *, void *)
+    asm("CreateProcessW");
+  void *tandem_create_timer(void *, void *, uint32_t, uint32_t) asm("CreateWaitableTimerExW");
+  void *tandem_load_library(const char *) asm("LoadLibraryA");
+  int tandem_read_file(void *, void *, uint32_t, uint32_t *, void *) asm("ReadFile");
+  int tandem_set_handle_flags(void *, uint32_t, uint32_t) asm("SetHandleInformation");
+  int tandem_set_timer(void *, const int64_t *, int32_t, void *, void *, int) asm("SetWaitableTimer");
+  void *tandem_std_handle(int32_t) asm("GetStdHandle");
+  int tandem_terminate(void *, uint32_t) asm("TerminateProcess");
+  uint32_t tandem_wait_for(void *, uint32_t) asm("WaitForSingleObject");
+  int tandem_widen(uint32_t, uint32_t, const char *, int, uint16_t *, int) asm("MultiByteToWideChar");
+
+  int32_t libtandem_version(void);
+  int32_t libtandem_open(const char **, int32_t, void *, void *, uint64_t *, void *);
+  int32_t libtandem_send(uint64_t, const char *, size_t, void *);
+  int32_t libtandem_receive(uint64_t, int32_t, void *, void *);
+  int32_t libtandem_close(uint64_t, int32_t, void *);
+]])
+
+local C = ffi.C
+local StartupInfo = ffi.typeof([[struct {
+  uint32_t size; void *names[3]; uint32_t window[7], flags; uint16_t show[2]; void *reserved, *input, *output, *errors;
+}]])
+local ProcessInfo = ffi.typeof("struct { void *process, *thread; uint32_t ids[2]; }")
+
+-- Sleep would wake only with the system's clock, every 15.6 ms. Old systems lack the timer, and get SDL's sleep.
+function windows.sleep(seconds)
+  local HIGH_RESOLUTION, ALL_ACCESS = 2, 0x1F0003
+  local timer = C.tandem_create_timer(nil, nil, HIGH_RESOLUTION, ALL_ACCESS)
+  if timer == nil then return love.timer.sleep(seconds) end
+  local due = ffi.new("int64_t[1]", -math.ceil(seconds * 1e7))
+  if C.tandem_set_timer(timer, due, 0, nil, nil, 0) ~= 0 then C.tandem_wait_for(timer, seconds * 1000 + 100) end
+  C.tandem_close_handle(timer)
+end
+
+-- Backslashes are special only before a quote, the closing one included.
+function windows.command_line(words)
+  local UTF8, quoted = 65001, {}
+  for i, word in ipairs(words) do quoted[i] = '"' .. word:gsub('(\\*)"', '%1%1\\"'):gsub("(\\+)$", "%1%1") .. '"' end
+  local line = table.concat(quoted, " ")
+  local wide = ffi.new("uint16_t[?]", #line + 1)
+  C.tandem_widen(UTF8, 0, line, #line, wide, #line)
+  return wide
+end
+
+function windows.read_line(pipe)
+  local buffer, count, text = ffi.new("char[256]"), ffi.new("uint32_t[1]"), ""
+  while not text:find("\n") and C.tandem_read_file(pipe, buffer, 256, count, nil) ~= 0 do
+    text = text .. ffi.string(buffer, count[0])
+  end
+  return text:match("^(.-)\n")
+end
+
+-- io.popen would go through cmd.exe, which opens a console window.
+function windows.spawn(words)
+  local INHERIT, USE_STD_HANDLES, STD_ERROR, NO_WINDOW = 1, 0x100, -12, 0x08000000
+  local ends, startup, child = ffi.new("void *[2]"), StartupInfo(), ProcessInfo()
+  if C.tandem_create_pipe(ends, ends + 1, nil, 0) == 0 then fail("no_sidecar", "cannot make a pipe") end
+  local reading, writing = ends[0], ends[1]
+  C.tandem_set_handle_flags(writing, INHERIT, INHERIT)
+  startup.size, startup.flags = ffi.sizeof(startup), USE_STD_HANDLES
+  startup.output, startup.errors = writing, C.tandem_std_handle(STD_ERROR)
+  local line = windows.command_line(words)
+  local started = C.tandem_create_process(nil, line, nil, nil, 1, NO_WINDOW, nil, nil, startup, child)
+  C.tandem_close_handle(writing)
+  if started == 0 then
+    C.tandem_close_handle(reading)
+    fail("no_sidecar", "cannot start the side-car; check its path")
+  end
+  C.tandem_close_handle(child.thread)
+  return windows.read_line(reading), function(kill)
+    if kill or C.tandem_wait_for(child.process, EXIT_SECONDS * 1000) ~= 0 then C.tandem_terminate(child.process, 1) end
+    C.tandem_close_handle(child.process)
+    C.tandem_close_handle(reading)
+  end
+end
+
+-- A Child and a Library each carry lines, with send, receive and close. receive gives nil if no line is there yet.
+-- Lua has no two-way pipes, so a Child is reached by loopback TCP.
+local Child = {}
+Child.__index = Child
+
+local function exited() fail("no_sidecar", "the side-car has exited; its log is on stderr") end
+
+function Child.start(program, flags)
+  local line, reap = system.spawn({ program, "serve", "--tcp", "127.0.0.1:0", unpack(flags) })
+  local self = setmetatable({ reap = reap, partial = "" }, Child)
+  local greeted, problem = pcall(self.greet, self, line)
+  if not greeted then
+    self:close()
+    error(problem, 0)
+  end
+  return self
+end
+
+function Child:greet(line)
+  if not line then fail("no_sidecar", "the side-car did not start; the cause is on stderr") end
+  local offer = from_json(line, 1)
+  local connection, why = socket.connect(offer.address:match("^(.*):(%d+)$"))
+  if not connection then fail("no_sidecar", "cannot reach the side-car: " .. why) end
+  connection:setoption("tcp-nodelay", true)
+  self.connection = connection
+  self:send(to_json({ jsonrpc = "2.0", id = 0, method = "hello", params = { token = offer.token } }))
+  local refusal = from_json(self:receive(true), 1).error
+  if refusal then fail(refusal.data.reason, refusal.message) end
+  self.greeted = true
+end
+
+function Child:send(line)
+  if not (self.connection and self.connection:send(line .. "\n")) then exited() end
+end
+
+function Child:receive(wait)
+  if not self.connection then exited() end
+  self.connection:settimeout(wait and -1 or 0)
+  local line, why, partial = self.connection:receive("*l", self.partial)
+  self.connection:settimeout(-1)
+  self.partial = partial or ""
+  if not line and why ~= "timeout" then exited() end
+  return line
+end
+
+function Child:close()
+  if not self.reap then return end
+  local exiting = false
+  if self.connection then
+    -- A later child may have inherited the socket, and then closing alone would tell nobody.
+    self.connection:shutdown("send")
+    self.connection:settimeout(EXIT_SECONDS, "t")
+    exiting = self.greeted and select(2, self.connection:receive("*a")) ~= "timeout"
+    self.connection:close()
+  end
+  self.reap(not exiting)
+  self.reap, self.connection = nil, nil
+end
+
+-- tandem.h declares the library's functions.
+local Library = {}
+Library.__index = Library
+
+local LIBRARY_VERSION, LIBRARY_WAIT_MS = 1, 100
+local Bytes = ffi.typeof("struct { const char *data; size_t size; }")
+local Failure = ffi.typeof("struct { char reason[32], message[992]; }")
+
+-- LuaJIT has room for few callbacks, so all peers share one. It only collects, since no error may pass through Go.
+local logged, log_callback
+local libraries = {}
+
+local function load_library(path)
+  local loaded, functions = pcall(ffi.load, path)
+  if not loaded then fail("no_sidecar", functions) end
+  local known, version = pcall(function() return functions.libtandem_version() end)
+  if not known or version ~= LIBRARY_VERSION then fail("no_sidecar", path .. " is not libtandem of this release") end
+  -- Go's threads cannot be stopped, so a second reference keeps their code loaded when Lua lets go of its own.
+  if system == windows then C.tandem_load_library(path) end
+  log_callback = log_callback or ffi.cast("void (*)(void *, const char *)", function(_, line)
+    table.insert(logged, ffi.string(line))
+  end)
+  return functions
+end
+
+function Library:call(name, ...)
+  local outer, lines = logged, {} -- a finalizer may close another peer in the middle of this call
+  logged = lines
+  local succeeded = self.functions[name](...) == 1
+  logged = outer
+  for _, line in ipairs(lines) do self.log(line) end
+  if not succeeded then fail(ffi.string(self.failure.reason), ffi.string(self.failure.message)) end
+end
+
+-- LuaJIT ends the process if a C function that compiled code has called makes a callback.
+jit.off(Library.call)
+
+local function print_log(line) io.stderr:write(line, "\n") end
+
+function Library.open(path, flags, log)
+  libraries[path] = libraries[path] or load_library(path)
+  local self = setmetatable({ functions = libraries[path], log = log or print_log }, Library)
+  self.failure, self.answer = Failure(), Bytes()
+  local texts, words, handle = {}, ffi.new("const char *[?]", #flags + 1), ffi.new("uint64_t[1]")
+  for i, flag in ipairs(flags) do
+    texts[i] = tostring(flag)
+    words[i - 1] = texts[i]
+  end
+  self.flags = texts -- keeps the collector from what words points to
+  self:call("libtandem_open", words, #texts, log_callback, nil, handle, self.failure)
+  self.handle = handle[0]
+  return self
+end
+
+function Library:send(line) self:call("libtandem_send", self.handle, line, #line, self.failure) end
+
+function Library:receive(wait)
+  local answer = self.answer
+  -- An answer is still there if the game's log raised an error before it was copied.
+  if answer.data == nil then
+    self:call("libtandem_receive", self.handle, wait and LIBRARY_WAIT_MS or 0, answer, self.failure)
+  end
+  if answer.data == nil then return nil end
+  local line = ffi.string(answer.data, answer.size)
+  answer.data = nil
+  return line
+end
+
+function Library:close()
+  if self.closed then return end
+  self.closed, self.answer.data = true, nil
+  self:call("libtandem_close", self.handle, EXIT_SECONDS * 1000, self.failure)
+end
+
+-- When one of these methods succeeds, the last room is over, unless the result says that it has not rejoined.
+local ROOM_CHANGES = { host = true, join = true, quick_match = true, replay = true, leave = true, wake = true }
+
+-- Returns all that the client keeps about one room, or one look-back. The next advance must send the checksums and the
+-- states. `unfinished` stays true if an error keeps the game from carrying out an answer's requests.
 local function new_room()
   return { saved = {}, checksums = {}, states = {}, due = 0, unfinished = false }
 end
@@ -109,85 +346,101 @@ end
 local Peer = {}
 Peer.__index = Peer
 
-local windows = package.config:sub(1, 1) == "\\"
-
-local function command_line(program, flags)
-  local parts = { program, "serve", "--tcp", "127.0.0.1:0", unpack(flags) }
-  for i, part in ipairs(parts) do
-    parts[i] = windows and '"' .. part .. '"' or "'" .. part:gsub("'", [['\'']]) .. "'"
+--- Starts Tandem. Both arguments are optional: a list of flags, and the path of `peer` or else a table of these:
+--
+--   program  the path of `peer`
+--   library  the path of libtandem, to use in place of a side-car
+--   log      a function that takes the library's log in place of stderr, a line at a time. It is called only inside
+--            this peer's calls, and must make none
+function tandem.start(flags, options)
+  options = type(options) == "table" and options or { program = options }
+  local transport
+  if options.library and options.library ~= "" then
+    transport = Library.open(options.library, flags or {}, options.log)
+  else
+    transport = Child.start(options.program or "peer", flags or {})
   end
-  -- cmd.exe drops the outer quotes. With exec the game is the parent whose end the side-car watches for.
-  return (windows and '"%s"' or "echo $$; exec %s"):format(table.concat(parts, " "))
-end
-
-local function stop(child)
-  if not child.pipe then return end
-  local exiting = false
-  if child.connection then
-    -- A later child may have inherited the socket, and then closing alone would tell nobody.
-    child.connection:shutdown("send")
-    child.connection:settimeout(EXIT_SECONDS, "t")
-    exiting = child.greeted and select(2, child.connection:receive("*a")) ~= "timeout"
-    child.connection:close()
-  end
-  -- The id is still the child's, even if it has exited: closing the pipe is what reaps it.
-  if not exiting and child.pid then os.execute("kill -9 " .. child.pid) end
-  child.pipe:close()
-  child.pipe, child.connection = nil, nil
-end
-
-local function greet(self)
-  local child = self.child
-  local line = child.pipe:read("*l")
-  if not line then fail("no_sidecar", "the side-car did not start; the cause is on stderr") end
-  local offer = from_json(line, 1)
-  local connection, why = socket.connect(offer.address:match("^(.*):(%d+)$"))
-  if not connection then fail("no_sidecar", "cannot reach the side-car: " .. why) end
-  connection:setoption("tcp-nodelay", true)
-  child.connection = connection
-  self:call("hello", { token = offer.token })
-  child.greeted = true
-end
-
---- Starts a side-car. Both arguments are optional: a list of flags, and the path of `peer`.
-function tandem.start(flags, program)
-  -- stderr is inherited, so that there is no pipe for us to drain.
-  local pipe, why = io.popen(command_line(program or "peer", flags or {}))
-  if not pipe then fail("no_sidecar", why) end
-  local child = { pipe = pipe, pid = not windows and tonumber(pipe:read("*l")) }
-  local self = setmetatable({ child = child, room = new_room() }, Peer)
-  local greeted, problem = pcall(greet, self)
-  if not greeted then
-    stop(child)
-    error(problem, 0)
-  end
-  -- Collecting the pipe waits for the child. Finalizers run newest first, so this one tells it to exit before that.
+  local self = setmetatable({ transport = transport, last_id = 0, calls = {} }, Peer)
+  self.room, self.look_back = new_room(), new_room()
+  -- Collecting a child's pipe waits for it. Finalizers run newest first, so this one tells it to exit before that.
   self.guard = newproxy(true)
-  getmetatable(self.guard).__gc = function() stop(child) end
+  getmetatable(self.guard).__gc = function() transport:close() end
   return self
 end
 
---- Leaves the room, and waits for the side-car to exit. Call it from love.quit.
-function Peer:close() stop(self.child) end
+--- Leaves the room, and waits for that. Call it from love.quit.
+function Peer:close() self.transport:close() end
+
+local function send(self, method, params)
+  self.last_id = self.last_id + 1
+  self.transport:send(to_json({ jsonrpc = "2.0", id = self.last_id, method = method, params = params }))
+  self.calls[self.last_id] = { method = method }
+  return self.last_id
+end
+
+local function follow_room(self, method, result)
+  if ROOM_CHANGES[method] and result.rejoined ~= false then
+    self.room, self.look_back = new_room(), new_room()
+  elseif method == "look_back" or method == "look_back.leave" then
+    self.look_back = new_room()
+  end
+end
+
+-- Reads answers until a call has its own, and says whether it has.
+local function answered(self, call, wait)
+  while not call.answer do
+    local line = self.transport:receive(wait)
+    if not line and not wait then return false end
+    local answer = line and from_json(line, 1)
+    local owner = answer and self.calls[answer.id or self.last_id] -- a line that could not be read has no id
+    if owner then
+      owner.answer = answer
+      if answer.result then follow_room(self, owner.method, answer.result) end
+    end
+  end
+  return true
+end
+
+local function collect(self, id, wait)
+  local call = self.calls[id]
+  if not call then fail("invalid_params", "no call with that number is under way") end
+  if not answered(self, call, wait) then return nil end
+  self.calls[id] = nil
+  if call.answer.error then fail(call.answer.error.data.reason, call.answer.error.message) end
+  return call.answer.result
+end
+
+--- Begins a call without waiting, and returns its number.
+function Peer:begin(method, params)
+  local begun = 0
+  for _ in pairs(self.calls) do begun = begun + 1 end
+  if begun >= MAX_CALLS then fail("busy", "too many calls have been begun; poll them to their end") end
+  return send(self, method, params)
+end
+
+--- Returns nil while a call is under way. Then it returns or raises, once, what Peer:call would.
+function Peer:poll(call) return collect(self, call, false) end
+
+--- Has a call fail soon with the reason cancelled, unless it is too late. Poll it all the same.
+function Peer:cancel(call) collect(self, send(self, "cancel", { id = call }), true) end
 
 --- Waits for a method's result.
-function Peer:call(method, params)
-  -- One call is under way at a time, and so one id serves, and the next line is the answer.
-  local request = to_json({ jsonrpc = "2.0", id = 1, method = method, params = params }) .. "\n"
-  local connection = self.child.connection
-  local line = connection and connection:send(request) and connection:receive("*l")
-  if not line then fail("no_sidecar", "the side-car has exited; its log is on stderr") end
-  local answer = from_json(line, 1)
-  if answer.error then fail(answer.error.data.reason, answer.error.message) end
-  if ROOM_CHANGES[method] then self.room = new_room() end
-  return answer.result
+function Peer:call(method, params) return collect(self, self:begin(method, params), true) end
+
+-- Until a call that changes the room is answered, it is not known to which room an advance would go.
+local function refuse_during_change(self, other_method)
+  for _, call in pairs(self.calls) do
+    if (ROOM_CHANGES[call.method] or call.method == other_method) and not answered(self, call, false) then
+      fail("out_of_order", "a room is being entered or left; poll that call to its end")
+    end
+  end
 end
 
 local function carry_out(room, game, request)
   local what, frame = request["do"], request.frame
   if what == "save" then
     local state = game:save()
-    room.saved[frame] = state
+    if not request.checksum_only then room.saved[frame] = state end
     local checksum = game.checksum and game:checksum(state) or tandem.crc32(state)
     table.insert(room.checksums, { frame = frame, checksum = checksum })
   elseif what == "load" then
@@ -203,21 +456,11 @@ local function carry_out(room, game, request)
   end
 end
 
---- Takes a string for each local seat, carries out the requests, and returns the answer.
--- A room without rollback needs no game. The game's methods must not call the peer:
---
---   game:save()                 returns the whole state as a string
---   game:load(state)            returns to such a state, which may be another machine's
---   game:step(step)             step.inputs[seat + 1] is a string, or false for an empty or absent seat
---   game:finished(frame)        takes the match's result from the state, and returns to state 0
---   game:setup(seed, settings)  optional; comes first in a match. The seed is 16 hex digits
---   game:checksum(state)        optional, if equal states may have different bytes; up to 16 hex digits
-function Peer:advance(game, inputs)
-  local room = self.room
+local function advance(self, method, room, game, inputs)
   if room.unfinished then fail("interrupted", "an error cut the last advance short; leave the room") end
   local began, encoded = love.timer.getTime(), {}
   for i, input in ipairs(inputs or {}) do encoded[i] = tandem.encode(input) end
-  local tick = self:call("advance", { inputs = encoded, checksums = room.checksums, states = room.states })
+  local tick = self:call(method, { inputs = encoded, checksums = room.checksums, states = room.states })
   room.checksums, room.states, room.due = {}, {}, began + tick.next_us / 1e6
   if not game then return tick end
 
@@ -237,10 +480,30 @@ function Peer:advance(game, inputs)
   return tick
 end
 
+--- Takes a string for each local seat, carries out the requests, and returns the answer.
+-- A room without rollback needs no game. The game's methods must not call the peer:
+--
+--   game:save()                 returns the whole state as a string
+--   game:load(state)            returns to such a state, which may be another machine's
+--   game:step(step)             step.inputs[seat + 1] is a string, or false for an empty or absent seat
+--   game:finished(frame)        takes the match's result from the state, and returns to state 0
+--   game:setup(seed, settings)  optional; comes first in a match. The seed is 16 hex digits
+--   game:checksum(state)        optional, if equal states may have different bytes; up to 16 hex digits
+function Peer:advance(game, inputs)
+  refuse_during_change(self)
+  return advance(self, "advance", self.room, game, inputs)
+end
+
+--- Does the same for the open look-back, with a game of its own.
+function Peer:advance_look_back(game)
+  refuse_during_change(self, "look_back")
+  return advance(self, "look_back.advance", self.look_back, game)
+end
+
 --- Sleeps until the next advance is due. A game that vsync paces need not.
 function Peer:wait()
   local left = self.room.due - love.timer.getTime()
-  if left > 0 then socket.sleep(left) end
+  if left > 0 then system.sleep(left) end
 end
 
 -- A button is a byte of the input, which counts its ups and downs. A button's state is a number below 1024 in the

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 
@@ -43,7 +44,7 @@ def obey(peer: tandem.Peer, command: str, words: list[str]) -> list[str]:
 def main() -> None:
     # A test that runs in the background would otherwise pass on its indifference to this signal.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    with tandem.Peer(sys.argv[1:]) as peer:
+    with tandem.Peer(sys.argv[1:], library=os.environ.get("TANDEM_LIBRARY")) as peer:
         for line in sys.stdin:
             command, *words = line.split()
             try:

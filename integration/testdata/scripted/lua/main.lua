@@ -28,7 +28,7 @@ end
 
 function love.run()
   io.stdout:setvbuf("line")
-  local peer = tandem.start(love.arg.parseGameArguments(arg))
+  local peer = tandem.start(love.arg.parseGameArguments(arg), { library = os.getenv("TANDEM_LIBRARY") })
   for line in io.lines() do
     local _, outcome = pcall(obey, peer, line:match("^(%S+) ?(.*)$"))
     print(type(outcome) == "table" and "error " .. outcome.reason or outcome)
