@@ -3,7 +3,7 @@
 #     find_package(Tandem REQUIRED PATHS that/folder)
 #     target_link_libraries(game PRIVATE Tandem::library)
 #
-# Tandem::sidecar is the header alone, for a game that runs peer as a child.
+# Tandem::sidecar is the header alone, for a game that runs peer as a child. Tandem::ggpo is for a game written against ggponet.h.
 
 if(TARGET Tandem::sidecar)
 	return()
@@ -25,3 +25,8 @@ endfunction()
 
 tandem_import(Tandem::library tandem)
 target_compile_definitions(Tandem::library INTERFACE TANDEM_LIBRARY)
+
+if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/ggponet.h")
+	tandem_import(Tandem::ggpo ggpo)
+	set_target_properties(Tandem::ggpo PROPERTIES IMPORTED_LINK_DEPENDENT_LIBRARIES Tandem::library)
+endif()

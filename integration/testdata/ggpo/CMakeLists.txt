@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(misuse C)
+find_package(Tandem REQUIRED)
+add_executable(misuse misuse.c)
+target_link_libraries(misuse PRIVATE Tandem::ggpo)
