@@ -146,6 +146,9 @@ func TestGGPOTellsOfDisconnects(t *testing.T) {
 			endAlike(t, 0, games...)
 			saidInOrder(t, games[1], "interrupted 1", "resumed 1")
 		},
+		"one that only idles for longer than the timeout stays": func(t *testing.T) {
+			endAlike(t, 0, startMatch(t, "timeout_ms=2500", "local - pause_at=60", "- local")...)
+		},
 		"a guest drops another, which closes inside the event": func(t *testing.T) {
 			games := startMatch(t, "players=3", "local - -", "- local - close_on_disconnect=1", "- - local drop_2_at=60")
 			endAlike(t, 2, games[0], games[2])

@@ -49,9 +49,10 @@ static const tandem_tick *next_tick(exchange *e) {
 	uint8_t buffers[GGPO_MAX_PLAYERS][TANDEM_MAX_INPUT];
 	tandem_bytes batches[GGPO_MAX_PLAYERS];
 	int count = 0;
+	e->serial++;
 	for (int player = 0; player < e->local.players; player++) {
 		if (!has(e->room.locals, player)) continue;
-		batch head = {e->agreed.count[player], e->game_frame, e->drops, {NULL, 0}};
+		batch head = {e->agreed.count[player], e->game_frame, e->drops, e->serial, {NULL, 0}};
 		batches[count] = batch_write(buffers[count], head, &e->local, player);
 		count++;
 	}

@@ -26,6 +26,7 @@ typedef struct {
 	int spectators_left;
 
 	int game_frame;
+	uint8_t serial;
 	int64_t ticked_us, measured_us;
 	struct {
 		int game_frame, horizon;

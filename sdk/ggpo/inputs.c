@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* MAX_FRAME is 200 days at 60 Hz, and leaves sums of frames room in an int. */
-enum { BATCH_HEAD = 6, MAX_FRAME = 1 << 30 };
+enum { BATCH_HEAD = 7, MAX_FRAME = 1 << 30 };
 
 void log_init(input_log *log, int players, int input_size) {
 	memset(log, 0, sizeof *log);
@@ -78,6 +78,7 @@ tandem_bytes batch_write(uint8_t out[TANDEM_MAX_INPUT], batch head, const input_
 	for (int i = 0; i < 4; i++) out[i] = (uint8_t)(head.first >> 8 * i);
 	out[4] = (uint8_t)head.drops;
 	out[5] = (uint8_t)(head.sender_frame - head.first + 128);
+	out[6] = head.serial;
 	for (int frame = head.first; frame < from->count[player] && size + input_size <= TANDEM_MAX_INPUT; frame++, size += input_size)
 		memcpy(out + size, log_input(from, player, frame), input_size);
 	return (tandem_bytes){out, size};
@@ -88,6 +89,6 @@ bool batch_read(tandem_bytes bytes, batch *out) {
 	if (bytes.size < BATCH_HEAD) return false;
 	for (int i = 0; i < 4; i++) first |= (uint32_t)bytes.data[i] << 8 * i;
 	if (first > MAX_FRAME) return false;
-	*out = (batch){(int)first, (int)first + bytes.data[5] - 128, bytes.data[4], {bytes.data + BATCH_HEAD, bytes.size - BATCH_HEAD}};
+	*out = (batch){(int)first, (int)first + bytes.data[5] - 128, bytes.data[4], bytes.data[6], {bytes.data + BATCH_HEAD, bytes.size - BATCH_HEAD}};
 	return true;
 }

@@ -23,10 +23,11 @@ typedef struct {
 	uint8_t inputs[HISTORY_FRAMES * GGPO_MAX_PLAYERS * MAX_INPUT_SIZE];
 } input_log;
 
-/* On the wire: first in four bytes, the lowest first; drops; sender_frame less first, plus 128; and the inputs. */
+/* On the wire: first in four bytes, the lowest first; drops; sender_frame less first, plus 128; serial; and the inputs. */
 typedef struct {
 	int first, sender_frame;
 	unsigned drops; /* the players that the sender has disconnected */
+	uint8_t serial; /* keeps a batch from being guessed right, for Tandem would then not step it again, and its coming would not show */
 	tandem_bytes inputs;
 } batch;
 

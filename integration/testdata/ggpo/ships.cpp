@@ -24,7 +24,7 @@ using std::chrono::milliseconds;
 
 static std::map<std::string, int> options = {
 	{"players", 2}, {"frames", 240}, {"frame_ms", 16}, {"delay", 2}, {"timeout_ms", 20000},
-	{"crash_at", -1}, {"freeze_at", -1}, {"drop_2_at", -1}, {"close_on_disconnect", 0}, {"unsaved", 0},
+	{"crash_at", -1}, {"freeze_at", -1}, {"pause_at", -1}, {"drop_2_at", -1}, {"close_on_disconnect", 0}, {"unsaved", 0},
 };
 
 static struct {
@@ -138,6 +138,7 @@ static void run_frame() {
 	step(inputs, disconnected);
 	if (state.frame == options["crash_at"]) _Exit(0);
 	if (state.frame == options["freeze_at"]) std::this_thread::sleep_for(milliseconds(1500));
+	for (auto end = Clock::now() + milliseconds(4000); state.frame == options["pause_at"] && Clock::now() < end;) ggpo_idle(session, 1);
 	if (state.frame == options["drop_2_at"] && ggpo_disconnect_player(session, 2) != GGPO_OK) abort();
 }
 
