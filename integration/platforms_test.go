@@ -48,7 +48,7 @@ func mustRun(t *testing.T, dir string, env []string, command ...string) {
 	}
 }
 
-// emulated is a machine that runs another system's build of whichever program it is given.
+// emulated is a machine that runs another system's build of whichever program it is given, unless that is an .exe already.
 type emulated struct {
 	machine
 	emulator       string
@@ -57,7 +57,10 @@ type emulated struct {
 }
 
 func (e emulated) Start(cmd *exec.Cmd) error {
-	cmd.Args = slices.Concat([]string{e.emulator, filepath.Join(e.folder, filepath.Base(cmd.Path)+e.suffix)}, cmd.Args[1:])
+	if filepath.Ext(cmd.Path) != ".exe" {
+		cmd.Args[0] = filepath.Join(e.folder, filepath.Base(cmd.Path)+e.suffix)
+	}
+	cmd.Args = append([]string{e.emulator}, cmd.Args...)
 	cmd.Path, cmd.Err, cmd.Env = e.emulator, nil, append(cmd.Env, e.env...)
 	return e.machine.Start(cmd)
 }

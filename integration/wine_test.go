@@ -29,7 +29,7 @@ func newWindowsLAN(t *testing.T) windowsLAN {
 	folder, prefix := t.TempDir(), t.TempDir()
 	w := windowsLAN{wineHost: router.Host(), linux: router.Host()}
 	w.windows = emulated{machine: w.wineHost, emulator: wine, folder: folder, env: []string{
-		"WINEPREFIX=" + prefix, "WINEDEBUG=-all", "DISPLAY=" + startDisplay(t), "LC_ALL=C.UTF-8",
+		"WINEPREFIX=" + prefix, "WINEPATH=Z:" + folder, "WINEDEBUG=-all", "DISPLAY=" + startDisplay(t), "LC_ALL=C.UTF-8",
 		"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", // Wine has no ICU
 	}, suffix: ".exe"}
 
@@ -74,23 +74,38 @@ func windowsC(name, source string, embeds bool) func(*testing.T, string) []strin
 // windowsCSharp compiles with Mono, whose assemblies .NET for Windows runs as they are.
 func windowsCSharp(name, source string, args ...string) func(*testing.T, string) []string {
 	return func(t *testing.T, folder string) []string {
-		runtime := filepath.Dir(platformTool(t, "dotnet-windows/dotnet/dotnet.exe"))
 		assembly := filepath.Join(folder, name+".exe")
 		compile(t, assembly, sdkTool(t, "mcs"), "-out:"+assembly, source, sdkFile(t, "csharp/Tandem.cs"))
 		const config = `{"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "10.0.0"}}}`
 		if err := os.WriteFile(filepath.Join(folder, name+".runtimeconfig.json"), []byte(config), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		// It finds the runtime and peer.exe beside itself.
-		mustRun(t, folder, nil, "cp", "--recursive", "--update", runtime+"/.", ".")
-		return append([]string{"dotnet", "Z:" + assembly}, args...)
+		return append([]string{platformTool(t, "dotnet-windows/dotnet/dotnet.exe"), "Z:" + assembly}, args...)
 	}
 }
+
+func windowsPython(script string, embeds bool) func(*testing.T, string) []string {
+	return func(t *testing.T, folder string) []string {
+		library := ""
+		if embeds {
+			library = "Z:" + filepath.Join(folder, "tandem.dll")
+		}
+		const start = "import os, runpy, sys; sys.path += [sys.argv.pop(1)]; os.environ['TANDEM_LIBRARY'] = sys.argv.pop(1); " +
+			"runpy.run_path(sys.argv.pop(1), run_name='__main__')"
+		return []string{platformTool(t, "python-windows/python.exe"), "-B", "-c", start, "Z:" + sdkFile(t, "python"), library, "Z:" + sdkFile(t, script)}
+	}
+}
+
+const pythonPace = "../integration/testdata/platforms/pace.py"
 
 var windowsClients = []windowsClient{
 	{client{name: "c"}, windowsC("coins", "../sdk/c/coins.c", false), windowsC("pace", "testdata/platforms/pace.c", false)},
 	{client{name: "c-library"}, windowsC("coins-dll", "../sdk/c/coins.c", true), windowsC("pace-dll", "testdata/platforms/pace.c", true)},
 	{client{name: "csharp"}, windowsCSharp("CoinsSharp", "../sdk/csharp/Coins.cs"), windowsCSharp("PaceSharp", "testdata/platforms/Pace.cs")},
+	{client{name: "csharp-library"},
+		windowsCSharp("CoinsSharp", "../sdk/csharp/Coins.cs", "--library"), windowsCSharp("PaceSharp", "testdata/platforms/Pace.cs", "--library")},
+	{client{name: "python"}, windowsPython("python/coins.py", false), windowsPython(pythonPace, false)},
+	{client{name: "python-library"}, windowsPython("python/coins.py", true), windowsPython(pythonPace, true)},
 }
 
 // startExample starts a game that listens on every address.
@@ -126,7 +141,10 @@ func TestPlatformWindows(t *testing.T) {
 		}
 	})
 	for _, c := range windowsClients {
-		t.Run(c.name+" plays", func(t *testing.T) { w.testCoins(t, c) })
+		t.Run(c.name+" plays", func(t *testing.T) {
+			t.Parallel() // and so after all the rest, which a busy machine would disturb
+			w.testCoins(t, c)
+		})
 		t.Run(c.name+" keeps time", func(t *testing.T) { w.testPace(t, c) })
 		if c.embeds() {
 			continue
@@ -206,6 +224,7 @@ func (w windowsLAN) console(t *testing.T, game func(*testing.T, string) []string
 	t.Helper()
 	apart := w.windows
 	apart.folder = t.TempDir()
+	apart.env = append(slices.Clone(apart.env), "WINEPATH=Z:"+apart.folder)
 	for _, name := range []string{"console.exe", "peer.exe"} {
 		mingw(t, filepath.Join(apart.folder, name), "testdata/platforms/console.c")
 	}

@@ -1,4 +1,4 @@
-// Plays alone, and prints by how many microseconds each Wait outlasts the next_us before it: Pace [side-car flags]
+// Plays alone, and prints by how many microseconds each Wait outlasts the next_us before it: Pace [--library]
 using System;
 using System.Diagnostics;
 using Tandem;
@@ -7,7 +7,7 @@ static class Pace
 {
     static void Main(string[] args)
     {
-        using (var peer = new Peer("peer", args))
+        using (Peer peer = args.Length > 0 ? Peer.OpenLibrary() : new Peer("peer"))
         {
             peer.Call("host", new Params { ["game"] = "pace/1", ["players"] = 1, ["rollback"] = false });
             var late = new long[120];
