@@ -160,8 +160,13 @@ func newExample(t *testing.T, command []string, args ...string) *example {
 
 func (e *example) start() *example {
 	e.t.Helper()
+	return e.startOn(thisMachine{})
+}
+
+func (e *example) startOn(m machine) *example {
+	e.t.Helper()
 	stdout, err := e.StdoutPipe()
-	if err := errors.Join(err, e.Start()); err != nil {
+	if err := errors.Join(err, m.Start(e.Cmd)); err != nil {
 		e.t.Fatal(err)
 	}
 	e.stdout = bufio.NewScanner(stdout)

@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"bufio"
 	"errors"
 	"os"
 	"os/exec"
@@ -113,12 +112,7 @@ func startExample(t *testing.T, m machine, command []string, args ...string) *ex
 	t.Helper()
 	e := newExample(t, command, args...)
 	e.Args = e.Args[:len(command)+len(args)]
-	stdout, err := e.StdoutPipe()
-	if err := errors.Join(err, m.Start(e.Cmd)); err != nil {
-		t.Fatal(err)
-	}
-	e.stdout = bufio.NewScanner(stdout)
-	return e
+	return e.startOn(m)
 }
 
 func TestPlatformWindows(t *testing.T) {
@@ -131,6 +125,7 @@ func TestPlatformWindows(t *testing.T) {
 	})
 	t.Run("rooms are found on the LAN", w.testRoomsAreFound)
 	t.Run("rendezvous relays", w.testNode)
+	t.Run("GGPO's interface plays", w.testGGPO)
 	t.Run("the arena's replays", func(t *testing.T) {
 		verifyDemo(t, w.windows, w.linux)
 		verifyDemo(t, w.linux, w.windows)
@@ -173,6 +168,17 @@ func (w windowsLAN) testNode(t *testing.T) {
 	if path := tb.players[0].peers(t)[0].Path; path != "relay" {
 		t.Errorf("the path is %s", path)
 	}
+}
+
+func (w windowsLAN) testGGPO(t *testing.T) {
+	out := filepath.Join(w.windows.folder, "ships.exe")
+	compile(t, out, platformTool(t, "x86_64-w64-mingw32-g++"), "-static", "-o", out, "-I"+w.windows.folder,
+		"testdata/ggpo/ships.cpp", filepath.Join(w.windows.folder, "ggpo.lib"))
+	var games []*example
+	for i, args := range []string{"7000 local " + w.linux.Addr4.String() + ":7001", "7001 " + w.wineHost.Addr4.String() + ":7000 local"} {
+		games = append(games, newShips(t, nil, args).startOn([]machine{w.windows, w.linux}[i]))
+	}
+	endAlike(t, 0, games...)
 }
 
 // testCoins has a client host a match against the C example on Linux, and then join one.
