@@ -33,7 +33,9 @@ type client struct {
 func (c client) embeds() bool { return strings.HasSuffix(c.name, "-library") }
 
 var clients = []client{
-	{"c", func(t *testing.T) []string { return []string{compileOnHeader(t, "coins", sdkFile(t, "c/coins.c"), false)} }},
+	{"c", func(t *testing.T) []string {
+		return []string{compileOnHeader(t, "coins", sdkFile(t, "c/coins.c"), false)}
+	}},
 	{"c-library", func(t *testing.T) []string {
 		return []string{compileOnHeader(t, "coins-library", sdkFile(t, "c/coins.c"), true)}
 	}},
