@@ -79,6 +79,11 @@ func null(name string) *embedded.Error {
 
 func milliseconds(n C.int32_t) time.Duration { return time.Duration(n) * time.Millisecond }
 
+// tandem_go_attach only makes the calling thread known to Go.
+//
+//export tandem_go_attach
+func tandem_go_attach() {}
+
 //export tandem_go_open
 func tandem_go_open(flags **C.char, count C.int32_t, log C.libtandem_log, user C.uintptr_t, handle *C.uint64_t, out *C.libtandem_error) (result C.int) {
 	defer func() {
