@@ -475,7 +475,7 @@ namespace Tandem
         public static string Word(int? value, params string[] words)
         {
             if (value == null) return null;
-            if (value < 0 || value >= words.Length) throw new TandemException("invalid_params", value + " stands for none of " + string.Join(", ", words));
+            if (value < 0 || value >= words.Length) throw new TandemException("invalid_params", $"{value} stands for none of " + string.Join(", ", words));
             return words[value.Value];
         }
     }
@@ -873,7 +873,7 @@ namespace Tandem
             {
                 if (slot.Frame == frame) return slot.State.Segment;
             }
-            throw new TandemException("failed", "state " + frame + " was never saved; give every frame of a room its game");
+            throw new TandemException("failed", $"state {frame} was never saved; give every frame of a room its game");
         }
 
         // Both ends are included.
@@ -1163,7 +1163,7 @@ namespace Tandem
             lock (Gate)
             {
                 Collect();
-                if (pending.Count == MaxPending) throw new TandemException("busy", MaxPending + " calls are under way; wait for some");
+                if (pending.Count == MaxPending) throw new TandemException("busy", $"{MaxPending} calls are under way; wait for some");
                 lastId++;
                 var call = new PendingCall { Id = lastId, Method = method };
                 Send(call.Id, method, text);
@@ -1519,6 +1519,8 @@ namespace Tandem
         public struct Bytes
         {
             public IntPtr Data, Size;
+
+            public int Length => checked((int)Size.ToInt64());
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -1607,14 +1609,14 @@ namespace Tandem
         public static byte[] ToArray(Bytes bytes)
         {
             if (bytes.Data == IntPtr.Zero) return null;
-            var array = new byte[(int)bytes.Size];
+            var array = new byte[bytes.Length];
             Marshal.Copy(bytes.Data, array, 0, array.Length);
             return array;
         }
 
         public static void Append(ByteBuffer to, Bytes bytes)
         {
-            int size = (int)bytes.Size, at = to.Extend(size);
+            int size = bytes.Length, at = to.Extend(size);
             if (size > 0) Marshal.Copy(bytes.Data, to.Data, at, size);
         }
     }
@@ -1868,7 +1870,7 @@ namespace Tandem
             Native.Bytes[] inputs = stepInputs.Read(from.Inputs, from.InputCount);
             for (int i = 0; i < from.InputCount; i++)
             {
-                int length = (int)inputs[i].Size;
+                int length = inputs[i].Length;
                 if (inputs[i].Data == IntPtr.Zero) step.Inputs.List.Add(null);
                 else Marshal.Copy(inputs[i].Data, request.AddInput(length), 0, length);
             }
@@ -1982,7 +1984,8 @@ namespace Tandem
                     return new Json(value.AsString());
                 case JsonKind.Number:
                     string word = Encoding.UTF8.GetString(value.Source.Array, value.Source.Offset, value.Source.Count);
-                    return long.TryParse(word, NumberStyles.Integer, Invariant, out long whole) ? new Json(whole) : new Json(double.Parse(word, Invariant));
+                    if (!double.TryParse(word, NumberStyles.Float, Invariant, out double number)) throw JsonDocument.Malformed();
+                    return long.TryParse(word, NumberStyles.Integer, Invariant, out long whole) ? new Json(whole) : new Json(number);
                 case JsonKind.Array:
                     var items = new List<Json>();
                     foreach (JsonValue item in value) items.Add(From(item));
@@ -2370,7 +2373,7 @@ namespace Tandem
             throw Malformed();
         }
 
-        static TandemException Malformed() => new TandemException("no_sidecar", "the side-car's answer was cut short, or is not JSON");
+        public static TandemException Malformed() => new TandemException("no_sidecar", "the side-car's answer was cut short, or is not JSON");
     }
 
     // A value in a JsonDocument. The default is null, as is a missing field. Only AsString and AsBytes allocate.

@@ -25,7 +25,7 @@ namespace Tandem
         public bool Equals(EntityId other) => this == other;
         public override bool Equals(object obj) => obj is EntityId && this == (EntityId)obj;
         public override int GetHashCode() => Number.GetHashCode();
-        public override string ToString() => "entity " + Number;
+        public override string ToString() => $"entity {Number}";
     }
 
     /// <summary>Names a component of a Schema, and gives its type to the calls of EntityWorld.</summary>
@@ -34,6 +34,12 @@ namespace Tandem
         internal Component(string name) { Name = name; }
 
         public string Name { get; }
+
+        internal static string NameOf(Component<T> component)
+        {
+            if (component == null) throw new ArgumentNullException(nameof(component));
+            return component.Name;
+        }
     }
 
     /// <summary>A game's components, which must be the same for all, and in the same order.</summary>
@@ -296,7 +302,7 @@ namespace Tandem
 
         public void WriteComponents<T>(Component<T> component, T value) where T : struct, IReplicated
         {
-            json.Key("components").OpenObject().Key(component.Name);
+            json.Key("components").OpenObject().Key(Component<T>.NameOf(component));
             WriteFields(value);
             json.CloseObject();
         }

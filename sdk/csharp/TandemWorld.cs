@@ -95,7 +95,7 @@ namespace Tandem
         /// <summary>Removes a component.</summary>
         public void Unset<T>(EntityId entity, Component<T> component) where T : struct, IReplicated
         {
-            Begin(entity).Key("component").Text(component.Name);
+            Begin(entity).Key("component").Text(Component<T>.NameOf(component));
             Call("unset");
         }
 
@@ -137,7 +137,7 @@ namespace Tandem
         /// <summary>For the host.</summary>
         public void SetSingleton<T>(Component<T> component, T value) where T : struct, IReplicated
         {
-            Begin().Key("component").Text(component.Name).Key("value");
+            Begin().Key("component").Text(Component<T>.NameOf(component)).Key("value");
             fields.WriteFields(value);
             Call("set_singleton");
         }
@@ -163,7 +163,7 @@ namespace Tandem
         /// <summary>Adds to an event ring.</summary>
         public void Emit<T>(EntityId entity, Component<T> component, string field, ArraySegment<byte> data) where T : struct, IReplicated
         {
-            Begin(entity).Key("component").Text(component.Name).Key("field").Text(field).Key("data").Base64(data);
+            Begin(entity).Key("component").Text(Component<T>.NameOf(component)).Key("field").Text(field).Key("data").Base64(data);
             Call("emit");
         }
 
@@ -397,18 +397,18 @@ namespace Tandem
 
         internal ComponentValues(JsonValue components) { this.components = components; }
 
-        public bool Has<T>(Component<T> component) where T : struct, IReplicated => !components[component.Name].IsNull;
+        public bool Has<T>(Component<T> component) where T : struct, IReplicated => !components[Component<T>.NameOf(component)].IsNull;
 
         /// <summary>Fails with the reason no_component if the entity lacks it.</summary>
         public T Get<T>(Component<T> component) where T : struct, IReplicated
         {
             T value = default(T);
-            if (!TryGet(component, ref value)) throw new TandemException("no_component", "the entity has no " + component.Name + "; use TryGet");
+            if (!TryGet(component, ref value)) throw new TandemException("no_component", "the entity has no " + Component<T>.NameOf(component) + "; use TryGet");
             return value;
         }
 
         /// <summary>Reads into a struct. It overwrites the struct's arrays and keeps its equal strings, where Get must allocate them.</summary>
-        public bool TryGet<T>(Component<T> component, ref T value) where T : struct, IReplicated => FieldReader.Read(components[component.Name], ref value);
+        public bool TryGet<T>(Component<T> component, ref T value) where T : struct, IReplicated => FieldReader.Read(components[Component<T>.NameOf(component)], ref value);
     }
 
     public enum HandoffState { None = -1, Requested, Transferring, Transferred, Aborted }
@@ -527,7 +527,7 @@ namespace Tandem
         public ComponentValues Components => new ComponentValues(change["components"]);
 
         /// <summary>Says whether this is the component that was added or removed.</summary>
-        public bool Is<T>(Component<T> component) where T : struct, IReplicated => change["component"].Is(component.Name);
+        public bool Is<T>(Component<T> component) where T : struct, IReplicated => change["component"].Is(Component<T>.NameOf(component));
     }
 
     /// <summary>An item of an event ring.</summary>
@@ -546,7 +546,7 @@ namespace Tandem
         /// <summary>How many before it were lost.</summary>
         public int Missed => item["missed"].AsInt();
 
-        public bool Is<T>(Component<T> component, string field) where T : struct, IReplicated => item["component"].Is(component.Name) && item["field"].Is(field);
+        public bool Is<T>(Component<T> component, string field) where T : struct, IReplicated => item["component"].Is(Component<T>.NameOf(component)) && item["field"].Is(field);
     }
 
     public struct PeerMessage

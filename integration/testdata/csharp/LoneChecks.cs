@@ -49,11 +49,11 @@ static class LoneChecks
     public static void Handles()
     {
         Fails("bad_settings", () => Open("--no-such-flag"));
-        using (Peer peer = Open("--log-level", "debug"))
+        using (Peer peer = Open("--log-level", "info"), guest = Open())
         {
             var threads = new List<int>();
             peer.Log = line => threads.Add(line.Contains("msg=") ? Thread.CurrentThread.ManagedThreadId : -1);
-            Result(peer.HostAsync(new Member("chain/1"), new Rules(1)));
+            Result(guest.JoinAsync(new Member("chain/1"), Result(peer.HostAsync(new Member("chain/1"), new Rules(3))).Code));
             Until("a line is logged", peer.Wait, () => peer.Frame(new Chain(), new byte[0]) != null && threads.Count > 0);
             That(threads.All(id => id == Thread.CurrentThread.ManagedThreadId), "the log comes on the game's thread");
             Fails("invalid_params", () => peer.Frame(new Chain(), new byte[257]));

@@ -113,40 +113,66 @@ static class RollbackChecks
     // The runtime stops each thread with a signal: those that are in Go, those that once were, and those that never are.
     public static void UnderTheCollector()
     {
-        using (var stop = new CancellationTokenSource())
+        var stop = new CancellationTokenSource();
+        var others = new List<Task>();
+        Action<Action> repeat = action => others.Add(Task.Factory.StartNew(() =>
+        {
+            while (!stop.IsCancellationRequested) action();
+        }, TaskCreationOptions.LongRunning));
+        int collections = 0;
+        repeat(() =>
+        {
+            GC.Collect();
+            Interlocked.Increment(ref collections);
+            Thread.Yield(); // or on two cores, the threads that it has just woken may never run
+        });
+        repeat(() => GC.KeepAlive(Enumerable.Range(0, 1000).Select(i => new int[i % 9]).Sum(array => array.Length)));
+
+        // The library is loaded only now, in the midst of that.
         using (Peer host = Open(), guest = Open(), caller = Open())
         {
             var rules = new Rules(2) { InputDelay = 0, Timeout = TimeSpan.FromMinutes(1) };
-            Result(guest.JoinAsync(new Member("chain/1"), Result(host.HostAsync(new Member("chain/1"), rules)).Code));
-            Func<Action, Task> repeat = action => Task.Factory.StartNew(() =>
-            {
-                while (!stop.IsCancellationRequested) action();
-            }, TaskCreationOptions.LongRunning);
-            Task[] others =
-            {
-                repeat(GC.Collect),
-                repeat(() => GC.KeepAlive(Enumerable.Range(0, 1000).Select(i => new int[i % 9]).Sum(array => array.Length))),
-                repeat(() =>
-                {
-                    var brief = new Thread(() => caller.Call("hello"));
-                    brief.Start();
-                    brief.Join();
-                }),
-            };
+            Task<RoomEntry> joining = guest.JoinAsync(new Member("chain/1"), Result(host.HostAsync(new Member("chain/1"), rules)).Code);
             Chain a = new Chain(), b = new Chain();
-            int collections = GC.CollectionCount(0);
             Action frame = () =>
             {
                 Task guests = Task.Run(() => b.Play(guest));
                 a.Play(host);
                 guests.Wait();
             };
-            Until("they play through many collections", frame, () => a.Steps - a.Replayed > 60 && GC.CollectionCount(0) > collections + 300);
-            stop.Cancel();
+            try
+            {
+                Result(joining);
+                repeat(() =>
+                {
+                    var brief = new Thread(() =>
+                    {
+                        CatchFaults(null, 0);
+                        caller.Call("hello");
+                        CatchFaults(null, 0);
+                    });
+                    brief.Start();
+                    brief.Join();
+                });
+                int before = Volatile.Read(ref collections);
+                Until("they play through many collections", frame, () => a.Steps - a.Replayed > 120 && Volatile.Read(ref collections) > before + 100);
+            }
+            finally
+            {
+                stop.Cancel();
+                Task.WaitAll(others.ToArray());
+                Console.WriteLine($"stepped {a.Steps - a.Replayed} frames in {collections} collections");
+            }
             host.Finish(a.Tick.Frame + 10);
             Until("both finish", frame, () => a.Final != null && b.Final != null);
-            Task.WaitAll(others);
             That(a.Final == b.Final && a.Replayed + b.Replayed > 0, "they have rolled back, and agree");
         }
+    }
+
+    // These exceptions begin as signals too.
+    static void CatchFaults(byte[] none, int zero)
+    {
+        Throws<NullReferenceException>(() => Console.WriteLine(none.Length));
+        Throws<DivideByZeroException>(() => Console.WriteLine(7 / zero));
     }
 }

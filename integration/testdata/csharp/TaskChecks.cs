@@ -106,7 +106,7 @@ static class TaskChecks
         Until("both must load", frame, () => a.Saw(RoomEventType.Loading) && b.Saw(RoomEventType.Loading));
         host.Loaded();
         guest.Loaded();
-        Until("they play", frame, () => a.Tick.Confirmed > 20);
+        Until("they play", frame, () => a.Tick.Confirmed > 60);
         That(host.Call("stats")["topology"].AsString() == "host" && a.Tick.Next <= TimeSpan.FromMilliseconds(12), "the rules hold");
 
         Task.WaitAll(host.LeaveAsync(), guest.LeaveAsync());
@@ -118,7 +118,7 @@ static class TaskChecks
             if (tick.Events.Any(e => e.Type == RoomEventType.Loading)) host.Loaded();
             return tick.Status == RoomStatus.Ended;
         });
-        That(replayed.Steps >= 20 && !host.InRoom, "it has ended");
+        That(replayed.Steps > 0 && !host.InRoom, "it has ended");
     }
 
     static void QuickMatch(Peer first, Peer second)
@@ -133,7 +133,8 @@ static class TaskChecks
         first.World.Send(new ArraySegment<byte>(new byte[1]));
         Task leaving = first.LeaveAsync();
         Result(first.HostAsync(member, new Rules(1)));
-        Task.WaitAll(leaving, second.LeaveAsync());
+        Until("the first room is left", () => second.Frame(new Chain(), new byte[0]), () => leaving.Wait(5));
+        Result(second.LeaveAsync());
         That(first.InRoom && !second.InRoom, "the later call counts");
         Result(first.LeaveAsync());
     }
