@@ -2,11 +2,12 @@
  *
  * - SIGRTMIN, which stops a thread for the collector, moves to the alternate stack, and overflows the 12 KiB that .NET has there.
  *   It is moved back, and blocked while a thread is in Go, since it would overflow a goroutine's stack too.
- * - SIGFPE, which becomes DivideByZeroException, moves there as well. Go checks its own divisions, so .NET gets it back.
+ * - SIGFPE, which becomes DivideByZeroException, moves there as well. Go checks its own divisions, so any host gets it back.
+ *   Mono needs that too: its collector aborts if it stops a thread on the alternate stack.
  * - SIGSEGV, which becomes NullReferenceException, is passed on by Go with every signal blocked. .NET's handler never returns,
  *   so they would stay blocked. The mask is put right on the way.
  *
- * A process in which SIGRTMIN has no handler for a thread's own stack is not .NET's, and its handlers are left alone.
+ * A process in which SIGRTMIN has no handler for a thread's own stack is not .NET's, and needs only the second.
  */
 #ifndef __ANDROID__
 
@@ -24,9 +25,9 @@ static pthread_key_t stack_key;
 static pthread_once_t first_call = PTHREAD_ONCE_INIT;
 static _Thread_local bool attached, must_unblock;
 
-static bool in_dotnet;
+static bool in_dotnet, has_divide;
 static sigset_t suspension;
-static struct sigaction dotnet_suspend, dotnet_divide, dotnet_fault, on_own_stack;
+static struct sigaction host_divide, dotnet_suspend, dotnet_fault, on_own_stack;
 static int spare;
 
 static void free_signal_stack(void *memory) {
@@ -81,8 +82,8 @@ static bool has_handler(int number, struct sigaction *action) {
 }
 
 __attribute__((constructor(101))) static void before_go_loads(void) {
-	in_dotnet = has_handler(SIGRTMIN, &dotnet_suspend) && !(dotnet_suspend.sa_flags & SA_ONSTACK) && has_handler(SIGFPE, &dotnet_divide) &&
-		has_handler(SIGSEGV, &dotnet_fault);
+	has_divide = has_handler(SIGFPE, &host_divide);
+	in_dotnet = has_handler(SIGRTMIN, &dotnet_suspend) && !(dotnet_suspend.sa_flags & SA_ONSTACK) && has_handler(SIGSEGV, &dotnet_fault);
 	if (!in_dotnet) return;
 	sigemptyset(&suspension);
 	sigaddset(&suspension, SIGRTMIN);
@@ -103,9 +104,8 @@ __attribute__((constructor(101))) static void before_go_loads(void) {
 
 static void after_go_loads(void) {
 	pthread_key_create(&stack_key, free_signal_stack);
-	if (!in_dotnet) return;
-	sigaction(SIGRTMIN, &dotnet_suspend, NULL);
-	sigaction(SIGFPE, &dotnet_divide, NULL);
+	if (has_divide) sigaction(SIGFPE, &host_divide, NULL);
+	if (in_dotnet) sigaction(SIGRTMIN, &dotnet_suspend, NULL);
 }
 
 void tandem_enter_go(void) {

@@ -124,7 +124,7 @@ static class RollbackChecks
         {
             GC.Collect();
             Interlocked.Increment(ref collections);
-            Thread.Yield(); // or on two cores, the threads that it has just woken may never run
+            Thread.Yield(); // without this, a busy machine starves the game for many seconds
         });
         repeat(() => GC.KeepAlive(Enumerable.Range(0, 1000).Select(i => new int[i % 9]).Sum(array => array.Length)));
 
