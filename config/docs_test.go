@@ -1,11 +1,12 @@
 package config
 
 import (
-	"fmt"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/tandem/tandem/internal/manual"
 )
 
 func reference(t *testing.T) string {
@@ -17,22 +18,18 @@ func reference(t *testing.T) string {
 	return strings.ReplaceAll(string(page), "\r\n", "\n")
 }
 
-func TestReferenceListsEverySetting(t *testing.T) {
-	page := reference(t)
-	for heading, settings := range map[string]table{"peer": new(Peer).settings(), "rendezvous": new(Node).settings()} {
-		var want strings.Builder
-		want.WriteString("| Key | Flag | Variable | Default | Meaning |\n|---|---|---|---|---|\n")
+func TestTheManualListsEverySetting(t *testing.T) {
+	for program, settings := range map[string]table{"peer": new(Peer).settings(), "rendezvous": new(Node).settings()} {
+		rows := [][]string{{"Key", "Flag", "Variable", "Default", "Meaning"}}
 		for _, s := range settings {
 			fallback := "none"
 			if s.fallback != "" {
 				fallback = "`" + s.fallback + "`"
 			}
 			only := map[command]string{serve: "serve ", serve | doctor: "serve ", demo: "demo "}[s.commands]
-			fmt.Fprintf(&want, "| `%s` | `%s--%s` | `%s` | %s | %s |\n", s.key, only, s.flag, variable(s.key), fallback, s.help)
+			rows = append(rows, []string{"`" + s.key + "`", "`" + only + "--" + s.flag + "`", "`" + variable(s.key) + "`", fallback, s.help})
 		}
-		if !strings.Contains(page, "## "+heading+"\n\n"+want.String()+"\n") {
-			t.Errorf("in docs/configuration.md, the section %q should open with:\n%s", heading, &want)
-		}
+		manual.Holds(t, "../docs/configuration.md", program, manual.Table(rows))
 	}
 }
 

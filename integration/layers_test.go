@@ -89,6 +89,7 @@ var house = []layer{
 	{"internal/emulate", true, ""},
 	{"internal/pads", false, ""},
 	{"internal/vector", false, ""},
+	{"internal/manual", false, ""},
 	{"handoff", true, "authority sync/replica internal/tokenwire internal/wire"},
 	{"internal/roster", true, "internal/code sync/replica internal/rollback internal/wire"},
 	{"lockstep/fixed", true, ""},
@@ -162,7 +163,7 @@ func sources(t *testing.T) (files []source) {
 		if ignored || path.Ext(base) != ".go" || strings.HasSuffix(base, "_test.go") {
 			return nil
 		}
-		syntax, err := parser.ParseFile(token.NewFileSet(), filepath.Join("..", name), nil, parser.SkipObjectResolution)
+		syntax, err := parser.ParseFile(token.NewFileSet(), filepath.Join("..", name), nil, parser.SkipObjectResolution|parser.ParseComments)
 		files = append(files, source{name, path.Dir(name), syntax})
 		return err
 	})

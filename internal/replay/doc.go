@@ -11,5 +11,5 @@
 // the end of its header on, is readable, and is known to be a prefix.
 //
 // None is safe for concurrent use. A Recorder has a goroutine of its own for the disk,
-// which only Close waits for. docs/replays.md specifies the format.
+// which only Close waits for. docs/formats.md specifies the format.
 package replay

@@ -3,5 +3,5 @@
 //
 // Nothing that a file holds reaches a terminal unquoted, and what is shown is bounded whatever
 // the size of the states. The package keeps no state, so any goroutine may call it.
-// docs/replays.md specifies the format.
+// docs/formats.md specifies the format.
 package report

@@ -7,12 +7,15 @@ import (
 	"maps"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/tandem/tandem/internal/manual"
 )
 
 var rewrite = flag.Bool("update", false, "bring the parameters and results in openrpc.json up to date")
@@ -129,18 +132,28 @@ func describeCode(name string, written *methodEntry) *methodEntry {
 
 func methodNames() []string { return slices.Sorted(maps.Keys(methods)) }
 
+func TestTheManualListsEveryMethod(t *testing.T) {
+	rows := [][]string{{"Method", "What it is for"}}
+	for _, m := range published().Methods {
+		rows = append(rows, []string{"`" + m.Name + "`", m.Summary})
+	}
+	manual.Holds(t, "../../docs/sidecar.md", "methods", manual.Table(rows))
+}
+
 func TestTheDocumentDescribesTheCode(t *testing.T) {
 	written := published()
 	want := written
 	want.Methods = nil
-	manual := readFile(t, "../../docs/sidecar.md") + readFile(t, "../../docs/sidecar-entities.md")
+	// The generated list has every name, and explains none.
+	pages := regexp.MustCompile(`(?s)<!-- methods -->.*?<!-- end -->`).ReplaceAllString(readFile(t, "../../docs/sidecar.md"), "")
+	pages += readFile(t, "../../docs/sidecar-entities.md")
 	for _, name := range methodNames() {
 		m := describeCode(name, written.method(name))
 		if want.Methods = append(want.Methods, m); m.Summary == "" {
 			t.Errorf("%s has no summary", name)
 		}
 		for _, word := range append([]descriptor{{Name: name}}, m.Params...) {
-			if !strings.Contains(manual, "`"+word.Name+"`") && !strings.Contains(manual, "### "+word.Name+"\n") {
+			if !strings.Contains(pages, "`"+word.Name+"`") && !strings.Contains(pages, "### "+word.Name+"\n") {
 				t.Errorf("the manual lacks %s, of %s", word.Name, name)
 			}
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 // A scene is what a game could read of its world at the end of a frame, as the change from the scene before. A Camera
-// writes scenes and a Stage shows them. Replays hold them, so their form must never change; docs/replays.md specifies it.
+// writes scenes and a Stage shows them. Replays hold them, so their form must never change; docs/formats.md specifies it.
 
 // The flags of an entity in a scene.
 const (

@@ -6,12 +6,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/tandem/tandem/config"
+	"github.com/tandem/tandem/internal/manual"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/rendezvous"
 )
@@ -45,27 +44,23 @@ type halfSpent struct{}
 func (halfSpent) Used() uint64  { return 1 }
 func (halfSpent) Limit() uint64 { return 2 }
 
-func TestEveryMetricIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../../../docs/hosting.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+func TestTheManualListsEveryMetric(t *testing.T) {
 	stats := func() rendezvous.Stats { return rendezvous.Stats{Refused: map[string]uint64{"no_room": 1}} }
 	families, err := registry(Source{Browsers: func() int { return 3 }, Stats: stats, Budget: halfSpent{}}, func() bool { return true }).Gather()
 	if err != nil {
 		t.Fatal(err)
 	}
-	unexplained := string(page)
+	rows := [][]string{{"Metric", "Label", "Meaning"}}
 	for _, family := range families {
-		name := "`" + family.GetName() + "`"
-		if strings.HasPrefix(name, "`tandem_") && !strings.Contains(unexplained, name) {
-			t.Errorf("docs/hosting.md lacks %s", name)
+		label := ""
+		for _, pair := range family.GetMetric()[0].GetLabel() {
+			label = "`" + pair.GetName() + "`"
 		}
-		unexplained = strings.ReplaceAll(unexplained, name, "")
+		if strings.HasPrefix(family.GetName(), "tandem_") {
+			rows = append(rows, []string{"`" + family.GetName() + "`", label, family.GetHelp()})
+		}
 	}
-	if gone := regexp.MustCompile("`tandem_\\w+`").FindAllString(unexplained, -1); gone != nil {
-		t.Errorf("docs/hosting.md promises %v, which the node lacks", gone)
-	}
+	manual.Holds(t, "../../../../docs/hosting.md", "metrics", manual.Table(rows))
 }
 
 func TestEveryDroppedPacketIsCounted(t *testing.T) {

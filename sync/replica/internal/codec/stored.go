@@ -6,7 +6,7 @@ import (
 )
 
 // The stored form of a value is what replays hold, so it must never change, whatever becomes of the records that are
-// sent. docs/replays.md specifies it. It is the change from an earlier value: a bit for each field, and then the fields that
+// sent. docs/formats.md specifies it. It is the change from an earlier value: a bit for each field, and then the fields that
 // differ. Numbers are differences, and text and lists are whole. An event ring is left out.
 
 // Stored reads bytes that may have come from anywhere. Once it has failed, it gives only zeros.
