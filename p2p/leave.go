@@ -155,7 +155,7 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 	r.driver.Lock()
 	current := m.LiveRoster()
 	d.ended, settled = m.Ended() != nil, m.Settled()
-	commands := m.PendingCommands()
+	commands, quit := m.PendingCommands(), m.Quitters()
 	if d.link != nil && d.begun {
 		d.link.collect(now)
 	}
@@ -166,7 +166,7 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 
 	var backlog replica.Backlog
 	if d.link != nil {
-		backlog = d.link.drain(now)
+		backlog = d.link.drain(now, quit)
 	}
 	if !d.begun || backlog.Size < d.backlog.Size || commands < d.commands || current.Host != d.roster.Host {
 		d.progressed = now

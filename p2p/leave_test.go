@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/p2p/p2ptest"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -96,5 +97,38 @@ func TestFinishAndHoldBeforeCloseTakeEffect(t *testing.T) {
 			wantError(t, tb.players[leaver].Close(), nil)
 			tb.untilAllSaw(kind, 1, tb.players[1-leaver], tb.players[2])
 		}
+	}
+}
+
+// The roster keeps those who have quit until the rest can agree on a new one.
+func TestCloseDoesNotWaitForThoseWhoQuitAtTheSameMoment(t *testing.T) {
+	for name, c := range map[string]struct {
+		players int
+		played  time.Duration
+	}{
+		"most of the room":                 {4, 2 * time.Second},
+		"the host, before the first frame": {3, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tb := &table{Network: p2ptest.New(1, clean), t: t}
+			rules := p2p.Rules{Players: c.players, NoRollback: true, AbsentAfter: 10 * time.Second, Timeout: 10 * time.Second}
+			players := []*player{tb.enter(tb.Host(p2ptest.Machine{}, options, rules))}
+			for len(players) < c.players {
+				players = append(players, tb.enter(tb.Join(p2ptest.Machine{}, options, players[0].Code())))
+			}
+			quitters, sender, got := players[:c.players-1], players[1], 0
+			players[len(quitters)].Play(nil, nil, func(tick p2p.Tick) { got += tick.Messages })
+			tb.Run(c.played)
+			wantError(t, sender.World().Send(replica.ToOthers(), replica.Message{}), nil)
+			for _, p := range quitters {
+				p.Loop(nil)
+				p.BeginClose()
+			}
+			began := tb.Now()
+			wantError(t, sender.Close(), nil)
+			if took := tb.Now() - began; took > 500*ms || got != 1 {
+				t.Errorf("it took %v, and the one who stays has %d messages", took, got)
+			}
+		})
 	}
 }

@@ -176,14 +176,14 @@ func (l *worldLink) keepTime(now time.Duration, played int) {
 	l.world.Begin(now, played)
 }
 
-// drain takes a turn for a world whose game has left, and returns what it has yet to deliver.
-func (l *worldLink) drain(now time.Duration) replica.Backlog {
+// drain takes a turn for a world whose game has left, and returns what it has yet to deliver to those who have not quit.
+func (l *worldLink) drain(now time.Duration, quit []int) replica.Backlog {
 	l.world.Leave()
 	l.flush(now)
 	l.deliver()
 	l.keepTime(now, 0)
 	l.flush(now)
-	return l.world.Backlog()
+	return l.world.Backlog(quit...)
 }
 
 // detach moves the world out of the game's reach, and leaves an empty one there.

@@ -274,9 +274,12 @@ type Backlog struct {
 	NeedsHost bool
 }
 
-// Backlog is World.Undelivered in detail.
-func (d *Driver) Backlog() (b Backlog) {
+// Backlog is World.Undelivered in detail. It leaves out what is for the peers that have quit, and have yet to be removed.
+func (d *Driver) Backlog(quit ...int) (b Backlog) {
 	for _, l := range d.peers.links {
+		if slices.Contains(quit, l.Number) && l != d.outbox.server { // what a server lacks, those whom it serves lack too
+			continue
+		}
 		size, vital := l.undelivered()
 		b.Size += size
 		if vital {

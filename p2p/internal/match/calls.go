@@ -131,6 +131,16 @@ func (m *Match) PendingCommands() int {
 	return m.session.PendingCommands()
 }
 
+// Quitters lists the peers that have said goodbye and are still in the roster, as they are until the rest can agree on a new one.
+func (m *Match) Quitters() (peers []int) {
+	for other := range m.room.Others() {
+		if why := m.monitor.Member(other.ID).Gone; why != nil && why.Reason == roster.Quit {
+			peers = append(peers, other.Peer)
+		}
+	}
+	return peers
+}
+
 // Settled reports whether the room has all that our game has asked of it, and that would outlast us.
 func (m *Match) Settled() bool {
 	return m.phase == ended || m.own.Granted() && m.PendingCommands() == 0 && (!m.room.Hosting() || !m.removals.Pending())
