@@ -49,6 +49,7 @@ func Join(ctx context.Context, options Options, invitation string) (*Room, error
 	if err != nil {
 		return nil, err
 	}
+	given := options // Wake joins with these again, and must not take the invitation's node for the game's own
 	switch {
 	case found.Node == "" || options.namesNode(ctx, found.Node):
 		found.Node = ""
@@ -64,7 +65,7 @@ func Join(ctx context.Context, options Options, invitation string) (*Room, error
 	if found.Node != "" {
 		entered.SetCredential = nil
 	}
-	return options.newRoom(entered, err)
+	return given.newRoom(entered, err)
 }
 
 // namesNode reports whether Rendezvous has the node at an address, however that is spelt.

@@ -140,3 +140,25 @@ func TestASpectatorOfAPublicRoomFollowsItToANewCode(t *testing.T) {
 		t.Errorf("the node has %+v, and the spectator %+v", s, watcher.Stats())
 	}
 }
+
+func TestARejoinedRoomStillNamesTheNodeOfItsInvitation(t *testing.T) {
+	host := &listener{Room: hosted(t, loopback, p2p.Rules{NoRollback: true, MinPlayers: 1, Timeout: time.Second}), t: t}
+	guest := mustEnter(t)(p2p.Join(patient(t), loopback, host.Code()))
+	wantError(t, guest.Suspend(), nil)
+	host.await("left timeout")
+	waking := guest.BeginWake(patient(t))
+	var woken *p2p.Room
+	for woken == nil {
+		wantError(t, host.Wait(patient(t)), nil)
+		_, err := host.Advance(nil)
+		wantError(t, err, nil)
+		woken, err = waking.Poll()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	defer woken.Close()
+	if woken == guest || woken.Code() != host.Code() {
+		t.Errorf("it has rejoined: %v. Its code is %s, and the host's %s", woken != guest, woken.Code(), host.Code())
+	}
+}
