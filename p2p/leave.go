@@ -73,6 +73,9 @@ func (r *Room) beginLeaving(detach bool) {
 	}
 	d.films = r.entities.film != nil && r.entities.link != nil && !detach
 	r.driver.Unlock()
+	if d.delivers {
+		r.resumeToLeave()
+	}
 	if detach && r.entities.link != nil {
 		r.entities.capture()
 		r.entities.link.detach()

@@ -27,7 +27,7 @@ type returning struct {
 	options Options        // with the identity, and the newest credential
 	visits  int            // before this one
 
-	suspended bool
+	suspended bool // under the driver's lock
 	// A phone's monotonic clock stops while it sleeps, and a simulation's calendar does not run, so both are read.
 	at   time.Duration
 	date time.Time
@@ -40,12 +40,15 @@ func (r *Room) Suspend() error {
 	if r.closed.Load() {
 		return ErrClosed
 	}
-	if back.network == nil || back.suspended {
+	if back.network == nil {
 		return nil
 	}
 	r.Flush()
 	r.driver.Lock()
 	defer r.driver.Unlock()
+	if back.suspended {
+		return nil
+	}
 	back.suspended, back.at, back.date = true, r.driver.Now(), time.Now().Round(0)
 	if r.hasCompany() {
 		_ = r.match.HandOver(back.at, -1) // a guest has nothing to hand over
@@ -81,9 +84,25 @@ func (r *Room) Wake(ctx context.Context) (*Room, error) {
 			return nil, err
 		}
 	}
-	back.suspended = false
-	back.network.Reconnect()
+	r.resume()
 	return r, nil
+}
+
+func (r *Room) resume() {
+	r.driver.Lock()
+	r.returning.suspended = false
+	r.driver.Unlock()
+	r.returning.network.Reconnect()
+}
+
+// resumeToLeave lets a suspended Room deliver what its game has left behind, if the others are still waiting for it.
+func (r *Room) resumeToLeave() {
+	r.driver.Lock()
+	suspended := r.returning.suspended
+	r.driver.Unlock()
+	if dropped, _ := r.wasDropped(); suspended && !dropped {
+		r.resume()
+	}
 }
 
 // BeginWake is Wake in the background. Leave the Room alone until Poll has given its outcome.
@@ -153,8 +172,11 @@ func (r *Room) NetworkChanged() error {
 	if r.closed.Load() {
 		return ErrClosed
 	}
-	if back := &r.returning; back.network != nil && !back.suspended {
-		back.network.Reconnect()
+	r.driver.Lock()
+	suspended := r.returning.suspended
+	r.driver.Unlock()
+	if r.returning.network != nil && !suspended {
+		r.returning.network.Reconnect()
 	}
 	return nil
 }

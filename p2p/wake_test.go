@@ -8,8 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/handoff"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 func (tb *table) suspend(p *player) {
@@ -110,5 +112,20 @@ func TestARejoinedRoomRecordsToTheNextFile(t *testing.T) {
 		if info, err := os.Stat(filepath.Join(folder, name)); err != nil || info.Size() == 0 {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestASuspendedPlayerThatClosesHandsItsEntitiesOn(t *testing.T) {
+	tb := newTable(t, 1, clean, p2p.Rules{Players: 2})
+	p := tb.players[1]
+	_, err := p.Owners().Spawn(replica.Spawn{}, handoff.Terms{Orphan: handoff.Adopt})
+	wantError(t, err, nil)
+	tb.Run(time.Second)
+	tb.suspend(p)
+	tb.Run(2 * time.Second)
+	began := tb.Now()
+	wantError(t, p.Close(), nil)
+	if took := tb.Now() - began; took > time.Second {
+		t.Errorf("it took %v", took)
 	}
 }
