@@ -64,6 +64,11 @@ func TestTheLibraryRefusesMisuse(t *testing.T) {
 	}
 }
 
+func TestTheLibraryLogsWhatClosingHasLost(t *testing.T) {
+	t.Parallel()
+	newExample(t, []string{compileOnHeader(t, "closing", "testdata/library/closing.c", true)}).start().exits(0)
+}
+
 func TestTwoPeersShareAThreadThatNeverWaits(t *testing.T) {
 	for name, embeds := range map[string]bool{"pair": false, "pair-library": true} {
 		t.Run(name, func(t *testing.T) {

@@ -42,7 +42,8 @@ int32_t libtandem_tick_json(libtandem_peer peer, int32_t look_back, tandem_bytes
 
 int32_t libtandem_close(libtandem_peer peer, int32_t wait_ms, libtandem_error *error) {
 	tandem_enter_go();
-	leave(peer, HAS_LOG);
+	if (!leave(peer, tandem_go_close(peer, wait_ms, error))) return 0;
 	tandem_enter_go();
-	return leave(peer, tandem_go_close(peer, wait_ms, error) & SUCCEEDED);
+	tandem_go_release(peer);
+	return leave(peer, SUCCEEDED);
 }

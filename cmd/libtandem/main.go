@@ -178,16 +178,24 @@ func tandem_go_tick_json(handle C.uint64_t, lookBack C.int32_t, text *C.tandem_b
 	})
 }
 
+// tandem_go_close keeps the handle, so that C can still take what leaving has logged. If it succeeds, tandem_go_release must follow.
+//
 //export tandem_go_close
 func tandem_go_close(handle C.uint64_t, waitMS C.int32_t, out *C.libtandem_error) C.int {
-	e, failure := peers.Remove(uint64(handle))
+	e, failure := peers.Find(uint64(handle))
 	if failure == nil {
-		e.Close(milliseconds(waitMS))
+		failure = e.Close(milliseconds(waitMS))
+	}
+	return outcome(e, failure, out)
+}
+
+//export tandem_go_release
+func tandem_go_release(handle C.uint64_t) {
+	if e, failure := peers.Remove(uint64(handle)); failure == nil {
 		e.Extra.answer.free()
 		e.Extra.tick.free()
 		e.Extra.asJSON.free()
 	}
-	return outcome(nil, failure, out)
 }
 
 // tandem_go_next_log returns a line that C must free, or NULL.

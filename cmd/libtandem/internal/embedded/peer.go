@@ -41,6 +41,8 @@ func Fail(reason, format string, args ...any) *Error {
 	return &Error{reason, fmt.Sprintf(format, args...)}
 }
 
+var errClosed = Fail(BadHandle, "the peer has been closed")
+
 // Peer is one side-car.
 type Peer struct {
 	Log Log
@@ -83,7 +85,7 @@ func (p *Peer) Do(call func() *Error) (failure *Error) {
 	p.calling.Lock()
 	defer p.calling.Unlock()
 	if p.closed {
-		return Fail(BadHandle, "the peer has been closed")
+		return errClosed
 	}
 	if broken := p.broken.Load(); broken != nil {
 		return broken
@@ -140,12 +142,17 @@ func fromRPC(err *rpc.Error) *Error {
 }
 
 // Close does without Do. It waits for any call that is under way, and then up to patience for the room to be left. That goes
-// on in the background. A broken peer may hold a lock for good, so even to begin it is left to another goroutine.
-func (p *Peer) Close(patience time.Duration) {
+// on in the background. A broken peer may hold a lock for good, so even to begin it is left to another goroutine. Only the first
+// Close succeeds.
+func (p *Peer) Close(patience time.Duration) *Error {
 	p.answers.interrupt()
 	p.calling.Lock()
+	again := p.closed
 	p.closed = true
 	p.calling.Unlock()
+	if again {
+		return errClosed
+	}
 	left := make(chan struct{})
 	go func() {
 		defer close(left)
@@ -157,4 +164,5 @@ func (p *Peer) Close(patience time.Duration) {
 	case <-left:
 	case <-time.After(patience):
 	}
+	return nil
 }

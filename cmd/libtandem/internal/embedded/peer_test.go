@@ -62,7 +62,9 @@ func TestClosingLeavesNoGoroutine(t *testing.T) {
 	if answer, failure := ask(p, host); failure != nil || !strings.Contains(answer, "code") {
 		t.Fatalf("got %s and %v", answer, failure)
 	}
-	p.Close(time.Minute)
+	if first, second := p.Close(time.Minute), p.Close(0); first != nil || second == nil {
+		t.Errorf("closing it twice gives %v and %v", first, second)
+	}
 	if _, failure := ask(p, hello); failure == nil || failure.Reason != BadHandle {
 		t.Errorf("after Close: %v", failure)
 	}
