@@ -93,3 +93,5 @@ require (
 	golang.org/x/time v0.16.0 // indirect
 	lukechampine.com/blake3 v1.4.1 // indirect
 )
+
+ignore node_modules

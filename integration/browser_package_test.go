@@ -55,11 +55,9 @@ func agree(a, b *page) {
 
 func TestATabThatIsHiddenReloadedAndClosed(t *testing.T) {
 	w := newBrowserWorld(t)
-	host, guest := duel(w, params{"min_players": 1, "timeout_ms": 60_000}, params{})
+	host, guest := duel(w, params{"min_players": 1, "input_delay": 0, "timeout_ms": 60_000}, params{})
+	host.await("match.game.loads > 0 && match.game.state[4] > 0 && match.game.state[5] > 0") // a rollback, and presses
 	agree(host, guest)
-	if !host.holds("match.game.loads > 0 && match.game.state[4] > 0 && match.game.state[5] > 0") {
-		t.Error("there was no rollback, or no press")
-	}
 
 	guest.run(nil, `globalThis.reloading = true`)
 	host.await(`match.events.some(e => e.type === "left" && e.reason === "quit")`)

@@ -49,16 +49,12 @@ func webPackage(t testing.TB) string {
 	return folder
 }
 
-// A browser takes a core to start, so only so many tests with browsers run at once.
-var browserTurns = make(chan struct{}, 2)
-
-// newBrowserWorld is newWorld for a test with browsers.
+// newBrowserWorld is newWorld for a test with browsers. Those take a core each, and a starved player is dropped
+// from its match, so such a test runs alone.
 func newBrowserWorld(t *testing.T) *world {
 	t.Helper()
-	w := newWorld(t, lab.IPv4)
+	w := newSerialWorld(t, lab.IPv4)
 	webPackage(t)
-	browserTurns <- struct{}{}
-	t.Cleanup(func() { <-browserTurns })
 	return w
 }
 

@@ -88,7 +88,6 @@ func TestTheLibraryIsOpenedAThousandTimes(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads /proc")
 	}
-	t.Parallel()
 	// Only LeakSanitizer, since AddressSanitizer holds freed memory back.
 	program := compileOnHeader(t, "reopen", "testdata/library/reopen.c", true, "-fsanitize=leak")
 	e := newExample(t, []string{program, filepath.Join(library(t), "libtandem.so")}, "--log-level", "error").start()

@@ -38,13 +38,10 @@ var buildLink = sync.OnceValue(func() error {
 
 func newLinkLab(t *testing.T) *lab.Lab {
 	t.Helper()
-	t.Parallel()
 	l := lab.New(t)
 	if err := buildLink(); err != nil {
 		t.Fatal(err)
 	}
-	browserTurns <- struct{}{}
-	t.Cleanup(func() { <-browserTurns })
 	return l
 }
 

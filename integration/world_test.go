@@ -48,6 +48,11 @@ type player struct {
 func newWorld(t *testing.T, family lab.Family) *world {
 	t.Helper()
 	t.Parallel()
+	return newSerialWorld(t, family)
+}
+
+func newSerialWorld(t *testing.T, family lab.Family) *world {
+	t.Helper()
 	w := &world{Lab: lab.New(t), t: t}
 	w.node = w.Host(family)
 	_, w.process = startNodeOn(t, w.node)

@@ -130,12 +130,12 @@ func (timeless) SetReadDeadline(time.Time) error { return nil }
 
 func FuzzReadFrames(f *testing.F) {
 	f.Add([]byte{0, 2, 7, 7, 0, 0, 0, 9, 1})
-	f.Add(append([]byte{4, 0xd1}, make([]byte, 2000)...))
+	f.Add(append([]byte{5, 0xdd}, make([]byte, 2000)...))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		var again []byte
 		readFrames(timeless{bytes.NewReader(stream)}, func(d []byte) {
 			again = append(append(again, byte(len(d)>>8), byte(len(d))), d...)
-			if len(d) > wire.MaxDatagram || !bytes.HasPrefix(stream, again) {
+			if len(d) > maxFrame || !bytes.HasPrefix(stream, again) {
 				t.Fatalf("%x holds no %x", stream, d)
 			}
 		})

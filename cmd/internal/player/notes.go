@@ -13,7 +13,7 @@ import (
 const (
 	maxNotes = 50
 	// Beside a seat, a note may be about these.
-	aboutRoom, aboutStage = -1, -2
+	aboutRoom, aboutHost, aboutStage = -1, -2, -3
 )
 
 // Notes puts the latest events into words. Several players may share it. The zero value is empty.
@@ -70,7 +70,7 @@ func (n *Notes) follow(room *p2p.Room, events []p2p.Event) {
 		case p2p.Left:
 			n.add(e.Seat, name+" left")
 		case p2p.HostChanged:
-			n.add(aboutRoom, name+" hosts now")
+			n.add(aboutHost, name+" hosts now")
 		case p2p.Split:
 			n.add(aboutRoom, "The match went on without a majority")
 		case p2p.Desync:

@@ -23,6 +23,9 @@ func TestANewcomerDoesNotAnnounceThoseBeforeIt(t *testing.T) {
 		}
 	}
 	eventually(t, "four players", plays(4))
+	// A host that dies while it is still handing out votes is replaced only at the timeout.
+	begun := stage.Screens()[0].Frame
+	eventually(t, "a second of play", func() bool { return stage.Screens()[0].Frame > begun+60 })
 	if err := stage.Do(view.Order{Do: view.DoKill}); err != nil {
 		t.Fatal(err)
 	}
