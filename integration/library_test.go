@@ -64,6 +64,11 @@ func TestTheLibraryRefusesMisuse(t *testing.T) {
 	}
 }
 
+func TestTheLibraryLogsWhatClosingHasLost(t *testing.T) {
+	t.Parallel()
+	newExample(t, []string{compileOnHeader(t, "closing", "testdata/library/closing.c", true)}).start().exits(0)
+}
+
 func TestTwoPeersShareAThreadThatNeverWaits(t *testing.T) {
 	for name, embeds := range map[string]bool{"pair": false, "pair-library": true} {
 		t.Run(name, func(t *testing.T) {
@@ -83,7 +88,6 @@ func TestTheLibraryIsOpenedAThousandTimes(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads /proc")
 	}
-	t.Parallel()
 	// Only LeakSanitizer, since AddressSanitizer holds freed memory back.
 	program := compileOnHeader(t, "reopen", "testdata/library/reopen.c", true, "-fsanitize=leak")
 	e := newExample(t, []string{program, filepath.Join(library(t), "libtandem.so")}, "--log-level", "error").start()

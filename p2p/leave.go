@@ -73,6 +73,9 @@ func (r *Room) beginLeaving(detach bool) {
 	}
 	d.films = r.entities.film != nil && r.entities.link != nil && !detach
 	r.driver.Unlock()
+	if d.delivers {
+		r.resumeToLeave()
+	}
 	if detach && r.entities.link != nil {
 		r.entities.capture()
 		r.entities.link.detach()
@@ -155,7 +158,7 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 	r.driver.Lock()
 	current := m.LiveRoster()
 	d.ended, settled = m.Ended() != nil, m.Settled()
-	commands := m.PendingCommands()
+	commands, quit := m.PendingCommands(), m.Quitters()
 	if d.link != nil && d.begun {
 		d.link.collect(now)
 	}
@@ -166,7 +169,7 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 
 	var backlog replica.Backlog
 	if d.link != nil {
-		backlog = d.link.drain(now)
+		backlog = d.link.drain(now, quit)
 	}
 	if !d.begun || backlog.Size < d.backlog.Size || commands < d.commands || current.Host != d.roster.Host {
 		d.progressed = now
