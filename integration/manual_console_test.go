@@ -82,7 +82,7 @@ func (r *reader) start(command string) (*exec.Cmd, *bufio.Scanner) {
 // await reads a terminal's output up to so many of the lines that it has yet to print.
 func (r *reader) await(term *terminal, lines int) {
 	for _, want := range term.want[:lines] {
-		pattern := linePattern(want)
+		pattern := linePattern(strings.ReplaceAll(want, "node.example", "…"))
 		var found []string
 		for want != "…" && found == nil {
 			if !term.output.Scan() {
