@@ -113,6 +113,7 @@ func TestAChannelCarriesDatagramsUntilItFallsSilent(t *testing.T) {
 			t.Fatal("the channel does not echo, or has taken another address's datagram")
 		}
 		time.Sleep(idleLimit + time.Second)
+		synctest.Wait()
 		if r.Channels()+len(r.channels)+len(r.bySource) > 0 || r.Send(from, []byte("x")) {
 			t.Error("it is still there")
 		}
@@ -153,6 +154,7 @@ func TestForgedHandshakesCostLittleAndExpire(t *testing.T) {
 			t.Errorf("there are %d handshakes and channels, or a handshake diverts datagrams", len(r.channels))
 		}
 		time.Sleep(handshakePatience + time.Second)
+		synctest.Wait()
 		if len(r.channels) != 1 || len(r.handshakes) > 0 || r.sent.Load() > int64(forged*len(hello)) {
 			t.Errorf("%d are left, and %d bytes have been sent for %d", len(r.channels), r.sent.Load(), forged*len(hello))
 		}
@@ -194,6 +196,7 @@ func FuzzReceive(f *testing.F) {
 			r.Receive(address(1, 1), first)
 			r.Receive(address(1, 1), second)
 			time.Sleep(handshakePatience + time.Second)
+			synctest.Wait()
 			if len(r.channels) > 0 || r.sent.Load() > int64(len(first)+len(second)) {
 				t.Errorf("%d channels are left, and %d bytes have been sent for %d", len(r.channels), r.sent.Load(), len(first)+len(second))
 			}

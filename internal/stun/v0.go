@@ -4,7 +4,7 @@ package stun
 
 import "github.com/pion/stun"
 
-// These are the library's types.
+//nolint:revive // the library documents its own types
 type (
 	Message           = stun.Message
 	Setter            = stun.Setter

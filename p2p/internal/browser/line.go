@@ -3,8 +3,6 @@ package browser
 import "time"
 
 const (
-	// openPatience is how long a channel may take to open. Two browsers' is given up by package path.
-	openPatience = 10 * time.Second
 	// A channel is suspect once so many datagrams in a row, over so long, have had nothing in return. The far end
 	// answers ICE even after it has restarted, so the browser would never notice.
 	suspectSends, suspectAfter = 8, 1500 * time.Millisecond

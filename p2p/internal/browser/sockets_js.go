@@ -11,6 +11,9 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
+// openPatience is how long a channel may take to open. Two browsers' is given up by package path.
+const openPatience = 10 * time.Second
+
 // maxLines is a few for each member of the largest room, and is well under Chromium's limit of 500 connections.
 const maxLines = 256
 

@@ -66,7 +66,7 @@ async function start() {
   notice("Loading the game…");
   $("progress").hidden = false;
   const { size, host, port } = await (await get("site.json", AbortSignal.timeout(stallMs))).json();
-  const go = new Go(), { instance } = await WebAssembly.instantiateStreaming(download("arena.wasm", size), go.importObject);
+  const go = new globalThis.Go(), { instance } = await WebAssembly.instantiateStreaming(download("arena.wasm", size), go.importObject);
   $("progress").hidden = true;
   const invitation = history.state?.alone ? "" : location.hash.slice(1);
   notice(invitation ? "Joining the room…" : "Opening a room…");
