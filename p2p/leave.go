@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/roster"
+	"github.com/tandem/tandem/internal/wake"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -54,12 +55,10 @@ type Closing struct {
 
 // Poll returns at once. When done is true, the error is that of Close.
 func (c *Closing) Poll() (done bool, err error) {
-	select {
-	case <-c.done:
-		return true, c.err
-	default:
+	if !wake.Closed(c.done) {
 		return false, nil
 	}
+	return true, c.err
 }
 
 func (r *Room) beginLeaving(detach bool) {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tandem/tandem/internal/guard"
+	"github.com/tandem/tandem/internal/wake"
 )
 
 // Pending is a Host, Join or QuickMatch that is under way, for an engine that must not block.
@@ -41,10 +42,8 @@ func begin(enter func() (*Room, error)) *Pending {
 // Poll returns the room or the error, or at once with neither. Poll until one of
 // them comes, even after cancelling: a room that was entered must be closed.
 func (p *Pending) Poll() (*Room, error) {
-	select {
-	case <-p.done:
-		return p.room, p.err
-	default:
+	if !wake.Closed(p.done) {
 		return nil, nil
 	}
+	return p.room, p.err
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/tandem/tandem/internal/clock"
 )
 
 // Uplink is what a peer's windows share. The zero value has none.
@@ -15,7 +17,7 @@ type Uplink struct {
 
 // Open adds the window of a new link.
 func (u *Uplink) Open() *Window {
-	w := &Window{uplink: u, lastSent: longAgo}
+	w := &Window{uplink: u, lastSent: clock.LongAgo}
 	w.Restart()
 	u.windows = append(u.windows, w)
 	return w

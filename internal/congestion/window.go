@@ -1,7 +1,6 @@
 package congestion
 
 import (
-	"math"
 	"slices"
 	"time"
 )
@@ -26,8 +25,6 @@ const (
 	leastPoll, mostPoll = 20 * time.Millisecond, 250 * time.Millisecond
 	// One packet in every marksPerWindow-th of the window is marked, and maxMarks of them are remembered.
 	marksPerWindow, maxMarks = 8, 64
-
-	longAgo = time.Duration(math.MinInt64 / 2)
 )
 
 // mark is a packet that asks for a receipt.

@@ -8,10 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pion/stun/v2"
-
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/socket"
+	"github.com/tandem/tandem/internal/stun"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -69,7 +68,7 @@ func (s *survey) run(ctx context.Context, listen netip.AddrPort) (netip.AddrPort
 func (s *survey) ask(out wire.Sender, round int) (missing bool) {
 	var id [stun.TransactionIDSize]byte
 	binary.BigEndian.PutUint64(id[:], s.nonce)
-	binding := stun.MustBuild(stun.NewTransactionIDSetter(id), stun.BindingRequest)
+	binding, _ := stun.Build(stun.NewTransactionIDSetter(id), stun.BindingRequest) // neither setter can fail
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, t := range s.targets {
@@ -101,14 +100,8 @@ func (s *survey) receive(from wire.Addr, datagram []byte) {
 
 func (t *target) hearSTUN(nonce uint64, datagram []byte) {
 	var m stun.Message
-	if stun.Decode(datagram, &m) != nil || m.Type != stun.BindingSuccess || binary.BigEndian.Uint64(m.TransactionID[:]) != nonce {
-		return
-	}
-	// GetFrom panics on a value that is too short.
-	var seen stun.XORMappedAddress
-	if value, _ := m.Get(stun.AttrXORMappedAddress); len(value) >= 8 && seen.GetFrom(&m) == nil {
-		ip, _ := netip.AddrFromSlice(seen.IP)
-		t.public = netip.AddrPortFrom(ip.Unmap(), uint16(seen.Port))
+	if public, ok := stun.MappedAddress(datagram, &m); ok && binary.BigEndian.Uint64(m.TransactionID[:]) == nonce {
+		t.public = public
 	}
 }
 

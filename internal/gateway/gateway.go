@@ -37,12 +37,12 @@ type Gateway struct {
 	mu         sync.RWMutex
 	channels   map[wire.Addr]*channel // open or not
 	handshakes []*channel             // by UDP, oldest first
-	bySource   map[netip.Prefix]int   // of the open ones
+	counter    wire.ConnCounter       // of the open ones
 }
 
 // New returns a Gateway that has no goroutine until a browser comes.
 func New(c Config) *Gateway {
-	g := &Gateway{config: c, channels: map[wire.Addr]*channel{}, bySource: map[netip.Prefix]int{}}
+	g := &Gateway{config: c, channels: map[wire.Addr]*channel{}, counter: wire.ConnCounter{Limits: c.Limits}}
 	g.life, g.stop = context.WithCancel(context.Background())
 	return g
 }
@@ -146,14 +146,12 @@ func (g *Gateway) begin(from wire.Addr) *channel {
 
 // admit gives a place to a channel that has finished its handshake, if there is one.
 func (g *Gateway) admit(c *channel) bool {
-	source := wire.SourceOf(c.addr.AddrPort.Addr())
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.Channels() >= g.config.Limits.Conns || g.bySource[source] >= g.config.Limits.PerSource {
+	if !g.counter.Add(c.addr.AddrPort.Addr()) {
 		return false
 	}
 	g.endHandshake(c)
-	g.bySource[source]++
 	g.open.Add(1)
 	c.open.Store(true)
 	return true
@@ -168,11 +166,7 @@ func (g *Gateway) forget(c *channel) {
 		return
 	}
 	g.open.Add(-1)
-	source := wire.SourceOf(c.addr.AddrPort.Addr())
-	g.bySource[source]--
-	if g.bySource[source] == 0 {
-		delete(g.bySource, source)
-	}
+	g.counter.Remove(c.addr.AddrPort.Addr())
 }
 
 func (g *Gateway) endHandshake(c *channel) {

@@ -114,7 +114,7 @@ func TestAChannelCarriesDatagramsUntilItFallsSilent(t *testing.T) {
 		}
 		time.Sleep(idleLimit + time.Second)
 		synctest.Wait()
-		if r.Channels()+len(r.channels)+len(r.bySource) > 0 || r.Send(from, []byte("x")) {
+		if r.Channels()+len(r.channels)+r.counter.Sources() > 0 || r.Send(from, []byte("x")) {
 			t.Error("it is still there")
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -43,7 +44,7 @@ func (c *Client) send(now time.Duration) {
 	a := c.attempt
 	a.deadline, a.destination = now+attemptTimeout, signalling.Address{}
 	if a.request == nil {
-		a.deadline = never // a busy node would waste its time on handshakes that we had given up
+		a.deadline = clock.Never // a busy node would waste its time on handshakes that we had given up
 	}
 	if c.conn != nil && !c.stale {
 		a.conn = c.conn

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/signalling"
@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	never = time.Duration(math.MaxInt64)
 	// Pauses between attempts double from the one to the other, which is short
 	// so that a node that comes back is found within seconds.
 	shortestPause = 100 * time.Millisecond
@@ -171,7 +170,7 @@ func (c *Client) Deadline() time.Duration {
 	case c.renew:
 		return c.settledAt
 	}
-	return never
+	return clock.Never
 }
 
 // Tick gives up an attempt that has taken too long, and begins one that is due.

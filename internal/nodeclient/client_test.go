@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
@@ -70,7 +71,7 @@ func TestALostEntryIsRestoredAndAHeldCodeIsTold(t *testing.T) {
 	held := 0
 	b, call := registering(Config{OnHeld: func() { held++ }})
 	b.answer(ticket(1))
-	if !call.Done || b.Deadline() != never {
+	if !call.Done || b.Deadline() != clock.Never {
 		t.Fatalf("%+v, and a deadline of %v", call, b.Deadline())
 	}
 	b.Closed(b.now, b.last(), io.EOF)

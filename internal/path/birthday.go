@@ -82,7 +82,7 @@ func (l *link) tickPool(now, begin time.Duration) time.Duration {
 		tries, wait := l.poolPlan()
 		switch due := max(begin+wait, s.nextPool); {
 		case s.pools >= tries || l.probing().pools >= maxPools:
-			return never
+			return clock.Never
 		case now < due:
 			return due
 		case f.owner != nil:
@@ -131,7 +131,7 @@ func (l *link) tickScan(now time.Duration) time.Duration {
 	s := &l.search.scan
 	if now >= s.until || l.probing().punches >= l.r.scanLimit() {
 		s.until = 0
-		return never
+		return clock.Never
 	}
 	if now < s.next {
 		return s.next

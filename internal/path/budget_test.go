@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/simnet"
 )
 
@@ -15,7 +16,7 @@ func misled(t *testing.T, nat simnet.NAT) (w *world, a *peer, seeAt func(netip.A
 	a, b := w.add(nat), w.add(simnet.PortRestricted)
 	w.shapeBoth(a.machine, b.machine, dead)
 	w.start()
-	a.links[0].holes.lookedUp = int64(never) // so that the true answers do not count
+	a.links[0].holes.lookedUp = int64(clock.Never) // so that the true answers do not count
 	return w, a, func(at netip.AddrPort, d time.Duration) {
 		a.links[0].observe(w.Now(), at)
 		a.arm()

@@ -117,7 +117,7 @@ func (r *Router) tickUpgrade(now time.Duration) time.Duration {
 	n := &r.node
 	rank := n.rank(n.addr)
 	if rank == 0 {
-		return never
+		return clock.Never
 	}
 	if now >= n.nextUpgrade {
 		if n.upgrading {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/rtc"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -62,7 +63,7 @@ func (l *link) mayPunch(slot int) bool {
 
 func (l *link) tickPairing(now time.Duration) time.Duration {
 	if !l.pairs() {
-		return never
+		return clock.Never
 	}
 	c, heard := &l.channels, l.routes[direct].heard
 	if heard > c.began {

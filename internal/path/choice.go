@@ -1,6 +1,10 @@
 package path
 
-import "time"
+import (
+	"time"
+
+	"github.com/tandem/tandem/internal/clock"
+)
 
 const (
 	// A change of route waits until this many packets, over this long, have all
@@ -27,7 +31,7 @@ type pace struct {
 	idle     bool
 }
 
-func newPace() pace { return pace{interval: time.Second / 60, last: longAgo, idle: true} }
+func newPace() pace { return pace{interval: time.Second / 60, last: clock.LongAgo, idle: true} }
 
 func (p *pace) beat(now time.Duration) {
 	gap := now - p.last

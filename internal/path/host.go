@@ -3,6 +3,7 @@ package path
 import (
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -23,7 +24,7 @@ func (r *Router) SetHost(now time.Duration, id wire.ID) {
 	r.host = id
 	for _, l := range r.links {
 		n := &l.routes[hosted]
-		*n = routeState{seen: n.seen, heard: longAgo}
+		*n = routeState{seen: n.seen, heard: clock.LongAgo}
 		l.avoids |= unmeasured
 		if l.active == hosted {
 			l.activate(now, relayed)

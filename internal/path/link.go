@@ -3,6 +3,7 @@ package path
 import (
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/congestion"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
@@ -79,16 +80,16 @@ type link struct {
 func newLink(r *Router, id wire.ID, ours KeyShare, tx box) *link {
 	return &link{
 		r: r, id: id, ours: ours, tx: tx,
-		used:         longAgo,
-		lastSend:     longAgo,
-		lastBeat:     longAgo,
+		used:         clock.LongAgo,
+		lastSend:     clock.LongAgo,
+		lastBeat:     clock.LongAgo,
 		window:       r.uplink.Open(),
-		lastPaced:    longAgo,
-		listener:     listener{named: longAgo, reported: longAgo},
-		subscription: subscription{heard: longAgo},
-		routes:       [routeCount]routeState{direct: {heard: longAgo}, hosted: {heard: longAgo}, relayed: {heard: longAgo}},
+		lastPaced:    clock.LongAgo,
+		listener:     listener{named: clock.LongAgo, reported: clock.LongAgo},
+		subscription: subscription{heard: clock.LongAgo},
+		routes:       [routeCount]routeState{direct: {heard: clock.LongAgo}, hosted: {heard: clock.LongAgo}, relayed: {heard: clock.LongAgo}},
 		choice:       choice{active: relayed, avoids: unmeasured, pace: newPace()},
-		search:       search{busy: longAgo, scan: scan{cursor: int(r.tokens.Uint64() % portCount)}},
+		search:       search{busy: clock.LongAgo, scan: scan{cursor: int(r.tokens.Uint64() % portCount)}},
 	}
 }
 
@@ -298,7 +299,7 @@ func (l *link) tick(now time.Duration) time.Duration {
 	if l.resting(now) {
 		l.stopSearch()
 		l.dropIdle(now)
-		return never
+		return clock.Never
 	}
 	// Punching goes first, since a probe can ride on its messages.
 	next := min(l.tickPairing(now), l.tickPunching(now), l.tickSearch(now))

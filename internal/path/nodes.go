@@ -24,15 +24,15 @@ const (
 // known is a node of the cluster, which may be ours.
 type known struct {
 	addrs    []netip.AddrPort // in each IP family, the one that is known to answer comes first
-	greeted  time.Duration    // when the first hello that it has yet to answer left; longAgo for none
+	greeted  time.Duration    // when the first hello that it has yet to answer left; clock.LongAgo for none
 	rtt      time.Duration    // 0 until it has answered
 	answered time.Duration    // when it first did since ours fell silent, or 0
 }
 
 func newKnown(addrs []netip.AddrPort) known {
-	k := known{greeted: longAgo}
+	k := known{greeted: clock.LongAgo}
 	for _, a := range addrs[:min(len(addrs), wire.MaxNodeAddrs)] {
-		k.addrs = append(k.addrs, unmap(a))
+		k.addrs = append(k.addrs, wire.Unmap(a))
 	}
 	return k
 }
@@ -105,7 +105,7 @@ func (k *known) heard(now time.Duration) {
 	if now-k.greeted <= helloLife && (k.rtt == 0 || now-k.greeted < k.rtt) {
 		k.rtt = max(now-k.greeted, 1)
 	}
-	k.greeted = longAgo
+	k.greeted = clock.LongAgo
 }
 
 // otherAnswered takes another node's answer to a hello.
@@ -113,7 +113,7 @@ func (r *Router) otherAnswered(now time.Duration, from wire.Addr) {
 	n := &r.node
 	number := n.numberOf(from)
 	k := &n.known[number]
-	if k.greeted != longAgo {
+	if k.greeted != clock.LongAgo {
 		k.prefer(from.AddrPort)
 	}
 	k.heard(now)

@@ -82,7 +82,7 @@ func (l *link) probed(now time.Duration, p probe) {
 
 // tickProbes sends the probes that have found nothing to ride on.
 func (l *link) tickProbes(now time.Duration) time.Duration {
-	next := never
+	next := clock.Never
 	for rt := range routeCount {
 		if !l.usable(rt) {
 			continue

@@ -60,7 +60,7 @@ func (l *link) tickPunching(now time.Duration) time.Duration {
 		p.restart()
 	case l.passedOver(now):
 		p.restart()
-		next = never // the next probe's tick looks again
+		next = clock.Never // the next probe's tick looks again
 	default:
 		if now >= p.nextStep {
 			l.step(now)

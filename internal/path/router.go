@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/congestion"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
@@ -19,9 +19,6 @@ const (
 	// maxLinks is a few more than a room has members. It leaves over a third of the indexes free, so that
 	// one is not reused while packets for its last link are still about.
 	maxLinks = 160
-
-	never   = time.Duration(math.MaxInt64)
-	longAgo = -never / 2 // far enough from the limit to subtract from any time
 )
 
 // Errors of KeyShare.
@@ -125,14 +122,14 @@ func New(c Config) *Router {
 		r.err = fmt.Errorf("path: drawing a seed: %w", err)
 	}
 	r.tokens = rand.NewChaCha8(seed)
-	r.group = group{window: r.uplink.Open(), lastCopy: longAgo}
+	r.group = group{window: r.uplink.Open(), lastCopy: clock.LongAgo}
 	first := newKnown(append([]netip.AddrPort{c.Node}, c.NodeAlso...))
 	node := first.addrs
-	r.node = nodeLink{carriers: newCarriers(node), known: []known{first}, addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: longAgo}
+	r.node = nodeLink{carriers: newCarriers(node), known: []known{first}, addr: wire.Addr{AddrPort: node[0]}, nonce: r.tokens.Uint64(), asked: clock.LongAgo}
 	if !c.RelayOnly && !r.isBrowser() {
 		for _, a := range slices.Concat(node[1:], c.STUN[:min(len(c.STUN), maxServers)]) {
-			if unmap(a).Addr().Is4() || r.hasIPv6() {
-				r.servers = append(r.servers, stunServer{addr: wire.Addr{AddrPort: unmap(a)}, token: r.tokens.Uint64()})
+			if wire.Unmap(a).Addr().Is4() || r.hasIPv6() {
+				r.servers = append(r.servers, stunServer{addr: wire.Addr{AddrPort: wire.Unmap(a)}, token: r.tokens.Uint64()})
 			}
 		}
 	}

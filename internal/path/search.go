@@ -3,6 +3,7 @@ package path
 import (
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/relay"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -67,11 +68,11 @@ func (l *link) tickSearch(now time.Duration) time.Duration {
 	l.dropIdle(now - socketIdle)
 	if !l.searchable(now) {
 		l.stopSearch()
-		return never
+		return clock.Never
 	}
 	begin := l.search.since + searchAfter + 2*l.routes[relayed].ping.Mean()
 	next := min(l.tickSimOpen(now, begin), l.tickPool(now, begin), l.tickScan(now))
-	if next != never {
+	if next != clock.Never {
 		l.search.busy = now
 	}
 	return next

@@ -90,7 +90,7 @@ func (r *Router) Moved(now time.Duration) {
 // SetMapped gives the address that our router forwards to the main socket, or
 // zero for none.
 func (r *Router) SetMapped(now time.Duration, mapped netip.AddrPort) {
-	mapped = unmap(mapped)
+	mapped = wire.Unmap(mapped)
 	if mapped != r.mapped {
 		r.mapped = mapped
 		r.announce(now)
@@ -137,8 +137,7 @@ func (r *Router) hasIPv6() bool {
 
 // beside reports whether the node sees us at the same IPv4 address, or in the same IPv6 /64.
 func (r *Router) beside(ip netip.Addr) bool {
-	network, err := ip.Prefix(min(ip.BitLen(), 64))
-	return err == nil && network.Contains(r.node.stats.Public.Addr())
+	return wire.SourceOf(ip).Contains(r.node.stats.Public.Addr())
 }
 
 // mayShareLAN reports whether the node sees the member beside us, or a private address has answered.
@@ -175,5 +174,3 @@ func (r *Router) appendAddresses(b []byte, neighbour bool) []byte {
 	}
 	return b
 }
-
-func unmap(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }

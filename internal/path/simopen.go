@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -28,7 +29,7 @@ type simOpen struct {
 	token  uint64 // of the STUN request
 
 	ours, theirs     uint16        // public ports; 0 until known
-	start, next, end time.Duration // start is never until agreed
+	start, next, end time.Duration // start is clock.Never until agreed
 	opened           bool
 }
 
@@ -40,7 +41,7 @@ func (l *link) beginSimOpen(now time.Duration, number byte) {
 	l.search.simOpen = simOpen{
 		tries: l.search.simOpen.tries + 1, ttl: shortTTL(l.search.simOpen.tries),
 		number: number, socket: l.r.sockets.take(), token: l.r.tokens.Uint64(),
-		start: never, end: now + simOpenPatience + 2*l.routes[relayed].ping.Mean(),
+		start: clock.Never, end: now + simOpenPatience + 2*l.routes[relayed].ping.Mean(),
 	}
 }
 
@@ -57,7 +58,7 @@ func (l *link) tickSimOpen(now, begin time.Duration) time.Duration {
 	}
 	switch {
 	case t.socket == 0:
-		return never
+		return clock.Never
 	case t.opened:
 		return t.end
 	case now >= t.start:
@@ -89,7 +90,7 @@ func (l *link) sendSimOpen(now time.Duration) {
 	t := &l.search.simOpen
 	b := [simOpenSize]byte{opSimOpen, t.number}
 	be.PutUint16(b[2:], t.ours)
-	if t.start != never {
+	if t.start != clock.Never {
 		be.PutUint16(b[4:], uint16((t.start - now).Milliseconds()))
 	}
 	l.sendControl(now, relayed, b[:])
@@ -109,7 +110,7 @@ func (l *link) simOpenTold(now time.Duration, number byte, port uint16, wait tim
 	if !l.controls() && int8(number-t.number) > 0 && l.simOpenAllowed() && l.searchable(now) {
 		l.beginSimOpen(now, number)
 	}
-	if t.socket == 0 || number != t.number || t.start != never {
+	if t.socket == 0 || number != t.number || t.start != clock.Never {
 		return
 	}
 	t.theirs = port

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/stun"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -47,7 +48,7 @@ func (r *Router) sendSTUN(now time.Duration, to wire.Addr, token uint64) {
 func (r *Router) tickSTUN(now time.Duration) time.Duration {
 	n, c := &r.node, &r.node.stun
 	if n.stats.Public.IsValid() {
-		return never
+		return clock.Never
 	}
 	if now >= c.next {
 		r.sendSTUN(now, n.addr, n.nonce)
@@ -58,7 +59,7 @@ func (r *Router) tickSTUN(now time.Duration) time.Duration {
 }
 
 func (r *Router) tickServers(now time.Duration) time.Duration {
-	next := never
+	next := clock.Never
 	for i := range r.servers {
 		m := &r.servers[i]
 		if m.seen.IsValid() || m.tries == serverTries {
@@ -75,7 +76,7 @@ func (r *Router) tickServers(now time.Duration) time.Duration {
 
 func (r *Router) receiveSTUN(now time.Duration, from wire.Addr, datagram []byte) {
 	n, id := &r.node, &r.node.stun.message.TransactionID
-	public, ok := mappedAddress(datagram, &n.stun.message)
+	public, ok := stun.MappedAddress(datagram, &n.stun.message)
 	if !ok {
 		r.dropped.Malformed++
 		return
@@ -108,21 +109,4 @@ func (r *Router) serverAnswered(now time.Duration, from wire.Addr, token uint64,
 		}
 	}
 	r.dropped.Forged++
-}
-
-// mappedAddress decodes a successful answer into m.
-func mappedAddress(datagram []byte, m *stun.Message) (netip.AddrPort, bool) {
-	if stun.Decode(datagram, m) != nil || m.Type != stun.BindingSuccess {
-		return netip.AddrPort{}, false
-	}
-	// The library slices the value before it checks its length.
-	if v, err := m.Get(stun.AttrXORMappedAddress); err != nil || len(v) != 4+4 && len(v) != 4+16 {
-		return netip.AddrPort{}, false
-	}
-	var mapped stun.XORMappedAddress
-	if mapped.GetFrom(m) != nil {
-		return netip.AddrPort{}, false
-	}
-	ip, ok := netip.AddrFromSlice(mapped.IP)
-	return netip.AddrPortFrom(ip.Unmap(), uint16(mapped.Port)), ok
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/guard"
+	"github.com/tandem/tandem/internal/wake"
 )
 
 const (
@@ -75,7 +76,7 @@ func (s *spool) add(kind byte, body, state []byte) {
 		b.bodies, b.states = append(b.bodies, body...), b.states+len(state)
 		b.records = append(b.records, queued{kind: kind, end: len(b.bodies), state: state})
 		if kind != kindScene || len(b.bodies)+b.states >= flushAt {
-			s.flushSoon()
+			wake.Signal(s.wake)
 		}
 	}
 }
@@ -94,7 +95,7 @@ func (s *spool) addStep(frame int, step *pendingStep) {
 	last := &b.records[len(b.records)-1]
 	last.end, last.steps = len(b.bodies), last.steps+1
 	if last.end >= flushAt {
-		s.flushSoon()
+		wake.Signal(s.wake)
 	}
 }
 
@@ -103,13 +104,6 @@ func (s *spool) accepts() bool {
 		s.err = errSlowDisk
 	}
 	return s.err == nil
-}
-
-func (s *spool) flushSoon() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
 }
 
 // fail stops the spool from taking more, unless err is nil. It returns the first failure.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/tandem/tandem/internal/delta"
-	"github.com/tandem/tandem/internal/fault"
 )
 
 // Limits of a match.
@@ -23,17 +22,6 @@ const (
 
 	// A seat may have so many commands under way, of so many bytes together.
 	maxQueuedCommands, maxQueuedBytes = 256, 4 * MaxCommand
-)
-
-var (
-	// ErrInvalid means that a setting or an input is out of range.
-	ErrInvalid = fault.ErrInvalid
-	// ErrUsage means that a call came out of order. It has changed nothing.
-	ErrUsage = errors.New("call out of order")
-	// ErrBacklog means that a command was not sent, because too many are under way.
-	ErrBacklog = errors.New("too many commands are under way")
-	// ErrMalformed means that a packet is not one that a Session would send.
-	ErrMalformed = errors.New("malformed packet")
 )
 
 // Rules are the settings that all peers must share.

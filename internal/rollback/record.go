@@ -1,6 +1,8 @@
 package rollback
 
 import (
+	"bytes"
+
 	"github.com/tandem/tandem/internal/delta"
 	"github.com/tandem/tandem/internal/wire"
 )
@@ -166,7 +168,7 @@ func (s *Session) readAttached(in *arrival) bool {
 	}
 	var b *batch
 	if size <= maxInline {
-		b = &batch{data: append([]byte(nil), inline[:size]...)}
+		b = &batch{data: bytes.Clone(inline[:size])}
 	} else {
 		b = s.courier.expect(in.from.peer, hash, size, s.ledger.settled)
 	}

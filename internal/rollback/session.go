@@ -1,7 +1,6 @@
 package rollback
 
 import (
-	"fmt"
 	"math"
 	"time"
 
@@ -115,7 +114,7 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 		return Tick{}, err
 	}
 	if len(s.audit.owed) > 0 {
-		return Tick{}, fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", ErrUsage, s.audit.owed[0])
+		return Tick{}, MissingChecksum(s.audit.owed[0])
 	}
 	t := &s.timeline
 	t.open()

@@ -28,15 +28,14 @@ const (
 type Listener struct {
 	udp     *udpSocket
 	tcp     *net.TCPListener
-	limits  wire.ConnLimits
 	receive BatchReceiver
 	stop    context.CancelFunc
 	workers guard.Group
 
-	mu       sync.Mutex
-	sources  [][]byte // control messages, by Addr.Socket; 0 lets the kernel choose
-	pipes    map[netip.AddrPort]*pipe
-	bySource map[netip.Prefix]int
+	mu      sync.Mutex
+	sources [][]byte // control messages, by Addr.Socket; 0 lets the kernel choose
+	pipes   map[netip.AddrPort]*pipe
+	counter wire.ConnCounter // of the pipes
 }
 
 // Serve is Listen for a node. Port 0 finds one that is free for both protocols.
@@ -51,8 +50,8 @@ func Serve(addr netip.AddrPort, limits wire.ConnLimits, receive Receiver) (*List
 // ServeBatches is Serve for a node that pays for a lock or a system call once a batch.
 func ServeBatches(addr netip.AddrPort, limits wire.ConnLimits, receive BatchReceiver) (*Listener, error) {
 	l := &Listener{
-		limits: limits, receive: receive, sources: [][]byte{nil},
-		pipes: map[netip.AddrPort]*pipe{}, bySource: map[netip.Prefix]int{},
+		receive: receive, sources: [][]byte{nil},
+		pipes: map[netip.AddrPort]*pipe{}, counter: wire.ConnCounter{Limits: limits},
 	}
 	if err := findPort(addr, l.bind); err != nil {
 		return nil, err
@@ -119,26 +118,20 @@ func (l *Listener) accept(life context.Context) {
 
 // admit returns nil if there is no room.
 func (l *Listener) admit(from netip.AddrPort) *pipe {
-	source := wire.SourceOf(from.Addr())
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.pipes) >= l.limits.Conns || l.bySource[source] >= l.limits.PerSource || l.pipes[from] != nil {
+	if l.pipes[from] != nil || !l.counter.Add(from.Addr()) {
 		return nil
 	}
-	l.bySource[source]++
 	l.pipes[from] = newPipe()
 	return l.pipes[from]
 }
 
 func (l *Listener) dismiss(from netip.AddrPort) {
-	source := wire.SourceOf(from.Addr())
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.pipes, from)
-	l.bySource[source]--
-	if l.bySource[source] == 0 {
-		delete(l.bySource, source)
-	}
+	l.counter.Remove(from.Addr())
 }
 
 // Send answers an address that a datagram came from. It never opens a connection.

@@ -128,5 +128,3 @@ func listedAdapters() (all []Adapter, err error) {
 	}
 	return all, err
 }
-
-func unmap(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }

@@ -226,5 +226,5 @@ func (s *Socket) Close() error {
 
 func tcpAddr(a net.Addr) netip.AddrPort {
 	tcp, _ := a.(*net.TCPAddr)
-	return unmap(tcp.AddrPort())
+	return wire.Unmap(tcp.AddrPort())
 }

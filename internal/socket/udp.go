@@ -48,7 +48,7 @@ type udpSocket struct {
 
 // openUDP binds both IPv4 and IPv6, where it can, if the address is zero or unspecified.
 func openUDP(addr netip.AddrPort, buffer int) (*udpSocket, error) {
-	conn, err := bind(unmap(addr))
+	conn, err := bind(wire.Unmap(addr))
 	if err != nil {
 		return nil, explainBind("UDP", addr.Port(), err)
 	}
@@ -103,7 +103,7 @@ func isPortInUse(err error) bool {
 
 func localAddr(conn *net.UDPConn) netip.AddrPort {
 	addr, _ := conn.LocalAddr().(*net.UDPAddr)
-	return unmap(addr.AddrPort())
+	return wire.Unmap(addr.AddrPort())
 }
 
 // send takes a control message, or nil.
@@ -137,7 +137,7 @@ func (u *udpSocket) sendShort(to netip.AddrPort, datagram []byte, ttl int) {
 func (u *udpSocket) reader(number uint16) func([]byte) (int, wire.Addr, error) {
 	return func(buf []byte) (int, wire.Addr, error) {
 		n, from, err := u.conn.ReadFromUDPAddrPort(buf)
-		return n, wire.Addr{AddrPort: unmap(from), Socket: number}, err
+		return n, wire.Addr{AddrPort: wire.Unmap(from), Socket: number}, err
 	}
 }
 

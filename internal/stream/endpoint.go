@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -42,7 +41,7 @@ func newEndpoint(key ed25519.PrivateKey, r role, send func(wire.Addr, []byte)) (
 	e := &endpoint{
 		role:     r,
 		socket:   newVirtualSocket(r, send),
-		gate:     &gate{role: r, bySource: map[netip.Prefix]int{}},
+		gate:     &gate{role: r, conns: wire.ConnCounter{Limits: wire.ConnLimits{Conns: r.conns, PerSource: r.perSource}}},
 		accepted: make(chan *Conn, r.backlog),
 		conns:    map[*Conn]struct{}{},
 	}

@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"net"
-	"net/netip"
 	"sync"
 
 	"github.com/quic-go/quic-go"
@@ -17,9 +16,8 @@ type gate struct {
 	role role
 
 	mu         sync.Mutex
-	conns      int
+	conns      wire.ConnCounter
 	handshakes int
-	bySource   map[netip.Prefix]int
 }
 
 // finishKey finds, in a connection's context, the function that ends its count as a handshake. quic-go
@@ -41,16 +39,14 @@ func (g *gate) crowded(net.Addr) bool {
 
 // admit is given a context that ends with the connection.
 func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Context, error) {
-	source := wire.SourceOf(fromUDP(client.RemoteAddr).AddrPort.Addr())
+	from := fromUDP(client.RemoteAddr).AddrPort.Addr()
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.conns >= g.role.conns || g.bySource[source] >= g.role.perSource {
+	if !g.conns.Add(from) {
 		return nil, wire.ErrRefused
 	}
-	g.conns++
 	g.handshakes++
-	g.bySource[source]++
 
 	finish := sync.OnceFunc(func() {
 		g.mu.Lock()
@@ -61,11 +57,7 @@ func (g *gate) admit(ctx context.Context, client *quic.ClientInfo) (context.Cont
 		finish()
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.conns--
-		g.bySource[source]--
-		if g.bySource[source] == 0 {
-			delete(g.bySource, source)
-		}
+		g.conns.Remove(from)
 	})
 	return context.WithValue(ctx, finishKey{}, finish), nil
 }

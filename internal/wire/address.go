@@ -30,11 +30,5 @@ func AddrPortFrom(b [AddrPortSize]byte) netip.AddrPort {
 	return netip.AddrPortFrom(netip.AddrFrom16([16]byte(b[:16])).Unmap(), port)
 }
 
-// SourceOf returns what one subscriber is likely to have: an IPv4 address or an IPv6 /64.
-func SourceOf(ip netip.Addr) netip.Prefix {
-	source, _ := ip.Prefix(min(ip.BitLen(), 64)) // the length is in range
-	return source
-}
-
-// ConnLimits bound a node's connections: in all, and from one IPv4 address or IPv6 /64.
-type ConnLimits struct{ Conns, PerSource int }
+// Unmap turns an IPv4-mapped IPv6 address into the IPv4 one, so that each address has one form.
+func Unmap(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }

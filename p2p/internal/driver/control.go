@@ -1,6 +1,10 @@
 package driver
 
-import "time"
+import (
+	"time"
+
+	"github.com/tandem/tandem/internal/clock"
+)
 
 // Control is what a game can tell its room's network of the machine.
 type Control interface {
@@ -25,6 +29,6 @@ func (c loopControl) Reconnect() {
 	}
 	c.driver.Lock()
 	defer c.driver.Unlock()
-	l.pauseAt, l.paused = never, false
+	l.pauseAt, l.paused = clock.Never, false
 	l.Router.Moved(l.now())
 }

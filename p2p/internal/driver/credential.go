@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/event"
@@ -73,7 +74,7 @@ func (c *credential) heard(now time.Duration, node signalling.Address, life time
 	if c.notify != nil && c.owed {
 		c.notify(event.NodeRestored, "admitted", "")
 	}
-	c.refusal, c.owed, c.expiresAt = "", false, never
+	c.refusal, c.owed, c.expiresAt = "", false, clock.Never
 	if life > 0 {
 		c.expiresAt = now + life
 	}
@@ -89,7 +90,7 @@ func (c *credential) refused(reason string, err error) {
 // tick tells the game when the credential or the relay's budget runs out, and when there is more budget.
 func (c *credential) tick(now time.Duration, rationed bool) {
 	if now >= c.expiresAt {
-		c.expiresAt = never
+		c.expiresAt = clock.Never
 		c.refused(signalling.ErrExpired.Reason, signalling.ErrExpired)
 	}
 	if c.notify == nil || rationed == c.rationed {

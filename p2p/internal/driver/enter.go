@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/signalling"
@@ -90,7 +91,7 @@ func (l *Loop) run(m *match.Match) {
 }
 
 func (l *Loop) join(ctx context.Context, room code.Code) error {
-	contacts, err := l.knock(ctx, room, never)
+	contacts, err := l.knock(ctx, room, clock.Never)
 	if err != nil {
 		return err
 	}
@@ -112,7 +113,7 @@ func (l *Loop) seat(ctx context.Context, contacts []signalling.Contact) (err err
 	l.members.reset() // of any earlier try
 	l.run(match.Join(l.now(), l.config.Player, l.network(), contacts))
 	var seated bool
-	l.platform.Clock.Wait(ctx, never, func() bool {
+	l.platform.Clock.Wait(ctx, clock.Never, func() bool {
 		seated, err = l.Match.Seated()
 		return seated || err != nil
 	})

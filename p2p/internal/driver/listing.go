@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/nodeclient"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p/internal/match/admission"
@@ -51,7 +52,7 @@ func (l *listing) refresh() {
 func (l *listing) deadline() time.Duration {
 	switch {
 	case l.match == nil:
-		return never
+		return clock.Never
 	case l.call != nil && l.call.Done, l.call == nil && !l.ended && l.revision != l.match.ListingRevision():
 		return 0
 	}
@@ -88,7 +89,7 @@ func (l *listing) ask(now time.Duration, m listed) *nodeclient.Call {
 
 func (l *listing) answered(now time.Duration) {
 	call := l.call
-	l.call, l.due = nil, never
+	l.call, l.due = nil, clock.Never
 	if call.Err != nil {
 		l.logger.Warn("cannot register with the node", "error", call.Err)
 	} else {

@@ -2,10 +2,10 @@ package driver
 
 import (
 	"encoding/binary"
-	"math"
 	"net/netip"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/nodeclient"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/relay"
@@ -14,8 +14,6 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/p2p/internal/match/control"
 )
-
-const never = time.Duration(math.MaxInt64)
 
 // Loop is one peer's router, match and client of the node, and what passes between them.
 type Loop struct {
@@ -39,13 +37,13 @@ type Loop struct {
 	pauseAt time.Duration // see Control
 	paused  bool
 
-	leaveAt time.Duration // when Close may give the entry up; never before Close
+	leaveAt time.Duration // when Close may give the entry up; clock.Never before Close
 	left    bool
 }
 
 // NewLoop begins to look for the node. The player must have a key.
 func NewLoop(c Config, p Platform) *Loop {
-	l := &Loop{config: c, platform: p, leaveAt: never, pauseAt: never}
+	l := &Loop{config: c, platform: p, leaveAt: clock.Never, pauseAt: clock.Never}
 	for l.self == wire.Node {
 		_ = binary.Read(p.Entropy, binary.LittleEndian, &l.self) // it never fails
 	}
@@ -56,7 +54,7 @@ func NewLoop(c Config, p Platform) *Loop {
 	l.members = newConnections(p.Streams)
 	l.nodes = nodes{router: l.Router, clock: p.Clock, resolver: p.Resolver, logger: c.Player.Logger, given: p.Nodes}
 	l.nodes.byNumber[0] = p.First
-	l.credential = credential{text: c.Credential, expiresAt: never}
+	l.credential = credential{text: c.Credential, expiresAt: clock.Never}
 	l.client = nodeclient.New(nodeclient.Config{
 		Dialer: p.Streams, Entropy: p.Entropy, Self: l.self, Identity: wire.IdentityOf(c.Player.Key), Hidden: c.RelayOnly,
 		Game: c.Player.Game, Logger: c.Player.Logger,
@@ -120,7 +118,7 @@ func (l *Loop) Receive(now time.Duration, from wire.Addr, datagram []byte) {
 // Deadline is when Tick is next due. Any call of the Loop, its Router or its Match may bring it forward.
 func (l *Loop) Deadline() time.Duration {
 	if l.paused {
-		return never
+		return clock.Never
 	}
 	deadline := min(l.Router.Deadline(), l.client.Deadline(), l.credential.expiresAt, l.listing.deadline(), l.ownNode.deadline())
 	if l.Match != nil {
@@ -191,7 +189,7 @@ func (l *Loop) Closed(now time.Duration, c wire.Conn, cause error) {
 // goodbyes still find the relay: first the members' connections end, and then, no sooner than at a
 // given time, the entry at the node.
 func (l *Loop) Close(leaveAt time.Duration) {
-	l.leaveAt, l.pauseAt, l.paused = leaveAt, never, false
+	l.leaveAt, l.pauseAt, l.paused = leaveAt, clock.Never, false
 	l.members.shut()
 	l.listing.follow(nil)
 }

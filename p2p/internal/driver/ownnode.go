@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/event"
@@ -34,10 +35,10 @@ type ownNode struct {
 	invited       string         // the node that the game's invitation names; empty while that is the first
 }
 
-// deadline is never for a peer that hides its address, which a member's node would see.
+// deadline is clock.Never for a peer that hides its address, which a member's node would see.
 func (o *ownNode) deadline() time.Duration {
 	if !o.embedded || o.platform.LAN == nil || o.config.RelayOnly || o.listing.match == nil {
-		return never
+		return clock.Never
 	}
 	return o.due
 }

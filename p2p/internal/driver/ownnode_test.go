@@ -3,6 +3,8 @@ package driver
 import (
 	"net/netip"
 	"testing"
+
+	"github.com/tandem/tandem/internal/clock"
 )
 
 type noLAN struct{ LAN }
@@ -18,7 +20,7 @@ func TestOnlyARoomsOwnNodeIsReplaced(t *testing.T) {
 		l := &Loop{config: Config{RelayOnly: c.relayOnly}, platform: Platform{LAN: noLAN{}}}
 		l.listing.follow(anyMatch{})
 		o := ownNode{Loop: l, embedded: c.embedded, offered: netip.MustParseAddrPort("127.0.0.1:1")}
-		if acts := o.deadline() != never; acts != c.want {
+		if acts := o.deadline() != clock.Never; acts != c.want {
 			t.Errorf("%s: it acts on the host's offer: %v", name, acts)
 		}
 	}

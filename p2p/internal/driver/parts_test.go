@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/nodeclient"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/wire"
@@ -111,7 +112,7 @@ func TestWhenTheEntryIsAskedFor(t *testing.T) {
 	}
 	asks(0, true)
 	asks(relistEvery, false)
-	if l.deadline() != never {
+	if l.deadline() != clock.Never {
 		t.Error("a member that has its code asks again")
 	}
 	e.revision, l.spectator = 2, true

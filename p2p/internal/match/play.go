@@ -23,10 +23,10 @@ func (m *Match) Advance(now time.Duration, inputs [][]byte, tick *game.Tick) err
 		return err
 	}
 	if owed := m.Owed(); len(owed) > 0 {
-		return fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", rollback.ErrUsage, owed[0])
+		return rollback.MissingChecksum(owed[0])
 	}
 	if owed := m.uploads.Owed(); len(owed) > 0 {
-		return fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", rollback.ErrUsage, owed[0])
+		return rollback.MissingState(owed[0])
 	}
 	if m.delayed != nil {
 		*tick = m.advanceDelayed()

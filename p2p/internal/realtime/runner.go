@@ -3,10 +3,10 @@ package realtime
 import (
 	"context"
 	"crypto/rand"
-	"math"
 	mathrand "math/rand/v2"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/emulate"
 	"github.com/tandem/tandem/internal/guard"
 	"github.com/tandem/tandem/internal/path"
@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	never = time.Duration(math.MaxInt64)
 	// reorderLag covers the extra time for which the emulator holds a reordered datagram.
 	reorderLag = 80 * time.Millisecond
 	// maxLinger is how long Close waits for the emulator: beyond any playable link.
@@ -51,9 +50,9 @@ type Runner struct {
 
 // New returns a Runner whose time begins now.
 func New() *Runner {
-	r := &Runner{Clock: wall.New(), armed: never}
+	r := &Runner{Clock: wall.New(), armed: clock.Never}
 	r.Life, r.end = context.WithCancel(context.Background())
-	r.timer = time.AfterFunc(never, func() {
+	r.timer = time.AfterFunc(clock.Never, func() {
 		defer guard.Catch()
 		r.Locked(r.tick)
 	})
@@ -112,7 +111,7 @@ func (r *Runner) Locked(call func(now time.Duration)) {
 
 func (r *Runner) tick(now time.Duration) {
 	if !r.closed {
-		r.armed = never
+		r.armed = clock.Never
 		r.Loop.Tick(now)
 	}
 }
@@ -160,7 +159,7 @@ func (r *Runner) Close() error {
 		if r.Loop != nil {
 			// The emulator drops what it holds when closed, and the relay what comes after our entry has gone.
 			r.Loop.Close(now + r.lag)
-			r.Wait(context.Background(), never, r.Loop.Left)
+			r.Wait(context.Background(), clock.Never, r.Loop.Left)
 		}
 	})
 	r.Tasks.Wait()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match/game"
@@ -35,7 +36,7 @@ func NewLookBack(c Config, rules roster.Rules, keep time.Duration) *LookBack {
 // Ready fails if the game owes a state.
 func (l *LookBack) Ready() error {
 	if len(l.asked) > 0 {
-		return fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", lockstep.ErrUsage, l.asked[0].Frame)
+		return rollback.MissingState(l.asked[0].Frame)
 	}
 	return nil
 }

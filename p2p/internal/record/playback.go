@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match/event"
@@ -82,16 +83,16 @@ func (p *Playback) pop() {
 func (p *Playback) atStep() bool { return p.err == nil && p.head.Start == nil && !p.head.Finished }
 
 func (p *Playback) tell(kind event.Type, frame int) {
-	p.events = append(p.events, event.Event{Type: kind, Peer: -1, Seat: -1, Frame: frame})
+	p.events = append(p.events, event.Event{Type: kind}.About(-1).At(frame))
 }
 
 // Advance ignores the inputs, and asks the game for what is due.
 func (p *Playback) Advance(now time.Duration, _ [][]byte, tick *game.Tick) error {
 	if len(p.owed) > 0 {
-		return fmt.Errorf("%w: report the checksum of frame %d, which the last call asked to save", lockstep.ErrUsage, p.owed[0].frame)
+		return rollback.MissingChecksum(p.owed[0].frame)
 	}
 	if len(p.asked) > 0 {
-		return fmt.Errorf("%w: give the state of frame %d, which the last call asked to share", lockstep.ErrUsage, p.asked[0].frame)
+		return rollback.MissingState(p.asked[0].frame)
 	}
 	p.requests, p.over = p.requests[:0], false
 	switch {
@@ -237,7 +238,7 @@ func (p *Playback) endOfFile() {
 
 func (p *Playback) end(reason, text string) {
 	p.ended = &roster.Why{Reason: reason, Text: text}
-	p.events = append(p.events, event.Event{Type: event.Dismissed, Peer: -1, Seat: -1, Frame: -1, Reason: reason, Text: text})
+	p.events = append(p.events, event.Event{Type: event.Dismissed, Reason: reason, Text: text}.About(-1))
 }
 
 // Saved compares the game's checksum with the recorded one.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match/event"
 )
@@ -152,7 +153,7 @@ func (p *Playback) takeKey() {
 // Shared takes the state of a keyframe.
 func (p *Playback) Shared(_ time.Duration, frame int, state []byte) error {
 	if len(p.asked) == 0 || p.asked[0].frame != frame {
-		return fmt.Errorf("%w: got a state of frame %d, which was not asked for", lockstep.ErrUsage, frame)
+		return rollback.UnwantedState(frame)
 	}
 	key := p.asked[0]
 	key.state, key.diverged = notNil(state), p.diverged

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tandem/tandem/internal/files"
 	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/p2p/internal/match/event"
@@ -51,7 +52,7 @@ func NewRecording(c Config, m *match.Match, lock sync.Locker) (*Recording, error
 // Advance advances the match, and notes its requests. At frame 0 it adds one for the game's first state.
 func (r *Recording) Advance(now time.Duration, inputs [][]byte, tick *game.Tick) error {
 	if r.asked != nil {
-		return fmt.Errorf("%w: give the state of frame 0, which the last call asked to share", lockstep.ErrUsage)
+		return rollback.MissingState(0)
 	}
 	err := r.Match.Advance(now, inputs, tick)
 	if err != nil || r.stopped {
@@ -70,7 +71,7 @@ func (r *Recording) Advance(now time.Duration, inputs [][]byte, tick *game.Tick)
 	r.confirmed, r.atEnd = tick.Confirmed, tick.Stopped && !tick.Paused && !tick.CatchingUp
 	if err := r.recorder.Err(); err != nil {
 		r.stopped = true
-		tick.Events = append(tick.Events, event.Event{Type: event.RecordingFailed, Peer: -1, Seat: -1, Frame: -1, Text: r.explain(err).Error()})
+		tick.Events = append(tick.Events, event.Event{Type: event.RecordingFailed, Text: r.explain(err).Error()}.About(-1))
 	}
 	return nil
 }

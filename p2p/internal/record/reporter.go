@@ -41,7 +41,7 @@ func (r *Reporter) Follow(found *game.Report, named []fields.Difference) (events
 		case r.busy <- struct{}{}:
 			r.begin(found, named)
 		default:
-			events = append(events, event.Event{Type: event.ReportFailed, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: "the disk does not keep up"})
+			events = append(events, event.Event{Type: event.ReportFailed, Text: "the disk does not keep up"}.About(found.Peer).At(found.Frame))
 		}
 	}
 	for len(r.outcomes) > 0 && len(r.outcomes[0]) > 0 {
@@ -74,7 +74,7 @@ func (r *Reporter) write(found *game.Report, named []fields.Difference) event.Ev
 		InputsFrom: found.InputsFrom, Inputs: found.Inputs, Commands: found.Commands, Own: found.Own, Right: found.Right, Fields: named,
 	}
 	name, err := content.Write(r.config.Files, r.config.Reports)
-	e := event.Event{Type: event.DesyncReport, Peer: found.Peer, Seat: -1, Frame: found.Frame, Text: name}
+	e := event.Event{Type: event.DesyncReport, Text: name}.About(found.Peer).At(found.Frame)
 	if err != nil {
 		e.Type, e.Text = event.ReportFailed, fmt.Sprintf("no report could be written in %q: %v", r.config.Reports, files.WithoutPath(err))
 	}

@@ -2,19 +2,19 @@ package sim
 
 import (
 	"context"
-	"math"
 	"net/netip"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/internal/simnet"
+	"github.com/tandem/tandem/internal/wake"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/driver"
 )
 
 const (
-	never = time.Duration(math.MaxInt64)
 	// longestWait stands for no limit. It is far above any that a match has, and far from overflow.
 	longestWait = 24 * time.Hour
 )
@@ -51,7 +51,7 @@ type Setup struct {
 
 // NewMachine adds a computer.
 func (w *World) NewMachine(s Setup) *Machine {
-	m := &Machine{world: w, rate: s.Rate, setup: s, armed: never}
+	m := &Machine{world: w, rate: s.Rate, setup: s, armed: clock.Never}
 	if s.Beside != nil {
 		m.Machine = w.AddBeside(s.Beside.Machine, m.receive)
 	} else {
@@ -87,7 +87,7 @@ func (m *Machine) Open(ctx context.Context, c driver.Config) (driver.Driver, *dr
 	}
 	m.loop = driver.NewLoop(c, p)
 	m.streams = streams{
-		identity: wire.IdentityOf(c.Player.Key), handler: m.loop, now: m.Now, entropy: w.entropy, due: never, handshakeTwice: true,
+		identity: wire.IdentityOf(c.Player.Key), handler: m.loop, now: m.Now, entropy: w.entropy, due: clock.Never, handshakeTwice: true,
 		send: func(s *stream, segment []byte) { m.loop.Router.Send(m.Now(), s.remote, path.Stream, segment) },
 	}
 	if c.PortMapping && !c.RelayOnly {
@@ -167,15 +167,8 @@ func (m *Machine) Repeat(turn func() time.Duration) {
 
 // Await implements driver.Driver, by running the whole world meanwhile.
 func (m *Machine) Await(done <-chan struct{}) bool {
-	closed := func() bool {
-		select {
-		case <-done:
-			return true
-		default:
-			return false
-		}
-	}
-	return closed() || !m.off && !m.world.Running() && m.world.RunUntil(closed, never)
+	closed := func() bool { return wake.Closed(done) }
+	return closed() || !m.off && !m.world.Running() && m.world.RunUntil(closed, clock.Never)
 }
 
 // Concurrent implements driver.Driver.
@@ -202,7 +195,7 @@ func (m *Machine) Off() bool { return m.off }
 func (m *Machine) tick() {
 	defer m.Unlock()
 	m.note(timeout, wire.Addr{}, nil)
-	m.armed = never
+	m.armed = clock.Never
 	now := m.Now()
 	m.loop.Tick(now)
 	if now >= m.streams.due {

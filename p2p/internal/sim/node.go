@@ -3,6 +3,7 @@ package sim
 import (
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/directory"
 	"github.com/tandem/tandem/internal/simnet"
 	"github.com/tandem/tandem/internal/wire"
@@ -31,7 +32,7 @@ func newNode(w *World) *node {
 	})
 	n.directory = directory.New(directory.Config{Entropy: w.entropy, Out: n.Machine})
 	n.streams = streams{
-		handler: n, now: w.Now, due: never,
+		handler: n, now: w.Now, due: clock.Never,
 		send: func(s *stream, segment []byte) {
 			n.Send(s.addr, append(append(n.buf[:0], wire.KindStream), segment...))
 		},

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandem/tandem/internal/clock"
 	"github.com/tandem/tandem/internal/wire"
 )
 
@@ -202,7 +203,7 @@ func (s *stream) over(now time.Duration) bool {
 }
 
 func (t *streams) tick(now time.Duration) {
-	t.due = never
+	t.due = clock.Never
 	for i := 0; i < len(t.all); i++ {
 		s := t.all[i]
 		if s.over(now) {

@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -210,7 +209,7 @@ func (u *Uploads) Forgive() { u.owed = nil }
 // Shared takes a state from the game, and keeps it. It is of no use unless it is of the current match.
 func (u *Uploads) Shared(now time.Duration, frame int, state []byte, current bool) error {
 	if len(u.owed) == 0 || u.owed[0] != frame {
-		return fmt.Errorf("%w: got a state of frame %d, which was not asked for", rollback.ErrUsage, frame)
+		return rollback.UnwantedState(frame)
 	}
 	u.owed = u.owed[1:]
 	if !current || u.lent {

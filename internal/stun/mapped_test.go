@@ -1,4 +1,4 @@
-package path
+package stun
 
 import (
 	"net"
@@ -14,12 +14,12 @@ func FuzzMappedAddress(f *testing.F) {
 	f.Add(stun.MustBuild(stun.BindingSuccess, stun.RawAttribute{Type: stun.AttrXORMappedAddress, Value: []byte{0}}).Raw)
 	f.Fuzz(func(t *testing.T, datagram []byte) {
 		var m stun.Message
-		addr, ok := mappedAddress(datagram, &m)
+		addr, ok := MappedAddress(datagram, &m)
 		if !ok {
 			return
 		}
 		answer := stun.MustBuild(stun.BindingSuccess, &stun.XORMappedAddress{IP: addr.Addr().AsSlice(), Port: int(addr.Port())})
-		if again, _ := mappedAddress(answer.Raw, &m); !addr.IsValid() || again != addr {
+		if again, _ := MappedAddress(answer.Raw, &m); !addr.IsValid() || again != addr {
 			t.Errorf("read %v, and then %v", addr, again)
 		}
 	})
