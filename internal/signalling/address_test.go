@@ -34,5 +34,11 @@ func FuzzParseAddress(f *testing.F) {
 		if a, err := ParseAddress(s); err == nil && must(ParseAddress(a.String())) != a {
 			t.Fatalf("%q does not come back from %v", s, a)
 		}
+		if list, err := ParseAddresses(s); err == nil && (len(list) == 0 || len(list) > MaxNodes) {
+			t.Fatalf("%q names %d nodes", s, len(list))
+		}
+		if a, err := ParseSTUN(s); err == nil && must(ParseAddress(a.String())) != a {
+			t.Fatalf("the STUN server %q does not come back from %v", s, a)
+		}
 	})
 }
