@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/tandem/tandem/internal/need"
 )
 
 // Under DynamicUser, systemd keeps the folder elsewhere and leaves a link to it.
@@ -15,6 +17,8 @@ func TestTheManualsBackupHoldsTheKey(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the command is for a server with systemd")
 	}
+	need.Tool(t, "tar", "apt install tar")
+	need.Tool(t, "gzip", "apt install gzip")
 	page, err := os.ReadFile("../docs/hosting.md")
 	command := regexp.MustCompile(`umask .*\nsudo tar .*`).Find(page)
 	if err != nil || command == nil {

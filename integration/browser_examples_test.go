@@ -15,11 +15,12 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/integration/internal/lab"
+	"github.com/tandem/tandem/internal/need"
 )
 
 func runIn(t *testing.T, dir, script string) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "bash", "-ec", script)
+	cmd := exec.CommandContext(t.Context(), need.Tool(t, "bash", "apt install bash"), "-ec", script)
 	cmd.Dir = dir
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, out)
@@ -80,7 +81,7 @@ func TestTheBrowserTutorialPlaysUnderVite(t *testing.T) {
 
 	// The host gets the page from the server for development, and the guest from the build.
 	for _, args := range [][]string{{"--port", "5173"}, {"preview", "--port", "4173"}} {
-		vite := exec.Command("setsid", append([]string{"node_modules/.bin/vite"}, append(args, "--host")...)...)
+		vite := exec.Command(need.Tool(t, "setsid", "apt install util-linux"), append([]string{"node_modules/.bin/vite"}, append(args, "--host")...)...)
 		vite.Dir, vite.Stderr = project, t.Output()
 		if err := w.node.Start(vite); err != nil {
 			t.Fatal(err)

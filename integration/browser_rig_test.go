@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/integration/internal/lab"
+	"github.com/tandem/tandem/internal/need"
 )
 
 // buildPackage fills a folder with the npm package, once. Its size is checked by .ci/web, so here it is packed in haste.
@@ -41,7 +42,10 @@ var buildPackage = sync.OnceValues(func() (string, error) {
 
 func webPackage(t testing.TB) string {
 	t.Helper()
-	lab.Tool(t, "npm")
+	need.Tool(t, "bash", "apt install bash")
+	for _, tool := range []string{"npm", "node", "xz"} {
+		lab.Tool(t, tool)
+	}
 	folder, err := buildPackage()
 	if err != nil {
 		t.Fatal(err)
@@ -82,7 +86,7 @@ func startBrowser(t testing.TB, on *lab.Host, name, url string) *browser {
 		}
 	}
 	// setsid makes a group of the browser's many processes.
-	b := &browser{t, on, exec.Command("setsid", append([]string{lab.Tool(t, name)}, args...)...)}
+	b := &browser{t, on, exec.Command(need.Tool(t, "setsid", "apt install util-linux"), append([]string{lab.Tool(t, name)}, args...)...)}
 	b.cmd.Env = append(os.Environ(), "HOME="+home)
 	if err := on.Start(b.cmd); err != nil {
 		t.Fatal(err)

@@ -23,7 +23,7 @@ func newShips(t *testing.T, variables []string, args string) *example {
 	sources, _ := filepath.Glob(sdkFile(t, "ggpo") + "/*.c")
 	out := filepath.Join(binDir, "ships")
 	sdkTool(t, "g++")
-	compile(t, out, sdkTool(t, "gcc"), slices.Concat(sanitizers, sources, []string{
+	compile(t, out, gcc(t), slices.Concat(sanitizers, sources, []string{
 		testFile(t, "ggpo/ships.cpp"), "-g", "-o", out, "-DTANDEM_LIBRARY", "-I" + sdkFile(t, "c"), "-I" + sdkFile(t, "ggpo"),
 		"-L" + library(t), "-ltandem", "-Wl,-rpath," + library(t), "-lstdc++",
 	})...)
@@ -194,7 +194,7 @@ func TestGGPONeedsNoNetworkIfEveryPlayerIsLocal(t *testing.T) {
 
 func TestGGPOIsInTheCMakePackageAndRefusesMisuse(t *testing.T) {
 	t.Parallel()
-	out, cmake := t.TempDir(), sdkTool(t, "cmake")
+	out, cmake := t.TempDir(), cmake(t)
 	compile(t, filepath.Join(out, "Makefile"), cmake, "-S", filepath.Dir(testFile(t, "ggpo/misuse.c")), "-B", out, "-DCMAKE_PREFIX_PATH="+library(t))
 	compile(t, filepath.Join(out, "misuse"), cmake, "--build", out)
 	e := newExample(t, []string{filepath.Join(out, "misuse"), startNode(t)})

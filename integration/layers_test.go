@@ -89,6 +89,7 @@ var house = []layer{
 	{"internal/emulate", true, ""},
 	{"internal/pads", false, ""},
 	{"internal/vector", false, ""},
+	{"internal/need", false, ""},
 	{"internal/manual", false, ""},
 	{"handoff", true, "authority sync/replica internal/tokenwire internal/wire"},
 	{"internal/roster", true, "internal/code sync/replica internal/rollback internal/wire"},

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/tandem/tandem/internal/need"
 )
 
 var buildLibrary = sync.OnceValue(func() error {
@@ -30,7 +32,11 @@ var buildLibrary = sync.OnceValue(func() error {
 // library returns the folder that scripts/library has filled for this machine.
 func library(t *testing.T) string {
 	t.Helper()
-	sdkTool(t, "gcc")
+	if runtime.GOOS != "linux" {
+		need.Unmet(t, "these tests load libtandem as Linux does; run them there")
+	}
+	gcc(t)
+	need.Tool(t, "bash", "apt install bash")
 	sdkFile(t, "c/tandem.h")
 	if err := buildLibrary(); err != nil {
 		t.Fatal(err)
@@ -39,6 +45,34 @@ func library(t *testing.T) string {
 }
 
 var sanitizers = []string{"-fsanitize=address,undefined", "-fno-sanitize-recover=all"}
+
+// tryGCC finds a compiler that lacks the C library's headers or the sanitizers. On macOS, gcc may only offer to install one.
+var tryGCC = sync.OnceValue(func() error {
+	out := filepath.Join(binDir, "empty")
+	cmd := exec.Command("gcc", slices.Concat(sanitizers, []string{"-o", out, "-xc", "-"})...)
+	cmd.Stdin = strings.NewReader("#include <stdlib.h>\nint main(void) { return EXIT_SUCCESS; }\n")
+	if log, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, log)
+	}
+	return exec.Command(out).Run()
+})
+
+func gcc(t *testing.T) string {
+	t.Helper()
+	path := sdkTool(t, "gcc")
+	if err := tryGCC(); err != nil {
+		need.Unmet(t, "gcc makes no working program with the sanitizers; on Debian, `apt install gcc libc6-dev` installs one that does: %v", err)
+	}
+	return path
+}
+
+// cmake also needs what CMake builds with.
+func cmake(t *testing.T) string {
+	t.Helper()
+	sdkTool(t, "make")
+	sdkTool(t, "g++")
+	return sdkTool(t, "cmake")
+}
 
 // compileOnHeader builds a program on tandem.h, once for each name, with the sanitizers unless there are other flags.
 func compileOnHeader(t *testing.T, name, source string, embeds bool, flags ...string) string {
@@ -51,7 +85,7 @@ func compileOnHeader(t *testing.T, name, source string, embeds bool, flags ...st
 	if embeds {
 		args = append(args, "-DTANDEM_LIBRARY", "-L"+library(t), "-ltandem", "-Wl,-rpath,"+library(t))
 	}
-	compile(t, out, sdkTool(t, "gcc"), args...)
+	compile(t, out, gcc(t), args...)
 	return out
 }
 
@@ -100,7 +134,7 @@ func TestTheLibraryIsOpenedAThousandTimes(t *testing.T) {
 
 func TestCMakeFindsThePackage(t *testing.T) {
 	t.Parallel()
-	out, cmake := t.TempDir(), sdkTool(t, "cmake")
+	out, cmake := t.TempDir(), cmake(t)
 	compile(t, filepath.Join(out, "Makefile"), cmake, "-S", "testdata/library", "-B", out, "-DCMAKE_PREFIX_PATH="+library(t))
 	compile(t, filepath.Join(out, "library"), cmake, "--build", out)
 	for _, way := range []string{"library", "sidecar"} {

@@ -21,6 +21,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/tandem/tandem/integration/internal/lab"
+	"github.com/tandem/tandem/internal/need"
 )
 
 var linkPictures = flag.String("link-screenshots", "", "write pictures of the link's page to this `folder`")
@@ -73,7 +74,7 @@ type arenaTab struct {
 // newArenaTab drives the browser through pipes, which reach into a namespace as no port does.
 func newArenaTab(t *testing.T, on *lab.Host) arenaTab {
 	t.Helper()
-	chromium, nsenter := lab.Tool(t, "chromium"), lab.Tool(t, "nsenter")
+	chromium, nsenter := lab.Tool(t, "chromium"), need.Tool(t, "nsenter", "apt install util-linux")
 	anchor := exec.CommandContext(t.Context(), "sleep", fmt.Sprint(processLimit.Seconds()))
 	if err := on.Start(anchor); err != nil {
 		t.Fatal(err)

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/integration/internal/lab"
+	"github.com/tandem/tandem/internal/need"
 )
 
 var (
@@ -55,12 +56,17 @@ func (r *reader) start(command string) (*exec.Cmd, *bufio.Scanner) {
 	switch tool, _, _ := strings.Cut(command, " "); tool {
 	case "python3":
 		path = filepath.Dir(pythonPath(t)) + ":" + path
+	case "mono":
+		sdkTool(t, tool)
 	case "cc", "mcs":
 		sdkTool(t, tool)
 		runIn(t, r.folder, "mkdir -p library && ln -sf "+library(t)+"/* library")
 	}
+	if strings.Contains(command, "$(openssl ") {
+		lab.Tool(t, "openssl")
+	}
 	command = strings.ReplaceAll(sampleCode.ReplaceAllLiteralString(command, r.code), "node.example", r.node.Addr4.String())
-	cmd := exec.Command("setsid", "timeout", strconv.Itoa(int(exampleLimit.Seconds())), "bash", "-c", command)
+	cmd := exec.Command(need.Tool(t, "setsid", "apt install util-linux"), "timeout", strconv.Itoa(int(exampleLimit.Seconds())), "bash", "-c", command)
 	cmd.Dir, cmd.Env, cmd.Stderr = r.folder, append(program(t, "peer").Env, "PATH="+path), t.Output()
 	cmd.WaitDelay = time.Second
 	stdout, err := cmd.StdoutPipe()

@@ -10,32 +10,21 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tandem/tandem/internal/need"
 )
 
 // The tests with the tag "platforms" build all of Tandem for other systems, which would starve the rest. .ci/platforms runs them.
 
-func lacks(t *testing.T, what string) {
-	t.Helper()
-	stop := t.Skipf
-	if os.Getenv("LAB_REQUIRED") != "" {
-		stop = t.Fatalf
-	}
-	stop("%s is not installed; on Debian, `bash .ci/platforms` installs it", what)
-}
-
-// platformTool finds a program on the PATH, or where .ci/platforms puts those of conda-forge.
+// platformTool finds a program where .ci/platforms puts those of conda-forge, or on the PATH.
 func platformTool(t *testing.T, name string) string {
 	t.Helper()
 	cache, _ := os.UserCacheDir() // without one, nothing was put there
-	path, err := exec.LookPath(name)
-	if err != nil {
-		path = filepath.Join(cache, "tandem", name)
-		_, err = os.Stat(path)
+	installed := filepath.Join(cache, "tandem", name)
+	if _, err := os.Stat(installed); err == nil { // those for Windows need not be executable
+		return installed
 	}
-	if err != nil {
-		lacks(t, name)
-	}
-	return path
+	return need.Tool(t, name, "bash .ci/platforms")
 }
 
 // mustRun runs a build tool in a folder, with further variables.

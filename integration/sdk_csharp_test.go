@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tandem/tandem/internal/need"
 )
 
 func matching(t *testing.T, pattern string) []string {
@@ -66,11 +68,7 @@ func dotnetRoot(t *testing.T) string {
 			return root
 		}
 	}
-	const advice = "the SDK of .NET 10 is not installed; with micromamba on the PATH, `bash .ci/sdk-tools` installs it"
-	if os.Getenv("LAB_REQUIRED") != "" {
-		t.Fatal(advice)
-	}
-	t.Skip(advice)
+	need.Unmet(t, "the SDK of .NET 10 is not installed; with micromamba on the PATH, `bash .ci/sdk-tools` installs it")
 	return ""
 }
 

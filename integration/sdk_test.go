@@ -19,6 +19,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/tandem/tandem/internal/need"
 )
 
 // exampleLimit turns a hung example into a failed test.
@@ -68,24 +70,16 @@ func python(t *testing.T, script string) []string {
 
 func pythonPath(t *testing.T) string {
 	// A version manager's shim may need the user's home, which the examples do not get.
-	path, err := exec.Command(sdkTool(t, "python3"), "-c", "import sys; print(sys.executable)").Output()
-	if err != nil {
-		t.Fatal(err)
+	path, err := exec.Command(sdkTool(t, "python3"), "-c", "import sys; assert sys.version_info >= (3, 9); print(sys.executable)").Output()
+	if err != nil { // macOS has a python3 that only offers to install one
+		need.Unmet(t, "python3 is not Python 3.9 or later (%v); install that", err)
 	}
 	return strings.TrimSpace(string(path))
 }
 
 func sdkTool(t *testing.T, name string) string {
 	t.Helper()
-	path, err := exec.LookPath(name)
-	if err != nil {
-		stop := t.Skipf
-		if os.Getenv("LAB_REQUIRED") != "" {
-			stop = t.Fatalf
-		}
-		stop("%s is not installed; on Debian, `bash .ci/sdk-tools` installs it", name)
-	}
-	return path
+	return need.Tool(t, name, "bash .ci/sdk-tools")
 }
 
 // sdkFile also looks at all of sdk/, so that go test reuses no result after a change there.

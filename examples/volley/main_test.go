@@ -9,13 +9,13 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/tandem/tandem/internal/need"
 )
 
 // The game runs in a process of its own, on a display of its own, with a sound card that discards what it is given.
 func TestItPlaysInAWindowAndThenItsReplay(t *testing.T) {
-	if _, err := exec.LookPath("xvfb-run"); err != nil && os.Getenv("LAB_REQUIRED") == "" {
-		t.Skip("it needs xvfb-run")
-	}
+	need.Tool(t, "xvfb-run", "bash .ci/volley")
 	dir := t.TempDir()
 	program, alsa, file := filepath.Join(dir, "volley"), filepath.Join(dir, "alsa.conf"), filepath.Join(dir, "match")
 	if err := os.WriteFile(alsa, []byte("pcm.!default { type null }\n"), 0o600); err != nil {

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tandem/tandem/internal/need"
 	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/lockstep/fixed"
 	"github.com/tandem/tandem/lockstep/gametest"
@@ -61,13 +62,11 @@ func (f *failures) Errorf(format string, args ...any) {
 	f.texts = append(f.texts, fmt.Sprintf(format, args...))
 }
 
-// crossCheck returns the errors. With LAB_REQUIRED, as in CI, no processor may be skipped.
+// crossCheck returns the errors.
 func crossCheck(t *testing.T, script gametest.Script) []string {
 	f := &failures{T: t}
-	if skipped := gametest.CrossCheck(f, script); len(skipped) > 0 && os.Getenv("LAB_REQUIRED") != "" {
-		t.Fatalf("skipped: %v", skipped)
-	} else if len(skipped) > 0 {
-		t.Skipf("skipped: %v", skipped)
+	if skipped := gametest.CrossCheck(f, script); len(skipped) > 0 {
+		need.Unmet(t, "this machine cannot try %v; on Debian, `bash .ci/lab-tools` installs qemu for that", skipped)
 	}
 	return f.texts
 }

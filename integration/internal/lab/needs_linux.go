@@ -10,14 +10,12 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/tandem/tandem/internal/need"
 )
 
-const (
-	// requiredVariable, if set, turns every skip into a failure.
-	requiredVariable = "LAB_REQUIRED"
-	// rerunVariable marks the copy that Privilege starts.
-	rerunVariable = "LAB_RERUN"
-)
+// rerunVariable marks the copy that Privilege starts.
+const rerunVariable = "LAB_RERUN"
 
 // Privilege lets a user who is not root make namespaces, by running the test
 // binary again as the root of a user namespace. It then exits as that copy
@@ -46,21 +44,11 @@ func Tool(t testing.TB, name string) string {
 	t.Helper()
 	cache, _ := os.UserCacheDir() // without one, nothing was unpacked
 	unpacked := filepath.Join(cache, "tandem", "lab", "usr")
-	for _, dir := range []string{"", "/usr/sbin", "/sbin", unpacked + "/bin", unpacked + "/sbin"} {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-			return path
-		}
+	var paths []string
+	for _, dir := range []string{"/usr/sbin", "/sbin", unpacked + "/bin", unpacked + "/sbin"} {
+		paths = append(paths, filepath.Join(dir, name))
 	}
-	skip(t, name+" is not installed; on Debian, `bash .ci/lab-tools` installs it")
-	return ""
-}
-
-func skip(t testing.TB, why string) {
-	t.Helper()
-	if os.Getenv(requiredVariable) != "" {
-		t.Fatalf("%s is set, and the lab cannot run: %s", requiredVariable, why)
-	}
-	t.Skipf("the lab cannot run: %s", why)
+	return need.Tool(t, name, "bash .ci/lab-tools", paths...)
 }
 
 var kernel struct {
@@ -86,7 +74,7 @@ func needKernel(t testing.TB) {
 		}
 	})
 	if kernel.err != nil {
-		skip(t, fmt.Sprintf("it needs root or user namespaces, and a kernel with IPv6, veth, bridges and nftables: %v", kernel.err))
+		need.Unmet(t, "the lab needs root or user namespaces, and a kernel with IPv6, veth, bridges and nftables: %v", kernel.err)
 	}
 }
 

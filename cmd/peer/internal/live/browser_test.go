@@ -5,7 +5,6 @@ import (
 	"flag"
 	"log/slog"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/tandem/tandem/cmd/internal/view"
 	"github.com/tandem/tandem/cmd/peer/internal/web"
+	"github.com/tandem/tandem/internal/need"
 )
 
 var screenshots = flag.String("screenshots", "", "write pictures of the page to this `folder`")
@@ -41,12 +41,7 @@ type tab struct {
 
 func open(t *testing.T, source view.Source) tab {
 	t.Helper()
-	program, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("LAB_REQUIRED") != "" {
-		t.Fatalf("LAB_REQUIRED is set: %v", err)
-	} else if err != nil {
-		t.Skip("chromium is not installed; on Debian, `bash .ci/lab-tools` installs it")
-	}
+	program := need.Tool(t, "chromium", "bash .ci/lab-tools")
 	server, err := web.Listen(source, quiet)
 	if err != nil {
 		t.Fatal(err)
