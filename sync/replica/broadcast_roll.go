@@ -149,6 +149,8 @@ type crowdView struct {
 	members []*link
 	// judging changes whenever the game may have changed its mind about who sees what.
 	judging uint32
+	// hiddenAtEnd is, by slot, the members that may not see an entity which has lost that slot, until the crowd is told.
+	hiddenAtEnd map[int]spaces
 }
 
 // reviewCrowd follows a change of its members.
@@ -169,13 +171,37 @@ func (ob *outbox) broadcasts(g *group) bool {
 	return g.broadcast
 }
 
-// hiddenFrom lists the crowd's members that may not see the entity, which may be nil, that is leaving the broadcast.
-func (ob *outbox) hiddenFrom(e *entity) (hidden spaces) {
+// An entity that leaves the broadcast comes to most members in another way, and their copies wait for that. So the
+// crowd is told which members will get nothing more, and those despawn it at once.
+
+// membersWithout lists the crowd's members for which sees is false.
+func (ob *outbox) membersWithout(sees func(*link) bool) (hidden spaces) {
 	for _, l := range ob.members {
-		if e != nil && !ob.sees(l, e.group) {
+		if !sees(l) {
 			hidden = append(hidden, l.Space)
 		}
 	}
 	slices.Sort(hidden)
 	return hidden
+}
+
+// noteHidden keeps that list for an entity that is about to lose its slot, after which it cannot be asked about.
+func (ob *outbox) noteHidden(e *entity, sees func(*link) bool) {
+	if crowd := ob.peers.crowd; crowd == nil || crowd.out.view(e.slot).id != e.id {
+		return
+	}
+	if ob.hiddenAtEnd == nil {
+		ob.hiddenAtEnd = map[int]spaces{}
+	}
+	ob.hiddenAtEnd[e.slot] = ob.membersWithout(sees)
+}
+
+// takeHidden returns that list for the entity that the crowd has had in a slot.
+func (ob *outbox) takeHidden(slot int, id Entity) spaces {
+	noted := ob.hiddenAtEnd[slot]
+	delete(ob.hiddenAtEnd, slot)
+	if e := ob.inSlot(slot, id); e != nil {
+		return ob.membersWithout(func(l *link) bool { return ob.sees(l, e.group) })
+	}
+	return noted
 }

@@ -76,6 +76,9 @@ func (df *definer) queueFinal(e *entity, fate fate) {
 		}
 	}
 	e.endsApart = fate != livesOn && df.peers.crowd != nil && !ob.broadcasts(e.group)
+	if e.endsApart {
+		ob.noteHidden(e, func(l *link) bool { return ob.sees(l, e.group) })
+	}
 	for _, l := range df.peers.receivers {
 		// The host's own lists may be out of date.
 		if df.lacksFinal(l, e, events) || l == ob.server && len(served) > 0 && !ob.reachTold {

@@ -125,11 +125,15 @@ func (df *definer) writeDrop(out *wire.BitWriter, l *link, coder *definitionCode
 	v := *l.out.view(slot)
 	l.out.quota.set(slot, 0)
 	*l.out.view(slot) = view{}
+	var hidden spaces
+	if l.broadcast {
+		hidden = df.outbox.takeHidden(slot, v.id)
+	}
 	if v.layout == viewMoved {
 		out.Uint(opMoved, 0)
 		out.Uint(slot, 8)
 		if l.broadcast {
-			df.outbox.hiddenFrom(df.outbox.inSlot(slot, v.id)).write(out)
+			hidden.write(out)
 		}
 		return
 	}

@@ -145,6 +145,9 @@ func (px *proxier) final(l *link, d *definition, b brief, fate fate, tick int) {
 	if p != nil && fate != livesOn {
 		px.endChildren(p)
 		p.ended, p.endsApart = true, !broadcast
+		px.outbox.noteHidden(p, func(to *link) bool {
+			return receivers.has(to) || to.Number == d.controller || live.controlledBy(to.Number)
+		})
 	}
 	for _, to := range px.peers.receivers {
 		ownStream := to.subscriber.phase != subscribed || p != nil && to.out.view(p.slot).id == p.id
@@ -186,6 +189,7 @@ func (px *proxier) drop(s *stream, why uint32, b brief) {
 		px.end(s, viewEnded)
 	default: // it is hidden from us, and the owner itself will send it to the viewers
 		slot := p.slot
+		px.outbox.noteHidden(p, func(l *link) bool { return b.viewers == nil || b.viewers.has(l) })
 		px.end(s, viewMoved)
 		for _, l := range px.peers.receivers {
 			sees := b.viewers == nil || b.viewers.has(l) || l.broadcast && slices.ContainsFunc(px.outbox.members, b.viewers.has)

@@ -322,3 +322,35 @@ func TestANewControllerGetsTheEventsOfItsOnlyTick(t *testing.T) {
 	n.run(120, nil)
 	n.wantShots(n.peers[2:], shots)
 }
+
+func TestAnEntityThatIsHiddenAsItLeavesTheBroadcastGoesAtOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		owner   int
+		deny    []int
+		despawn bool
+	}{
+		"the host's, despawned":         {0, []int{4}, true},
+		"a guest's, despawned":          {1, []int{4}, true},
+		"a guest's, also from the host": {1, []int{0, 4}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := newServedNet(t, clean, 2, 5)
+			owner, shots := n.peers[c.owner], 0
+			e := n.spawnGun(owner)
+			n.ok(owner.Configure(e, replica.Settings{Deny: c.deny}))
+			n.shoot(owner, e, 1, &shots)(0)
+			if c.despawn {
+				n.ok(owner.Despawn(e))
+			}
+			n.run(30, nil)
+			n.wantShots(n.peers[2:4], shots)
+			n.wantShots(n.peers[4:], 0)
+			for i, p := range n.peers[2:] {
+				gone := c.despawn || p == n.peers[4]
+				if p.knows(e) == gone || len(p.changes) > 2 {
+					t.Errorf("peer %d has been told of %v", i+2, p.changes)
+				}
+			}
+		})
+	}
+}
