@@ -20,7 +20,7 @@ func TestShippedFileLoads(t *testing.T) {
 		t.Fatal(err)
 	}
 	uncommented := regexp.MustCompile(`(?m)^( *)#(\w)`).ReplaceAllString(string(text), "$1$2")
-	values, err := new(Node).settings().readFile(written(t, "node.yaml", uncommented))
+	file, err := new(Node).settings().readFile(written(t, "node.yaml", uncommented))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +29,7 @@ func TestShippedFileLoads(t *testing.T) {
 		t.Errorf("the comments do not show the defaults: %+v, %v", all, err)
 	}
 	for _, s := range new(Node).settings() {
-		if _, hidden := s.value.(secret); !hidden && values[s.key] == nil {
+		if _, hidden := s.value.(secret); !hidden && file.values[s.key] == nil {
 			t.Errorf("%s does not mention %s", shipped, s.key)
 		}
 	}

@@ -20,18 +20,23 @@ import (
 // maxFileBytes is hundreds of times a full configuration with comments.
 const maxFileBytes = 1 << 20
 
-// readFile returns the checked values of a file, by the table's keys. A key with no value has nil.
-func (t table) readFile(path string) (map[string]any, error) {
+// contents is what a file holds.
+type contents struct {
+	values   map[string]any // checked, and by the table's keys; nil for a key with no value
+	sections []string
+}
+
+func (t table) readFile(path string) (contents, error) {
 	walk := formats[strings.ToLower(filepath.Ext(path))]
 	if walk == nil {
-		return nil, errors.New("cannot tell its format; end its name in .yaml, .yml, .toml or .json")
+		return contents{}, errors.New("cannot tell its format; end its name in .yaml, .yml, .toml or .json")
 	}
 	raw, err := readBounded(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("%w; check --config or %s", pathErr.Err, variable("config"))
 	}
 	if err != nil {
-		return nil, err
+		return contents{}, err
 	}
 	return t.parse(raw, walk, filepath.Dir(path))
 }
@@ -49,13 +54,14 @@ func readBounded(path string) ([]byte, error) {
 	return raw, err
 }
 
-func (t table) parse(raw []byte, walk format, dir string) (map[string]any, error) {
+func (t table) parse(raw []byte, walk format, dir string) (contents, error) {
 	text, err := plainText(raw)
 	if err != nil {
-		return nil, err
+		return contents{}, err
 	}
-	r := reading{table: t, dir: dir, seen: map[string]item{}, values: map[string]any{}}
-	return r.values, walk(text, r.visit)
+	r := reading{table: t, dir: dir, seen: map[string]item{}, contents: contents{values: map[string]any{}}}
+	err = walk(text, r.visit)
+	return r.contents, err
 }
 
 // padding is where a page that was copied from has no-break spaces for spaces.
@@ -82,10 +88,10 @@ func lineAt(text []byte, offset int64) int { return 1 + bytes.Count(text[:offset
 
 // reading holds a file's items to the table, in the order that they come.
 type reading struct {
-	table  table
-	dir    string
-	seen   map[string]item // by folded key
-	values map[string]any
+	table table
+	dir   string
+	seen  map[string]item // by folded key
+	contents
 }
 
 func (r *reading) visit(it item) error {
@@ -114,6 +120,8 @@ func (r *reading) take(it item) error {
 		return nil
 	case s.key == "password" && it.comment != "" && !strings.HasPrefix(it.comment, "# "):
 		return errors.New("password: YAML takes all from # on for a comment; put the password in quotes, or a space after the #")
+	case s.key == "admit.games" && slices.ContainsFunc(it.unquoted, mayBeSeveralGames):
+		return errors.New("admit.games: an entry with a space may be one game or several; give each game its own entry, or put the name in quotes")
 	case takesList && it.shape == section:
 		return fmt.Errorf("%s takes a value or a list, not a section", s.key)
 	case !takesList && it.shape != scalar:
@@ -146,6 +154,7 @@ func (r *reading) takeSection(it item) error {
 		}
 		if fold(name) == fold(it.key) {
 			if it.shape == section || it.shape == blank {
+				r.sections = append(r.sections, name)
 				return nil
 			}
 			return fmt.Errorf("%s is a section; give it keys, such as %s", name, s.key)

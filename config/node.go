@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -65,6 +66,8 @@ type Admission struct {
 	Keys        []string // secrets
 	TokenSecret string
 	TokenKey    string // a file, or empty
+	// Doubt, unless it is empty, is a reason to think that a node which serves everyone was not meant to.
+	Doubt string
 }
 
 func (n *Node) settings() table {
@@ -137,7 +140,7 @@ func (n *Node) settings() table {
 // That is what an unset shell variable leaves, or a secret that begins with # in YAML.
 func (a Admission) check(l layers) error {
 	blanks := l.blanks
-	closed := len(a.Keys) > 0 || a.TokenSecret != "" || a.TokenKey != ""
+	closed := a.asksForCredential()
 	blank := cmp.Or(blanks["admit.keys"], blanks["admit.token-secret"], blanks["admit.token-key"], blanks["config"])
 	switch {
 	case closed && a.Everyone:
@@ -152,6 +155,23 @@ func (a Admission) check(l layers) error {
 		return emptySetting(blanks["admit.tunnels"], "the node would serve tunnels", "if that is meant, leave it out")
 	}
 	return nil
+}
+
+// doubt returns the Doubt. An empty file or section has always loaded, so it cannot be refused.
+func (a Admission) doubt(l layers) string {
+	switch {
+	case a.asksForCredential() || a.Everyone || len(a.Games) > 0 || l.file == "":
+		return ""
+	case slices.Contains(l.contents.sections, "admit") && !l.IsSet("admit.tunnels"):
+		return fmt.Sprintf("the section admit in %q is empty", l.file)
+	case len(l.contents.values) == 0:
+		return fmt.Sprintf("%q has no setting in it", l.file)
+	}
+	return ""
+}
+
+func (a Admission) asksForCredential() bool {
+	return len(a.Keys) > 0 || a.TokenSecret != "" || a.TokenKey != ""
 }
 
 func emptySetting(name, outcome, otherwise string) error {
@@ -174,6 +194,7 @@ func LoadNode(flags *pflag.FlagSet) (Node, error) {
 	if err != nil {
 		return Node{}, err
 	}
+	n.Admit.Doubt = n.Admit.doubt(l)
 	if _, missing := os.Stat(n.Key); missing != nil && hexSecret.MatchString(filepath.Base(n.Key)) {
 		return Node{}, fmt.Errorf("%w: key names the file with the node's identity, and has been given what looks like a secret; access keys go in admit.keys", ErrInvalid)
 	}

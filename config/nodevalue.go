@@ -69,8 +69,16 @@ func isList(v value) bool {
 
 func verbatim(text string) (string, error) { return text, nil }
 
-// gamePatterns reads one game, or several with spaces or semicolons between. A name may hold a space, so
-// that parts two only after a version or a *. Where that does not settle it, the user has to.
+var errOneOrSeveral = errors.New("that may be one game or several; put a comma after each game")
+
+func mayBeSeveralGames(entry string) bool {
+	_, quoted := unquote(entry)
+	_, err := gamePatterns(entry, false)
+	return !quoted && errors.Is(err, errOneOrSeveral)
+}
+
+// gamePatterns reads one game, or several with spaces or semicolons between. A name may hold a space, so a space
+// separates two games only after a version or a *. Any other text with a space needs a comma to say what it is.
 func gamePatterns(text string, listed bool) (games []string, err error) {
 	var words []string
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ';' || unicode.IsSpace(r) }) {
@@ -82,7 +90,7 @@ func gamePatterns(text string, listed bool) (games []string, err error) {
 	}
 	switch {
 	case !listed && (len(words) > 1 || len(words) > 0 && games != nil):
-		return nil, errors.New("that may be one game or several; put a comma after each game")
+		return nil, errOneOrSeveral
 	case len(games) < 2 || len(words) > 0:
 		games = []string{text}
 	}

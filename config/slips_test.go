@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,49 +30,51 @@ func loadNode(t *testing.T, given ...string) (Node, error) {
 
 func TestASlipNeverOpensTheNode(t *testing.T) {
 	for given, cause := range map[string]string{
-		"admit: {keys: []}":                        "admit.keys in",
-		"admit: {keys: [null]}":                    "empty",
-		"admit:\n  keys:\n":                        "empty",
-		"admit:\n  token-secret: #" + goodKey:      "quotes",
-		"admit: {token-key: ''}":                   "empty",
-		"admit: {games: []}":                       "every game",
-		"admit:\n  tunnels:\n":                     "tunnels",
-		"[admit]\nkeys = []":                       "empty",
-		"TANDEM_ADMIT_KEYS=":                       "TANDEM_ADMIT_KEYS is empty",
-		"TANDEM_ADMIT_TOKEN_SECRET= ":              "empty",
-		"--admit-keys=":                            "--admit-keys is empty",
-		"admit:\n  keys: ${PLAYERS_ACCESS_KEY}":    "stands for",
-		"admit:\n  keys: $PLAYERS_ACCESS_KEY":      "stands for",
-		"--admit-keys=%PLAYERS_ACCESS_KEY%":        "stands for",
-		"--admit-keys=$(cat /run/secrets/key)":     "stands for",
-		"--admit-keys=<your-access-key-here>":      "stands for",
-		"--cluster-key={{ vault_tandem_key }}":     "stands for",
-		"TANDEM_ADMIT_KEYS=“" + goodKey + "”":      "quotation marks",
-		"TANDEM_ADMIT_KEY=" + goodKey:              "TANDEM_ADMIT_KEYS",
-		"tandem_admit_keys=" + goodKey:             "TANDEM_ADMIT_KEYS",
-		"TANDEM_ACCESS_KEY=" + goodKey:             "TANDEM_ADMIT_",
-		"TANDEM_TOKEN_SECRET=" + goodKey:           "TANDEM_ADMIT_TOKEN_SECRET",
-		"ADMIT_KEYS=" + goodKey:                    "TANDEM_ADMIT_KEYS",
-		"TANDEM_CLUSTERKEY=" + goodKey:             "TANDEM_CLUSTER_KEY",
-		"admit: {everyone: false}":                 "whom to admit",
-		"TANDEM_ADMIT_EVERYONE=no":                 "whom to admit",
-		"--config=":                                "--config is empty",
-		"TANDEM_CONFIG=":                           "TANDEM_CONFIG is empty",
-		"TANDEM_KEYS=" + goodKey:                   "write TANDEM_ADMIT_KEYS",
-		"TANDEM_ADMIT=" + goodKey:                  "write TANDEM_ADMIT_KEYS",
-		"TANDEM_API_KEY=" + goodKey:                "write TANDEM_ADMIT_KEYS",
-		"NODE_ADMIT_KEYS=" + goodKey:               "write TANDEM_ADMIT_KEYS",
-		"TANDEM_CLUSTER_SECRET=" + goodKey:         "write TANDEM_CLUSTER_KEY",
-		"--key=" + goodKey:                         "looks like a secret",
-		"--admit-keys=prod-$TANDEM_OLD_KEY":        "stands for",
-		"--admit-keys=$tandem_admit_key_prod":      "stands for",
-		"admit: {keys: !env PLAYERS_ACCESS_KEY}":   "tag",
-		"admit: {keys: [!env PLAYERS_ACCESS_KEY]}": "tag",
-		"admit: {everyone: true, token-key: a}":    "keep one",
-		"admit: {games: pong chess}":               "one game or several",
-		"max: {peers: 6.000}":                      "6000 for thousands",
-		"[max]\npeers = 6.000":                     "6000 for thousands",
-		"--relay-budget=1.500GB":                   "ambiguous",
+		"admit: {keys: []}":                          "admit.keys in",
+		"admit: {keys: [null]}":                      "empty",
+		"admit:\n  keys:\n":                          "empty",
+		"admit:\n  token-secret: #" + goodKey:        "quotes",
+		"admit: {token-key: ''}":                     "empty",
+		"admit: {games: []}":                         "every game",
+		"admit:\n  tunnels:\n":                       "tunnels",
+		"[admit]\nkeys = []":                         "empty",
+		"TANDEM_ADMIT_KEYS=":                         "TANDEM_ADMIT_KEYS is empty",
+		"TANDEM_ADMIT_TOKEN_SECRET= ":                "empty",
+		"--admit-keys=":                              "--admit-keys is empty",
+		"admit:\n  keys: ${PLAYERS_ACCESS_KEY}":      "stands for",
+		"admit:\n  keys: $PLAYERS_ACCESS_KEY":        "stands for",
+		"--admit-keys=%PLAYERS_ACCESS_KEY%":          "stands for",
+		"--admit-keys=$(cat /run/secrets/key)":       "stands for",
+		"--admit-keys=<your-access-key-here>":        "stands for",
+		"--cluster-key={{ vault_tandem_key }}":       "stands for",
+		"TANDEM_ADMIT_KEYS=“" + goodKey + "”":        "quotation marks",
+		"TANDEM_ADMIT_KEY=" + goodKey:                "TANDEM_ADMIT_KEYS",
+		"tandem_admit_keys=" + goodKey:               "TANDEM_ADMIT_KEYS",
+		"TANDEM_ACCESS_KEY=" + goodKey:               "TANDEM_ADMIT_",
+		"TANDEM_TOKEN_SECRET=" + goodKey:             "TANDEM_ADMIT_TOKEN_SECRET",
+		"ADMIT_KEYS=" + goodKey:                      "TANDEM_ADMIT_KEYS",
+		"TANDEM_CLUSTERKEY=" + goodKey:               "TANDEM_CLUSTER_KEY",
+		"admit: {everyone: false}":                   "whom to admit",
+		"TANDEM_ADMIT_EVERYONE=no":                   "whom to admit",
+		"--config=":                                  "--config is empty",
+		"TANDEM_CONFIG=":                             "TANDEM_CONFIG is empty",
+		"TANDEM_KEYS=" + goodKey:                     "write TANDEM_ADMIT_KEYS",
+		"TANDEM_ADMIT=" + goodKey:                    "write TANDEM_ADMIT_KEYS",
+		"TANDEM_API_KEY=" + goodKey:                  "write TANDEM_ADMIT_KEYS",
+		"NODE_ADMIT_KEYS=" + goodKey:                 "write TANDEM_ADMIT_KEYS",
+		"TANDEM_CLUSTER_SECRET=" + goodKey:           "write TANDEM_CLUSTER_KEY",
+		"--key=" + goodKey:                           "looks like a secret",
+		"--admit-keys=prod-$TANDEM_OLD_KEY":          "stands for",
+		"--admit-keys=$tandem_admit_key_prod":        "stands for",
+		"admit: {keys: !env PLAYERS_ACCESS_KEY}":     "tag",
+		"admit: {keys: [!env PLAYERS_ACCESS_KEY]}":   "tag",
+		"admit: {everyone: true, token-key: a}":      "keep one",
+		"admit: {games: pong chess}":                 "one game or several",
+		"admit: {games: [pong chess]}":               "one game or several",
+		"admit:\n  games:\n  - go/1\n  - pong chess": "one game or several",
+		"max: {peers: 6.000}":                        "6000 for thousands",
+		"[max]\npeers = 6.000":                       "6000 for thousands",
+		"--relay-budget=1.500GB":                     "ambiguous",
 	} {
 		t.Run("", func(t *testing.T) {
 			_, err := loadNode(t, given)
@@ -103,7 +106,9 @@ func TestGamesAsPeopleListThem(t *testing.T) {
 		"Space Wars/1":         {"Space Wars/1"},
 		"Space Wars/1 chess/2": {"Space Wars/1", "chess/2"},
 		"'[pong/1, go/2]'":     {"pong/1", "go/2"},
-		"[Space Wars]":         {"Space Wars"},
+		"['Space Wars']":       {"Space Wars"},
+		"[“Space Wars”]":       {"Space Wars"},
+		"[Space Wars/1]":       {"Space Wars/1"},
 	} {
 		if n, err := loadNode(t, "admit:\n  games: "+text); err != nil || !slices.Equal(n.Admit.Games, want) {
 			t.Errorf("%s: got %q, %v", text, n.Admit.Games, err)
@@ -138,4 +143,26 @@ func TestAPeersSlips(t *testing.T) {
 	}
 	_, err := LoadPeer(parsed(t, ServeFlags, "--config", written(t, "p.yaml", "password: open #sesame")))
 	refused(t, err, "comment")
+}
+
+// Such files have always loaded, so they get a warning and no refusal.
+func TestAFileThatSaysNothingOfAdmissionIsNoted(t *testing.T) {
+	for _, c := range []struct{ name, text, other, want string }{
+		{"n.yaml", "", "", "has no setting"},
+		{"n.yaml", "# keys: to come\n", "", "has no setting"},
+		{"n.json", "{}", "", "has no setting"},
+		{"n.yaml", "listen: :1\nadmit:\n  #keys: to come\n", "", "section admit"},
+		{"n.yaml", "Admit: {}", "", "section admit"},
+		{"n.toml", "[admit]", "", "section admit"},
+		{"n.yaml", "listen: :1\nmax:\n", "", ""},
+		{"n.yaml", "admit: {tunnels: false}", "", ""},
+		{"n.yaml", "admit:", "--admit-everyone", ""},
+		{"n.yaml", "admit:", "--admit-games=pong/*", ""},
+		{"n.yaml", "", "--admit-keys=" + goodKey, ""},
+	} {
+		n, err := loadNode(t, "--config="+written(t, c.name, c.text), cmp.Or(c.other, "--log-level=info"))
+		if got := n.Admit.Doubt; err != nil || !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%q %s: got %q, %v", c.text, c.other, got, err)
+		}
+	}
 }

@@ -83,8 +83,8 @@ func (f *flagText) Set(text string) error {
 
 // load fills in the fields that the table points at.
 func (t table) load(flags *pflag.FlagSet) (layers, error) {
-	l := layers{viper.New(), map[string]string{}}
-	err := cmp.Or(t.checkVariables(), t.gather(l, flags))
+	l := layers{Viper: viper.New(), blanks: map[string]string{}}
+	err := cmp.Or(t.checkVariables(), t.gather(&l, flags))
 	for _, s := range t {
 		if err == nil {
 			err = s.set(s.key, l.text(s))
@@ -101,6 +101,9 @@ type layers struct {
 	*viper.Viper
 	// blanks has, by key, the name under which a setting was given with nothing in it.
 	blanks map[string]string
+	// file is the path of the settings file, or empty, and contents is what that holds.
+	file     string
+	contents contents
 }
 
 func (l layers) text(s setting) string {
@@ -112,12 +115,15 @@ func (l layers) text(s setting) string {
 
 // gather hands each layer to viper. Viper does not tell where a value came
 // from, so each is checked here, while an error can still name its source.
-func (t table) gather(l layers, flags *pflag.FlagSet) error {
+func (t table) gather(l *layers, flags *pflag.FlagSet) error {
 	path, source := configFile(flags)
 	if path == "" {
 		l.blanks["config"] = source
 	} else {
-		values, err := t.readFile(path)
+		var err error
+		l.file = path
+		l.contents, err = t.readFile(path)
+		values := maps.Clone(l.contents.values)
 		for key, text := range values {
 			if text == "" || text == nil {
 				l.blanks[key] = fmt.Sprintf("%s in %q", key, path)

@@ -37,4 +37,7 @@ func logStart(logger *slog.Logger, settings config.Node, node *rendezvous.Node) 
 	a := settings.Admit
 	logger.Info("serving", "listen", node.Addr().String(), "identity", node.Identity().String(),
 		"games", a.Games, "tunnels", a.Tunnels, "access_keys", len(a.Keys), "tokens", a.TokenSecret+a.TokenKey != "")
+	if a.Doubt != "" {
+		logger.Warn("this node serves everyone; set admit.keys to close it, or admit.everyone if that is meant", "cause", a.Doubt)
+	}
 }
