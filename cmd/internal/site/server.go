@@ -54,8 +54,9 @@ func Listen(ctx context.Context, address, folder string, node Node, logger *slog
 	s := &Server{addr: listener.Addr().(*net.TCPAddr).AddrPort(), files: files}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /", s.serve)
+	limit := &addressLimit{open: map[netip.Prefix]int{}}
 	s.http = http.Server{
-		Handler: routes, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+		Handler: routes, ConnState: limit.watch, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 		ReadTimeout: patience, IdleTimeout: patience, WriteTimeout: downloadTime, MaxHeaderBytes: maxHeaderBytes,
 	}
 	s.serving.Go(func() { _ = s.http.Serve(netutil.LimitListener(listener, maxConnections)) })
