@@ -38,7 +38,7 @@ var house = []layer{
 	{"cmd/internal/opponent", false, "p2p p2p/p2ptest"},
 	{"cmd/wasm", false, "internal/rpc p2p"},
 	{"cmd/link/...", false, everything},
-	{"cmd/internal/site", false, "cmd/internal/page"},
+	{"cmd/internal/site", false, "cmd/internal/page internal/wire"},
 	{"cmd/internal/page", false, ""},
 	{"cmd/internal/player", false, "cmd/internal/view cmd/internal/arena p2p sync/replica"},
 	{"cmd/internal/view", false, "cmd/internal/arena p2p"},
