@@ -76,7 +76,7 @@ func (c *courier) keep(b *batch, frame int) *batch {
 	return b
 }
 
-// expect returns the batch that a peer names, and begins it if it is new.
+// expect returns the batch that a peer names, and makes an empty one if it is new.
 func (c *courier) expect(peer int, hash uint64, size, frame int) *batch {
 	if b := c.find(hash, size); b != nil {
 		b.frame = max(b.frame, frame)
@@ -151,8 +151,8 @@ func (c *courier) progress(now time.Duration, peer int) {
 	}
 }
 
-// offer sends a batch that is new here to those who will have its input from us.
-func (s *Session) offer(now time.Duration, b *batch, source int) {
+// sendAhead sends a batch that is new here to those who will have its input from us.
+func (s *Session) sendAhead(now time.Duration, b *batch, source int) {
 	for _, r := range s.remotes {
 		var ours bool
 		switch {
@@ -178,7 +178,7 @@ func (s *Session) carry(now time.Duration) {
 		return
 	}
 	for _, r := range s.remotes {
-		s.sendReceipts(r)
+		c.sendReceipts(s.packetsTo(r))
 	}
 	c.receipts = slices.Delete(c.receipts, 0, len(c.receipts))
 	oldest := s.ledger.settled - len(s.ledger.final[0].slots)
@@ -194,12 +194,11 @@ func (s *Session) carry(now time.Duration) {
 	})
 	c.free = max(c.free, now-max(chunkBurst, s.pacer.Period()))
 	for _, r := range s.remotes { // those who are present come first
-		s.sendChunks(now, r)
+		c.sendChunks(now, r, s.packetsTo(r), s.pacer.Period())
 	}
 }
 
-func (s *Session) sendChunks(now time.Duration, r *remote) {
-	c := &s.courier
+func (c *courier) sendChunks(now time.Duration, r *remote, w *packetWriter, period time.Duration) {
 	room := min(max(chunkWindow, int(chunkWindow*r.ping.Min()/windowRTT)), maxChunkWindow)
 	for _, d := range c.deliveries {
 		for i := 0; d.peer == r.peer && i < d.batch.chunks(); i++ {
@@ -216,8 +215,8 @@ func (s *Session) sendChunks(now time.Duration, r *remote) {
 			if !c.hasRoom(r.peer) {
 				return
 			}
-			c.send(r.peer, s.chunkPacket(d.batch, i))
-			d.resend[i] = now + r.ping.Mean()*3/2 + r.ping.Backlog() + 3*s.pacer.Period()
+			c.send(r.peer, w.chunkPacket(d.batch, i))
+			d.resend[i] = now + r.ping.Mean()*3/2 + r.ping.Backlog() + 3*period
 			c.free, room = c.free+chunkEvery, room-1
 		}
 	}

@@ -21,7 +21,7 @@ func (s *Session) wantsOwnPackets() bool {
 // inCrowd reports whether the crowd's packets will do for r.
 func (s *Session) inCrowd(now time.Duration, r *remote) bool {
 	switch {
-	case r.present || !r.known || r.wantsOwn || !s.hosting() || s.sendAll == nil:
+	case r.present || !r.known || r.wantsOwn || !s.hosting() || s.writer.sendAll == nil:
 		return false
 	case s.tickOnly:
 		return true
@@ -47,13 +47,4 @@ func (s *Session) gatherCrowd(now time.Duration) bool {
 		}
 	}
 	return len(c.peers) > 0
-}
-
-// transmit sends the packet that has been written.
-func (s *Session) transmit(r *remote) {
-	if r == &s.crowd.remote {
-		s.sendAll(s.crowd.peers, s.writer.Finish())
-	} else {
-		s.send(r.peer, s.writer.Finish())
-	}
 }

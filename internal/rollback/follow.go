@@ -19,8 +19,8 @@ func (s *Session) backlog() int {
 	return s.ledger.settled - s.timeline.frame
 }
 
-// spare is the backlog that jitter alone may cause.
-func (s *Session) spare() int { return cushion + s.rules.TickRate/10 }
+// jitterBacklog is the backlog that jitter alone may cause.
+func (s *Session) jitterBacklog() int { return cushion + s.rules.TickRate/10 }
 
 func (s *Session) catchingUp() bool {
 	return !s.Loaded() || !s.present && (!s.spectate || s.backlog() > cushion+s.rules.TickRate/2)
@@ -50,8 +50,8 @@ func (s *Session) followSteps(ticks int) int {
 		// Costly steps make the next call late, which gives it more ticks. If the extra steps grew with
 		// those, the calls would lengthen until the game counted as silent.
 		return min(ticks+maxCatchUp-1, behind, maxSteps)
-	case behind > s.spare()+ticks:
-		return min(maxCatchUp*ticks, behind-s.spare()/2, maxSteps)
+	case behind > s.jitterBacklog()+ticks:
+		return min(maxCatchUp*ticks, behind-s.jitterBacklog()/2, maxSteps)
 	default:
 		return min(ticks, behind)
 	}
@@ -62,7 +62,7 @@ func (s *Session) followSteps(ticks int) int {
 func (s *Session) nearHost(now time.Duration, ticks int) bool {
 	host := s.host
 	return host != nil && host.known && now-host.heard < feedFor/2 &&
-		s.backlog() <= ticks+s.spare() && host.settled-s.ledger.settled <= 2*s.rules.TickRate
+		s.backlog() <= ticks+s.jitterBacklog() && host.settled-s.ledger.settled <= 2*s.rules.TickRate
 }
 
 // CaughtUp reports whether a follower keeps up with the host, so that it can take a seat.

@@ -1,6 +1,16 @@
 package rollback
 
-// These calls let a room change the view at a frame that nobody has settled.
+// settling is what limits the frames that may be settled, so that a room can change the view at one that nobody has.
+type settling struct {
+	// horizon is the first frame that the host has not yet let anyone settle. It
+	// keeps that some way ahead, and every change of the view takes effect beyond it.
+	horizon    int
+	reserved   int  // see Reserve
+	held       bool // see Hold
+	frozen     bool // see Freeze
+	collector  int  // likewise
+	hostStable int  // the host's Stable, as it last said
+}
 
 // Reserve gives the host a frame at which a change can take effect. Nobody settles it before Release,
 // which follows the view that has the change.
@@ -58,4 +68,25 @@ func (s *Session) Progress(peer int) (settled int, lost bool) {
 		return r.settled, s.lost(r)
 	}
 	return 0, false
+}
+
+// settle settles the frames that it may. The host fills in below deadline.
+func (s *Session) settle(deadline int) {
+	if s.frozen || !s.present {
+		return
+	}
+	s.extendHorizon()
+	if s.held {
+		deadline = 0
+	}
+	s.ledger.settle(s.horizon, s.keepFrom(), s.hosting(), deadline)
+}
+
+// lookahead, in frames, lets a change be agreed before anyone has to wait for it.
+func (s *Session) lookahead() int { return max(8, s.rules.TickRate*2/5) }
+
+func (s *Session) extendHorizon() {
+	if s.hosting() && !s.held && !s.frozen {
+		s.horizon = max(s.horizon, min(s.timeline.frame+s.delay.frames+s.lookahead(), s.reserved))
+	}
 }

@@ -21,7 +21,7 @@ type ownBatch struct {
 	*batch
 	number, commands, bytes int
 	frame                   int // of the last input that it was attached to, or -1
-	offered                 bool
+	sentAhead               bool
 }
 
 // SendCommand queues a copy of a command of one of our seats.
@@ -74,10 +74,10 @@ func (s *Session) prepareCommands(now time.Duration) {
 		}
 		if !next.inline() {
 			next.batch = s.courier.keep(next.batch, settled)
-			if !next.offered {
-				s.offer(now, next.batch, s.self)
+			if !next.sentAhead {
+				s.sendAhead(now, next.batch, s.self)
 			}
-			next.offered = true
+			next.sentAhead = true
 		}
 		if next.awaited == 0 && next.frame < settled {
 			box.due = next

@@ -3,6 +3,8 @@ package rollback
 import (
 	"math"
 	"time"
+
+	"github.com/tandem/tandem/internal/clock"
 )
 
 const (
@@ -14,6 +16,17 @@ const (
 	// maxSteps keeps the inputs of one Advance within the rings that they point into.
 	maxSteps = history - MaxWindow - 2*Checkpoint
 )
+
+// pacing is when ticks fall due, and how the last ones went.
+type pacing struct {
+	pacer     clock.Pacer
+	pursuit   clock.Pursuit
+	still     bool          // the last tick stepped no new frame
+	jumping   bool          // we are skipping ticks, or running extra ones, to reach our mark
+	stalled   bool          // the window is full
+	stalledAt time.Duration // when that began
+	moved     time.Duration // when the game last began, or got to another frame
+}
 
 // run runs so many ticks, and returns the last frame that got the inputs, or -1.
 func (s *Session) run(now time.Duration, ticks int, inputs [][]byte) (inputFrame int) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/tandem/tandem/internal/delta"
-	"github.com/tandem/tandem/internal/wire"
 )
 
 // What commands need of a packet is in records. A record has the header of a run with a count of 0, so a
@@ -28,82 +27,82 @@ const (
 const recordRoom = 8 * (2*MaxInput + maxInline)
 
 // makeRoom begins another packet, unless a record and an input are sure to fit in this one.
-func (s *Session) makeRoom(r *remote) {
-	if s.writer.Len()+recordRoom > MaxPacket*8 {
-		s.closePacket(r)
-		s.openPacket(false)
+func (w *packetWriter) makeRoom() {
+	if w.Len()+recordRoom > MaxPacket*8 {
+		w.close()
+		w.open(false)
 	}
 }
 
-func (s *Session) openRecord(kind uint32, h run) *wire.BitWriter {
-	s.writeRunHeader(h)
-	s.writer.Bits(kind, 2)
-	return &s.writer
+func (w *packetWriter) openRecord(kind uint32, h run) {
+	w.writeRunHeader(h)
+	w.Bits(kind, 2)
 }
 
 // writeInputs writes frames of a ring with their batches.
-func (s *Session) writeInputs(r *remote, final bool, seat int, l *ring, first, end int, alone bool) {
+func (w *packetWriter) writeInputs(final bool, seat int, l *ring, first, end int, alone bool) {
 	if final && alone && l.attached.last(first) > 0 {
-		s.makeRoom(r)
-		s.openRecord(numberedRecord, run{final: true, seat: seat, first: first}).Uint(l.attached.last(first), 3)
+		w.makeRoom()
+		w.openRecord(numberedRecord, run{final: true, seat: seat, first: first})
+		w.Uint(l.attached.last(first), 3)
 	}
 	for _, a := range l.attached.from(first) {
 		if a.frame >= end {
 			break
 		}
-		s.writeRuns(r, final, seat, l, first, a.frame, alone)
-		s.makeRoom(r)
-		w := s.openRecord(attachedRecord, run{final: final, alone: a.frame == first && (alone || !l.has(first-1)), seat: seat, first: a.frame})
+		w.writeRuns(final, seat, l, first, a.frame, alone)
+		w.makeRoom()
+		w.openRecord(attachedRecord, run{final: final, alone: a.frame == first && (alone || !l.has(first-1)), seat: seat, first: a.frame})
 		w.Uint(a.number, 3)
-		writeName(w, a.batch)
-		delta.Write(w, empty, l.at(a.frame))
+		w.writeName(a.batch)
+		delta.Write(&w.BitWriter, empty, l.at(a.frame))
 		first, alone = a.frame+1, false
 	}
-	s.writeRuns(r, final, seat, l, first, end, alone)
+	w.writeRuns(final, seat, l, first, end, alone)
 }
 
 // writeName writes a batch's size, and its bytes or its hash.
-func writeName(w *wire.BitWriter, b *batch) {
+func (w *packetWriter) writeName(b *batch) {
 	w.Uint(len(b.data), 5)
 	if b.inline() {
 		w.Append(b.data, 8*len(b.data))
 	} else {
-		write64(w, b.hash)
+		w.write64(b.hash)
 	}
 }
 
-func write64(w *wire.BitWriter, v uint64) {
+func (w *packetWriter) write64(v uint64) {
 	w.Bits(uint32(v), 32)
 	w.Bits(uint32(v>>32), 32)
 }
 
-func (s *Session) chunkPacket(b *batch, i int) []byte {
-	s.openPacket(false)
-	w := s.openRecord(chunkRecord, run{final: true, first: s.ledger.settled})
-	writeName(w, b)
+func (w *packetWriter) chunkPacket(b *batch, i int) []byte {
+	w.open(false)
+	w.openRecord(chunkRecord, run{final: true, first: w.base})
+	w.writeName(b)
 	w.Uint(i, 3)
 	w.Append(b.chunk(i), 8*len(b.chunk(i)))
 	w.Bool(false)
 	return w.Finish()
 }
 
-func (s *Session) sendReceipts(r *remote) {
+func (c *courier) sendReceipts(w *packetWriter) {
 	open := false
-	for _, owed := range s.courier.receipts {
-		if owed.peer != r.peer {
+	for _, owed := range c.receipts {
+		if owed.peer != w.peer {
 			continue
 		}
 		if !open {
-			s.openPacket(false)
+			w.open(false)
 		}
 		open = true
-		s.makeRoom(r)
-		w := s.openRecord(receiptRecord, run{final: true, first: s.ledger.settled})
-		writeName(w, owed.batch)
-		write64(w, owed.batch.missing)
+		w.makeRoom()
+		w.openRecord(receiptRecord, run{final: true, first: w.base})
+		w.writeName(owed.batch)
+		w.write64(owed.batch.missing)
 	}
 	if open {
-		s.closePacket(r)
+		w.close()
 	}
 }
 
@@ -194,7 +193,7 @@ func (s *Session) readChunk(in *arrival) {
 	}
 	b := s.courier.expect(in.from.peer, hash, size, s.ledger.settled)
 	if b.fill(i, chunk) {
-		s.offer(in.now, b, in.from.peer)
+		s.sendAhead(in.now, b, in.from.peer)
 	}
 	s.courier.owe(receipt{in.from.peer, b})
 }

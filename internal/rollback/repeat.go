@@ -60,7 +60,7 @@ func (l *ledger) reach(first, end, bytes int) int {
 	for f := end - 1; f >= first; f-- {
 		for seat := range l.final {
 			switch final := &l.final[seat]; {
-			case !final.has(f - 1): // a code against it would be kept
+			case !final.has(f - 1): // ring.code would cache a code against an input that has gone
 			case final.code(f) != 0:
 				_, width := final.code(f).Bits()
 				room -= int(width)

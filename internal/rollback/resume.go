@@ -53,27 +53,6 @@ func (s *Session) Shared(frame int, state []byte) {
 	}
 }
 
-// MaxSpare is the most saved states that View.Spare adds to those that rollback needs.
-func (r Rules) MaxSpare() int { return r.Window + Checkpoint }
-
-// spareFrom is the oldest state that Resume may want: the newest that another present peer has settled too.
-// A barrier lies at the furthest frame of those who stay, so one laggard costs nobody any memory.
-func (s *Session) spareFrom(newest int) int {
-	if !s.view.Spare || !s.present {
-		return newest
-	}
-	from := max(0, newest-s.rules.MaxSpare())
-	for _, r := range s.remotes {
-		if r.present {
-			from = max(from, r.settled)
-		}
-	}
-	if s.rules.SaveConfirmedOnly || s.timeline.copyEvery == Checkpoint {
-		from -= from % Checkpoint
-	}
-	return from
-}
-
 // outOfRange reports whether a player has stood still for so long that the 16 bits by which packets name a frame
 // might mean another to the host.
 func (s *Session) outOfRange(now time.Duration) bool {

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/clock"
-	"github.com/tandem/tandem/internal/delta"
-	"github.com/tandem/tandem/internal/wire"
 )
 
 func (s *Session) broadcast(now time.Duration) {
@@ -35,12 +33,13 @@ func (s *Session) Repeat(now time.Duration, peer int) {
 // sendTo sends a tick's packets.
 func (s *Session) sendTo(now time.Duration, r *remote) {
 	r.sent = now
-	s.openPacket(true)
+	w := s.packetsTo(r)
+	w.open(true)
 	s.writeHeader(now, r)
 	for seat := range s.own.All() {
 		o := &s.ledger.tentative[seat]
 		from, to := s.tentativeFor(r, o)
-		s.writeInputs(r, false, seat, &o.ring, from, to, !r.acks || from != r.acked)
+		w.writeInputs(false, seat, &o.ring, from, to, !r.acks || from != r.acked)
 	}
 	if to := s.usableBy(r, s.finalsFor(now, r)); to > r.settled && !s.lost(r) {
 		size := 1
@@ -50,114 +49,14 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 		from := s.firstFinal(r, to)
 		to = s.affordable(from, min(to, from+min(feedBytes/size+Checkpoint, history)))
 		for seat := range s.ledger.final {
-			s.writeInputs(r, true, seat, &s.ledger.final[seat], from, to, r.bare)
+			w.writeInputs(true, seat, &s.ledger.final[seat], from, to, r.bare)
 		}
 	} else if r.bare && s.hosting() && r.settled <= s.ledger.settled && !s.lost(r) {
 		for seat := range s.ledger.final { // no frames, but the numbers of the last batches
-			s.writeInputs(r, true, seat, &s.ledger.final[seat], r.settled, r.settled, true)
+			w.writeInputs(true, seat, &s.ledger.final[seat], r.settled, r.settled, true)
 		}
 	}
-	s.closePacket(r)
-}
-
-func (s *Session) openPacket(header bool) {
-	w := &s.writer
-	w.Reset()
-	s.lastRun = run{}
-	w.Uint(s.view.Version, 2)
-	w.Bits(uint32(s.ledger.settled), 16)
-	w.Bool(header)
-}
-
-func (s *Session) closePacket(r *remote) {
-	s.writer.Bool(false)
-	s.transmit(r)
-}
-
-// writeRuns writes frames of a ring, in as many packets as they need.
-func (s *Session) writeRuns(r *remote, final bool, seat int, l *ring, first, end int, alone bool) {
-	w := &s.writer
-	for first < end {
-		before := empty
-		alone = alone || !l.has(first-1)
-		if !alone {
-			before = l.at(first - 1)
-		}
-		count := fitting(l, before, first, end, MaxPacket*8-w.Len()-runHeader)
-		if count == 0 {
-			s.closePacket(r)
-			s.openPacket(false)
-			continue
-		}
-		s.writeRunHeader(run{final: final, alone: alone, seat: seat, first: first, count: count})
-		last := first + count
-		if final && !alone && writeMasked(w, l, first, last) {
-			first = last
-		}
-		if alone {
-			delta.Write(w, empty, l.at(first))
-			first, alone = first+1, false
-		}
-		for ; first < last; first++ {
-			if code := l.code(first); code != 0 {
-				w.Bits(code.Bits())
-			} else {
-				delta.Write(w, l.at(first-1), l.at(first))
-			}
-		}
-	}
-}
-
-func (s *Session) writeRunHeader(h run) {
-	w := &s.writer
-	w.Bool(true)
-	if s.lastRun.count == 0 || !w.Bool(h == s.lastRun.next()) {
-		w.Bool(h.final)
-		w.Bool(h.alone)
-		w.Uint(h.seat, 0)
-		w.Int(h.first-s.ledger.settled, 2)
-		w.Uint(h.count, 3)
-	}
-	s.lastRun = h
-}
-
-// writeMasked writes whether the frames are shorter under one mask, and if so writes them.
-func writeMasked(w *wire.BitWriter, l *ring, first, end int) bool {
-	size := len(l.at(first - 1))
-	if size > delta.MaxMasked || l.code(end-1) != 0 { // an input that has a code has changed little
-		return w.Bool(false)
-	}
-	mask, plain := uint32(0), 0
-	for f := first; f < end; f++ {
-		if len(l.at(f)) != size {
-			return w.Bool(false)
-		}
-		changed, width := delta.Changed(l.at(f-1), l.at(f))
-		mask, plain = mask|changed, plain+width
-	}
-	if !w.Bool(size+(end-first)*delta.MaskedWidth(mask) < plain) {
-		return false
-	}
-	w.Bits(mask, uint(size))
-	for f := first; f < end; f++ {
-		delta.WriteMasked(w, mask, l.at(f))
-	}
-	return true
-}
-
-// fitting returns how many inputs from first on are sure to fit in so many bits.
-func fitting(l *ring, before []byte, first, end, room int) int {
-	if (end-first)*delta.Worst(l.stride) <= room {
-		return end - first
-	}
-	for f := first; f < end; f++ {
-		room -= delta.Bound(before, l.at(f))
-		if room < 0 {
-			return f - first
-		}
-		before = l.at(f)
-	}
-	return end - first
+	w.close()
 }
 
 func (s *Session) writeHeader(now time.Duration, r *remote) {
@@ -197,8 +96,8 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 			w.Uint(min(base-s.Stable(), maxBacklog), 3)
 		}
 	}
-	r.check.writeDigest(w, &s.audit, base)
-	r.check.writeDetail(w, &s.audit, base)
+	r.check.writeDigest(&w.BitWriter, &s.audit, base)
+	r.check.writeDetail(&w.BitWriter, &s.audit, base)
 }
 
 // heardFrom returns the first of r's tentative inputs that we lack, if it sends us any. r will code them against

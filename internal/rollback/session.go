@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/clock"
-	"github.com/tandem/tandem/internal/wire"
 )
 
 // unreserved is a frame beyond all others.
@@ -15,57 +14,37 @@ const unreserved = math.MaxInt
 type Session struct {
 	rules    Rules
 	self     int
-	send     func(peer int, packet []byte)
-	sendAll  func(peers []int, packet []byte)
-	view     View
-	own      SeatSet
 	tickOnly bool
-	present  bool
 	spectate bool
-	remotes  []*remote
-	host     *remote // nil if that is us
-	crowd    crowd
-	losses   losses
-	outboxes []outbox // by seat; nil until a command is sent
-	courier  courier
 
-	ledger     ledger
-	timeline   timeline
-	audit      audit
-	transfer   transfer
-	resumed    resumption
-	moved      time.Duration // when the game last began, or got to another frame
-	sharing    bool
-	shareFrame int
-	lending    bool
+	view    View
+	own     SeatSet
+	present bool
+	remotes []*remote
+	host    *remote // nil if that is us
+	crowd   crowd
 
-	// horizon is the first frame that the host has not yet let anyone settle. It
-	// keeps that some way ahead, and every change of the view takes effect beyond it.
-	horizon    int
-	reserved   int
-	held       bool
-	frozen     bool
-	collector  int
-	hostStable int // the host's Stable, as it last said
-
-	pacer   clock.Pacer
-	pursuit clock.Pursuit
-	delay   inputDelay
-	start   start
-	ahead   runAhead
-	still   bool // the last tick stepped no new frame
-	stalled bool
-	jumping bool
-	// stalledAt is when the stall began, while there is one.
-	stalledAt time.Duration
-
+	writer       packetWriter
 	leastSpacing time.Duration // between packets to any peer
 	firstRemote  int           // to be sent a tick's packet
+	losses       losses
+	scratch      [MaxInput]byte // for an input that is being read
+	outboxes     []outbox       // by seat; nil until a command is sent
+	courier      courier
 
+	ledger ledger
+	settling
+	timeline timeline
+	pacing
+	delay inputDelay
+	start start
+	ahead runAhead
+
+	audit         audit
 	desyncs, told []Desync // not yet returned by Advance, and last returned
-	writer        wire.BitWriter
-	lastRun       run // in the writer's packet
-	scratch       [MaxInput]byte
+	transfer      transfer
+	resumed       resumption
+	wanted        wantedStates
 }
 
 // New returns a session that starts once all present peers are calling Advance.
@@ -74,9 +53,9 @@ func New(c Config) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{
-		rules: c.Rules, self: c.Self, send: c.Send, sendAll: c.SendAll, reserved: unreserved,
+		rules: c.Rules, self: c.Self, writer: packetWriter{send: c.Send, sendAll: c.SendAll}, settling: settling{reserved: unreserved},
 		ledger:   newLedger(len(c.View.Eras[0].Seats), c.Merge),
-		pacer:    clock.NewPacer(c.TickRate, 0, 0),
+		pacing:   pacing{pacer: clock.NewPacer(c.TickRate, 0, 0)},
 		delay:    inputDelay{frames: c.InputDelay, least: c.InputDelay, most: max(c.InputDelay, c.AutoInputDelay)},
 		tickOnly: c.TickOnly, spectate: c.Spectate, ahead: runAhead{most: c.RunAhead},
 	}
@@ -167,27 +146,6 @@ func (s *Session) fraction(now time.Duration) float64 {
 		return 1
 	}
 	return s.pacer.Fraction(now)
-}
-
-// settle settles the frames that it may. The host fills in below deadline.
-func (s *Session) settle(deadline int) {
-	if s.frozen || !s.present {
-		return
-	}
-	s.extendHorizon()
-	if s.held {
-		deadline = 0
-	}
-	s.ledger.settle(s.horizon, s.keepFrom(), s.hosting(), deadline)
-}
-
-// lookahead, in frames, lets a change be agreed before anyone has to wait for it.
-func (s *Session) lookahead() int { return max(8, s.rules.TickRate*2/5) }
-
-func (s *Session) extendHorizon() {
-	if s.hosting() && !s.held && !s.frozen {
-		s.horizon = max(s.horizon, min(s.timeline.frame+s.delay.frames+s.lookahead(), s.reserved))
-	}
 }
 
 // canStep reports whether one more step stays within the window.

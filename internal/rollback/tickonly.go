@@ -69,10 +69,8 @@ func (s *Session) leadOverHost(now time.Duration) (lead float64, known bool) {
 func (s *Session) sendTick(now time.Duration, r *remote) {
 	r.sent = now
 	r.packets++
-	w := &s.writer
-	w.Reset()
-	w.Uint(s.view.Version, 2)
-	w.Bits(uint32(s.timeline.frame), 16)
+	w := s.packetsTo(r)
+	w.begin()
 	w.Uint(s.timeline.frame, 8)
 	if w.Bool(s.start.begun && !s.stopped()) {
 		w.Int(int(math.Round((s.pacer.Position(now)-float64(s.timeline.frame))/positionUnit)), 5)
@@ -82,7 +80,7 @@ func (s *Session) sendTick(now time.Duration, r *remote) {
 		w.Bits(uint32(echo), 16)
 	}
 	w.Bool(s.wantsOwnPackets())
-	s.transmit(r)
+	w.transmit()
 }
 
 func (s *Session) receiveTick(in *arrival) error {

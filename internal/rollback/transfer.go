@@ -1,9 +1,6 @@
 package rollback
 
 import (
-	"bytes"
-	"cmp"
-	"slices"
 	"time"
 )
 
@@ -104,103 +101,4 @@ func (s *Session) keepFrom() int {
 	default:
 		return s.timeline.keepFrom()
 	}
-}
-
-// Share makes the next Advance ask the game, with a DoShare as its last request, for the state of a frame.
-// If that is not confirmed or no longer kept, it takes the newest that is.
-func (s *Session) Share(frame int) { s.sharing, s.shareFrame = true, frame }
-
-// Lend makes the next Advance ask the game for some state, even if the session is not Loaded. It reports whether
-// the game has any.
-func (s *Session) Lend() bool {
-	s.lending = s.timeline.saved >= 0
-	return s.lending
-}
-
-// lend asks for that state, unless another has just been asked for.
-func (s *Session) lend() {
-	t := &s.timeline
-	if n := len(t.requests); s.lending && (n == 0 || t.requests[n-1].Do != DoShare) {
-		t.shareNewest()
-	}
-	s.lending = false
-}
-
-// copyEvery is how far apart the states are that may be loaded or shared after the game has left them, or 0 if none is.
-func (s *Session) copyEvery() int {
-	switch {
-	case s.rules.Window > 0 || s.rules.SaveConfirmedOnly || s.view.Retain || s.ahead.most > 0:
-		return 1
-	case s.view.Spare:
-		return Checkpoint
-	}
-	return 0
-}
-
-// keepStates lets old states go, and asks for one that is wanted.
-func (s *Session) keepStates() {
-	t := &s.timeline
-	newest := t.keepFrom()
-	t.kept = max(t.kept, min(newest, s.retainFrom(newest), s.spareFrom(newest)))
-	kept := func(frame int) bool { return frame >= t.kept && frame <= newest && t.hasCopy(frame) }
-	switch {
-	case s.sharing && kept(s.shareFrame):
-		t.ask(DoShare, s.shareFrame)
-	case s.sharing:
-		t.shareNewest()
-	case s.view.Retain && s.present && len(s.desyncs) > 0:
-		first := slices.MinFunc(s.desyncs, func(a, b Desync) int { return cmp.Compare(a.Frame, b.Frame) })
-		if kept(first.Frame) {
-			t.ask(DoShare, first.Frame)
-		}
-	}
-	s.sharing = false
-}
-
-// retainFrom is the oldest state that a desync report may yet want: the first that some peer with
-// which we compare checksums has not agreed to.
-func (s *Session) retainFrom(newest int) int {
-	from := newest
-	if !s.view.Retain || !s.present {
-		return from
-	}
-	for _, r := range s.remotes {
-		if r.present && (r == s.host || s.hosting() || s.meshed()) {
-			from = min(from, r.check.agreed+1)
-		}
-	}
-	return max(from, newest-MaxRetained)
-}
-
-// Commands returns those that we have of the frames from first up to end, by frame.
-func (s *Session) Commands(first, end int) map[int][]Command {
-	commands := map[int][]Command{}
-	for seat := range s.ledger.final {
-		for _, a := range s.ledger.final[seat].attached.from(first) {
-			if a.frame < min(end, s.ledger.settled) {
-				commands[a.frame] = a.batch.appendCommands(commands[a.frame], seat)
-			}
-		}
-	}
-	return commands
-}
-
-// Inputs returns copies of the final inputs that we have of the frames from first up to end, and the first
-// of those frames.
-func (s *Session) Inputs(first, end int) (from int, inputs [][][]byte) {
-	l := &s.ledger
-	end = min(end, l.settled)
-	for first < end && (!l.holds(first) || first < l.eras[0].From) {
-		first++
-	}
-	for f := first; f < end; f++ {
-		frame := make([][]byte, len(l.final))
-		for seat, state := range l.era(f).Seats {
-			if state.State == Present {
-				frame[seat] = bytes.Clone(l.final[seat].at(f))
-			}
-		}
-		inputs = append(inputs, frame)
-	}
-	return first, inputs
 }
