@@ -11,6 +11,7 @@ import (
 	"github.com/tandem/tandem/internal/code"
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/signalling"
+	"github.com/tandem/tandem/lockstep"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
 	"github.com/tandem/tandem/p2p/internal/wall"
@@ -109,4 +110,14 @@ func Local(options Options, rules Rules) (*Room, error) {
 		room.selfTest = newSelfTest(room.Rules())
 	}
 	return room, nil
+}
+
+// newSelfTest rolls back as far as a match under these rules could, and at least as far as most do.
+func newSelfTest(rules Rules) *lockstep.SelfTest {
+	const usual, betweenSaves = 8, 8
+	window := max(rules.Window, usual)
+	if rules.SaveConfirmedOnly {
+		window += betweenSaves
+	}
+	return &lockstep.SelfTest{Window: window}
 }

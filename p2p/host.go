@@ -52,13 +52,3 @@ func checkText(text string) error {
 	}
 	return nil
 }
-
-// do calls the match of an open room.
-func (r *Room) do(call func(now time.Duration) error) error {
-	if r.closed.Load() {
-		return ErrClosed
-	}
-	r.driver.Lock()
-	defer r.driver.Unlock()
-	return call(r.driver.Now())
-}

@@ -2,12 +2,12 @@ package p2p
 
 import "time"
 
-// maxTape is the most bytes that wait: two minutes from 16 owners that each use the default budget.
+// maxDelayed is the most bytes that wait: two minutes from 16 owners that each use the default budget.
 // Beyond that the live world takes no packets, and their senders slow down.
-const maxTape = 256 << 20
+const maxDelayed = 256 << 20
 
-// tape gives the world of a spectator's game what the live world took in a delay ago.
-type tape struct {
+// delayedWorld gives the world of a spectator's game what the live world took in a delay ago.
+type delayedWorld struct {
 	worldDrivers
 	delay   time.Duration
 	entries []entry
@@ -21,28 +21,28 @@ type entry struct {
 	feed  func(now time.Duration)
 }
 
-func newTape(live *worldLink, delay time.Duration) *tape {
-	t := &tape{worldDrivers: newWorldDrivers(live.config), delay: delay}
-	t.owners.SetView(live.mail.View)
-	t.world.Trail(live.world, t.add)
-	return t
+func newDelayedWorld(live *worldLink, delay time.Duration) *delayedWorld {
+	w := &delayedWorld{worldDrivers: newWorldDrivers(live.config), delay: delay}
+	w.owners.SetView(live.batch.View)
+	w.world.Trail(live.world, w.add)
+	return w
 }
 
-func (t *tape) add(at time.Duration, bytes int, feed func(now time.Duration)) {
+func (w *delayedWorld) add(at time.Duration, bytes int, feed func(now time.Duration)) {
 	const overhead = 128
-	t.entries = append(t.entries, entry{at, bytes + overhead, feed})
-	t.bytes += bytes + overhead
+	w.entries = append(w.entries, entry{at, bytes + overhead, feed})
+	w.bytes += bytes + overhead
 }
 
-// full may be asked of a nil tape.
-func (t *tape) full() bool { return t != nil && t.bytes > maxTape }
+// full is false for nil.
+func (w *delayedWorld) full() bool { return w != nil && w.bytes > maxDelayed }
 
 // play feeds the game's world all that is due.
-func (t *tape) play(now time.Duration) {
-	for len(t.entries) > 0 && t.entries[0].at+t.delay <= now {
-		e := t.entries[0]
-		t.entries[0] = entry{}
-		t.entries, t.bytes = t.entries[1:], t.bytes-e.bytes
-		e.feed(e.at + t.delay)
+func (w *delayedWorld) play(now time.Duration) {
+	for len(w.entries) > 0 && w.entries[0].at+w.delay <= now {
+		e := w.entries[0]
+		w.entries[0] = entry{}
+		w.entries, w.bytes = w.entries[1:], w.bytes-e.bytes
+		e.feed(e.at + w.delay)
 	}
 }

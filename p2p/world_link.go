@@ -8,6 +8,7 @@ import (
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/p2p/internal/driver"
 	"github.com/tandem/tandem/p2p/internal/match"
+	"github.com/tandem/tandem/p2p/internal/match/mail"
 	"github.com/tandem/tandem/sync/replica"
 )
 
@@ -25,17 +26,17 @@ func newWorldDrivers(config replica.Config) worldDrivers {
 // worldLink joins a world to the match, which carries its packets and tells it who is in the room.
 type worldLink struct {
 	driver driver.Driver
-	match  *match.Match // nil in a replay
+	box    *mail.Box // nil in a replay
 	config replica.Config
 	worldDrivers
-	tape *tape // of a spectator with a delay
+	delayed *delayedWorld // of a spectator with a delay
 
 	peers  []replica.Peer
 	crowd  []replica.Peer // scratch
-	roster *roster.Roster // as of the last mail
-	mail   *match.Mail
-	now    time.Duration // when that was collected
-	ticked time.Duration // when the world last ticked
+	roster *roster.Roster // as of the last batch
+	batch  *mail.Batch    // nil once it is delivered
+	now    time.Duration  // when that was collected
+	ticked time.Duration  // when the world last ticked
 	// The world's time must not fall, so a packet counts as having come after its last flush.
 	flushed time.Duration
 	sent    int // the tick of that flush
@@ -43,11 +44,12 @@ type worldLink struct {
 
 // newWorldLink needs the driver's lock. It fills in the config's Self and Send.
 func newWorldLink(now time.Duration, d driver.Driver, m *match.Match, config replica.Config) *worldLink {
-	l := &worldLink{driver: d, match: m, config: config, now: now, ticked: now}
+	l := &worldLink{driver: d, config: config, now: now, ticked: now}
 	l.config.Self, l.config.Send = replica.Viewer, l.send
 	if m != nil {
+		l.box = m.Mailbox()
 		l.collect(now)
-		l.config.Self = l.mail.Self
+		l.config.Self = l.batch.Self
 	}
 	config = l.config
 	config.Blame, config.Room = l.blame, l.room
@@ -66,7 +68,7 @@ func (l *worldLink) flush(now time.Duration) {
 func (l *worldLink) send(number int, packet []byte) {
 	l.driver.Lock()
 	defer l.driver.Unlock()
-	l.match.SendMail(l.driver.Now(), l.peer(number), packet)
+	l.box.Send(l.driver.Now(), l.peer(number), packet)
 }
 
 func (l *worldLink) multicast(numbers []int, packet []byte) {
@@ -76,19 +78,19 @@ func (l *worldLink) multicast(numbers []int, packet []byte) {
 	}
 	l.driver.Lock()
 	defer l.driver.Unlock()
-	l.match.MulticastMail(l.driver.Now(), l.crowd, packet)
+	l.box.Multicast(l.driver.Now(), l.crowd, packet)
 }
 
 func (l *worldLink) multicastRoom() int {
 	l.driver.Lock()
 	defer l.driver.Unlock()
-	return l.match.MulticastRoom(l.driver.Now())
+	return l.box.MulticastRoom(l.driver.Now())
 }
 
 func (l *worldLink) room(number int) int {
 	l.driver.Lock()
 	defer l.driver.Unlock()
-	return l.match.MailRoom(l.driver.Now(), l.peer(number))
+	return l.box.SendRoom(l.driver.Now(), l.peer(number))
 }
 
 func (l *worldLink) peer(number int) replica.Peer {
@@ -98,62 +100,64 @@ func (l *worldLink) peer(number int) replica.Peer {
 func (l *worldLink) blame(peer replica.Peer, what string) {
 	l.driver.Lock()
 	defer l.driver.Unlock()
-	l.match.Blame(l.driver.Now(), peer, what)
+	l.box.Blame(l.driver.Now(), peer, what)
 }
 
 // collect, under the driver's lock, takes what the match has for the world.
 func (l *worldLink) collect(now time.Duration) {
-	l.now, l.mail, l.roster = now, l.match.TakeMail(), l.match.LiveRoster()
+	l.now = now
+	l.batch = l.box.Take()
+	l.roster = l.batch.Roster
 }
 
 // deliver gives that to the world.
 func (l *worldLink) deliver() {
-	mail := l.mail
-	if mail == nil {
+	batch := l.batch
+	if batch == nil {
 		return
 	}
-	l.mail = nil
+	l.batch = nil
 	peers := l.peers
-	if mail.Peers != nil {
-		peers = mail.Peers
+	if batch.Peers != nil {
+		peers = batch.Peers
 	}
 	for _, p := range peers {
 		if !slices.Contains(l.peers, p) {
-			l.dropPeer(mail, p.Number) // which has restarted
+			l.dropPeer(batch, p.Number) // which has restarted
 			l.change(func(d worldDrivers) { d.world.AddPeer(p) })
 		}
 	}
-	for _, p := range mail.Packets {
-		if slices.Contains(peers, p.From) && !l.tape.full() {
-			l.world.Receive(max(p.At, l.flushed), p.From.Number, mail.Data(p))
+	for _, p := range batch.Packets {
+		if slices.Contains(peers, p.From) && !l.delayed.full() {
+			l.world.Receive(max(p.At, l.flushed), p.From.Number, batch.Data(p))
 		}
 	}
-	if mail.Peers == nil {
+	if batch.Peers == nil {
 		return
 	}
-	host, view := mail.Host, mail.View
+	host, view := batch.Host, batch.View
 	l.change(func(d worldDrivers) { d.world.SetHost(host) })
 	for _, p := range l.peers {
 		if !slices.ContainsFunc(peers, func(q replica.Peer) bool { return q.Number == p.Number }) {
-			l.dropPeer(mail, p.Number)
+			l.dropPeer(batch, p.Number)
 		}
 	}
 	l.peers = peers
 	for i, p := range peers {
-		l.world.SetDelivery(p.Number, mail.Deliveries[i])
+		l.world.SetDelivery(p.Number, batch.Deliveries[i])
 	}
 	l.change(func(d worldDrivers) { d.owners.SetView(view) })
 }
 
 // dropPeer takes the last packets of the peer that has had a number, if one has, and removes it.
-func (l *worldLink) dropPeer(mail *match.Mail, number int) {
+func (l *worldLink) dropPeer(batch *mail.Batch, number int) {
 	i := slices.IndexFunc(l.peers, func(p replica.Peer) bool { return p.Number == number })
 	if i < 0 {
 		return
 	}
-	for _, packet := range mail.Packets {
+	for _, packet := range batch.Packets {
 		if packet.From == l.peers[i] {
-			l.world.Receive(l.now, number, mail.Data(packet))
+			l.world.Receive(l.now, number, batch.Data(packet))
 		}
 	}
 	l.change(func(d worldDrivers) { d.world.RemovePeer(number) })
@@ -162,8 +166,8 @@ func (l *worldLink) dropPeer(mail *match.Mail, number int) {
 // change tells the world who is in the room, and later the one that trails it.
 func (l *worldLink) change(f func(worldDrivers)) {
 	f(l.worldDrivers)
-	if l.tape != nil {
-		l.tape.add(l.now, 0, func(time.Duration) { f(l.tape.worldDrivers) })
+	if l.delayed != nil {
+		l.delayed.add(l.now, 0, func(time.Duration) { f(l.delayed.worldDrivers) })
 	}
 }
 
@@ -190,7 +194,7 @@ func (l *worldLink) drain(now time.Duration, quit []int) replica.Backlog {
 func (l *worldLink) detach() {
 	l.world.Leave() // which calls the game's hooks for the last time
 	l.owners.Detach()
-	if l.tape != nil {
-		l.tape.owners.Detach()
+	if l.delayed != nil {
+		l.delayed.owners.Detach()
 	}
 }

@@ -11,6 +11,7 @@
 //	transfer   sending a saved state
 //	repair     desyncs, and fetching a state
 //	game       what our own game has been told
+//	mail       the packets of the room's entities and messages
 //
 // They speak in the messages of package control, and tell the game by those of package event.
 //

@@ -90,12 +90,12 @@ func TestEntitiesWaitUntilAMemberHasNamedItsSpace(t *testing.T) {
 		guest.adopt(&next, wire.Node)
 
 		entities := path.Delivery{From: 3, Channel: control.EntityChannel, Payload: []byte{1}}
-		if guest.Deliver(0, entities); guest.HasMail() {
+		if guest.Deliver(0, entities); guest.Mailbox().HasMail() {
 			t.Fatal("a packet of entities was taken from a member whose space is unknown")
 		}
 		guest.Message(0, 3, joiner.out.Encode(control.Message{Keys: joiner.links.KeyShare(2), Space: space}))
-		if guest.Deliver(0, entities); guest.HasMail() != wanted {
-			t.Errorf("from a member with space %d, a packet was taken: %v", space, guest.HasMail())
+		if guest.Deliver(0, entities); guest.Mailbox().HasMail() != wanted {
+			t.Errorf("from a member with space %d, a packet was taken: %v", space, guest.Mailbox().HasMail())
 		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/leader"
 	"github.com/tandem/tandem/p2p/internal/match/links"
 	"github.com/tandem/tandem/p2p/internal/match/liveness"
+	"github.com/tandem/tandem/p2p/internal/match/mail"
 	"github.com/tandem/tandem/p2p/internal/match/repair"
 	"github.com/tandem/tandem/p2p/internal/match/requests"
 	"github.com/tandem/tandem/p2p/internal/match/transfer"
@@ -57,7 +58,7 @@ type parts struct {
 	events    event.Queue
 	announcer event.Announcer
 	view      game.View
-	mailbox   mailbox
+	mailbox   mail.Box
 
 	joiner   *admission.Joiner // while the phase is joining
 	gate     admission.Gate
@@ -90,7 +91,7 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 	m.meter = uplink.NewMeter(room, net.Router)
 	m.announcer = event.Announcer{Queue: events, Log: log, Restarted: m.monitor.Restarted}
 	m.election = liveness.Election{Monitor: m.monitor, RTT: m.links.RTT}
-	m.mailbox = mailbox{room: room, senders: map[wire.ID]*sender{}}
+	m.mailbox = mail.Box{Room: room, Links: m.links, Meter: m.meter, Offence: m.blameForWorld}
 
 	m.offences = conduct.Offences{Room: room, Monitor: m.monitor, Out: out, Connected: m.links.Connected}
 	m.removals = conduct.Removals{Room: room, Monitor: m.monitor, Out: out}
@@ -161,147 +162,4 @@ func (m *Match) random(n int) []byte {
 		m.log.Error("no entropy", "error", err)
 	}
 	return b
-}
-
-// Deadline is when Tick next has work to do.
-func (m *Match) Deadline() time.Duration {
-	if m.phase == ended || m.net.Router == nil {
-		return clock.Never
-	}
-	return min(m.nextWatch, m.links.RepeatAt(), m.nextPlay, m.meter.Deadline(), m.uploads.Deadline(), m.repairer.Download.Deadline())
-}
-
-// Tick does what has fallen due.
-func (m *Match) Tick(now time.Duration) {
-	if now < m.Deadline() {
-		return
-	}
-	m.now = now
-	if now >= m.links.RepeatAt() {
-		m.links.RepeatInputs(now, m.session)
-	}
-	if now >= m.uploads.Deadline() {
-		m.uploads.Send(now)
-	}
-	if d := m.repairer.Download; now >= d.Deadline() {
-		m.reject(d.Donor, m.repairer.Unpack(now))
-	}
-	if now >= m.meter.Deadline() {
-		m.meter.Pad(now)
-	}
-	if now >= m.nextPlay {
-		m.playUnattended()
-	}
-	if now >= m.nextWatch {
-		m.nextWatch = now + control.Interval
-		m.watch()
-	}
-}
-
-// watch gives every part its turn.
-func (m *Match) watch() {
-	now, room := m.now, &m.room
-	if m.phase == joining {
-		m.failJoin(m.joiner.Tick(now))
-		return
-	}
-	m.gate.Tick(now)
-	m.own.Tick(now)
-	// Nobody else judges the host, so it holds itself to its guests' limit for loading.
-	if room.Hosting() && m.own.Loading() && m.own.LoadsTooLong(now, &room.Self, 0) {
-		m.leader.HandOver(now)
-		m.quit(roster.Why{Reason: roster.TimedOut})
-		return
-	}
-	switch m.election.Tick(now) {
-	case liveness.Found:
-		m.refound()
-	case liveness.GiveUp:
-		m.strand()
-	case liveness.Stay:
-	}
-	if m.phase == ended {
-		return
-	}
-	for other := range room.Others() {
-		m.links.Tick(now, other, m.uploads.Serves(other.ID) || m.repairer.Needs(now, other.ID))
-	}
-	m.sendHeartbeats()
-	m.watchUplink()
-	m.links.Report(now, m.meter.Uplink)
-	m.own.Send()
-	if m.entry.Tick(now) {
-		m.events.Add(event.Event{Type: event.CodeChanged}.About(-1))
-	}
-	if m.session != nil {
-		m.repairer.Tick(now)
-		m.uploads.Tick(now)
-	}
-	m.lead()
-	room.Log.Tick(now)
-}
-
-// watchUplink has less sent while our line is overloaded.
-func (m *Match) watchUplink() {
-	m.meter.Tick(m.now, m.uploads.Deadline() != clock.Never)
-	m.links.Overloaded = m.meter.Overloaded(m.now)
-	m.net.Router.SetOverloaded(m.links.Overloaded)
-	if m.session != nil {
-		m.session.SetSpacing(m.meter.Spacing(m.now))
-	}
-}
-
-// lead does the work of the log's leader and of the host, as far as we are either.
-func (m *Match) lead() {
-	if m.phase == joining || m.phase == ended {
-		return
-	}
-	m.offences.Review()
-	m.leader.Run(m.now)
-	if !m.room.Hosting() {
-		return
-	}
-	if err := m.welcomer.Send(m.now); err != nil {
-		m.log.Error("cannot take a snapshot of the log", "error", err)
-	}
-}
-
-// sendHeartbeats sends those that are due. The host has the same to say to every spectator that it hears, and
-// between matches says it to all of them whenever one is due.
-func (m *Match) sendHeartbeats() {
-	var shared *control.Heartbeat
-	m.audience = m.audience[:0]
-	for other := range m.room.Others() {
-		h, due := m.heartbeat(other)
-		switch alike := other.Spectator && m.room.InCharge(m.net.Self) && !h.Deaf; {
-		case alike && due:
-			m.audience, shared = append(m.audience, other.ID), new(h)
-		case alike && !m.room.Playing:
-			m.audience = append(m.audience, other.ID)
-		case due:
-			m.out.Send(m.now, other.ID, control.Message{Heartbeat: new(h)})
-		}
-	}
-	if shared == nil {
-		return
-	}
-	for _, id := range m.audience {
-		m.monitor.Member(id).SentInputs(m.now)
-	}
-	m.net.Router.Multicast(m.now, m.audience, control.Channel, m.out.Encode(control.Message{Heartbeat: shared}))
-}
-
-// heartbeat returns the one for a member, if that is due.
-func (m *Match) heartbeat(to *roster.Member) (h control.Heartbeat, due bool) {
-	if !m.links.Needed(m.now, to) {
-		m.monitor.Member(to.ID).Excuse(m.now)
-		return h, false
-	}
-	self := &m.room.Self
-	h = control.Heartbeat{Leaving: m.leaving, Ready: m.phase == running && !self.Present && !self.Spectator && m.session.CaughtUp()}
-	if self.Present {
-		h.Sums, h.Done = m.repairer.LastChecksums(m.now)
-	}
-	due = m.monitor.Heartbeat(m.now, to.ID, &h)
-	return h, due
 }

@@ -98,6 +98,7 @@ func (m *Match) becomeEnded(why roster.Why) {
 	m.phase, m.why = ended, why.Clipped()
 	m.uploads.Clear()
 	m.repairer.Clear()
+	m.mailbox.Close()
 	m.entry.Revision++
 	m.events.Add(event.Event{Type: event.Dismissed, Reason: m.why.Reason, Text: m.why.Text}.About(-1))
 	m.log.Info("the match has ended for this peer", "reason", m.why.Reason)

@@ -10,69 +10,9 @@ import (
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/control"
-	"github.com/tandem/tandem/p2p/internal/match/links"
 	"github.com/tandem/tandem/p2p/internal/match/transfer"
 	"github.com/tandem/tandem/p2p/internal/match/uplink"
 )
-
-// Accepts reports whether a connection may take the place of any that id has.
-func (m *Match) Accepts(id wire.ID, identity wire.Identity) bool {
-	switch member := m.room.Other(id); {
-	case m.phase == ended:
-		return false
-	case m.phase == joining:
-		return m.joiner.Expects(id, identity)
-	case member != nil:
-		return member.Identity == identity
-	}
-	return m.gate.HasRoom()
-}
-
-// Connected takes a connection that Accepts has allowed, whoever dialled.
-func (m *Match) Connected(now time.Duration, id wire.ID, identity wire.Identity) {
-	m.now = now
-	switch {
-	case m.phase == joining:
-		m.joiner.Connected(now, id)
-	case m.room.Other(id) != nil:
-		m.opened(id)
-	default:
-		m.gate.Connected(now, id, identity)
-	}
-}
-
-// Disconnected says that a dial failed or a connection broke. That alone loses nobody: the side that dialled
-// dials again, and silence decides.
-func (m *Match) Disconnected(now time.Duration, id wire.ID) {
-	m.now = now
-	if member := m.room.Other(id); member != nil {
-		m.links.Closed(now, member, links.RedialAfter)
-		m.streamReplaced(id)
-	} else if m.phase == joining {
-		m.joiner.Disconnected(now, id)
-	}
-	m.gate.Take(id)
-}
-
-func (m *Match) opened(id wire.ID) {
-	m.links.Opened(m.now, id)
-	m.streamReplaced(id)
-}
-
-// streamReplaced starts afresh whatever was under way on the stream to a member.
-func (m *Match) streamReplaced(id wire.ID) {
-	m.uploads.Drop(id)
-	m.repairer.StreamReplaced(id)
-	if id == m.room.Host {
-		m.resendToHost()
-	}
-}
-
-func (m *Match) resendToHost() {
-	m.links.Resend()
-	m.own.Resend()
-	m.offences.Resend()
-}
 
 func (m *Match) acceptKeys(from wire.ID, keys []byte, r *roster.Roster) {
 	if m.links.AcceptKeys(m.now, from, keys, r) != nil {
@@ -90,7 +30,7 @@ func (m *Match) Deliver(now time.Duration, d path.Delivery) {
 	case d.Channel == control.Channel:
 		m.receive(d.From, d.Payload, false)
 	case d.Channel == control.EntityChannel:
-		m.mailbox.put(now, from, d.Payload)
+		m.mailbox.Put(now, from, d.Payload)
 	case d.Channel == path.Bulk:
 		m.receiveBulk(d.From, d.Payload)
 	case d.Channel != control.DatagramChannel:
@@ -173,7 +113,7 @@ func (m *Match) fromMember(from *roster.Member, msg *control.Envelope, onStream 
 			m.gate.Redirect(m.now, from.ID)
 		}
 	case onStream && msg.Keys != nil:
-		m.mailbox.confirm(from, msg.Space)
+		m.mailbox.Confirm(from, msg.Space)
 		m.acceptKeys(from.ID, msg.Keys, m.room.Roster)
 	case msg.Bye:
 		signs := m.monitor.Member(from.ID)
@@ -183,7 +123,7 @@ func (m *Match) fromMember(from *roster.Member, msg *control.Envelope, onStream 
 			m.followFounder(from.ID, *msg.Welcome)
 		}
 	case msg.Form == control.Raft:
-		m.mailbox.trust(from.ID)
+		m.mailbox.Trust(from.ID)
 		m.reject(from.ID, m.room.Log.Receive(m.now, from.ID, msg.Body, m.monitor.WantsNewLeader(m.now)))
 		m.monitor.Heard(m.now, from.ID, false)
 	default:
@@ -255,13 +195,10 @@ func (m *Match) blame(id wire.ID, what string) {
 	}
 }
 
-// OnDatagram names who gets the game's own datagrams, inside Deliver. The payload is valid until it returns.
-// They pass in every phase, and are no sign of life, since they say nothing of whether their sender hears us.
-func (m *Match) OnDatagram(take func(peer int, payload []byte)) { m.takeDatagram = take }
-
-// SendDatagram sends one, or drops it if no other member has that number.
-func (m *Match) SendDatagram(now time.Duration, peer int, payload []byte) {
-	if to := m.room.ByPeer(peer); to != nil && to.ID != m.net.Self && m.phase != ended {
-		m.links.Send(now, to, control.DatagramChannel, payload)
+// blameForWorld is blame for an offence that the World has found.
+func (m *Match) blameForWorld(now time.Duration, id wire.ID, what string) {
+	m.now = now
+	if !m.offences.Blamed(id) {
+		m.blame(id, what)
 	}
 }

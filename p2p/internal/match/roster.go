@@ -189,7 +189,7 @@ func (m *Match) followMembers(old *roster.Roster, via wire.ID) {
 	for other := range m.room.Others() {
 		if m.monitor.Follow(m.now, other) {
 			m.links.Add(m.now, other)
-			m.mailbox.add(other.ID)
+			m.mailbox.Add(other.ID)
 			arrived = append(arrived, other)
 		}
 	}
@@ -211,14 +211,14 @@ func (m *Match) part(id wire.ID) {
 	m.grants.Forget(id)
 	m.welcomer.Forget(id)
 	m.leader.Topology.Forget(id)
-	m.mailbox.forget(id)
+	m.mailbox.Forget(id)
 }
 
 // meet connects to a new member, or takes over the stream that it has opened as a caller.
 func (m *Match) meet(member *roster.Member, via wire.ID) {
 	switch caller := m.gate.Take(member.ID); {
 	case member.ID == via:
-		m.mailbox.confirm(member, member.Space)
+		m.mailbox.Confirm(member, member.Space)
 		m.opened(member.ID)
 	case caller == nil:
 		if m.links.Needed(m.now, member) {
@@ -233,7 +233,7 @@ func (m *Match) meet(member *roster.Member, via wire.ID) {
 		}
 		m.welcomer.Owe(member.ID, caller.Hello != nil)
 		if caller.Space != 0 {
-			m.mailbox.confirm(member, caller.Space)
+			m.mailbox.Confirm(member, caller.Space)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/admission"
 	"github.com/tandem/tandem/p2p/internal/match/event"
+	"github.com/tandem/tandem/p2p/internal/match/mail"
 )
 
 // Stats is a snapshot of the room.
@@ -92,6 +93,9 @@ func (m *Match) Epoch() uint64 {
 	_, epoch := m.delayed.Shown()
 	return epoch
 }
+
+// Mailbox carries the packets of the room's World.
+func (m *Match) Mailbox() *mail.Box { return &m.mailbox }
 
 // Invitation is the room's, once seated. It names no node.
 func (m *Match) Invitation() code.Invitation { return m.entry.Invitation() }

@@ -1,4 +1,6 @@
-package match
+// Package mail carries the packets of a room's replica.World. That belongs to the game's goroutine, so that the
+// game reads and writes its entities with no lock, and what arrives waits here for the game's next call.
+package mail
 
 import (
 	"time"
@@ -7,18 +9,18 @@ import (
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/control"
+	"github.com/tandem/tandem/p2p/internal/match/links"
+	"github.com/tandem/tandem/p2p/internal/match/uplink"
 	"github.com/tandem/tandem/sync/replica"
 )
-
-// A room's replica.World belongs to the game's goroutine, so that the game reads and writes its
-// entities with no lock. The match only carries its packets.
 
 // maxMail is the most bytes from one member that wait for the game's next call: a tick of the
 // largest budget. What is dropped beyond it is sent again, and more slowly.
 const maxMail = 1 << 20
 
-// Mail is what the World has to catch up on. It is valid until the next TakeMail.
-type Mail struct {
+// Batch is what the World has to catch up on. It is valid until the next Take.
+type Batch struct {
+	Roster     *roster.Roster
 	Self       replica.Peer
 	Host       int
 	Peers      []replica.Peer     // nil if they are as they were
@@ -36,15 +38,21 @@ type Packet struct {
 }
 
 // Data returns a packet's bytes.
-func (m *Mail) Data(p Packet) []byte { return m.data[p.start:p.end] }
+func (m *Batch) Data(p Packet) []byte { return m.data[p.start:p.end] }
 
-// mailbox holds the World's packets between two calls of the game.
-type mailbox struct {
-	room           *roster.Copy
+// Box holds the World's packets between two calls of the game, and sends those that it writes.
+type Box struct {
+	Room  *roster.Copy
+	Links *links.Table
+	Meter *uplink.Meter
+	// Offence is told what a member has sent that no Tandem would.
+	Offence func(now time.Duration, id wire.ID, what string)
+
 	senders        map[wire.ID]*sender
-	waiting, taken Mail
+	waiting, taken Batch
 	roster         *roster.Roster // whose peers the World has
-	receivers      []wire.ID      // scratch for MulticastMail
+	receivers      []wire.ID      // scratch for Multicast
+	closed         bool
 }
 
 // sender is another member. Both halves of a split may have admitted it, each with another space for the names
@@ -56,19 +64,31 @@ type sender struct {
 	bytes     int // that wait
 }
 
-func (b *mailbox) add(id wire.ID)    { b.senders[id] = &sender{} }
-func (b *mailbox) forget(id wire.ID) { delete(b.senders, id) }
+// Add takes a new member.
+func (b *Box) Add(id wire.ID) {
+	if b.senders == nil {
+		b.senders = map[wire.ID]*sender{}
+	}
+	b.senders[id] = &sender{}
+}
 
-// confirm takes the space that a member has named.
-func (b *mailbox) confirm(member *roster.Member, space int) {
+// Forget drops a member that has left.
+func (b *Box) Forget(id wire.ID) { delete(b.senders, id) }
+
+// Close stops the sending, once we are out of the room.
+func (b *Box) Close() { b.closed = true }
+
+// Confirm takes the space that a member has named.
+func (b *Box) Confirm(member *roster.Member, space int) {
 	s := b.senders[member.ID]
 	s.confirmed, s.foreign = true, space != member.Space
 }
 
-// trust is for a member that speaks in our log, and so has our roster.
-func (b *mailbox) trust(id wire.ID) { b.senders[id].confirmed = true }
+// Trust is for a member that speaks in our log, and so has our roster.
+func (b *Box) Trust(id wire.ID) { b.senders[id].confirmed = true }
 
-func (b *mailbox) put(now time.Duration, from *roster.Member, packet []byte) {
+// Put keeps a packet for the World, unless too many wait or its sender is in doubt.
+func (b *Box) Put(now time.Duration, from *roster.Member, packet []byte) {
 	s, w := b.senders[from.ID], &b.waiting
 	if s.confirmed && !s.foreign && s.bytes+len(packet) <= maxMail && len(packet) > 0 && len(w.Packets) < maxMail/16 {
 		s.bytes += len(packet)
@@ -77,11 +97,13 @@ func (b *mailbox) put(now time.Duration, from *roster.Member, packet []byte) {
 	}
 }
 
-// take empties it. Unless everyone is linked, a spectator's World has only the host for a peer.
-func (b *mailbox) take(everyone bool) *Mail {
-	room := b.room
-	b.taken, b.waiting = b.waiting, Mail{Packets: b.taken.Packets[:0], data: b.taken.data[:0]}
+// Take returns what has come since the last call. In a game without entities, a spectator's World has only the host
+// for a peer.
+func (b *Box) Take() *Batch {
+	room, everyone := b.Room, b.Links.Replicates()
+	b.taken, b.waiting = b.waiting, Batch{Packets: b.taken.Packets[:0], data: b.taken.data[:0]}
 	b.taken.Self, b.taken.Host = worldPeer(&room.Self), room.Member(room.Host).Peer
+	b.taken.Roster = room.Roster
 	changed := b.roster != room.Roster
 	if changed {
 		b.roster, b.taken.Peers, b.taken.View = room.Roster, []replica.Peer{}, worldView(room.Roster)
@@ -99,11 +121,11 @@ func (b *mailbox) take(everyone bool) *Mail {
 }
 
 // delivery is how a member gets our entities.
-func (b *mailbox) delivery(to *roster.Member) replica.Delivery {
+func (b *Box) delivery(to *roster.Member) replica.Delivery {
 	switch {
 	case to.Spectator:
 		return replica.Broadcast
-	case b.room.ServesEntities() || b.room.Self.Spectator:
+	case b.Room.ServesEntities() || b.Room.Self.Spectator:
 		return replica.Served
 	}
 	return replica.Direct
@@ -129,61 +151,64 @@ func worldView(r *roster.Roster) handoff.View {
 }
 
 // member returns the other member that the World knows as a peer, or nil.
-func (b *mailbox) member(peer replica.Peer) *roster.Member {
-	if member := b.room.ByPeer(peer.Number); member != nil && member.ID != b.room.Self.ID && worldPeer(member) == peer {
+func (b *Box) member(peer replica.Peer) *roster.Member {
+	if member := b.Room.ByPeer(peer.Number); member != nil && member.ID != b.Room.Self.ID && worldPeer(member) == peer {
 		return member
 	}
 	return nil
 }
 
-// HasMail reports whether another member's World has spoken.
-func (m *Match) HasMail() bool { return len(m.mailbox.waiting.Packets) > 0 }
+// receiver is member, for one that may be sent a packet.
+func (b *Box) receiver(peer replica.Peer) *roster.Member {
+	if member := b.member(peer); member != nil && !b.senders[member.ID].foreign && !b.closed {
+		return member
+	}
+	return nil
+}
 
-// TakeMail returns what has come since the last call.
-func (m *Match) TakeMail() *Mail { return m.mailbox.take(m.links.Replicates()) }
+// HasMail reports whether another member's World has sent a packet.
+func (b *Box) HasMail() bool { return len(b.waiting.Packets) > 0 }
 
-// SendMail sends a packet of the World's.
-func (m *Match) SendMail(now time.Duration, to replica.Peer, packet []byte) {
-	if member := m.mailbox.member(to); member != nil && !m.mailbox.senders[member.ID].foreign && m.phase != ended {
-		m.links.Send(now, member, control.EntityChannel, packet)
-		m.meter.SentEntities(len(packet))
+// Send sends a packet of the World's.
+func (b *Box) Send(now time.Duration, to replica.Peer, packet []byte) {
+	if member := b.receiver(to); member != nil {
+		b.Links.Send(now, member, control.EntityChannel, packet)
+		b.Meter.SentEntities(len(packet))
 	}
 }
 
-// MailRoom is how many bytes of such packets the link to a peer has room for.
-func (m *Match) MailRoom(now time.Duration, to replica.Peer) int {
-	if member := m.mailbox.member(to); member != nil && m.phase != ended {
-		return m.links.MailRoom(now, member.ID)
+// SendRoom is how many bytes of such packets the link to a peer has room for.
+func (b *Box) SendRoom(now time.Duration, to replica.Peer) int {
+	if member := b.member(to); member != nil && !b.closed {
+		return b.Links.MailRoom(now, member.ID)
 	}
 	return 0
 }
 
-// MulticastMail sends one packet of the World's to several peers, as one datagram if the node can copy it.
-func (m *Match) MulticastMail(now time.Duration, to []replica.Peer, packet []byte) {
-	b := &m.mailbox
+// Multicast sends one packet of the World's to several peers, as one datagram if the node can copy it.
+func (b *Box) Multicast(now time.Duration, to []replica.Peer, packet []byte) {
 	b.receivers = b.receivers[:0]
 	for _, peer := range to {
-		if member := b.member(peer); member != nil && !b.senders[member.ID].foreign && m.phase != ended {
+		if member := b.receiver(peer); member != nil {
 			b.receivers = append(b.receivers, member.ID)
 		}
 	}
 	if len(b.receivers) > 0 {
-		m.net.Router.MulticastPaced(now, b.receivers, control.EntityChannel, packet)
+		b.Links.Router.MulticastPaced(now, b.receivers, control.EntityChannel, packet)
 	}
 }
 
 // MulticastRoom is how many bytes of such packets there is room for.
-func (m *Match) MulticastRoom(now time.Duration) int {
-	if m.net.Router == nil || m.phase == ended {
+func (b *Box) MulticastRoom(now time.Duration) int {
+	if b.Links.Router == nil || b.closed {
 		return 0
 	}
-	return m.net.Router.MulticastRoom(now, control.EntityChannel)
+	return b.Links.Router.MulticastRoom(now, control.EntityChannel)
 }
 
 // Blame takes the World's word on an offence.
-func (m *Match) Blame(now time.Duration, peer replica.Peer, what string) {
-	m.now = now
-	if member := m.mailbox.member(peer); member != nil && !m.offences.Blamed(member.ID) {
-		m.blame(member.ID, what)
+func (b *Box) Blame(now time.Duration, peer replica.Peer, what string) {
+	if member := b.member(peer); member != nil {
+		b.Offence(now, member.ID, what)
 	}
 }
