@@ -2,8 +2,6 @@ package roster
 
 import (
 	"cmp"
-	"crypto/ed25519"
-	"errors"
 	"slices"
 	"strings"
 
@@ -220,33 +218,6 @@ func (r *Roster) Headless() (n int) {
 	return n
 }
 
-// Served reports whether the host serves, or is about to.
-func (r *Roster) Served() bool { return len(r.Eras) > 0 && r.Eras[len(r.Eras)-1].Served }
-
-// Crowded reports whether the room has too many players for topology Auto to keep in a mesh.
-func (r *Roster) Crowded() bool {
-	return r.Rules.Topology == Auto && r.Rules.Players-r.Free().Len() > MaxMesh
-}
-
-// ServesEntities reports whether guests send each other their entities by way of the host.
-func (r *Roster) ServesEntities() bool {
-	return r.Rules.Topology == Served || r.Crowded() || r.Topology() == Served
-}
-
-// Topology is the one that the running match has, or is about to have: Mesh or Served.
-func (r *Roster) Topology() Topology {
-	if r.Rules.NoRollback {
-		return TopologyOf(r.Rules.Topology == Served || r.Crowded() || r.FansOut)
-	}
-	return TopologyOf(r.Served())
-}
-
-// MustServe reports whether the host serves whatever the links are like. A match without rollback has no
-// inputs to route, and its host only keeps the time.
-func (r *Roster) MustServe() bool {
-	return r.Rules.Topology == Served || r.Crowded() || r.Rules.NoRollback
-}
-
 // AppendSuccessors appends to an empty list the present members but the host, the
 // preferred next host first.
 func (r *Roster) AppendSuccessors(ids []wire.ID) []wire.ID {
@@ -283,41 +254,6 @@ func (r *Roster) View(self wire.ID) rollback.View {
 	}
 	v.Spare = len(v.Present) > 2 // of two, neither can go on without the other
 	return v
-}
-
-// ErrImpossible means that a roster or a command breaks the roster's own rules.
-var ErrImpossible = errors.New("impossible roster")
-
-func counts(numbers ...int) bool {
-	return !slices.ContainsFunc(numbers, func(n int) bool { return n < 0 || n >= maxNumber })
-}
-
-func (r *Roster) validate() error {
-	if err := r.Rules.Validate(); err != nil {
-		return err
-	}
-	sound := len(r.Key.Seed) == ed25519.SeedSize && r.Member(r.Host) != nil && len(r.Members) <= MaxMembers &&
-		len(r.Departed) <= maxDeparted && r.Banned.sound(MaxBans) && r.Offenders.sound(maxOffenders) && len(r.Successors) <= MaxMembers &&
-		r.sound(r.Rules.Players) && r.Spectators() <= MaxSpectators && r.Headless() <= r.Rules.Headless && len(r.Verdict.Losers) <= MaxMembers &&
-		counts(r.Joins, r.Spaces, r.Version, r.Barrier, r.Barriers, r.BarrierFrame, r.Audited, r.Verdict.Frame) && r.Playing == (len(r.Eras) > 0) && len(r.Eras) <= maxEras
-	var taken rollback.SeatSet
-	for i := range r.Members {
-		m := &r.Members[i]
-		sound = sound && m.ID != wire.Node && r.Member(m.ID) == m && r.ByPeer(m.Peer) == m && r.ByIdentity(m.Identity) == m &&
-			counts(m.Peer, m.Order, m.Incarnation) && m.Space > 0 && m.Space <= r.Spaces &&
-			m.Seats&taken == 0 && m.Seats>>r.Rules.Players == 0 && (!m.Spectator || m.Seats == 0 && !m.Present)
-		taken |= m.Seats
-	}
-	for _, d := range r.Departed {
-		sound = sound && len(d.Reason) <= MaxReason && len(d.Text) <= MaxReason
-	}
-	for i, era := range r.Eras {
-		sound = sound && len(era.Seats) == r.Rules.Players && len(era.Arrivals) <= maxEras && counts(era.From) && (i == 0 || era.From > r.Eras[i-1].From)
-	}
-	if !sound {
-		return ErrImpossible
-	}
-	return nil
 }
 
 func (r *Roster) clone() *Roster {

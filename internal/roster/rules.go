@@ -22,24 +22,6 @@ const (
 	MaxHeadless = 16
 )
 
-// Topology is how inputs travel.
-type Topology string
-
-// The topologies.
-const (
-	Auto   Topology = "auto"
-	Mesh   Topology = "mesh"
-	Served Topology = "host"
-)
-
-// TopologyOf returns Served or Mesh.
-func TopologyOf(served bool) Topology {
-	if served {
-		return Served
-	}
-	return Mesh
-}
-
 // Rules are chosen when a room is opened, and bind every member.
 type Rules struct {
 	rollback.Rules
