@@ -31,8 +31,8 @@ func (a agent) Changed(g replica.Entity, was authority.Ownership) {
 	if ownership.Role != authority.Owner {
 		delete(a.ownGroups, g)
 	}
-	if r := a.requests[g]; r != nil {
-		a.reviewRequest(g, r, ownership)
+	if req := a.requests[g]; req != nil {
+		a.reviewRequest(g, req, ownership)
 	}
 	delete(a.stale, g)
 	if ownership.Role == authority.Stale {

@@ -146,10 +146,10 @@ func (b *Broker) Status(e replica.Entity) (Status, bool) {
 	if info, ok := b.world.Info(e); ok && ownership.Role == authority.Unknown { // it is being drawn to its end
 		s.Owner = info.Owner
 	}
-	switch a, t := b.requests[g], b.ownGroups[g]; {
-	case a != nil:
-		s.State, s.Locked = Requested, a.lock
-	case t != nil && t.promise != none:
+	switch req, own := b.requests[g], b.ownGroups[g]; {
+	case req != nil:
+		s.State, s.Locked = Requested, req.lock
+	case own != nil && own.promise != none:
 		s.State = Requested
 	case ownership.Role == authority.Stale:
 		s.State = Transferring

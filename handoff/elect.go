@@ -56,7 +56,7 @@ func (b *Broker) sweep() {
 	maps.DeleteFunc(b.backoff, func(_ replica.Entity, until time.Duration) bool { return now >= until })
 	for g := range b.custody.Owned() {
 		ownership := b.custody.Ownership(g)
-		if t := b.ownGroups[g]; ownership.Locked || ownership.Frozen || t != nil && t.promise != none {
+		if own := b.ownGroups[g]; ownership.Locked || ownership.Frozen || own != nil && own.promise != none {
 			continue
 		}
 		if taker, ok := b.taker(b.bestOwner(g, ownership)); ok && taker.Peer != b.self.Peer {

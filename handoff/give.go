@@ -42,22 +42,22 @@ func (b *Broker) ownGroup(g replica.Entity) *ownGroup {
 }
 
 func (b *Broker) promise(g replica.Entity, p promise, taker authority.Holder) {
-	t := b.ownGroup(g)
-	if t.promise == none {
+	own := b.ownGroup(g)
+	if own.promise == none {
 		b.promised = append(b.promised, g)
 		b.notify(g, Notice{State: Requested, From: b.self.Peer, To: taker.Peer})
 	}
-	t.promise, t.taker, t.since = p, taker, b.custody.Now()
+	own.promise, own.taker, own.since = p, taker, b.custody.Now()
 }
 
 // withdraw takes a promise back, if there is one.
 func (b *Broker) withdraw(g replica.Entity, why authority.Refusal) {
-	if t := b.ownGroups[g]; t != nil && t.promise != none {
-		if t.promise >= pending {
-			b.refuse(t.taker.Peer, g, b.custody.Ownership(g).Epoch, why)
+	if own := b.ownGroups[g]; own != nil && own.promise != none {
+		if own.promise >= pending {
+			b.refuse(own.taker.Peer, g, b.custody.Ownership(g).Epoch, why)
 		}
-		t.promise, t.released = none, t.released && b.leaving
-		b.notify(g, Notice{State: Aborted, From: b.self.Peer, To: t.taker.Peer, Reason: reasons[why]})
+		own.promise, own.released = none, own.released && b.leaving
+		b.notify(g, Notice{State: Aborted, From: b.self.Peer, To: own.taker.Peer, Reason: reasons[why]})
 	}
 }
 
@@ -103,11 +103,11 @@ func (b *Broker) Release(entities ...replica.Entity) error {
 }
 
 func (b *Broker) give(g replica.Entity, p promise, taker authority.Holder) {
-	if t := b.ownGroup(g); t.promise != none && t.taker == taker {
-		if t.promise == pending {
-			t.promise = granted
+	if own := b.ownGroup(g); own.promise != none && own.taker == taker {
+		if own.promise == pending {
+			own.promise = granted
 		}
-		t.promise = max(t.promise, p)
+		own.promise = max(own.promise, p)
 		return
 	}
 	b.withdraw(g, authority.Contested)
@@ -120,8 +120,8 @@ func (b *Broker) give(g replica.Entity, p promise, taker authority.Holder) {
 // Lock keeps an entity of ours from being taken, elected away or returned to the host, as while a
 // player holds it. For one that we have requested, it takes effect with the grant.
 func (b *Broker) Lock(e replica.Entity, locked bool) error {
-	if a := b.requests[b.custody.GroupOf(e)]; a != nil {
-		a.lock = locked
+	if req := b.requests[b.custody.GroupOf(e)]; req != nil {
+		req.lock = locked
 		return nil
 	}
 	g, ownership, err := b.owned(e)
@@ -138,8 +138,8 @@ func (b *Broker) Lock(e replica.Entity, locked bool) error {
 // Grant answers a request under OnRequest. One that has had no answer in 2 s is refused.
 func (b *Broker) Grant(e replica.Entity) error {
 	g, _, err := b.owned(e)
-	if t := b.ownGroups[g]; err == nil && t != nil && t.promise == pending {
-		t.promise = granted
+	if own := b.ownGroups[g]; err == nil && own != nil && own.promise == pending {
+		own.promise = granted
 	}
 	return err
 }
@@ -155,23 +155,23 @@ func (b *Broker) Refuse(e replica.Entity) error {
 
 func (b *Broker) requested(from int, n note) {
 	g, ownership, taker := n.group, b.custody.Ownership(n.group), n.ownership.Owner
-	claim, t := authority.Claim{Epoch: n.ownership.Epoch, Push: min(n.number, b.custody.Tick())}, b.ownGroups[n.group]
-	if t == nil {
-		t = &ownGroup{}
+	claim, own := authority.Claim{Epoch: n.ownership.Epoch, Push: min(n.number, b.custody.Tick())}, b.ownGroups[n.group]
+	if own == nil {
+		own = &ownGroup{}
 	}
-	mine := t.promise != none && t.taker == taker && ownership.Epoch == claim.Epoch
+	mine := own.promise != none && own.taker == taker && ownership.Epoch == claim.Epoch
 	why := claim.Consider(ownership, authority.Holding{
-		Promised: t.promise > proposed || ownership.Role != authority.Owner, Controlled: b.custody.Controlled(g, -1), Push: b.protectedUntil(g),
+		Promised: own.promise > proposed || ownership.Role != authority.Owner, Controlled: b.custody.Controlled(g, -1), Push: b.protectedUntil(g),
 	})
 	switch holder, ok := b.holder(from); {
-	case ownership.Owner == taker && ownership.Epoch == claim.Epoch.Next(), mine && t.promise >= pending: // it has asked twice
-	case mine && t.promise == given && ok && holder == taker:
-		t.promise = granted
+	case ownership.Owner == taker && ownership.Epoch == claim.Epoch.Next(), mine && own.promise >= pending: // it has asked twice
+	case mine && own.promise == given && ok && holder == taker:
+		own.promise = granted
 	case b.leaving && ownership.Role == authority.Owner && b.outlivesUs(g) && !n.flag: // a grant follows, to it or to another
 	case !ok || holder != taker || b.leaving:
 		b.refuse(from, g, claim.Epoch, authority.Unavailable)
 	case mine && n.flag && !b.keeps(g, ownership):
-		t.promise = granted
+		own.promise = granted
 	case n.flag: // the give has been taken back
 		b.withdraw(g, authority.Contested)
 		b.refuse(from, g, claim.Epoch, authority.Contested)
@@ -191,19 +191,19 @@ func (b *Broker) requested(from int, n note) {
 // writes the next.
 func (b *Broker) keepPromises() {
 	b.promised = slices.DeleteFunc(b.promised, func(g replica.Entity) bool {
-		t := b.ownGroups[g]
-		if t == nil || t.promise == none {
+		own := b.ownGroups[g]
+		if own == nil || own.promise == none {
 			return true
 		}
-		switch holder, _ := b.taker(t.taker.Peer); {
-		case holder != t.taker:
+		switch holder, _ := b.taker(own.taker.Peer); {
+		case holder != own.taker:
 			b.withdraw(g, authority.Unavailable)
-		case b.custody.Now()-t.since > decideWithin:
+		case b.custody.Now()-own.since > decideWithin:
 			b.withdraw(g, authority.Unanswered)
-		case t.promise == granted && b.pass(g, t.taker):
-			t.promise = none
+		case own.promise == granted && b.pass(g, own.taker):
+			own.promise = none
 		}
-		return t.promise == none
+		return own.promise == none
 	})
 }
 

@@ -14,13 +14,13 @@ import (
 func (a agent) Leave() {
 	a.leaving = true
 	for g := range a.custody.Owned() {
-		t := a.ownGroup(g)
+		own := a.ownGroup(g)
 		terms := a.custody.Ownership(g).Terms.Unpack()
 		switch {
-		case t.promise == given || t.promise == granted:
-			t.successor, t.released = t.taker, true
-		case terms.Orphan == Adopt && !t.released:
-			t.successor = a.electSuccessor(g)
+		case own.promise == given || own.promise == granted:
+			own.successor, own.released = own.taker, true
+		case terms.Orphan == Adopt && !own.released:
+			own.successor = a.electSuccessor(g)
 		}
 	}
 	a.election.Score = nil

@@ -56,29 +56,29 @@ type recovery struct {
 }
 
 func (b *Broker) openRecovery(asker int, g replica.Entity) {
-	q := b.recoveries[g]
+	rec := b.recoveries[g]
 	// An asker that is away would not be asked to report, and a verdict without it could cost the only copy.
-	if b.view.Host != b.self.Peer || b.standing(asker) == Away || q == nil && len(b.recoveries) >= replica.MaxEntities {
+	if b.view.Host != b.self.Peer || b.standing(asker) == Away || rec == nil && len(b.recoveries) >= replica.MaxEntities {
 		return
 	}
-	if q == nil {
+	if rec == nil {
 		b.recovered = (b.recovered + 1) % maxRecoveries
-		q = &recovery{number: b.recovered, controllers: map[int][]byte{}}
-		b.recoveries[g] = q
+		rec = &recovery{number: b.recovered, controllers: map[int][]byte{}}
+		b.recoveries[g] = rec
 		for _, m := range b.view.Members {
 			if m.Standing == Present {
-				q.waiting = append(q.waiting, m.Number)
-				b.question(m.Number, g, q)
+				rec.waiting = append(rec.waiting, m.Number)
+				b.question(m.Number, g, rec)
 			}
 		}
 	}
-	if !slices.Contains(q.askers, asker) {
-		q.askers = append(q.askers, asker)
+	if !slices.Contains(rec.askers, asker) {
+		rec.askers = append(rec.askers, asker)
 	}
 }
 
-func (b *Broker) question(peer int, g replica.Entity, q *recovery) {
-	n := note{kind: kindQuestion, recovery: q.number, group: g}
+func (b *Broker) question(peer int, g replica.Entity, rec *recovery) {
+	n := note{kind: kindQuestion, recovery: rec.number, group: g}
 	if peer != b.self.Peer { // what is no fresher than ours need not travel
 		n.ownership, n.tick = b.custody.Ownership(g), b.custody.Newest(g)
 	}
@@ -107,61 +107,61 @@ func (n *note) report(peer int) authority.Report {
 }
 
 func (b *Broker) takeAnswer(from int, n note) {
-	q := b.recoveries[n.group]
-	if q == nil || q.number != n.recovery || !slices.Contains(q.waiting, from) {
+	rec := b.recoveries[n.group]
+	if rec == nil || rec.number != n.recovery || !slices.Contains(rec.waiting, from) {
 		return
 	}
 	if n.number != b.view.Number { // one of us has yet to catch up
-		b.question(from, n.group, q)
+		b.question(from, n.group, rec)
 		return
 	}
-	t := n.report(from)
-	q.waiting, q.heard = slices.DeleteFunc(q.waiting, func(peer int) bool { return peer == from }), append(q.heard, t)
-	if n.snapshot != nil && t.Fresher(q.freshest) {
-		q.freshest, q.snapshot = t, n.snapshot
+	report := n.report(from)
+	rec.waiting, rec.heard = slices.DeleteFunc(rec.waiting, func(peer int) bool { return peer == from }), append(rec.heard, report)
+	if n.snapshot != nil && report.Fresher(rec.freshest) {
+		rec.freshest, rec.snapshot = report, n.snapshot
 	}
 	if n.snapshot != nil && n.flag {
-		q.controllers[from] = n.snapshot
+		rec.controllers[from] = n.snapshot
 	}
-	if len(q.waiting) > 0 {
+	if len(rec.waiting) > 0 {
 		return
 	}
-	if v := b.members.Recover(q.heard, q.snapshot != nil); !v.AskAbsent || !b.askAbsent(n.group, q) {
+	if v := b.members.Recover(rec.heard, rec.snapshot != nil); !v.AskAbsent || !b.askAbsent(n.group, rec) {
 		delete(b.recoveries, n.group)
-		b.conclude(n.group, q, v)
+		b.conclude(n.group, rec, v)
 	}
 }
 
 // askAbsent asks those who are away too, unless it has already, and reports whether there are any.
-func (b *Broker) askAbsent(g replica.Entity, q *recovery) bool {
+func (b *Broker) askAbsent(g replica.Entity, rec *recovery) bool {
 	for _, m := range b.view.Members {
-		if !q.askedAbsent && m.Standing == Away && m.Incarnation > 0 { // or else it has never been present
-			q.waiting = append(q.waiting, m.Number)
-			b.question(m.Number, g, q)
+		if !rec.askedAbsent && m.Standing == Away && m.Incarnation > 0 { // or else it has never been present
+			rec.waiting = append(rec.waiting, m.Number)
+			b.question(m.Number, g, rec)
 		}
 	}
-	q.askedAbsent = true
-	return len(q.waiting) > 0
+	rec.askedAbsent = true
+	return len(rec.waiting) > 0
 }
 
 // conclude tells the askers the verdict, and awards an orphan.
-func (b *Broker) conclude(g replica.Entity, q *recovery, v authority.Verdict) {
+func (b *Broker) conclude(g replica.Entity, rec *recovery, v authority.Verdict) {
 	if v.Finding != authority.Orphaned {
-		b.announce(g, q.askers, v.Finding, v.Ownership)
+		b.announce(g, rec.askers, v.Finding, v.Ownership)
 		return
 	}
 	owner := v.Taker
 	if owner == (authority.Holder{}) {
-		owner, _ = b.holder(b.successor(g, v.Terms.Unpack(), q.heard))
+		owner, _ = b.holder(b.successor(g, v.Terms.Unpack(), rec.heard))
 	}
 	b.awarded[owner.Peer]++
 	ownership := v.Award(owner, b.view.Number, b.custody.Tick())
-	b.post(owner.Peer, note{kind: kindAward, group: g, number: b.view.Number, ownership: ownership, tick: q.freshest.Tick, snapshot: q.snapshot, controllers: q.controllers})
+	b.post(owner.Peer, note{kind: kindAward, group: g, number: b.view.Number, ownership: ownership, tick: rec.freshest.Tick, snapshot: rec.snapshot, controllers: rec.controllers})
 	// Those who have a copy follow the successor only once we have named it.
-	told := slices.Clone(q.askers)
-	for _, t := range q.heard {
-		if t.Role != authority.Unknown && !slices.Contains(told, t.Peer) {
-			told = append(told, t.Peer)
+	told := slices.Clone(rec.askers)
+	for _, report := range rec.heard {
+		if report.Role != authority.Unknown && !slices.Contains(told, report.Peer) {
+			told = append(told, report.Peer)
 		}
 	}
 	b.announce(g, slices.DeleteFunc(told, func(peer int) bool { return peer == owner.Peer }), authority.Held, ownership)
@@ -179,9 +179,9 @@ func (b *Broker) announce(g replica.Entity, peers []int, finding authority.Findi
 // successor elects an orphan's owner from those who have seen it.
 func (b *Broker) successor(g replica.Entity, terms Terms, heard []authority.Report) int {
 	var candidates []authority.Candidate
-	for _, t := range heard {
-		if t.Role != authority.Unknown && terms.Orphan == Adopt && !b.custody.Leaving(t.Peer) {
-			candidates = append(candidates, b.candidate(g, t.Peer))
+	for _, report := range heard {
+		if report.Role != authority.Unknown && terms.Orphan == Adopt && !b.custody.Leaving(report.Peer) {
+			candidates = append(candidates, b.candidate(g, report.Peer))
 		}
 	}
 	if candidates == nil {

@@ -54,38 +54,38 @@ func (b *Broker) Request(entities ...replica.Entity) error {
 }
 
 func (b *Broker) request(g replica.Entity, ownership authority.Ownership, push int) {
-	if a := b.requests[g]; a != nil {
+	if req := b.requests[g]; req != nil {
 		b.custody.Claim(g, b.self, true)
 		return
 	}
-	a := b.newRequest(g, ownership, push)
+	req := b.newRequest(g, ownership, push)
 	why := authority.Claim{Epoch: ownership.Epoch, Push: push}.Consider(ownership, authority.Holding{})
 	if _, ok := b.taker(ownership.Owner.Peer); why == 0 && (!ok || b.custody.Full(false) || b.standing(b.self.Peer) != Present || b.members.Void(ownership.Owner, ownership.Terms)) {
 		why = authority.Unavailable
 	}
-	if why == 0 && !b.send(g, a, false) {
+	if why == 0 && !b.send(g, req, false) {
 		why = authority.Unavailable
 	}
 	if why != 0 {
-		b.abort(g, a, why)
+		b.abort(g, req, why)
 		return
 	}
 	b.custody.Claim(g, b.self, true)
 }
 
 func (b *Broker) newRequest(g replica.Entity, ownership authority.Ownership, push int) *openRequest {
-	a := &openRequest{owner: ownership.Owner, epoch: ownership.Epoch, since: b.custody.Now(), members: slices.Collect(b.custody.Members(g)), push: push}
-	b.requests[g] = a
-	b.notify(g, Notice{State: Requested, From: a.owner.Peer, To: b.self.Peer})
-	return a
+	req := &openRequest{owner: ownership.Owner, epoch: ownership.Epoch, since: b.custody.Now(), members: slices.Collect(b.custody.Members(g)), push: push}
+	b.requests[g] = req
+	b.notify(g, Notice{State: Requested, From: req.owner.Peer, To: b.self.Peer})
+	return req
 }
 
 // send posts a request.
-func (b *Broker) send(g replica.Entity, a *openRequest, invited bool) bool {
-	n := note{kind: kindRequest, group: g, number: a.push, flag: invited}
-	n.ownership.Epoch, n.ownership.Owner = a.epoch, b.self
+func (b *Broker) send(g replica.Entity, req *openRequest, invited bool) bool {
+	n := note{kind: kindRequest, group: g, number: req.push, flag: invited}
+	n.ownership.Epoch, n.ownership.Owner = req.epoch, b.self
 	// If the token names us, the grant is on its way already.
-	return a.owner.Space == b.self.Space || b.post(a.owner.Peer, n)
+	return req.owner.Space == b.self.Space || b.post(req.owner.Peer, n)
 }
 
 // takeGive asks for a group that its owner would give us. We may not have seen the group before.
@@ -98,20 +98,20 @@ func (b *Broker) takeGive(from int, n note) {
 		return // the owner keeps it, and its game is told so
 	}
 	b.custody.Learn(n.group, n.ownership.Token)
-	a := b.requests[n.group]
-	if a == nil {
-		a = b.newRequest(n.group, n.ownership, 0)
+	req := b.requests[n.group]
+	if req == nil {
+		req = b.newRequest(n.group, n.ownership, 0)
 	}
 	// The game of an owner that is leaving has stopped, so there is nothing for a draft to keep up with.
-	if b.send(n.group, a, true) && !n.flag {
+	if b.send(n.group, req, true) && !n.flag {
 		b.custody.Claim(n.group, b.self, false)
 	}
 }
 
 func (b *Broker) refused(from int, n note) bool {
 	why := authority.Refusal(min(n.number, 0xff))
-	if a := b.requests[n.group]; why.Valid() && a != nil && a.owner.Peer == from && a.epoch == n.ownership.Epoch {
-		b.abort(n.group, a, why)
+	if req := b.requests[n.group]; why.Valid() && req != nil && req.owner.Peer == from && req.epoch == n.ownership.Epoch {
+		b.abort(n.group, req, why)
 		b.custody.Abandon(n.group)
 	}
 	return why.Valid()
@@ -140,7 +140,7 @@ func (b *Broker) isLeftBehind(grant authority.Ownership) bool {
 }
 
 func (b *Broker) assume(n note) bool {
-	g, t, a := n.group, n.ownership.Token, b.requests[n.group]
+	g, t, req := n.group, n.ownership.Token, b.requests[n.group]
 	if !b.custody.Assume(g, t, n.tick, n.snapshot, n.controllers) {
 		return false
 	}
@@ -150,35 +150,35 @@ func (b *Broker) assume(n note) bool {
 		b.custody.Remove(g, true)
 		return true
 	}
-	if a != nil {
-		b.ownGroup(g).push = a.push
+	if req != nil {
+		b.ownGroup(g).push = req.push
 	}
 	if b.leaving { // our game never had it
 		b.ownGroup(g).released = !n.ownership.Frozen
 	}
-	b.custody.Mark(g, authority.Marks{Locked: a != nil && a.lock, Frozen: n.ownership.Frozen})
+	b.custody.Mark(g, authority.Marks{Locked: req != nil && req.lock, Frozen: n.ownership.Frozen})
 	b.notify(g, transferred(t, b.self.Peer))
 	return true
 }
 
 // reviewRequest gives up on a request that events have overtaken. The world has dropped the draft.
-func (b *Broker) reviewRequest(g replica.Entity, a *openRequest, ownership authority.Ownership) {
+func (b *Broker) reviewRequest(g replica.Entity, req *openRequest, ownership authority.Ownership) {
 	switch {
 	case ownership.Role == authority.Unknown:
-		b.abort(g, a, authority.Gone)
-	case ownership.Epoch != a.epoch && ownership.Owner.Space != b.self.Space:
-		b.abort(g, a, authority.Contested)
+		b.abort(g, req, authority.Gone)
+	case ownership.Epoch != req.epoch && ownership.Owner.Space != b.self.Space:
+		b.abort(g, req, authority.Contested)
 	}
 }
 
 func (b *Broker) expireRequests() {
 	now := b.custody.Now()
-	for g, a := range inOrder(b.requests) {
+	for g, req := range inOrder(b.requests) {
 		switch terms := b.custody.Ownership(g).Terms; {
-		case b.members.Void(a.owner, terms) || b.standing(b.self.Peer) != Present:
-			b.abort(g, a, authority.Unavailable)
-		case now-a.since > requestTimeout:
-			b.abort(g, a, authority.Unanswered)
+		case b.members.Void(req.owner, terms) || b.standing(b.self.Peer) != Present:
+			b.abort(g, req, authority.Unavailable)
+		case now-req.since > requestTimeout:
+			b.abort(g, req, authority.Unanswered)
 		default:
 			continue
 		}
@@ -186,12 +186,12 @@ func (b *Broker) expireRequests() {
 	}
 }
 
-func (b *Broker) abort(g replica.Entity, a *openRequest, why authority.Refusal) {
+func (b *Broker) abort(g replica.Entity, req *openRequest, why authority.Refusal) {
 	delete(b.requests, g)
-	if a.push > 0 {
+	if req.push > 0 {
 		b.backoff[g] = b.custody.Now() + backoffFor
 	}
-	for _, e := range a.members {
-		b.notifyOf(e, Notice{State: Aborted, From: a.owner.Peer, To: b.self.Peer, Reason: reasons[why]})
+	for _, e := range req.members {
+		b.notifyOf(e, Notice{State: Aborted, From: req.owner.Peer, To: b.self.Peer, Reason: reasons[why]})
 	}
 }

@@ -29,17 +29,17 @@ func (b *Broker) Touch(x, y replica.Entity) {
 func (b *Broker) push(g replica.Entity) int {
 	ownership := b.custody.Ownership(g)
 	terms := ownership.Terms.Unpack()
-	switch a, t := b.requests[g], b.ownGroups[g]; {
-	case a != nil && a.lock:
+	switch req, own := b.requests[g], b.ownGroups[g]; {
+	case req != nil && req.lock:
 		return b.custody.Tick()
-	case a != nil:
-		return a.push
+	case req != nil:
+		return req.push
 	case ownership.Role != authority.Owner || ownership.Frozen:
 		return 0
 	case ownership.Locked || terms.Policy != Free || b.custody.Controlled(g, -1):
 		return b.custody.Tick()
-	case t != nil:
-		return t.push
+	case own != nil:
+		return own.push
 	}
 	return 0
 }
@@ -49,8 +49,8 @@ func (b *Broker) spread(g replica.Entity, push int) {
 	switch terms := ownership.Terms.Unpack(); {
 	case push == 0 || terms.Policy != Free:
 	case ownership.Role == authority.Owner:
-		t := b.ownGroup(g)
-		t.push = max(t.push, push)
+		own := b.ownGroup(g)
+		own.push = max(own.push, push)
 		b.custody.Mark(g, authority.Marks{Locked: ownership.Locked})
 	case b.requests[g] != nil:
 		b.requests[g].push = max(b.requests[g].push, push)
@@ -61,8 +61,8 @@ func (b *Broker) spread(g replica.Entity, push int) {
 
 // protectedUntil is the latest push that does not take one of our groups.
 func (b *Broker) protectedUntil(g replica.Entity) int {
-	if t := b.ownGroups[g]; t != nil && t.push > 0 {
-		return t.push + max(1, int(pushMargin/b.custody.Period))
+	if own := b.ownGroups[g]; own != nil && own.push > 0 {
+		return own.push + max(1, int(pushMargin/b.custody.Period))
 	}
 	return 0
 }

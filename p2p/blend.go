@@ -28,7 +28,7 @@ func (b *Blend) At(tick Tick, before, now float64) float64 {
 		b.offset += b.value - (now - steps*(now-before))
 	}
 	elapsed := steps + tick.Fraction - b.fraction
-	if tick.Status == Paused { // in which no time would pass
+	if tick.Status == Paused { // or the offset would never fade
 		elapsed = 1
 	}
 	b.offset *= math.Exp2(-max(elapsed, 0) / cmp.Or(b.HalfLife, 3))

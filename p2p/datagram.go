@@ -13,7 +13,7 @@ import (
 // MaxDatagram is the most bytes that SendDatagram takes.
 const MaxDatagram = 1100
 
-// What lies between the two is kept for headers that later releases may need.
+// MaxDatagram must fit a payload. The rest of that is kept for headers that later releases may need.
 const _ = uint(wire.MaxPayload - MaxDatagram)
 
 const (

@@ -12,13 +12,13 @@ import (
 
 // departure delivers what a game has left behind, and then takes the peer out of the room.
 type departure struct {
-	room     *Room
-	link     *worldLink // nil if the game has had no World
-	delivers bool       // there may be something to deliver
-	films    bool       // the world's last frame has yet to be recorded
-	hasRoom  bool       // the game has stopped using the room
-	begun    bool
-	ended    bool // we have been put out meanwhile
+	room      *Room
+	link      *worldLink // nil if the game has had no World
+	delivers  bool       // there may be something to deliver
+	films     bool       // the world's last frame has yet to be recorded
+	takenOver bool       // the game has stopped using the room
+	begun     bool
+	ended     bool // we have been put out meanwhile
 
 	began, progressed time.Duration
 	backlog           replica.Backlog
@@ -60,11 +60,11 @@ func (d *departure) turn() (wait time.Duration) {
 
 // takeOver reports whether the game is done with the match and the World.
 func (d *departure) takeOver(now time.Duration) bool {
-	if !d.hasRoom && d.room.game.TryLock() {
-		d.hasRoom = d.room.parked || now-d.began >= frameGrace
+	if !d.takenOver && d.room.game.TryLock() {
+		d.takenOver = d.room.parked || now-d.began >= frameGrace
 		d.room.game.Unlock()
 	}
-	return d.hasRoom
+	return d.takenOver
 }
 
 // deliver drives the match and the World for a moment. It reports whether the match has all our requests.

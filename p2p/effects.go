@@ -41,7 +41,8 @@ const (
 
 // Emit is called by the game's Step.
 func (fx *Effects[E]) Emit(step Step, effect E) {
-	// That holds for most steps of a self-test, which must not use up the bound.
+	// An effect of a frame that was confirmed has been told already. Most of a self-test's steps are of such frames,
+	// and must not use up maxEffects.
 	told := step.Replay && (step.Frame < fx.confirmed || step.CatchUp && step.Frame < fx.furthest)
 	if !told && len(fx.emitted) < maxEffects {
 		fx.emitted = append(fx.emitted, emitted[E]{Effect[E]{effect, step.Frame, EffectPredicted}, step.CatchUp})

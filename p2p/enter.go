@@ -76,7 +76,7 @@ func (o Options) namesNode(ctx context.Context, address string) bool {
 	defer cancel()
 	theirs, err := signalling.ParseAddress(address)
 	ours, _ := signalling.ParseAddresses(o.Rendezvous)
-	// Whoever chose a name sees who looks it up.
+	// A relay-only peer does not look their name up, since whoever chose it would see who asks.
 	return err == nil && slices.ContainsFunc(ours, func(a signalling.Address) bool { return sameNode(ctx, a, theirs, !o.RelayOnly) })
 }
 

@@ -74,7 +74,7 @@ func (r *Room) beginLeaving(detach bool) {
 		r.entities.capture()
 		r.entities.link.detach()
 	}
-	d.hasRoom = detach || !r.driver.Concurrent()
+	d.takenOver = detach || !r.driver.Concurrent()
 	r.driver.Repeat(d.turn)
 }
 

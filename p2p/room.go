@@ -23,8 +23,8 @@ import (
 type Room struct {
 	driver        driver.Driver
 	match         source           // under the driver's lock
-	lookBack      *record.LookBack // likewise; nil without Options.LookBack
-	left          bool             // likewise: the match plays on without the game
+	lookBack      *record.LookBack // under that lock too; nil without Options.LookBack
+	left          bool             // under that lock too: the match plays on without the game
 	node          string           // that an invitation has to name
 	newNode       func() string    // that has replaced it; under the driver's lock
 	setCredential func(string)

@@ -25,7 +25,7 @@ const (
 type returning struct {
 	network driver.Control // nil with Local and Replay
 	options Options        // with the identity, and the newest credential
-	visits  int            // before this one
+	visits  int            // the Rooms that this one has replaced
 
 	suspended bool // under the driver's lock
 	// A phone's monotonic clock stops while it sleeps, and a simulation's calendar does not run, so both are read.

@@ -110,7 +110,7 @@ func (l *worldLink) collect(now time.Duration) {
 	l.roster = l.batch.Roster
 }
 
-// deliver gives that to the world.
+// deliver gives the world what collect has taken.
 func (l *worldLink) deliver() {
 	batch := l.batch
 	if batch == nil {
@@ -163,7 +163,7 @@ func (l *worldLink) dropPeer(batch *mail.Batch, number int) {
 	l.change(func(d worldDrivers) { d.world.RemovePeer(number) })
 }
 
-// change tells the world who is in the room, and later the one that trails it.
+// change tells the world who is in the room. A delayed world is told once its delay has passed.
 func (l *worldLink) change(f func(worldDrivers)) {
 	f(l.worldDrivers)
 	if l.delayed != nil {

@@ -32,8 +32,8 @@ type entities struct {
 	now    time.Duration
 	frame  int
 	ticked time.Duration // when the world last ticked
-	// lent is the ticks that the world has played by the clock after a hitch, and that the match makes up
-	// a call later. Playing them again would put our tick ahead, and make every other peer's leap.
+	// lent counts the ticks that the world has played by the clock after a hitch, and that the match makes up
+	// a call later. Playing them again would put our tick ahead, and every other peer would jump to keep up.
 	lent   int
 	lentAt time.Duration
 }

@@ -29,13 +29,13 @@ type Transport interface {
 
 // Sender keeps the stream from the first byte that a receiver lacks. The caller bounds that, by Held and Remove.
 type Sender struct {
-	log       []byte
-	start     uint64 // the offset of log
-	last      span   // the new bytes of the last packet
-	probeAt   time.Duration
-	receivers []*receiver
-	repairs   [32]repair // the most recent
-	repaired  int        // how many there have been
+	log         []byte
+	start       uint64 // the offset of log
+	last        span   // the new bytes of the last packet
+	probeAt     time.Duration
+	receivers   []*receiver
+	repairs     [32]repair // the most recent
+	repairCount int        // how many there have been
 
 	packet []byte
 	peers  []int
@@ -48,9 +48,9 @@ type receiver struct {
 	finished bool
 	gaps     []span
 
-	// It has been sent what it lacked up to mended, in a round of repairs that began at mendedAt.
-	mended   uint64
-	mendedAt time.Duration
+	// It has been sent what it lacked up to repaired, in a round of repairs that began at repairedAt.
+	repaired   uint64
+	repairedAt time.Duration
 	// It has yet to acknowledge the offset goal, which was sent by goalAt.
 	goal   uint64
 	goalAt time.Duration
@@ -137,7 +137,7 @@ func (s *Sender) Receive(peer int, status []byte) bool {
 func (s *Sender) Flush(now time.Duration, t Transport, room int) {
 	oldest, lacking := s.last.from, false
 	for _, r := range s.receivers {
-		room -= s.mend(now, t, r, room)
+		room -= s.repair(now, t, r, room)
 		if r.from >= r.goal {
 			r.goal, r.goalAt = s.last.to, now
 		}
@@ -159,26 +159,26 @@ func (s *Sender) Flush(now time.Duration, t Transport, room int) {
 	}
 }
 
-// mend answers a receiver's last status, and returns how many bytes it has sent to everyone.
-func (s *Sender) mend(now time.Duration, t Transport, r *receiver, sharedRoom int) (shared int) {
+// repair answers a receiver's last status, and returns how many bytes it has sent to everyone.
+func (s *Sender) repair(now time.Duration, t Transport, r *receiver, sharedRoom int) (shared int) {
 	if len(r.gaps) == 0 {
 		return 0
 	}
 	patience, room := t.RTT(r.peer)+repairSlack, t.Room(r.peer)
-	if now-r.mendedAt > patience {
-		r.mended, r.mendedAt = 0, now
+	if now-r.repairedAt > patience {
+		r.repaired, r.repairedAt = 0, now
 	}
 	for _, gap := range r.gaps {
-		for from := max(gap.from, r.mended); from < gap.to && room > 0; from = r.mended {
+		for from := max(gap.from, r.repaired); from < gap.to && room > 0; from = r.repaired {
 			piece := span{from, min(gap.to, from+maxData)}
-			r.mended = piece.to
+			r.repaired = piece.to
 			asked, sent := s.recentRepairs(piece, now-patience)
 			if sent {
 				continue
 			}
 			share := asked+1 >= shareFrom && !r.finished && shared < sharedRoom
-			s.repairs[s.repaired%len(s.repairs)] = repair{piece, now, share}
-			s.repaired++
+			s.repairs[s.repairCount%len(s.repairs)] = repair{piece, now, share}
+			s.repairCount++
 			if share {
 				shared += s.multicast(t, piece)
 			} else {

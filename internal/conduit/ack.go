@@ -56,79 +56,79 @@ type ackState struct {
 	}
 }
 
-func (l *ackState) newest() int64 { return l.watermark + int64(l.entries.len) }
+func (a *ackState) newest() int64 { return a.watermark + int64(a.entries.len) }
 
-func (l *ackState) entry(seq int64) *entry { return l.entries.at(int(seq - l.watermark - 1)) }
+func (a *ackState) entry(seq int64) *entry { return a.entries.at(int(seq - a.watermark - 1)) }
 
 // advance drops the entries up to the far end's watermark, and adds one for each packet that it has sent.
-func (l *ackState) advance(now time.Duration, watermark, sent int64) {
-	for ; l.watermark < watermark; l.watermark++ {
-		l.entries.pop()
+func (a *ackState) advance(now time.Duration, watermark, sent int64) {
+	for ; a.watermark < watermark; a.watermark++ {
+		a.entries.pop()
 	}
-	for l.newest() < sent {
-		l.entries.push(entry{at: now})
+	for a.newest() < sent {
+		a.entries.push(entry{at: now})
 	}
 }
 
 // arrive notes a packet, and reports whether it is neither a duplicate nor declared lost.
-func (l *ackState) arrive(now time.Duration, seq int64) bool {
-	if seq <= l.final {
-		if m := &l.missed[seq%int64(len(l.missed))]; m.seq == seq {
+func (a *ackState) arrive(now time.Duration, seq int64) bool {
+	if seq <= a.final {
+		if m := &a.missed[seq%int64(len(a.missed))]; m.seq == seq {
 			m.seq = 0
-			l.learn(now, now-m.at)
+			a.learn(now, now-m.at)
 		}
 		return false
 	}
-	s := l.entry(seq)
+	s := a.entry(seq)
 	if s.status != pending {
 		return false
 	}
-	l.learn(now, now-s.at)
+	a.learn(now, now-s.at)
 	*s = entry{arrived, now}
 	return true
 }
 
 // learn widens the reorder window for a packet that came so long after it was missed.
-func (l *ackState) learn(now, lateness time.Duration) {
-	if lateness > l.reorderWindow/2 {
-		l.reorderWindow, l.learnt = min(max(l.reorderWindow, lateness*5/4), maxReorderWindow), now
+func (a *ackState) learn(now, lateness time.Duration) {
+	if lateness > a.reorderWindow/2 {
+		a.reorderWindow, a.learnt = min(max(a.reorderWindow, lateness*5/4), maxReorderWindow), now
 	}
 }
 
 // close makes statuses final, in order, up to the first packet that is still waited for.
-func (l *ackState) close(now time.Duration) {
-	l.keepable = 0
-	if now-l.learnt > reorderHalfLife {
-		l.reorderWindow, l.learnt = l.reorderWindow/2, now
+func (a *ackState) close(now time.Duration) {
+	a.keepable = 0
+	if now-a.learnt > reorderHalfLife {
+		a.reorderWindow, a.learnt = a.reorderWindow/2, now
 	}
-	for seq := l.final + 1; seq <= l.newest(); seq++ {
-		if s := l.entry(seq); s.status == pending {
-			if now-s.at < l.reorderWindow {
+	for seq := a.final + 1; seq <= a.newest(); seq++ {
+		if s := a.entry(seq); s.status == pending {
+			if now-s.at < a.reorderWindow {
 				return
 			}
 			s.status = lost
-			m := &l.missed[seq%int64(len(l.missed))]
+			m := &a.missed[seq%int64(len(a.missed))]
 			m.seq, m.at = seq, s.at
 		}
-		l.final, l.owed = seq, true
+		a.final, a.owed = seq, true
 	}
 }
 
-func (l *ackState) write(now time.Duration, w *wire.BitWriter) []byte {
-	count := int(l.final - l.watermark)
+func (a *ackState) write(now time.Duration, w *wire.BitWriter) []byte {
+	count := int(a.final - a.watermark)
 	w.Reset()
-	w.Bits(uint32(l.final), seqBits)
+	w.Bits(uint32(a.final), seqBits)
 	w.Uint(count, 3)
 	var held time.Duration
 	for i := 0; i < count; {
-		start, v := i, l.entries.at(i).status
-		for i < count && l.entries.at(i).status == v {
+		start, v := i, a.entries.at(i).status
+		for i < count && a.entries.at(i).status == v {
 			i++
 		}
 		w.Bits(uint32(v), 2)
 		w.Uint(i-start-1, 0)
 		if v != lost {
-			held = now - l.entries.at(i-1).at
+			held = now - a.entries.at(i-1).at
 		}
 	}
 	w.Uint(int(min(max(held, 0), maxHeld)/time.Millisecond), 0)

@@ -12,17 +12,17 @@ const (
 // reliable messages that the sender still counts, so an honest sender never exceeds its room.
 type usage [lanes]int
 
-func (l usage) admits(lane Lane, size int) bool {
-	l[lane] += size + overhead
+func (u usage) admits(lane Lane, size int) bool {
+	u[lane] += size + overhead
 	if lane == Structure {
-		return l[lane]-reserve <= MaxMessage
+		return u[lane]-reserve <= MaxMessage
 	}
 	excess := 0
-	for _, held := range l[Ordered:] {
+	for _, held := range u[Ordered:] {
 		excess += max(held-reserve, 0)
 	}
 	return excess <= MaxMessage
 }
 
-func (l *usage) charge(lane Lane, size int) { l[lane] += size + overhead }
-func (l *usage) refund(lane Lane, size int) { l[lane] -= size + overhead }
+func (u *usage) charge(lane Lane, size int) { u[lane] += size + overhead }
+func (u *usage) refund(lane Lane, size int) { u[lane] -= size + overhead }

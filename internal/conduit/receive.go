@@ -34,8 +34,8 @@ func (c *Conduit) Receive(now time.Duration, packet []byte) (Arrival, error) {
 }
 
 func (c *Conduit) receive(now time.Duration, packet []byte) (Arrival, error) {
-	l := &c.acks
-	p, ok := parse(packet, l.final)
+	acks := &c.acks
+	p, ok := parse(packet, acks.final)
 	switch {
 	case p.huge:
 		return Arrival{}, ErrExcessive
@@ -46,7 +46,7 @@ func (c *Conduit) receive(now time.Duration, packet []byte) (Arrival, error) {
 	if numbered {
 		sent++
 	}
-	if p.watermark > l.final || sent-p.watermark > maxInFlight {
+	if p.watermark > acks.final || sent-p.watermark > maxInFlight {
 		return Arrival{}, errHistory
 	}
 	if p.flags&hasAck != 0 {
@@ -56,13 +56,13 @@ func (c *Conduit) receive(now time.Duration, packet []byte) (Arrival, error) {
 		}
 		c.settle(now, r)
 	}
-	l.advance(now, p.watermark, sent)
-	l.owed = l.owed || p.flags&isPoll != 0
-	fresh := numbered && l.arrive(now, p.seq)
+	acks.advance(now, p.watermark, sent)
+	acks.owed = acks.owed || p.flags&isPoll != 0
+	fresh := numbered && acks.arrive(now, p.seq)
 	if err := c.takeChunks(p.chunks, fresh); err != nil || !fresh || len(p.tail) == 0 {
 		return Arrival{}, err
 	}
-	l.keepable = p.seq
+	acks.keepable = p.seq
 	return Arrival{Seq: uint32(p.seq), Watermark: uint32(p.watermark), Tail: p.tail}, nil
 }
 
@@ -85,7 +85,7 @@ func (c *Conduit) takeChunks(chunks []byte, fresh bool) (err error) {
 // Keep says that the tail just received was usable. After another Receive or a
 // Begin it does nothing, and the sender is told that the tail was lost.
 func (c *Conduit) Keep(seq uint32) {
-	if l := &c.acks; l.keepable != 0 && uint32(l.keepable) == seq {
-		l.entry(l.keepable).status = kept
+	if acks := &c.acks; acks.keepable != 0 && uint32(acks.keepable) == seq {
+		acks.entry(acks.keepable).status = kept
 	}
 }

@@ -30,15 +30,15 @@ func (c *Conduit) Allowance(now time.Duration) int {
 func (c *Conduit) Begin(now time.Duration, wantTail bool) (packet []byte, seq uint32) {
 	c.abandon()
 	c.budget.refill(now, c.congestion.rate)
-	f, l := &c.flight, &c.acks
+	f, acks := &c.flight, &c.acks
 	if now-c.busy > trimAfter {
 		c.busy = now
 		c.trim()
 	}
 	packet = appendHeader(c.buffer[:0], f.next(), f.watermark)
-	l.close(now)
-	if l.owed || wantTail && l.final > l.watermark && now-l.ackedAt > c.budget.tick/2 {
-		ack := l.write(now, &c.bits)
+	acks.close(now)
+	if acks.owed || wantTail && acks.final > acks.watermark && now-acks.ackedAt > c.budget.tick/2 {
+		ack := acks.write(now, &c.bits)
 		packet[0] |= hasAck
 		packet = append(binary.AppendUvarint(packet, uint64(len(ack))), ack...)
 	}

@@ -19,7 +19,8 @@ func (s *stream) filter(now, trip time.Duration) time.Duration {
 		s.least = trip
 	}
 	if now >= s.ends {
-		s.before, s.least, s.ends = s.least, trip, now+repairTrips*min(s.least, trip)
+		s.ends = now + repairTrips*min(s.least, trip)
+		s.before, s.least = s.least, trip
 	}
 	s.least = min(s.least, trip)
 	least := min(s.least, s.before)

@@ -47,7 +47,7 @@ type Window struct {
 	stream stream
 
 	sent, marked int64 // bytes so far, and up to the last mark
-	restarted    int64 // and up to the last Restart
+	restarted    int64 // bytes up to the last Restart
 	delivered    int64 // bytes that the receipts have accounted for, less the share that was lost
 	lastSent     time.Duration
 	granted      time.Duration // when it last had Room

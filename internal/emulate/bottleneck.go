@@ -84,6 +84,7 @@ func (b *Bottleneck) Pass(now time.Duration, bytes int) (leaves time.Duration) {
 
 func (b *Bottleneck) drain(now time.Duration) {
 	for len(b.waiting) > 0 && b.waiting[0].leaves <= now {
-		b.waiting, b.backlog = b.waiting[1:], b.backlog-b.waiting[0].bytes
+		b.backlog -= b.waiting[0].bytes
+		b.waiting = b.waiting[1:]
 	}
 }

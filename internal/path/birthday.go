@@ -110,8 +110,8 @@ func (l *link) tickPool(now, begin time.Duration) time.Duration {
 }
 
 func (l *link) closePool() {
-	if f := &l.r.pool; f.owner == l {
-		f.owner, f.opened = nil, 0
+	if pool := &l.r.pool; pool.owner == l {
+		pool.owner, pool.opened = nil, 0
 		l.r.sweep()
 	}
 }

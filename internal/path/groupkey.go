@@ -48,7 +48,7 @@ func (k *groupKey) open(serial uint32, body []byte) (ch Channel, payload []byte,
 	return Channel(plain[0]), plain[1:], true
 }
 
-// groupKeys are our own.
+// groupKeys are the keys under which we multicast.
 type groupKeys struct {
 	key, next groupKey      // the one in use, and the one that is handed out; mostly the same
 	switchAt  time.Duration // when next comes into use

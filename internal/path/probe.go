@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// probeEvery is far inside any NAT's memory, and finds a mended route within
+	// probeEvery is far inside any NAT's memory, and finds a restored route within
 	// a second.
 	probeEvery = 500 * time.Millisecond
 	// standbyEvery spaces the probes that all links together send through one

@@ -57,7 +57,8 @@ const (
 	Bulk Channel = 5
 )
 
-// beats reports whether a channel's pace tells the far side how soon to take silence for a failure.
+// beats reports whether a channel's payloads come once a tick, so that their pace tells the far side how soon to take
+// silence for a failure.
 func (ch Channel) beats() bool { return ch != Stream && ch != Bulk }
 
 // Delivery is a payload that has arrived.

@@ -39,7 +39,7 @@ type KeyShare struct {
 }
 
 // Append appends KeyShareSize bytes.
-func (o KeyShare) Append(b []byte) []byte { return append(append(b, o.key[:]...), o.index) }
+func (share KeyShare) Append(b []byte) []byte { return append(append(b, share.key[:]...), share.index) }
 
 // ParseKeyShare reads exactly what Append wrote.
 func ParseKeyShare(b []byte) (KeyShare, error) {
@@ -55,8 +55,8 @@ type box struct {
 	nonce [12]byte // kept here because on the stack it would escape
 }
 
-func newBox(o KeyShare) (box, error) {
-	block, err := aes.NewCipher(o.key[:])
+func newBox(share KeyShare) (box, error) {
+	block, err := aes.NewCipher(share.key[:])
 	if err != nil {
 		return box{}, fmt.Errorf("path: AES: %w", err)
 	}

@@ -28,7 +28,7 @@ func shortTTL(try int) int { return shortTTLs[try%len(shortTTLs)] }
 // search looks for a hole with fresh sockets, where plain punches have failed. All
 // that it sends goes to the IP address at which the node sees the member.
 type search struct {
-	moved time.Duration // when either side last did
+	moved time.Duration // when either side last changed its address
 	since time.Duration // when this series of tries was allowed
 	busy  time.Duration // when a try was last under way
 
@@ -60,7 +60,7 @@ func (l *link) searchable(now time.Duration) bool {
 	case !l.holes.told || now-l.stats.Heard > directLost || (l.r.facts()|l.holes.theirs)&(isRelayOnly|isOnTCP|isBrowser) != 0:
 		return false
 	}
-	// Ports are a riddle only across IPv4 NATs, and not behind the same one.
+	// A port needs searching for only across IPv4 NATs, and not behind the same one.
 	return ours.Is4() && theirs.Is4() && theirs != ours && l.r.mayProbe(theirs)
 }
 

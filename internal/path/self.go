@@ -58,12 +58,12 @@ func (r *Router) nat() natKind {
 	if r.relayOnly() || r.isBrowser() || slices.ContainsFunc(r.local, func(a netip.AddrPort) bool { return a.Port() == public.Port() }) {
 		kind = likelyCone
 	}
-	for _, m := range r.servers {
+	for _, server := range r.servers {
 		switch {
-		case !m.seen.IsValid() || m.seen.Addr() != public.Addr(): // not through the same NAT
-		case m.seen != public:
+		case !server.seen.IsValid() || server.seen.Addr() != public.Addr(): // not through the same NAT
+		case server.seen != public:
 			return symmetric
-		case m.addr.AddrPort.Addr() != r.node.addr.AddrPort.Addr():
+		case server.addr.AddrPort.Addr() != r.node.addr.AddrPort.Addr():
 			kind = cone
 		}
 	}
@@ -114,8 +114,8 @@ func (r *Router) seenAt(now time.Duration, public netip.AddrPort) {
 
 // moved starts every search afresh, since each hole went with the old address.
 func (r *Router) moved(now time.Duration) {
-	for i, m := range r.servers {
-		r.servers[i] = stunServer{addr: m.addr, token: m.token}
+	for i, server := range r.servers {
+		r.servers[i] = stunServer{addr: server.addr, token: server.token}
 	}
 	for _, l := range r.links {
 		l.retry(now)
@@ -167,9 +167,9 @@ func (r *Router) appendAddresses(b []byte, neighbour bool) []byte {
 	for _, a := range r.local {
 		add(a)
 	}
-	for _, m := range r.servers {
-		if m.seen.Addr() != r.node.public.Addr() { // another port there is open to that server alone
-			add(m.seen)
+	for _, server := range r.servers {
+		if server.seen.Addr() != r.node.public.Addr() { // another port there is open to that server alone
+			add(server.seen)
 		}
 	}
 	return b

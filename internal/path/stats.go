@@ -49,7 +49,7 @@ type LinkStats struct {
 type NodeStats struct {
 	Number   int  // which node is ours; see AddNode
 	Turns    int  // how often we have turned to another, since ours fell silent
-	Answered bool // it has, at some time
+	Answered bool // it has answered at some time
 	Bound    bool // it will relay for us
 	Rejected bool // it does not know our ticket
 	Loopback bool // it is on this machine

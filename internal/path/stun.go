@@ -61,15 +61,15 @@ func (r *Router) tickSTUN(now time.Duration) time.Duration {
 func (r *Router) tickServers(now time.Duration) time.Duration {
 	next := clock.Never
 	for i := range r.servers {
-		m := &r.servers[i]
-		if m.seen.IsValid() || m.tries == serverTries {
+		server := &r.servers[i]
+		if server.seen.IsValid() || server.tries == serverTries {
 			continue
 		}
-		if now >= m.next {
-			m.tries, m.next = m.tries+1, now+serverRetry
-			r.sendSTUN(now, m.addr, m.token)
+		if now >= server.next {
+			server.tries, server.next = server.tries+1, now+serverRetry
+			r.sendSTUN(now, server.addr, server.token)
 		}
-		next = min(next, m.next)
+		next = min(next, server.next)
 	}
 	return next
 }
@@ -100,9 +100,9 @@ func (r *Router) receiveSTUN(now time.Duration, from wire.Addr, datagram []byte)
 
 func (r *Router) serverAnswered(now time.Duration, from wire.Addr, token uint64, public netip.AddrPort) {
 	for i := range r.servers {
-		if m := &r.servers[i]; m.addr == from && m.token == token {
-			if !m.seen.IsValid() {
-				m.seen = public
+		if server := &r.servers[i]; server.addr == from && server.token == token {
+			if !server.seen.IsValid() {
+				server.seen = public
 				r.announce(now)
 			}
 			return

@@ -73,9 +73,9 @@ func (p *pcp) header(op byte, life time.Duration) []byte {
 	return append(be.AppendUint32([]byte{pcpVersion, op, 0, 0}, uint32(life.Seconds())), self[:]...)
 }
 
-func (p *pcp) mapRequest(port uint16, wish netip.AddrPort, life time.Duration) []byte {
-	ip := wish.Addr().As16()
-	ports := be.AppendUint16(be.AppendUint16(nil, port), wish.Port())
+func (p *pcp) mapRequest(port uint16, suggested netip.AddrPort, life time.Duration) []byte {
+	ip := suggested.Addr().As16()
+	ports := be.AppendUint16(be.AppendUint16(nil, port), suggested.Port())
 	return slices.Concat(p.header(opMap, life), p.nonce[:], []byte{pcpUDP, 0, 0, 0}, ports, ip[:])
 }
 

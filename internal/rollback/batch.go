@@ -98,25 +98,25 @@ func (a *attachments) cut(frame int) {
 }
 
 // attach puts a batch on the newest input, and forgets those whose inputs have gone.
-func (l *ring) attach(number int, b *batch) {
-	a := &l.attached
-	for len(a.list) > 0 && !l.has(a.list[0].frame) {
+func (r *ring) attach(number int, b *batch) {
+	a := &r.attached
+	for len(a.list) > 0 && !r.has(a.list[0].frame) {
 		a.before, a.list[0] = a.list[0].number, attachment{}
 		a.list = a.list[1:]
 	}
-	a.list = append(a.list, attachment{l.next - 1, number, b})
-	b.used, b.frame = true, max(b.frame, l.next-1)
+	a.list = append(a.list, attachment{r.next - 1, number, b})
+	b.used, b.frame = true, max(b.frame, r.next-1)
 }
 
 // settleBatch gives a present seat's newest final input the seat's next batch, if that is due. A serving host also takes
 // one that came late, and lets a large one wait until it has passed it on.
 func (l *ledger) settleBatch(seat int, era *Era) {
-	o, final := &l.tentative[seat], &l.final[seat]
-	if len(o.attached.list) == 0 || o.seated != era.Seats[seat].Seated {
+	given, final := &l.tentative[seat], &l.final[seat]
+	if len(given.attached.list) == 0 || given.seated != era.Seats[seat].Seated {
 		return
 	}
 	frame, next := final.next-1, final.attached.last(final.next)+1
-	for _, a := range slices.Backward(o.attached.list) {
+	for _, a := range slices.Backward(given.attached.list) {
 		switch {
 		case a.number < next:
 			return

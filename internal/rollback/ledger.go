@@ -63,9 +63,9 @@ func (l *ledger) adopt(eras []Era, keepFrom int) {
 	l.eras = append(older, eras...)
 	for _, era := range l.eras {
 		for seat, s := range era.Seats {
-			if o := &l.tentative[seat]; s.State == Present && s.Seated > o.seated {
-				o.source, o.seated, o.since, o.consumed = s.Source, s.Seated, era.From, era.From
-				o.restart(era.From)
+			if given := &l.tentative[seat]; s.State == Present && s.Seated > given.seated {
+				given.source, given.seated, given.since, given.consumed = s.Source, s.Seated, era.From, era.From
+				given.restart(era.From)
 			}
 		}
 	}
@@ -88,8 +88,8 @@ func (l *ledger) meshSpan() (from, to int) {
 }
 
 func (l *ledger) hasTentative(seat, frame int, era *Era) bool {
-	o := &l.tentative[seat]
-	return o.seated == era.Seats[seat].Seated && o.has(frame)
+	given := &l.tentative[seat]
+	return given.seated == era.Seats[seat].Seated && given.has(frame)
 }
 
 func (l *ledger) allTentative(frame int, era *Era) bool {
@@ -118,8 +118,8 @@ func (l *ledger) best(seat, frame int, era *Era) (input []byte, age int) {
 	if known := l.known(seat, frame, era); known != nil {
 		return known.at(frame), 0
 	}
-	if o := &l.tentative[seat]; o.next > l.settled && o.next <= frame && l.hasTentative(seat, o.next-1, era) {
-		return o.at(o.next - 1), frame - o.next + 1
+	if given := &l.tentative[seat]; given.next > l.settled && given.next <= frame && l.hasTentative(seat, given.next-1, era) {
+		return given.at(given.next - 1), frame - given.next + 1
 	}
 	return l.final[seat].at(l.settled - 1), frame - l.settled + 1
 }
@@ -176,8 +176,8 @@ func (l *ledger) awaitsFirst(seat, frame int) bool {
 // came too late for their own frames are merged in. A player's first input is taken even if it is late, since
 // presses are counted from it.
 func (l *ledger) choose(seat, frame int, era *Era) []byte {
-	o, final := &l.tentative[seat], &l.final[seat]
-	newest := min(frame, o.next-1)
+	given, final := &l.tentative[seat], &l.final[seat]
+	newest := min(frame, given.next-1)
 	if l.changesHands(seat, frame, era) {
 		return empty
 	}
@@ -185,19 +185,19 @@ func (l *ledger) choose(seat, frame int, era *Era) []byte {
 		return final.at(frame - 1)
 	}
 	if l.awaitsFirst(seat, frame) {
-		for f := max(o.from, frame-maxLate); f < newest; f++ {
-			if o.has(f) && len(o.at(f)) > 0 {
+		for f := max(given.from, frame-maxLate); f < newest; f++ {
+			if given.has(f) && len(given.at(f)) > 0 {
 				newest = f
 			}
 		}
 	}
-	input := o.at(newest)
-	for late := newest - 1; l.merge != nil && late >= max(o.consumed, o.from, frame-maxLate); late-- {
-		if !bytes.Equal(o.at(late), final.at(late)) {
-			input = l.result[:copy(l.result[:], l.merge(l.merged[:0], seat, o.at(late), input))]
+	input := given.at(newest)
+	for late := newest - 1; l.merge != nil && late >= max(given.consumed, given.from, frame-maxLate); late-- {
+		if !bytes.Equal(given.at(late), final.at(late)) {
+			input = l.result[:copy(l.result[:], l.merge(l.merged[:0], seat, given.at(late), input))]
 		}
 	}
-	o.consumed = newest + 1
+	given.consumed = newest + 1
 	return input
 }
 

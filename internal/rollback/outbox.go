@@ -57,15 +57,15 @@ func (s *Session) PendingCommands() (n int) {
 // a time, and the commands that are sent meanwhile make up the next.
 func (s *Session) prepareCommands(now time.Duration) {
 	for seat := range s.outboxes {
-		box, o, final := &s.outboxes[seat], &s.ledger.tentative[seat], &s.ledger.final[seat]
+		box, given, final := &s.outboxes[seat], &s.ledger.tentative[seat], &s.ledger.final[seat]
 		box.due = nil
 		settled := s.ledger.settled
 		// The seat's last number is in doubt just after a load, and until the frames of its last player are settled.
-		if box.commands == 0 || settled > 0 && !final.has(settled-1) || settled < o.since {
+		if box.commands == 0 || settled > 0 && !final.has(settled-1) || settled < given.since {
 			continue
 		}
 		box.forget(final.attached.last(min(s.Stable(), s.timeline.confirmed)))
-		if !s.gives(o) {
+		if !s.gives(given) {
 			continue
 		}
 		next := box.next(final.attached.last(settled) + 1)

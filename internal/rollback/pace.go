@@ -80,7 +80,7 @@ func (s *Session) hostPaces() bool { return s.Served() || s.ledger.eras[len(s.le
 // joining reports whether we have been given seats whose first frame is still to come.
 func (s *Session) joining() bool {
 	for seat := range s.own.All() {
-		if o := &s.ledger.tentative[seat]; s.gives(o) && o.since <= s.timeline.frame {
+		if given := &s.ledger.tentative[seat]; s.gives(given) && given.since <= s.timeline.frame {
 			return false
 		}
 	}

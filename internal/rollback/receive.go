@@ -67,8 +67,8 @@ func (in *arrival) doubt() {
 	in.Fail()
 }
 
-// isHostsWord reports whether a packet is the host's, under a view that we have.
-func (s *Session) isHostsWord(in *arrival) bool {
+// fromHost reports whether a packet is the host's, under a view that we have.
+func (s *Session) fromHost(in *arrival) bool {
 	return in.from == s.host && in.version <= s.view.Version && !s.frozen
 }
 
@@ -105,20 +105,20 @@ func (s *Session) readHeader(in *arrival) {
 		}
 	}
 	// Until the host has heard where we follow from, it may speak of where we were.
-	if lost && s.isHostsWord(in) && !s.present && in.now-s.transfer.began > 2*r.ping.Mean()+feedFor {
+	if lost && s.fromHost(in) && !s.present && in.now-s.transfer.began > 2*r.ping.Mean()+feedFor {
 		s.Unload()
 	}
 
 	s.readSchedule(in)
 	if in.Bool() {
-		if horizon := in.base + in.Int(5); !in.Failed() && s.isHostsWord(in) {
+		if horizon := in.base + in.Int(5); !in.Failed() && s.fromHost(in) {
 			s.horizon = max(s.horizon, horizon)
 		}
 	}
 	if in.Bool() {
 		r.readTiming(in)
 		if in.Bool() {
-			if behind := in.Uint(3); !in.Failed() && s.isHostsWord(in) && behind < maxBacklog {
+			if behind := in.Uint(3); !in.Failed() && s.fromHost(in) && behind < maxBacklog {
 				s.hostStable = in.base - behind
 			}
 		}
@@ -296,9 +296,9 @@ func (s *Session) openRing(in *arrival, end int) (l *ring, wanted bool) {
 // ringFor returns the ring that a run belongs to, and whether to take it.
 func (s *Session) ringFor(in *arrival, final bool, seat, end int) (l *ring, wanted bool) {
 	if final {
-		trusted := s.isHostsWord(in) || s.collecting() && in.from.present && in.version <= s.view.Version
+		trusted := s.fromHost(in) || s.collecting() && in.from.present && in.version <= s.view.Version
 		return &s.ledger.final[seat], trusted && s.ledger.makeRoom(end, s.keepFrom())
 	}
-	o := &s.ledger.tentative[seat]
-	return &o.ring, o.source == in.from.peer && o.seated >= 0 && in.version >= o.seated && end <= s.ledger.settled+maxAhead
+	given := &s.ledger.tentative[seat]
+	return &given.ring, given.source == in.from.peer && given.seated >= 0 && in.version >= given.seated && end <= s.ledger.settled+maxAhead
 }

@@ -132,11 +132,11 @@ func (s *Session) talksTo(now time.Duration, r *remote) bool {
 }
 
 // tentativeFor returns the frames of one of our seats that r is to be sent.
-func (s *Session) tentativeFor(r *remote, o *tentative) (from, to int) {
-	if !r.present || !s.gives(o) {
+func (s *Session) tentativeFor(r *remote, given *tentative) (from, to int) {
+	if !r.present || !s.gives(given) {
 		return 0, 0
 	}
-	from, to = max(r.acked, o.from, o.next-maxBehind), o.next
+	from, to = max(r.acked, given.from, given.next-maxBehind), given.next
 	if r != s.host {
 		// Unlike the host, which merges, a guest has no use for late tentative inputs.
 		meshFrom, meshTo := s.ledger.meshSpan()

@@ -23,74 +23,74 @@ type slot struct {
 
 func newRing(frames int) ring { return ring{data: empty, slots: make([]slot, frames)} }
 
-func (l *ring) index(frame int) int { return frame & (len(l.slots) - 1) }
+func (r *ring) index(frame int) int { return frame & (len(r.slots) - 1) }
 
-func (l *ring) has(frame int) bool {
-	return frame >= l.from && frame < l.next && frame >= l.next-len(l.slots)
+func (r *ring) has(frame int) bool {
+	return frame >= r.from && frame < r.next && frame >= r.next-len(r.slots)
 }
 
 var empty = []byte{}
 
 // at returns the input of a frame. It is never nil.
-func (l *ring) at(frame int) []byte {
-	i := l.index(frame)
-	from := i * l.stride
-	to := from + int(l.slots[i].size)
-	return l.data[from:to:to]
+func (r *ring) at(frame int) []byte {
+	i := r.index(frame)
+	from := i * r.stride
+	to := from + int(r.slots[i].size)
+	return r.data[from:to:to]
 }
 
 // code returns a frame's input as coded after the one before, or 0 if that is long.
-func (l *ring) code(frame int) delta.Code {
-	s := &l.slots[l.index(frame)]
+func (r *ring) code(frame int) delta.Code {
+	s := &r.slots[r.index(frame)]
 	if s.code == 0 {
-		s.code = delta.Short(l.at(frame-1), l.at(frame))
+		s.code = delta.Short(r.at(frame-1), r.at(frame))
 	}
 	return s.code
 }
 
 // set stores a frame's input, and returns the copy.
-func (l *ring) set(frame int, input []byte) []byte {
-	if len(input) > l.stride {
-		l.widen(len(input))
+func (r *ring) set(frame int, input []byte) []byte {
+	if len(input) > r.stride {
+		r.widen(len(input))
 	}
-	i := l.index(frame)
-	l.slots[i] = slot{size: uint32(len(input))}
-	from, to := i*l.stride, i*l.stride+len(input)
-	stored := l.data[from:to:to]
+	i := r.index(frame)
+	r.slots[i] = slot{size: uint32(len(input))}
+	from, to := i*r.stride, i*r.stride+len(input)
+	stored := r.data[from:to:to]
 	copy(stored, input)
 	return stored
 }
 
-func (l *ring) push(input []byte) {
-	l.set(l.next, input)
-	l.next++
+func (r *ring) push(input []byte) {
+	r.set(r.next, input)
+	r.next++
 }
 
 // restart empties the ring. The frame before the first reads as empty.
-func (l *ring) restart(frame int) {
-	l.from, l.next, l.attached = frame, frame, attachments{}
-	l.set(frame-1, nil)
+func (r *ring) restart(frame int) {
+	r.from, r.next, r.attached = frame, frame, attachments{}
+	r.set(frame-1, nil)
 }
 
-func (l *ring) widen(size int) {
-	stride := max(l.stride, 8)
+func (r *ring) widen(size int) {
+	stride := max(r.stride, 8)
 	for stride < size {
 		stride *= 2
 	}
-	data := make([]byte, len(l.slots)*stride)
-	for i := range l.slots {
-		copy(data[i*stride:], l.at(i))
+	data := make([]byte, len(r.slots)*stride)
+	for i := range r.slots {
+		copy(data[i*stride:], r.at(i))
 	}
-	l.data, l.stride = data, stride
+	r.data, r.stride = data, stride
 }
 
 // lengthen doubles the ring.
-func (l *ring) lengthen() {
-	longer := newRing(2 * len(l.slots))
-	longer.from, longer.next = max(l.from, l.next-len(l.slots)), l.next
-	for f := longer.from; f < l.next; f++ {
-		longer.set(f, l.at(f))
+func (r *ring) lengthen() {
+	longer := newRing(2 * len(r.slots))
+	longer.from, longer.next = max(r.from, r.next-len(r.slots)), r.next
+	for f := longer.from; f < r.next; f++ {
+		longer.set(f, r.at(f))
 	}
-	longer.attached = l.attached
-	*l = longer
+	longer.attached = r.attached
+	*r = longer
 }

@@ -37,9 +37,9 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 	w.open(true)
 	s.writeHeader(now, r)
 	for seat := range s.own.All() {
-		o := &s.ledger.tentative[seat]
-		from, to := s.tentativeFor(r, o)
-		w.writeInputs(false, seat, &o.ring, from, to, !r.acks || from != r.acked)
+		given := &s.ledger.tentative[seat]
+		from, to := s.tentativeFor(r, given)
+		w.writeInputs(false, seat, &given.ring, from, to, !r.acks || from != r.acked)
 	}
 	if to := s.usableBy(r, s.finalsFor(now, r)); to > r.settled && !s.lost(r) {
 		size := 1
@@ -108,12 +108,12 @@ func (s *Session) heardFrom(r *remote) (next int, ok bool) {
 	}
 	next = unreserved
 	for seat, state := range s.ledger.eras[len(s.ledger.eras)-1].Seats {
-		if o := &s.ledger.tentative[seat]; state.State == Present && o.source == r.peer {
-			next = min(next, o.next)
+		if given := &s.ledger.tentative[seat]; state.State == Present && given.source == r.peer {
+			next = min(next, given.next)
 		}
 	}
 	for seat, state := range s.ledger.eras[len(s.ledger.eras)-1].Seats {
-		if o := &s.ledger.tentative[seat]; state.State == Present && o.source == r.peer && o.since < next && !o.has(next-1) {
+		if given := &s.ledger.tentative[seat]; state.State == Present && given.source == r.peer && given.since < next && !given.has(next-1) {
 			return 0, false
 		}
 	}

@@ -72,8 +72,8 @@ func New(c Config) (*Session, error) {
 // prime gives empty inputs to the frames before our first can take effect.
 func (s *Session) prime() {
 	for seat := range s.own.All() {
-		for o := &s.ledger.tentative[seat]; s.gives(o) && o.next < s.delay.frames; {
-			o.push(nil)
+		for given := &s.ledger.tentative[seat]; s.gives(given) && given.next < s.delay.frames; {
+			given.push(nil)
 		}
 	}
 }
@@ -81,7 +81,9 @@ func (s *Session) prime() {
 func (s *Session) hosting() bool { return s.view.Host == s.self }
 
 // gives reports whether a seat's inputs are ours to give.
-func (s *Session) gives(o *tentative) bool { return s.present && o.source == s.self && o.seated >= 0 }
+func (s *Session) gives(given *tentative) bool {
+	return s.present && given.source == s.self && given.seated >= 0
+}
 
 // Advance takes one input for each of this peer's seats, runs the ticks that are
 // due, sends its packets and says what the game must do.
@@ -179,7 +181,7 @@ func (s *Session) tick(inputs [][]byte) (inputFrame int, stepped bool) {
 // owesInputs reports whether a seat of ours begins in a frame that we have guessed past.
 func (s *Session) owesInputs() bool {
 	for seat := range s.own.All() {
-		if o := &s.ledger.tentative[seat]; s.gives(o) && o.next < s.timeline.frame {
+		if given := &s.ledger.tentative[seat]; s.gives(given) && given.next < s.timeline.frame {
 			return true
 		}
 	}
@@ -191,15 +193,15 @@ func (s *Session) owesInputs() bool {
 func (s *Session) give(inputs [][]byte) (frame int) {
 	frame, i := -1, 0
 	for seat := range s.own.All() {
-		o := &s.ledger.tentative[seat]
-		if s.gives(o) && o.next < s.timeline.confirmed-maxLate {
-			o.restart(s.timeline.confirmed)
+		given := &s.ledger.tentative[seat]
+		if s.gives(given) && given.next < s.timeline.confirmed-maxLate {
+			given.restart(s.timeline.confirmed)
 		}
-		for s.gives(o) && o.next <= s.timeline.frame+s.delay.frames {
-			frame = o.next
-			o.push(inputs[i])
+		for s.gives(given) && given.next <= s.timeline.frame+s.delay.frames {
+			frame = given.next
+			given.push(inputs[i])
 			if s.outboxes != nil {
-				s.outboxes[seat].attachDue(&o.ring)
+				s.outboxes[seat].attachDue(&given.ring)
 			}
 		}
 		i++

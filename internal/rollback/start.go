@@ -15,7 +15,7 @@ type start struct {
 	fixed    bool // at is set
 	begun    bool
 	nextSend time.Duration
-	giveUp   time.Duration // on the guests' links to each other; 0 until ours are timed
+	giveUp   time.Duration // when the host stops waiting for the guests to time their links; 0 until its own are timed
 }
 
 const (

@@ -14,7 +14,7 @@ type timeline struct {
 	settings  []byte
 	ledger    *ledger
 	used      []ring           // the inputs as last stepped
-	commanded [history]SeatSet // by frame: the seats that had commands, likewise
+	commanded [history]SeatSet // by frame: the seats that had commands when it was last stepped
 
 	frame     int // the state that the game is in
 	confirmed int

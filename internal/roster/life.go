@@ -205,19 +205,19 @@ func (r *Roster) start(s Start) {
 }
 
 // halt carries out a barrier's pause or finish, at a frame that none of its survivors can have stepped.
-func (r *Roster) halt(s Barrier) {
-	safe := max(s.Frame+r.Rules.Window, 1)
-	if r.Rules.NoRollback { // nobody has stopped for the seal, so they need time to hear of it
-		safe = s.Frame + r.Rules.TickRate/2
+func (r *Roster) halt(barrier Barrier) {
+	safe := max(barrier.Frame+r.Rules.Window, 1)
+	if r.Rules.NoRollback { // nobody has stopped for the barrier, so they need time to hear of it
+		safe = barrier.Frame + r.Rules.TickRate/2
 	}
 	if stop := r.Stop(); stop > 0 {
 		safe = min(safe, stop)
 	}
-	if s.Hold != nil && r.hold(*s.Hold) && s.Hold.Hold && r.Pause == 0 {
-		r.Pause, r.PausedBy = safe, r.Member(s.Hold.ID).Peer
+	if barrier.Hold != nil && r.hold(*barrier.Hold) && barrier.Hold.Hold && r.Pause == 0 {
+		r.Pause, r.PausedBy = safe, r.Member(barrier.Hold.ID).Peer
 	}
-	if s.Finish != nil && !r.Finishes(*s.Finish) {
-		r.Finish, r.End = *s.Finish, max(safe, *s.Finish)
+	if barrier.Finish != nil && !r.Finishes(*barrier.Finish) {
+		r.Finish, r.End = *barrier.Finish, max(safe, *barrier.Finish)
 	}
 }
 

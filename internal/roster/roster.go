@@ -232,7 +232,7 @@ func (r *Roster) AppendSuccessors(ids []wire.ID) []wire.ID {
 }
 
 // Retains reports whether the games keep earlier states for desync reports. Only a player is ever
-// outvoted, so a spectator's wish for reports costs nobody anything.
+// outvoted, so a spectator that wants reports costs nobody anything.
 func (r *Roster) Retains() bool {
 	return slices.ContainsFunc(r.Members, func(m Member) bool { return m.Reports && !m.Spectator })
 }

@@ -54,13 +54,13 @@ func CheckAnswer(request Message, answer []byte) (Answer, error) {
 }
 
 func checkContacts(k Knock, reply Opened) (Answer, error) {
-	g := Answer{Ticket: reply.Ticket}
+	answer := Answer{Ticket: reply.Ticket}
 	for _, s := range reply.Contacts[:reply.Count] {
 		// A zero identity would have Dial accept any key.
 		if s.Claim.Code != k.Code || s.Claim.Identity == (wire.Identity{}) || !s.Valid() {
 			return Answer{}, ErrForgedHost
 		}
-		g.Contacts = append(g.Contacts, Contact{s.Claim.ID, s.Claim.Identity})
+		answer.Contacts = append(answer.Contacts, Contact{s.Claim.ID, s.Claim.Identity})
 	}
-	return g, nil
+	return answer, nil
 }

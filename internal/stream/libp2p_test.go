@@ -19,7 +19,7 @@ func TestTheTransportOfGoLibp2pIsServed(t *testing.T) {
 	front := must(net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
 	defer front.Close()
 	var mu sync.Mutex
-	halves := newJoiner(64)
+	halves := newReassembler(64)
 	server := must(NewServer(keyOf(9), wire.ConnLimits{Conns: 9, PerSource: 9}, func(to wire.Addr, piece []byte) {
 		mu.Lock()
 		defer mu.Unlock()

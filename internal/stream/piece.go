@@ -35,11 +35,11 @@ func cut(scratch, packet []byte, number uint16, emit func(piece []byte)) {
 	emit(append(binary.BigEndian.AppendUint16(append(scratch[:0], pieceSecond), number), packet[middle:]...))
 }
 
-// joiner puts halves together. A half waits in the one slot that its source and
+// reassembler puts halves together. A half waits in the one slot that its source and
 // number hash to, until another takes its place. So memory is fixed, nothing
 // needs to expire, and as the seed is secret a stranger cannot aim at a slot.
 // A wrong match makes a packet that QUIC fails to decrypt.
-type joiner struct {
+type reassembler struct {
 	seed  maphash.Seed
 	slots []half
 }
@@ -55,10 +55,12 @@ type half struct {
 	bytes []byte
 }
 
-func newJoiner(slots int) joiner { return joiner{maphash.MakeSeed(), make([]half, slots)} }
+func newReassembler(slots int) reassembler {
+	return reassembler{maphash.MakeSeed(), make([]half, slots)}
+}
 
 // add appends to dst the packet that piece completes, if it does.
-func (j *joiner) add(dst []byte, from wire.Addr, piece []byte) []byte {
+func (r *reassembler) add(dst []byte, from wire.Addr, piece []byte) []byte {
 	if len(piece) == 0 || len(piece) > wire.MaxPayload {
 		return dst
 	}
@@ -70,7 +72,7 @@ func (j *joiner) add(dst []byte, from wire.Addr, piece []byte) []byte {
 		return dst
 	}
 	name, bytes := packetName{from, binary.BigEndian.Uint16(piece[1:])}, piece[halfHeader:]
-	slot := &j.slots[maphash.Comparable(j.seed, name)%uint64(len(j.slots))]
+	slot := &r.slots[maphash.Comparable(r.seed, name)%uint64(len(r.slots))]
 	if slot.kind == pieceWhole || slot.kind == kind || slot.of != name {
 		*slot = half{name, kind, append(slot.bytes[:0], bytes...)}
 		return dst

@@ -15,7 +15,7 @@ func piecesOf(packet []byte, number uint16) (pieces [][]byte) {
 }
 
 func TestPiecesJoinInEitherOrder(t *testing.T) {
-	j, random := newJoiner(4), rand.NewChaCha8([32]byte{})
+	j, random := newReassembler(4), rand.NewChaCha8([32]byte{})
 	for size := 1; size <= maxPacket; size++ {
 		packet := make([]byte, size)
 		_, _ = random.Read(packet)
@@ -40,7 +40,7 @@ func TestOnlyTheOtherHalfCompletesAPacket(t *testing.T) {
 		from  wire.ID
 		piece []byte
 	}{"the same half": {1, one[0]}, "another's": {2, one[1]}, "another packet's": {1, two[1]}} {
-		j := newJoiner(1)
+		j := newReassembler(1)
 		j.add(nil, addrOf(1), one[0])
 		if j.add(nil, addrOf(next.from), next.piece) != nil {
 			t.Errorf("%s completed it", name)
@@ -48,13 +48,13 @@ func TestOnlyTheOtherHalfCompletesAPacket(t *testing.T) {
 	}
 }
 
-func FuzzJoiner(f *testing.F) {
+func FuzzReassembler(f *testing.F) {
 	halves := piecesOf(make([]byte, maxPacket), 1)
 	f.Add(halves[0], halves[1])
 	f.Add(append(halves[0], 0), halves[1])
 	f.Add([]byte{}, []byte{pieceFirst, 0})
 	f.Fuzz(func(t *testing.T, a, b []byte) {
-		j := newJoiner(1)
+		j := newReassembler(1)
 		for _, piece := range [][]byte{a, b, a} {
 			if got := j.add(nil, addrOf(1), piece); len(got) > maxPacket || len(j.slots[0].bytes) > maxHalf {
 				t.Fatalf("a packet of %d bytes, and %d kept", len(got), len(j.slots[0].bytes))

@@ -28,11 +28,11 @@ type virtualSocket struct {
 
 	sending sync.RWMutex // read-locked around send, so that Close can wait for it
 
-	mu      sync.Mutex
-	joiner  joiner
-	whole   []byte            // the joiner's output
-	urgent  map[wire.Addr]int // packets still to send twice; a Conn removes what it added
-	private map[*inbox]struct{}
+	mu          sync.Mutex
+	reassembler reassembler
+	whole       []byte            // the reassembler's output
+	urgent      map[wire.Addr]int // packets still to send twice; a Conn removes what it added
+	private     map[*inbox]struct{}
 }
 
 func newVirtualSocket(r role, send func(wire.Addr, []byte)) *virtualSocket {
@@ -41,7 +41,7 @@ func newVirtualSocket(r role, send func(wire.Addr, []byte)) *virtualSocket {
 		handshakeTwice: r.handshakeTwice,
 		inbox:          newInbox(r.packets),
 		private:        map[*inbox]struct{}{},
-		joiner:         newJoiner(r.packets),
+		reassembler:    newReassembler(r.packets),
 		urgent:         map[wire.Addr]int{},
 	}
 }
@@ -49,7 +49,7 @@ func newVirtualSocket(r role, send func(wire.Addr, []byte)) *virtualSocket {
 func (v *virtualSocket) deliver(from wire.Addr, piece []byte) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.whole = v.joiner.add(v.whole[:0], from, piece)
+	v.whole = v.reassembler.add(v.whole[:0], from, piece)
 	switch {
 	case len(v.whole) == 0:
 	case from == addrOf(wire.Node):

@@ -100,7 +100,7 @@ func (m *Match) requestStop(now time.Duration, change func()) error {
 		switch {
 		case m.room.Self.Spectator:
 			return fmt.Errorf("%w: a spectator cannot pause or finish the match", rollback.ErrUsage)
-		case m.view.Behind(): // it has just ended, and the game will hear so
+		case m.view.Behind(): // the match has just ended, and the game will hear so
 		case !m.room.Playing:
 			return fmt.Errorf("%w: no match is running", rollback.ErrUsage)
 		default:

@@ -39,7 +39,7 @@ type Match struct {
 	session *rollback.Session // while a match is on
 	why     roster.Why        // the phase is ended
 	joinErr error             // the phase never got beyond joining
-	leaving bool              // the game has gone, and we play on while its last words are delivered
+	leaving bool              // the game has gone, and we play on while what it has sent is delivered
 
 	parts
 	delayed *game.DelayLine // for a spectator with a delay

@@ -181,7 +181,7 @@ func (m *Match) followMatch(old *roster.Roster) {
 func (m *Match) followMembers(old *roster.Roster, via wire.ID) {
 	for _, was := range cmp.Or(old, m.room.Roster).Members {
 		if member := m.room.Member(was.ID); was.ID != m.net.Self && (member == nil || member.Identity != was.Identity) {
-			m.part(was.ID)
+			m.forget(was.ID)
 		}
 	}
 	// A part may look at any member, so all are known before the first is met.
@@ -198,8 +198,8 @@ func (m *Match) followMembers(old *roster.Roster, via wire.ID) {
 	}
 }
 
-// part forgets a member that has left the roster. The host tells it so, unless it has quit.
-func (m *Match) part(id wire.ID) {
+// forget drops a member that has left the roster. The host tells it so, unless it has quit.
+func (m *Match) forget(id wire.ID) {
 	room := &m.room
 	// The founder of a new log tells only the dead. The others may be playing on by themselves.
 	if why := room.WhyGone(id); room.Hosting() && why.Reason != roster.Quit && (room.Ballot != roster.Ballot{} || m.monitor.Dead(id)) {

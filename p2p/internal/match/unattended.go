@@ -9,7 +9,7 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/game"
 )
 
-// Depart keeps our place in the match while the game's last words are delivered, so that nobody stalls or
+// Depart keeps our place in the match while what the game has sent is delivered, so that nobody stalls or
 // takes us for absent. Our players hold their last inputs. Leave ends it.
 func (m *Match) Depart(now time.Duration) {
 	m.now, m.leaving = now, true

@@ -81,7 +81,7 @@ func (g *Gate) find(id wire.ID) *Caller {
 // Take forgets a caller that has become a member or has disconnected, and returns it or nil.
 func (g *Gate) Take(id wire.ID) *Caller {
 	c := g.find(id)
-	// A loop over the old list may be under way.
+	// The list is copied, since a caller of Take may be ranging over it.
 	g.callers = slices.DeleteFunc(slices.Clone(g.callers), func(other *Caller) bool { return other == c })
 	return c
 }
@@ -162,7 +162,7 @@ func (g *Gate) Tick(now time.Duration) {
 // checkRestart decides whether a joiner with a member's identity is that member, restarted.
 func (g *Gate) checkRestart(now time.Duration, c *Caller, old *roster.Member) {
 	switch signs := g.Monitor.Member(old.ID); {
-	case signs == nil || signs.LastPacket()-c.arrived > duplicatePatience: // the first is our own identity
+	case signs == nil || signs.LastPacket()-c.arrived > duplicatePatience: // signs is nil for our own identity
 		g.refuse(c, g.facts(control.Refusal{Duplicate: true}))
 	case old.Seats.Len() != len(c.Hello.Players) || old.Spectator != c.Hello.Spectate:
 		g.refuse(c, g.facts(control.Refusal{Held: old.Seats.Len(), Seatless: old.Seats == 0}))

@@ -20,13 +20,13 @@ const (
 	trialFactor = 4
 )
 
-// search is a host's, for a guest with a better line than its own.
+// search is how far a host has come in looking for a guest with a better line than its own.
 type search struct {
 	asked  []wire.ID
 	asking []wire.ID     // the last batch of those
 	next   time.Duration // when to ask more
 	rest   time.Duration
-	failed bool // the last has found nobody
+	failed bool // the last search has found nobody
 }
 
 // BetterHost returns a guest that is to take over because our own line is full, or wire.Node. It has the guests try

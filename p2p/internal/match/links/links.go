@@ -49,7 +49,7 @@ type link struct {
 	use
 	opened        time.Duration // the present connection
 	quiet         bool
-	lossy, repeat bool        // it loses many of our packets; it is owed this tick's second
+	lossy, repeat bool        // it loses many of our packets; it is owed a second packet of inputs in this tick
 	route         path.Route  // as the game was last told
 	why           path.Reason // likewise
 }

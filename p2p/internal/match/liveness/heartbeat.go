@@ -8,7 +8,7 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
-// TakeHeartbeat notes another member's.
+// TakeHeartbeat notes one that has come from another member.
 func (m *Monitor) TakeHeartbeat(now time.Duration, from *roster.Member, h control.Heartbeat) {
 	member := m.members[from.ID]
 	member.latest, member.latestAt = h, now
@@ -40,7 +40,7 @@ func (m *Monitor) Heartbeat(now time.Duration, to wire.ID, h *control.Heartbeat)
 	if room.Playing {
 		every = max(2*control.Interval, room.Period*5/2)
 	}
-	// The end of some news is news too.
+	// One more is due after the last with news, to say that it no longer holds.
 	due = hasNews(h) || hasNews(&member.sent) || now-member.sentAt >= every
 	if due {
 		member.sent, member.sentAt = *h, now

@@ -43,8 +43,10 @@ func (m *Monitor) Follow(now time.Duration, entry *roster.Member) (isNew bool) {
 	member := m.members[entry.ID]
 	isNew = member == nil
 	if isNew {
-		const never = clock.LongAgo
-		member = &Member{Met: now, expected: now, packet: never, heard: never, playing: never, latestAt: never, sentAt: never}
+		member = &Member{
+			Met: now, expected: now,
+			packet: clock.LongAgo, heard: clock.LongAgo, playing: clock.LongAgo, latestAt: clock.LongAgo, sentAt: clock.LongAgo,
+		}
 		m.members[entry.ID] = member
 	}
 	if isNew || member.incarnation != entry.Incarnation {
@@ -92,7 +94,7 @@ func (m *Monitor) Heard(now time.Duration, from wire.ID, inputs bool) {
 }
 
 // noteProgress takes a newly settled frame as proof of a host with a majority, whatever the heartbeats say:
-// no other moves the horizon. Like that, the proof may be a little old.
+// only such a host moves the horizon. Since that lies some way ahead, the proof may be a little old.
 func (m *Monitor) noteProgress(now time.Duration) {
 	session := m.game().Session
 	if session == nil || !m.room.Self.Present || m.room.Rules.NoRollback {

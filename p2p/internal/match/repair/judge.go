@@ -52,7 +52,7 @@ func (j *Judge) Answer(now time.Duration, from wire.ID, p control.Poll) {
 	}
 }
 
-// Vote takes a guest's.
+// Vote takes a guest's answer to our poll.
 func (j *Judge) Vote(from wire.ID, v control.Vote) {
 	if j.poll != nil && v.Poll == j.poll.Poll {
 		j.poll.votes[from] = v

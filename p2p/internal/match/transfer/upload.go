@@ -35,7 +35,7 @@ type Uploads struct {
 
 	queue    []*upload
 	owed     []int // the frames whose states the game has been asked for
-	lent     bool  // by a session that is not loaded, so that they are of no use to others
+	lent     bool  // those were asked for while the session was not loaded, so they can only be the base of our own download
 	evidence evidence
 	closed   bool
 	nextSend time.Duration
