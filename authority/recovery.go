@@ -58,7 +58,9 @@ func (m *Membership) Recover(reports []Report, hasValues bool) (v Verdict) {
 	if v.Finding != Orphaned {
 		return v
 	}
-	orphan, void, owner := v.Terms.Unpack().Orphan, seen.Void(v.Owner, v.Terms), m.Member(v.Owner.Peer)
+	orphan := v.Terms.Unpack().Orphan
+	void := seen.Void(v.Owner, v.Terms)
+	owner := m.Member(v.Owner.Peer)
 	v.AskAbsent = orphan == Freeze || !void && !owner.Present
 	if !hasValues || orphan == Despawn && void {
 		v.Finding = Ended

@@ -42,7 +42,8 @@ func (q *earlyNotes) add(n earlyNote) {
 		q.bytes = map[int]int{}
 	}
 	if q.bytes[n.from] < maxEarly {
-		q.list, q.bytes[n.from] = append(q.list, n), q.bytes[n.from]+n.size+overhead
+		q.list = append(q.list, n)
+		q.bytes[n.from] = q.bytes[n.from] + n.size + overhead
 	}
 }
 

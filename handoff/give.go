@@ -47,7 +47,9 @@ func (b *Broker) promise(g replica.Entity, p promise, taker authority.Holder) {
 		b.promised = append(b.promised, g)
 		b.notify(g, Notice{State: Requested, From: b.self.Peer, To: taker.Peer})
 	}
-	own.promise, own.taker, own.since = p, taker, b.custody.Now()
+	own.promise = p
+	own.taker = taker
+	own.since = b.custody.Now()
 }
 
 // withdraw takes a promise back, if there is one.
@@ -56,7 +58,8 @@ func (b *Broker) withdraw(g replica.Entity, why authority.Refusal) {
 		if own.promise >= pending {
 			b.refuse(own.taker.Peer, g, b.custody.Ownership(g).Epoch, why)
 		}
-		own.promise, own.released = none, own.released && b.leaving
+		own.promise = none
+		own.released = own.released && b.leaving
 		b.notify(g, Notice{State: Aborted, From: b.self.Peer, To: own.taker.Peer, Reason: reasons[why]})
 	}
 }
@@ -154,8 +157,11 @@ func (b *Broker) Refuse(e replica.Entity) error {
 }
 
 func (b *Broker) requested(from int, n note) {
-	g, ownership, taker := n.group, b.custody.Ownership(n.group), n.ownership.Owner
-	claim, own := authority.Claim{Epoch: n.ownership.Epoch, Push: min(n.number, b.custody.Tick())}, b.ownGroups[n.group]
+	g := n.group
+	ownership := b.custody.Ownership(n.group)
+	taker := n.ownership.Owner
+	claim := authority.Claim{Epoch: n.ownership.Epoch, Push: min(n.number, b.custody.Tick())}
+	own := b.ownGroups[n.group]
 	if own == nil {
 		own = &ownGroup{}
 	}

@@ -96,10 +96,16 @@ func decode(b []byte) (n note, ok bool) {
 		return n, false
 	}
 	r, b := wire.ReadBits(b[1:][:b[0]]), b[1+int(b[0]):]
-	n.kind, n.flag, n.number, n.ownership.Token = kind(r.Bits(4)), r.Bool(), r.Uint(2), tokenwire.ReadToken(&r, authority.Token{})
+	n.kind = kind(r.Bits(4))
+	n.flag = r.Bool()
+	n.number = r.Uint(2)
+	n.ownership.Token = tokenwire.ReadToken(&r, authority.Token{})
 	if t := &n.ownership; r.Bool() {
 		t.Terms = authority.PackedTerms(r.Bits(32)) | authority.PackedTerms(r.Bits(32))<<32
-		t.Role, t.Ended, t.Frozen, n.tick = authority.Role(r.Bits(2)), r.Bool(), r.Bool(), int(r.Bits(31))
+		t.Role = authority.Role(r.Bits(2))
+		t.Ended = r.Bool()
+		t.Frozen = r.Bool()
+		n.tick = int(r.Bits(31))
 	}
 	n.group = tokenwire.ReadName[replica.Entity](&r)
 	if n.kind == kindQuestion || n.kind == kindAnswer {

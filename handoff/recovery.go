@@ -90,7 +90,8 @@ func (b *Broker) question(peer int, g replica.Entity, rec *recovery) {
 func (b *Broker) report(host int, question note) {
 	g := question.group
 	n := note{kind: kindAnswer, recovery: question.recovery, group: g, number: b.view.Number, ownership: b.custody.Ownership(g), tick: b.custody.Newest(g)}
-	n.flag, n.newest = b.custody.Controlled(g, b.self.Peer), b.members.Newest
+	n.flag = b.custody.Controlled(g, b.self.Peer)
+	n.newest = b.members.Newest
 	if host != b.view.Host {
 		n.number = 0 // we do not share its view, though in the other half of a split ours may have the same number
 	}
@@ -116,7 +117,8 @@ func (b *Broker) takeAnswer(from int, n note) {
 		return
 	}
 	report := n.report(from)
-	rec.waiting, rec.heard = slices.DeleteFunc(rec.waiting, func(peer int) bool { return peer == from }), append(rec.heard, report)
+	rec.waiting = slices.DeleteFunc(rec.waiting, func(peer int) bool { return peer == from })
+	rec.heard = append(rec.heard, report)
 	if n.snapshot != nil && report.Fresher(rec.freshest) {
 		rec.freshest, rec.snapshot = report, n.snapshot
 	}
@@ -206,7 +208,8 @@ func (b *Broker) followVerdict(host int, n note) {
 	known := b.custody.Ownership(n.group)
 	// If we have not reported, we may know a later token than the verdict: that of a grant which was lost
 	// with its giver, or of an award in the other half of a split match.
-	behind, foreign := n.ownership.Before(known.Epoch), n.tick == b.view.Number && b.members.Void(known.Owner, known.Terms)
+	behind := n.ownership.Before(known.Epoch)
+	foreign := n.tick == b.view.Number && b.members.Void(known.Owner, known.Terms)
 	if host != b.view.Host || known.Role != authority.Stale || n.ownership.Terms != 0 && n.ownership.Generation < known.Generation && !foreign {
 		return
 	}

@@ -142,7 +142,8 @@ func (r *Runner) place(frame, keepFrom int) *savedState {
 		at = slices.IndexFunc(r.states, func(s savedState) bool { return s.frame < keepFrom })
 	}
 	if at < 0 {
-		at, r.states = len(r.states), append(r.states, savedState{})
+		at = len(r.states)
+		r.states = append(r.states, savedState{})
 	}
 	if r.states[at].shared {
 		r.states[at] = savedState{}

@@ -60,7 +60,10 @@ func (t *SelfTest) Step(step Step) {
 		return
 	}
 	if !t.begun || step.Frame == 0 || step.Seed != t.seed {
-		t.begun, t.seed, t.past, t.blank = true, step.Seed, nil, plainCopy(t.Game)
+		t.begun = true
+		t.seed = step.Seed
+		t.past = nil
+		t.blank = plainCopy(t.Game)
 	}
 	if len(t.past) > 0 && t.past[len(t.past)-1].Frame != step.Frame-1 {
 		t.past = nil

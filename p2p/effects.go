@@ -95,7 +95,8 @@ func (fx *Effects[E]) recognise(same func(was, is Effect[E]) bool) {
 	fx.emitted = slices.DeleteFunc(fx.emitted, func(e emitted[E]) bool {
 		i := slices.IndexFunc(fx.doubtful, func(was Effect[E]) bool { return same(was, e.Effect) })
 		if i >= 0 {
-			fx.pending, fx.doubtful = append(fx.pending, e.Effect), slices.Delete(fx.doubtful, i, i+1)
+			fx.pending = append(fx.pending, e.Effect)
+			fx.doubtful = slices.Delete(fx.doubtful, i, i+1)
 		}
 		return i >= 0
 	})

@@ -63,7 +63,8 @@ func (r *Room) beginLeaving(detach bool) {
 	d := &departure{room: r, began: r.driver.Now()}
 	r.driver.Lock()
 	if m := r.entities.match; m != nil && r.ended == nil && len(m.LiveRoster().Members) > 1 {
-		d.link, d.delivers = r.entities.link, r.entities.link != nil || !m.Settled()
+		d.link = r.entities.link
+		d.delivers = r.entities.link != nil || !m.Settled()
 	}
 	d.films = r.entities.film != nil && r.entities.link != nil && !detach
 	r.driver.Unlock()

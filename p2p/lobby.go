@@ -73,7 +73,8 @@ func (r *Room) Lobby() Lobby {
 	for _, member := range current.Members {
 		line := SeatedPlayer{Peer: member.Peer, Loaded: lobby.Phase != InLobby && current.HasLoaded(&member), Path: NoPath}
 		if i := slices.IndexFunc(stats.Peers, func(p match.PeerStats) bool { return p.Peer == member.Peer }); i >= 0 {
-			line.RTT, line.Path = stats.Peers[i].RTT, Path(stats.Peers[i].Route.String())
+			line.RTT = stats.Peers[i].RTT
+			line.Path = Path(stats.Peers[i].Route.String())
 		}
 		for line.Seat = range member.Seats.All() {
 			p := current.Profiles[line.Seat]

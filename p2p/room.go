@@ -93,7 +93,8 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 		return nil, err
 	}
 	r := &Room{driver: e.Driver, match: e.Match, node: e.Node, newNode: e.NewNode, setCredential: e.SetCredential}
-	r.reporter, r.describer = record.NewReporter(o.recordConfig()), o.Describer
+	r.reporter = record.NewReporter(o.recordConfig())
+	r.describer = o.Describer
 	r.closeFiles = r.reporter.Close
 	r.returning = returning{network: e.Control, options: o}
 	r.returning.options.Identity = e.Key

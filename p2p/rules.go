@@ -128,7 +128,9 @@ func (r Rules) resolve(player match.Player) (roster.Rules, error) {
 		Ready: r.Start == WhenReady, LoadTimeout: cmp.Or(r.LoadTimeout, 2*time.Minute), NoRepair: r.NoRepair,
 		MinDelay: r.MinInputDelay, MaxDelay: cmp.Or(r.MaxInputDelay, lockstep.MaxInputDelay),
 	}
-	resolved.Public, resolved.Title, resolved.Tags = r.Public, r.Title, strings.Join(r.Tags, " ")
+	resolved.Public = r.Public
+	resolved.Title = r.Title
+	resolved.Tags = strings.Join(r.Tags, " ")
 	if err := (signalling.Advert{Title: r.Title, Tags: r.Tags}).Validate(); err != nil {
 		return resolved, fmt.Errorf("%w %w", ErrInvalid, err)
 	}

@@ -90,11 +90,14 @@ func (public *Tick) fill(t *game.Tick, confirmed int, events []Event) {
 	}
 	public.Status, public.Frame, public.Confirmed, public.KeepFrom = status, t.Frame, t.Confirmed, t.KeepFrom
 	public.InputFrame, public.Next, public.Events = t.InputFrame, t.Next, events
-	public.Ahead, public.From, public.Fraction = t.Ahead, t.Frame+t.Ahead, t.Fraction
+	public.Ahead = t.Ahead
+	public.From = t.Frame + t.Ahead
+	public.Fraction = t.Fraction
 	for i := range t.Requests {
 		switch r := &t.Requests[i]; {
 		case r.Do == DoStep:
-			public.From, r.CatchUp = min(public.From, r.Frame), r.CatchUp || t.CatchingUp
+			public.From = min(public.From, r.Frame)
+			r.CatchUp = r.CatchUp || t.CatchingUp
 		case r.State != nil:
 			public.From = min(public.From, r.Frame, confirmed)
 		}

@@ -49,7 +49,9 @@ func (r *Room) Suspend() error {
 	if back.suspended {
 		return nil
 	}
-	back.suspended, back.at, back.date = true, r.driver.Now(), time.Now().Round(0)
+	back.suspended = true
+	back.at = r.driver.Now()
+	back.date = time.Now().Round(0)
 	if r.hasCompany() {
 		_ = r.match.HandOver(back.at, -1) // a guest has nothing to hand over
 		back.network.PauseAt(back.at + handOverGrace)
@@ -146,7 +148,8 @@ func (r *Room) rejoin(ctx context.Context) (*Room, error) {
 	for {
 		next, err := Join(ctx, options, r.Code())
 		if err == nil {
-			next.returning.options.Record, next.returning.visits = back.options.Record, back.visits+1
+			next.returning.options.Record = back.options.Record
+			next.returning.visits = back.visits + 1
 			r.abandon()
 			return next, nil
 		}

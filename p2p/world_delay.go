@@ -42,7 +42,8 @@ func (w *delayedWorld) play(now time.Duration) {
 	for len(w.entries) > 0 && w.entries[0].at+w.delay <= now {
 		e := w.entries[0]
 		w.entries[0] = entry{}
-		w.entries, w.bytes = w.entries[1:], w.bytes-e.bytes
+		w.entries = w.entries[1:]
+		w.bytes -= e.bytes
 		e.feed(e.at + w.delay)
 	}
 }

@@ -123,13 +123,19 @@ func (e *entities) follow(tick *Tick) int {
 	steps, byClock := ticks, int((e.now-e.ticked+e.period/4)/e.period)
 	lends := e.noRollback && tick.Status == Playing && !started
 	if byClock > ticks+1 || tick.Status != Playing && byClock > ticks {
-		steps, e.ticked = byClock, e.ticked+time.Duration(byClock)*e.period
+		steps = byClock
+		e.ticked += time.Duration(byClock) * e.period
 		if lends {
-			e.lent, e.lentAt, ticks = e.owed()+steps-ticks, e.now, min(steps, maxTicks)
+			e.lent = e.owed() + steps - ticks
+			e.lentAt = e.now
+			ticks = min(steps, maxTicks)
 		}
 	} else if steps > 0 {
 		repaid := max(0, min(e.owed(), ticks-max(1, byClock)))
-		e.ticked, e.lent, ticks, steps = e.now, e.lent-repaid, ticks-repaid, steps-repaid
+		e.ticked = e.now
+		e.lent -= repaid
+		ticks -= repaid
+		steps -= repaid
 	}
 	e.world.Skip(steps - ticks)
 	played := e.world.Begin(e.now, ticks)

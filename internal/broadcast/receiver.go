@@ -59,14 +59,18 @@ func (r *Receiver) note(got span) {
 		got = span{min(got.from, r.beyond[last].from), max(got.to, r.beyond[last].to)}
 	}
 	if got.from == r.whole {
-		r.whole, r.beyond = got.to, slices.Delete(r.beyond, first, last)
+		r.whole = got.to
+		r.beyond = slices.Delete(r.beyond, first, last)
 	} else {
 		r.beyond = slices.Replace(r.beyond, first, last, got)
 	}
 }
 
 // Expect notes that the stream reaches an offset.
-func (r *Receiver) Expect(offset uint64) { r.newest, r.heard = max(r.newest, offset), true }
+func (r *Receiver) Expect(offset uint64) {
+	r.newest = max(r.newest, offset)
+	r.heard = true
+}
 
 // Peek returns the bytes that are next in order. They are valid until the next Receive.
 func (r *Receiver) Peek() []byte { return r.buffer[:r.whole-r.start] }

@@ -116,7 +116,8 @@ func (s *Sender) Receive(peer int, status []byte) bool {
 	if r.finished {
 		end = r.to
 	}
-	r.from, r.gaps = max(r.from, min(acked, end)), r.gaps[:0]
+	r.from = max(r.from, min(acked, end))
+	r.gaps = r.gaps[:0]
 	var numbers []uint64
 	for status = status[size:]; len(status) > 0; status = status[size:] {
 		var n uint64
@@ -128,7 +129,8 @@ func (s *Sender) Receive(peer int, status []byte) bool {
 	}
 	for at := r.from; len(numbers) >= 2 && at < end; numbers = numbers[2:] {
 		gap := span{at + numbers[0], min(at+numbers[0]+numbers[1], end)}
-		r.gaps, at = append(r.gaps, gap), gap.to
+		r.gaps = append(r.gaps, gap)
+		at = gap.to
 	}
 	return true
 }
@@ -141,7 +143,8 @@ func (s *Sender) Flush(now time.Duration, t Transport, room int) {
 		if r.from >= r.goal {
 			r.goal, r.goalAt = s.last.to, now
 		}
-		oldest, lacking = min(oldest, r.from), lacking || !r.finished && r.from < s.last.to
+		oldest = min(oldest, r.from)
+		lacking = lacking || !r.finished && r.from < s.last.to
 	}
 	s.log, s.start = s.log[oldest-s.start:], oldest
 	for first := true; room > 0 && s.Unsent(); first = false {

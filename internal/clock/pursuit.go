@@ -52,7 +52,8 @@ func (p *Pursuit) Observe(now time.Duration, position float64) {
 		}
 		p.samples = 0
 	}
-	p.samples, p.outliers = min(p.samples+1, pursuitMemory), 0
+	p.samples = min(p.samples+1, pursuitMemory)
+	p.outliers = 0
 	p.offset += miss / float64(p.samples)
 }
 

@@ -37,11 +37,13 @@ func (r *rhythm) note(now, period time.Duration) (followers int, usualGap time.D
 	if r.run >= r.longest {
 		r.longest, r.age = r.run, 0
 	} else if r.age > burstMemory {
-		r.longest, r.age = r.longest-1, 0
+		r.longest--
+		r.age = 0
 	}
 	var longestGap time.Duration
 	for _, g := range r.gaps {
-		usualGap, longestGap = max(usualGap, min(g, longestGap)), max(longestGap, g)
+		usualGap = max(usualGap, min(g, longestGap))
+		longestGap = max(longestGap, g)
 	}
 	return r.longest - r.run, usualGap
 }

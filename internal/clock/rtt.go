@@ -18,7 +18,8 @@ func (r *RTT) Add(sample time.Duration) {
 	}
 	r.jitter += ((sample - r.mean).Abs() - r.jitter) / 4
 	r.mean += (sample - r.mean) / 8
-	r.least, r.last = min(r.least, sample), sample
+	r.least = min(r.least, sample)
+	r.last = sample
 }
 
 // Known reports whether there has been a sample.

@@ -70,7 +70,8 @@ func parse(s string) (i Invitation, err error) {
 		case n <= length:
 			i.Code = i.Code<<5 | Code(digit)
 		default:
-			secret, i.Secret = secret<<5|Secret(digit), &secret
+			secret = secret<<5 | Secret(digit)
+			i.Secret = &secret
 		}
 	}
 	if n != length && n != length+secretLength {

@@ -99,12 +99,14 @@ func findShapes(text string, shapes []*regexp.Regexp, passes func(code string) b
 				continue
 			}
 			if m := nodeAfter.FindStringSubmatch(text[end:]); m != nil && (m[1] == "" || spacedNode.MatchString(m[2]+m[3])) {
-				next.Node, end = strings.TrimRight(m[3], "_-"), end+len(m[0])
+				next.Node = strings.TrimRight(m[3], "_-")
+				end += len(m[0])
 				if next.Node == "" {
 					return nil, fmt.Errorf("%w: no address follows the @; an invitation reads CODE@HOST:PORT", ErrSyntax)
 				}
 			}
-			found, taken = merge(found, next), append(taken, [2]int{start, end})
+			found = merge(found, next)
+			taken = append(taken, [2]int{start, end})
 		}
 	}
 	return found, nil
@@ -132,6 +134,7 @@ func merge(found []Invitation, next Invitation) []Invitation {
 	if i < 0 {
 		return append(found, next)
 	}
-	found[i].Secret, found[i].Node = cmp.Or(found[i].Secret, next.Secret), cmp.Or(found[i].Node, next.Node)
+	found[i].Secret = cmp.Or(found[i].Secret, next.Secret)
+	found[i].Node = cmp.Or(found[i].Node, next.Node)
 	return found
 }

@@ -91,7 +91,8 @@ func (a *ackState) arrive(now time.Duration, seq int64) bool {
 // learn widens the reorder window for a packet that came so long after it was missed.
 func (a *ackState) learn(now, lateness time.Duration) {
 	if lateness > a.reorderWindow/2 {
-		a.reorderWindow, a.learnt = min(max(a.reorderWindow, lateness*5/4), maxReorderWindow), now
+		a.reorderWindow = min(max(a.reorderWindow, lateness*5/4), maxReorderWindow)
+		a.learnt = now
 	}
 }
 
@@ -99,7 +100,8 @@ func (a *ackState) learn(now, lateness time.Duration) {
 func (a *ackState) close(now time.Duration) {
 	a.keepable = 0
 	if now-a.learnt > reorderHalfLife {
-		a.reorderWindow, a.learnt = a.reorderWindow/2, now
+		a.reorderWindow = a.reorderWindow / 2
+		a.learnt = now
 	}
 	for seq := a.final + 1; seq <= a.newest(); seq++ {
 		if s := a.entry(seq); s.status == pending {

@@ -152,7 +152,8 @@ func parse(packet []byte, near int64) (p parsed, ok bool) {
 		return p, false
 	}
 	word := binary.LittleEndian.Uint32(packet)
-	p.flags, p.seq = byte(word&(1<<flagBits-1)), widen(word>>flagBits, near)
+	p.flags = byte(word & (1<<flagBits - 1))
+	p.seq = widen(word>>flagBits, near)
 	r := reader{rest: packet[3:]}
 	p.watermark = p.seq - int64(r.int(maxInFlight+1))
 	if p.flags&hasAck != 0 {
@@ -162,7 +163,9 @@ func parse(packet []byte, near int64) (p parsed, ok bool) {
 	for more := p.flags&hasChunks != 0; more; {
 		_, more = r.chunk()
 	}
-	p.chunks, p.tail, p.huge = from[:len(from)-len(r.rest)], r.rest, r.huge
+	p.chunks = from[:len(from)-len(r.rest)]
+	p.tail = r.rest
+	p.huge = r.huge
 	return p, !r.failed && p.watermark >= 0 && p.watermark < p.seq
 }
 

@@ -140,7 +140,8 @@ func (b *inbox) takeUnreliable(k *chunk) error {
 		if !b.held.admits(Unreliable, k.size) {
 			return nil
 		}
-		i, b.partial = len(b.partial), append(b.partial, newIncoming(k))
+		i = len(b.partial)
+		b.partial = append(b.partial, newIncoming(k))
 		b.held.charge(Unreliable, k.size)
 	}
 	m := b.partial[i]

@@ -13,7 +13,8 @@ func (c *Conduit) Limit(room int) { c.limit.given, c.limit.room = true, room }
 
 func (l *limit) spend(size, chunkBytes, tailBytes int) {
 	if l.given {
-		l.room, l.lead = l.room-size, min(max(l.lead+chunkBytes-tailBytes, 0), 4*MaxPacket)
+		l.room -= size
+		l.lead = min(max(l.lead+chunkBytes-tailBytes, 0), 4*MaxPacket)
 	}
 }
 

@@ -100,7 +100,8 @@ func (o *outbox) advance(lane Lane) {
 	r.size = uint16(pieceLen(stored, l.index))
 	l.index++
 	if l.index == pieces(stored) {
-		l.sent, l.index = l.sent+1, 0
+		l.sent++
+		l.index = 0
 	}
 	if lane == Unreliable {
 		o.acknowledge(r)

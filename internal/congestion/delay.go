@@ -26,11 +26,15 @@ func (d *delay) add(trip time.Duration) {
 		base := min(cmp.Or(d.base, trip), trip)
 		*d = delay{last: trip, mean: trip, least: base, trough: base, base: base}
 	}
-	d.samples, d.reordering = min(d.samples+1, 16), max(d.reordering-1, 0)
+	d.samples = min(d.samples+1, 16)
+	d.reordering = max(d.reordering-1, 0)
 	d.jitter += (min((trip-d.last).Abs(), mostJitter) - d.jitter) / time.Duration(max(d.samples, 4))
 	// The mean comes down from a spike as fast as the samples do.
-	d.last, d.mean = trip, min(d.mean+(trip-d.mean)/4, trip+2*(target+mostJitter))
-	d.least, d.trough, d.base = min(d.least, d.mean), min(d.trough, d.mean), min(d.base, d.mean)
+	d.last = trip
+	d.mean = min(d.mean+(trip-d.mean)/4, trip+2*(target+mostJitter))
+	d.least = min(d.least, d.mean)
+	d.trough = min(d.trough, d.mean)
+	d.base = min(d.base, d.mean)
 }
 
 // overtaken notes a receipt that has come after a later one.

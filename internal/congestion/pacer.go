@@ -14,7 +14,8 @@ type pacer struct {
 // earn adds to the credit, up to burst. A sender that asks more rarely than that gets what it has earned meanwhile.
 func (p *pacer) earn(now time.Duration, rate, burst float64) {
 	earned := rate * min(now-p.at, mostPoll).Seconds()
-	p.credit, p.at = min(p.credit+earned, max(p.credit, earned, burst)), now
+	p.credit = min(p.credit+earned, max(p.credit, earned, burst))
+	p.at = now
 }
 
 func (p *pacer) spend(bytes int) { p.credit = max(p.credit-float64(bytes), -mostDebt) }

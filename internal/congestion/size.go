@@ -85,5 +85,9 @@ func cutBy(carried float64) float64 { return max(0.95*carried, 0.5) }
 // cut sets a smaller size, and waits for its effect.
 func (w *Window) cut(size float64) {
 	w.delay.rebase()
-	w.size, w.starting, w.calm, w.cutAt, w.loss.sample = max(size, leastSize), false, 0, w.sent, sample{}
+	w.size = max(size, leastSize)
+	w.starting = false
+	w.calm = 0
+	w.cutAt = w.sent
+	w.loss.sample = sample{}
 }

@@ -58,7 +58,8 @@ func (u *Uplink) relieve(now time.Duration, met *Window, carried float64) {
 	for _, w := range u.windows {
 		// Less than its jitter is no sign, or among many jittery links each false alarm would cut them all.
 		if w == met || w.Rate(now) > 0 && w.Queue() >= max(met.Queue()/3, w.delay.jitter) {
-			u.behind, total = append(u.behind, w), total+rate(w)
+			u.behind = append(u.behind, w)
+			total += rate(w)
 		}
 	}
 	slices.SortStableFunc(u.behind, func(a, b *Window) int { return cmp.Compare(rate(a), rate(b)) })
@@ -68,7 +69,8 @@ func (u *Uplink) relieve(now time.Duration, met *Window, carried float64) {
 			w.full = w.used()
 			w.cut(level * w.delay.trip())
 		}
-		total, w.cutAt = total-rate(w), w.sent
+		total -= rate(w)
+		w.cutAt = w.sent
 	}
 }
 

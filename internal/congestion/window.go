@@ -173,7 +173,8 @@ func (w *Window) Queue() time.Duration { return w.delay.beyond(w.delay.mean) }
 func (w *Window) Sent(now time.Duration, bytes int) (wantsMark bool) {
 	w.wake(now)
 	first := !w.delay.known() && len(w.marks) == 0 // which meets no queue of ours
-	w.sent, w.lastSent = w.sent+int64(bytes), now
+	w.sent += int64(bytes)
+	w.lastSent = now
 	w.pacer.spend(bytes)
 	w.uplink.pacer.spend(bytes)
 	w.peak = max(w.peak, w.inFlight())
@@ -196,7 +197,9 @@ func (w *Window) Marked(now time.Duration, number, packets uint16) {
 	if len(w.marks) == maxMarks {
 		w.marks = append(w.marks[:0], w.marks[1:]...)
 	}
-	w.marks, w.marked, w.lastMarked = append(w.marks, mark{number, packets, w.sent, now}), w.sent, now
+	w.marks = append(w.marks, mark{number, packets, w.sent, now})
+	w.marked = w.sent
+	w.lastMarked = now
 }
 
 // Receipt takes the answer to a mark, which says how many of the link's packets have arrived.

@@ -50,7 +50,8 @@ func Examine(ctx context.Context, node signalling.Address, servers []signalling.
 	own := socket.InterfaceAddrs()
 	var listen netip.AddrPort
 	if ip := found[0][0].Addr(); ip.IsLoopback() {
-		listen, own = netip.AddrPortFrom(ip, 0), append(own, ip)
+		listen = netip.AddrPortFrom(ip, 0)
+		own = append(own, ip)
 		s.targets = slices.DeleteFunc(s.targets, func(t target) bool { return t.addr.AddrPort.Addr().Is4() != ip.Is4() })
 	}
 	patience, cancel := context.WithTimeout(ctx, surveyTimeout)
@@ -108,7 +109,8 @@ func (r *Report) conclude(targets []target, own []netip.Addr, port uint16) {
 		}
 	}
 	if len(seen) > 0 {
-		r.PublicAddress, r.NAT = seen[0].public.String(), classify(seen, own, port)
+		r.PublicAddress = seen[0].public.String()
+		r.NAT = classify(seen, own, port)
 		r.nearby = seen[0].public.Addr().IsLoopback() || seen[0].public.Addr().IsPrivate()
 	}
 }

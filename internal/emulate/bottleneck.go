@@ -78,7 +78,8 @@ func (b *Bottleneck) Pass(now time.Duration, bytes int) (leaves time.Duration) {
 		left -= fits
 	}
 	b.drain(now)
-	b.waiting, b.backlog = append(b.waiting, waiter{b.free, bytes}), b.backlog+bytes
+	b.waiting = append(b.waiting, waiter{b.free, bytes})
+	b.backlog += bytes
 	return b.free
 }
 

@@ -77,7 +77,8 @@ func tellApart(a, b reflect.Value) (x, y string) {
 		x, y = plain(a), plain(b)
 	}
 	if x == y { // two kinds of NaN
-		x, y = fmt.Sprintf("%s (bytes %x)", x, memory(a)), fmt.Sprintf("%s (bytes %x)", y, memory(b))
+		x = fmt.Sprintf("%s (bytes %x)", x, memory(a))
+		y = fmt.Sprintf("%s (bytes %x)", y, memory(b))
 	}
 	return x, y
 }

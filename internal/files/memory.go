@@ -133,7 +133,8 @@ func (f *memoryFile) Write(b []byte) (int, error) {
 	case m.size+len(b) > maxMemory:
 		return 0, &fs.PathError{Op: "write", Path: f.name, Err: errMemoryFull}
 	}
-	f.data, m.size = append(f.data, b...), m.size+len(b)
+	f.data = append(f.data, b...)
+	m.size += len(b)
 	return len(b), nil
 }
 

@@ -167,7 +167,9 @@ func (c *Client) succeed(now time.Duration, answer signalling.Answer) {
 	c.conn, c.stale = a.conn, false
 	if a.request != nil && answer.Reply == nil && answer.Ticket != c.ticket {
 		// A new ticket answers every Renew so far.
-		c.ticket, c.settledAt, c.renew = answer.Ticket, now+SettleTime, false
+		c.ticket = answer.Ticket
+		c.settledAt = now + SettleTime
+		c.renew = false
 		if c.config.OnTicket != nil {
 			c.config.OnTicket(c.ticket)
 		}

@@ -37,7 +37,8 @@ func Connect(ctx context.Context, streams *stream.Streams, config nodeclient.Con
 		}
 	}
 	c.client = nodeclient.New(config)
-	c.async.Handler, c.timer = c.client, time.AfterFunc(time.Hour, func() { c.locked(c.client.Tick) })
+	c.async.Handler = c.client
+	c.timer = time.AfterFunc(time.Hour, func() { c.locked(c.client.Tick) })
 	if _, err := c.await(ctx, c.client.Connect); err != nil {
 		c.Close()
 		return nil, err

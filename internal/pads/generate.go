@@ -62,6 +62,7 @@ func (h *hand) moveFingers() {
 	case h.buttons != 0:
 		h.buttons, h.hold = 0, h.random.IntN(30)
 	default:
-		h.buttons, h.hold = usual[h.random.IntN(len(usual))], 2+h.random.IntN(8)
+		h.buttons = usual[h.random.IntN(len(usual))]
+		h.hold = 2 + h.random.IntN(8)
 	}
 }

@@ -73,45 +73,45 @@ func (l *link) poolPlan() (tries int, wait time.Duration) {
 }
 
 func (l *link) tickPool(now, begin time.Duration) time.Duration {
-	s, f := &l.search, &l.r.pool
-	if f.owner == l && now >= f.end {
+	s, p := &l.search, &l.r.pool
+	if p.owner == l && now >= p.end {
 		l.closePool()
 		s.nextPool = now + 2*stepEvery // a link that waits looks more often than this
 	}
-	if f.owner != l {
+	if p.owner != l {
 		tries, wait := l.poolPlan()
 		switch due := max(begin+wait, s.nextPool); {
 		case s.pools >= tries || l.probing().pools >= maxPools:
 			return clock.Never
 		case now < due:
 			return due
-		case f.owner != nil:
+		case p.owner != nil:
 			return now + stepEvery
 		}
-		*f = pool{owner: l, ttl: shortTTL(s.pools), end: now + poolTime}
+		*p = pool{owner: l, ttl: shortTTL(s.pools), end: now + poolTime}
 		s.pools++
 		l.spend(0, 1)
 	}
 	switch {
-	case now < f.next:
-	case f.opened < poolSize:
-		for i := f.opened; i < f.opened+poolBurst; i++ {
-			f.sockets[i] = l.r.sockets.take()
-			if f.sockets[i] > 0 {
-				l.open(now, wire.Addr{AddrPort: l.observed(), Socket: f.sockets[i]}, f.ttl)
+	case now < p.next:
+	case p.opened < poolSize:
+		for i := p.opened; i < p.opened+poolBurst; i++ {
+			p.sockets[i] = l.r.sockets.take()
+			if p.sockets[i] > 0 {
+				l.open(now, wire.Addr{AddrPort: l.observed(), Socket: p.sockets[i]}, p.ttl)
 			}
 		}
-		f.opened, f.next = f.opened+poolBurst, now+burstEvery
+		p.opened, p.next = p.opened+poolBurst, now+burstEvery
 	default:
 		l.sendControl(now, relayed, []byte{opScan})
-		f.next = now + askScanEvery
+		p.next = now + askScanEvery
 	}
-	return min(f.next, f.end)
+	return min(p.next, p.end)
 }
 
 func (l *link) closePool() {
-	if pool := &l.r.pool; pool.owner == l {
-		pool.owner, pool.opened = nil, 0
+	if p := &l.r.pool; p.owner == l {
+		p.owner, p.opened = nil, 0
 		l.r.sweep()
 	}
 }

@@ -134,7 +134,9 @@ func (l *link) name(now time.Duration, theirs facts, list []byte) {
 		l.search.allow(now) // only now is the member sure to be punching too
 	case changed:
 		// It may have moved, so ask the node, though no faster than steps go.
-		p.round, p.step, p.nextStep = 0, 0, min(p.nextStep, p.stepped+stepEvery)
+		p.round = 0
+		p.step = 0
+		p.nextStep = min(p.nextStep, p.stepped+stepEvery)
 	default:
 		return
 	}

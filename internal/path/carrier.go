@@ -154,7 +154,10 @@ func (r *Router) greeted(now time.Duration, on wire.Addr, cookie relay.Cookie) {
 	}
 	n.known[n.stats.Number].prefer(on.AddrPort)
 	n.addr, n.cookie, n.rtt = on, cookie, clock.RTT{}
-	n.taken, n.nextUpgrade, n.upgrading, n.streak = now, now+upgradeEvery, false, 0
+	n.taken = now
+	n.nextUpgrade = now + upgradeEvery
+	n.upgrading = false
+	n.streak = 0
 	n.stats.Bound, n.tries, n.stun.next = false, 0, now
 	for _, datagram := range n.early {
 		r.out.Send(on, datagram)

@@ -96,7 +96,8 @@ func (f *frame) append(b []byte) []byte {
 // parse reports whether b, which is not empty, is a well-formed frame.
 func (f *frame) parse(b []byte) bool {
 	flags := b[0]
-	f.channel, f.heard = Channel(flags&channelMask), flags>>heardShift&heardMask
+	f.channel = Channel(flags & channelMask)
+	f.heard = flags >> heardShift & heardMask
 	f.hasProbe = flags&flagProbe != 0
 	f.control, f.marked = flags&flagControl != 0 && f.channel == Stream, flags&flagControl != 0 && f.channel != Stream
 	b = b[1:]

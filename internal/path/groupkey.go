@@ -71,7 +71,9 @@ func (g *groupKeys) renew(now time.Duration, entropy io.Reader) bool {
 	if err != nil {
 		return false
 	}
-	g.next, g.switchAt, g.spent = next, now+rekeyTime, false
+	g.next = next
+	g.switchAt = now + rekeyTime
+	g.spent = false
 	if g.key.epoch == 0 {
 		g.key = next
 	}

@@ -78,7 +78,8 @@ func (r *Router) MulticastRoom(now time.Duration, ch Channel) int {
 	room, named := 0, false
 	for _, l := range r.links {
 		if now-l.listener.named < coveredFor {
-			room, named = max(room, r.Room(now, l.id, ch)), true
+			room = max(room, r.Room(now, l.id, ch))
+			named = true
 		}
 	}
 	if !named {
@@ -171,7 +172,10 @@ func (l *link) leftToCopies(now time.Duration) bool {
 }
 
 // retry ends a long pause between trials, since the next may go better.
-func (g *group) retry(now time.Duration) { g.trials, g.nextTrial = 0, min(g.nextTrial, now+trialPause) }
+func (g *group) retry(now time.Duration) {
+	g.trials = 0
+	g.nextTrial = min(g.nextTrial, now+trialPause)
+}
 
 // delist frees the slot of a member that is removed, and has the key replaced that it was given.
 func (g *group) delist(n *listener) {

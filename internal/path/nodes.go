@@ -54,7 +54,8 @@ func (r *Router) AddNode(now time.Duration, addrs []netip.AddrPort) int {
 	case i >= 0:
 		return i
 	case len(n.known) < MaxNodes:
-		i, n.known = len(n.known), append(n.known, k)
+		i = len(n.known)
+		n.known = append(n.known, k)
 	case n.stats.Number == MaxNodes-1:
 		i = MaxNodes - 2
 	default:
@@ -138,7 +139,9 @@ func (r *Router) turn(now time.Duration, number int, on wire.Addr) {
 	n := &r.node
 	n.known[number].prefer(on.AddrPort)
 	n.carriers = newCarriers(n.known[number].addrs)
-	n.addr, n.taken, n.nextUpgrade = on, now, now+upgradeEvery
+	n.addr = on
+	n.taken = now
+	n.nextUpgrade = now + upgradeEvery
 	n.key, n.cookie, n.rtt, n.tries, n.held = nil, 0, clock.RTT{}, 0, nil
 	n.stats.Number, n.stats.Bound, n.stats.Rejected = number, false, false
 	for i := range n.known {

@@ -119,13 +119,15 @@ func (l *link) step(now time.Duration) {
 	p.stepped, p.nextStep = now, now+stepEvery
 	if p.step == steps {
 		p.nextStep += time.Second << min(p.round, pauseDoublings)
-		p.round, p.step = p.round+1, 0
+		p.round++
+		p.step = 0
 	}
 }
 
 func (l *link) sendAddresses(now time.Duration) {
 	p := &l.holes
-	p.news, p.nextNews = max(p.news-1, 0), now+stepEvery
+	p.news = max(p.news-1, 0)
+	p.nextNews = now + stepEvery
 	var buf [2 + maxAddresses*wire.AddrPortSize]byte
 	f := frame{control: true, body: append(buf[:0], opAddresses, byte(l.r.facts()))}
 	switch {

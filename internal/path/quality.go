@@ -50,7 +50,8 @@ func (g *gauge) cost() time.Duration { return g.ping.Mean() + g.penalty }
 func (l *link) sampled(now time.Duration, rt route, echo clock.Stamp) {
 	n := &l.routes[rt]
 	n.ping.Echoed(now, echo)
-	n.samples, n.answered = min(n.samples+1, minSamples), now
+	n.samples = min(n.samples+1, minSamples)
+	n.answered = now
 	l.tickAudit(now)
 	for other := range relayed { // the last resort is never avoided
 		l.judge(now, other)
@@ -76,9 +77,12 @@ func (l *link) passedOver(now time.Duration) bool {
 // judge decides whether we avoid a route.
 func (l *link) judge(now time.Duration, rt route) {
 	measured := func(other route) bool { return l.routes[other].samples == minSamples && l.alive(now, other) }
-	n, avoided, beaten := &l.routes[rt], l.avoids&(1<<rt) != 0, false
+	n := &l.routes[rt]
+	avoided := l.avoids&(1<<rt) != 0
+	beaten := false
 	for other := rt + 1; other < routeCount; other++ {
-		rival, margin := &l.routes[other], max(minMargin, n.cost()*marginPercent/100)
+		rival := &l.routes[other]
+		margin := max(minMargin, n.cost()*marginPercent/100)
 		if avoided {
 			margin /= 4
 		} else {
@@ -158,7 +162,8 @@ func (l *link) setPenalties() {
 	}
 	total := float64(max(a.total, best))
 	for rt, got := range a.got {
-		excess, chance := float64(best-got), 3*math.Sqrt(2*total-float64(best+got))
+		excess := float64(best - got)
+		chance := 3 * math.Sqrt(2*total-float64(best+got))
 		switch {
 		case got == 0:
 		case excess > max(notableLoss*total, chance):

@@ -162,7 +162,9 @@ func (r *Router) KeyShare(to wire.ID) (KeyShare, error) {
 	}
 	l := newLink(r, to, ours, tx)
 	r.nextIndex++
-	r.links, r.byID[to], r.byIndex[ours.index] = append(r.links, l), l, l
+	r.links = append(r.links, l)
+	r.byID[to] = l
+	r.byIndex[ours.index] = l
 	return ours, nil
 }
 

@@ -159,7 +159,8 @@ func (r *Router) appendAddresses(b []byte, neighbour bool) []byte {
 	names := make([]netip.AddrPort, 0, maxAddresses)
 	add := func(a netip.AddrPort) {
 		if a.IsValid() && (neighbour || !isPrivate(a.Addr()) || a == r.node.public) && len(names) < maxAddresses && !slices.Contains(names, a) {
-			names, b = append(names, a), wire.AppendAddrPort(b, a)
+			names = append(names, a)
+			b = wire.AppendAddrPort(b, a)
 		}
 	}
 	add(r.mapped)

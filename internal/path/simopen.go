@@ -77,7 +77,8 @@ func (l *link) tickSimOpen(now, begin time.Duration) time.Duration {
 
 func (l *link) openSimOpen(now time.Duration) {
 	t := &l.search.simOpen
-	t.opened, t.end = true, now+(fewPunches+1)*stepEvery+l.routes[relayed].ping.Mean()
+	t.opened = true
+	t.end = now + (fewPunches+1)*stepEvery + l.routes[relayed].ping.Mean()
 	to := wire.Addr{AddrPort: netip.AddrPortFrom(l.observed().Addr(), t.theirs), Socket: t.socket}
 	if l.r.punchable(to.AddrPort) {
 		l.open(now, to, t.ttl)

@@ -78,8 +78,12 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 	}
 	s := l.stats
 	rtt := &l.routes[l.active].ping
-	s.RTT, s.Jitter, s.Loss = rtt.Mean(), rtt.Jitter(), l.loss.share()
-	s.Rate, s.Queue, s.Delivered = l.window.Rate(now), l.queue(now), l.window.Delivered()
+	s.RTT = rtt.Mean()
+	s.Jitter = rtt.Jitter()
+	s.Loss = l.loss.share()
+	s.Rate = l.window.Rate(now)
+	s.Queue = l.queue(now)
+	s.Delivered = l.window.Delivered()
 	// Jitter and a few lost probes are no queue. One that is growing looks like jitter, so that excuses only so much.
 	s.Excess = max(rtt.Excess()-min(3*rtt.Jitter(), 100*time.Millisecond), now-l.routes[l.active].answered-4*probeEvery, 0)
 	s.Lossy = now < l.lossReports.theirs
@@ -99,7 +103,9 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 func (r *Router) Node(now time.Duration) NodeStats {
 	s := r.node.stats
 	s.Bound = s.Bound && now-r.node.confirmed < bindDoubt
-	s.RTT, s.TCP, s.Loopback = r.node.rtt.Mean(), r.node.addr.TCP, r.node.addr.AddrPort.Addr().IsLoopback()
+	s.RTT = r.node.rtt.Mean()
+	s.TCP = r.node.addr.TCP
+	s.Loopback = r.node.addr.AddrPort.Addr().IsLoopback()
 	return s
 }
 

@@ -58,7 +58,8 @@ func (g *Game) confirmCommands(step lockstep.Step) {
 		if len(c.Data) < commandHeader {
 			continue // not from SendCommand
 		}
-		from, serial := stream{binary.BigEndian.Uint32(c.Data), c.Seat}, binary.BigEndian.Uint32(c.Data[4:])
+		from := stream{binary.BigEndian.Uint32(c.Data), c.Seat}
+		serial := binary.BigEndian.Uint32(c.Data[4:])
 		if last, known := g.commands.seen[from]; serial != last+1 && (known || !g.commands.midway) {
 			g.fail("frame %d has command %d of seat %d, after command %d", step.Frame, serial, c.Seat, last)
 		}

@@ -182,7 +182,8 @@ func (g *Game) Step(s lockstep.Step) {
 func differ(a, b []byte) bool { return a != nil && b != nil && !bytes.Equal(a, b) }
 
 func clone(s lockstep.Step) lockstep.Step {
-	s.Inputs, s.Changes = slices.Clone(s.Inputs), slices.Clone(s.Changes)
+	s.Inputs = slices.Clone(s.Inputs)
+	s.Changes = slices.Clone(s.Changes)
 	all := make([]byte, 0, 4*len(s.Inputs))
 	for seat, input := range s.Inputs {
 		if input != nil {

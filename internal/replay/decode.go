@@ -129,7 +129,8 @@ func (d *decoder) take(n int) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	d.offset, d.crc = d.offset+int64(n), crc32.Update(d.crc, castagnoli, b)
+	d.offset += int64(n)
+	d.crc = crc32.Update(d.crc, castagnoli, b)
 	return b, nil
 }
 

@@ -67,7 +67,8 @@ const sceneOverhead = 64
 // Scene notes a scene. It keeps no reference to it.
 func (p *Past) Scene(s Scene) {
 	s.Data = slices.Clone(s.Data)
-	p.scenes, p.sceneBytes = append(p.scenes, s), p.sceneBytes+len(s.Data)+sceneOverhead
+	p.scenes = append(p.scenes, s)
+	p.sceneBytes = p.sceneBytes + len(s.Data) + sceneOverhead
 	if s.Whole {
 		p.trimScenes()
 	}
@@ -103,7 +104,8 @@ func (p *Past) trimScenes() {
 		}
 		bytes += len(s.Data) + sceneOverhead
 	}
-	p.scenes, p.sceneBytes = slices.Delete(p.scenes, 0, drop), p.sceneBytes-dropped
+	p.scenes = slices.Delete(p.scenes, 0, drop)
+	p.sceneBytes -= dropped
 }
 
 // Clip returns a copy that ends in state end, and begins with the last state at or before from, or else the

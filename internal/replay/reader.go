@@ -172,7 +172,9 @@ func (r *Reader) findSpans() error {
 			return r.decoder.damaged("is one start too many")
 		case e.Start != nil:
 			r.spans = append(r.spans, span{!running || e.Start.Match != match, e.Start.Frame, math.MaxInt, math.MaxInt})
-			match, running, wrong = e.Start.Match, true, append(wrong, e.Start.WrongFrom)
+			match = e.Start.Match
+			running = true
+			wrong = append(wrong, e.Start.WrongFrom)
 		}
 	}
 }

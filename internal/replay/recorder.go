@@ -86,7 +86,8 @@ func (r *Recorder) Commit(end int) {
 	for i := n; i < len(r.pending); i++ {
 		r.pending[i-n], r.pending[i] = r.pending[i], r.pending[i-n]
 	}
-	r.next, r.pending = r.next+n, r.pending[:len(r.pending)-n]
+	r.next += n
+	r.pending = r.pending[:len(r.pending)-n]
 }
 
 func (r *Recorder) commitStart() {

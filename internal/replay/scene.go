@@ -60,7 +60,8 @@ func (s *Scenes) index(scene *Scene, at position) {
 		for i := range maxIndexed / 2 {
 			s.wholes[i] = s.wholes[2*i]
 		}
-		s.wholes, s.stride = s.wholes[:maxIndexed/2], 2*max(s.stride, 1)
+		s.wholes = s.wholes[:maxIndexed/2]
+		s.stride = 2 * max(s.stride, 1)
 	}
 	if s.seen%max(s.stride, 1) == 0 {
 		s.wholes = append(s.wholes, wholeScene{Scene{Match: scene.Match, Frame: scene.Frame}, at})

@@ -73,7 +73,8 @@ func (s *spool) add(kind byte, body, state []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if b := &s.filling; s.accepts() {
-		b.bodies, b.states = append(b.bodies, body...), b.states+len(state)
+		b.bodies = append(b.bodies, body...)
+		b.states += len(state)
 		b.records = append(b.records, queued{kind: kind, end: len(b.bodies), state: state})
 		if kind != kindScene || len(b.bodies)+b.states >= flushAt {
 			wake.Signal(s.wake)
@@ -89,11 +90,13 @@ func (s *spool) addStep(frame int, step *pendingStep) {
 	}
 	b := &s.filling
 	if n := len(b.records); n == 0 || b.records[n-1].kind != kindSteps || b.records[n-1].steps == stepsPerRecord {
-		b.bodies, b.records = appendNumber(b.bodies, frame), append(b.records, queued{kind: kindSteps})
+		b.bodies = appendNumber(b.bodies, frame)
+		b.records = append(b.records, queued{kind: kindSteps})
 	}
 	b.bodies = appendSum(append(b.bodies, step.data...), step.sum, step.saved)
 	last := &b.records[len(b.records)-1]
-	last.end, last.steps = len(b.bodies), last.steps+1
+	last.end = len(b.bodies)
+	last.steps++
 	if last.end >= flushAt {
 		wake.Signal(s.wake)
 	}

@@ -144,11 +144,15 @@ func (d Diff) String() string {
 func (r Row) write(b *strings.Builder) {
 	var own, right, marks string
 	for i := 0; i < 2*rowSize; i += 2 {
-		x, y, mark := window(r.Own, i, 2), window(r.Right, i, 2), ""
+		x := window(r.Own, i, 2)
+		y := window(r.Right, i, 2)
+		mark := ""
 		if x != y {
 			mark = "^^"
 		}
-		own, right, marks = fmt.Sprintf("%s%-3s", own, x), fmt.Sprintf("%s%-3s", right, y), fmt.Sprintf("%s%-3s", marks, mark)
+		own = fmt.Sprintf("%s%-3s", own, x)
+		right = fmt.Sprintf("%s%-3s", right, y)
+		marks = fmt.Sprintf("%s%-3s", marks, mark)
 	}
 	fmt.Fprintln(b, strings.TrimRight(fmt.Sprintf("%08x  %s | %s", r.Offset, own, right), " "))
 	fmt.Fprintln(b, strings.TrimRight(fmt.Sprintf("%8s  %s   %s", "", marks, marks), " "))

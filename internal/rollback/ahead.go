@@ -24,7 +24,9 @@ func (s *Session) framesAhead() int {
 
 // stepAhead ends a call's requests. It puts before them the return from the last call's frames ahead.
 func (s *Session) stepAhead() {
-	t, a, frames := &s.timeline, &s.ahead, s.framesAhead()
+	t := &s.timeline
+	a := &s.ahead
+	frames := s.framesAhead()
 	if len(t.requests) == 0 && frames == a.frames {
 		return
 	}

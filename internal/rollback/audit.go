@@ -60,7 +60,8 @@ func (s *Session) Saved(frame int, checksum uint64) error {
 	if frame != a.owed[0] {
 		return fmt.Errorf("%w: got a checksum for frame %d, and the next save is frame %d", ErrUsage, frame, a.owed[0])
 	}
-	a.owed, a.newest = a.owed[1:], max(a.newest, frame)
+	a.owed = a.owed[1:]
+	a.newest = max(a.newest, frame)
 	a.sums[frame%history] = Fold(checksum)
 	return nil
 }
@@ -182,7 +183,9 @@ func (c *crossCheck) readDetail(r *wire.BitReader, a *audit, base int, current b
 	if !r.Bool() {
 		return 0, false
 	}
-	ask, last, count := r.Bool(), base-r.Int(4), r.Uint(4)
+	ask := r.Bool()
+	last := base - r.Int(4)
+	count := r.Uint(4)
 	if count > maxDetail {
 		r.Fail()
 		return 0, false

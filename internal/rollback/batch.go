@@ -51,7 +51,8 @@ func (b *batch) appendCommands(list []Command, seat int) []Command {
 			return list
 		}
 		end := n + int(size)
-		list, rest = append(list, Command{Seat: seat, Data: rest[n:end:end]}), rest[end:]
+		list = append(list, Command{Seat: seat, Data: rest[n:end:end]})
+		rest = rest[end:]
 	}
 }
 
@@ -105,7 +106,8 @@ func (r *ring) attach(number int, b *batch) {
 		a.list = a.list[1:]
 	}
 	a.list = append(a.list, attachment{r.next - 1, number, b})
-	b.used, b.frame = true, max(b.frame, r.next-1)
+	b.used = true
+	b.frame = max(b.frame, r.next-1)
 }
 
 // settleBatch gives a present seat's newest final input the seat's next batch, if that is due. A serving host also takes

@@ -72,7 +72,8 @@ func (c *courier) keep(b *batch, frame int) *batch {
 	} else {
 		c.batches = append(c.batches, b)
 	}
-	b.used, b.frame = true, max(b.frame, frame)
+	b.used = true
+	b.frame = max(b.frame, frame)
 	return b
 }
 

@@ -43,7 +43,9 @@ func (s *Session) gatherCrowd(now time.Duration) bool {
 	for _, r := range s.remotes {
 		r.inCrowd = s.inCrowd(now, r)
 		if r.inCrowd {
-			c.peers, c.settled, c.gap = append(c.peers, r.peer), min(c.settled, r.settled), c.gap || s.needsAll(r)
+			c.peers = append(c.peers, r.peer)
+			c.settled = min(c.settled, r.settled)
+			c.gap = c.gap || s.needsAll(r)
 		}
 	}
 	return len(c.peers) > 0

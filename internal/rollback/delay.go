@@ -36,7 +36,9 @@ func (s *Session) SetAutoInputDelay(least, most int) error {
 		return err
 	}
 	d := &s.delay
-	d.least, d.most, d.frames = least, most, max(least, min(d.frames, most))
+	d.least = least
+	d.most = most
+	d.frames = max(least, min(d.frames, most))
 	return nil
 }
 
@@ -78,6 +80,8 @@ func (s *Session) chooseDelay(now time.Duration) {
 	guessed := !s.start.begun || now-d.first < guessLasts && unsuited > guessSettles
 	rested := now-d.changed > delayRests || d.frames >= round(liked+delayBand)+delayExcess
 	if urgent || guessed || rested && unsuited > delaySettles {
-		d.frames, d.suited, d.changed = round(liked), now, now
+		d.frames = round(liked)
+		d.suited = now
+		d.changed = now
 	}
 }

@@ -226,7 +226,8 @@ func (l *ledger) tally() {
 func (l *ledger) dropPartial() {
 	for seat := range l.final {
 		final := &l.final[seat]
-		final.from, final.next = max(final.from, final.next-len(final.slots)), l.settled
+		final.from = max(final.from, final.next-len(final.slots))
+		final.next = l.settled
 		final.attached.cut(l.settled)
 	}
 }

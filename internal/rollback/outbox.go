@@ -41,7 +41,8 @@ func (s *Session) SendCommand(seat int, data []byte) error {
 			ErrBacklog, seat, box.commands, box.bytes, maxQueuedCommands, maxQueuedBytes)
 	}
 	box.queued = append(box.queued, bytes.Clone(data))
-	box.commands, box.bytes = box.commands+1, box.bytes+len(data)
+	box.commands++
+	box.bytes += len(data)
 	return nil
 }
 
@@ -88,7 +89,8 @@ func (s *Session) prepareCommands(now time.Duration) {
 // forget drops the batches up to a number.
 func (box *outbox) forget(number int) {
 	for len(box.made) > 0 && box.made[0].number <= number {
-		box.commands, box.bytes = box.commands-box.made[0].commands, box.bytes-box.made[0].bytes
+		box.commands -= box.made[0].commands
+		box.bytes -= box.made[0].bytes
 		box.made = slices.Delete(box.made, 0, 1)
 	}
 }
@@ -110,10 +112,12 @@ func (box *outbox) next(number int) *ownBatch {
 			break
 		}
 		data = append(binary.AppendUvarint(data, uint64(len(command))), command...)
-		next.commands, next.bytes = next.commands+1, next.bytes+len(command)
+		next.commands++
+		next.bytes += len(command)
 	}
 	next.batch = newBatch(data)
-	box.queued, box.made = slices.Delete(box.queued, 0, next.commands), append(box.made, next)
+	box.queued = slices.Delete(box.queued, 0, next.commands)
+	box.made = append(box.made, next)
 	return next
 }
 

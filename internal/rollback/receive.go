@@ -77,7 +77,11 @@ func (s *Session) readHeader(in *arrival) {
 	var bare, lost, gap, wantsOwn bool
 	var burst int
 	if in.Bool() {
-		bare, lost, gap, wantsOwn, burst = in.Bool(), in.Bool(), in.Bool(), in.Bool(), in.Uint(0)
+		bare = in.Bool()
+		lost = in.Bool()
+		gap = in.Bool()
+		wantsOwn = in.Bool()
+		burst = in.Uint(0)
 	}
 	numbered, serial := in.Bool(), uint32(0)
 	if numbered {
@@ -97,7 +101,10 @@ func (s *Session) readHeader(in *arrival) {
 		r.advanced = in.now
 	}
 	r.known, r.settled, r.bare = true, in.base, bare
-	r.version, r.gap, r.wantsOwn, r.burst = in.version, gap, wantsOwn, min(burst, longestBurst)
+	r.version = in.version
+	r.gap = gap
+	r.wantsOwn = wantsOwn
+	r.burst = min(burst, longestBurst)
 	if in.version >= s.lastSeated() {
 		r.acks, r.acked = acks, acked
 		if acks && r == s.host && s.Served() {
@@ -209,7 +216,8 @@ func (s *Session) readRun(in *arrival) bool {
 	if in.hasRun && in.Bool() {
 		in.run = in.run.next()
 	} else {
-		in.run, in.hasRun = run{final: in.Bool(), alone: in.Bool(), seat: in.Uint(0), first: in.base + in.Int(2), count: in.Uint(3)}, true
+		in.run = run{final: in.Bool(), alone: in.Bool(), seat: in.Uint(0), first: in.base + in.Int(2), count: in.Uint(3)}
+		in.hasRun = true
 	}
 	final, alone, seat, first, count := in.run.final, in.run.alone, in.run.seat, in.run.first, in.run.count
 	if in.Failed() || seat >= len(s.ledger.final) || count > history || first-in.base > maxBacklog || !final && s.usurps(in, seat) {
@@ -240,7 +248,8 @@ func (s *Session) readRun(in *arrival) bool {
 	// Most of a run repeats what we have.
 	if known := min(l.next, end); wanted && known > first && l.has(known-1) {
 		delta.Skip(&in.BitReader, len(input), known-first)
-		first, input = known, append(input[:0], l.at(known-1)...)
+		first = known
+		input = append(input[:0], l.at(known-1)...)
 	}
 	for f := first; f < end; f++ {
 		input = delta.Read(&in.BitReader, input)

@@ -140,7 +140,9 @@ func (s *Session) readRecord(in *arrival) bool {
 	case chunkRecord:
 		s.readChunk(in)
 	case receiptRecord:
-		size, hash, missing := in.readSize(maxInline+1), in.read64(), in.read64()
+		size := in.readSize(maxInline + 1)
+		hash := in.read64()
+		missing := in.read64()
 		if b := s.courier.find(hash, size); b != nil && b.missing == 0 && !in.Failed() {
 			s.takeReceipt(in.now, in.from.peer, b, missing&b.allChunks())
 		}
@@ -181,7 +183,9 @@ func (s *Session) readAttached(in *arrival) bool {
 }
 
 func (s *Session) readChunk(in *arrival) {
-	size, hash, i := in.readSize(maxInline+1), in.read64(), in.Uint(3)
+	size := in.readSize(maxInline + 1)
+	hash := in.read64()
+	i := in.Uint(3)
 	if in.Failed() || i >= maxChunks || i*chunkSize >= size {
 		in.Fail()
 		return

@@ -136,11 +136,13 @@ func (s *Session) tentativeFor(r *remote, given *tentative) (from, to int) {
 	if !r.present || !s.gives(given) {
 		return 0, 0
 	}
-	from, to = max(r.acked, given.from, given.next-maxBehind), given.next
+	from = max(r.acked, given.from, given.next-maxBehind)
+	to = given.next
 	if r != s.host {
 		// Unlike the host, which merges, a guest has no use for late tentative inputs.
 		meshFrom, meshTo := s.ledger.meshSpan()
-		from, to = max(from, r.settled, meshFrom), min(to, meshTo)
+		from = max(from, r.settled, meshFrom)
+		to = min(to, meshTo)
 	}
 	return from, to
 }

@@ -62,7 +62,9 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 func (s *Session) writeHeader(now time.Duration, r *remote) {
 	w, base := &s.writer, s.ledger.settled
 	bare, lost := !s.ledger.final[0].has(base-1), s.hosting() && s.lost(r)
-	gap, own, burst := base < s.losses.gapEnd, s.wantsOwnPackets(), s.losses.burst
+	gap := base < s.losses.gapEnd
+	own := s.wantsOwnPackets()
+	burst := s.losses.burst
 	if w.Bool(bare || lost || r == s.host && (gap || own || burst > 0)) {
 		w.Bool(bare)
 		w.Bool(lost)

@@ -154,7 +154,9 @@ func (t *timeline) step() {
 
 func (t *timeline) simulate() {
 	step := &t.ask(DoStep, t.frame).Step
-	step.Replay, step.Seed, step.Settings = t.frame < t.reached, t.seed, t.settings
+	step.Replay = t.frame < t.reached
+	step.Seed = t.seed
+	step.Settings = t.settings
 	step.CatchUp = t.frame < t.retraced
 	era, first := t.ledger.era(t.frame), len(t.inputs)
 	t.commanded[t.frame%history] = 0

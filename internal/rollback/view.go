@@ -13,7 +13,8 @@ func changes(list []Change, before []Seat, era *Era) []Change {
 			was = before[seat]
 		}
 		if was.State != Empty && (now.State == Empty || now.Player != was.Player) {
-			list, was = append(list, Change{Seat: seat, Peer: was.Player, Kind: SeatLeft}), Seat{}
+			list = append(list, Change{Seat: seat, Peer: was.Player, Kind: SeatLeft})
+			was = Seat{}
 		}
 		if was.State == Empty && now.State != Empty {
 			joined := Change{Seat: seat, Peer: now.Player, Kind: SeatJoined}
@@ -22,7 +23,8 @@ func changes(list []Change, before []Seat, era *Era) []Change {
 					joined.Name, joined.Data = a.Name, slices.Clone(a.Data)
 				}
 			}
-			list, was.State = append(list, joined), Present
+			list = append(list, joined)
+			was.State = Present
 		}
 		switch {
 		case was.State == Present && now.State == Absent:
@@ -59,7 +61,9 @@ func (s *Session) SetView(v View) error {
 	if newBarrier || v.Audited != s.view.Audited {
 		s.restartChecks()
 	}
-	s.view, s.own, s.present = v, SeatSet(v.Own), slices.Contains(v.Present, s.self)
+	s.view = v
+	s.own = SeatSet(v.Own)
+	s.present = slices.Contains(v.Present, s.self)
 	s.timeline.end, s.timeline.copyEvery = v.End, s.copyEvery()
 	s.timeline.reconsider(s.ledger.eras, v.Eras)
 	s.ledger.adopt(v.Eras, s.keepFrom())

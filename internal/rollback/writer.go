@@ -78,7 +78,8 @@ func (w *packetWriter) writeRuns(final bool, seat int, l *ring, first, end int, 
 		}
 		if alone {
 			delta.Write(&w.BitWriter, empty, l.at(first))
-			first, alone = first+1, false
+			first++
+			alone = false
 		}
 		for ; first < last; first++ {
 			if code := l.code(first); code != 0 {

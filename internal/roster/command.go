@@ -177,7 +177,8 @@ func (r *Roster) join(j Join) bool {
 		}
 		r.setProfiles(m.Seats, j.Players)
 	}
-	r.Joins, r.Spaces = r.Joins+1, m.Space
+	r.Joins++
+	r.Spaces = m.Space
 	r.Members = append(r.Members, m)
 	return true
 }
@@ -208,7 +209,9 @@ func (r *Roster) applyBarrier(d Drop) {
 	r.Version++
 	r.drop(d)
 	r.vacate(d.Frame)
-	r.Barrier, r.BarrierFrame, r.Barriers = r.Version, d.Frame, r.Barriers+1
+	r.Barrier = r.Version
+	r.BarrierFrame = d.Frame
+	r.Barriers++
 }
 
 func (r *Roster) drop(d Drop) {

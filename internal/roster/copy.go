@@ -23,7 +23,9 @@ type Copy struct {
 
 // Adopt takes a new roster, of which self is a member.
 func (c *Copy) Adopt(r *Roster, self *Member) {
-	c.Roster, c.Self, c.Period = r, *self, r.Rules.Period()
+	c.Roster = r
+	c.Self = *self
+	c.Period = r.Rules.Period()
 	c.AllMayVote = len(r.Members)-r.Spectators() <= MaxVoters
 	c.ServedForGood = (r.Served() || !r.Playing) && (r.Rules.Topology == Served || r.Crowded())
 }

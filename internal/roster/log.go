@@ -249,7 +249,9 @@ func (l *Log) store(ready raft.Ready) error {
 			return err
 		}
 		at := ready.Snapshot.GetMetadata()
-		l.voters, l.applied, l.appliedTerm = at.GetConfState(), at.GetIndex(), at.GetTerm()
+		l.voters = at.GetConfState()
+		l.applied = at.GetIndex()
+		l.appliedTerm = at.GetTerm()
 		l.adopt(r)
 	}
 	return l.storage.Append(ready.Entries)

@@ -21,7 +21,10 @@ type Refounding struct {
 // Refound returns the first roster of a new lineage.
 func (r *Roster) Refound(f Refounding) *Roster {
 	r = r.clone()
-	r.Lineage, r.Host, r.Ballot, r.Version = f.Lineage, f.Founder, Ballot{}, min(max(r.Version, f.Version), maxNumber/2)
+	r.Lineage = f.Lineage
+	r.Host = f.Founder
+	r.Ballot = Ballot{}
+	r.Version = min(max(r.Version, f.Version), maxNumber/2)
 	r.skipSpaces(r.Member(f.Founder).Peer)
 	r.Split = slices.ContainsFunc(f.Left, func(l Leaver) bool { return l.Reason == TimedOut })
 	for i := range r.Members {

@@ -240,7 +240,9 @@ func (r *Roster) Retains() bool {
 // View returns the roster as a member's lockstep session needs it.
 func (r *Roster) View(self wire.ID) rollback.View {
 	v := rollback.View{Version: r.Version, Barrier: r.Barrier, BarrierFrame: r.BarrierFrame, Host: int(r.Host), Eras: r.Eras}
-	v.Stop, v.End, v.Audited = r.Stop(), r.End, r.Audited
+	v.Stop = r.Stop()
+	v.End = r.End
+	v.Audited = r.Audited
 	v.Retain = r.Retains()
 	for _, m := range r.Members {
 		if m.Present {

@@ -29,7 +29,8 @@ func (r *reassembly) add(tsn uint32, flags byte, bytes []byte) (message []byte) 
 	}
 	for at := first; !after(at, last); at++ {
 		f := r.slot(at)
-		message, f.bytes = append(message, f.bytes...), f.bytes[:0]
+		message = append(message, f.bytes...)
+		f.bytes = f.bytes[:0]
 	}
 	if len(message) > wire.MaxDatagram {
 		return nil

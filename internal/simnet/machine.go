@@ -80,7 +80,9 @@ func (m *Machine) AddIPv6() netip.AddrPort {
 		kind = m.router.kind
 	}
 	f := m.net.newRouter(kind)
-	f.ip, f.first, f.ports = f.ip|mark6, m, m.router.ports
+	f.ip |= mark6
+	f.first = m
+	f.ports = m.router.ports
 	m.firewall = f
 	return endpointAt(f.ip, m.main.port).addrPort()
 }

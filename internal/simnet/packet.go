@@ -38,7 +38,9 @@ func (m *Machine) SendShort(to wire.Addr, datagram []byte, ttl int) {
 	if m.removed || s == nil {
 		return
 	}
-	n, h, routed := m.net, header{to: endpointOf(to.AddrPort)}, false
+	n := m.net
+	h := header{to: endpointOf(to.AddrPort)}
+	routed := false
 	if to.AddrPort.Addr().Is6() && m.firewall == nil {
 		return
 	}
@@ -62,7 +64,9 @@ func (m *Machine) SendShort(to wire.Addr, datagram []byte, ttl int) {
 		return
 	}
 
-	bytes, exits, copies := headerBytes+len(datagram), [2]time.Duration{n.now}, 1
+	bytes := headerBytes + len(datagram)
+	exits := [2]time.Duration{n.now}
+	copies := 1
 	if h.lan == nil {
 		h.line = &target.down
 		exits, copies = m.up.carry(bytes, to.TCP)
@@ -120,7 +124,8 @@ func (n *Network) schedule(h header, datagram []byte, arrives time.Duration) {
 	}
 	p := n.spare[len(n.spare)-1]
 	n.spare = n.spare[:len(n.spare)-1]
-	p.header, p.data = h, append(p.data[:0], datagram...)
+	p.header = h
+	p.data = append(p.data[:0], datagram...)
 	p.timer.Reset(arrives)
 }
 

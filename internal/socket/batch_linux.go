@@ -136,7 +136,8 @@ func (r *batchReader) number(own netip.Addr) uint16 {
 		r.l.mu.Lock()
 		defer r.l.mu.Unlock()
 		number = uint16(len(r.l.sources))
-		r.numbers[own], r.l.sources = number, append(r.l.sources, answerFrom(own))
+		r.numbers[own] = number
+		r.l.sources = append(r.l.sources, answerFrom(own))
 	}
 	return number
 }

@@ -59,7 +59,8 @@ func nap(d time.Duration) {
 
 // readable waits for a datagram without telling the scheduler. The signal by which that preempts a goroutine ends the wait.
 func readable(fd uintptr, limit time.Duration) bool {
-	poll, length := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}, unix.NsecToTimespec(limit.Nanoseconds())
+	poll := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}
+	length := unix.NsecToTimespec(limit.Nanoseconds())
 	n, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&poll)), 1, uintptr(unsafe.Pointer(&length)), 0, 0, 0)
 	return errno == 0 && n > 0
 }

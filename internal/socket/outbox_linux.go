@@ -45,7 +45,8 @@ func (o *Outbox) Send(to wire.Addr, datagram []byte) {
 	}
 	i, source := o.held, o.sources[to.Socket]
 	h := &o.out.headers[i]
-	h.Namelen, h.Control = o.out.names[i].set(to.AddrPort, ipv6), unsafe.SliceData(source)
+	h.Namelen = o.out.names[i].set(to.AddrPort, ipv6)
+	h.Control = unsafe.SliceData(source)
 	h.SetControllen(len(source))
 	o.out.vectors[i].SetLen(copy(o.out.slots[i][:], datagram))
 	o.held++

@@ -33,7 +33,8 @@ func newInbox(size int) *inbox {
 // put copies a packet in, unless the inbox is full.
 func (in *inbox) put(from wire.Addr, bytes []byte) {
 	p, _ := packets.Get().(*packet)
-	p.from, p.bytes = from, append(p.bytes[:0], bytes...)
+	p.from = from
+	p.bytes = append(p.bytes[:0], bytes...)
 	select {
 	case in.waiting <- p:
 	default:

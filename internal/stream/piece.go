@@ -71,7 +71,8 @@ func (r *reassembler) add(dst []byte, from wire.Addr, piece []byte) []byte {
 	if kind > pieceSecond || len(piece) <= halfHeader || len(piece) > halfHeader+maxHalf {
 		return dst
 	}
-	name, bytes := packetName{from, binary.BigEndian.Uint16(piece[1:])}, piece[halfHeader:]
+	name := packetName{from, binary.BigEndian.Uint16(piece[1:])}
+	bytes := piece[halfHeader:]
 	slot := &r.slots[maphash.Comparable(r.seed, name)%uint64(len(r.slots))]
 	if slot.kind == pieceWhole || slot.kind == kind || slot.of != name {
 		*slot = half{name, kind, append(slot.bytes[:0], bytes...)}

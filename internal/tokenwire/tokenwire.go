@@ -63,7 +63,9 @@ func WriteToken(w *wire.BitWriter, t, previous authority.Token) {
 func ReadToken(r *wire.BitReader, previous authority.Token) authority.Token {
 	t := previous
 	if !r.Bool() {
-		t.Owner, t.Giver, t.First = readHolder(r), readHolder(r), int(r.Bits(31))
+		t.Owner = readHolder(r)
+		t.Giver = readHolder(r)
+		t.First = int(r.Bits(31))
 	}
 	t.Epoch = ReadEpoch(r)
 	return t

@@ -72,7 +72,8 @@ func (a Vec3) length() uint64 {
 	for _, part := range [...]Num{a.X, a.Y, a.Z} {
 		h, l := bits.Mul64(part.size(), part.size())
 		sum, carry := bits.Add64(lo, l, 0)
-		hi, lo = hi+h+carry, sum
+		hi = hi + h + carry
+		lo = sum
 	}
 	return root(hi, lo)
 }

@@ -170,7 +170,8 @@ func (s *Script) sums() (sums []byte, err error) {
 func (s *Script) state(index int) (at position, state []byte, err error) {
 	game := s.New()
 	err = s.play(game, func(p position) bool {
-		at, index = p, index-1
+		at = p
+		index--
 		return index >= 0
 	})
 	return at, game.Save(nil), err

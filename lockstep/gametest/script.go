@@ -39,7 +39,8 @@ type Script struct {
 
 // check refuses a script that would test nothing, and fills in the defaults.
 func (s *Script) check() error {
-	s.Seats, s.Frames = cmp.Or(s.Seats, 2), cmp.Or(s.Frames, 600)
+	s.Seats = cmp.Or(s.Seats, 2)
+	s.Frames = cmp.Or(s.Frames, 600)
 	switch {
 	case s.New == nil || (s.Input == nil) == (s.Recording == ""):
 		return fmt.Errorf("%w script: give New, and either Recording or Input", lockstep.ErrInvalid)

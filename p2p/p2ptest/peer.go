@@ -89,7 +89,9 @@ func (p *Peer) Freeze(d time.Duration) { p.timer.Reset(p.world.Now() + d) }
 func (p *Peer) Wake(ctx context.Context) (*p2p.Room, error) {
 	room, err := p.Room.Wake(ctx)
 	if err == nil && room != p.Room {
-		p.Room, p.machine, p.loop = room, p.machine.Newest(), nil
+		p.Room = room
+		p.machine = p.machine.Newest()
+		p.loop = nil
 		p.timer = p.world.NewTimer(p.turn)
 		p.network.machines = append(p.network.machines, p.machine.Machine)
 	}

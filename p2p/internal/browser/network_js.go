@@ -106,7 +106,9 @@ func (e *endpoint) reach(ctx context.Context, p *driver.Platform) error {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%w from the node at %v, by UDP or TCP; check the address and the network, and that the node is of a release that takes browsers. Firefox needs its IP address, and not localhost or 127.0.0.1",
 			control.ErrUnreachable, p.Nodes[0]))
 	}
-	p.Began, p.First, p.FirstAddrs = e.Now(), byAddr[e.reached.AddrPort], []netip.AddrPort{e.reached.AddrPort}
+	p.Began = e.Now()
+	p.First = byAddr[e.reached.AddrPort]
+	p.FirstAddrs = []netip.AddrPort{e.reached.AddrPort}
 	return nil
 }
 

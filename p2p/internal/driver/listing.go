@@ -78,7 +78,9 @@ func (l *listing) ask(now time.Duration, m listed) *nodeclient.Call {
 	l.revision, l.due = m.ListingRevision(), now+askTimeout
 	switch {
 	case !open:
-		l.call, l.ended, l.due = nil, true, now+farewell
+		l.call = nil
+		l.ended = true
+		l.due = now + farewell
 	case entry.Key == nil:
 		l.call = l.client.Knock(now, entry.Code)
 	default:

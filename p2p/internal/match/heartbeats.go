@@ -14,7 +14,8 @@ func (m *Match) sendHeartbeats() {
 		h, due := m.heartbeat(other)
 		switch alike := other.Spectator && m.room.InCharge(m.net.Self) && !h.Deaf; {
 		case alike && due:
-			m.audience, shared = append(m.audience, other.ID), new(h)
+			m.audience = append(m.audience, other.ID)
+			shared = new(h)
 		case alike && !m.room.Playing:
 			m.audience = append(m.audience, other.ID)
 		case due:

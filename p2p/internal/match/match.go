@@ -100,7 +100,8 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 	m.welcomer = admission.NewWelcomer(m.links, &m.entry)
 
 	m.own = requests.Own{Room: room, Out: out, Events: events, Connected: m.links.Connected}
-	m.own.Profiles, m.own.Reports = slices.Clone(player.Players), player.Reports
+	m.own.Profiles = slices.Clone(player.Players)
+	m.own.Reports = player.Reports
 	m.grants = requests.NewGrants(&m.own)
 
 	m.uploads = transfer.Uploads{Room: room, Out: out, Paths: net.Router, Events: events, Log: log, Game: status, Wrong: m.repairer.Wrong, OwnState: m.repairer.OwnState}
@@ -130,7 +131,8 @@ func Host(now time.Duration, player Player, rules roster.Rules, net Network) (*M
 		if rules.Open() {
 			m.entry.Pepper = m.random(admission.PepperSize)
 		}
-		key, identity = m.entry.NewKey(rules, m.random(ed25519.SeedSize)), wire.Identity(player.Key[ed25519.SeedSize:])
+		key = m.entry.NewKey(rules, m.random(ed25519.SeedSize))
+		identity = wire.Identity(player.Key[ed25519.SeedSize:])
 	}
 	rules.Locked = player.Password != ""
 	if err := m.found(roster.NewRoster(rules, key, net.Self, identity, player.Players, player.Settings)); err != nil {

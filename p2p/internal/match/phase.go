@@ -30,7 +30,8 @@ func (m *Match) becomeMember() {
 	m.phase, m.joiner = lobby, nil
 	m.view.ShowSeats(m.room.Self.Seats)
 	if m.player.Delay > 0 {
-		m.delayed, m.nextPlay = game.NewDelayLine(m.now, m.player.Delay, m.room.Roster, m.events.Take()), m.now
+		m.delayed = game.NewDelayLine(m.now, m.player.Delay, m.room.Roster, m.events.Take())
+		m.nextPlay = m.now
 	}
 }
 

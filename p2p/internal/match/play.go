@@ -48,7 +48,9 @@ func (m *Match) advance() (err error) {
 	}
 	room, view, tick := &m.room, &m.view, &m.view.Tick
 	tick.Requests, tick.InputFrame, tick.Next = nil, -1, room.Period
-	tick.Stable, tick.Paused, tick.Ended = 0, false, m.phase == ended
+	tick.Stable = 0
+	tick.Paused = false
+	tick.Ended = m.phase == ended
 	switch {
 	case tick.Ended:
 	case view.Behind():

@@ -83,7 +83,8 @@ func (m *Match) enter(host wire.ID, w control.Welcome) error {
 		return err
 	}
 	r := log.Roster()
-	self, lacksPepper := r.Member(m.net.Self), r.Rules.Open() && !m.player.Spectate && len(w.Pepper) != admission.PepperSize
+	self := r.Member(m.net.Self)
+	lacksPepper := r.Rules.Open() && !m.player.Spectate && len(w.Pepper) != admission.PepperSize
 	if r.Member(host) == nil || self == nil || self.Seats.Len() != len(m.player.Players) || lacksPepper {
 		return roster.ErrImpossible
 	}

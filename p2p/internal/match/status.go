@@ -47,7 +47,8 @@ func (m *Match) Stats(now time.Duration) Stats {
 	}
 	stats.Topology = roster.TopologyOf(served)
 	if m.net.Router != nil {
-		stats.Dropped, stats.Uplink = m.net.Router.Dropped(), m.net.Router.Uplink(now)
+		stats.Dropped = m.net.Router.Dropped()
+		stats.Uplink = m.net.Router.Uplink(now)
 	}
 	stats.Dropped.Malformed += m.malformed + m.grants.Impossible
 	for other := range room.Others() {

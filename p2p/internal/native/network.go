@@ -113,10 +113,13 @@ func (e *endpoint) start(ctx context.Context, n Network, c driver.Config, p driv
 		return err
 	}
 	e.socket.FollowNAT64(ctx)
-	p.FirstAddrs, p.STUN = e.plain(p.FirstAddrs), e.plain(p.STUN)
+	p.FirstAddrs = e.plain(p.FirstAddrs)
+	p.STUN = e.plain(p.STUN)
 	node := p.FirstAddrs[0].Addr()
 	reopened := make(chan struct{}, 1)
-	p.Resolver, p.LAN, p.Local = e, e, socket.LocalAddrs(e.socket, node)
+	p.Resolver = e
+	p.LAN = e
+	p.Local = socket.LocalAddrs(e.socket, node)
 	p.Reopen = func() {
 		e.socket.Reopen()
 		wake.Signal(reopened)

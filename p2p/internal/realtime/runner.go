@@ -64,7 +64,8 @@ func New() *Runner {
 func (r *Runner) Start(c driver.Config, p driver.Platform, tap func(*socket.Emulator)) error {
 	if c.Emulate != (emulate.Conditions{}) || tap != nil {
 		r.emulator = socket.Emulate(p.Sockets, c.Emulate, mathrand.Uint64())
-		p.Sockets, r.lag = r.emulator, min(c.Emulate.Delay+c.Emulate.Jitter+reorderLag, maxLinger)
+		p.Sockets = r.emulator
+		r.lag = min(c.Emulate.Delay+c.Emulate.Jitter+reorderLag, maxLinger)
 	}
 	if tap != nil {
 		tap(r.emulator)

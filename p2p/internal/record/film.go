@@ -44,7 +44,9 @@ func (f *Film) Follow(tick *game.Tick, match int) {
 		frame++ // the end despawns entities that the last frame still had
 	}
 	f.moved = f.moved || frame != f.frame
-	f.frame, f.rolling, f.started = frame, tick.Started || f.started, tick.Started
+	f.frame = frame
+	f.rolling = tick.Started || f.started
+	f.started = tick.Started
 }
 
 // Capture is called when the game is done with a tick. It takes the lock only to give the scene away.

@@ -56,7 +56,8 @@ func (ks *keyframes) near(match, frame int) bool {
 }
 
 func (ks *keyframes) add(k *keyframe) {
-	ks.list, ks.bytes = slices.Insert(ks.list, ks.count(k.match, k.frame), k), ks.bytes+k.bytes()
+	ks.list = slices.Insert(ks.list, ks.count(k.match, k.frame), k)
+	ks.bytes += k.bytes()
 	for ks.bytes > ks.limit && len(ks.list) > 1 {
 		i := ks.leastMissed(k)
 		ks.bytes -= ks.list[i].bytes()

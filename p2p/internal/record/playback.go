@@ -179,7 +179,9 @@ func (p *Playback) tellSeats() {
 func (p *Playback) load(now time.Duration, start *replay.Start) {
 	p.announce(start)
 	if !p.life.Playing {
-		p.life.Playing, p.life.Loading, p.due = true, false, now+p.period
+		p.life.Playing = true
+		p.life.Loading = false
+		p.due = now + p.period
 		p.afresh = true
 		p.tell(event.Started, -1)
 	}

@@ -29,7 +29,8 @@ func (p *Playback) Roster() *roster.Roster {
 		}
 		at := slices.IndexFunc(r.Members, func(m roster.Member) bool { return m.Peer == player.Peer })
 		if at < 0 {
-			at, r.Members = len(r.Members), append(r.Members, roster.Member{Peer: player.Peer, Present: !player.Absent, Loaded: r.Round + 1})
+			at = len(r.Members)
+			r.Members = append(r.Members, roster.Member{Peer: player.Peer, Present: !player.Absent, Loaded: r.Round + 1})
 		}
 		r.Members[at].Seats |= 1 << seat
 		r.Profiles[seat] = roster.Profile{Name: player.Name, Data: player.Data}

@@ -39,7 +39,9 @@ func (p *Playback) Seek(match, frame int) error {
 	if frame < 0 || frame > m.Last {
 		return fmt.Errorf("%w frame %d: the replay holds frames %d to %d of match %d", lockstep.ErrInvalid, frame, m.First, m.Last, match)
 	}
-	p.goal, p.singles, p.ended = &goal{match: match, frame: max(frame, m.First)}, 0, nil
+	p.goal = &goal{match: match, frame: max(frame, m.First)}
+	p.singles = 0
+	p.ended = nil
 	return nil
 }
 
@@ -87,7 +89,10 @@ func (p *Playback) seek(now time.Duration) {
 		p.step(true)
 	}
 	if !p.atReload(g.frame) && (p.frame >= g.frame || !p.atStep()) {
-		p.goal, p.due, p.sought, p.afresh = nil, now+p.period, true, true
+		p.goal = nil
+		p.due = now + p.period
+		p.sought = true
+		p.afresh = true
 		p.events = p.seats.tell(p.events)
 		p.reader.Scenes().Rewind(p.match, p.frame)
 	}
@@ -101,7 +106,8 @@ func (p *Playback) atReload(frame int) bool {
 
 // place goes to the state from which the fewest steps lead to a frame, unless that is the present one.
 func (p *Playback) place(frame int) {
-	start, key := p.reader.StartFor(p.match, frame), p.keys.before(p.match, frame)
+	start := p.reader.StartFor(p.match, frame)
+	key := p.keys.before(p.match, frame)
 	if key != nil && key.frame <= start.Frame {
 		key = nil
 	}

@@ -68,7 +68,8 @@ func (r *Recording) Advance(now time.Duration, inputs [][]byte, tick *game.Tick)
 	} else if len(tick.Requests) > 0 || !tick.CatchingUp && !tick.Ended {
 		r.stable = tick.Stable
 	}
-	r.confirmed, r.atEnd = tick.Confirmed, tick.Stopped && !tick.Paused && !tick.CatchingUp
+	r.confirmed = tick.Confirmed
+	r.atEnd = tick.Stopped && !tick.Paused && !tick.CatchingUp
 	if err := r.recorder.Err(); err != nil {
 		r.stopped = true
 		tick.Events = append(tick.Events, event.Event{Type: event.RecordingFailed, Text: r.explain(err).Error()}.About(-1))

@@ -45,7 +45,8 @@ func (r *Reporter) Follow(found *game.Report, named []fields.Difference) (events
 		}
 	}
 	for len(r.outcomes) > 0 && len(r.outcomes[0]) > 0 {
-		events, r.outcomes = append(events, <-r.outcomes[0]), r.outcomes[1:]
+		events = append(events, <-r.outcomes[0])
+		r.outcomes = r.outcomes[1:]
 	}
 	return events
 }
@@ -76,7 +77,8 @@ func (r *Reporter) write(found *game.Report, named []fields.Difference) event.Ev
 	name, err := content.Write(r.config.Files, r.config.Reports)
 	e := event.Event{Type: event.DesyncReport, Text: name}.About(found.Peer).At(found.Frame)
 	if err != nil {
-		e.Type, e.Text = event.ReportFailed, fmt.Sprintf("no report could be written in %q: %v", r.config.Reports, files.WithoutPath(err))
+		e.Type = event.ReportFailed
+		e.Text = fmt.Sprintf("no report could be written in %q: %v", r.config.Reports, files.WithoutPath(err))
 	}
 	return e
 }

@@ -255,7 +255,9 @@ func (s *stream) take(addr wire.Addr, acked, number uint32, g segment) {
 	}
 	s.addr, s.heard = addr, s.owner.now()
 	if n := int(acked - s.acked); acked > s.acked && n <= s.flying {
-		s.acked, s.flying, s.progress = acked, s.flying-n, s.heard
+		s.acked = acked
+		s.flying -= n
+		s.progress = s.heard
 		if n == len(s.queue) {
 			s.queue = s.queue[:0] // so that a ping allocates nothing
 		} else {

@@ -131,7 +131,10 @@ func (e *Entry) Tick(now time.Duration) (moved bool) {
 	if e.moveAt == 0 || now < e.moveAt {
 		return false
 	}
-	e.key, e.code, e.held, e.moveAt = e.rosterKey(), e.Room.Key.Code, false, 0
+	e.key = e.rosterKey()
+	e.code = e.Room.Key.Code
+	e.held = false
+	e.moveAt = 0
 	e.Revision++
 	return true
 }

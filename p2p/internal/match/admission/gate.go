@@ -102,8 +102,11 @@ func (g *Gate) dismiss(id wire.ID) {
 func (g *Gate) facts(r control.Refusal) control.Refusal {
 	room := g.Room
 	r.Protocols, r.Game, r.Schema = control.Protocols, g.Own.Game, g.Own.Schema
-	r.Players, r.Free, r.Crowded = room.Rules.Players, room.Free().Len(), room.Spectators() >= roster.MaxSpectators
-	r.Headless, r.Vacancies = room.Rules.Headless, room.Rules.Headless-room.Headless()
+	r.Players = room.Rules.Players
+	r.Free = room.Free().Len()
+	r.Crowded = room.Spectators() >= roster.MaxSpectators
+	r.Headless = room.Rules.Headless
+	r.Vacancies = room.Rules.Headless - room.Headless()
 	return r
 }
 

@@ -53,7 +53,9 @@ func Parse(b []byte) (e Envelope, err error) {
 	case len(b) < envelopeSize:
 		return e, ErrUnreadable
 	}
-	e.Form, e.Lineage, e.Body = Form(b[0]), binary.BigEndian.Uint32(b[1:]), b[envelopeSize:]
+	e.Form = Form(b[0])
+	e.Lineage = binary.BigEndian.Uint32(b[1:])
+	e.Body = b[envelopeSize:]
 	if e.Form == JSON {
 		e.Message, err = decode(e.Body)
 	}

@@ -57,7 +57,8 @@ type moment struct {
 // NewDelayLine begins with the roster that we have joined, and its events.
 func NewDelayLine(now, delay time.Duration, r *roster.Roster, events []event.Event) *DelayLine {
 	d := &DelayLine{delay: delay, called: now, shown: moment{roster: r}}
-	d.shown.tick.InputFrame, d.shown.tick.CatchingUp = -1, r.Playing && !r.Rules.NoRollback
+	d.shown.tick.InputFrame = -1
+	d.shown.tick.CatchingUp = r.Playing && !r.Rules.NoRollback
 	d.Events.Add(events...)
 	return d
 }
@@ -98,10 +99,13 @@ func (d *DelayLine) Record(now time.Duration, live *View, r *roster.Roster, dige
 	if r != last.roster {
 		next.bytes += 4 << 10
 	}
-	next.tick.Events, next.tick.Requests, next.tick.Desyncs = slices.Clone(tick.Events), slices.Clone(tick.Requests), nil
+	next.tick.Events = slices.Clone(tick.Events)
+	next.tick.Requests = slices.Clone(tick.Requests)
+	next.tick.Desyncs = nil
 	for i := range next.tick.Requests {
 		r := &next.tick.Requests[i]
-		r.Inputs, r.Changes = slices.Clone(r.Inputs), slices.Clone(r.Changes)
+		r.Inputs = slices.Clone(r.Inputs)
+		r.Changes = slices.Clone(r.Changes)
 		next.bytes += 160 + len(r.State)
 		for _, c := range r.Commands {
 			next.bytes += 32 + len(c.Data)
@@ -111,7 +115,8 @@ func (d *DelayLine) Record(now time.Duration, live *View, r *roster.Roster, dige
 			next.bytes += 32 + len(input)
 		}
 	}
-	d.waiting, d.bytes = append(d.waiting, next), d.bytes+next.bytes
+	d.waiting = append(d.waiting, next)
+	d.bytes += next.bytes
 	*last = next
 	last.tick.Events, last.tick.Requests = nil, nil
 }
@@ -131,7 +136,9 @@ func (d *DelayLine) Advance(now time.Duration, room *roster.Copy) Tick {
 		d.showNext(room.Self.Peer)
 	}
 	tick := d.shown.tick
-	tick.Requests, tick.Events, tick.Next = d.requests, d.Events.Take(), room.Period
+	tick.Requests = d.requests
+	tick.Events = d.Events.Take()
+	tick.Next = room.Period
 	tick.Fraction = max(0, min(float64(now-d.shown.at-d.delay)/float64(room.Period), 1))
 	if len(d.waiting) > 0 && !d.loading {
 		wait := d.waiting[0].at + d.delay - now
@@ -152,7 +159,8 @@ func (d *DelayLine) due(now time.Duration) bool {
 func (d *DelayLine) showNext(self int) {
 	next := d.waiting[0]
 	d.waiting[0] = moment{}
-	d.waiting, d.bytes = d.waiting[1:], d.bytes-next.bytes
+	d.waiting = d.waiting[1:]
+	d.bytes -= next.bytes
 	if next.has(event.Finished) {
 		if d.Audit.last.contradicts(next.final) {
 			d.Events.Add(event.Event{Type: event.Desync}.About(self).At(next.final.frame))

@@ -95,7 +95,9 @@ func (b *Barrier) Collect(now time.Duration, d roster.Drop) *roster.Command {
 		if ask {
 			c.asked = now
 		}
-		session, overdue, complete := b.Game().Session, now-c.opened >= b.Monitor.Patience()+collectPatience, true
+		session := b.Game().Session
+		overdue := now-c.opened >= b.Monitor.Patience()+collectPatience
+		complete := true
 		d.Frame = session.Settled()
 		for other := range room.Others() {
 			switch settled, answered := c.settled[other.ID]; {

@@ -68,6 +68,7 @@ func (s *search) advance(now time.Duration, successors []wire.ID) {
 		*s = search{next: now + rest, rest: rest, failed: true}
 		return
 	}
-	s.asking, s.next = successors[:min(len(successors), trialsAtOnce)], now+answerTime
+	s.asking = successors[:min(len(successors), trialsAtOnce)]
+	s.next = now + answerTime
 	s.asked = append(s.asked, s.asking...)
 }

@@ -74,10 +74,12 @@ func (t *Topology) Switches(now time.Duration) bool {
 	several := room.OtherPlayers() > 1 && !room.Rules.NoRollback // a lone guest's report is stale, and entities can take a relay
 	for other := range room.Others() {
 		if other.Present && several {
-			guests, failed = guests+t.links[other.ID].Guests, failed+t.links[other.ID].Failed
+			guests += t.links[other.ID].Guests
+			failed += t.links[other.ID].Failed
 		}
 	}
-	serve, wait := room.Crowded() || failed > 0 && 2*failed >= guests || t.ServesForLines(), meshAfter
+	serve := room.Crowded() || failed > 0 && 2*failed >= guests || t.ServesForLines()
+	wait := meshAfter
 	if serve {
 		wait = serveAfter
 	}

@@ -73,7 +73,9 @@ func (e *Election) Seeks(now time.Duration, other *roster.Member) bool {
 	if e.hostlessSince == 0 || room.Self.Spectator || other.Spectator {
 		return false
 	}
-	we, they, hostless := room.MayVote(&room.Self), room.MayVote(other), now-e.hostlessSince
+	we := room.MayVote(&room.Self)
+	they := room.MayVote(other)
+	hostless := now - e.hostlessSince
 	switch {
 	case we && they:
 		return true

@@ -32,7 +32,8 @@ func (m *Monitor) Heartbeat(now time.Duration, to wire.ID, h *control.Heartbeat)
 	}
 	h.Deaf, h.Active = member.Quiet(now) >= m.ElectAfter()/2, m.Active(now)
 	h.Deposed, h.Unfit = inCharge && !m.Leading(now), inCharge && !m.Fit(now)
-	h.Contested, h.Successor = to == room.Log.Leader() && now < m.contested, room.Log.Successor()
+	h.Contested = to == room.Log.Leader() && now < m.contested
+	h.Successor = room.Log.Successor()
 	h.CanFound = h.Hostless && m.canFound(now)
 	h.Incarnation, h.Barrier, h.Version = room.Self.Incarnation, room.Barrier, room.Version
 

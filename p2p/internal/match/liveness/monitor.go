@@ -121,7 +121,10 @@ func (m *Monitor) GameAdvanced(now time.Duration) {
 func (m *Monitor) GameReady(now time.Duration) { m.advanced, m.activeSince = now, now }
 
 // GameStarted notes our first frame, from which the shorter timeouts count.
-func (m *Monitor) GameStarted(now time.Duration) { m.activeSince, m.led = now, max(m.led, now) }
+func (m *Monitor) GameStarted(now time.Duration) {
+	m.activeSince = now
+	m.led = max(m.led, now)
+}
 
 // ElectAfter is the silence after which a member counts as out of reach.
 func (m *Monitor) ElectAfter() time.Duration {

@@ -102,18 +102,22 @@ func (b *Box) Put(now time.Duration, from *roster.Member, packet []byte) {
 func (b *Box) Take() *Batch {
 	room, everyone := b.Room, b.Links.Replicates()
 	b.taken, b.waiting = b.waiting, Batch{Packets: b.taken.Packets[:0], data: b.taken.data[:0]}
-	b.taken.Self, b.taken.Host = worldPeer(&room.Self), room.Member(room.Host).Peer
+	b.taken.Self = worldPeer(&room.Self)
+	b.taken.Host = room.Member(room.Host).Peer
 	b.taken.Roster = room.Roster
 	changed := b.roster != room.Roster
 	if changed {
-		b.roster, b.taken.Peers, b.taken.View = room.Roster, []replica.Peer{}, worldView(room.Roster)
+		b.roster = room.Roster
+		b.taken.Peers = []replica.Peer{}
+		b.taken.View = worldView(room.Roster)
 	}
 	for other := range room.Others() {
 		s := b.senders[other.ID]
 		s.bytes = 0
 		// A link stays once it is made, since both ends would have to start afresh together.
 		if changed && (s.inWorld || everyone || !other.Spectator && !room.Self.Spectator || room.Hosting() || other.ID == room.Host) {
-			s.inWorld, b.taken.Peers = true, append(b.taken.Peers, worldPeer(other))
+			s.inWorld = true
+			b.taken.Peers = append(b.taken.Peers, worldPeer(other))
 			b.taken.Deliveries = append(b.taken.Deliveries, b.delivery(other))
 		}
 	}

@@ -74,7 +74,8 @@ func (r *Repairer) Wrong() bool { return r.desync != nil && r.desync.repair }
 
 // Needs reports whether a repair may need our link to a member.
 func (r *Repairer) Needs(now time.Duration, id wire.ID) bool {
-	verdict, lately := r.Room.Verdict, r.judgedWithin(now, transfer.Patience)
+	verdict := r.Room.Verdict
+	lately := r.judgedWithin(now, transfer.Patience)
 	return id == verdict.Donor && r.desync != nil || r.Room.Self.ID == verdict.Donor && lately && slices.Contains(verdict.Losers, id)
 }
 
@@ -256,7 +257,9 @@ func (r *Repairer) complete() {
 }
 
 func (r *Repairer) writeReport(session *rollback.Session, right []byte) {
-	d, frame, donor := r.desync, r.Download.Header.Frame, r.Room.Other(r.Download.Donor)
+	d := r.desync
+	frame := r.Download.Header.Frame
+	donor := r.Room.Other(r.Download.Donor)
 	if donor == nil || d.ownFrame != frame {
 		r.tell(r.Events, event.Event{Type: event.ReportFailed, Text: "the two peers had no saved state of the same frame"}, d.frame)
 		return

@@ -51,7 +51,8 @@ func (o *Own) Follow(now time.Duration, old *roster.Roster) {
 		for i, seat := range slices.Collect(room.Self.Seats.All()) {
 			if !was.Seats.Has(seat) {
 				o.Profiles = slices.Insert(o.Profiles, i, room.Profiles[seat])
-				o.Add, o.sent = o.Add[min(1, len(o.Add)):], false
+				o.Add = o.Add[min(1, len(o.Add)):]
+				o.sent = false
 			}
 		}
 	}
@@ -121,7 +122,10 @@ func (o *Own) AddPlayer(p roster.Profile) error {
 }
 
 // SetHold asks for a pause, or for its end.
-func (o *Own) SetHold(hold bool) { o.Hold, o.Holds = &hold, o.Holds+1 }
+func (o *Own) SetHold(hold bool) {
+	o.Hold = &hold
+	o.Holds++
+}
 
 // SetFinish asks for the match to end at a frame, unless we have asked for an earlier one.
 func (o *Own) SetFinish(frame int) {

@@ -50,7 +50,8 @@ func (p *packer) next() (chunks [][]byte) {
 	}
 	p.cut += size
 	if has {
-		chunks, p.packed = append(chunks, binary.BigEndian.AppendUint16([]byte{reference}, uint16(number))), p.cut
+		chunks = append(chunks, binary.BigEndian.AppendUint16([]byte{reference}, uint16(number)))
+		p.packed = p.cut
 	} else if p.cut == len(p.state) || p.cut-p.packed == chunkSize {
 		flush()
 	}

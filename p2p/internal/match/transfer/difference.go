@@ -62,7 +62,8 @@ func (b *base) cut() {
 		block := b.cutter.next(b.rest)
 		b.rest = b.rest[len(block):]
 		if n := len(b.blocks); n == 0 || !bytes.Equal(block, b.blocks[n-1]) { // as in a run of zeros
-			b.blocks, b.Digests = append(b.blocks, block), binary.BigEndian.AppendUint64(b.Digests, xxhash.Sum64(block))
+			b.blocks = append(b.blocks, block)
+			b.Digests = binary.BigEndian.AppendUint64(b.Digests, xxhash.Sum64(block))
 		}
 	}
 }

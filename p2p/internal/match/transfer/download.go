@@ -76,7 +76,8 @@ func (d *Download) cutting() bool { return d.base != nil && len(d.base.rest) > 0
 func (d *Download) Request(now time.Duration, donor wire.ID, want control.Want) {
 	d.number++
 	d.Phase, d.Donor, d.progress, want.Transfer = Requested, donor, now, d.number
-	d.carriage, d.arrived = newCarriage(d.Paths, donor, toDonor, d.number), 0
+	d.carriage = newCarriage(d.Paths, donor, toDonor, d.number)
+	d.arrived = 0
 	if d.base == nil {
 		d.base = &base{}
 	}
@@ -113,7 +114,8 @@ func (d *Download) Receive(now time.Duration, from wire.ID, p Packet) error {
 	if !d.UnderWay() || from != d.Donor || p.transfer != d.number {
 		return nil
 	}
-	d.due, d.arrived = true, d.arrived+len(p.body)
+	d.due = true
+	d.arrived += len(p.body)
 	_, err := d.carriage.Receive(now, p.body)
 	if errors.Is(err, conduit.ErrExcessive) {
 		return ErrBadChunk
@@ -177,7 +179,9 @@ func (d *Download) space() []byte {
 }
 
 func (d *Download) progressed(now time.Duration, acknowledge bool) (complete bool) {
-	d.progress, d.arrived, d.reported = now, 0, len(d.state)
+	d.progress = now
+	d.arrived = 0
+	d.reported = len(d.state)
 	d.Events.Add(event.Event{Type: event.Transfer, Done: len(d.state), Total: d.Header.Size}.About(d.Room.Self.Peer))
 	if acknowledge {
 		d.Out.Post(d.Donor, control.Message{Got: &control.Got{Transfer: d.number, Bytes: len(d.state)}})

@@ -155,7 +155,8 @@ func (u *Uploads) advance(up *upload, status game.Status) {
 		up.phase = asked
 		status.Session.Share(up.want.Frame)
 	case up.phase == unstable && (up.want.Repair || status.Session.Stable() >= up.header.Frame):
-		up.phase, up.carriage = sending, newCarriage(u.Paths, up.to, fromDonor, up.header.Transfer)
+		up.phase = sending
+		up.carriage = newCarriage(u.Paths, up.to, fromDonor, up.header.Transfer)
 		u.Out.Post(up.to, control.Message{Header: &up.header})
 	}
 }
@@ -197,7 +198,8 @@ func (u *Uploads) Receive(now time.Duration, from wire.ID, p Packet) error {
 
 // Asked notes that a tick has asked the game to share a frame's state.
 func (u *Uploads) Asked(frame int) {
-	u.owed, u.lent = append(u.owed, frame), !u.Game().Session.Loaded()
+	u.owed = append(u.owed, frame)
+	u.lent = !u.Game().Session.Loaded()
 }
 
 // Owed lists the frames whose states the game has yet to give.
@@ -238,7 +240,9 @@ func (u *Uploads) fill(up *upload, frame int, state []byte) {
 		u.Drop(up.to)
 		u.OwnState(frame, state)
 	case len(state) <= MaxState:
-		up.phase, up.header, up.packer = unstable, header, packer{state: state, known: newKnown(up.want.Base)}
+		up.phase = unstable
+		up.header = header
+		up.packer = packer{state: state, known: newKnown(up.want.Base)}
 	case to != nil:
 		u.Drop(to.ID)
 		u.Out.Post(to.ID, control.Message{Header: &header})

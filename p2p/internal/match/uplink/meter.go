@@ -90,7 +90,8 @@ func (m *Meter) Tick(now time.Duration, transferring bool) {
 	sent, _ := m.totals(now)
 	signs := m.signs(now)
 	m.relief.take(now, signs)
-	congested, held := signs.congested, m.heldBack(now, span) && !transferring && m.trial.next == clock.Never
+	congested := signs.congested
+	held := m.heldBack(now, span) && !transferring && m.trial.next == clock.Never
 	if !congested && !held || !m.room.Playing || sent < m.sent {
 		m.streak = 0
 	} else {

@@ -20,7 +20,8 @@ type relief struct {
 }
 
 func (r *relief) take(now time.Duration, s signs) {
-	r.queued, r.draining = r.queued+1, false
+	r.queued++
+	r.draining = false
 	switch {
 	case !s.queued:
 		r.queued = 0

@@ -47,7 +47,8 @@ func (m *Meter) Try(rate int) {
 
 // beginTrial uses only direct paths, since a relay's bytes cost its operator.
 func (m *Meter) beginTrial(now time.Duration) {
-	m.trial, m.wanted = trial{began: now, next: now, rate: float64(m.wanted)}, 0
+	m.trial = trial{began: now, next: now, rate: float64(m.wanted)}
+	m.wanted = 0
 	for other := range m.room.Others() {
 		if other.Present && len(m.trial.targets) < maxTargets && m.paths.Link(now, other.ID).Route == path.Direct {
 			m.trial.targets = append(m.trial.targets, other.ID)
@@ -70,7 +71,8 @@ func (m *Meter) Pad(now time.Duration) {
 		return
 	}
 	earned := t.rate * (now - t.next + padEvery).Seconds()
-	t.credit, t.next = min(t.credit+earned, 4*earned+float64(len(padding))), now+padEvery
+	t.credit = min(t.credit+earned, 4*earned+float64(len(padding)))
+	t.next = now + padEvery
 	for range t.targets {
 		t.turn++
 		to := t.targets[t.turn%len(t.targets)]
