@@ -27,7 +27,7 @@ var (
 	errTooMany      = fmt.Errorf("%w: a peer can own %d entities at a time, and spawn %d in a room", errInvalidSpawn, MaxEntities, maxCounter)
 )
 
-// spawn takes the entity that s names as Parent or With, if it names one.
+// spawn makes one of our entities. relative is the one that s names as Parent or With, or nil.
 func (au *author) spawn(s Spawn, relative *entity) (*entity, error) {
 	// One allocation keeps together all that is read when the entity changes.
 	block := &struct {

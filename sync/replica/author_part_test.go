@@ -9,7 +9,7 @@ import (
 
 func testAuthor() (*author, *link) {
 	b, l := testBasics()
-	ob := &outbox{basics: b}
+	ob := &outbox{relevance: relevance{basics: b}}
 	ob.open(l)
 	return &author{
 		basics: b, outbox: ob, definer: &definer{basics: b, outbox: ob},

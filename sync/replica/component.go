@@ -80,8 +80,10 @@ func (c *Component[T]) set(w *World, e *entity, value *T) error {
 	}
 	next := w.author.borrow(current)
 	err := c.binder.Store(next, value, flows)
+	hook := w.author.onSend[c.index]
+	accepted := err == nil && (hook == nil || hook(e.id, current, next))
 	// A hook may despawn the entity, or give it away.
-	if hook := w.author.onSend[c.index]; err == nil && (hook == nil || hook(e.id, current, next)) && (hook == nil && e.ours() || e.singleton || w.store.byID[e.id].current() == e) {
+	if accepted && (hook == nil && e.ours() || e.singleton || w.store.byID[e.id].current() == e) {
 		err = w.author.setPart(e, c.index, next, flows)
 	}
 	w.author.giveBack(next)

@@ -53,7 +53,7 @@ func (d *Driver) SetDelivery(peer int, by Delivery) {
 	if l := d.peers.link(peer); l != nil {
 		l.delivery = by
 		if by != Direct {
-			d.store.ended.begin()
+			d.store.noteServed()
 		}
 	}
 }

@@ -29,7 +29,7 @@ import (
 //	sync, synced   nothing (serve_owner.go)
 //	moved    slot Uint(8): a drop, of an entity that will come from someone else (serve_guest.go); in a
 //	         broadcast, then the spaces of those from whom it is hidden instead
-//	subscribe, unsubscribe  the offset at which the host's broadcast begins or ends, 64 bits (broadcast_roll.go)
+//	subscribe, unsubscribe  the offset at which the host's broadcast begins or ends, 64 bits (broadcast_subscribers.go)
 //	unsubscribed, refresh   nothing (broadcast_guest.go)
 //	interest the centre, range and near distance as five floats of 32 bits, and Uint(6) milliseconds (interest.go)
 //	decline  nothing: the host has no room to serve the receiver's entities (serve_host.go)

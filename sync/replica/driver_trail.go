@@ -69,7 +69,7 @@ func (t *trail) unsubscribe(at time.Duration, peer int) {
 	})
 }
 
-// token passes on one that the broker has learnt of, by which the structure that follows is judged.
+// token passes on a token that the broker has learnt of, by which the structure that follows is judged.
 func (t *trail) token(at time.Duration, group Entity, token authority.Token) {
 	t.add(at, 0, func() { t.to.tokens.confirm(group, token) })
 }

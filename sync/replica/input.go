@@ -42,7 +42,7 @@ func (in *input) set(tick, lag int, seats [][]byte) {
 
 func sameInputs(a, b [][]byte) bool { return slices.EqualFunc(a, b, bytes.Equal) }
 
-// inputs is one peer's recent ones.
+// inputs is one peer's recent inputs, by tick.
 type inputs struct {
 	ring   []input
 	newest int

@@ -8,43 +8,11 @@ import (
 // maxGrids bounds the cost of peers whose ranges are far apart. A grid of any size gives right answers.
 const maxGrids = 4
 
-// ranges finds the slots that may have entered or left a receiver's range.
-type ranges struct {
-	grids []*grid // of different sizes
-	// keeper gets our groups that can change hands wherever they are, so that they outlive us.
-	keeper *link
-}
-
 // viewer is a receiver's interest.
 type viewer struct {
 	Interest
 	told     *Interest // newer, and taken up in the next flush
 	farEvery int       // in ticks
-}
-
-// inRange reports whether a group is near enough for a receiver. A host that serves needs it all.
-func (ob *outbox) inRange(l *link, g *group) bool {
-	v, e := &l.viewer, g.members[0]
-	if v.Range == 0 {
-		return true
-	}
-	at, placed := e.position()
-	if !placed || g.origin == nil && (l == ob.server || l == ob.keeper && g.Terms != 0) || g.controlledBy(l.Number) {
-		return true
-	}
-	if e.ours() && l.out.view(e.slot).id == e.id {
-		return v.within(at, v.Range*leaveAt)
-	}
-	return v.within(at, v.Range)
-}
-
-// tooSoon reports whether a group is far from a receiver, which has been sent it fewer than its ticks ago.
-func (ob *outbox) tooSoon(l *link, g *group, waited int) bool {
-	if waited >= l.viewer.farEvery || l == ob.server || g.controlledBy(l.Number) {
-		return false
-	}
-	at, placed := g.members[0].position()
-	return placed && !l.viewer.within(at, l.viewer.Near)
 }
 
 // place follows a change of one of the entities that we send.

@@ -140,7 +140,7 @@ func (ms *messenger) waitFor(l *link, e *envelope) int {
 	switch about := ms.store.byID[e.About]; {
 	case e.About == 0, about != nil && about.group.name == e.role.group:
 		return waitForNothing
-	case about == nil && (l.subscriber.phase >= subscribed || ms.definer.insurance.byID[e.About].has(l)):
+	case about == nil && (l.subscriber.phase >= subscribed || ms.definer.unsynced.byID[e.About].has(l)):
 		return waitForSpawn
 	case about == nil || about.speculative():
 	case !about.ours(), ms.outbox.elsewhere(l, about.group) && ms.outbox.sees(l, about.group):

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// Three words of this package: a slot is the small number by which a sender names one of its entities on the wire, a
+// view is what one receiver has of a slot, and a final is an entity's last values, sent reliably before its despawn.
+
 // parts is all that a world holds. Each part alone writes its fields, and calls only parts that stand above it
 // here. Entities and groups are records that they share.
 // World, Driver and Custody are three ways in: for the game, for the transport and for package handoff.
@@ -58,7 +61,7 @@ func newBasics(c Config) basics {
 func newParts(c Config) *parts {
 	b := newBasics(c)
 	p := &parts{basics: b}
-	p.outbox = outbox{basics: b}
+	p.outbox = outbox{relevance: relevance{basics: b}}
 	p.definer = definer{basics: b, outbox: &p.outbox}
 	p.packer = packer{basics: b, outbox: &p.outbox, linkRoom: c.Room, send: func(peer int, packet []byte) {
 		if peer == crowdNumber {

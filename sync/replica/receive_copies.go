@@ -102,8 +102,7 @@ func (cp *copies) removeCopies(g *group, ended bool, endedAt int, goes func(*ent
 		e.detach()
 		e.written = 0
 		cp.store.unlist(e)
-		cp.store.gone.put(cp.clock.now, e.id, struct{}{})
-		cp.store.ended.put(e.id, endedAt)
+		cp.store.noteGone(e.id, endedAt)
 		if e.singleton {
 			cp.singletons.mergeFormerHost(e)
 		} else {

@@ -73,7 +73,7 @@ func nearest(low uint32, around int) int {
 	return around + int(int32(low-uint32(around))<<(32-lowBits)>>(32-lowBits))
 }
 
-// takeValues applies a packet's records, all or none, and reports which.
+// takeValues applies all of a packet's records or none, and reports whether it has applied them.
 func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 	in := wire.ReadBits(a.Tail)
 	var tick int

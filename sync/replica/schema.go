@@ -149,6 +149,8 @@ type (
 	//	Bits      int     // for each of a rotation's three parts: 4 to 16, by default 10
 	//	MaxLen    int     // of a string or bytes (by default 256), a list (64) or a ring (16)
 	//	Smooth    bool    // it is worth predicting from how it has moved
+	//	Wrap      bool    // its Max is its Min, as for an angle
+	//	Position  bool    // it is where its entity is, for interest by distance
 	//	Private   bool    // it goes only to the entity's controller
 	//	ToOwner   bool    // it comes from the controller
 	//	Hidden    bool    // it goes only to the next owner

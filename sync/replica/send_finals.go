@@ -85,9 +85,9 @@ func (df *definer) queueFinal(e *entity, fate fate) {
 			add(l)
 		}
 	}
-	if len(served) > 0 && roomForFinal(df.insurance.bytes, events) {
+	if len(served) > 0 && roomForFinal(df.unsynced.bytes, events) {
 		add(nil)
-		df.insurance.add(insured{f, served})
+		df.unsynced.add(unsyncedFinal{f, served})
 	}
 }
 

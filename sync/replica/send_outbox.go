@@ -2,7 +2,6 @@ package replica
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -10,7 +9,7 @@ import (
 // outbox is the entities that we write, each in a slot. It notes what changes in them, and marks that as
 // owed to each receiver that may see it. The definer and the packer send what it has marked.
 type outbox struct {
-	basics
+	relevance
 
 	slots     []*entity // ours, and proxies
 	own       []*entity // the same, without the proxies
@@ -21,15 +20,13 @@ type outbox struct {
 	ownBytes  int       // how much memory the entities take at a receiver
 	touched   []*entity // changed since the last flush
 	emitters  []*entity // whose event rings may hold more than their lengths
-	visible   func(Entity, int) bool
-	swept     int // the last slot that the rule was asked about in its turn
+	swept     int       // the last slot that the rule was asked about in its turn
 	scratch   codec.Value
 	fetched   int32 // see send_prefetch.go
 	surveyor  surveyor
 	summaries summaries // of this flush
-	service
-	crowdView
-	ranges
+	// grids, of different sizes, find the slots that may have entered or left a receiver's range.
+	grids []*grid
 }
 
 // open begins to send a new receiver all that it may see.
@@ -79,7 +76,7 @@ func (ob *outbox) takeSlot(e *entity) {
 	ob.redefine(e)
 }
 
-// freeSlot ends that, and leaves each receiver's view with the reason.
+// freeSlot stops sending an entity, and leaves each receiver's view with the reason.
 func (ob *outbox) freeSlot(e *entity, why uint32) {
 	for _, l := range ob.peers.receivers {
 		switch v := l.out.view(e.slot); {
@@ -205,7 +202,7 @@ func (ob *outbox) settledFor(l *link) int {
 	return settled
 }
 
-// settledAmong is that tick for some of the entities that we send.
+// settledAmong is settledFor, for only some of the entities that we send.
 func (ob *outbox) settledAmong(l *link, counts func(*entity) bool) int {
 	settled := ob.clock.tick
 	for slot := range l.out.dirty.all() {
@@ -256,20 +253,6 @@ func (ob *outbox) setVisibility(visible func(Entity, int) bool) {
 			ob.reviewAll(e)
 		}
 	}
-}
-
-// sees reports whether a receiver may see a group.
-func (ob *outbox) sees(l *link, g *group) bool {
-	if l.broadcast {
-		return slices.ContainsFunc(ob.members, func(m *link) bool { return ob.sees(m, g) })
-	}
-	if g.origin != nil {
-		return l != g.origin && (g.viewers == nil || g.viewers.has(l))
-	}
-	if g.Allow != nil && !slices.Contains(g.Allow, l.Number) || slices.Contains(g.Deny, l.Number) {
-		return false
-	}
-	return ob.visible == nil || g.members[0].singleton || ob.visible(g.members[0].id, l.Number)
 }
 
 // sweep looks for entities that the rule has shown or hidden while they rest.

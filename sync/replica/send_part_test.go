@@ -23,7 +23,7 @@ func define(df *definer, l *link) int {
 
 func TestOutboxOwesAChangeOnlyToWhoSeesIt(t *testing.T) {
 	b, l := testBasics()
-	ob := &outbox{basics: b}
+	ob := &outbox{relevance: relevance{basics: b}}
 	ob.open(l)
 	shown, hidden := addPoint(b, 0, 0), addPoint(b, 0, 0)
 	hidden.group.Deny = []int{1}
@@ -41,7 +41,7 @@ func TestOutboxOwesAChangeOnlyToWhoSeesIt(t *testing.T) {
 
 func TestDefinerSaysEachThingOnce(t *testing.T) {
 	b, l := testBasics()
-	df := &definer{basics: b, outbox: &outbox{basics: b}}
+	df := &definer{basics: b, outbox: &outbox{relevance: relevance{basics: b}}}
 	df.outbox.open(l)
 	e := addPoint(b, 0, 0)
 	df.outbox.takeSlot(e)
@@ -83,7 +83,7 @@ func TestPastValuesAgreeWithAHistory(t *testing.T) {
 
 func TestOutboxExpectsEntitiesInTheLastTicksOrder(t *testing.T) {
 	b, l := testBasics()
-	ob := &outbox{basics: b}
+	ob := &outbox{relevance: relevance{basics: b}}
 	ob.open(l)
 	first, second, third := addPoint(b, 0, 0), addPoint(b, 0, 0), addPoint(b, 0, 0)
 	for _, e := range []*entity{first, second, third} {
@@ -119,7 +119,7 @@ func TestAGroundIsSentOnlyWhereItPays(t *testing.T) {
 
 func TestPackerRepeatsAValueUntilItIsKept(t *testing.T) {
 	b, l := testBasics()
-	ob := &outbox{basics: b}
+	ob := &outbox{relevance: relevance{basics: b}}
 	pk := &packer{basics: b, outbox: ob, send: func(int, []byte) {}}
 	ob.open(l)
 	e := addPoint(b, 0, 0)

@@ -7,7 +7,7 @@ package replica
 // prefetchBatch is how many entities are fetched together.
 const prefetchBatch = 16
 
-// prefetchChanged reads what record is about to.
+// prefetchChanged reads the memory that outbox.record is about to read.
 func (ob *outbox) prefetchChanged(changed []*entity) {
 	var sum int32
 	for _, e := range changed {
@@ -29,7 +29,7 @@ func (ob *outbox) prefetchChanged(changed []*entity) {
 	ob.fetched = sum
 }
 
-// prefetchBaselines reads what encode is about to, for those that have yet to be coded in a batch of candidates. It returns
+// prefetchBaselines reads the memory that packer.encode is about to read, for those that have yet to be coded in a batch of candidates. It returns
 // where the batch ends.
 func (pk *packer) prefetchBaselines(candidates []candidate, from int) (end int) {
 	end = min(from+prefetchBatch, len(candidates))
@@ -53,7 +53,7 @@ func (pk *packer) prefetchBaselines(candidates []candidate, from int) (end int) 
 	return end
 }
 
-// prefetchExpected reads what Set is about to.
+// prefetchExpected reads the memory that Component.Set is about to read.
 func (ob *outbox) prefetchExpected(summaries []summary) {
 	var sum int32
 	for i := range summaries {

@@ -26,7 +26,7 @@ func (r ring) newest(s *shape, v codec.Value) (newest int) {
 	return newest
 }
 
-// newestAt is newest, for one of our entities at the end of a tick. It is 0 if that is too long ago.
+// newestAt returns the number of a ring's last item in one of our entities at the end of a tick. It is 0 if that is too long ago.
 func (e *entity) newestAt(r ring, tick int) int {
 	if i := e.past.before(tick); i >= 0 {
 		return r.newest(e.shape, e.past.value(i))

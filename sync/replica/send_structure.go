@@ -16,9 +16,9 @@ type definer struct {
 	basics
 	outbox *outbox
 
-	finished  int       // how many matches have finished; the drop of an entity that ends with one says so
-	written   []*entity // the copies in which we have set fields that flow to the owner
-	insurance insurance
+	finished int       // how many matches have finished; the drop of an entity that ends with one says so
+	written  []*entity // the copies in which we have set fields that flow to the owner
+	unsynced unsynced
 }
 
 // writeReviews writes what a receiver lacks of the slots that are marked for it, as far as that fits.
@@ -237,6 +237,7 @@ func (df *definer) fits(l *link, g *group) bool {
 	return false
 }
 
+// retryWithheld has the groups that did not fit the receiver's memory checked again.
 func (o *outbound) retryWithheld() {
 	for slot := range o.quota.withheld.all() {
 		o.review(slot)

@@ -86,7 +86,7 @@ func (s *summary) choose(v *view) uint32 {
 	return 1
 }
 
-// baselines is choose, or 0 if those are no longer kept.
+// baselines returns what choose does, or 0 if those past values are no longer kept.
 func (s *summary) baselines(v *view) uint32 {
 	chosen := s.choose(v)
 	if int(v.acked)-(bits.Len32(chosen)-1) < int(s.oldest) {

@@ -115,7 +115,7 @@ func (t *viewTable) addRow() {
 	t.rows++
 }
 
-// takeColumn returns an empty one.
+// takeColumn returns an empty column, for a new link.
 func (t *viewTable) takeColumn() int {
 	width := len(t.taken)
 	if column := slices.Index(t.taken, false); column >= 0 {

@@ -11,7 +11,8 @@ import (
 // its own entities. The owner still sends for itself to a controller, to a peer that predicts its entities, and
 // whatever the host may not see. Messages and notes never go by way of the host's world.
 //
-//	serve_owner.go   which receivers the owner leaves to the host, and what it keeps in case the host dies
+//	serve_owner.go   which receivers the owner leaves to the host
+//	serve_unsynced.go  what it keeps in case the host dies
 //	serve_host.go    the host's proxies
 //	serve_guest.go   how a copy moves between the host's stream and the owner's
 //

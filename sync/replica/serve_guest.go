@@ -70,7 +70,7 @@ func (rc *receiver) takeSource(l *link, coder *definitionCoder, in *wire.BitRead
 	if in.Failed() || owner == nil || owner == l {
 		return
 	}
-	rc.store.ended.begin()
+	rc.store.noteServed()
 	l.in.serves = true
 	owner.interval = s.interval
 	if !owner.timeline.known || rc.clock.arrived-owner.timeline.observed > snapAt {
@@ -84,7 +84,7 @@ func (rc *receiver) takeSource(l *link, coder *definitionCoder, in *wire.BitRead
 // vouches reports whether a peer is a host that serves us. It then tells us of the tokens that it has been told of.
 func (l *link) vouches(ps *peers) bool { return l.in.serves && ps.hostsLately(l.Number) }
 
-// vouch takes its word for a token.
+// vouch takes a serving host's word for the token of a definition.
 func (rc *receiver) vouch(d *definition) {
 	if !d.draft && d.terms != 0 && rc.peers.members.Accounts(rc.store.ownership(d.group), d.token, d.terms) {
 		rc.tokens.confirm(d.group, d.token)
@@ -217,7 +217,7 @@ func (l *link) observeServed(ck *ticker, tick int) {
 	}
 }
 
-// observe keeps it by the owner's own packets, unless the host's come too. Those are later, and must be drawn as well.
+// observe keeps an owner's timeline by its own packets, unless the host's come too. Those are later, and must be drawn as well.
 func (l *link) observe(ck *ticker, tick int) {
 	if ck.arrived >= l.servedUntil {
 		l.timeline.observe(ck, tick)

@@ -122,7 +122,7 @@ func (px *proxier) take(p *entity, s codec.Sample) {
 	p.tick, p.rests = s.Tick, rests
 }
 
-// final passes one on. Unless the brief lists its receivers, they are those that the owner leaves to us.
+// final passes an owner's final on. Unless the brief lists its receivers, they are those that the owner leaves to us.
 func (px *proxier) final(l *link, d *definition, b brief, fate fate, tick int) {
 	live := l.client.groups[proxyGroup{name: d.group}]
 	var p *entity

@@ -25,7 +25,7 @@ func TestPredictorTakesBackOnlyAWrongGuess(t *testing.T) {
 func TestRewinderKeepsWhatWasSetBetweenTicks(t *testing.T) {
 	b, _ := testBasics()
 	b.clock.stepping, b.options.Rewind = true, time.Second
-	rw, e := &rewinder{basics: b, outbox: &outbox{basics: b}}, addPoint(b, 0, 1)
+	rw, e := &rewinder{basics: b, outbox: &outbox{relevance: relevance{basics: b}}}, addPoint(b, 0, 1)
 	rw.outbox.own, e.slot = []*entity{e}, 0
 	rw.note(e, 1)
 	rw.keepEdit(e, 0, pointAt(1), pointAt(50))

@@ -1,8 +1,6 @@
 package replica
 
 import (
-	"time"
-
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -25,10 +23,13 @@ type store struct {
 	origins map[origin]birth // of the entities that a Step has lately spawned
 	births  queue[birth]     // the same, in the order of their ticks
 
-	gone          recent[struct{}] // copies, so that no message waits for them
-	ended         ended
-	recent, older map[Entity]authority.Ownership // of groups that have gone
-	news, told    news
+	gone recent[struct{}] // copies, so that no message waits for them
+	// ended has the ticks in which the last copies were despawned. It is kept only once served is set, since under a
+	// serving host a definition or a final may come by two ways.
+	ended      generations[int]
+	served     bool
+	remembered generations[authority.Ownership] // of groups that have gone
+	news, told news
 }
 
 // news is what has come since the last Begin.
@@ -79,17 +80,7 @@ func (st *store) ownership(name Entity) authority.Ownership {
 	if g := st.groups[name]; g != nil {
 		return g.Ownership
 	}
-	if known, ok := st.recent[name]; ok {
-		return known
-	}
-	return st.older[name]
-}
-
-func (st *store) remember(name Entity, known authority.Ownership) {
-	if st.recent == nil || len(st.recent) == maxRemembered {
-		st.recent, st.older = map[Entity]authority.Ownership{}, st.recent
-	}
-	st.recent[name] = known
+	return st.remembered.at(name)
 }
 
 // carry names each token's owner as it counts in another lineage.
@@ -97,7 +88,7 @@ func (st *store) carry(m authority.Membership) {
 	for _, g := range st.groups {
 		g.Owner = m.Carry(g.Owner, g.Terms)
 	}
-	for _, remembered := range []map[Entity]authority.Ownership{st.recent, st.older} {
+	for _, remembered := range []map[Entity]authority.Ownership{st.remembered.newer, st.remembered.older} {
 		for name, known := range remembered {
 			known.Owner = m.Carry(known.Owner, known.Terms)
 			remembered[name] = known
@@ -190,62 +181,12 @@ func (st *store) publish() {
 	st.told, st.news = st.news, news{changes: st.told.changes[:0], events: st.told.events[:0], messages: st.told.messages[:0]}
 }
 
-// ended remembers the ticks in which the last copies were despawned. It begins once a host serves, since an entity's
-// definition or final may then come by two ways.
-type ended struct{ newer, older map[Entity]int }
+func (st *store) noteServed() { st.served = true }
 
-func (e *ended) begin() {
-	if e.newer == nil {
-		e.newer = map[Entity]int{}
-	}
-}
-
-func (e *ended) at(id Entity) (tick int) {
-	if tick, ok := e.newer[id]; ok {
-		return tick
-	}
-	return e.older[id]
-}
-
-func (e *ended) put(id Entity, tick int) {
-	if len(e.newer) == maxRemembered {
-		e.newer, e.older = map[Entity]int{}, e.newer
-	}
-	if e.newer != nil {
-		e.newer[id] = tick
-	}
-}
-
-// recent remembers something about a bounded number of entities, for a few seconds.
-type recent[V any] struct {
-	newer, older map[Entity]V
-	since        time.Duration
-}
-
-func (r *recent[V]) get(id Entity) (V, bool) {
-	if v, ok := r.newer[id]; ok {
-		return v, true
-	}
-	v, ok := r.older[id]
-	return v, ok
-}
-
-func (r *recent[V]) has(id Entity) bool {
-	_, ok := r.get(id)
-	return ok
-}
-
-func (r *recent[V]) put(now time.Duration, id Entity, v V) {
-	const most = 1 << 16
-	if r.newer == nil || len(r.newer) == most || now-r.since > spawnPatience {
-		r.newer, r.older, r.since = map[Entity]V{}, r.newer, now
-	}
-	r.newer[id] = v
-}
-
-// forget lets go of those from so long ago that the entities may be on their way back into view.
-func (r *recent[V]) forget(now time.Duration) {
-	if now-r.since > 2*spawnPatience {
-		r.newer, r.older = nil, nil
+// noteGone remembers that a copy has gone, and the tick in which it was despawned, which is 0 if it was not.
+func (st *store) noteGone(id Entity, endedAt int) {
+	st.gone.put(st.clock.now, id, struct{}{})
+	if st.served {
+		st.ended.put(id, endedAt)
 	}
 }

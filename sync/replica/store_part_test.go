@@ -23,7 +23,7 @@ func TestStoreListsEntitiesAndTellsEachChangeOnce(t *testing.T) {
 func TestStoreRemembersABoundedNumberOfTokens(t *testing.T) {
 	b, _ := testBasics()
 	for name := range Entity(2*maxRemembered + 1) {
-		b.store.remember(name, authority.Ownership{Ended: true})
+		b.store.remembered.put(name, authority.Ownership{Ended: true})
 	}
 	want(t, "the oldest", b.store.ownership(0).Ended, false)
 	want(t, "the oldest that is promised", b.store.ownership(maxRemembered).Ended, true)

@@ -68,7 +68,7 @@ func (e *entity) onlyJumps() *change {
 	return &change{jumps: e.jumps}
 }
 
-// lastJump is the tick that a definition gives, or 0.
+// lastJump is the tick of the last teleport, as a definition gives it, or 0.
 func (e *entity) lastJump() int {
 	if !e.hasJumped() {
 		return 0
@@ -76,7 +76,7 @@ func (e *entity) lastJump() int {
 	return e.jumps.told
 }
 
-// takeJump takes that tick.
+// takeJump notes the teleport that a definition names, if it is a new one.
 func (e *entity) takeJump(tick int) {
 	if tick > e.lastJump() {
 		e.jump(tick)

@@ -31,7 +31,7 @@ type passing struct {
 
 func (tk *tokens) attach(a Agent) { tk.agent = a }
 
-// changed tells the agent that a group's token or role has.
+// changed tells the agent that a group's token or role has changed.
 func (tk *tokens) changed(name Entity, was authority.Ownership) {
 	if tk.agent != nil && tk.store.ownership(name).Terms != 0 {
 		tk.agent.Changed(name, was)
@@ -48,7 +48,7 @@ func (tk *tokens) retire(g *group, ended bool) {
 	tk.store.removeGroup(g)
 	g.Ended = ended
 	if g.Terms != 0 {
-		tk.store.remember(g.name, g.Ownership)
+		tk.store.remembered.put(g.name, g.Ownership)
 		tk.changed(g.name, was)
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 func TestTokensTakeOnlyALaterOneAndThenStopWriting(t *testing.T) {
 	b, l := testBasics()
-	tk := &tokens{basics: b, outbox: &outbox{basics: b}, drawing: &drawing{basics: b}}
+	tk := &tokens{basics: b, outbox: &outbox{relevance: relevance{basics: b}}, drawing: &drawing{basics: b}}
 	tk.outbox.open(l)
 	e := addPoint(b, 0, 0)
 	tk.outbox.takeSlot(e)

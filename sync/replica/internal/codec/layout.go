@@ -85,13 +85,13 @@ func (l *Layout) Ints() int { return l.ints }
 // Blobs is the length of a Value's Blobs.
 func (l *Layout) Blobs() int { return l.blobs }
 
-// Flows returns those that the layout has fields of.
+// Flows returns the flows of the layout's fields.
 func (l *Layout) Flows() Flow { return l.flows }
 
 // HasPosition reports whether one of its fields is a position.
 func (l *Layout) HasPosition() bool { return l.position != nil }
 
-// Position returns that field.
+// Position returns the value of the field that is tagged position.
 func (l *Layout) Position(v Value) Vec3 {
 	var parts [3]float64
 	for i, steps := range l.position.ints(v) {

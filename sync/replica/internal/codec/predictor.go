@@ -126,7 +126,7 @@ func (p *predictor) weigh(r regime) {
 	p.models = models
 }
 
-// strike returns the size of one, in steps. For a body it has the sign of the pull.
+// strike returns how far a typical collision would have moved a field, in steps. For a body it has the sign of the pull.
 func (p *predictor) strike(f *field, r regime) float64 {
 	ticks, speed := p.times.ahead, 1.0
 	if r == resting || r == lying {

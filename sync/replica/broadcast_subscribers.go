@@ -144,15 +144,6 @@ func (s *subscriber) writeOrders(out *wire.BitWriter) {
 	s.orders = nil
 }
 
-// crowdView is what the outbox knows of the crowd.
-type crowdView struct {
-	members []*link
-	// judging changes whenever the game may have changed its mind about who sees what.
-	judging uint32
-	// hiddenAtEnd is, by slot, the members that may not see an entity which has lost that slot, until the crowd is told.
-	hiddenAtEnd map[int]spaces
-}
-
 // reviewCrowd follows a change of its members.
 func (ob *outbox) reviewCrowd() {
 	ob.members = slices.DeleteFunc(append(ob.members[:0], ob.peers.links...), func(l *link) bool { return !l.subscriber.inCrowd() })
@@ -160,43 +151,7 @@ func (ob *outbox) reviewCrowd() {
 	ob.reviewLink(ob.peers.crowd)
 }
 
-// broadcasts reports whether a group is for the whole crowd alike.
-func (ob *outbox) broadcasts(g *group) bool {
-	if g.judged != ob.judging {
-		g.judged, g.broadcast = ob.judging, len(ob.members) > 0
-		for _, l := range ob.members {
-			g.broadcast = g.broadcast && !ob.servedElsewhere(l, g) && !g.controlledBy(l.Number) && ob.sees(l, g)
-		}
-	}
-	return g.broadcast
-}
-
-// An entity that leaves the broadcast comes to most members in another way, and their copies wait for that. So the
-// crowd is told which members will get nothing more, and those despawn it at once.
-
-// membersWithout lists the crowd's members for which sees is false.
-func (ob *outbox) membersWithout(sees func(*link) bool) (hidden spaces) {
-	for _, l := range ob.members {
-		if !sees(l) {
-			hidden = append(hidden, l.Space)
-		}
-	}
-	slices.Sort(hidden)
-	return hidden
-}
-
-// noteHidden keeps that list for an entity that is about to lose its slot, after which it cannot be asked about.
-func (ob *outbox) noteHidden(e *entity, sees func(*link) bool) {
-	if crowd := ob.peers.crowd; crowd == nil || crowd.out.view(e.slot).id != e.id {
-		return
-	}
-	if ob.hiddenAtEnd == nil {
-		ob.hiddenAtEnd = map[int]spaces{}
-	}
-	ob.hiddenAtEnd[e.slot] = ob.membersWithout(sees)
-}
-
-// takeHidden returns that list for the entity that the crowd has had in a slot.
+// takeHidden lists the crowd's members that may not see the entity which the crowd has had in a slot.
 func (ob *outbox) takeHidden(slot int, id Entity) spaces {
 	noted := ob.hiddenAtEnd[slot]
 	delete(ob.hiddenAtEnd, slot)
