@@ -98,7 +98,7 @@ func (st *stay) plan(inputs [][]byte, owed []int, sums []uint64, states [][]byte
 	return nil
 }
 
-// answer puts those in the wire format.
+// answer puts the frame and the update of the last advance in the wire format.
 func (st *stay) answer() *advanceResult {
 	st.result.fill(&st.frame, st.update)
 	return &st.result

@@ -39,9 +39,13 @@ type received struct {
 func start(t *testing.T) *client { return startAt(t, "") }
 
 func startAt(t *testing.T, node string) *client {
+	return startWith(t, p2p.Options{Listen: "127.0.0.1:0", Rendezvous: node})
+}
+
+func startWith(t *testing.T, options p2p.Options) *client {
 	answers, out := io.Pipe()
 	c := &client{t: t, state: `""`, answers: make(chan []byte, 4*maxStays)}
-	c.conn = NewConn(New(context.Background(), Config{Version: "test", Options: p2p.Options{Listen: "127.0.0.1:0", Rendezvous: node}}), out, func(err error) { t.Error(err) })
+	c.conn = NewConn(New(context.Background(), Config{Version: "test", Options: options}), out, func(err error) { t.Error(err) })
 	go func() {
 		lines := bufio.NewScanner(answers)
 		lines.Buffer(nil, MaxLineBytes)

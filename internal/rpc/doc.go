@@ -1,7 +1,7 @@
 // Package rpc is every call that a game in another language can make of package p2p, with parameters
 // and results in JSON. docs/sidecar.md is the reference, and openrpc.json the same for programs.
 //
-// A [Peer] takes a method and its parameters, and a [Conn] takes them as a line of JSON-RPC 2.0.
+// A [Peer] carries the calls out, and a [Conn] takes each for it as a line of JSON-RPC 2.0.
 // Neither knows how calls reach it: the package has no stdio, listener, signal or file of its own.
 //
 // Every call with an id gets exactly one answer. A refused call changes nothing, and no input ends

@@ -11,7 +11,7 @@ import (
 // path: it reads an advance that has no escapes, nulls or states, and writes an answer that has nothing
 // rare. Everything else, and every error, goes through encoding/json. Tests hold the two paths together.
 
-// fastAdvance is such a call. Its memory is reused.
+// fastAdvance is an advance that the fast path has read. Its memory is reused.
 type fastAdvance struct {
 	id     []byte
 	inputs [][]byte

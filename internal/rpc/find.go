@@ -86,7 +86,7 @@ type publicRoom struct {
 	Password bool     `json:"password"`
 }
 
-// NewRoomPage converts a page.
+// NewRoomPage puts a page in the wire format.
 func NewRoomPage(page p2p.Page) RoomPage {
 	result := RoomPage{Rooms: []publicRoom{}, Next: page.Next}
 	for _, r := range page.Rooms {

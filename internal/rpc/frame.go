@@ -16,7 +16,7 @@ type Turn struct {
 	States    [][]byte
 }
 
-// Frame is the result of advance, likewise. It is valid until the next call of the Peer.
+// Frame is the result of advance, for a caller in this process. It is valid until the next call of the Peer.
 type Frame struct {
 	Tick     p2p.Tick
 	Requests []p2p.Request

@@ -1,10 +1,8 @@
 package rpc
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"strconv"
 	"time"
 
 	"github.com/tandem/tandem/internal/guard"
@@ -47,55 +45,19 @@ func New(ctx context.Context, config Config) *Peer {
 	return p
 }
 
-// Call carries out a method, and calls answer once, with either its result or its error. For a method
-// that waits for the network, that happens later and on another goroutine, and the method "cancel"
-// can end it by its id. The answer must not call the Peer. Without one, the call is a notification.
-func (p *Peer) Call(id int, method string, params []byte, answer func(json.RawMessage, *Error)) {
-	c := call{Method: method, Params: params}
-	if answer != nil {
-		c.ID = strconv.AppendInt(nil, int64(id), 10)
-		c.reply = func(result any, err error) {
-			var text bytes.Buffer
-			if err == nil {
-				err = writeJSON(&text, result, takeState(result))
-			}
-			if err != nil {
-				answer(nil, asError(err))
-			} else {
-				answer(bytes.TrimSpace(text.Bytes()), nil)
-			}
-		}
-	}
-	if hasStates(method) {
-		c.Params, c.states = cutOutStates(params)
-	}
-	switch {
-	case len(c.Params) > maxTextBytes:
-		p.finish(c, nil, errLineTooLong)
-	case len(c.Params) > 0 && !json.Valid(c.Params):
-		p.finish(c, nil, refuse(badJSON, "the parameters are not JSON"))
-	default:
-		p.handle(c)
-	}
-}
-
 // handle carries out a call, and answers it unless a goroutine has taken that over.
 func (p *Peer) handle(c call) {
 	if c.ID == nil {
-		c.reply = func(result any, err error) { p.finish(c, result, err) }
+		// JSON-RPC forbids an answer to a notification, so its failure is kept for later.
+		c.reply = func(_ any, err error) {
+			if err != nil {
+				p.stays.notificationFailed(c.Method, asError(err))
+			}
+		}
 	}
 	result, err := p.dispatch(c)
 	if err != nil || result != (later{}) {
 		c.reply(result, err)
-	}
-}
-
-// finish answers a call. JSON-RPC forbids that for a notification, so its failure is kept for later.
-func (p *Peer) finish(c call, result any, err error) {
-	if c.ID != nil {
-		c.reply(result, err)
-	} else if err != nil {
-		p.stays.notificationFailed(c.Method, asError(err))
 	}
 }
 

@@ -3,7 +3,6 @@ package rpc
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"io"
 	"io/fs"
 	"os"
@@ -150,69 +149,17 @@ func TestRoomsBeingLeftAreBounded(t *testing.T) {
 	}
 }
 
-// ask makes a call without JSON-RPC, and waits for its answer.
-func ask(t *testing.T, p *Peer, method, params string) (string, reason) {
-	t.Helper()
-	answers := make(chan received, 1)
-	p.Call(1, method, []byte(params), func(result json.RawMessage, err *Error) { answers <- received{Result: result, Error: err} })
-	r := <-answers
-	if r.Error != nil {
-		return r.Error.Message, r.Error.Data.Reason
-	}
-	conform(t, method, r.Result)
-	return string(r.Result), ""
-}
-
-func TestAMethodIsCalledWithoutALine(t *testing.T) {
-	p := New(t.Context(), Config{Version: "test", Options: p2p.Options{Listen: "127.0.0.1:0"}})
-	defer p.Wait(time.Minute)
-	defer p.Close()
-	for _, c := range []struct {
-		method, params, want string
-		why                  reason
-	}{
-		{"hello", "", `{"version":"test",`, ""},
-		{"helo", "", `"helo"`, unknownMethod},
-		{"hello", `{"token":`, "not JSON", badJSON},
-		{"send", `{"data":"` + strings.Repeat("A", maxTextBytes) + `"}`, "2 MiB", lineTooLong},
-		{"lobby", "{}", "host or join first", outOfOrder},
-		{"host", `{"game":"test/1","players":1}`, `"seats":[0]}`, ""},
-		{"advance", `{"inputs":[""],"states":[{"frame":1,"state":` + noise(2*maxTextBytes) + `}]}`, "one entry for each share", invalidParams},
-	} {
-		if got, why := ask(t, p, c.method, c.params); why != c.why || !strings.Contains(got, c.want) {
-			t.Errorf("%s gave %q, %.200s", c.method, why, got)
-		}
-	}
-	p.Call(2, "despawn", []byte(`{"entity":77}`), nil)
-	if got, _ := ask(t, p, "advance", `{"inputs":[""]}`); !strings.Contains(got, `"type":"call_failed","method":"despawn"`) {
-		t.Errorf("after a notification, advance gave %s", got)
-	}
-	if got, _ := ask(t, p, "leave", ""); got != "{}" {
-		t.Errorf("leave gave %s", got)
-	}
-
-	joined := make(chan *Error, 1)
-	p.Call(7, "join", parse[call](t, slowJoin(t, "0")).Params, func(_ json.RawMessage, err *Error) { joined <- err })
-	if got, _ := ask(t, p, "cancel", `{"id":7}`); got != `{"cancelled":true}` || (<-joined).Data.Reason != cancelled {
-		t.Errorf("cancel gave %s", got)
-	}
-}
-
 // fixtures offers the replay package's test files under their bare names, and nothing else.
 type fixtures struct{ p2p.Files }
 
 func (fixtures) Open(name string) (fs.File, error) { return os.DirFS("../replay/testdata").Open(name) }
 
 func TestAReplayComesFromTheGivenFiles(t *testing.T) {
-	p := New(t.Context(), Config{Options: p2p.Options{Files: fixtures{}}})
-	defer p.Wait(time.Minute)
-	defer p.Close()
-	if got, why := ask(t, p, "replay", `{"game":"adder/1","file":"v1.replay"}`); why != "" {
-		t.Fatal(got)
-	}
-	ask(t, p, "advance", "")
-	ask(t, p, "loaded", "")
-	if got, _ := ask(t, p, "advance", ""); !strings.Contains(got, `{"do":"load","frame":0,"state":"AAAAAAAAAAc="}`) {
+	c := startWith(t, p2p.Options{Files: fixtures{}})
+	c.call("replay", `{"game":"adder/1","file":"v1.replay"}`)
+	c.call("advance", "{}")
+	c.call("loaded", "{}")
+	if got := c.call("advance", "{}"); !strings.Contains(got, `{"do":"load","frame":0,"state":"AAAAAAAAAAc="}`) {
 		t.Errorf("it begins with %s", got)
 	}
 }

@@ -18,10 +18,7 @@ func (p *Peer) wake(c call, _ *struct{}) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	st.closeLookBack()
-	if st.world != nil {
-		st.world.endSteps()
-	}
+	st.interrupt()
 	p.stays.mu.Lock()
 	defer p.stays.mu.Unlock()
 	st.room, st.entry = nil, c
@@ -41,7 +38,7 @@ func (s *stays) wake(ctx context.Context, st *stay, old *p2p.Room) (room *p2p.Ro
 		if woken != old {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			st.visit = visit{}
+			st.roomState = roomState{}
 		}
 		room = woken
 		return room, nil
