@@ -38,6 +38,7 @@ type queueName struct {
 	players    int
 }
 
+// seeker is a client that waits for a quick match.
 type seeker struct {
 	*Client
 	queue        queueName
@@ -45,7 +46,7 @@ type seeker struct {
 	trips        []nodeTrip // in the order of their nodes
 	since, asked time.Duration
 	shunned      []wire.Identity
-	group        *party
+	group        *proposal
 	accepted     bool
 }
 
@@ -55,7 +56,8 @@ type nodeTrip struct {
 	trip int
 }
 
-type party struct {
+// proposal is a group of seekers that has been offered a match.
+type proposal struct {
 	number   uint64
 	members  []*seeker // the host first
 	deadline time.Duration
@@ -99,7 +101,7 @@ func (q queues) hear(now time.Duration, c *Client, name queueName, m signalling.
 	return signalling.Seeking{Offer: p.number, Distance: int(s.furthest(p.members).Milliseconds()), Host: hosts, Code: p.code}
 }
 
-func (p *party) disband() {
+func (p *proposal) disband() {
 	for _, s := range p.members {
 		s.group, s.accepted = nil, false
 	}
@@ -202,7 +204,7 @@ func (q queues) match(now time.Duration) {
 }
 
 // expire disbands a group. Those who were waiting for others are not put with them again.
-func (p *party) expire() {
+func (p *proposal) expire() {
 	for i, s := range p.members {
 		for _, other := range p.members {
 			if late := !s.accepted || p.agreed && i == 0; late && other != s && len(other.shunned) < maxShunned {
@@ -246,7 +248,7 @@ func (s *seeker) gather(now time.Duration, others []*seeker, players int) (effor
 	}
 	members := slices.SortedStableFunc(slices.Values(group), func(a, b *seeker) int { return cmp.Compare(a.furthest(group), b.furthest(group)) })
 	// The time tells this group from the others that its members have been in.
-	p := &party{number: uint64(now/time.Microsecond) + 1, members: members, deadline: now + decideWithin}
+	p := &proposal{number: uint64(now/time.Microsecond) + 1, members: members, deadline: now + decideWithin}
 	for _, member := range members {
 		member.group = p
 	}
