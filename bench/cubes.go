@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -164,15 +163,4 @@ func (s scene) changes() (n int) {
 		}
 	}
 	return n
-}
-
-func meanAndP99(values []float64) (mean, p99 float64) {
-	if len(values) == 0 {
-		return 0, 0
-	}
-	slices.Sort(values)
-	for _, v := range values {
-		mean += v
-	}
-	return mean / float64(len(values)), values[len(values)*99/100]
 }

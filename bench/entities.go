@@ -17,10 +17,9 @@ import (
 )
 
 const (
-	crowdReceivers = 7
-	crowdDelay     = 3 // ticks, each way
-	crowdLoss      = 0.01
-	crowdPeriod    = time.Second / 60
+	fanOutReceivers = 7
+	fanOutDelay     = 3 // ticks, each way
+	fanOutLoss      = 0.01
 )
 
 func entitiesCommand() *cobra.Command {
@@ -35,11 +34,11 @@ The receivers would be on other machines, and here they empty the sender's cache
 runs twice: among them, and then alone, with the acknowledgements that it got the first time.`,
 	}, func(context.Context) ([]figure, error) {
 		const moving, resting, ticks = 1000, 9000, 300
-		small, err := measureCrowd(moving, resting, ticks)
+		small, err := measureFanOut(moving, resting, ticks)
 		if err != nil {
 			return nil, err
 		}
-		large, err := measureCrowd(moving, 10*resting, ticks)
+		large, err := measureFanOut(moving, 10*resting, ticks)
 		if err != nil {
 			return nil, err
 		}
@@ -72,8 +71,8 @@ func walk(i, tick int) walker {
 	return walker{replica.Vec3{X: float64(i%800-400) + 5*cos, Y: float64(i/800) + 5*sin, Z: 1}, replica.Quat{Z: z, W: w}, 100}
 }
 
-// crowd is a sender, which is world 0, and its receivers.
-type crowd struct {
+// fanOut is a sender, which is world 0, and its receivers.
+type fanOut struct {
 	component *replica.Component[walker]
 	worlds    []*replica.World
 	ids       []replica.Entity
@@ -82,7 +81,7 @@ type crowd struct {
 	random    *rand.Rand
 	tick      int
 	// By tick of arrival and receiver. They keep their memory, as the sender is charged for its sends.
-	boxes [crowdDelay + 1][crowdReceivers + 1]mailbox
+	boxes [fanOutDelay + 1][fanOutReceivers + 1]mailbox
 	heard []mailbox // by the sender, in each tick
 	alone bool      // the receivers stand still, and the sender hears the same again
 }
@@ -94,18 +93,18 @@ type mailbox struct {
 
 type packetSpan struct{ from, begin, end int }
 
-// crowdCost is the sender's cost of one tick.
-type crowdCost struct{ ms, coldMs, allocs, bytes, records, encodings float64 }
+// fanOutCost is the sender's cost of one tick.
+type fanOutCost struct{ ms, coldMs, allocs, bytes, records, encodings float64 }
 
-func newCrowd(moving, resting int) (c *crowd, err error) {
-	c = &crowd{random: rand.New(rand.NewPCG(1, 1)), values: make([]walker, moving)}
+func newFanOut(moving, resting int) (c *fanOut, err error) {
+	c = &fanOut{random: rand.New(rand.NewPCG(1, 1)), values: make([]walker, moving)}
 	schema := &replica.Schema{}
 	c.component, err = replica.Register[walker](schema, "walker")
 	if err != nil {
 		return nil, err
 	}
 	peer := func(n int) replica.Peer { return replica.Peer{Number: n, Space: uint32(n + 1)} }
-	for n := range crowdReceivers + 1 {
+	for n := range fanOutReceivers + 1 {
 		w, err := replica.NewWorld(replica.Config{
 			Options: replica.Options{Budget: 64 << 20}, Schema: schema, Self: peer(n), TickRate: 60, Memory: 1 << 30,
 			Send: func(to int, packet []byte) { c.post(n, to, packet) },
@@ -133,18 +132,18 @@ func newCrowd(moving, resting int) (c *crowd, err error) {
 	return c, nil
 }
 
-func (c *crowd) post(from, to int, packet []byte) {
-	if c.random.Float64() < crowdLoss {
+func (c *fanOut) post(from, to int, packet []byte) {
+	if c.random.Float64() < fanOutLoss {
 		return
 	}
-	box := &c.boxes[(c.tick+crowdDelay)%len(c.boxes)][to]
+	box := &c.boxes[(c.tick+fanOutDelay)%len(c.boxes)][to]
 	box.packets = append(box.packets, packetSpan{from, len(box.data), len(box.data) + len(packet)})
 	box.data = append(box.data, packet...)
 }
 
 // run is one tick of one world.
-func (c *crowd) run(n int) (err error) {
-	w, box, now := c.worlds[n], &c.boxes[c.tick%len(c.boxes)][n], time.Duration(c.tick)*crowdPeriod
+func (c *fanOut) run(n int) (err error) {
+	w, box, now := c.worlds[n], &c.boxes[c.tick%len(c.boxes)][n], time.Duration(c.tick)*frameTime
 	for _, p := range box.packets {
 		w.Receive(now, p.from, box.data[p.begin:p.end])
 	}
@@ -158,7 +157,7 @@ func (c *crowd) run(n int) (err error) {
 }
 
 // step is one tick of all, and returns the sender's part in it.
-func (c *crowd) step() (took time.Duration, allocs uint64, err error) {
+func (c *fanOut) step() (took time.Duration, allocs uint64, err error) {
 	c.tick++
 	for i, index := range c.moving {
 		c.values[i] = walk(index, c.tick)
@@ -174,7 +173,7 @@ func (c *crowd) step() (took time.Duration, allocs uint64, err error) {
 	err = c.run(0)
 	took = time.Since(began)
 	runtime.ReadMemStats(&after)
-	for n := 1; n <= crowdReceivers; n++ {
+	for n := 1; n <= fanOutReceivers; n++ {
 		if box := &c.boxes[c.tick%len(c.boxes)][n]; c.alone {
 			box.data, box.packets = box.data[:0], box.packets[:0]
 			continue
@@ -185,8 +184,8 @@ func (c *crowd) step() (took time.Duration, allocs uint64, err error) {
 }
 
 // current reports whether every receiver has every entity, and the right and recent place of each that moves.
-func (c *crowd) current() bool {
-	const maxAge = crowdDelay + 4 // ticks: so many losses in a row are beyond chance
+func (c *fanOut) current() bool {
+	const maxAge = fanOutDelay + 4 // ticks: so many losses in a row are beyond chance
 	owner := c.worlds[0]
 	for _, w := range c.worlds[1:] {
 		for _, index := range c.moving {
@@ -206,25 +205,25 @@ func (c *crowd) current() bool {
 	return true
 }
 
-func measureCrowd(moving, resting, ticks int) (crowdCost, error) {
+func measureFanOut(moving, resting, ticks int) (fanOutCost, error) {
 	// patience is the most ticks for the spawns to arrive, and warmTicks let the buffers reach their size.
 	const patience, warmTicks = 6000, 200
-	c, err := newCrowd(moving, resting)
+	c, err := newFanOut(moving, resting)
 	for err == nil && (c.tick%30 != 0 || c.tick < patience && !c.current()) {
 		_, _, err = c.step()
 	}
 	if err != nil {
-		return crowdCost{}, err
+		return fanOutCost{}, err
 	}
 	start := c.tick + warmTicks
 	cold, err := c.measure(start, ticks)
 	if err != nil || !c.current() {
-		return crowdCost{}, cmp.Or(err, fmt.Errorf("after %d ticks, a receiver's values are missing, stale or wrong", c.tick))
+		return fanOutCost{}, cmp.Or(err, fmt.Errorf("after %d ticks, a receiver's values are missing, stale or wrong", c.tick))
 	}
 	heard, sent := c.heard, c.worlds[0].Stats()
-	c, err = newCrowd(moving, resting)
+	c, err = newFanOut(moving, resting)
 	if err != nil {
-		return crowdCost{}, err
+		return fanOutCost{}, err
 	}
 	c.heard, c.alone = heard, true
 	cost, err := c.measure(start, ticks)
@@ -236,7 +235,7 @@ func measureCrowd(moving, resting, ticks int) (crowdCost, error) {
 }
 
 // measure runs up to the tick start, and then times so many more.
-func (c *crowd) measure(start, ticks int) (cost crowdCost, err error) {
+func (c *fanOut) measure(start, ticks int) (cost fanOutCost, err error) {
 	for c.tick < start {
 		if _, _, err := c.step(); err != nil {
 			return cost, err
@@ -252,7 +251,7 @@ func (c *crowd) measure(start, ticks int) (cost crowdCost, err error) {
 		times[i], cost.allocs = took.Seconds()*1e3, cost.allocs+float64(allocs)/n
 	}
 	after := c.worlds[0].Stats()
-	cost.ms, cost.bytes = median(times), float64(after.Bytes-before.Bytes)/n/crowdReceivers
+	cost.ms, cost.bytes = median(times), float64(after.Bytes-before.Bytes)/n/fanOutReceivers
 	cost.records, cost.encodings = float64(after.Records-before.Records)/n, float64(after.Encodings-before.Encodings)/n
 	return cost, nil
 }

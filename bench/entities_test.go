@@ -2,9 +2,9 @@ package main
 
 import "testing"
 
-func TestACrowdStaysCurrent(t *testing.T) {
-	cost, err := measureCrowd(50, 450, 60)
-	if err != nil || cost.records < 50*crowdReceivers {
+func TestEveryReceiverStaysCurrent(t *testing.T) {
+	cost, err := measureFanOut(50, 450, 60)
+	if err != nil || cost.records < 50*fanOutReceivers {
 		t.Errorf("%+v, %v", cost, err)
 	}
 }
@@ -36,9 +36,9 @@ func TestTheSenderFindsTheGroundOfAScene(t *testing.T) {
 	}
 }
 
-func BenchmarkCrowd(b *testing.B) {
+func BenchmarkFanOut(b *testing.B) {
 	for b.Loop() {
-		cost, err := measureCrowd(1000, 9000, 300)
+		cost, err := measureFanOut(1000, 9000, 300)
 		if err != nil {
 			b.Fatal(err)
 		}

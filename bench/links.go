@@ -72,6 +72,3 @@ func measureLinks(cases []linkCase) ([]figure, error) {
 func floorOf(f figure, floor float64) []figure {
 	return []figure{f, {f.key + "_floor", "", "floor " + f.format, floor}}
 }
-
-// p95 is the 95th percentile, in milliseconds.
-func p95(times []time.Duration) float64 { return quantile(times, 0.95) / 1000 }

@@ -17,14 +17,14 @@ type lateJoin struct {
 }
 
 type joinOutcome struct {
-	*bout
+	*linkMatch
 	seconds       float64
 	queue         []time.Duration
 	delay, stalls int // the worst in the duel
 }
 
 func (j lateJoin) play() (o joinOutcome, err error) {
-	o.bout, err = newBout(p2p.Conditions{Delay: j.trip / 2, Loss: j.loss}, p2p.Rules{Players: 3, MinPlayers: 2}, 2, j.state)
+	o.linkMatch, err = newLinkMatch(p2p.Conditions{Delay: j.trip / 2, Loss: j.loss}, p2p.Rules{Players: 3, MinPlayers: 2}, 2, j.state)
 	if err != nil {
 		return o, err
 	}
@@ -69,7 +69,7 @@ func (j lateJoin) measure() ([]figure, error) {
 // hitch hangs one game of three, on lines that take 8 s to carry the state.
 func hitch() ([]figure, error) {
 	const hang = 700 * time.Millisecond
-	b, err := newBout(p2p.Conditions{Delay: nearTrip / 2, Rate: 500_000}, p2p.Rules{Players: 3}, 3, noise(4<<20))
+	b, err := newLinkMatch(p2p.Conditions{Delay: nearTrip / 2, Rate: 500_000}, p2p.Rules{Players: 3}, 3, noise(4<<20))
 	if err != nil {
 		return nil, err
 	}

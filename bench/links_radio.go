@@ -92,11 +92,11 @@ func readTrace(name string) (t emulate.Trace, err error) {
 
 // duel plays with the guest on the phone.
 func (r radio) duel() ([]figure, error) {
-	b, err := newBout(p2p.Conditions{Delay: nearTrip / 2}, p2p.Rules{Window: duelWindow}, 2, nil)
+	b, err := newLinkMatch(p2p.Conditions{Delay: nearTrip / 2}, p2p.Rules{Window: duelWindow}, 2, nil)
 	if err != nil {
 		return nil, err
 	}
-	sides := [2]*boutPlayer{b.players[1], b.players[0]} // as they send through r
+	sides := [2]*linkPlayer{b.players[1], b.players[0]} // as they send through r
 	up := sides[0].Uplink()
 	calm := -up.Offered()
 	b.Run(time.Second)

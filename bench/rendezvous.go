@@ -3,14 +3,11 @@ package main
 import (
 	"context"
 	"crypto/ed25519"
-	"errors"
 	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,22 +55,6 @@ func startLoadedNode(folder string) (*loadedNode, error) {
 func (t *loadedNode) stop() {
 	_ = t.node.Process.Kill()
 	t.node.stop()
-}
-
-// inParallel calls do for each number of a range, on several goroutines. Each stops at its first error.
-func inParallel[N int | uint64](goroutines int, from, count N, do func(N) error) error {
-	var next atomic.Uint64
-	var workers sync.WaitGroup
-	errs := make([]error, goroutines)
-	for w := range errs {
-		workers.Go(func() {
-			for i := N(next.Add(1) - 1); i < count && errs[w] == nil; i = N(next.Add(1) - 1) {
-				errs[w] = do(from + i)
-			}
-		})
-	}
-	workers.Wait()
-	return errors.Join(errs...)
 }
 
 func (t *loadedNode) grow(ctx context.Context, peers int) error {

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
 	"errors"
 	"math"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -108,9 +106,4 @@ func floorPerFrame() (float64, error) {
 		runtime.KeepAlive(&saved)
 	}
 	return (cpuTime() - began).Seconds() / rounds, nil
-}
-
-func median[T cmp.Ordered](values []T) T {
-	slices.Sort(values)
-	return values[len(values)/2]
 }

@@ -75,11 +75,6 @@ func (c *caller) advance() (t advanceTiming, err error) {
 	return t, err
 }
 
-func quantile(times []time.Duration, q float64) float64 {
-	slices.Sort(times)
-	return float64(times[int(q*float64(len(times)-1))]) / float64(time.Microsecond)
-}
-
 // backToBack returns the medians of an advance, and of cat with as many bytes through the pipes.
 func backToBack(simulated string) (advance, echo float64, err error) {
 	game := &caller{}

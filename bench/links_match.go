@@ -25,22 +25,22 @@ func noise(bytes int) []byte {
 	return b
 }
 
-// bout is a rollback match whose state is a sum of the inputs and some ballast. Its players
+// linkMatch is a rollback match whose state is a sum of the inputs and some ballast. Its players
 // use Plan, so that the ballast costs nothing until it is sent.
-type bout struct {
+type linkMatch struct {
 	*p2ptest.Network
 	rules    p2p.Rules
 	ballast  []byte
 	inputs   pads.Recording
-	players  []*boutPlayer
+	players  []*linkPlayer
 	partings int
 	absences int // that the first player saw
 	err      error
 }
 
-type boutPlayer struct {
+type linkPlayer struct {
 	*p2ptest.Peer
-	bout       *bout
+	linkMatch  *linkMatch
 	load, step time.Duration // what a foreign state and a step cost it
 	sum        uint64
 	sums       map[int]uint64 // by frame
@@ -51,9 +51,9 @@ type boutPlayer struct {
 	stalls int           // frames for which its picture stood still
 }
 
-// newBout returns once so many have played for a while.
-func newBout(link p2p.Conditions, rules p2p.Rules, players int, ballast []byte) (*bout, error) {
-	b := &bout{Network: p2ptest.New(1, link), rules: rules, ballast: ballast, inputs: pads.Generate(1, 12_000)}
+// newLinkMatch returns once so many have played for a while.
+func newLinkMatch(link p2p.Conditions, rules p2p.Rules, players int, ballast []byte) (*linkMatch, error) {
+	b := &linkMatch{Network: p2ptest.New(1, link), rules: rules, ballast: ballast, inputs: pads.Generate(1, 12_000)}
 	for range players {
 		if _, err := b.enter(0, 0); err != nil {
 			return nil, err
@@ -63,8 +63,8 @@ func newBout(link p2p.Conditions, rules p2p.Rules, players int, ballast []byte) 
 	return b, b.err
 }
 
-func (b *bout) enter(load, step time.Duration) (p *boutPlayer, err error) {
-	p = &boutPlayer{bout: b, load: load, step: step, sums: map[int]uint64{}}
+func (b *linkMatch) enter(load, step time.Duration) (p *linkPlayer, err error) {
+	p = &linkPlayer{linkMatch: b, load: load, step: step, sums: map[int]uint64{}}
 	if options := (p2p.Options{Game: "bench/1"}); len(b.players) == 0 {
 		p.Peer, err = b.Host(p2ptest.Machine{}, options, b.rules)
 	} else {
@@ -79,7 +79,7 @@ func (b *bout) enter(load, step time.Duration) (p *boutPlayer, err error) {
 
 // seating plays until p has kept its seat for a while, calling each at every frame. It returns
 // the seconds from a moment until p took that seat, or all that it waited if p never did.
-func (b *bout) seating(p *boutPlayer, from time.Duration, each func()) float64 {
+func (b *linkMatch) seating(p *linkPlayer, from time.Duration, each func()) float64 {
 	const steady, patience = 3 * time.Second, 2 * time.Minute
 	for b.Now() < from+patience {
 		b.Run(frameTime)
@@ -95,8 +95,8 @@ func parts(e p2p.Event) bool {
 	return e.Type == p2p.Split || e.Type == p2p.Left || e.Type == p2p.Dismissed
 }
 
-func (p *boutPlayer) turn() time.Duration {
-	b := p.bout
+func (p *linkPlayer) turn() time.Duration {
+	b := p.linkMatch
 	tick, requests, err := p.Plan(b.inputs.Input(p.Seats()[0], p.frame))
 	for _, e := range tick.Events {
 		switch {
@@ -121,7 +121,7 @@ func (p *boutPlayer) turn() time.Duration {
 	return max(tick.Next, busy)
 }
 
-func (p *boutPlayer) obey(r p2p.Request) (cost time.Duration, err error) {
+func (p *linkPlayer) obey(r p2p.Request) (cost time.Duration, err error) {
 	switch r.Do {
 	case p2p.DoStep:
 		for _, input := range r.Inputs {
@@ -133,7 +133,7 @@ func (p *boutPlayer) obey(r p2p.Request) (cost time.Duration, err error) {
 	case p2p.DoSave:
 		err = p.Saved(r.Frame, p.sum)
 	case p2p.DoShare:
-		err = p.Shared(r.Frame, append(binary.BigEndian.AppendUint64(nil, p.sums[r.Frame]), p.bout.ballast...))
+		err = p.Shared(r.Frame, append(binary.BigEndian.AppendUint64(nil, p.sums[r.Frame]), p.linkMatch.ballast...))
 	case p2p.DoLoad:
 		if r.State != nil {
 			p.sums[r.Frame], cost = binary.BigEndian.Uint64(r.State), p.load
@@ -143,8 +143,8 @@ func (p *boutPlayer) obey(r p2p.Request) (cost time.Duration, err error) {
 	return cost, err
 }
 
-func (p *boutPlayer) watch(tick p2p.Tick) {
-	now := p.bout.Now()
+func (p *linkPlayer) watch(tick p2p.Tick) {
+	now := p.linkMatch.Now()
 	if tick.Frame > p.frame {
 		if p.shown > 0 {
 			p.stalls += max(0, int((now-p.shown).Round(frameTime)/frameTime)-1)
