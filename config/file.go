@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tandem/tandem/internal/files"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -31,7 +31,7 @@ func (t table) readFile(path string) (contents, error) {
 	if walk == nil {
 		return contents{}, errors.New("cannot tell its format; end its name in .yaml, .yml, .toml or .json")
 	}
-	raw, err := readBounded(path)
+	raw, err := files.ReadAtMost(path, maxFileBytes)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("%w; check --config or %s", pathErr.Err, variable("config"))
 	}
@@ -39,19 +39,6 @@ func (t table) readFile(path string) (contents, error) {
 		return contents{}, err
 	}
 	return t.parse(raw, walk, filepath.Dir(path))
-}
-
-func readBounded(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	raw, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	if len(raw) > maxFileBytes {
-		return nil, errors.New("it is larger than 1 MiB; is it the right file?")
-	}
-	return raw, err
 }
 
 func (t table) parse(raw []byte, walk format, dir string) (contents, error) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -183,4 +184,30 @@ func TestSTUNServersComeAsAnyList(t *testing.T) {
 		_, err := LoadPeer(parsed(t, DoctorFlags, "--stun", text))
 		refused(t, err, "--stun", want)
 	}
+}
+
+// FuzzSetting gives a text to every setting, as a flag or a variable would.
+func FuzzSetting(f *testing.F) {
+	for _, text := range []string{"80ms", "5%", "2.5MB", "[::1]:7654", "a.example, b.example:1", "pong/* “chess/2”", "~/key", "yes", "1e3", goodKey} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var p Peer
+		var n Node
+		for _, s := range slices.Concat(p.settings(), n.settings()) {
+			err := s.set(s.key, text)
+			if _, isSecret := s.value.(secret); err != nil && isSecret && strings.Contains(err.Error(), goodKey) {
+				t.Errorf("the error repeats a secret: %q", err)
+			}
+			if err != nil && strings.ContainsRune(err.Error(), '\x1b') {
+				t.Errorf("the error would drive a terminal: %q", err)
+			}
+			if err != nil {
+				_ = s.set(s.key, s.fallback) // a refused value may have been stored
+			}
+		}
+		if p.Emulate.Loss < 0 || p.Emulate.Loss > 1 || p.Emulate.RTT < 0 || n.Limits.Peers < 1 || n.Limits.RelayRate < leastRate || n.DrainTimeout < 0 {
+			t.Errorf("accepted %+v and %+v", p, n)
+		}
+	})
 }

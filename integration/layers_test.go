@@ -44,7 +44,7 @@ var house = []layer{
 	{"cmd/internal/view", false, "cmd/internal/arena p2p"},
 	{"cmd/internal/arena", false, "p2p lockstep"},
 	{"cmd/internal/...", false, "config"},
-	{"config", false, "internal/directory internal/signalling internal/emulate"},
+	{"config", false, "internal/files internal/directory internal/signalling internal/emulate"},
 	{"internal/rpc", false, "p2p handoff sync/replica internal/fields"},
 	{"examples/...", false, "p2p p2p/p2ptest handoff authority lockstep lockstep/fixed sync/replica"},
 	{"p2p/p2ptest", false, everything},

@@ -2,6 +2,7 @@ package files
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -59,6 +60,24 @@ func (Disk) Remove(name string) error { return os.Remove(name) }
 
 // Now implements System.
 func (Disk) Now() time.Time { return time.Now() }
+
+// ReadAtMost reads a whole file from the disk, and refuses one that is over a limit, which is a whole number of KiB.
+func ReadAtMost(name string, limit int) ([]byte, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if len(text) > limit {
+		size := fmt.Sprint(limit>>10, " KiB")
+		if limit%(1<<20) == 0 {
+			size = fmt.Sprint(limit>>20, " MiB")
+		}
+		return nil, fmt.Errorf("it is larger than %s; is it the right file?", size)
+	}
+	return text, err
+}
 
 // WithoutPath strips the file's name from an error, for a message that already has it in quotes.
 func WithoutPath(err error) error {

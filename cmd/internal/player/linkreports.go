@@ -78,7 +78,7 @@ func (g *linkReports) forgetAllBut(peers []p2p.PeerStats) {
 	})
 }
 
-// links returns what those members who are present have told.
+// links returns the links that the members who are present have reported.
 func (g *linkReports) links(members []view.Member) (links []view.Link) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

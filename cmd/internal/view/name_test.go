@@ -1,6 +1,10 @@
 package view
 
-import "testing"
+import (
+	"strings"
+	"testing"
+	"unicode"
+)
 
 func TestNames(t *testing.T) {
 	for given, want := range map[string]string{
@@ -11,4 +15,16 @@ func TestNames(t *testing.T) {
 			t.Errorf("%+q shows as %+q, not %+q", given, got, want)
 		}
 	}
+}
+
+func FuzzName(f *testing.F) {
+	f.Add(" Ada\u202e\tL \x1b[0m\xff")
+	f.Add("\u2800")
+	f.Fuzz(func(t *testing.T, given string) {
+		name := Name(given, 0)
+		reorders := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
+		if strings.ContainsFunc(name, reorders) || !strings.ContainsFunc(name, visible) || !strings.Contains(Isolate(name), name) {
+			t.Errorf("%q is shown as %q", given, name)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -47,4 +48,27 @@ func TestALineOverTheLimitIsSkipped(t *testing.T) {
 			t.Errorf("line %d has %d bytes: %v", i, len(line), err)
 		}
 	}
+}
+
+// FuzzLines compares the reader with a plain split. Its buffer is small, so that lines span several pieces.
+func FuzzLines(f *testing.F) {
+	const piece, limit = 16, 40
+	f.Add("a\r\n\n\ufeff b \n" + strings.Repeat("c", limit-1) + "\n" + strings.Repeat("d", limit) + "\nlast")
+	f.Fuzz(func(t *testing.T, text string) {
+		lines := lineReader{bufio.NewReaderSize(strings.NewReader(text), piece), limit}
+		for line := range strings.Lines(text) {
+			want, wantErr := string(trimLine([]byte(line))), error(nil)
+			if len(line) > limit {
+				want, wantErr = "", errLineTooLong
+			} else if want == "" {
+				continue
+			}
+			if got, err := lines.next(); string(got) != want || !errors.Is(err, wantErr) {
+				t.Fatalf("for %q it gave %q, %v", line, got, err)
+			}
+		}
+		if got, err := lines.next(); !errors.Is(err, io.EOF) {
+			t.Errorf("after the end it gave %q, %v", got, err)
+		}
+	})
 }

@@ -1,7 +1,10 @@
 package admission
 
 import (
+	"crypto/ed25519"
+	"crypto/x509"
 	"encoding/base64"
+	"encoding/pem"
 	"strings"
 	"testing"
 
@@ -29,6 +32,21 @@ func FuzzToken(f *testing.F) {
 			if others.check(rendezvous.Applicant{Game: "g", Credential: credential}) == nil {
 				t.Errorf("admitted %q without the key", credential)
 			}
+		}
+	})
+}
+
+func FuzzKeyFile(f *testing.F) {
+	public := must(x509.MarshalPKIXPublicKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)).Public()))
+	for _, kind := range []string{"PUBLIC KEY", "RSA PUBLIC KEY", "PRIVATE KEY"} {
+		f.Add(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: public}))
+	}
+	f.Add([]byte{})
+	f.Fuzz(func(t *testing.T, text []byte) {
+		// A file that is accepted and gives no key would leave the node open.
+		v := verifiers{}
+		if err := v.addPEM(text); err == nil && (len(v) == 0 || v["HS256"] != nil) {
+			t.Errorf("accepted with the keys %v", v)
 		}
 	})
 }

@@ -9,10 +9,9 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"strings"
+
+	"github.com/tandem/tandem/internal/files"
 )
 
 const (
@@ -28,12 +27,14 @@ var curveAlgorithms = map[string]string{"P-256": "ES256", "P-384": "ES384", "P-5
 // addFile takes every key in a PEM file, so that a backend can change its key without a gap.
 // Its errors leave out the file's name, where a key may have been pasted by mistake.
 func (v verifiers) addFile(name string) error {
-	text, err := readBounded(name)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot read the file that it names: %w", pathErr.Err)
-	} else if err != nil {
-		return err
+	text, err := files.ReadAtMost(name, maxKeyFile)
+	if err != nil {
+		return fmt.Errorf("cannot read the file that it names: %w", files.WithoutPath(err))
 	}
+	return v.addPEM(text)
+}
+
+func (v verifiers) addPEM(text []byte) error {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	// pem.Decode passes over a damaged block in silence.
 	blocks := max(1, bytes.Count(text, []byte("-----BEGIN")))
@@ -48,19 +49,6 @@ func (v verifiers) addFile(name string) error {
 		}
 	}
 	return nil
-}
-
-func readBounded(name string) ([]byte, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxKeyFile+1))
-	if len(text) > maxKeyFile {
-		return nil, errors.New("the file is larger than 64 KiB; is it the right one?")
-	}
-	return text, err
 }
 
 func (v verifiers) addBlock(block *pem.Block) error {

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/tandem/tandem/internal/files"
 )
 
 const (
@@ -63,20 +63,19 @@ func update(file string, change func(*usage)) error {
 
 // read leaves u as it is if there is no file.
 func (u *usage) read(file string) error {
-	f, err := os.Open(file)
+	text, err := files.ReadAtMost(file, maxFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	}
-	var text []byte
-	if err == nil {
-		defer f.Close()
-		text, err = io.ReadAll(io.LimitReader(f, maxFile))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read the relay's usage: %w", err)
 	}
+	return u.parse(file, text)
+}
+
+func (u *usage) parse(file string, text []byte) error {
 	var r record
-	err = json.Unmarshal(text, &r)
+	err := json.Unmarshal(text, &r)
 	if r.Version > version {
 		return fmt.Errorf("the relay's usage in %q is of version %d, and this program reads %d: update it, or delete the file to count this month from zero",
 			file, r.Version, version)

@@ -12,3 +12,14 @@ func TestUsageOfVersion1IsStillRead(t *testing.T) {
 		t.Errorf("got %+v, %v", u, err)
 	}
 }
+
+func FuzzUsage(f *testing.F) {
+	f.Add([]byte(`{"version":1,"month":"2027-01","bytes":123}`))
+	f.Add([]byte(`{"version":1,"month":"2027-01"}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var u usage
+		if err := u.parse("usage", text); err != nil && u != (usage{}) || !u.month.Equal(monthOf(u.month)) {
+			t.Errorf("got %+v, %v", u, err)
+		}
+	})
+}
