@@ -42,7 +42,8 @@ func startChild(program string, args ...string) (*child, error) {
 			file.Fd()
 		}
 	}
-	c.in, c.out = in, bufio.NewReaderSize(out, 64<<10)
+	c.in = in
+	c.out = bufio.NewReaderSize(out, 64<<10)
 	return c, c.Start()
 }
 

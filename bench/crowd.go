@@ -98,7 +98,8 @@ func (c party) measure() ([]figure, error) {
 	}
 	key, label := fmt.Sprintf("%s_%d", kind, c.players), fmt.Sprintf("%d players with %s", c.players, kind)
 	if c.spectators > 0 {
-		key, label = key+"_watched", fmt.Sprintf("%s, and %d spectators", label, c.spectators)
+		key += "_watched"
+		label = fmt.Sprintf("%s, and %d spectators", label, c.spectators)
 	}
 	return []figure{
 		{key + "_upload_kb", label, "busiest upload %.0f kB/s", slices.Max(uploads)},
@@ -129,7 +130,8 @@ func (c party) gather() (*stage, error) {
 			break
 		}
 		s.peers = append(s.peers, peer)
-		rng, input := rand.New(rand.NewPCG(1, uint64(i))), make([]byte, 0, newsBytes)
+		rng := rand.New(rand.NewPCG(1, uint64(i)))
+		input := make([]byte, 0, newsBytes)
 		switch {
 		case !c.entities:
 			peer.Play(&game{}, func(int, int) []byte { return binary.BigEndian.AppendUint32(input, rng.Uint32()) }, nil)

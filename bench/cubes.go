@@ -95,7 +95,8 @@ func cubes(s scene) ([]figure, error) {
 	}
 
 	// Frame 0 went with the spawn.
-	ticks, changes := float64(max(1, len(s)-1)), float64(s.changes())
+	ticks := float64(max(1, len(s)-1))
+	changes := float64(s.changes())
 	meanAge, oldAge := meanAndP99(show.ages)
 	return []figure{
 		{"payload_bytes_per_tick", "Payload a tick, without the spawn", "%.1f bytes", float64(after.Bytes-before.Bytes) / ticks},
@@ -117,7 +118,8 @@ func (s *sceneRun) set(tick p2p.Tick) {
 	}
 	for len(s.ids) < sceneCubes {
 		id, err := s.owner.Spawn(replica.Spawn{})
-		s.ids, s.err = append(s.ids, id), cmp.Or(s.err, err)
+		s.ids = append(s.ids, id)
+		s.err = cmp.Or(s.err, err)
 	}
 	if s.rolling {
 		s.frame = min(s.frame+tick.Ticks, len(s.scene)-1)
@@ -144,7 +146,8 @@ func (s *sceneRun) check(p2p.Tick) {
 		if frame > s.seen[i] && s.scene[frame][i] != s.scene[frame-1][i] {
 			s.received++
 		}
-		s.seen[i], s.trueTo[i] = frame, max(s.trueTo[i], frame)
+		s.seen[i] = frame
+		s.trueTo[i] = max(s.trueTo[i], frame)
 		for s.trueTo[i] < s.frame && s.scene[s.trueTo[i]+1][i] == s.scene[s.trueTo[i]][i] {
 			s.trueTo[i]++
 		}

@@ -242,16 +242,20 @@ func (c *fanOut) measure(start, ticks int) (cost fanOutCost, err error) {
 		}
 	}
 	runtime.GC()
-	before, times, n := c.worlds[0].Stats(), make([]float64, ticks), float64(ticks)
+	before := c.worlds[0].Stats()
+	times := make([]float64, ticks)
+	n := float64(ticks)
 	for i := range times {
 		took, allocs, err := c.step()
 		if err != nil {
 			return cost, err
 		}
-		times[i], cost.allocs = took.Seconds()*1e3, cost.allocs+float64(allocs)/n
+		times[i] = took.Seconds() * 1e3
+		cost.allocs += float64(allocs) / n
 	}
 	after := c.worlds[0].Stats()
-	cost.ms, cost.bytes = median(times), float64(after.Bytes-before.Bytes)/n/fanOutReceivers
+	cost.ms = median(times)
+	cost.bytes = float64(after.Bytes-before.Bytes) / n / fanOutReceivers
 	cost.records, cost.encodings = float64(after.Records-before.Records)/n, float64(after.Encodings-before.Encodings)/n
 	return cost, nil
 }

@@ -35,7 +35,8 @@ type guest struct {
 // connectGuest gives each number a loopback address of its own, shared with 99 others.
 func connectGuest(ctx context.Context, node netip.AddrPort, number int) (_ *guest, err error) {
 	_, key, _ := ed25519.GenerateKey(nil) // it never fails
-	id, address := wire.ID(number+1), netip.AddrFrom4([4]byte{127, 1, byte(number / 25600), byte(number / 100)})
+	id := wire.ID(number + 1)
+	address := netip.AddrFrom4([4]byte{127, 1, byte(number / 25600), byte(number / 100)})
 	g := &guest{born: time.Now()}
 	g.timer = time.AfterFunc(time.Hour, func() { g.route(func(now time.Duration) { g.router.Tick(now) }) })
 	g.streams, err = stream.NewStreams(key, func(to wire.ID, piece []byte) {

@@ -84,7 +84,8 @@ func newSwarm(seed uint64, link p2p.Conditions, owner, count int) (s *stage, swa
 		var e replica.Entity
 		e, err = s.peers[owner].Owners().Spawn(replica.Spawn{}, handoff.Terms{Policy: handoff.Free, Orphan: handoff.Adopt})
 		if err == nil {
-			swarm, err = append(swarm, e), satellites.Set(s.peers[owner].World(), e, satellite{Phase: uint8(i % orbitTicks)})
+			swarm = append(swarm, e)
+			err = satellites.Set(s.peers[owner].World(), e, satellite{Phase: uint8(i % orbitTicks)})
 		}
 	}
 	if err != nil {

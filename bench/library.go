@@ -24,7 +24,9 @@ func inLibrary(folder string) (float64, error) {
 		{program, "{" + sidecarRules + "}", strconv.Itoa(sidecarRounds * sidecarCalls), strconv.Itoa(rollbackDepth)},
 	} {
 		cmd := exec.Command(command[0], command[1:]...)
-		cmd.Dir, cmd.Env, cmd.Stderr = string(bytes.TrimSpace(module)), append(os.Environ(), "GOFLAGS=-tags=simulated"), os.Stderr
+		cmd.Dir = string(bytes.TrimSpace(module))
+		cmd.Env = append(os.Environ(), "GOFLAGS=-tags=simulated")
+		cmd.Stderr = os.Stderr
 		out, err = cmd.Output()
 		if err != nil {
 			return 0, fmt.Errorf("%s: %w", command[0], err)

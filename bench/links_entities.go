@@ -27,7 +27,9 @@ func thinEntities(guests int) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, rng, partings := s.peers[0], rand.New(rand.NewPCG(1, 0)), 0
+	host := s.peers[0]
+	rng := rand.New(rand.NewPCG(1, 0))
+	partings := 0
 	host.Uplink().Set(p2p.Conditions{Rate: rate, Queue: deepQueue})
 	var all [count]replica.Entity
 	for i := range all {

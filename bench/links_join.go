@@ -28,11 +28,14 @@ func (j lateJoin) play() (o joinOutcome, err error) {
 	if err != nil {
 		return o, err
 	}
-	host, guest, began := o.players[0], o.players[1], o.Now()
+	host := o.players[0]
+	guest := o.players[1]
+	began := o.Now()
 	if j.rate > 0 {
 		host.Uplink().Set(p2p.Conditions{Rate: j.rate, Queue: deepQueue})
 	}
-	host.stalls, guest.stalls = 0, 0
+	host.stalls = 0
+	guest.stalls = 0
 	late, err := o.enter(j.load, j.step)
 	if err != nil {
 		return o, err

@@ -129,14 +129,16 @@ func (p *linkPlayer) obey(r p2p.Request) (cost time.Duration, err error) {
 				p.sum = p.sum*31 + uint64(b)
 			}
 		}
-		p.sums[r.Frame+1], cost = p.sum, p.step
+		p.sums[r.Frame+1] = p.sum
+		cost = p.step
 	case p2p.DoSave:
 		err = p.Saved(r.Frame, p.sum)
 	case p2p.DoShare:
 		err = p.Shared(r.Frame, append(binary.BigEndian.AppendUint64(nil, p.sums[r.Frame]), p.linkMatch.ballast...))
 	case p2p.DoLoad:
 		if r.State != nil {
-			p.sums[r.Frame], cost = binary.BigEndian.Uint64(r.State), p.load
+			p.sums[r.Frame] = binary.BigEndian.Uint64(r.State)
+			cost = p.load
 		}
 		p.sum = p.sums[r.Frame]
 	}

@@ -43,7 +43,8 @@ func radios(folder string) (map[string]radio, error) {
 		if name, ok := strings.CutSuffix(file.Name(), ".up.gz"); ok {
 			up, err1 := readTrace(filepath.Join(folder, name+".up.gz"))
 			down, err2 := readTrace(filepath.Join(folder, name+".down.gz"))
-			links[name], err = radio{up, down}, errors.Join(err, err1, err2)
+			links[name] = radio{up, down}
+			err = errors.Join(err, err1, err2)
 		}
 	}
 	if err == nil && len(links) == 0 {
@@ -104,14 +105,16 @@ func (r radio) duel() ([]figure, error) {
 
 	up.Follow(r[0], deepQueue)
 	sides[0].Downlink().Follow(r[1], deepQueue)
-	sides[0].stalls, sides[1].stalls = 0, 0
+	sides[0].stalls = 0
+	sides[1].stalls = 0
 	var delays [][2]int
 	var sum, peak int
 	for range duelTime / time.Second {
 		before := up.Offered()
 		for range 60 {
 			d := [2]int{sides[0].Stats().InputDelay, sides[1].Stats().InputDelay}
-			delays, sum = append(delays, d), sum+d[0]+d[1]
+			delays = append(delays, d)
+			sum = sum + d[0] + d[1]
 			b.Run(frameTime)
 		}
 		peak = max(peak, up.Offered()-before)

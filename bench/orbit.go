@@ -59,7 +59,8 @@ type passer struct {
 func (p *passer) request(now time.Duration, ticks int) error {
 	w, owners := p.World(), p.Owners()
 	if slices.ContainsFunc(owners.Notices(), func(n handoff.Notice) bool { return n.State == handoff.Transferred && n.To == p.Room.Peer() }) {
-		p.taken, p.grants = p.taken+1, append(p.grants, now-p.asked)
+		p.taken++
+		p.grants = append(p.grants, now-p.asked)
 	}
 	for e := range w.Entities() {
 		if status, _ := owners.Status(e); status.Writable {
@@ -96,7 +97,8 @@ func (p *passer) snatch(_ time.Duration, ticks int) error {
 		return nil
 	}
 	e, err := w.Spawn(replica.Spawn{})
-	p.taken, s.Turn = p.taken+1, s.Turn+1
+	p.taken++
+	s.Turn++
 	if err != nil {
 		return err
 	}
@@ -181,7 +183,8 @@ func runOrbit(seed uint64, take func(*passer, time.Duration, int) error, done fu
 		}
 	}
 	s.Run(5 * time.Second) // for the viewer to learn the jitter of both
-	passers[0].taken, passers[1].taken = 0, 0
+	passers[0].taken = 0
+	passers[1].taken = 0
 	s.games[0] = func(tick p2p.Tick) error {
 		run.handoffs = passers[0].taken + passers[1].taken
 		if tick.Ticks > 0 {

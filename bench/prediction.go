@@ -44,10 +44,12 @@ func (c *character) step(pad uint32) {
 	}
 	c.Speed.X = 0.9*c.Speed.X + float64(int8(pad>>16))/2000
 	c.Speed.Y += float64(int8(pad>>24))/20000 - 0.03
-	c.At.X, c.Pad = math.Remainder(c.At.X+c.Speed.X, 2000), pad
+	c.At.X = math.Remainder(c.At.X+c.Speed.X, 2000)
+	c.Pad = pad
 	c.At.Y += c.Speed.Y
 	if c.At.Y <= 0 {
-		c.At.Y, c.Speed.Y = 0, 0
+		c.At.Y = 0
+		c.Speed.Y = 0
 	}
 }
 
@@ -88,10 +90,12 @@ func predict(seed uint64, roundTrip time.Duration, inputs pads.Recording, shoves
 		for step := range host.Steps() {
 			push := 0.0
 			if shoves && measuring && step.Tick%shoveEvery == 0 {
-				push, shoved = 1, s.Now()
+				push = 1
+				shoved = s.Now()
 			}
 			if c, g := move(host, step, push), guesses[step.Tick]; shoved > 0 && g.character == c {
-				t.recovery, shoved = max(t.recovery, g.at-shoved), 0
+				t.recovery = max(t.recovery, g.at-shoved)
+				shoved = 0
 			}
 			delete(guesses, step.Tick)
 		}

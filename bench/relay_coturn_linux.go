@@ -100,8 +100,10 @@ func startCoturn(c *relayProcess) error {
 func openChannel(port uint16, owner, peer *relayClient) error {
 	const udp = 17
 	header := []byte{0x40, 0, 0, relayPayload} // ChannelData: the first channel, and the length
-	owner.packet, peer.packet = append(header, relayBody...), relayBody
-	owner.want, peer.want = owner.packet, peer.packet
+	owner.packet = append(header, relayBody...)
+	peer.packet = relayBody
+	owner.want = owner.packet
+	peer.want = peer.packet
 	if err := owner.connect(port); err != nil {
 		return err
 	}

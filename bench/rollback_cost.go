@@ -47,7 +47,8 @@ func (w workload) rerun(seed uint64) (costs []frameCost, err error) {
 		runtime.ReadMemStats(&before)
 		frame, began := second.games[i].frame, cpuTime()
 		err1 = peer.Rerun(tapes[i])
-		took, frames := (cpuTime() - began).Seconds(), float64(second.games[i].frame-frame)
+		took := (cpuTime() - began).Seconds()
+		frames := float64(second.games[i].frame - frame)
 		runtime.ReadMemStats(&after)
 		floor, err2 := floorPerFrame()
 		if err := errors.Join(err1, err2); err != nil {

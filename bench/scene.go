@@ -55,7 +55,8 @@ func readScene(file string) (scene, error) {
 				if v < limits[0] || v > limits[1] {
 					return nil, fmt.Errorf("%q: in frame %d, field %d of cube %d is %d; it must be from %d to %d", file, frame, field, i, v, limits[0], limits[1])
 				}
-				s[frame][i][field], data = v, data[4:]
+				s[frame][i][field] = v
+				data = data[4:]
 			}
 		}
 	}
@@ -74,7 +75,8 @@ func generateScene(frames int) scene {
 	s := make(scene, frames)
 	for frame := range s {
 		t := float64(frame) / 60
-		plough.at, plough.moving = [3]float64{12 * math.Sin(0.67*t), 12 * math.Sin(0.49*t), 1}, true
+		plough.at = [3]float64{12 * math.Sin(0.67*t), 12 * math.Sin(0.49*t), 1}
+		plough.moving = true
 		for i := range bodies {
 			b := &bodies[i]
 			s[frame][i] = b.pose()
@@ -103,9 +105,11 @@ type tumbler struct {
 
 func (b *tumbler) toss(random *rand.Rand) {
 	for axis := range 3 {
-		b.speed[axis], b.spin[axis] = random.NormFloat64(), 2.5*random.NormFloat64()
+		b.speed[axis] = random.NormFloat64()
+		b.spin[axis] = 2.5 * random.NormFloat64()
 	}
-	b.speed[2], b.moving = 1+5*random.Float64(), true
+	b.speed[2] = 1 + 5*random.Float64()
+	b.moving = true
 }
 
 func (b *tumbler) fall(random *rand.Rand) {
@@ -131,7 +135,8 @@ func (b *tumbler) fall(random *rand.Rand) {
 		b.speed[axis] = 0.9*b.speed[axis] + blow/20*random.NormFloat64()
 		b.spin[axis] = 0.9*b.spin[axis] + blow/5*random.NormFloat64()
 	}
-	b.at[2], b.speed[2] = restHeight, blow/3
+	b.at[2] = restHeight
+	b.speed[2] = blow / 3
 	b.moving = math.Hypot(math.Hypot(b.speed[0], b.speed[1]), b.speed[2]) > 0.15
 }
 
@@ -141,7 +146,8 @@ func (b *tumbler) pose() (p pose) {
 			p[0] = int32(i)
 		}
 	}
-	scale, field := math.Copysign(math.Sqrt2, b.facing[p[0]]), 1
+	scale := math.Copysign(math.Sqrt2, b.facing[p[0]])
+	field := 1
 	for i, part := range b.facing {
 		if i != int(p[0]) {
 			p[field] = int32(math.Round((part*scale + 1) * 255.5))

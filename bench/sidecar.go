@@ -64,7 +64,8 @@ func (c *caller) advance() (t advanceTiming, err error) {
 	}
 	input := base64.StdEncoding.EncodeToString([]byte{byte(c.calls), 0, 0, 0})
 	t.took, err = c.call("advance", fmt.Sprintf(`"inputs":[%q],"checksums":[%s],"states":[]`, input, strings.Join(c.owed, ",")), &tick)
-	c.owed, t.next = c.owed[:0], time.Duration(tick.NextUS)*time.Microsecond
+	c.owed = c.owed[:0]
+	t.next = time.Duration(tick.NextUS) * time.Microsecond
 	for _, r := range tick.Requests {
 		if r.Do == "save" {
 			c.owed = append(c.owed, fmt.Sprintf(`{"frame":%d,"checksum":"9f2c41d07be3a655"}`, r.Frame))
@@ -149,7 +150,8 @@ func paced(peer string) (figures []figure, err error) {
 		var t advanceTiming
 		t, err = games[i].advance()
 		if t.depth > 0 {
-			times, depth = append(times, t.took), depth+t.depth
+			times = append(times, t.took)
+			depth += t.depth
 		}
 		due[i] = start.Add(t.next)
 		if calls > 4*pacedCalls {

@@ -129,7 +129,8 @@ func newLargeMatch(rules p2p.Rules, ownChecksum bool) (*largeMatch, error) {
 // counts returns the frames of all peers, and their rollbacks.
 func (m *largeMatch) counts() (frames, rollbacks int) {
 	for i, peer := range m.peers {
-		frames, rollbacks = frames+m.large[i].frame, rollbacks+peer.Stats().Rollbacks
+		frames += m.large[i].frame
+		rollbacks += peer.Stats().Rollbacks
 	}
 	return frames, rollbacks
 }

@@ -108,7 +108,8 @@ func walkMapping(mapping *yaml.Node, prefix string, visit func(item) error) erro
 					it.unquoted = append(it.unquoted, entry.Value)
 				}
 			}
-			it.shape, it.text = list, joined(entries)
+			it.shape = list
+			it.text = joined(entries)
 		case v.Tag == "!!null":
 			it.shape = blank
 		}
@@ -151,9 +152,11 @@ func walkTable(t map[string]any, prefix string, visit func(item) error) error {
 		var contents map[string]any
 		switch v := t[key].(type) {
 		case map[string]any:
-			it.shape, contents = section, v
+			it.shape = section
+			contents = v
 		case []any:
-			it.shape, it.text = list, joined(v)
+			it.shape = list
+			it.text = joined(v)
 		default:
 			it.text = fmt.Sprint(v)
 		}
@@ -206,7 +209,8 @@ func walkObject(decoder *json.Decoder, text []byte, prefix string, visit func(it
 				entries = append(entries, entry)
 			}
 			_, _ = decoder.Token() // the closing bracket
-			it.shape, it.text = list, joined(entries)
+			it.shape = list
+			it.text = joined(entries)
 		case nil:
 			it.shape = blank
 		default:

@@ -85,7 +85,8 @@ func gamePatterns(text string, listed bool) (games []string, err error) {
 		word, _ = unquote(word)
 		words = append(words, word)
 		if strings.ContainsAny(word, "/*") {
-			games, words = append(games, strings.Join(words, " ")), nil
+			games = append(games, strings.Join(words, " "))
+			words = nil
 		}
 	}
 	switch {

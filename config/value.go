@@ -152,7 +152,8 @@ func delay(text string) (time.Duration, error) {
 func seconds(text string) (float64, error) {
 	v, ok := number(text)
 	if d, err := duration(text); err == nil {
-		v, ok = d.Seconds(), true
+		v = d.Seconds()
+		ok = true
 	}
 	if !ok || v <= 0 || v > maxSeconds {
 		return 0, fmt.Errorf("write a number of seconds above 0 and up to %d, such as 10 or 2.5", maxSeconds)

@@ -58,12 +58,17 @@ var actions = [...]C.int32_t{p2p.DoSave: C.TANDEM_SAVE, p2p.DoLoad: C.TANDEM_LOA
 
 func (a *arena) frame(f *rpc.Frame) *C.tandem_tick {
 	t, out := &f.Tick, &array[C.tandem_tick](a, 1)[0]
-	out.status, out.frame, out.input_frame = statuses[t.Status], C.int32_t(t.Frame), C.int32_t(t.InputFrame)
+	out.status = statuses[t.Status]
+	out.frame = C.int32_t(t.Frame)
+	out.input_frame = C.int32_t(t.InputFrame)
 	out.ahead, out.from, out.ticks = C.int32_t(t.Ahead), C.int32_t(t.From), C.int32_t(t.Ticks)
 	out.confirmed, out.keep_from = C.int32_t(t.Confirmed), C.int32_t(t.KeepFrom)
-	out.next_us, out.fraction = C.int64_t(t.Next.Microseconds()), C.double(t.Fraction)
+	out.next_us = C.int64_t(t.Next.Microseconds())
+	out.fraction = C.double(t.Fraction)
 	if f.Setup != nil {
-		out.has_setup, out.seed, out.settings = 1, C.uint64_t(f.Setup.Seed), a.bytes(f.Setup.Settings)
+		out.has_setup = 1
+		out.seed = C.uint64_t(f.Setup.Seed)
+		out.settings = a.bytes(f.Setup.Settings)
 	}
 	if len(f.World) > 0 {
 		out.world = (*C.char)(unsafe.Pointer(a.bytes(f.World).data))
@@ -84,18 +89,26 @@ func convert[From, To any](a *arena, from []From, fill func(*arena, *To, *From))
 }
 
 func (a *arena) request(to *C.tandem_request, r *p2p.Request) {
-	to.action, to.frame, to.state = actions[r.Do], C.int32_t(r.Frame), a.bytes(r.State)
+	to.action = actions[r.Do]
+	to.frame = C.int32_t(r.Frame)
+	to.state = a.bytes(r.State)
 	to.flags = flag(r.ChecksumOnly, C.TANDEM_CHECKSUM_ONLY)
 	if r.Do != p2p.DoStep {
 		return
 	}
-	to.flags, to.predicted = flag(r.Replay, C.TANDEM_REPLAY)|flag(r.CatchUp, C.TANDEM_CATCH_UP), C.uint32_t(r.Predicted)
+	to.flags = flag(r.Replay, C.TANDEM_REPLAY) | flag(r.CatchUp, C.TANDEM_CATCH_UP)
+	to.predicted = C.uint32_t(r.Predicted)
 	to.inputs, to.input_count = convert(a, r.Inputs, func(a *arena, to *C.tandem_bytes, input *[]byte) { *to = a.bytes(*input) })
 	to.changes, to.change_count = convert(a, r.Changes, func(a *arena, to *C.tandem_change, c *p2p.Change) {
-		to._type, to.name, to.data, to.seat, to.peer = a.text(string(c.Kind)), a.text(c.Name), a.bytes(c.Data), C.int32_t(c.Seat), C.int32_t(c.Peer)
+		to._type = a.text(string(c.Kind))
+		to.name = a.text(c.Name)
+		to.data = a.bytes(c.Data)
+		to.seat = C.int32_t(c.Seat)
+		to.peer = C.int32_t(c.Peer)
 	})
 	to.commands, to.command_count = convert(a, r.Commands, func(a *arena, to *C.tandem_command, c *p2p.Command) {
-		to.data, to.seat = a.bytes(c.Data), C.int32_t(c.Seat)
+		to.data = a.bytes(c.Data)
+		to.seat = C.int32_t(c.Seat)
 	})
 }
 

@@ -62,7 +62,8 @@ func serve(cmd *cobra.Command, options p2p.Options, tcp string, plots bool) erro
 			return err
 		}
 		defer page.Close()
-		config.Page, config.Watch = page.URL(), watcher.Watch
+		config.Page = page.URL()
+		config.Watch = watcher.Watch
 		options.Logger.Info("the plots are in a page", "address", page.URL())
 	}
 	if tcp == "" {

@@ -17,7 +17,8 @@ func announcement(addr netip.AddrPort, id wire.Identity, public string) string {
 	at := func(host string) signalling.Address {
 		return signalling.Address{Host: host, Port: addr.Port(), Identity: id}
 	}
-	local, everywhere := addr.Addr().String(), addr.Addr().IsUnspecified()
+	local := addr.Addr().String()
+	everywhere := addr.Addr().IsUnspecified()
 	if everywhere {
 		local = "127.0.0.1"
 	}

@@ -32,7 +32,9 @@ func joinCluster(ctx context.Context, settings config.Node, node *rendezvous.Nod
 	if err != nil {
 		return membership{}, err
 	}
-	c.Self.Identity, c.Answer, c.Logger = node.Identity(), node.Answer, logger
+	c.Self.Identity = node.Identity()
+	c.Answer = node.Answer
+	c.Logger = logger
 	joined, err := cluster.Start(c)
 	if errors.Is(err, cluster.ErrKey) {
 		return membership{}, fmt.Errorf("%w: %w, and give it as TANDEM_CLUSTER_KEY or --cluster-key", config.ErrInvalid, err)
@@ -66,7 +68,8 @@ func clusterConfig(ctx context.Context, settings config.Node, serving netip.Addr
 	if err != nil {
 		return c, fmt.Errorf("%w: --cluster-listen: %w", config.ErrInvalid, err)
 	}
-	c.Key, c.Listen = settings.ClusterKey, netip.AddrPortFrom(cmp.Or(listen.AddrPort().Addr().Unmap(), netip.IPv4Unspecified()), listen.AddrPort().Port())
+	c.Key = settings.ClusterKey
+	c.Listen = netip.AddrPortFrom(cmp.Or(listen.AddrPort().Addr().Unmap(), netip.IPv4Unspecified()), listen.AddrPort().Port())
 	for _, seed := range settings.ClusterJoin {
 		c.Join = append(c.Join, withPort(seed, c.Listen.Port()))
 	}

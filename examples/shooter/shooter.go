@@ -66,7 +66,8 @@ func (s *shooter) update(room *p2p.Room, tick p2p.Tick) (err error) {
 	}
 	for e := range s.ships.All(s.world) {
 		if info, _ := s.world.Info(e); info.Controller == room.Peer() {
-			s.own, err = e, errors.Join(err, s.world.SetMode(e, replica.Predicted))
+			s.own = e
+			err = errors.Join(err, s.world.SetMode(e, replica.Predicted))
 		}
 	}
 	for step := range s.world.Steps() {

@@ -149,7 +149,8 @@ func (p *placement) contest(now time.Duration, r *room, q question) bool {
 	if err != nil || p.cluster == nil {
 		return false
 	}
-	key, settled := r.code.String(), now-r.opened >= settledAfter
+	key := r.code.String()
+	settled := now-r.opened >= settledAfter
 	wins := settled && !q.Settled || settled == q.Settled && weight(key, p.cluster.Self()) > weight(key, claimant)
 	if wins && !p.draining && p.registry.inhabited(now, r) {
 		return true

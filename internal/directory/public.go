@@ -89,7 +89,8 @@ func merge(pages []signalling.Page) (all signalling.Page) {
 	for _, p := range pages {
 		all.Rooms = append(all.Rooms, p.Rooms...)
 		if p.More && len(p.Rooms) > 0 {
-			all.More, end = true, min(end, p.Rooms[len(p.Rooms)-1].Code)
+			all.More = true
+			end = min(end, p.Rooms[len(p.Rooms)-1].Code)
 		}
 	}
 	slices.SortFunc(all.Rooms, func(a, b signalling.Listed) int { return cmp.Compare(a.Code, b.Code) })

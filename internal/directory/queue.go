@@ -192,7 +192,8 @@ func (q queues) match(now time.Duration) {
 				p.disband()
 			}
 			if s.group == nil && now-s.asked <= seekerLife && len(free) < maxCompared && !seen[s.identity] {
-				free, seen[s.identity] = append(free, s), true
+				free = append(free, s)
+				seen[s.identity] = true
 			}
 		}
 		for i, s := range free {

@@ -78,7 +78,8 @@ func (d *Directory) check(c *Client, m signalling.Message) error {
 	case signalling.Register:
 		statement, sound = &m.Statement, true
 	case signalling.Publish:
-		statement, sound = &m.Statement, m.Advert.Validate() == nil
+		statement = &m.Statement
+		sound = m.Advert.Validate() == nil
 	case signalling.Knock:
 		sound = true
 	case signalling.Query:
@@ -138,7 +139,8 @@ func (d *Directory) Decide(now time.Duration, r *Request) {
 			return
 		}
 		d.lists.charge(now, c.source)
-		r.question, r.pages = &question{List: &m, Game: c.game}, []signalling.Page{d.registry.page(now, c.game, m)}
+		r.question = &question{List: &m, Game: c.game}
+		r.pages = []signalling.Page{d.registry.page(now, c.game, m)}
 	}
 }
 
@@ -147,7 +149,8 @@ func (d *Directory) welcome(c *Client) signalling.Welcome {
 	if !c.greeted {
 		return w
 	}
-	w.Rationed, w.Expires = d.rationed, int(min(c.life, signalling.MaxExpiry).Seconds())
+	w.Rationed = d.rationed
+	w.Expires = int(min(c.life, signalling.MaxExpiry).Seconds())
 	siblings := d.placement.rank(string(c.identity[:]), false)
 	for _, sibling := range siblings[:min(len(siblings), signalling.MaxSiblings)] {
 		w.Siblings = append(w.Siblings, sibling.String())
@@ -230,7 +233,8 @@ func (r *Request) Hear(from signalling.Address, text []byte) (more bool) {
 	case r.question.List != nil:
 		r.pages = append(r.pages, answer.Page)
 	case answer.Here:
-		r.reply, r.err = signalling.Moved{Node: from.String()}, nil
+		r.reply = signalling.Moved{Node: from.String()}
+		r.err = nil
 		return false
 	case answer.Moving:
 		r.err = signalling.ErrNoHost

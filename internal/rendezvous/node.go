@@ -106,7 +106,8 @@ func Listen(c NodeConfig) (*Node, error) {
 		_ = n.socket.Close()
 		return nil, err
 	}
-	n.identity, n.outbox = wire.IdentityOf(c.Key), n.socket.NewOutbox()
+	n.identity = wire.IdentityOf(c.Key)
+	n.outbox = n.socket.NewOutbox()
 	n.directory = directory.New(directory.Config{
 		Limits: l, Entropy: rand.Reader, Out: n.gateway.Before(n.outbox), Admit: c.admit, Embedded: c.Embedded, JoinerLife: c.joinerLife, Logger: c.Logger,
 	})

@@ -73,7 +73,8 @@ type change struct {
 func newChange(c p2p.Change) change {
 	out := change{Type: string(c.Kind), Seat: c.Seat, Peer: c.Peer}
 	if c.Kind == p2p.SeatJoined {
-		out.Name, out.Data = new(c.Name), list(c.Data)
+		out.Name = new(c.Name)
+		out.Data = list(c.Data)
 	}
 	return out
 }
@@ -108,7 +109,8 @@ func (a *advanceResult) fill(f *Frame, world *worldUpdate) {
 			out.step = &a.steps[i]
 		}
 		if r.State != nil {
-			out.State, a.state = new(""), r.State
+			out.State = new("")
+			a.state = r.State
 		}
 		a.Requests = append(a.Requests, out)
 	}

@@ -79,7 +79,8 @@ func (c *Conn) advanceFast(line []byte) bool {
 func (c *Conn) write(id json.RawMessage, result any, err error) {
 	message := response{Version: "2.0", ID: id, Result: result}
 	if err != nil {
-		message.Result, message.Error = nil, asError(err)
+		message.Result = nil
+		message.Error = asError(err)
 	}
 	c.writing.Lock()
 	defer c.writing.Unlock()

@@ -57,7 +57,8 @@ func (p joinParams) options(options p2p.Options) (p2p.Options, error) {
 	case p.Code == "":
 		return options, missing("code", "the code that the host got")
 	}
-	options.Spectate, options.SpectateDelay = p.Spectate, duration(p.SpectateDelayMS)
+	options.Spectate = p.Spectate
+	options.SpectateDelay = duration(p.SpectateDelayMS)
 	return options, atLeast(0, "spectate_delay_ms", p.SpectateDelayMS)
 }
 

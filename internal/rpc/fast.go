@@ -59,7 +59,8 @@ func (s *scanner) number() (digits []byte, n int) {
 	for ; length < len(s.text) && s.text[length]-'0' < 10; length++ {
 		n = 10*n + int(s.text[length]-'0')
 	}
-	digits, s.text = s.text[:length], s.text[length:]
+	digits = s.text[:length]
+	s.text = s.text[length:]
 	s.need(length > 0 && length < 10 && (length == 1 || digits[0] != '0'))
 	return digits, n
 }

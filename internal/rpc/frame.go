@@ -47,7 +47,8 @@ func (p *Peer) Advance(turn *Turn) (*Frame, *Error) {
 }
 
 func (st *stay) turn(turn *Turn) error {
-	owed, seats := st.room.Owed(), st.inputCount(len(turn.Inputs))
+	owed := st.room.Owed()
+	seats := st.inputCount(len(turn.Inputs))
 	switch {
 	case len(turn.Inputs) != seats:
 		return refuse(invalidParams, "there are %d inputs; give one for each of your seats, which is %d", len(turn.Inputs), seats)

@@ -40,13 +40,17 @@ func (p memberParams) options(options p2p.Options) (_ p2p.Options, err error) {
 	case p.Merge == "or":
 		options.Merge = p2p.MergeOr
 	}
-	options.Game, options.Seats, options.RunAhead = p.Game, setting(p.LocalSeats), int(p.RunAhead)
+	options.Game = p.Game
+	options.Seats = setting(p.LocalSeats)
+	options.RunAhead = int(p.RunAhead)
 	options.Password, options.Credential = cmp.Or(p.Password, options.Password), cmp.Or(p.Credential, options.Credential)
 	options.Describer, err = parseLayout(p.StateLayout)
 	if err != nil {
 		return options, err
 	}
-	options.Record, options.DesyncReports, options.LookBack = p.Record, p.DesyncReports, duration(p.LookBackMS)
+	options.Record = p.Record
+	options.DesyncReports = p.DesyncReports
+	options.LookBack = duration(p.LookBackMS)
 	options.Players, err = p.players()
 	return options, cmp.Or(err, atLeast(0, "local_seats", p.LocalSeats), choice("merge", p.Merge, "drop", "or"))
 }

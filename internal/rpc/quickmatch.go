@@ -51,7 +51,9 @@ func (o *offers) put(ctx context.Context, found p2p.Offer) (accepted bool) {
 	answer := make(chan bool, 1)
 	o.mu.Lock()
 	o.count++
-	o.open, o.answer, o.over = &offer{o.count, milliseconds(found.RTT)}, answer, ctx.Done()
+	o.open = &offer{o.count, milliseconds(found.RTT)}
+	o.answer = answer
+	o.over = ctx.Done()
 	o.mu.Unlock()
 	select {
 	case accepted = <-answer:

@@ -38,9 +38,12 @@ func cutOutStates(line []byte) (text []byte, states cutStates) {
 		if states == nil {
 			states = cutStates{}
 		}
-		from, to, standIn := member[1]-1, member[1]+length+1, fmt.Sprintf(`"#%d"`, len(states))
+		from := member[1] - 1
+		to := member[1] + length + 1
+		standIn := fmt.Sprintf(`"#%d"`, len(states))
 		states[standIn] = line[from:to]
-		text, line = append(append(text, line[:from]...), standIn...), line[to:]
+		text = append(append(text, line[:from]...), standIn...)
+		line = line[to:]
 	}
 	if states == nil {
 		return line, nil
@@ -66,7 +69,8 @@ func (c cutStates) decode(value json.RawMessage) (state []byte, err error) {
 // takeState removes the state from a result that has one, so that the reused result does not keep it alive.
 func takeState(result any) (state []byte) {
 	if a, ok := result.(*advanceResult); ok {
-		state, a.state = a.state, nil
+		state = a.state
+		a.state = nil
 	}
 	return state
 }

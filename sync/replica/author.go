@@ -57,7 +57,8 @@ func (au *author) spawn(s Spawn, relative *entity) (*entity, error) {
 	*e = entity{id: au.store.newName(), parent: s.Parent, controller: -1, group: g, played: au.clock.playedSoFar(), born: au.clock.flushes}
 	e.value.Ints = block.ints[:0]
 	if g.name == 0 {
-		g.name, g.Owner = e.id, au.peers.self.holder()
+		g.name = e.id
+		g.Owner = au.peers.self.holder()
 		au.store.addGroup(g, authority.Owner)
 	}
 	g.members = append(g.members, e)
@@ -94,7 +95,8 @@ func (au *author) emitted(e *entity, component, blob int, item []byte) {
 
 // borrow copies a value into scratch memory, which is the caller's until giveBack: a hook may call Set itself.
 func (au *author) borrow(v codec.Value) (scratch codec.Value) {
-	scratch, au.scratch = au.scratch, codec.Value{}
+	scratch = au.scratch
+	au.scratch = codec.Value{}
 	assign(&scratch, v)
 	return scratch
 }
@@ -110,7 +112,8 @@ func (au *author) setPart(e *entity, component int, next codec.Value, flows code
 		au.store.reshape(e, e.shape.components|1<<component)
 		au.outbox.redefine(e)
 	}
-	layout, part := au.store.schema.layouts[component], e.shape.part(e.value, component)
+	layout := au.store.schema.layouts[component]
+	part := e.shape.part(e.value, component)
 	changed := layout.Differ(part, next) & flows
 	if changed == 0 && !e.unsure.has(component) {
 		return nil

@@ -70,7 +70,10 @@ func (bc *broadcaster) begin() {
 	}
 	crowd.Limit(room)
 	if r.wanted && r.done == r.begun && bc.clock.now-r.begunAt >= refreshEvery {
-		r.wanted, r.begun, r.begunAt, r.slot = false, r.begun+1, bc.clock.now, 0
+		r.wanted = false
+		r.begun++
+		r.begunAt = bc.clock.now
+		r.slot = 0
 	}
 	if r.done == r.begun || !bc.idle() {
 		return

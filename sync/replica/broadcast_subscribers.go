@@ -87,7 +87,10 @@ func (bc *broadcaster) advance(now time.Duration, l *link, enough, idle bool) {
 		if !suits {
 			s.phase = unsubscribed
 		} else if idle {
-			s.phase, s.pass, s.end, bc.refresh.wanted = refreshing, bc.refresh.begun+1, 0, true
+			s.phase = refreshing
+			s.pass = bc.refresh.begun + 1
+			s.end = 0
+			bc.refresh.wanted = true
 			s.orders = append(s.orders, order{opSubscribe, bc.stream.Add(now, l.Number)})
 		}
 	case bc.stream.End()-bc.stream.Acked(l.Number) > maxHeld:
@@ -95,7 +98,8 @@ func (bc *broadcaster) advance(now time.Duration, l *link, enough, idle bool) {
 		bc.remove(l)
 	case s.phase == unsubscribing:
 	case idle && (!suits || bc.stream.Lag(now, l.Number) > maxLag):
-		s.phase, s.end = unsubscribing, bc.stream.Finish(l.Number)
+		s.phase = unsubscribing
+		s.end = bc.stream.Finish(l.Number)
 		s.orders = append(s.orders, order{opUnsubscribe, s.end})
 		bc.outbox.reviewLink(l)
 	case s.phase == subscribed || bc.refresh.done < s.pass:

@@ -48,7 +48,8 @@ func (c *Custody) Claim(name Entity, self authority.Holder, act bool) {
 		return
 	}
 	draft := &group{Settings: g.Settings, every: g.every, name: g.name}
-	draft.Token, draft.Terms = authority.Token{Epoch: g.Next(), Owner: self, First: c.clock.tick}, g.Terms
+	draft.Token = authority.Token{Epoch: g.Next(), Owner: self, First: c.clock.tick}
+	draft.Terms = g.Terms
 	g.claim = &claim{copy: g, draft: draft, act: act, base: make([]codec.Value, len(g.members))}
 	draft.claim = g.claim
 	for i, e := range g.members {
@@ -61,7 +62,8 @@ func (c *Custody) Claim(name Entity, self authority.Holder, act bool) {
 		}
 		c.drawing.startFade(e)
 		c.outbox.takeSlot(d)
-		e.changing().draft, draft.members = d, append(draft.members, d)
+		e.changing().draft = d
+		draft.members = append(draft.members, d)
 	}
 }
 
@@ -93,7 +95,8 @@ func (st *store) readSnapshot(name Entity, snapshot []byte) (members []definitio
 			e != nil && e.group != g || g != nil && g.Terms != d.terms || st.usesUnissuedName(&d) {
 			return nil
 		}
-		members, named[d.id] = append(members, d), true
+		members = append(members, d)
+		named[d.id] = true
 	}
 	return members
 }
@@ -155,7 +158,10 @@ func (c *Custody) Assume(name Entity, t authority.Token, asOf int, snapshot []by
 		}
 	}
 	c.store.setRole(g, authority.Owner)
-	g.Token, g.Terms, g.Marks, g.link = t, first.terms, authority.Marks{}, nil
+	g.Token = t
+	g.Terms = first.terms
+	g.Marks = authority.Marks{}
+	g.link = nil
 	g.changedAt, g.asOf = c.clock.tick, min(asOf, c.clock.tick)
 	if claimed != nil {
 		c.author.emitHeld(claimed)
@@ -197,7 +203,10 @@ func (cp *copies) inherit(e *entity, last codec.Value, t authority.Token, played
 	}
 	assign(&e.value, last)
 	e.detach()
-	e.unsure, e.written, e.shown.count, e.born = 0, 0, 0, cp.clock.flushes
+	e.unsure = 0
+	e.written = 0
+	e.shown.count = 0
+	e.born = cp.clock.flushes
 }
 
 // reconcileDraft makes what should be kept of a draft part of last, the giver's value of a tick.

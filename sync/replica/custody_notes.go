@@ -44,7 +44,8 @@ func (tk *tokens) post(peer int, data []byte) bool {
 func (n *notes) drain(message []byte) []byte {
 	for n.len() > 0 && len(message) < batchBits/8 {
 		data := n.pop()
-		message, n.bytes = append(binary.AppendUvarint(message, uint64(len(data))), data...), n.bytes-len(data)
+		message = append(binary.AppendUvarint(message, uint64(len(data))), data...)
+		n.bytes -= len(data)
 	}
 	n.grants = n.grants && n.len() > 0
 	return message
@@ -57,7 +58,8 @@ func (tk *tokens) takeNotes(l *link, b []byte) bool {
 			tk.peers.blame(l, tooManyOperations)
 			return false
 		}
-		tk.inbox, b = append(tk.inbox, note{l.Number, b[n:][:size]}), b[n+int(size):]
+		tk.inbox = append(tk.inbox, note{l.Number, b[n:][:size]})
+		b = b[n+int(size):]
 	}
 	return true
 }

@@ -138,7 +138,8 @@ func (r *definitionCoder) read(st *store, in *wire.BitReader, controller, others
 	if d.group == 0 {
 		d.group = d.id
 	}
-	d.controller, d.singleton = in.Uint(0)-1, in.Bool()
+	d.controller = in.Uint(0) - 1
+	d.singleton = in.Bool()
 	if in.Bool() {
 		d.origin = origin{tokenwire.ReadName[Entity](in), in.Bits(32)}
 	}
@@ -214,7 +215,10 @@ func (st *store) readHeading(in *wire.BitReader) (h heading) {
 		return h
 	}
 	h.terms = authority.PackedTerms(in.Bits(32)) | authority.PackedTerms(in.Bits(32))<<32
-	h.marks.Locked, h.marks.Frozen, h.draft, h.ResendAfterLoss = in.Bool(), in.Bool(), in.Bool(), in.Bool()
+	h.marks.Locked = in.Bool()
+	h.marks.Frozen = in.Bool()
+	h.draft = in.Bool()
+	h.ResendAfterLoss = in.Bool()
 	h.Priority, h.Every = 1, min(time.Duration(h.every)*st.clock.period, time.Minute)
 	if in.Bool() {
 		h.Priority = float64(math.Float32frombits(in.Bits(32)))

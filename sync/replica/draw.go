@@ -106,7 +106,8 @@ func (dr *drawing) between(e *entity, at float64) (from, to codec.Value, t float
 // recalled returns the two values to blend, as between does, for an entity that we have stepped up to newest.
 func (e *entity) recalled(at float64, newest int) (from, to codec.Value, t float64) {
 	tick := min(int(math.Floor(at)), newest-1)
-	from, to = e.valueAt(tick), e.value
+	from = e.valueAt(tick)
+	to = e.value
 	if tick+1 < newest {
 		to = e.valueAt(tick + 1)
 	}

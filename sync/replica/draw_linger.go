@@ -75,7 +75,8 @@ func (dr *drawing) dismiss(e *entity, tick int) {
 	if !e.appeared { // all of a short life may have come late
 		at = min(at, max(first, r.end-dr.clock.ticks(snapAt)))
 	}
-	r.group.glide, r.entity.shown = glide{on: true, at: at}, e.shown
+	r.group.glide = glide{on: true, at: at}
+	r.entity.shown = e.shown
 	dr.lingering.list = append(dr.lingering.list, r)
 	dr.lingering.byID[e.id] = r
 	dr.lingering.bytes += r.bytes

@@ -318,7 +318,8 @@ func (l *link) undelivered() (size int, vital bool) {
 	}
 	for f := range l.out.finals.all() {
 		if f.vital() {
-			size, vital = size+footprint(f.e.value), true
+			size += footprint(f.e.value)
+			vital = true
 		}
 	}
 	for r := range l.mail.receipts.all() {

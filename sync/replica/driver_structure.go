@@ -211,7 +211,8 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 	if len(message) < structureHeader {
 		return false
 	}
-	tick, interval := int(int32(binary.LittleEndian.Uint32(message))), int(binary.LittleEndian.Uint16(message[4:])&^(toServer|fromServer))
+	tick := int(int32(binary.LittleEndian.Uint32(message)))
+	interval := int(binary.LittleEndian.Uint16(message[4:]) &^ (toServer | fromServer))
 	if tick <= 0 || interval > maxInterval || !d.peers.plausibleTick(l, tick) {
 		return false
 	}

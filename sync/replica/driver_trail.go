@@ -16,7 +16,8 @@ import (
 // Trail makes this world a delayed copy of a live one. For each thing that the live world takes in, record
 // is told when that was and about how many bytes it holds. The caller calls each feed later, in order.
 func (d *Driver) Trail(live *Driver, record func(at time.Duration, bytes int, feed func(now time.Duration))) {
-	d.live, live.trail = live.world, &trail{d, record}
+	d.live = live.world
+	live.trail = &trail{d, record}
 	d.peers.setTrailing()
 }
 

@@ -34,7 +34,9 @@ type input struct {
 }
 
 func (in *input) set(tick, lag int, seats [][]byte) {
-	in.tick, in.lag, in.seats = tick, lag, slices.Grow(in.seats[:0], len(seats))[:len(seats)]
+	in.tick = tick
+	in.lag = lag
+	in.seats = slices.Grow(in.seats[:0], len(seats))[:len(seats)]
 	for i, seat := range seats {
 		in.seats[i] = append(in.seats[i][:0], seat...)
 	}
@@ -137,7 +139,8 @@ func (ct *controls) takeInputs(ticks int) {
 	case miss > 0 && steady:
 		ticks++
 	case miss < -inputHistory/2:
-		ct.ahead, ct.given.newest = int(target)-ticks, 0
+		ct.ahead = int(target) - ticks
+		ct.given.newest = 0
 	case miss < -leadBand-ct.clock.ticks(holdFor) || steady && (miss < -leadBand || furthest == nil && miss < 0):
 		ticks--
 	}

@@ -128,7 +128,8 @@ func (ct *controls) receiveInputs(l *link, packet []byte) (rest []byte, ok bool)
 	if len(packet) < prefaceHeader || packet[prefaceHeader-1] != 0 {
 		return packet, len(packet) > 0
 	}
-	size, packet := int(binary.LittleEndian.Uint32(packet)), packet[prefaceHeader:]
+	size := int(binary.LittleEndian.Uint32(packet))
+	packet = packet[prefaceHeader:]
 	if size > len(packet) || !ct.takePreface(l, wire.ReadBits(packet[:size])) {
 		return nil, false
 	}
@@ -136,14 +137,21 @@ func (ct *controls) receiveInputs(l *link, packet []byte) (rest []byte, ok bool)
 }
 
 func (ct *controls) takePreface(l *link, in wire.BitReader) bool {
-	now, tick, stamp := ct.clock.arrived, int(in.Bits(31)), clock.Stamp(in.Bits(16))
+	now := ct.clock.arrived
+	tick := int(in.Bits(31))
+	stamp := clock.Stamp(in.Bits(16))
 	echoes, echo := in.Bool(), clock.Stamp(0)
 	if echoes {
 		echo = clock.Stamp(in.Bits(16))
 	}
-	answers, acked, late, unsettled := in.Bool(), 0, false, 0
+	answers := in.Bool()
+	acked := 0
+	late := false
+	unsettled := 0
 	if answers {
-		acked, late, unsettled = tick+in.Int(4), in.Bool(), in.Uint(3)
+		acked = tick + in.Int(4)
+		late = in.Bool()
+		unsettled = in.Uint(3)
 	}
 	if in.Failed() || tick == 0 || !ct.peers.plausibleTick(l, tick) {
 		return false

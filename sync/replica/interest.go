@@ -54,7 +54,8 @@ func (w *World) SetInterest(i Interest) error {
 		return fmt.Errorf("%w interest: give a finite centre, distances of 0 or more, and up to a second between sends", ErrInvalid)
 	}
 	i.FarEvery = cmp.Or(i.FarEvery, defaultFarEvery)
-	w.drawing.interest, w.outlet().drawing.interest = i, i
+	w.drawing.interest = i
+	w.outlet().drawing.interest = i
 	return nil
 }
 

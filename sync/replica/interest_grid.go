@@ -45,7 +45,8 @@ func (g *grid) put(slot int, at Vec3) {
 	} else {
 		next = none
 	}
-	g.places[slot], g.first[c] = place{c, next, none, true}, int32(slot)
+	g.places[slot] = place{c, next, none, true}
+	g.first[c] = int32(slot)
 }
 
 func (g *grid) remove(slot int) {

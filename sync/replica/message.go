@@ -209,7 +209,8 @@ func parseEnvelope(channel Channel, b []byte) (e envelope, ok bool) {
 	name := func() Entity { return Entity(next(math.MaxUint32)<<32 | next(math.MaxUint32)) }
 
 	flags := next(hasAbout | forOwner)
-	e.Channel, e.role.host = channel, flags&forHost != 0
+	e.Channel = channel
+	e.role.host = flags&forHost != 0
 	if flags&hasAbout != 0 {
 		e.About = name()
 		e.wait = int(next(math.MaxInt32))

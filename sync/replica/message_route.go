@@ -172,7 +172,9 @@ func (ms *messenger) dispatch(r *route) {
 			continue
 		}
 		to.numbered = (to.numbered + 1) % maxCounter
-		p.number, p.attempt, p.incarnation = to.numbered, r.attempt, ms.peers.members.Member(to.peer).Incarnation
+		p.number = to.numbered
+		p.attempt = r.attempt
+		p.incarnation = ms.peers.members.Member(to.peer).Incarnation
 		to.unanswered[p.number] = p
 		r.sent.push(p)
 		r.unanswered++
@@ -194,7 +196,8 @@ func (r *route) recall() {
 	for r.sent.len() > 0 {
 		p := r.sent.pop()
 		if r.at.unanswered[p.number] == p && !p.taken {
-			r.at.recalled[p.number], p.recalls = p, append(p.recalls, recall{r.at, p.number})
+			r.at.recalled[p.number] = p
+			p.recalls = append(p.recalls, recall{r.at, p.number})
 		}
 		delete(r.at.unanswered, p.number)
 		if !p.taken {
@@ -254,7 +257,8 @@ func (ms *messenger) accept(from *mailbox, e *envelope) bool {
 		r.holder = -1 // we are about to have the role, or about to go
 	}
 	if e.Channel == Ordered && (!r.taken || e.attempt <= from.refused) {
-		r.taken, from.refused = false, max(from.refused, e.attempt)
+		r.taken = false
+		from.refused = max(from.refused, e.attempt)
 	}
 	if from.link == nil {
 		ms.settle(from, r)

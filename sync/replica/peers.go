@@ -79,7 +79,8 @@ func (ps *peers) addCrowd(budget int) *link {
 
 func (ps *peers) addReceiver(p Peer, budget int) *link {
 	l := &link{Peer: p, interval: 1}
-	l.pursuit, l.mail = clock.NewPursuit(ps.clock.period), newMailbox(p.Number, l)
+	l.pursuit = clock.NewPursuit(ps.clock.period)
+	l.mail = newMailbox(p.Number, l)
 	l.Conduit = conduit.New(conduit.Config{Budget: budget, Outcome: l.out.outcome})
 	ps.receivers = append(ps.receivers, l)
 	return l

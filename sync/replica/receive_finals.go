@@ -16,7 +16,8 @@ func (rc *receiver) takeFinal(l *link, coder *definitionCoder, in *wire.BitReade
 		fate = livesOn
 	}
 	tick = max(1, tick-in.Uint(0))
-	d, served := coder.read(rc.store, in, codec.Public|codec.Private, codec.Public), coder.source.space != 0
+	d := coder.read(rc.store, in, codec.Public|codec.Private, codec.Public)
+	served := coder.source.space != 0
 	if in.Failed() || d.draft {
 		in.Fail()
 		return
@@ -82,7 +83,8 @@ func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 		cp.applyDefinition(e, d, tick)
 		return
 	}
-	heard.value, heard.tick = convert(e.value, e.shape, d.shape, heard.value), e.tick
+	heard.value = convert(e.value, e.shape, d.shape, heard.value)
+	heard.tick = e.tick
 	cp.noteEvents(heard, d.value, tick)
 	for _, r := range d.shape.rings {
 		if e.shape.has(r.component) {

@@ -118,7 +118,8 @@ func (rc *receiver) takeDefine(l *link, coder *definitionCoder, in *wire.BitRead
 
 // takeDefinition begins a stream, and reports whether a World could have sent it.
 func (rc *receiver) takeDefinition(l *link, slot int, d *definition, context *definitionCoder, tick int) bool {
-	owner, served := rc.ownerOf(l, context.source, d), context.source.space != 0
+	owner := rc.ownerOf(l, context.source, d)
+	served := context.source.space != 0
 	old := l.in.stream(slot)
 	if old != nil && (old.id != d.id || d.draft) {
 		rc.dropStream(old, 0)
@@ -237,7 +238,8 @@ func (rc *receiver) mayDefine(l, owner *link, d *definition) bool {
 
 // follow makes a stream the source of its entity's copy.
 func (rc *receiver) follow(s *stream, d *definition, tick int) {
-	was, g := rc.store.ownership(d.group), rc.store.groups[d.group]
+	was := rc.store.ownership(d.group)
+	g := rc.store.groups[d.group]
 	if g == nil {
 		g = &group{name: d.group, link: s.owner, Ownership: authority.Ownership{Token: d.token, Terms: d.terms}}
 		rc.store.addGroup(g, authority.Stale)
@@ -250,7 +252,10 @@ func (rc *receiver) follow(s *stream, d *definition, tick int) {
 			rc.drawing.relink(g, s.owner, g.drawnAt())
 		}
 	}
-	g.Settings, g.every, g.Marks, g.cadence = d.Settings, d.every, d.marks, s.owner.interval
+	g.Settings = d.Settings
+	g.every = d.every
+	g.Marks = d.marks
+	g.cadence = s.owner.interval
 
 	e := rc.copies.findOrAdd(g, d)
 	rc.singletons.consider(e, s.owner)
@@ -259,7 +264,8 @@ func (rc *receiver) follow(s *stream, d *definition, tick int) {
 		rc.drawing.startFade(e) // it has been drawn running on beyond its lost owner's last value
 	}
 	e.detach()
-	e.from, s.e, e.unsure = s, e, e.shape.components
+	e.from, s.e = s, e
+	e.unsure = e.shape.components
 	if succeeds && d.controller == rc.peers.self.Number {
 		for i := range e.shape.all() { // what we last told the old owner may have come too late
 			if rc.store.schema.layouts[i].Flows()&codec.ToOwner != 0 {
@@ -386,11 +392,13 @@ func (rc *receiver) takeLeaving(l *link) {
 }
 
 func (rc *receiver) takeWrite(l *link, in *wire.BitReader) {
-	e, i := rc.store.byID[tokenwire.ReadName[Entity](in)], rc.store.readComponent(in)
+	e := rc.store.byID[tokenwire.ReadName[Entity](in)]
+	i := rc.store.readComponent(in)
 	if in.Failed() {
 		return
 	}
-	part, has := rc.store.shapeOf(1<<i), e != nil && e.ours() && e.shape.has(i)
+	part := rc.store.shapeOf(1 << i)
+	has := e != nil && e.ours() && e.shape.has(i)
 	next := codec.Sample{Value: rc.store.zero(part)}
 	if has {
 		assign(&next.Value, e.shape.part(e.value, i))

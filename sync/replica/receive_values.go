@@ -87,7 +87,8 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 		tick = int(int32(in.Bits(32)))
 	}
 	queued := uint32(nearest(in.Bits(lowBits), int(l.applied)))
-	up.ground, up.staged = readGround(&in), up.staged[:0]
+	up.ground = readGround(&in)
+	up.staged = up.staged[:0]
 	if !up.peers.plausibleTick(l, tick) {
 		in.Fail()
 	}
@@ -100,7 +101,8 @@ func (up *unpacker) takeValues(l *link, a conduit.Arrival) bool {
 		kind := uint32(kindDelta)
 		switch skipped := in.Uint(0); {
 		case skipped == escape:
-			kind, slot = in.Bits(2), in.Uint(8)
+			kind = in.Bits(2)
+			slot = in.Uint(8)
 		case skipped < escape:
 			slot += skipped + 1
 		default:

@@ -60,7 +60,8 @@ func (c *Camera) takeNews(told *news, drawn []Event) {
 	for _, m := range told.messages {
 		if h := &c.messages; len(h.bytes) < maxWaitingNews {
 			h.bytes = binary.AppendUvarint(appendNumbers(h.bytes, uint32(m.From), uint32(m.Channel)), uint64(m.About))
-			h.bytes, h.count = codec.AppendText(h.bytes, m.Data), h.count+1
+			h.bytes = codec.AppendText(h.bytes, m.Data)
+			h.count++
 		}
 	}
 	for _, e := range told.events {
@@ -86,7 +87,8 @@ func (c *Camera) noteEvent(e Event, lists uint32) {
 	field := slices.IndexFunc(specs[component].Fields, func(f Field) bool { return f.Name == e.Field })
 	h.bytes = binary.AppendUvarint(h.bytes, uint64(e.Entity))
 	h.bytes = appendNumbers(h.bytes, lists, uint32(component), uint32(field), uint32(min(max(e.Missed, 0), math.MaxInt32)))
-	h.bytes, h.count = codec.AppendText(h.bytes, e.Data), h.count+1
+	h.bytes = codec.AppendText(h.bytes, e.Data)
+	h.count++
 }
 
 // HasNews reports whether the next scene will have messages, events or despawns.
@@ -133,7 +135,8 @@ func (c *Camera) shotOf(id Entity) *shot {
 	s := c.byID[id]
 	if s == nil {
 		s = &shot{figure: figure{id: id}}
-		c.byID[id], c.shots = s, append(c.shots, s)
+		c.byID[id] = s
+		c.shots = append(c.shots, s)
 	}
 	return s
 }
@@ -178,7 +181,8 @@ func (c *Camera) entry(s *shot, d description, shape *shape, value, drawn codec.
 		return
 	}
 	c.out = binary.AppendVarint(c.out, int64(s.id-c.last))
-	c.last, s.flags = s.id, flags
+	c.last = s.id
+	s.flags = flags
 	if described {
 		c.out = d.append(append(c.out, byte(flags|sceneDescribed)))
 		s.describe(d, shape)

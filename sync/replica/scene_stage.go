@@ -65,7 +65,8 @@ func (st *Stage) dropUnseen() {
 
 func (st *Stage) note(a *actor) {
 	if !a.listed {
-		a.listed, st.changed = true, append(st.changed, a)
+		a.listed = true
+		st.changed = append(st.changed, a)
 	}
 }
 
@@ -94,7 +95,8 @@ func (st *Stage) Show(scene []byte, frame int, whole, quiet bool) error {
 
 func (st *Stage) readEvent(r *codec.Stored, quiet bool) {
 	specs := st.store.schema.specs
-	id, lists := Entity(r.Number(math.MaxUint64)), r.Number(inEvents|inDrawnEvents)
+	id := Entity(r.Number(math.MaxUint64))
+	lists := r.Number(inEvents | inDrawnEvents)
 	spec := specs[r.Number(uint64(len(specs)-1))]
 	field := int(r.Number(math.MaxInt32))
 	e := Event{Entity: id, Component: spec.Name, Missed: int(r.Number(math.MaxInt32)), Data: r.Text(MaxMessage)}
@@ -123,7 +125,8 @@ func (st *Stage) readEntities(r *codec.Stored, frame int, whole, quiet bool) {
 			return
 		case a == nil:
 			a = &actor{figure: figure{id: id, flags: sceneGone}}
-			st.actors[id], st.list = a, append(st.list, a)
+			st.actors[id] = a
+			st.list = append(st.list, a)
 		}
 		st.readActor(r, a, flags, frame)
 		if r.Failed { // its values may be out of range
@@ -189,7 +192,8 @@ func (st *Stage) update(brief bool) {
 		if gone {
 			st.remove(a)
 		}
-		a.listed, someGone = false, someGone || gone
+		a.listed = false
+		someGone = someGone || gone
 	}
 	st.changed = slices.Delete(st.changed, 0, len(st.changed))
 	if someGone {
@@ -214,7 +218,8 @@ func (st *Stage) place(a *actor) {
 	st.store.reshapeCopy(e, a.shape, a.value)
 	assign(&e.value, a.value)
 	e.parent, e.controller, e.tick = a.parent, a.controller, st.clock.tick
-	e.group.Owner.Peer, e.group.over = a.owner, a.flags&sceneEnded != 0
+	e.group.Owner.Peer = a.owner
+	e.group.over = a.flags&sceneEnded != 0
 }
 
 func (st *Stage) remove(a *actor) {
@@ -251,6 +256,7 @@ func (st *Stage) picture(a *actor) (from, to codec.Value, t float64, ok bool) {
 
 // takeDrawnEvents returns those that have come since the last Begin.
 func (st *Stage) takeDrawnEvents() (events []Event) {
-	events, st.drawn = st.drawn, nil
+	events = st.drawn
+	st.drawn = nil
 	return events
 }

@@ -79,7 +79,8 @@ func (sv *surveyor) survey(changed []*entity, tick, ahead int) {
 	sv.best, sv.saving = ground{}, 0
 	for component := range sv.surveys {
 		if s := &sv.surveys[component]; s.saving > sv.saving {
-			sv.best, sv.saving = ground{s.Ground(), component}, s.saving
+			sv.best = ground{s.Ground(), component}
+			sv.saving = s.saving
 		}
 	}
 }
@@ -102,7 +103,8 @@ func (sv *surveyor) glimpse(e *entity, tick int) {
 // try codes an entity with its component's ground and without, against baselines such as a receiver might have.
 func (sv *surveyor) try(e *entity, tick, ahead int) {
 	const memory = 128 // trials
-	acked, chosen := tick-ahead, e.shape.Choose(1<<codec.Span-1)
+	acked := tick - ahead
+	chosen := e.shape.Choose(1<<codec.Span - 1)
 	if acked-codec.Span < e.past.oldest() {
 		return
 	}

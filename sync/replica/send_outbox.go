@@ -62,9 +62,12 @@ func (ob *outbox) hasSlots(n int) bool { return len(ob.own)-len(ob.free)+n <= Ma
 // takeSlot begins to send an entity.
 func (ob *outbox) takeSlot(e *entity) {
 	if n := len(ob.free); n > 0 {
-		e.slot, ob.free = ob.free[n-1], ob.free[:n-1]
+		e.slot = ob.free[n-1]
+		ob.free = ob.free[:n-1]
 	} else {
-		e.slot, ob.slots, ob.own = len(ob.slots), append(ob.slots, nil), append(ob.own, nil)
+		e.slot = len(ob.slots)
+		ob.slots = append(ob.slots, nil)
+		ob.own = append(ob.own, nil)
 		ob.views.addRow()
 	}
 	ob.slots[e.slot] = e
@@ -105,14 +108,18 @@ func (ob *outbox) freeSlot(e *entity, why uint32) {
 	if e.group.origin != nil {
 		ob.proxies--
 	}
-	ob.slots[e.slot], ob.own[e.slot], ob.free, e.slot = nil, nil, append(ob.free, e.slot), none
+	ob.slots[e.slot] = nil
+	ob.own[e.slot] = nil
+	ob.free = append(ob.free, e.slot)
+	e.slot = none
 }
 
 // touch notes that values of one of our entities have changed.
 func (ob *outbox) touch(e *entity, flows codec.Flow) {
 	e.touched |= flows
 	if !e.listed {
-		e.listed, ob.touched = true, append(ob.touched, e)
+		e.listed = true
+		ob.touched = append(ob.touched, e)
 	}
 }
 

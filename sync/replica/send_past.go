@@ -40,7 +40,9 @@ func (p *pastValues) cell(i int) *int32 { return &p.cells[p.place(i)*int(p.intsE
 
 // value is that of sample i. It shares the ring's memory.
 func (p *pastValues) value(i int) codec.Value {
-	at, ints, blobs := p.place(i), int(p.intsEach), int(p.blobsEach)
+	at := p.place(i)
+	ints := int(p.intsEach)
+	blobs := int(p.blobsEach)
 	return codec.Value{Ints: p.cells[at*(ints+1)+1:][:ints:ints], Blobs: p.blobs[at*blobs:][:blobs:blobs]}
 }
 
@@ -67,7 +69,8 @@ func (p *pastValues) chosen(buffer *[codec.MaxPast]codec.Sample, newest int, cho
 	for ; chosen != 0; chosen &= chosen - 1 {
 		s, tick := &buffer[n], newest-bits.TrailingZeros32(chosen)
 		i := p.before(tick)
-		s.Tick, s.Ints = tick, p.cells[p.place(i)*(ints+1)+1:][:ints]
+		s.Tick = tick
+		s.Ints = p.cells[p.place(i)*(ints+1)+1:][:ints]
 		if p.blobsEach > 0 {
 			s.Blobs = p.value(i).Blobs
 		}
@@ -79,7 +82,8 @@ func (p *pastValues) chosen(buffer *[codec.MaxPast]codec.Sample, newest int, cho
 // keepFrom drops the samples that a later one has replaced by this tick, and any more that leave no room for another.
 func (p *pastValues) keepFrom(tick int) {
 	for p.count > 1 && p.tick(1) <= tick || p.count == maxPast {
-		p.head, p.count = int16(p.place(1)), p.count-1
+		p.head = int16(p.place(1))
+		p.count--
 	}
 }
 

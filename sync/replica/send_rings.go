@@ -37,7 +37,8 @@ func (e *entity) newestAt(r ring, tick int) int {
 // watchRings has trimRings look after one of our entities.
 func (ob *outbox) watchRings(e *entity) {
 	if !e.emitter {
-		e.emitter, ob.emitters = true, append(ob.emitters, e)
+		e.emitter = true
+		ob.emitters = append(ob.emitters, e)
 	}
 }
 
@@ -50,7 +51,8 @@ func (ob *outbox) trimRings() {
 		}
 		acked := ob.ackedByAll(e)
 		for _, r := range e.shape.rings {
-			layout, part := ob.store.schema.layouts[r.component], e.shape.part(e.value, r.component)
+			layout := ob.store.schema.layouts[r.component]
+			part := e.shape.part(e.value, r.component)
 			assign(&ob.scratch, part)
 			taken, beyond := layout.Trim(part, r.blob, e.newestAt(r, acked))
 			if taken > 0 {

@@ -18,7 +18,10 @@ func (s *summary) share(key encodingKey, code []byte, bits int) {
 		return
 	}
 	to := &s.shared
-	to.acked, to.chosen, to.bits, to.grounded = key.acked, key.chosen, uint8(bits), key.grounded
+	to.acked = key.acked
+	to.chosen = key.chosen
+	to.bits = uint8(bits)
+	to.grounded = key.grounded
 	for i, b := range code {
 		to.code |= uint64(b) << (8 * i & 63)
 	}
@@ -30,7 +33,10 @@ func (pk *packer) writeShared(l *link, candidates []candidate, delivered uint32)
 	if pk.packet == nil || l.broadcast {
 		return 0
 	}
-	summaries, tail, tick, grounded := pk.outbox.summaries.list, &pk.tail, int32(pk.clock.tick), pk.ground.Known()
+	summaries := pk.outbox.summaries.list
+	tail := &pk.tail
+	tick := int32(pk.clock.tick)
+	grounded := pk.ground.Known()
 	for ; n < len(candidates); n++ {
 		s, v := &summaries[candidates[n].summary], candidates[n].view
 		c, skipped := &s.shared, int(s.slot)-pk.previous-1
@@ -46,7 +52,9 @@ func (pk *packer) writeShared(l *link, candidates []candidate, delivered uint32)
 		if c.bits > 32 {
 			tail.Bits(uint32(c.code>>32), uint(c.bits)-32)
 		}
-		v.sent, v.tried, pk.previous = tick, tick, int(s.slot)
+		v.sent = tick
+		v.tried = tick
+		pk.previous = int(s.slot)
 		l.out.openSlots.push(s.slot)
 	}
 	pk.count, pk.credited = pk.count+n, pk.credited+n

@@ -43,7 +43,8 @@ func (df *definer) reconcile(out *wire.BitWriter, l *link, coder *definitionCode
 	if l == df.outbox.server && e.group.origin == nil {
 		df.outbox.reviewViewers(e.group)
 	}
-	sees, elsewhere := df.outbox.sees(l, e.group), df.outbox.elsewhere(l, e.group)
+	sees := df.outbox.sees(l, e.group)
+	elsewhere := df.outbox.elsewhere(l, e.group)
 	sends := sees && !elsewhere && df.outbox.inRange(l, e.group) && df.fits(l, e.group)
 	// A definition carries values, and a group's values arrive together.
 	whole := false

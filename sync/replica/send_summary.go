@@ -71,9 +71,14 @@ func (ss *summaries) of(e *entity) int32 {
 	g, i := e.group, int32(len(ss.list))
 	ss.bySlot[e.slot] = i
 	s := extend(&ss.list)
-	s.e, s.id, s.slot, s.controller, s.coded = e, e.id, int32(e.slot), int32(e.controller), -1
-	s.changed, s.oldest, s.priority = int32(e.changed[0]), int32(e.past.oldest()), float32(g.Priority)
-	s.smooth, s.alone = e.shape.Smooth(), len(g.members) == 1
+	s.e, s.id, s.slot = e, e.id, int32(e.slot)
+	s.controller = int32(e.controller)
+	s.coded = -1
+	s.changed = int32(e.changed[0])
+	s.oldest = int32(e.past.oldest())
+	s.priority = float32(g.Priority)
+	s.smooth = e.shape.Smooth()
+	s.alone = len(g.members) == 1
 	s.eager = s.alone && g.every <= 1 && !g.ResendAfterLoss
 	return i
 }

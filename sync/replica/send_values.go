@@ -185,8 +185,10 @@ func (pk *packer) sendPackets(now time.Duration, l *link, preface []byte) {
 
 // sendValues sends those that are due, for as long as the budget lasts.
 func (pk *packer) sendValues(now time.Duration, l *link) {
-	candidates, delivered := pk.gather(l), uint32(l.Delivered(conduit.Structure))
-	l.out.limited, pk.ground = false, pk.outbox.surveyor.groundFor(len(candidates))
+	candidates := pk.gather(l)
+	delivered := uint32(l.Delivered(conduit.Structure))
+	l.out.limited = false
+	pk.ground = pk.outbox.surveyor.groundFor(len(candidates))
 	for i, fetched := 0, 0; i < len(candidates); i++ {
 		i += pk.writeShared(l, candidates[i:], delivered)
 		if i == len(candidates) {
@@ -246,11 +248,15 @@ func (pk *packer) prepare(l *link, candidate int32, delivered uint32) (size int)
 // addRecord prepares an entity's record for one receiver, and returns the most bits that it will take. The values are
 // coded unless another receiver with the same baselines has had them.
 func (pk *packer) addRecord(l *link, s *summary, v *view, early bool) int {
-	kind, key := uint32(kindWhole), encodingKey{broadcast: l.broadcast, flows: flowsTo(int(s.controller), l.Number)}
+	kind := uint32(kindWhole)
+	key := encodingKey{broadcast: l.broadcast, flows: flowsTo(int(s.controller), l.Number)}
 	if early {
 		kind = kindEarly
 	} else if chosen := s.baselines(v); chosen != 0 {
-		kind, key.acked, key.chosen, key.grounded = kindDelta, v.acked, uint16(chosen), pk.ground.Known()
+		kind = kindDelta
+		key.acked = v.acked
+		key.chosen = uint16(chosen)
+		key.grounded = pk.ground.Known()
 	}
 	at := s.coded
 	for at >= 0 && pk.encodings[at].encodingKey != key {
@@ -262,7 +268,11 @@ func (pk *packer) addRecord(l *link, s *summary, v *view, early bool) int {
 	}
 	c := &pk.encodings[at]
 	r := extend(&pk.records)
-	r.view, r.slot, r.kind, r.offset, r.bits = v, s.slot, kind, c.offset, c.bits
+	r.view = v
+	r.slot = s.slot
+	r.kind = kind
+	r.offset = c.offset
+	r.bits = c.bits
 	return int(c.bits) + maxAddress
 }
 
@@ -278,9 +288,13 @@ func (pk *packer) encode(s *summary, key encodingKey) {
 	e.shape.EncodeOver(&pk.writer, key.flows, codec.Sample{Tick: pk.clock.tick, Value: e.value}, past, pk.ground.of(e.shape))
 	pk.stats.Encodings++
 	c := extend(&pk.encodings)
-	c.encodingKey, c.offset, c.bits, c.next = key, int32(len(pk.arena)), int32(pk.writer.Len()), s.coded
+	c.encodingKey = key
+	c.offset = int32(len(pk.arena))
+	c.bits = int32(pk.writer.Len())
+	c.next = s.coded
 	code := pk.writer.Finish()
-	pk.arena, s.coded = append(pk.arena, code...), int32(len(pk.encodings)-1)
+	pk.arena = append(pk.arena, code...)
+	s.coded = int32(len(pk.encodings) - 1)
 	s.share(key, code, int(c.bits))
 }
 
@@ -339,7 +353,8 @@ func (pk *packer) write(l *link) {
 			pk.credited++
 		}
 		pk.tail.Append(pk.arena[r.offset:], int(r.bits))
-		v.tried, pk.previous = int32(pk.clock.tick), slot
+		v.tried = int32(pk.clock.tick)
+		pk.previous = slot
 		pk.count++
 	}
 	pk.stats.Records += uint64(len(pk.records))
@@ -370,7 +385,8 @@ func (pk *packer) finish(now time.Duration, l *link, packet []byte) bool {
 // transmit sends a packet, which may be none, and the preface if that is still waiting.
 func (pk *packer) transmit(l *link, packet []byte) {
 	if len(pk.preface) > 0 && len(pk.preface)+len(packet) <= MaxPacket {
-		pk.preface, packet = append(pk.preface, packet...), nil
+		pk.preface = append(pk.preface, packet...)
+		packet = nil
 	}
 	for _, p := range [...][]byte{pk.preface, packet} {
 		if len(p) > 0 {

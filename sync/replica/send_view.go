@@ -129,7 +129,8 @@ func (t *viewTable) takeColumn() int {
 	for row := range t.rows {
 		copy(wider[row*(width+1):], t.cells[row*width:][:width])
 	}
-	t.cells, t.taken = wider, append(t.taken, true)
+	t.cells = wider
+	t.taken = append(t.taken, true)
 	return width
 }
 

@@ -148,7 +148,10 @@ func (r *definitionCoder) writeSource(out *wire.BitWriter, now int, s source) {
 func (r *definitionCoder) readSource(in *wire.BitReader, now int) {
 	s := source{space: uint32(in.Uint(2))}
 	if s.space != 0 {
-		s.tick, s.present, s.interval, s.leaving = readAge(in, now), readAge(in, now), in.Uint(0), in.Bool()
+		s.tick = readAge(in, now)
+		s.present = readAge(in, now)
+		s.interval = in.Uint(0)
+		s.leaving = in.Bool()
 		if s.interval < 1 || s.interval > maxInterval {
 			in.Fail()
 		}

@@ -44,7 +44,9 @@ func (s *stream) wait(next codec.Sample) {
 	changes := slices.ContainsFunc(w.shape.rings, func(r ring) bool { return r.in(w.shape, w.value) != r.in(w.shape, next.Value) })
 	if changes && len(w.earlier) < maxEarlier {
 		bytes := footprint(w.value)
-		w.earlier, w.value, s.bytes = append(w.earlier, codec.Sample{Tick: w.tick, Value: w.value}), codec.Value{}, s.bytes+bytes
+		w.earlier = append(w.earlier, codec.Sample{Tick: w.tick, Value: w.value})
+		w.value = codec.Value{}
+		s.bytes += bytes
 		s.link.in.held.add(bytes, 0)
 	}
 	assign(&w.value, next.Value)
@@ -97,7 +99,8 @@ func (rc *receiver) standsBy(s *stream, d *definition, tick int) bool {
 	if e == nil || e.from == nil || e.from.link == s.link || e.from.token != s.token {
 		return false
 	}
-	s.waiting, rc.standby[s.id] = &standby{definition: d, tick: tick}, append(rc.standby[s.id], s)
+	s.waiting = &standby{definition: d, tick: tick}
+	rc.standby[s.id] = append(rc.standby[s.id], s)
 	return true
 }
 

@@ -50,7 +50,8 @@ type progress struct {
 func (px *proxier) define(s, old *stream, d *definition, b brief, tick int) {
 	key, c := proxyGroup{d.group, d.draft}, &s.link.client
 	if old != nil && old.proxy != nil && old.proxy.group == c.groups[key] {
-		s.proxy, old.proxy = old.proxy, nil
+		s.proxy = old.proxy
+		old.proxy = nil
 	}
 	px.end(old, viewOutdated)
 	if s.proxy == nil && (px.outbox.proxies >= maxProxies-px.withheld || !px.outbox.hasSlots(1)) {
@@ -81,7 +82,11 @@ func (px *proxier) define(s, old *stream, d *definition, b brief, tick int) {
 		px.outbox.takeSlot(s.proxy)
 		return
 	}
-	p.shape, p.parent, p.controller, p.tick, p.rests = d.shape, d.parent, d.controller, tick, false
+	p.shape = d.shape
+	p.parent = d.parent
+	p.controller = d.controller
+	p.tick = tick
+	p.rests = false
 	assign(&p.value, d.value)
 	p.takeJump(d.jump)
 	px.outbox.redefine(p)
@@ -89,7 +94,11 @@ func (px *proxier) define(s, old *stream, d *definition, b brief, tick int) {
 
 // describe gives a group of proxies what its owner has said of it.
 func describe(g *group, origin *link, d *definition, b brief) {
-	g.name, g.origin, g.viewers, g.every, g.Settings = d.group, origin, b.viewers, d.every, d.Settings
+	g.name = d.group
+	g.origin = origin
+	g.viewers = b.viewers
+	g.every = d.every
+	g.Settings = d.Settings
 	g.Ownership = authority.Ownership{Token: d.token, Terms: d.terms, Marks: d.marks}
 	if d.terms == 0 {
 		g.Priority, g.ResendAfterLoss = float64(b.priority), b.resend
@@ -207,7 +216,8 @@ func (px *proxier) end(s *stream, why uint32) {
 	}
 	p, g := s.proxy, s.proxy.group
 	px.outbox.freeSlot(p, why)
-	s.proxy, g.members = nil, slices.DeleteFunc(g.members, func(m *entity) bool { return m == p })
+	s.proxy = nil
+	g.members = slices.DeleteFunc(g.members, func(m *entity) bool { return m == p })
 	if len(g.members) == 0 {
 		delete(s.link.client.groups, proxyGroup{g.name, g.draft()})
 	}

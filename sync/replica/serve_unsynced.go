@@ -30,7 +30,8 @@ func (u *unsynced) add(f unsyncedFinal) {
 		u.byID = map[Entity]spaces{}
 	}
 	u.finals.push(f)
-	u.byID[f.e.id], u.bytes = f.receivers, u.bytes+footprint(f.e.value)
+	u.byID[f.e.id] = f.receivers
+	u.bytes += footprint(f.e.value)
 }
 
 // writeService ends a message for the host with what it must hear in step with our structure.
@@ -40,12 +41,14 @@ func (df *definer) writeService(out *wire.BitWriter, l *link, coder *definitionC
 		return
 	}
 	if !ob.reachTold {
-		ob.reachTold, coder.flags = true, coder.flags|toServer
+		ob.reachTold = true
+		coder.flags |= toServer
 		out.Uint(opReach, 0)
 		ob.reach.write(out)
 	}
 	if !u.asking && u.finals.len()+len(ob.emitters) > 0 {
-		u.asking, u.covers = true, u.finals.len()
+		u.asking = true
+		u.covers = u.finals.len()
 		u.through = min(ob.settledAmong(l, (*entity).ownRings), df.clock.tick-1)
 		out.Uint(opSync, 0)
 	}
@@ -63,7 +66,8 @@ func (df *definer) takeSynced(l *link) {
 		u.bytes -= footprint(f.e.value)
 		delete(u.byID, f.e.id)
 	}
-	u.asking, df.outbox.through = false, u.through
+	u.asking = false
+	df.outbox.through = u.through
 }
 
 // reviewService sends the unsynced finals again if another peer serves, or none does.

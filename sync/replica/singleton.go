@@ -116,7 +116,8 @@ func (sg *singletons) mergeFormerHost(last *entity) {
 // spawnSingleton is exempt from the bound on memory, so that a new host does not lose the values.
 func (sg *singletons) spawnSingleton() *entity {
 	if e, err := sg.author.spawn(Spawn{}, nil); err == nil {
-		e.singleton, sg.single = true, e
+		e.singleton = true
+		sg.single = e
 	}
 	return sg.single
 }

@@ -94,7 +94,10 @@ func (s *Step) Spawn(by Entity, key uint32) (Entity, error) {
 	switch {
 	case e != nil && e.life != nil && e.life.undone:
 		e.shown.count = 0
-		e.life.born, e.life.died, e.life.undone, e.life.absent = s.Tick, 0, false, false
+		e.life.born = s.Tick
+		e.life.died = 0
+		e.life.undone = false
+		e.life.absent = false
 		e.played = s.Tick - s.offset()
 		return e.id, nil
 	case s.Predicted:

@@ -115,7 +115,8 @@ func (pr *predictor) planGuesses() tickRange {
 			e.guess.life.undo(by.guess.played)
 		}
 		e.guess.played = max(e.guess.played, pr.controls.ahead-pr.clock.rate)
-		pr.guesses, c.from = append(pr.guesses, e.guess), min(c.from, e.guess.played+1)
+		pr.guesses = append(pr.guesses, e.guess)
+		c.from = min(c.from, e.guess.played+1)
 	}
 	return c
 }
@@ -123,7 +124,10 @@ func (pr *predictor) planGuesses() tickRange {
 func (e *entity) predicted() bool { return e.change != nil && e.mode == Predicted }
 
 func (pr *predictor) review(g *group) {
-	tick, back, wrong, begun := min(g.confirmed(), pr.controls.ahead), pr.controls.ahead, false, true
+	tick := min(g.confirmed(), pr.controls.ahead)
+	back := pr.controls.ahead
+	wrong := false
+	begun := true
 	for _, e := range g.members {
 		if !e.predicted() {
 			continue
@@ -200,7 +204,8 @@ func (pr *predictor) takeBack(e *entity, tick int, truth, snaps bool) {
 	}
 	guess.played = tick
 	if snaps {
-		guess.shown.count, e.fade.shape = 0, nil
+		guess.shown.count = 0
+		e.fade.shape = nil
 	}
 	guess.life.undo(tick)
 	if truth && guess.life != nil {

@@ -71,10 +71,13 @@ func (pr *predictor) spawnSpeculative(spawner *entity, o origin, tick int, short
 	pr.store.reshape(e, 0)
 	pr.store.list(e)
 	pr.newGuess(e, tick)
-	e.mode, e.guess.life, e.guess.shown.count = Predicted, &life{born: tick}, 0
+	e.mode = Predicted
+	e.guess.life = &life{born: tick}
+	e.guess.shown.count = 0
 	pr.predicted, pr.guesses = append(pr.predicted, e), append(pr.guesses, e.guess)
 	if shortLived {
-		e.guess.life.died, e.life.origin = tick, origin{}
+		e.guess.life.died = tick
+		e.life.origin = origin{}
 	} else {
 		pr.store.register(o, e.id)
 	}
@@ -111,7 +114,9 @@ func (pr *predictor) matchSpawns() {
 		if ours := pr.store.byID[pr.store.origins[e.life.origin].id]; ours != nil && ours.speculative() && ours.group.Owner.Peer == e.group.Owner.Peer {
 			pr.store.unlist(ours)
 			ours.guess.refit(e.shape, e.value) // the owner's game may have given it other components
-			e.changing().mode, e.guess, ours.guess.id, ours.guess.controller = Predicted, ours.guess, e.id, e.controller
+			e.changing().mode = Predicted
+			e.guess = ours.guess
+			e.guess.id, e.guess.controller = e.id, e.controller
 			pr.predicted[slices.Index(pr.predicted, ours)] = e
 			pr.store.retell(i, Change{Kind: Matched, Entity: e.id, Was: ours.id})
 		}

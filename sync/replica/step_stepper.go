@@ -43,7 +43,8 @@ func (sp *stepper) steps(s *Step, play func() bool) {
 // planOwn takes our entities back to before a late input, if the options allow that.
 func (sp *stepper) planOwn() tickRange {
 	c := tickRange{entities: &sp.outbox.own, from: sp.clock.tick + 1, to: sp.clock.tick, offset: sp.clock.tick - sp.clock.played, fresh: sp.clock.stepped + 1}
-	back, limit := sp.clock.tick, sp.clock.stepped-sp.clock.wholeTicks(sp.options.Rewind)
+	back := sp.clock.tick
+	limit := sp.clock.stepped - sp.clock.wholeTicks(sp.options.Rewind)
 	for _, l := range sp.peers.links {
 		if redo := l.inputs.redo; redo > 0 && redo <= sp.clock.stepped && limit < sp.clock.stepped && c.offset == sp.steady.offset {
 			back = min(back, max(redo-1, limit, sp.steady.since))
@@ -92,7 +93,10 @@ type steadyRun struct{ offset, since int }
 func (sp *stepper) run(c tickRange, s *Step, play func() bool) bool {
 	rewound := c.from < c.fresh
 	for tick := c.from; tick <= c.to; tick++ {
-		s.Tick, s.Entities, s.Predicted, s.Replay = tick, s.Entities[:0], c.predicted, tick < c.fresh
+		s.Tick = tick
+		s.Entities = s.Entities[:0]
+		s.Predicted = c.predicted
+		s.Replay = tick < c.fresh
 		for _, e := range *c.entities {
 			if e == nil {
 				continue

@@ -54,7 +54,9 @@ func (st *store) usesUnissuedName(d *definition) bool {
 }
 
 func (st *store) list(e *entity) {
-	e.index, st.all, st.byID[e.id] = len(st.all), append(st.all, e), e
+	e.index = len(st.all)
+	st.all = append(st.all, e)
+	st.byID[e.id] = e
 }
 
 func (st *store) unlist(e *entity) {

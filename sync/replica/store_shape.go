@@ -111,7 +111,8 @@ func (e *entity) refit(s *shape, value codec.Value) {
 
 // assign copies a value, into dst's own memory if that is large enough.
 func assign(dst *codec.Value, src codec.Value) {
-	dst.Ints, dst.Blobs = append(dst.Ints[:0], src.Ints...), dst.Blobs[:0]
+	dst.Ints = append(dst.Ints[:0], src.Ints...)
+	dst.Blobs = dst.Blobs[:0]
 	if len(src.Blobs) > 0 { // copying even no pointers takes a call of the runtime
 		dst.Blobs = append(dst.Blobs, src.Blobs...)
 	}

@@ -85,7 +85,8 @@ func (ck *ticker) framesAreEven(elapsed time.Duration, ticks int) bool {
 
 // pass moves the world on to a time, and by so many ticks less those that the game has played early.
 func (ck *ticker) pass(now time.Duration, ticks int) (elapsed time.Duration) {
-	elapsed, ck.now = now-ck.now, now
+	elapsed = now - ck.now
+	ck.now = now
 	if ck.framesAreEven(elapsed, ticks) || ck.loan.ticks == 0 || ck.now-ck.loan.since > loanTerm {
 		ck.loan.ticks, ck.loan.since = 0, ck.now
 	}
@@ -159,6 +160,7 @@ func (ck *ticker) borrow(tick int) bool {
 // ticks up. Only the host's tick is followed further, in keepUp.
 func (ck *ticker) reach(tick int) {
 	if tick > ck.tick && !ck.borrow(tick) && tick <= max(tokenwire.MaxTick/2, ck.tick+ck.rate) {
-		ck.tick, ck.loan.ticks = min(tick, tokenwire.MaxTick), 0
+		ck.tick = min(tick, tokenwire.MaxTick)
+		ck.loan.ticks = 0
 	}
 }

@@ -66,7 +66,8 @@ func (g *Game) Load(state []byte) error {
 	}
 	for i := range g.Fighters {
 		for _, word := range g.Fighters[i].words() {
-			*word, state = int32(binary.LittleEndian.Uint32(state)), state[4:]
+			*word = int32(binary.LittleEndian.Uint32(state))
+			state = state[4:]
 		}
 	}
 	return nil

@@ -45,7 +45,8 @@ func (i *invitation) follow(room *p2p.Room, events []p2p.Event) {
 }
 
 func (i *invitation) renew(room *p2p.Room) {
-	text, host := Invitation(room, i.rendezvous), room.Stats().Host
+	text := Invitation(room, i.rendezvous)
+	host := room.Stats().Host
 	_, node, _ := strings.Cut(text, "@")
 	i.mu.Lock()
 	defer i.mu.Unlock()

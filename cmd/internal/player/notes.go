@@ -46,7 +46,8 @@ func (n *Notes) follow(room *p2p.Room, events []p2p.Event) {
 	defer n.mu.Unlock()
 	seats := map[int]int{}
 	for _, p := range players {
-		n.names[p.Seat], seats[p.Peer] = p.Name, p.Seat
+		n.names[p.Seat] = p.Name
+		seats[p.Peer] = p.Seat
 	}
 	for _, e := range events {
 		seat, seated := seats[e.Peer]

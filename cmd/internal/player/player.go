@@ -117,7 +117,8 @@ func (p *Player) Screens() []view.Screen { return []view.Screen{*p.screen.Load()
 // Overview implements view.Source.
 func (p *Player) Overview() view.Overview {
 	o := view.Describe(view.Play, p.room)
-	o.Links, o.Notes = append(o.Links, p.reports.links(o.Members)...), p.notes.Latest()
+	o.Links = append(o.Links, p.reports.links(o.Members)...)
+	o.Notes = p.notes.Latest()
 	o.Code, o.Trouble = p.invitation.current(o.Members), p.trouble.current()
 	for i, m := range o.Members {
 		if m.Seat < 0 {

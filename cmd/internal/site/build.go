@@ -56,7 +56,8 @@ func startWithWasm(index string) error {
 func goCommand(ctx context.Context, args ...string) (string, error) {
 	var complaints strings.Builder
 	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS=js", "GOARCH=wasm"), &complaints
+	cmd.Env = append(os.Environ(), "GOOS=js", "GOARCH=wasm")
+	cmd.Stderr = &complaints
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("building the page, which needs Go and must run in a clone: %w\n%s", err, &complaints)

@@ -61,7 +61,8 @@ func load(folder string, node Node) (map[string]file, error) {
 		return nil, fmt.Errorf("%s lacks index.html or %s: name the folder page of a release, or one from go run ./cmd/link --out", folder, wasmFile)
 	}
 	description, err := json.Marshal(map[string]any{"size": size, "host": node.Host, "port": node.Port})
-	files["/"], files["/site.json"] = files["/index.html"], newFile("application/json", description)
+	files["/"] = files["/index.html"]
+	files["/site.json"] = newFile("application/json", description)
 	return files, err
 }
 

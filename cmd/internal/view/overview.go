@@ -84,7 +84,9 @@ type Network struct {
 
 // Describe is a room as its own peer sees it.
 func Describe(mode Mode, room *p2p.Room) Overview {
-	self, stats, players := room.Peer(), room.Stats(), room.Lobby().Players
+	self := room.Peer()
+	stats := room.Stats()
+	players := room.Lobby().Players
 	member := func(peer int, present bool) Member {
 		m := Member{Peer: peer, Seat: -1, Present: present}
 		if i := slices.IndexFunc(players, func(p p2p.SeatedPlayer) bool { return p.Peer == peer }); i >= 0 {

@@ -27,7 +27,9 @@ func (l *lines) Write(b []byte) (int, error) {
 	text, ends := bytes.CutSuffix(b, []byte("\n"))
 	l.partial = append(l.partial, text...)
 	if ends {
-		l.whole, l.bytes, l.partial = append(l.whole, l.partial), l.bytes+len(l.partial), nil
+		l.whole = append(l.whole, l.partial)
+		l.bytes += len(l.partial)
+		l.partial = nil
 		wake.Signal(l.arrived)
 	}
 	return len(b), nil
@@ -70,7 +72,8 @@ func (l *lines) next() (line []byte, worthWaiting bool) {
 	if len(l.whole) == 0 {
 		return nil, !l.interrupted
 	}
-	line, l.whole[0] = l.whole[0], nil
+	line = l.whole[0]
+	l.whole[0] = nil
 	l.whole, l.bytes = l.whole[1:], l.bytes-len(line)
 	return line, false
 }

@@ -83,7 +83,8 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	}
 	err = cmp.Or(verdict, err, m.close())
 	if err != nil {
-		report.InSync, report.Error = verdict == nil, err.Error()
+		report.InSync = verdict == nil
+		report.Error = err.Error()
 	}
 	return report, err
 }

@@ -104,7 +104,8 @@ func (r *referee) compare() bool {
 		if !ok {
 			continue
 		}
-		r.last[seat], final = digest, final && record.next-maxRevoked > r.agreed
+		r.last[seat] = digest
+		final = final && record.next-maxRevoked > r.agreed
 		if first < 0 {
 			first = seat
 		} else if other < 0 && digest != r.last[first] {

@@ -40,7 +40,8 @@ func (s *Stage) Overview() view.Overview {
 			}
 		}
 	}
-	o.Network, o.Notes = controls, s.notes.Latest()
+	o.Network = controls
+	o.Notes = s.notes.Latest()
 	return o
 }
 

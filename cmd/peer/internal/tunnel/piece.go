@@ -80,7 +80,8 @@ func (a *assembler) add(now time.Time, piece []byte) (flow uint32, datagram []by
 		for a.awaited+count > maxAwaited {
 			a.drop(0)
 		}
-		i, a.awaited = len(a.partials), a.awaited+count
+		i = len(a.partials)
+		a.awaited += count
 		a.partials = append(a.partials, &partial{l, make([][]byte, count), count, now})
 	}
 	p := a.partials[i]

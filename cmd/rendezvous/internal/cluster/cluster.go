@@ -90,8 +90,10 @@ func Start(config Config) (*Cluster, error) {
 func (c *Cluster) settings(key [sha256.Size]byte) *memberlist.Config {
 	m := memberlist.DefaultLANConfig()
 	m.Name, m.SecretKey = c.name, key[:]
-	m.BindAddr, m.BindPort = c.config.Listen.Addr().String(), int(c.config.Listen.Port())
-	m.AdvertiseAddr, m.AdvertisePort = c.config.Advertise.Addr().String(), int(c.config.Advertise.Port())
+	m.BindAddr = c.config.Listen.Addr().String()
+	m.BindPort = int(c.config.Listen.Port())
+	m.AdvertiseAddr = c.config.Advertise.Addr().String()
+	m.AdvertisePort = int(c.config.Advertise.Port())
 	m.Delegate, m.Events = delegate{c}, c.roster
 	m.Logger = log.New(debugLog{c.config.Logger}, "", 0)
 	// A probe allows for a round trip between any two data centres, and a suspect has three probes'
@@ -115,7 +117,8 @@ func (c *Cluster) create(m *memberlist.Config) (err error) {
 			return err
 		}
 	}
-	m.Transport, m.AdvertisePort = newScreen(sockets), cmp.Or(m.AdvertisePort, m.BindPort)
+	m.Transport = newScreen(sockets)
+	m.AdvertisePort = cmp.Or(m.AdvertisePort, m.BindPort)
 	c.list, err = memberlist.Create(m)
 	if err != nil {
 		return errors.Join(err, m.Transport.Shutdown())

@@ -53,7 +53,8 @@ func (c *Cluster) seeds() (seeds []netip.AddrPort, err error) {
 	defer cancel()
 	for _, seed := range c.config.Join {
 		found, failure := Resolve(ctx, seed)
-		seeds, err = append(seeds, found...), errors.Join(err, failure)
+		seeds = append(seeds, found...)
+		err = errors.Join(err, failure)
 	}
 	return seeds, err
 }

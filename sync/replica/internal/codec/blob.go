@@ -46,7 +46,8 @@ func (f *field) next(items *string) (item string) {
 	if f.form == text {
 		size = lengthSize + int(word(*items))
 	}
-	item, *items = (*items)[:size], (*items)[size:]
+	item = (*items)[:size]
+	*items = (*items)[size:]
 	return item
 }
 
@@ -142,7 +143,8 @@ func (l *Layout) Push(v Value, blob int, item []byte) error {
 	}
 	first, items := openRing(v.Blobs[blob])
 	if f.item.count(items) == f.MaxLen+RingSlack {
-		first, items = first+1, f.item.skip(items, 1)
+		first++
+		items = f.item.skip(items, 1)
 	}
 	v.Blobs[blob] = string(appendText(beginRing(first, items), string(item)))
 	return nil

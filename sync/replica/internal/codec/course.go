@@ -37,7 +37,8 @@ func (b *course) follow(m *motion, f *field, t *sampleTimes, mean *means, g Grou
 	}
 	b.axis, b.pull, b.level = axis, float64(float64(g.pull)*pullUnit), float64(g.level)
 	if m.regime == resting {
-		m.regime, b.regime = lying, lying
+		m.regime = lying
+		b.regime = lying
 		return true
 	}
 	// Heights and speeds are upward, in units of the pull.
@@ -59,13 +60,16 @@ func (b *course) follow(m *motion, f *field, t *sampleTimes, mean *means, g Grou
 		if b.since == 1 && mean.onParabola(t, f.size) {
 			return false
 		}
-		b.regime, speed = launched+regime(b.since-1), -now[b.since][axis]/b.pull
+		b.regime = launched + regime(b.since-1)
+		speed = -now[b.since][axis] / b.pull
 	case mean[1][axis] == 0:
 		b.regime = sliding
 		b.slide(t, mean, slip)
 	default:
 		impact := b.impact(t, mean)
-		b.regime, b.jolts, speed = landing, float64(impact*t.ahead*impact*t.ahead), float64(impact*rebound)
+		b.regime = landing
+		b.jolts = float64(impact * t.ahead * impact * t.ahead)
+		speed = float64(impact * rebound)
 		b.slide(t, mean, slip)
 	}
 	height = b.bounce(height, speed, t.ahead, rebound, slip)
@@ -75,11 +79,13 @@ func (b *course) follow(m *motion, f *field, t *sampleTimes, mean *means, g Grou
 
 	square := float64(b.pull * b.pull)
 	b.carry(m, t, mean, b.since, float64(scatter*square))
-	b.fall, m.drift[axis] = float64(b.pull*t.ahead*(t.ahead+1)*0.5), float64(-speed*t.ahead*b.pull)
+	b.fall = float64(b.pull * t.ahead * (t.ahead + 1) * 0.5)
+	m.drift[axis] = float64(-speed * t.ahead * b.pull)
 	m.bend[axis] = b.level - float64(height*b.pull) - m.origin[axis] - m.drift[axis]
 	m.shake[axis] = float64(bounceScatter * square * b.jolts)
 	if height == 0 {
-		m.noise[axis], m.shake[axis] = float64(m.noise[axis]*settled), float64(m.shake[axis]*settled)
+		m.noise[axis] = float64(m.noise[axis] * settled)
+		m.shake[axis] = float64(m.shake[axis] * settled)
 	}
 	return true
 }
@@ -115,7 +121,10 @@ func (b *course) slide(t *sampleTimes, mean *means, slip float64) {
 	if t.n > 2 && mean[1][b.axis] == 0 && mean[2][b.axis] == 0 {
 		b.since = 2
 	}
-	gain, speed, sum, age := 1/slip, 1.0, 0.0, 0.0
+	gain := 1 / slip
+	speed := 1.0
+	sum := 0.0
+	age := 0.0
 	for i := 1; i <= b.since; i++ {
 		for ; age < min(t.age[i], Span); age++ {
 			speed = float64(speed * gain)
@@ -131,7 +140,9 @@ func (b *course) carry(m *motion, t *sampleTimes, mean *means, since int, scatte
 	reach := float64(b.worth[since] * b.travel)
 	noise := 1 + float64(reach*t.inverse[since])
 	for a := range m.drift {
-		m.drift[a], m.noise[a], m.shake[a] = float64(mean[since][a]*reach), float64(noise*noise), float64(scatter*b.jolts)
+		m.drift[a] = float64(mean[since][a] * reach)
+		m.noise[a] = float64(noise * noise)
+		m.shake[a] = float64(scatter * b.jolts)
 	}
 }
 

@@ -47,13 +47,16 @@ func (c *cell) set(f *field, v reflect.Value) (ok bool) {
 	case KindFloat:
 		c.floats[0], ok = asFloat(v)
 	case KindString:
-		c.text, ok = v.String(), v.Kind() == reflect.String
+		c.text = v.String()
+		ok = v.Kind() == reflect.String
 	case KindBytes:
 		if v.Kind() == reflect.String {
 			b, err := base64.StdEncoding.DecodeString(v.String())
-			c.text, ok = string(b), err == nil
+			c.text = string(b)
+			ok = err == nil
 		} else if v.IsValid() && kindOf(v.Type()) == KindBytes {
-			c.text, ok = string(v.Bytes()), true
+			c.text = string(v.Bytes())
+			ok = true
 		}
 	default:
 		ok = isSequence(v) && v.Len() == f.size

@@ -111,9 +111,17 @@ func (f Field) relevant() Field {
 	switch f.Kind {
 	case KindBool, KindEntity:
 	case KindInt:
-		kept.Min, kept.Max, kept.Smooth, kept.Tolerance, kept.Wrap = f.Min, f.Max, f.Smooth, f.Tolerance, f.Wrap
+		kept.Min = f.Min
+		kept.Max = f.Max
+		kept.Smooth = f.Smooth
+		kept.Tolerance = f.Tolerance
+		kept.Wrap = f.Wrap
 	case KindFloat, KindVec2, KindVec3:
-		kept.Min, kept.Max, kept.Smooth, kept.Precision, kept.Tolerance = f.Min, f.Max, f.Smooth, f.Precision, f.Tolerance
+		kept.Min = f.Min
+		kept.Max = f.Max
+		kept.Smooth = f.Smooth
+		kept.Precision = f.Precision
+		kept.Tolerance = f.Tolerance
 		kept.Wrap, kept.Position = f.Wrap, f.Position && f.Kind != KindFloat
 	case KindRotation:
 		kept.Bits, kept.Smooth, kept.Tolerance = f.Bits, f.Smooth, f.Tolerance

@@ -39,7 +39,9 @@ func (p forecast) measure(first, i int64) (from, to uint32) {
 	for k := range p {
 		v := &p[k]
 		left, right := v.integral(x-0.5), v.integral(x+0.5)
-		under, over, v.share = under+left, over+right, right-left
+		under += left
+		over += right
+		v.share = right - left
 	}
 	from, to = uint32(int64(under+mass/2)+2*i), uint32(int64(over+mass/2)+2*i+2)
 	switch i {

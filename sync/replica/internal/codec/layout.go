@@ -40,9 +40,11 @@ func Compile(spec Spec) (*Layout, error) {
 		}
 		taken[f.Name] = true
 		if f.size == 0 {
-			f.at, l.blobs = l.blobs, l.blobs+1
+			f.at = l.blobs
+			l.blobs++
 		} else {
-			f.at, l.ints = l.ints, l.ints+f.size
+			f.at = l.ints
+			l.ints += f.size
 		}
 		if f.Position && l.position != nil {
 			return nil, fmt.Errorf("%w: component %q, field %q: %q is its position already", ErrSchema, l.name, f.Name, l.position.Name)

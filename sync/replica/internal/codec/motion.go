@@ -94,7 +94,8 @@ func (m *motion) fitParabola(t *sampleTimes, mean *means, axes int) {
 	m.regime = irregular
 	last := min(t.n-1, 2)
 	if mean.onParabola(t, axes) {
-		m.regime, last = steady, 3
+		m.regime = steady
+		last = 3
 	}
 	var per float64 // turns the last two means into a slope
 	if last > 1 {

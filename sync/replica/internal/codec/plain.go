@@ -195,7 +195,8 @@ func (f *field) readBlob(r *wire.BitReader, old string) string {
 	}
 	first, items := openRing(old)
 	moved := readLong(r)
-	first, items = first+moved, f.itemsLeft(items, moved)
+	first += moved
+	items = f.itemsLeft(items, moved)
 	if !r.Bool() {
 		items = ""
 	}

@@ -119,7 +119,8 @@ func (p *predictor) weigh(r regime) {
 	}
 	for k := range models {
 		if p.models != models {
-			p.weight[k], p.stretch[k] = 1, 1
+			p.weight[k] = 1
+			p.stretch[k] = 1
 		}
 		p.weight[k] = float64((p.weight[k] + fieldFloor) * models[k].odds[r])
 	}

@@ -58,7 +58,8 @@ func (f *field) middle(header int32) float64 { return f.grids[header/centredGrid
 // gridFor chooses the centred grid, unless q is exactly a point of the other. A peer that reads a
 // PackedQuat as a Quat, and sets it again, thus leaves it as it was.
 func (f *field) gridFor(q Quat) int32 {
-	parts, middle := [4]float64{q.X, q.Y, q.Z, q.W}, f.middle(packedGrid)
+	parts := [4]float64{q.X, q.Y, q.Z, q.W}
+	middle := f.middle(packedGrid)
 	for _, part := range &others[largestOf(&parts)] {
 		steps := float64(parts[part]*middle*math.Sqrt2) + middle
 		if math.Abs(steps-math.RoundToEven(steps)) > 1e-9 {

@@ -34,14 +34,17 @@ func NewShape(layouts []*Layout) *Shape {
 				f.at += at.ints
 			}
 			if f.Smooth && s.body < 0 && f.form == numbers && f.size > 1 && f.flow == Public {
-				s.body, s.forecast = i, slices.Insert(s.forecast, 0, f)
+				s.body = i
+				s.forecast = slices.Insert(s.forecast, 0, f)
 			} else if f.Smooth {
 				s.forecast = append(s.forecast, f)
 			}
 			if f.Smooth {
-				s.smooth, s.smoothFlows = append(s.smooth, f), s.smoothFlows|f.flow
+				s.smooth = append(s.smooth, f)
+				s.smoothFlows |= f.flow
 			} else {
-				s.plain, s.plainFlows = append(s.plain, f), s.plainFlows|f.flow
+				s.plain = append(s.plain, f)
+				s.plainFlows |= f.flow
 			}
 		}
 		s.starts = append(s.starts, start{at.ints + l.ints, at.blobs + l.blobs})

@@ -28,7 +28,8 @@ func (s *Shape) codeSmooth(c *coder, flows Flow, now *Sample, past []Sample, gro
 		var m motion
 		odds, ints, newest := wakeOdds, now.Ints[f.at:][:f.size], past[0].Ints[f.at:][:f.size]
 		if p.times.n > 1 && !slices.Equal(newest, past[min(2, p.times.n-1)].Ints[f.at:][:f.size]) {
-			m.regime, odds = irregular, nearlySure
+			m.regime = irregular
+			odds = nearlySure
 		}
 		if !c.flag(!slices.Equal(ints, newest), odds) {
 			if c.reading() {

@@ -59,7 +59,8 @@ func (m *motion) spin(way *arc, f *field, t *sampleTimes, past []Sample, body *c
 	fall := float64(square * (1.0/2 - float64(square*(1.0/24-float64(square*(1.0/800))))))
 	along := 1 - float64(square*(1.0/6-float64(square*(1.0/120-float64(square*(1.0/5500))))))
 	for i := range drift {
-		drift[i], bend[i] = float64(drift[i]*along)-float64(from[i]*fall), float64(bend[i]*along)
+		drift[i] = float64(drift[i]*along) - float64(from[i]*fall)
+		bend[i] = float64(bend[i] * along)
 	}
 }
 

@@ -38,7 +38,8 @@ func (r *Stored) Text(most int) []byte { return r.take(int(r.Number(uint64(most)
 func (r *Stored) take(n int) (b []byte) {
 	r.Failed = r.Failed || n > len(r.Rest)
 	if !r.Failed {
-		b, r.Rest = r.Rest[:n:n], r.Rest[n:]
+		b = r.Rest[:n:n]
+		r.Rest = r.Rest[n:]
 	}
 	return b
 }

@@ -44,7 +44,8 @@ type median struct {
 
 func (m *median) add(x float64) {
 	const finest = 200
-	x, m.count = min(max(x, 0), 1), min(m.count+1, finest)
+	x = min(max(x, 0), 1)
+	m.count = min(m.count+1, finest)
 	step := 1 / float64(m.count)
 	m.value += min(max(x-m.value, -step), step)
 }
@@ -101,7 +102,8 @@ func (s *Survey) observeContact(path *[3][SurveyTicks]float64, pull float64) {
 	}
 	var before, after vector
 	for a := range path {
-		before[a], after[a] = path[a][middle]-path[a][0], path[a][2*middle]-path[a][middle]
+		before[a] = path[a][middle] - path[a][0]
+		after[a] = path[a][2*middle] - path[a][middle]
 	}
 	if height == [SurveyTicks]float64{} && before.square() > 64 {
 		s.slip.add(math.Sqrt(math.Sqrt(math.Sqrt(after.square() / before.square()))))

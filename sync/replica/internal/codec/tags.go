@@ -64,7 +64,8 @@ func (in *inspector) walk(t reflect.Type, offset uintptr, o options) error {
 		return fieldError(ErrSchema, in.spec.Name, o.Name, err)
 	}
 	s.offset = offset
-	in.spec.Fields, in.accessors = append(in.spec.Fields, f), append(in.accessors, s)
+	in.spec.Fields = append(in.spec.Fields, f)
+	in.accessors = append(in.accessors, s)
 	return nil
 }
 
@@ -75,7 +76,8 @@ func (in *inspector) walkStruct(t reflect.Type, offset uintptr, outer options) e
 			continue
 		}
 		o := outer
-		o.Name, o.own = strings.TrimPrefix(outer.Name+"."+member.Name, "."), Field{}
+		o.Name = strings.TrimPrefix(outer.Name+"."+member.Name, ".")
+		o.own = Field{}
 		err := o.parse(tag)
 		if !member.IsExported() && !member.Anonymous {
 			err = errors.New(`it is not exported; export it, or tag it replica:"-"`)
@@ -185,13 +187,18 @@ func describe(t reflect.Type, o options) (Field, accessor, error) {
 			return Field{}, s, errors.New("a list cannot hold lists")
 		}
 		each := o
-		each.MaxLen, each.Private, each.ToOwner, each.Hidden, each.Smooth = o.itemLen, false, false, false, false
+		each.MaxLen = o.itemLen
+		each.Private = false
+		each.ToOwner = false
+		each.Hidden = false
+		each.Smooth = false
 		each.own.MaxLen = o.itemLen
 		item, itemAccessor, err := describe(t.Elem(), each)
 		if err != nil {
 			return Field{}, s, err
 		}
-		o.Of, s.item = &item, &itemAccessor
+		o.Of = &item
+		s.item = &itemAccessor
 		o.Smooth = o.own.Smooth
 		if o.Smooth {
 			return o.Field, s, errors.New("a list cannot be smooth; use an array")
