@@ -2,8 +2,10 @@ package p2p_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -51,6 +53,20 @@ func TestOneStrangersGuessesLockNoFriendOut(t *testing.T) {
 		wantError(t, err, p2p.ErrPassword, "right one")
 	}
 	tb.join(p2ptest.Machine{}, o)
+}
+
+func TestACredentialMayEndInANewLineAndAMissingOneIsNamed(t *testing.T) {
+	o, _ := atNode(t, rendezvous.NodeConfig{Admit: func(a rendezvous.Applicant) error {
+		if a.Credential != "sesame" {
+			return signalling.ErrNotAdmitted
+		}
+		return nil
+	}})
+	if _, err := p2p.Host(patient(t), o, p2p.Rules{}); !errors.Is(err, p2p.ErrNotAdmitted) || !strings.Contains(err.Error(), "has no credential") {
+		t.Errorf("without a credential: %v", err)
+	}
+	o.Credential = "sesame\r\n"
+	hosted(t, o, p2p.Rules{})
 }
 
 func TestAnInvitationToOurOwnNodeKeepsItsCredential(t *testing.T) {

@@ -51,6 +51,7 @@ TANDEM_LOG_LEVEL and log-level. A flag beats a variable, which beats the file.`,
 		},
 	}
 	config.NodeFlags(root.Flags())
+	root.AddCommand(tokenCommand())
 	return root
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tandem/tandem/internal/clock"
@@ -45,15 +46,20 @@ func (c *credential) trust(nodes ...signalling.Address) {
 func (c *credential) shownTo(node wire.Identity, loopback bool) string {
 	if loopback || slices.Contains(c.trusted, node) {
 		c.withheld = wire.Identity{}
-		return c.text
+		return strings.TrimSpace(c.text) // one from a file or a web request often ends in a new line
 	}
 	c.withheld = node
 	return ""
 }
 
-// explain says so if a node has refused us for lack of a credential that we have.
+// explain says so if a node has refused us because it was shown no credential.
 func (c *credential) explain(node signalling.Address, err error) error {
-	if !errors.Is(err, signalling.ErrNotAdmitted) || c.withheld == (wire.Identity{}) || c.text == "" {
+	switch {
+	case !errors.Is(err, signalling.ErrNotAdmitted):
+		return err
+	case c.text == "":
+		return fmt.Errorf("%w (this peer has no credential for it)", err)
+	case c.withheld == (wire.Identity{}):
 		return err
 	}
 	node.Identity = c.withheld

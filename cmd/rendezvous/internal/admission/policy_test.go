@@ -43,6 +43,26 @@ func expect(t *testing.T, p *Policy, what, game, credential string, want error) 
 	}
 }
 
+func TestARefusalNamesItsCauseForTheOperator(t *testing.T) {
+	p := must(New(config.Admission{TokenSecret: secret}))
+	with := func(claims jwt.MapClaims) string {
+		return must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret)))
+	}
+	for cause, credential := range map[string]string{
+		"no credential":    "",
+		"no JWT":           "Bearer " + token(jwt.SigningMethodHS256, []byte(secret)),
+		"verifies":         token(jwt.SigningMethodHS256, []byte("another secret")),
+		"no exp":           with(jwt.MapClaims{}),
+		"another game":     with(jwt.MapClaims{"exp": in(time.Hour), "game": "chess/1"}),
+		"another identity": with(jwt.MapClaims{"exp": in(time.Hour), "identity": "somebody"}),
+	} {
+		err := p.Admit(rendezvous.Applicant{Identity: player, Game: "pong/1", Credential: credential})
+		if signalling.Reason(err) != "not_admitted" || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want not_admitted and %q", err, cause)
+		}
+	}
+}
+
 func in(d time.Duration) int64 { return time.Now().Add(d).Unix() }
 
 func token(method jwt.SigningMethod, key any) string {

@@ -3,6 +3,7 @@ package admission
 import (
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -42,20 +43,42 @@ func (v verifiers) keysFor(t *jwt.Token) (any, error) {
 	return nil, jwt.ErrTokenUnverifiable
 }
 
-// check drops the library's errors, which may quote the token. The library looks at the
-// time only once the signature holds.
+// check names the cause of a refusal, for the node's log, in its own words: the library's errors may quote the token.
+// The library looks at the time only once the signature holds.
 func (v verifiers) check(a rendezvous.Applicant) error {
 	c := jwt.MapClaims{}
 	_, err := parser.ParseWithClaims(a.Credential, c, v.keysFor)
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired):
 		return signalling.ErrExpired
-	case err != nil,
-		!admits(c, "game", func(game string) bool { return matches(game, a.Game) }),
-		!admits(c, "identity", func(identity string) bool { return names(identity, a.Identity) }):
-		return signalling.ErrNotAdmitted
+	case a.Credential == "":
+		return notAdmitted("the peer has shown no credential")
+	case errors.Is(err, jwt.ErrTokenMalformed):
+		return notAdmitted("the credential is none of admit.keys, and no JWT")
+	case errors.Is(err, jwt.ErrTokenInvalidClaims):
+		return notAdmitted("the token has no exp, or its nbf has not come")
+	case err != nil:
+		return notAdmitted("neither admit.token-secret nor admit.token-key verifies the token")
+	case !admits(c, "game", func(game string) bool { return matches(game, a.Game) }):
+		return notAdmitted("the token is for another game")
+	case !admits(c, "identity", func(identity string) bool { return names(identity, a.Identity) }):
+		return notAdmitted("the token is for another identity")
 	}
 	return nil
+}
+
+// notAdmitted adds a cause that stays on the node, since a peer is sent only the error's reason.
+func notAdmitted(cause string) error {
+	return fmt.Errorf("%w (%s)", signalling.ErrNotAdmitted, cause)
+}
+
+// Sign makes a token that a node with this secret admits until it expires. An empty game stands for all.
+func Sign(secret, game string, expires time.Time) (string, error) {
+	claims := jwt.MapClaims{"exp": expires.Unix()}
+	if game != "" {
+		claims["game"] = game
+	}
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret))
 }
 
 // names takes the public key in base64, which a game in any language can write, or its peer ID.
