@@ -29,6 +29,9 @@ type Checksummer interface {
 // Runner carries out requests on a Game, and keeps its saved states. The zero
 // value is ready. It reuses its buffers, so a steady match does not allocate.
 type Runner struct {
+	// Hash gives the checksum of a saved state, unless the game is a Checksummer. The default is XXH64.
+	Hash func(state []byte) uint64
+
 	states []savedState
 }
 
@@ -66,7 +69,7 @@ func (r *Runner) Run(game Game, requests []Request, keepFrom int, answers Answer
 	return err
 }
 
-// save returns the game's own checksum, or else the XXH64 of its state.
+// save returns the game's own checksum, or else the hash of its state.
 func (r *Runner) save(game Game, request *Request, keepFrom int) uint64 {
 	own := OwnChecksum(game)
 	if own != nil && request.ChecksumOnly {
@@ -77,8 +80,11 @@ func (r *Runner) save(game Game, request *Request, keepFrom int) uint64 {
 	if request.ChecksumOnly {
 		state.frame = -1 // the next save may have its buffer
 	}
-	if own != nil {
+	switch {
+	case own != nil:
 		return own.StateChecksum()
+	case r.Hash != nil:
+		return r.Hash(state.data)
 	}
 	return xxhash.Sum64(state.data)
 }

@@ -39,8 +39,8 @@ func (r *Room) park(inside bool) (closed bool) {
 }
 
 // Advance takes one input of 0 to 256 bytes for each of this peer's seats, and
-// brings the game up to date by calling its Save, Load and Step. It hashes each saved state,
-// unless the game is a Checksummer.
+// brings the game up to date by calling its Save, Load and Step. It hashes each saved state, by
+// Options.Checksum, unless the game is a Checksummer.
 //
 // Under Rules.NoRollback the game is nil, and the inputs, which may be left out, drive the entities
 // that this peer controls; see replica.World.Steps.
@@ -68,7 +68,7 @@ func (r *Room) Advance(game Game, inputs ...[]byte) (tick Tick, err error) {
 	}
 	r.failure = r.runner.Run(game, r.tick.Requests, tick.KeepFrom, r)
 	if tick.Status == Waiting {
-		r.runner = lockstep.Runner{} // the last match's states
+		r.runner = lockstep.Runner{Hash: r.runner.Hash} // the last match's states
 	}
 	r.runner.Trim(tick.KeepFrom, r.tick.MostStates)
 	if r.failure == nil && r.selfTest != nil {
@@ -114,6 +114,7 @@ func (r *Room) plan(inputs [][]byte, public *Tick) error {
 		return err
 	}
 	r.events = append(r.events[:0], tick.Events...) // the match may play on without the game, and reuse its own
+	r.adviser.advise(r, r.events, tick.Requests)
 	public.fill(tick, confirmed, r.events)
 	public.Ticks = r.entities.follow(public)
 	if steers && public.Ticks > 0 {

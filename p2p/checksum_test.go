@@ -5,6 +5,8 @@
 package p2p_test
 
 import (
+	"log/slog"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -134,6 +136,65 @@ func TestAReplayFromBeforeAGameHadItsOwnChecksumVerifies(t *testing.T) {
 		o.SelfTest = selfTest
 		if frames, desyncs := playBack(t, fixture, o, &summingAdder{}, func(p2p.Tick) {}); frames == 0 || len(desyncs) > 0 {
 			t.Errorf("%d frames, and desyncs at %v", frames, desyncs)
+		}
+	}
+}
+
+// mixedTable has a host with the default checksum, and lets a test add others that may differ from it.
+func mixedTable(t *testing.T, rules p2p.Rules) *table {
+	tb := &table{Network: p2ptest.New(1, clean), t: t, corrupted: true}
+	tb.host(p2ptest.Machine{}, options, rules)
+	return tb
+}
+
+func TestADesyncOfChecksumsNamesItsCause(t *testing.T) {
+	for _, rules := range []p2p.Rules{
+		{Players: 2}, {Players: 2, MinPlayers: 1}, {Players: 2, MinPlayers: 1, SaveConfirmedOnly: true}, {Players: 2, MinPlayers: 1, Topology: p2p.Served},
+	} {
+		var log strings.Builder
+		tb := mixedTable(t, rules)
+		tb.Run(time.Second)
+		p := tb.join(p2ptest.Machine{}, p2p.Options{Game: options.Game, Checksum: p2p.CRC32, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		tb.until("a desync", 5*time.Second, func() bool { return len(p.saw(p2p.Desync)) > 0 })
+		if e := p.saw(p2p.Desync)[0]; !strings.Contains(e.Text, "p2p.CRC32") || !strings.Contains(log.String(), "p2p.CRC32") {
+			t.Errorf("%+v: the event is %+v, and the log has:\n%s", rules, e, &log)
+		}
+	}
+}
+
+func TestADesyncInPlayIsNotPutDownToChecksums(t *testing.T) {
+	tb := mixedTable(t, p2p.Rules{Players: 2, MinPlayers: 1})
+	tb.Run(time.Second)
+	p := tb.join(p2ptest.Machine{}, options)
+	tb.untilPlaying(p)
+	p.game.Corrupt(5)
+	tb.until("a desync", 5*time.Second, func() bool { return len(p.saw(p2p.Desync)) > 0 })
+	if e := p.saw(p2p.Desync)[0]; e.Text != "" {
+		t.Errorf("%+v", e)
+	}
+}
+
+func TestAChosenChecksumPlaysAndItsReplayVerifies(t *testing.T) {
+	own := func(state []byte) uint64 { return p2p.CRC32(state) + 1 }
+	for name, c := range map[string]struct {
+		recorded, played func([]byte) uint64
+		verifies         bool
+	}{
+		"CRC-32 needs no option":   {p2p.CRC32, nil, true},
+		"from before the option":   {nil, p2p.CRC32, true},
+		"the game's own":           {own, own, true},
+		"the game's own, left out": {own, nil, false},
+	} {
+		o := recorded(t)
+		o.Checksum = c.recorded
+		tb := &table{Network: p2ptest.New(1, clean), t: t}
+		host := tb.host(p2ptest.Machine{}, o, p2p.Rules{Players: 2})
+		tb.untilPlaying(tb.join(p2ptest.Machine{}, p2p.Options{Game: o.Game, Checksum: c.recorded}))
+		tb.Run(2 * time.Second)
+		wantError(t, host.Close(), nil)
+		frames, desyncs := playBack(t, o.Record, p2p.Options{Game: o.Game, Checksum: c.played}, new(referee.Referee).NewGame(), func(p2p.Tick) {})
+		if frames < 100 || (len(desyncs) == 0) != c.verifies {
+			t.Errorf("%s: %d frames, and desyncs at %v", name, frames, desyncs)
 		}
 	}
 }

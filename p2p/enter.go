@@ -114,7 +114,7 @@ func Local(options Options, rules Rules) (*Room, error) {
 
 // newSelfTest rolls back as far as a match under these rules could, and at least as far as most do.
 func newSelfTest(rules Rules) *lockstep.SelfTest {
-	const usual, betweenSaves = 8, 8
+	const usual = 8
 	window := max(rules.Window, usual)
 	if rules.SaveConfirmedOnly {
 		window += betweenSaves

@@ -70,7 +70,7 @@ const (
 	// "state_too_large" and a Text.
 	TransferFailed EventType = event.TransferFailed
 	// Desync says that Peer's game has differed from the majority's, or on a tie from the
-	// host's, since state Frame.
+	// host's, since state Frame. If that is the first state that was compared, a Text says what to check.
 	Desync EventType = event.Desync
 	// Repaired says that our game has just been given the right state of Frame.
 	Repaired EventType = event.Repaired

@@ -89,6 +89,9 @@ type Options struct {
 	// be the same on every peer. Replication tunes what this peer sends of them. See Room.World.
 	Schema      *replica.Schema
 	Replication replica.Options
+	// Checksum hashes each state that Advance saves, unless the game is a Checksummer. It must be the same on every
+	// peer. The default is XXH64. To share a room with games in other languages, set it to CRC32.
+	Checksum func(state []byte) uint64
 	// Predict replaces the default guess for a late input, which repeats the last.
 	// The network waits while it runs, and it must not call the Room.
 	Predict Predictor

@@ -18,7 +18,7 @@ import (
 const minReplaySpeed, maxReplaySpeed = 0.01, 1000
 
 // Replay opens a file that Options.Record wrote, for the same loop as a live match. Of the
-// options it uses Game and Schema, which must be the file's, ReplaySpeed, SelfTest and Files. A file that
+// options it uses Game and Schema, which must be the file's, ReplaySpeed, SelfTest, Checksum and Files. A file that
 // is damaged fails here, with ErrBadReplay; one that was cut short plays up to the cut.
 //
 // The game is a spectator whose Peer is -1: it has no seats, and any inputs are ignored. It is
@@ -47,12 +47,13 @@ func Replay(file string, options Options) (*Room, error) {
 	if options.SelfTest {
 		r.selfTest = newSelfTest(r.Rules())
 	}
-	r.closeFiles = reader.Close
+	r.replayed.checksum, r.closeFiles = options.Checksum, reader.Close
 	return r, nil
 }
 
 func replayRoom(clock driver.Driver, playback *record.Playback, schema *replica.Schema) *Room {
 	r := &Room{driver: clock, match: playback, local: true, replayed: &replayedGame{playback: playback}}
+	r.runner.Hash = r.replayed.hash
 	r.entities = entities{room: r, schema: schema}
 	r.reporter = record.NewReporter(record.Config{}) // a playback brings no reports
 	r.closeFiles = func() error { return nil }
@@ -131,11 +132,12 @@ func (r *Room) inReplay(call func(p *record.Playback, now time.Duration) error) 
 	})
 }
 
-// replayedGame is a Checksummer in a replay. The file may be from before the game had a checksum of its
-// own, so where that is not the recorded one, the XXH64 of the state is given instead.
+// replayedGame finds a game's checksums in a replay. A file does not say which kind it holds, and may be from
+// before the game had its present one, or from another language. So each kind is tried until one is as recorded.
 type replayedGame struct {
 	Game
 	playback *record.Playback
+	checksum func([]byte) uint64 // of the options; may be nil
 	state    []byte
 }
 
@@ -153,5 +155,18 @@ func (g *replayedGame) StateChecksum() uint64 {
 		return sum
 	}
 	g.state = g.Save(g.state[:0])
-	return xxhash.Sum64(g.state)
+	return g.hash(g.state)
+}
+
+func (g *replayedGame) hash(state []byte) (sum uint64) {
+	for _, kind := range []func([]byte) uint64{g.checksum, xxhash.Sum64, CRC32} {
+		if kind == nil {
+			continue
+		}
+		sum = kind(state)
+		if g.playback.Expects(sum) {
+			break
+		}
+	}
+	return sum
 }

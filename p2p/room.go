@@ -49,6 +49,7 @@ type Room struct {
 	replayed  *replayedGame // nil unless this is a replay
 	reporter  *record.Reporter
 	describer Describer
+	adviser   desyncAdviser
 	entities  entities
 	events    []Event
 	due       time.Duration
@@ -95,6 +96,7 @@ func (o Options) newRoom(e driver.Entered, err error) (*Room, error) {
 	r := &Room{driver: e.Driver, match: e.Match, node: e.Node, newNode: e.NewNode, setCredential: e.SetCredential}
 	r.reporter = record.NewReporter(o.recordConfig())
 	r.describer = o.Describer
+	r.runner.Hash, r.adviser.logger = o.Checksum, o.Logger
 	r.closeFiles = r.reporter.Close
 	r.returning = returning{network: e.Control, options: o}
 	r.returning.options.Identity = e.Key

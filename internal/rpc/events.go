@@ -33,7 +33,7 @@ func newEvent(e p2p.Event, code func() string) Event {
 		out.Reason = new(e.Reason)
 	case p2p.DesyncReport:
 		out.File = e.Text
-	case p2p.ReportFailed, p2p.RecordingFailed:
+	case p2p.Desync, p2p.ReportFailed, p2p.RecordingFailed:
 		out.Text = new(e.Text)
 	case p2p.CodeChanged:
 		out.Code = code()
