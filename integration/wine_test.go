@@ -107,14 +107,6 @@ var windowsClients = []windowsClient{
 	{client{name: "python-library"}, windowsPython("python/coins.py", true), windowsPython(pythonPace, true)},
 }
 
-// startExample starts a game that listens on every address.
-func startExample(t *testing.T, m machine, command []string, args ...string) *example {
-	t.Helper()
-	e := newExample(t, command, args...)
-	e.Args = e.Args[:len(command)+len(args)]
-	return e.startOn(m)
-}
-
 func TestPlatformWindows(t *testing.T) {
 	w := newWindowsLAN(t)
 	t.Run("peer hosts with no node", func(t *testing.T) {

@@ -85,6 +85,14 @@ func (w *world) start(on *lab.Host, flags ...string) *player {
 	return &player{startSidecarOn(w.t, on, flags...), on}
 }
 
+// startExample starts a game that listens on every address.
+func startExample(t *testing.T, m machine, command []string, args ...string) *example {
+	t.Helper()
+	e := newExample(t, command, args...)
+	e.Args = e.Args[:len(command)+len(args)]
+	return e.startOn(m)
+}
+
 // host opens a room of two seats. Its timeout outlasts every wait, so that a
 // player leaves only by saying so.
 func (w *world) host(on *lab.Host, flags ...string) *player {
