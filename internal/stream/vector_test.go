@@ -17,7 +17,7 @@ func TestPieceVectors(t *testing.T) {
 		"pieces: 570 times ab, as packet number 0102": bytes.Repeat([]byte("ab"), 570),
 	} {
 		var got []byte
-		j := newJoiner(1)
+		j := newReassembler(1)
 		for _, piece := range vector.PinAll(t, description, piecesOf(packet, 0x0102)) {
 			got = j.add(got, wire.Addr{}, piece)
 		}
