@@ -25,6 +25,10 @@ const (
 	// host's Admit or Refuse. The Reason is "player", with its name as Text,
 	// "headless" or "spectator". It is refused after 15 s.
 	Knocked EventType = event.Knocked
+	// Mismatched says that this peer has turned a joiner away with ErrMismatch. Joiners ask the host
+	// first. The Reason is "protocol" for another release of Tandem, "game" or "schema", and Text names
+	// both sides' versions. It comes at most once a second.
+	Mismatched EventType = event.Mismatched
 	// Joined says that Peer has been given Seat. It comes for our own seats too.
 	Joined EventType = event.Joined
 	// SeatRefused says that the room filled before AddPlayer was heard.

@@ -2,8 +2,11 @@ package p2p
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/signalling"
 	"github.com/tandem/tandem/p2p/internal/driver"
+	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
 // Offer is a group of strangers that QuickMatch has found.
@@ -70,7 +74,7 @@ type search struct {
 
 // run waits for a group that all accept, and returns its room's code.
 func (s *search) run(ctx context.Context, ask driver.Ask) (code.Code, error) {
-	seek := signalling.Seek{Players: s.rules.Players, Tags: strings.Fields(s.rules.Tags)}
+	seek := signalling.Seek{Players: s.rules.Players, Tags: []string{queueTag(strings.Fields(s.rules.Tags))}}
 	for {
 		reply, err := ask(seek)
 		state, _ := reply.(signalling.Seeking)
@@ -100,6 +104,14 @@ func (s *search) run(ctx context.Context, ask driver.Ask) (code.Code, error) {
 			return 0, ctx.Err()
 		}
 	}
+}
+
+// queueTag stands for a game's tags and for the protocol between members. Any node groups only seekers whose tags
+// are equal, so even one of an earlier release keeps apart the peers that could not share a room. It is a
+// hash because a game may have used up the tags that a node allows.
+func queueTag(tags []string) string {
+	sum := sha256.Sum256(fmt.Append(nil, []int(control.Protocols), slices.Compact(slices.Sorted(slices.Values(tags)))))
+	return hex.EncodeToString(sum[:signalling.MaxTag/2])
 }
 
 // consider puts a group to the game, in place of the last.

@@ -27,7 +27,7 @@ func newEvent(e p2p.Event, code func() string) Event {
 		Path: e.Path, Topology: e.Topology, Identity: e.Identity,
 	}
 	switch e.Type {
-	case p2p.Left, p2p.SpectatorLeft, p2p.Dismissed, p2p.TransferFailed, p2p.NodeRefused:
+	case p2p.Left, p2p.SpectatorLeft, p2p.Dismissed, p2p.TransferFailed, p2p.NodeRefused, p2p.Mismatched:
 		out.Reason, out.Text = new(e.Reason), new(e.Text)
 	case p2p.PathChanged, p2p.RepairFailed, p2p.NodeRestored:
 		out.Reason = new(e.Reason)

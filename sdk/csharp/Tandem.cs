@@ -714,7 +714,7 @@ namespace Tandem
         Joined, SeatRefused, SpectatorJoined, SpectatorLeft, Lobby, Loading, Held, Resumed, Finished, Started,
         Absent, Returned, Left, Dismissed, HostChanged, Topology, Split, CodeChanged, Knocked, Transfer,
         TransferFailed, Desync, Repaired, RepairFailed, DesyncReport, ReportFailed, RecordingFailed,
-        NodeRefused, NodeRestored, CallFailed, Path,
+        NodeRefused, NodeRestored, CallFailed, Path, Mismatched,
     }
 
     /// <summary>News for the screen, which must not affect the simulation. A text that it lacks is empty, and a number -1.</summary>
@@ -725,7 +725,7 @@ namespace Tandem
             "joined", "seat_refused", "spectator_joined", "spectator_left", "lobby", "loading", "held", "resumed", "finished", "started",
             "absent", "returned", "left", "dismissed", "host_changed", "topology", "split", "code_changed", "knocked", "transfer",
             "transfer_failed", "desync", "repaired", "repair_failed", "desync_report", "report_failed", "recording_failed",
-            "node_refused", "node_restored", "call_failed", "path",
+            "node_refused", "node_restored", "call_failed", "path", "mismatched",
         };
 
         internal RoomEvent(string name)

@@ -96,7 +96,7 @@ func newMatch(now time.Duration, player Player, net Network) *Match {
 	m.offences = conduct.Offences{Room: room, Monitor: m.monitor, Out: out, Connected: m.links.Connected}
 	m.removals = conduct.Removals{Room: room, Monitor: m.monitor, Out: out}
 	m.entry = admission.Entry{Room: room}
-	m.gate = admission.Gate{Room: room, Monitor: m.monitor, Entry: &m.entry, Removals: &m.removals, Out: out, Events: events, Own: player.hello()}
+	m.gate = admission.Gate{Room: room, Monitor: m.monitor, Entry: &m.entry, Removals: &m.removals, Out: out, Events: events, Log: log, Own: player.hello()}
 	m.welcomer = admission.NewWelcomer(m.links, &m.entry)
 
 	m.own = requests.Own{Room: room, Out: out, Events: events, Connected: m.links.Connected}

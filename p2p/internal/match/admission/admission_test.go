@@ -3,7 +3,9 @@ package admission_test
 import (
 	"bytes"
 	"errors"
+	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,7 +16,9 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/admission"
 	"github.com/tandem/tandem/p2p/internal/match/conduct"
 	"github.com/tandem/tandem/p2p/internal/match/control"
+	"github.com/tandem/tandem/p2p/internal/match/event"
 	"github.com/tandem/tandem/p2p/internal/match/parttest"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 func newGate(f *parttest.Fixture) (*admission.Gate, control.Hello) {
@@ -23,7 +27,7 @@ func newGate(f *parttest.Fixture) (*admission.Gate, control.Hello) {
 	hello := control.Hello{
 		Protocols: control.Protocols, Game: "g", Players: make([]roster.Profile, 1), Secret: entry.Invitation().Secret, Keys: make([]byte, path.KeyShareSize),
 	}
-	return &admission.Gate{Room: &f.Room, Monitor: f.Monitor, Entry: entry, Removals: &conduct.Removals{}, Out: &f.Out, Events: &f.Events, Own: hello}, hello
+	return &admission.Gate{Room: &f.Room, Monitor: f.Monitor, Entry: entry, Removals: &conduct.Removals{}, Out: &f.Out, Events: &f.Events, Log: slog.New(slog.DiscardHandler), Own: hello}, hello
 }
 
 func TestWhomAGateTurnsAway(t *testing.T) {
@@ -43,6 +47,26 @@ func TestWhomAGateTurnsAway(t *testing.T) {
 		gate.Receive(0, 9, control.Message{Hello: &hello})
 		if refusal := f.Take()[0].Refusal; refusal == nil || !errors.Is(refusal.Explain(hello), c.want) || gate.Take(9) != nil {
 			t.Errorf("%s was answered by %+v", name, refusal)
+		}
+	}
+}
+
+func TestTheGameHearsOfAMismatchOnceASecond(t *testing.T) {
+	for want, change := range map[string]func(*control.Hello){
+		"protocol: the joiner speaks version 1 of the Tandem protocol, and this room version 2": func(h *control.Hello) { *h = control.Hello{Protocols: wire.Versions{1}} },
+		`game: the joiner plays "h\x1b" and this room "g"`:                                      func(h *control.Hello) { h.Game = "h\x1b" },
+		`schema: the schemas differ: this peer lacks the component "ship"`:                      func(h *control.Hello) { h.Schema = replica.Fingerprint{{Name: "ship"}} },
+	} {
+		f := parttest.New(t, 1, 2)
+		gate, hello := newGate(f)
+		change(&hello)
+		f.Events.Take()
+		for now := time.Duration(0); now < 2*time.Second; now += 100 * time.Millisecond {
+			gate.Connected(now, 9, parttest.Identity(9))
+			gate.Receive(now, 9, control.Message{Hello: &hello})
+		}
+		if got := f.Events.Take(); len(got) != 2 || got[0].Type != event.Mismatched || !strings.HasPrefix(got[0].Reason+": "+got[0].Text, want) {
+			t.Errorf("got %+v, want two of %s", got, want)
 		}
 	}
 }

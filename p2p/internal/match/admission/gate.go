@@ -3,6 +3,7 @@ package admission
 import (
 	"bytes"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	// duplicatePatience is how long a member must go on showing life, after another process has come with
 	// its identity, for that one to be refused.
 	duplicatePatience = time.Second
+	// mismatchEvery keeps a stranger who has the code from filling the log.
+	mismatchEvery = time.Second
 )
 
 // Caller is someone who has connected and is not in the roster: a joiner, or a new member whose Join we have
@@ -54,12 +57,14 @@ type Gate struct {
 	Removals *conduct.Removals
 	Out      *control.Sender
 	Events   *event.Queue
+	Log      *slog.Logger
 	// Own has our game, schema and password, which a joiner's must match.
 	Own control.Hello
 
-	callers []*Caller
-	asked   int // how many joiners the game has been asked about
-	guesses guesses
+	callers    []*Caller
+	asked      int // how many joiners the game has been asked about
+	guesses    guesses
+	quietUntil time.Duration // before which no further mismatch is reported
 }
 
 // HasRoom reports whether one more caller can be held.
@@ -125,10 +130,14 @@ func (g *Gate) Receive(now time.Duration, from wire.ID, msg control.Message) {
 		c.Keys, c.Space = msg.Keys, msg.Space
 	case hello == nil:
 	case !control.Protocols.Shares(hello.Protocols):
+		g.reportMismatch(now, hello)
 		g.refuse(c, control.Refusal{Protocols: control.Protocols})
 	case c.Hello == nil && !g.Entry.Invited(hello.Secret):
 		g.refuse(c, control.Refusal{Protocols: control.Protocols, Uninvited: true})
-	case g.facts(control.Refusal{}).Mismatch(*hello) != nil || len(hello.Keys) != path.KeyShareSize || !control.Seatable(hello.Players):
+	case g.facts(control.Refusal{}).Mismatch(*hello) != nil:
+		g.reportMismatch(now, hello)
+		g.refuse(c, g.facts(control.Refusal{}))
+	case len(hello.Keys) != path.KeyShareSize || !control.Seatable(hello.Players):
 		g.refuse(c, g.facts(control.Refusal{}))
 	case c.Hello != nil:
 		g.Redirect(now, from)
@@ -136,6 +145,29 @@ func (g *Gate) Receive(now time.Duration, from wire.ID, msg control.Message) {
 		c.Hello, c.Keys = hello, hello.Keys
 		g.Redirect(now, from)
 	}
+}
+
+// reportMismatch tells our own game and log why a joiner cannot play here. The refusal tells only the joiner, and
+// the players inside would wait for it in vain.
+func (g *Gate) reportMismatch(now time.Duration, hello *control.Hello) {
+	if now < g.quietUntil {
+		return
+	}
+	g.quietUntil = now + mismatchEvery
+	e := event.Event{Type: event.Mismatched}
+	switch {
+	case !control.Protocols.Shares(hello.Protocols):
+		e.Reason = "protocol"
+		e.Text = fmt.Sprintf("the joiner speaks %v of the Tandem protocol, and this room %v; update the older one", hello.Protocols, control.Protocols)
+	case hello.Game != g.Own.Game:
+		e.Reason = "game"
+		e.Text = fmt.Sprintf("the joiner plays %.*q and this room %q; use the same version of the game", control.MaxGameName, hello.Game, g.Own.Game)
+	default:
+		e.Reason = "schema"
+		e.Text = fmt.Sprintf("%v; use the same version of the game as the joiner", g.Own.Schema.Compare(hello.Schema))
+	}
+	g.Log.Warn("turned away a joiner of another version", "why", e.Text)
+	g.Events.Add(e.About(-1))
 }
 
 // Redirect sends a joiner on to the host, or asks it to wait.

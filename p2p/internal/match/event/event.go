@@ -29,6 +29,7 @@ type Path string
 // The types of Event.
 const (
 	Knocked         Type = "knocked"
+	Mismatched      Type = "mismatched"
 	Joined          Type = "joined"
 	SpectatorJoined Type = "spectator_joined"
 	SpectatorLeft   Type = "spectator_left"
@@ -112,7 +113,7 @@ func (q *Queue) dropSuperseded() {
 	}
 	q.waiting = slices.DeleteFunc(q.waiting, func(e Event) bool {
 		later[subject{e.Type, e.Peer}]--
-		return later[subject{e.Type, e.Peer}] > 0 && (e.Type == LobbyChanged || e.Type == Transfer || e.Type == PathChanged)
+		return later[subject{e.Type, e.Peer}] > 0 && (e.Type == LobbyChanged || e.Type == Transfer || e.Type == PathChanged || e.Type == Mismatched)
 	})
 }
 
