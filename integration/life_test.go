@@ -117,12 +117,7 @@ func TestADesyncIsRepairedAndReported(t *testing.T) {
 	t.Parallel()
 	host, folder := startSidecar(t), t.TempDir()
 	tb, _ := gather(t, params{"desync_reports": folder, "state_layout": "sum [4]struct{low, high uint8}"}, host, startSidecar(t), startSidecar(t))
-	// The copies too, or a rollback would put it right.
-	host.state[0]++
-	for frame, state := range host.saved {
-		state[0]++
-		host.saved[frame] = state
-	}
+	host.corrupt()
 	tb.untilEvent("desync")
 	tb.until("the repair and its report", func() bool { return slices.Contains(host.events, "repaired") && len(host.reports) > 0 })
 	tb.play()

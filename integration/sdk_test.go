@@ -49,10 +49,12 @@ var clients = []client{
 	{"python-library", onLibrary(pythonCoins)},
 }
 
-func loveCoins(t *testing.T) []string {
+func loveCoins(t *testing.T) []string { return inLove(t, sdkFile(t, "lua")) }
+
+func inLove(t *testing.T, folder string) []string {
 	love := sdkTool(t, "love")
 	return []string{"env", "DISPLAY=" + startDisplay(t), "SDL_VIDEODRIVER=x11", "SDL_AUDIODRIVER=dummy",
-		"LIBGL_ALWAYS_SOFTWARE=1", love, sdkFile(t, "lua")}
+		"LIBGL_ALWAYS_SOFTWARE=1", love, folder}
 }
 
 func pythonCoins(t *testing.T) []string { return python(t, "coins.py") }
@@ -224,22 +226,7 @@ func TestClientsPlayEachOther(t *testing.T) {
 			const key = `a "player's" $key é`
 			host := newExample(t, hostCommand, slices.Concat([]string{"host", "--identity", key}, flags)...).start()
 			guest := newExample(t, guestCommand, append([]string{host.says("code")}, flags...)...).start()
-			guest.exits(0)
-			host.exits(0)
-
-			for _, word := range []string{"seed", "finished"} {
-				if a, b := host.says(word), guest.says(word); a != b {
-					t.Errorf("%s: the host has %s, and the guest %s", word, a, b)
-				}
-			}
-			for _, e := range []*example{host, guest} {
-				if slices.Contains(e.lines, "event desync") || !slices.Contains(e.lines, "event finished") {
-					t.Errorf("%v did not finish without a desync", e.Args)
-				}
-				if e.says("replayed") == "0" {
-					t.Errorf("%v never rolled back", e.Args)
-				}
-			}
+			finishAlike(t, host, guest)
 			if _, err := os.Stat(filepath.Join(host.Dir, key)); err != nil {
 				t.Errorf("a flag did not reach the side-car as it was given: %v", err)
 			}
@@ -247,6 +234,27 @@ func TestClientsPlayEachOther(t *testing.T) {
 				checkChimes(t, host)
 			}
 		})
+	}
+}
+
+// finishAlike wants two games of coins to end in one state, after rollbacks and with no desync.
+func finishAlike(t *testing.T, host, guest *example) {
+	t.Helper()
+	guest.exits(0)
+	host.exits(0)
+
+	for _, word := range []string{"seed", "finished"} {
+		if a, b := host.says(word), guest.says(word); a != b {
+			t.Errorf("%s: the host has %s, and the guest %s", word, a, b)
+		}
+	}
+	for _, e := range []*example{host, guest} {
+		if slices.Contains(e.lines, "event desync") || !slices.Contains(e.lines, "event finished") {
+			t.Errorf("%v did not finish without a desync", e.Args)
+		}
+		if e.says("replayed") == "0" {
+			t.Errorf("%v never rolled back", e.Args)
+		}
 	}
 }
 
@@ -283,7 +291,12 @@ func checkChimes(t *testing.T, e *example) {
 
 func TestAClientHandsOffAnEntity(t *testing.T) {
 	t.Parallel()
-	command, flags := python(t, "ball.py"), badLink(t)
+	handOffTheBall(t, python(t, "ball.py"))
+}
+
+func handOffTheBall(t *testing.T, command []string) {
+	t.Helper()
+	flags := badLink(t)
 	host := newExample(t, command, append([]string{"host"}, flags...)...).start()
 	guest := newExample(t, command, append([]string{host.says("code")}, flags...)...).start()
 	host.exits(0)

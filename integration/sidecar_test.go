@@ -232,3 +232,12 @@ func (s *sidecar) carryOut(tick advanced) error {
 	}
 	return nil
 }
+
+// corrupt makes the game go wrong. It changes the saved states too, or a rollback would put it right.
+func (s *sidecar) corrupt() {
+	s.state[0]++
+	for frame, state := range s.saved {
+		state[0]++
+		s.saved[frame] = state
+	}
+}

@@ -58,6 +58,9 @@ func QuickMatch(ctx context.Context, options Options, rules Rules, accept func(c
 	return Join(ctx, options, found.String())
 }
 
+// groupOfEveryNode is the largest group that the first release's node forms. It calls a request for more malformed.
+const groupOfEveryNode = 32
+
 // search is one peer's side of a quick match.
 type search struct {
 	options Options
@@ -77,6 +80,9 @@ func (s *search) run(ctx context.Context, ask driver.Ask) (code.Code, error) {
 	seek := signalling.Seek{Players: s.rules.Players, Tags: []string{queueTag(strings.Fields(s.rules.Tags))}}
 	for {
 		reply, err := ask(seek)
+		if errors.Is(err, signalling.ErrBadMessage) && seek.Players > groupOfEveryNode {
+			return 0, fmt.Errorf("%w: the node makes quick matches for at most %d players; ask its operator to update it", ErrMismatch, groupOfEveryNode)
+		}
 		state, _ := reply.(signalling.Seeking)
 		if err != nil || state.Code != 0 {
 			return state.Code, err
