@@ -159,6 +159,9 @@ func TestADesyncOfChecksumsNamesItsCause(t *testing.T) {
 		if e := p.saw(p2p.Desync)[0]; !strings.Contains(e.Text, "p2p.CRC32") || !strings.Contains(log.String(), "p2p.CRC32") {
 			t.Errorf("%+v: the event is %+v, and the log has:\n%s", rules, e, &log)
 		}
+		if host := tb.players[0]; rules.MinPlayers == 0 && !strings.Contains(host.saw(p2p.Desync)[0].Text, "p2p.CRC32") {
+			t.Errorf("of a desync in state 0, the host is told %+v", host.saw(p2p.Desync))
+		}
 	}
 }
 

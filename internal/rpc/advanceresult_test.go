@@ -16,6 +16,7 @@ func TestEventsHaveTheFieldsOfTheirType(t *testing.T) {
 		`{"type":"topology","topology":"host"}`:                                        {Type: p2p.TopologyChanged, Peer: -1, Topology: p2p.Served},
 		`{"type":"spectator_left","peer":0,"reason":"quit","text":""}`:                 {Type: p2p.SpectatorLeft, Reason: "quit"},
 		`{"type":"repair_failed","peer":0,"reason":"diverging"}`:                       {Type: p2p.RepairFailed, Reason: "diverging"},
+		`{"type":"desync","peer":1,"text":"t"}`:                                        {Type: p2p.Desync, Peer: 1, Text: "t"},
 		`{"type":"desync_report","file":"f"}`:                                          {Type: p2p.DesyncReport, Peer: -1, Text: "f"},
 		`{"type":"report_failed","text":"t"}`:                                          {Type: p2p.ReportFailed, Peer: -1, Text: "t"},
 		`{"type":"recording_failed","text":"t"}`:                                       {Type: p2p.RecordingFailed, Peer: -1, Text: "t"},
