@@ -188,7 +188,7 @@ func TestSTUNServersComeAsAnyList(t *testing.T) {
 
 // FuzzSetting gives a text to every setting, as a flag or a variable would.
 func FuzzSetting(f *testing.F) {
-	for _, text := range []string{"80ms", "5%", "2.5MB", "[::1]:7654", "a.example, b.example:1", "pong/* “chess/2”", "~/key", "yes", "1e3", goodKey} {
+	for _, text := range []string{"80ms", "5%", "2.5MB", "[::1]:7654", "a.example, b.example:1", "pong/* “chess/2”", "~/key", "yes", "1e3", goodKey, goodKey + " x"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
