@@ -75,7 +75,7 @@ func sidecar() (lines []string, err error) {
 
 // sidecarWords lists the words that clients switch on, but for those that are constants of the Go API.
 func sidecarWords() (lines []string, err error) {
-	for kind, file := range map[string]string{"error": "errors.go", "feature": "methods.go"} {
+	for kind, file := range map[string]string{"error": "errors.go", "feature": "hello.go"} {
 		source, err := parser.ParseFile(token.NewFileSet(), rpcFolder+file, nil, parser.SkipObjectResolution)
 		if err != nil {
 			return nil, err
