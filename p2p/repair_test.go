@@ -65,6 +65,20 @@ func TestRepairCanBeTurnedOff(t *testing.T) {
 	}
 }
 
+func TestAPlayerThatIsOutOfSyncIsTheLastToHost(t *testing.T) {
+	for wrong := 1; wrong <= 2; wrong++ {
+		tb := settledTable(t, 1, clean, p2p.Rules{Players: 3, NoRepair: true}, nil)
+		tb.corrupted = true
+		tb.players[wrong].game.Corrupt(1)
+		tb.Run(5 * time.Second)
+		tb.players[0].Kill()
+		tb.Run(3 * time.Second)
+		if host := tb.players[wrong].Stats().Host; host != 3-wrong {
+			t.Errorf("peer %d is out of sync, and peer %d hosts", wrong, host)
+		}
+	}
+}
+
 func TestRepairGivesUpOnAGameThatKeepsDiverging(t *testing.T) {
 	for gap, want := range map[time.Duration]int{2 * time.Second: 3, 40 * time.Second: 6} {
 		tb := settledTable(t, 1, clean, p2p.Rules{Players: 2, SaveConfirmedOnly: true}, nil)

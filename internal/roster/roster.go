@@ -219,14 +219,23 @@ func (r *Roster) Headless() (n int) {
 }
 
 // AppendSuccessors appends to an empty list the present members but the host, the
-// preferred next host first.
+// preferred next host first. One that is out of sync comes last, since joiners are sent the host's state.
 func (r *Roster) AppendSuccessors(ids []wire.ID) []wire.ID {
 	for _, m := range r.Members {
 		if m.Present && m.ID != r.Host {
 			ids = append(ids, m.ID)
 		}
 	}
-	rank := func(id wire.ID) uint { return uint(slices.Index(r.Successors, id)) } // unranked comes last
+	rank := func(id wire.ID) int {
+		switch i := slices.Index(r.Successors, id); {
+		case r.Member(id).Diverged:
+			return MaxMembers + 1
+		case i < 0:
+			return MaxMembers
+		default:
+			return i
+		}
+	}
 	slices.SortStableFunc(ids, func(a, b wire.ID) int { return cmp.Compare(rank(a), rank(b)) })
 	return ids
 }

@@ -38,7 +38,7 @@ func (t *Topology) BetterHost(now time.Duration) wire.ID {
 	var successors []wire.ID
 	best, carried := wire.Node, uplink.Better(t.meter.Limit)
 	if t.room.Self.Seats != 0 { // a headless host is there to host
-		successors = t.room.AppendSuccessors(nil)
+		successors = slices.DeleteFunc(t.room.AppendSuccessors(nil), t.diverged)
 	}
 	for _, id := range successors {
 		if c := t.links[id].Carried; c > carried {

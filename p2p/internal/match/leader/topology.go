@@ -110,6 +110,8 @@ func (t *Topology) grade(u control.Uplink) int {
 	return 0
 }
 
+func (t *Topology) diverged(id wire.ID) bool { return t.room.Member(id).Diverged }
+
 // RankSuccessors returns the command that puts the best-connected guests first, or nil if they are.
 func (t *Topology) RankSuccessors(now time.Duration) *roster.Command {
 	if len(t.room.Members) < 3 || now-t.ranked < rankEvery {
@@ -124,7 +126,7 @@ func (t *Topology) RankSuccessors(now time.Duration) *roster.Command {
 		return cmp.Or(cmp.Compare(t.grade(b.Uplink), t.grade(a.Uplink)), cmp.Compare(a.Failed, b.Failed), cmp.Compare(a.RTT, b.RTT))
 	}
 	var space [roster.MaxMembers]wire.ID
-	successors := t.room.AppendSuccessors(space[:0])
+	successors := slices.DeleteFunc(t.room.AppendSuccessors(space[:0]), t.diverged)
 	if slices.IsSortedFunc(successors, better) {
 		return nil
 	}
