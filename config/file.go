@@ -107,8 +107,6 @@ func (r *reading) take(it item) error {
 		return nil
 	case s.key == "password" && it.comment != "" && !strings.HasPrefix(it.comment, "# "):
 		return errors.New("password: YAML takes all from # on for a comment; put the password in quotes, or a space after the #")
-	case s.key == "admit.games" && slices.ContainsFunc(it.unquoted, mayBeSeveralGames):
-		return errors.New("admit.games: an entry with a space may be one game or several; give each game its own entry, or put the name in quotes")
 	case takesList && it.shape == section:
 		return fmt.Errorf("%s takes a value or a list, not a section", s.key)
 	case !takesList && it.shape != scalar:

@@ -33,8 +33,6 @@ type item struct {
 	text  string // of a scalar, or of a list's entries with a comma after each
 	// comment follows a value in YAML, and begins with its #.
 	comment string
-	// unquoted are the entries of a list in YAML that have no quotes. Two with no comma between them read as one.
-	unquoted []string
 }
 
 type shape uint8
@@ -103,9 +101,6 @@ func walkMapping(mapping *yaml.Node, prefix string, visit func(item) error) erro
 			for j, entry := range v.Content {
 				if entry.Kind == yaml.ScalarNode && entry.Tag != "!!null" {
 					entries[j] = entry.Value
-				}
-				if entry.Kind == yaml.ScalarNode && entry.Style == 0 {
-					it.unquoted = append(it.unquoted, entry.Value)
 				}
 			}
 			it.shape = list

@@ -69,14 +69,6 @@ func isList(v value) bool {
 
 func verbatim(text string) (string, error) { return text, nil }
 
-var errOneOrSeveral = errors.New("that may be one game or several; put a comma after each game")
-
-func mayBeSeveralGames(entry string) bool {
-	_, quoted := unquote(entry)
-	_, err := gamePatterns(entry, false)
-	return !quoted && errors.Is(err, errOneOrSeveral)
-}
-
 // gamePatterns reads one game, or several with spaces or semicolons between. A name may hold a space, so a space
 // separates two games only after a version or a *. Any other text with a space needs a comma to say what it is.
 func gamePatterns(text string, listed bool) (games []string, err error) {
@@ -91,7 +83,7 @@ func gamePatterns(text string, listed bool) (games []string, err error) {
 	}
 	switch {
 	case !listed && (len(words) > 1 || len(words) > 0 && games != nil):
-		return nil, errOneOrSeveral
+		return nil, errors.New("that may be one game or several; put a comma after each game")
 	case len(games) < 2 || len(words) > 0:
 		games = []string{text}
 	}
