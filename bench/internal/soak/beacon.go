@@ -2,7 +2,6 @@ package soak
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 
 	"github.com/tandem/tandem/p2p"
@@ -21,19 +20,18 @@ var (
 	beacons, _ = replica.Register[beacon](schema, "beacon") // if that failed, nothing would play
 )
 
-// beaconGame keeps one beacon alight, and sends the others numbered messages.
+// beaconGame keeps one beacon alight.
 type beaconGame struct {
-	own         replica.Entity
-	count, sent int32
-	seen        map[replica.Entity]int32
-	heard       map[uint32]int32 // by the sender's name
+	own   replica.Entity
+	count int32
+	seen  map[replica.Entity]int32
 }
 
 // play moves the beacon in and out of the others' ranges, until the calm.
 func (g *beaconGame) play(p *player, calm bool) error {
 	w := p.World()
 	if g.seen == nil {
-		g.seen, g.heard = map[replica.Entity]int32{}, map[uint32]int32{}
+		g.seen = map[replica.Entity]int32{}
 	}
 	for _, c := range w.Changes() {
 		if c.Kind == replica.Spawned { // if it is back in range, that may be by a slower way
@@ -46,25 +44,13 @@ func (g *beaconGame) play(p *player, calm bool) error {
 		}
 		g.seen[e] = b.Count
 	}
-	for _, m := range w.Messages() {
-		if len(m.Data) == letterSize {
-			continue
-		}
-		name, number := binary.BigEndian.Uint32(m.Data), int32(binary.BigEndian.Uint32(m.Data[4:]))
-		if last, ok := g.heard[name]; ok && number != last+1 {
-			return fmt.Errorf("message %d of player %d follows %d", number, name, last)
-		}
-		g.heard[name] = number
-	}
 	if p.tick.Status == p2p.Ended {
 		return nil
 	}
 
 	var err error
-	if g.count++; g.count%10 == 0 {
-		err = g.greet(p)
-	}
-	if _, ok := w.Info(g.own); !ok && err == nil {
+	g.count++
+	if _, ok := w.Info(g.own); !ok {
 		g.own, err = w.Spawn(replica.Spawn{})
 	}
 	if err != nil {
@@ -78,12 +64,6 @@ func (g *beaconGame) play(p *player, calm bool) error {
 		err = w.Teleport(g.own)
 	}
 	return cmp.Or(err, beacons.Set(w, g.own, b))
-}
-
-func (g *beaconGame) greet(p *player) error {
-	g.sent++
-	data := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(p.name)), uint32(g.sent))
-	return p.World().Send(replica.ToOthers(), replica.Message{Data: data})
 }
 
 // check demands a beacon for each member of the room, and none of anyone who has gone.

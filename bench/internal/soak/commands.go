@@ -21,13 +21,17 @@ func (r *run) sendCommands(p *player) {
 	}
 }
 
-func (r *run) sendCommand(p *player, size int) {
-	if seats := p.Seats(); r.commands && len(seats) > 0 && p.tick.Status != p2p.Waiting && p.tick.Status != p2p.Ended {
-		err := p.game.SendCommand(p.SendCommand, pick(r, seats...), size)
-		if !errors.Is(err, p2p.ErrBacklog) && !errors.Is(err, p2p.ErrUsage) && !errors.Is(err, p2p.ErrClosed) {
-			r.fail(p, err)
-		}
+// sendCommand reports whether the room has accepted one.
+func (r *run) sendCommand(p *player, size int) bool {
+	seats := p.Seats()
+	if !r.commands || len(seats) == 0 || p.tick.Status == p2p.Waiting || p.tick.Status == p2p.Ended {
+		return false
 	}
+	err := p.game.SendCommand(p.SendCommand, pick(r, seats...), size)
+	if !errors.Is(err, p2p.ErrBacklog) && !errors.Is(err, p2p.ErrUsage) && !errors.Is(err, p2p.ErrClosed) {
+		r.fail(p, err)
+	}
+	return err == nil
 }
 
 // probeCommands sends one for each seat. A player that sees those stepped has lost no earlier ones.

@@ -1,7 +1,6 @@
 package soak
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -15,7 +14,7 @@ type fault struct {
 	cause func(*run, *player)
 }
 
-var faults = []fault{
+var faults = slices.Concat(calls, []fault{
 	{"dies", (*run).kill},
 	{"dies, and its last packets reach only some", (*run).fade},
 	{"dies, and in a crowd some voters too", (*run).killWithVoters},
@@ -29,9 +28,9 @@ var faults = []fault{
 	{"is cut off with some others", (*run).partition},
 	{"loses some links", (*run).loseLinks},
 	{"sees the guests lose their direct links", (*run).loseMesh},
-	{"has too thin an uplink for a while", (*run).throttle},
-	{"has its streams reset", func(_ *run, p *player) { p.ResetStreams() }},
-	{"moves to another address", func(_ *run, p *player) { p.Renumber() }},
+	{"sees everyone lose the node", (*run).loseNode},
+	{"sees the node die", func(r *run, _ *player) { r.KillNode() }},
+	{"is told of another network", func(r *run, p *player) { r.fail(p, p.NetworkChanged()) }},
 	{"sees its host give an order", (*run).order},
 
 	{"invites a late player", func(r *run, p *player) { r.invite(p, r.newOptions(1)) }},
@@ -46,15 +45,24 @@ var faults = []fault{
 		p.game.Corrupt(1) // as it wakes; a sound player would return from its own frames
 		r.freeze(p)
 	}},
-	{"adds a local player", func(r *run, p *player) { r.say("%v", p.AddPlayer(p2p.Player{Name: "second", Ready: true})) }},
-	{"pauses", (*run).pause},
-	{"finishes the match", func(r *run, p *player) { r.say("%v", p.Finish(max(0, p.tick.Frame+pick(r, -30, 0, 5, 60)))) }},
 	{"goes out of sync", func(r *run, p *player) {
 		r.flawed = true
 		p.game.Corrupt(pick[uint8](r, 1, 1, 2))
 	}},
 	{"changes its input delay", func(r *run, p *player) { r.fail(p, p.SetInputDelay(pick(r, p2p.None, 0, 1, 4, 12))) }},
-}
+})
+
+// simulatedFaults adds those that need a router, a line or a simulated stream.
+var simulatedFaults = slices.Concat(faults, []fault{
+	{"has too thin an uplink for a while", (*run).throttle},
+	{"has its streams reset", func(_ *run, p *player) { p.simulated().ResetStreams() }},
+	{"moves to another address", func(_ *run, p *player) { p.simulated().Renumber() }},
+	{"sees its router restart", func(_ *run, p *player) { p.simulated().Rebind() }},
+	{"loses UDP", func(r *run, p *player) {
+		p.simulated().BlockUDP(true)
+		r.later(r.length(), func() { p.simulated().BlockUDP(false) })
+	}},
+})
 
 // scheduleFaults often lets one fault follow hard on another, so that it lands in the
 // seal, the election or the switch that the first has caused.
@@ -79,9 +87,12 @@ func (r *run) strike() {
 	if len(living) == 0 {
 		return
 	}
-	victim, fault := pick(r, living...), pick(r, faults...)
+	victim, fault := pick(r, living...), pick(r, r.faults...)
 	if host := r.hostOf(victim); host != nil && r.rng.IntN(3) == 0 {
 		victim = host
+	}
+	if r.rng.IntN(4) == 0 { // so that the fault finds a request under way
+		pick(r, calls...).cause(r, pick(r, victim, pick(r, living...)))
 	}
 	if r.entities && r.rng.IntN(2) == 0 {
 		r.setTrap(victim)
@@ -121,16 +132,6 @@ func (r *run) fade(p *player) {
 	r.later(20*ms+r.upTo(100*ms), func() { r.kill(p) })
 }
 
-func (r *run) quit(p *player) {
-	p.gone = true
-	p.Loop(nil)
-	if r.entities {
-		r.sayFarewell(p)
-	} else {
-		r.fail(p, p.Close())
-	}
-}
-
 func (r *run) restart(p *player) {
 	code := p.Code()
 	r.kill(p)
@@ -147,13 +148,12 @@ func (r *run) suspend(p *player) {
 				return
 			}
 			p.gone, p.killed = true, true // while it may be closed
-			woken := *p.Peer
-			room, err := woken.Wake(context.Background())
+			woken, err := r.Wake(p.peer)
 			switch {
 			case err != nil: // as fair as in a join
 				r.say("player %d cannot wake: %v", p.name, err)
 				p.Kill()
-			case room == p.Room:
+			case woken.Room == p.Room:
 				p.gone, p.killed = false, false
 				p.Freeze(0)
 			default:
@@ -161,7 +161,7 @@ func (r *run) suspend(p *player) {
 				if options.Record != "" {
 					options.Record = fmt.Sprint("replay-", p.rejoins+2)
 				}
-				r.play(&woken, options)
+				r.play(woken, options)
 				r.players[len(r.players)-1].rejoins = p.rejoins + 1
 			}
 		})
@@ -179,15 +179,12 @@ func (r *run) joinSoon(options p2p.Options, code string) {
 
 func (r *run) invite(p *player, options p2p.Options) { r.joinSoon(options, p.Code()) }
 
-func (r *run) spectate(p *player) {
+func (r *run) spectate(p *player) { r.invite(p, r.newSpectator()) }
+
+func (r *run) newSpectator() p2p.Options {
 	options := r.newOptions(0)
 	options.Spectate, options.SpectateDelay = true, pick(r, 0, 0, 2*time.Second)
-	r.invite(p, options)
-}
-
-func (r *run) pause(p *player) {
-	r.say("%v", p.Hold())
-	r.later(r.length(), func() { _ = p.Resume() }) // if it is gone, another resumes at the end
+	return options
 }
 
 func (r *run) freeze(p *player) {
@@ -200,11 +197,8 @@ func (r *run) freeze(p *player) {
 func (r *run) cut(from, to *player, d time.Duration) {
 	link := [2]*player{from, to}
 	shape := func(change int) {
-		c := r.link
-		if r.cuts[link] += change; r.cuts[link] > 0 {
-			c = p2p.Conditions{Loss: 1}
-		}
-		r.Shape(from.peer(), to.peer(), c)
+		r.cuts[link] += change
+		r.Cut(from.end(), to.end(), r.cuts[link] > 0)
 	}
 	shape(+1)
 	r.later(d, func() { shape(-1) })
@@ -251,19 +245,10 @@ func (r *run) loseMesh(p *player) {
 	}
 }
 
-// order may fairly be refused, as when the host has just lost its office.
-func (r *run) order(p *player) {
-	host := r.hostOf(p)
-	if host == nil {
-		return
+func (r *run) loseNode(*player) {
+	d := r.length()
+	for _, p := range r.living() {
+		r.cut(p, nil, d)
+		r.cut(nil, p, d)
 	}
-	peer := p.Room.Peer()
-	orders := map[string]func() error{
-		"hand over":       func() error { return host.HandOver(-1) },
-		"hand over to it": func() error { return host.HandOver(peer) },
-		"remove it":       func() error { return host.Remove(peer, "soak") },
-		"change the code": host.NewCode,
-	}
-	name := pick(r, "hand over", "hand over to it", "remove it", "change the code")
-	r.say("player %d is to %s: %v", host.name, name, orders[name]())
 }

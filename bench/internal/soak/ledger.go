@@ -259,7 +259,7 @@ func (w observer) stays(judges ...*player) bool {
 // parted reports whether a spectator has gone with a half of the match that q is not in. Both halves
 // keep it until it times out, and unlike a player it is never marked as away.
 func (p *player) parted(q *player) bool {
-	return p.options.Spectate && p.Epoch()>>32 != q.Epoch()>>32 && p.member(q).Space == 0
+	return p.options.Spectate && p.lineage() != q.lineage() && p.member(q).Space == 0
 }
 
 // member returns q as p's view has it, if it does.

@@ -12,13 +12,21 @@ import (
 )
 
 const (
-	// roomPerMember is the least capacity, in bytes, for each tick and member: about three packets.
-	roomPerMember = 250
-	// roomPerOwner is added to that for each member whose entities a host may have to fan out.
-	roomPerOwner = 40
-	// spectators is as many as a match is likely to have.
-	spectators = 5
+	// packetRoom is the bytes that an input takes on one link in one tick, with a fifth of the line left free.
+	packetRoom = 120
+	// servedRoom, for each member, replaces that in a room of over meshLimit, whose host repeats everyone's inputs.
+	servedRoom, meshLimit = 25, 8
+	// entityRoom is added for each member whose entities a host may have to fan out.
+	entityRoom = 40
 )
+
+// kinds are the named links, and the two thinnest that the manual gives a number of players for.
+var kinds = func() map[string]emulate.Conditions {
+	kinds := maps.Clone(emulate.Named)
+	kinds["256 kbit/s"] = emulate.Conditions{Rate: 32_000, Queue: 500 * ms}
+	kinds["512 kbit/s"] = emulate.Conditions{Rate: 64_000, Queue: time.Second}
+	return kinds
+}()
 
 // lines puts some of a match's players on named kinds of link.
 type lines struct {
@@ -47,16 +55,11 @@ func (r *run) narrow(p *player) {
 	if l.rng == nil || !l.begun || l.rng.IntN(2) == 0 {
 		return
 	}
-	kinds, rules := slices.Sorted(maps.Keys(emulate.Named)), p.Rules()
-	kind := kinds[l.rng.IntN(len(kinds))]
-	c := p2p.Conditions(emulate.Named[kind].Bottleneck())
-	members, room := rules.Players+rules.Headless+spectators, roomPerMember
-	if r.entities {
-		room += roomPerOwner * members
-	}
-	c.Rate = max(c.Rate, room*rules.TickRate*members)
+	kind := slices.Sorted(maps.Keys(kinds))[l.rng.IntN(len(kinds))]
+	c := p2p.Conditions(kinds[kind].Bottleneck())
+	c.Rate = max(c.Rate, r.need())
 	r.say("player %d is on %s, at %d bytes a second", p.name, kind, c.Rate)
-	for _, line := range []p2ptest.Line{p.Uplink(), p.Downlink()} {
+	for _, line := range []p2ptest.Line{p.simulated().Uplink(), p.simulated().Downlink()} {
 		line.Set(c)
 		l.narrowed = append(l.narrowed, narrowed{line, c})
 		if l.rng.IntN(8) == 0 {
@@ -66,18 +69,35 @@ func (r *run) narrow(p *player) {
 	}
 }
 
+// need is the least rate at which the manual says that a room of the present size can be played.
+func (r *run) need() int {
+	members := len(r.living())
+	room := packetRoom
+	if members > meshLimit {
+		room = servedRoom * members
+	}
+	if r.link.Loss+r.link.BurstLoss > 0.1 {
+		room *= 2 // each tick then has a second packet
+	}
+	if r.entities {
+		room += entityRoom * members
+	}
+	return room * r.players[0].Rules().TickRate * (members - 1)
+}
+
 // throttle leaves a player's uplink half of what a mesh needs, for long enough that topology Auto acts on it.
 func (r *run) throttle(p *player) {
 	const halfAPacket = 35
 	rules := p.Rules()
-	p.Uplink().Set(p2p.Conditions{Rate: halfAPacket * rules.TickRate * max(rules.Players-1, 2), Queue: pick(r, 50*ms, 500*ms)})
-	r.later(5*time.Second+r.length(), func() { p.Uplink().Set(p2p.Conditions{}) })
+	uplink := p.simulated().Uplink()
+	uplink.Set(p2p.Conditions{Rate: halfAPacket * rules.TickRate * max(rules.Players-1, 2), Queue: pick(r, 50*ms, 500*ms)})
+	r.later(5*time.Second+r.length(), func() { uplink.Set(p2p.Conditions{}) })
 }
 
-// steady ends the outages and the downloads, which count as faults. Rates and queues stay.
-func (l *lines) steady() {
+// steady ends the outages and the downloads, which count as faults. Queues stay, and so do rates, unless the room has outgrown them.
+func (l *lines) steady(need int) {
 	for _, n := range l.narrowed {
-		n.c.Outage = 0
+		n.c.Outage, n.c.Rate = 0, max(n.c.Rate, need)
 		n.line.Set(n.c)
 	}
 	for _, d := range l.downloads {

@@ -19,12 +19,13 @@ func (r *run) demandProgress() {
 	for deadline := r.Now() + recovery; r.err == nil && r.Now() < deadline; {
 		before := map[*player]int{}
 		for _, p := range r.living() {
-			if before[p] = p.tick.Confirmed; p.tick.Status == p2p.Paused {
-				_ = p.Resume() // a spectator may not
+			before[p] = p.tick.Confirmed
+			if p.tick.Status == p2p.Paused {
+				r.resume(p)
 			}
 			r.probeCommands(p)
 		}
-		r.Run(3 * time.Second)
+		r.wait(3 * time.Second)
 		trouble = nil
 		for _, p := range r.living() {
 			r.fail(p, p.Err())
@@ -44,6 +45,14 @@ func (r *run) demandProgress() {
 
 func (r *run) trouble(p *player, confirmedBefore int) error {
 	const frames = 10
+	if err := cmp.Or(p.checkRequests(p), r.checkFarewells(p)); err != nil {
+		return err
+	}
+	if r.talks {
+		if err := cmp.Or(r.checkChat(p), r.checkLetters(p)); err != nil {
+			return err
+		}
+	}
 	if lobby := p.Lobby(); lobby.Phase == p2p.InLobby && len(lobby.Players) < p.Rules().MinPlayers {
 		return nil // it waits for more players, as it should
 	}
@@ -51,10 +60,7 @@ func (r *run) trouble(p *player, confirmedBefore int) error {
 		return errors.New("no progress after the network healed: " + string(p.tick.Status))
 	}
 	if r.entities {
-		if err := p.beacon.check(p); err != nil {
-			return err
-		}
-		if err := cmp.Or(r.checkTokens(p), r.checkLetters(p)); err != nil {
+		if err := cmp.Or(p.beacon.check(p), r.checkTokens(p)); err != nil {
 			return err
 		}
 	}

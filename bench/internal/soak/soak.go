@@ -36,67 +36,123 @@ var noise = sync.OnceValue(func() []byte {
 
 // run is one seed's match, and all that splits from it.
 type run struct {
-	*p2ptest.Network
-	rng               *rand.Rand
-	trace             io.Writer
-	link              p2p.Conditions
-	lines             lines
-	padding           []byte
-	referee           referee.Referee
-	players           []*player
-	cuts              map[[2]*player]int // how many faults hold each direction down; nil is the node
-	chores            []func()           // that make time pass, so no timer may run them
-	pending           int                // faults that have not ended
-	entities          bool               // the games replicate some
-	commands          bool               // they send some
-	records           bool               // some record their matches
-	summing           bool               // they have a checksum of their own
-	ledger            ledger
-	letters           []*letter
-	farewells         []farewell
-	trap              *trap
-	prey              replica.Entity // of the trap that has sprung
-	calm              bool           // the games leave their tokens be
-	identities        byte
-	ambush            bool // the next to send a state dies
-	flawed, incurable bool // a game has been corrupted; and repair is off, or has given up
-	err               error
+	network
+	faults               []fault // that can happen on it
+	accusations          accusations
+	rng                  *rand.Rand
+	trace                io.Writer
+	link                 p2p.Conditions
+	lines                lines
+	padding              []byte
+	referee              referee.Referee
+	players              []*player
+	cuts                 map[[2]*player]int // how many faults hold each direction down; nil is the node
+	chores               []func()           // that make time pass, so no timer may run them
+	pending              int                // faults that have not ended
+	entities             bool               // the games replicate some
+	talks                bool               // they send messages, as all with entities do
+	small, full, watched bool               // the room has few members; the most players; a crowd of spectators
+	gathering            bool               // the games of a large room wait for its players
+	settings             uint32             // how many have been set
+	commands             bool               // they send some
+	records              bool               // some record their matches
+	summing              bool               // they have a checksum of their own
+	ledger               ledger
+	letters              []*letter
+	farewells            []farewell
+	trap                 *trap
+	prey                 replica.Entity // of the trap that has sprung
+	healed               bool           // the faults are over
+	calm                 bool           // the games leave their tokens be
+	identities           byte
+	ambush               bool // the next to send a state dies
+	flawed, incurable    bool // a game has been corrupted; and repair is off, or has given up
+	err                  error
 }
 
 type player struct {
-	*p2ptest.Peer
-	name     int
-	options  p2p.Options
-	game     *referee.Game
-	tick     p2p.Tick
-	beacon   beaconGame
-	sights   map[replica.Entity]*sight
-	hasLost  map[replica.Entity]bool // from its sight, at any time
-	view     int                     // the number of its broker's, in the last call
-	space    uint32
-	messages int  // that its game has had
-	gone     bool // killed or closed
-	killed   bool
-	rejoins  int // after a suspension, by the players that it follows
+	peer
+	name       int
+	options    p2p.Options
+	game       *referee.Game
+	tick       p2p.Tick
+	beacon     beaconGame
+	chat       chat
+	lastLetter *letter // for the host
+	sights     map[replica.Entity]*sight
+	hasLost    map[replica.Entity]bool // from its sight, at any time
+	view       int                     // the number of its broker's, in the last call
+	space      uint32
+	messages   int  // that its game has had
+	gone       bool // killed or closed
+	killed     bool
+	rejoins    int // after a suspension, by the players that it follows
+
+	requests []request
+	data     []byte        // that it has given to SetPlayer
+	refusals int           // of a seat
+	restarts int           // of its game, by a finish or a split
+	stopped  time.Duration // when it last had news of a pause or a finish
+	resumed  time.Duration // when it last called Resume
+	yields   time.Duration // until when it expects another to become the host
 }
 
-// Play plays one seed, and returns the first promise that was broken. It tells what
+// Play plays one seed in a simulation, and returns the first promise that was broken. It tells what
 // happens to trace, unless that is nil.
-func Play(seed uint64, trace io.Writer) (err error) {
+func Play(seed uint64, trace io.Writer) error {
+	r := newRun(seed, trace)
+	r.lines, r.records = newLines(seed), seed%7 < 2
+	r.full, r.watched = seed%fullEvery == fullEvery-1, seed%audienceEvery == audienceEvery/2
+	network := p2ptest.New(seed, r.link)
+	r.network, r.faults = simulation{network, r.link}, simulatedFaults
+	return caught(func() error {
+		if err := r.soak(); err != nil {
+			return err
+		}
+		r.sayTraffic(network)
+		r.trace = nil
+		r.checkPlaybacks()
+		return r.err
+	})
+}
+
+// PlayReal is Play on loopback sockets and by the wall clock, with the goroutines, locks, timers and QUIC of
+// real rooms and a real node. The seed gives the rules, but what then happens differs from run to run.
+func PlayReal(seed uint64, trace io.Writer) error {
+	r := newRun(seed, trace)
+	r.small, r.talks = true, true // a process takes its epoch from the world
+	network, err := newLoopback(r.link)
+	if err != nil {
+		return err
+	}
+	r.network, r.faults = network, faults
+	return errors.Join(caught(r.soak), network.Close())
+}
+
+func caught(play func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, lines: newLines(seed), summing: seed%2 == 1, commands: seed%3 == 0, records: seed%7 < 2, cuts: map[[2]*player]int{}}
+	return play()
+}
+
+func newRun(seed uint64, trace io.Writer) *run {
+	r := &run{rng: rand.New(rand.NewPCG(seed, 0)), trace: trace, summing: seed%2 == 1, commands: seed%3 == 0, talks: seed%5 < 3, cuts: map[[2]*player]int{}}
 	r.link = p2p.Conditions{Delay: pick(r, 0, 10*ms, 25*ms, 25*ms, 50*ms, 100*ms), Loss: pick(r, 0, 0.02, 0.05, 0.15)}
 	r.link.Jitter = pick(r, 0, r.link.Delay/10, r.link.Delay*3/10)
 	r.link.Duplicate, r.link.Reorder, r.link.BurstLoss = pick(r, 0, 0.05), pick(r, 0, 0.05), pick(r, 0, 0, 0.03)
 	r.padding = noise()[:pick(r, 0, 0, 0, 0, 0, 3000, 3000, len(noise()))]
-	r.Network = p2ptest.New(seed, r.link)
+	return r
+}
+
+// soak opens a room, makes it suffer, and demands that it recovers.
+func (r *run) soak() error {
 	if err := r.open(); err != nil {
 		return err
 	}
+	r.gathering = false
 	end := r.Now() + leastPlay
 	r.scheduleFaults()
 	r.lines.begun = true
@@ -112,23 +168,23 @@ func Play(seed uint64, trace io.Writer) (err error) {
 		}
 	}
 	r.say("healed")
-	r.ambush = false
-	r.lines.steady()
-	r.Run(max(0, end-r.Now()))
+	r.healed, r.ambush = true, false
+	r.lines.steady(r.need())
+	r.wait(max(0, end-r.Now()))
 	r.calm = true
 	r.demandProgress()
-	r.sayTraffic()
-	r.trace = nil
-	r.checkPlaybacks()
+	r.rematch()
 	return r.err
 }
 
+func (r *run) wait(d time.Duration) { r.RunUntil(func() bool { return r.err != nil }, d) }
+
 // sayTraffic ends the trace with totals, so that it differs if any packet has.
-func (r *run) sayTraffic() {
+func (r *run) sayTraffic(network *p2ptest.Network) {
 	for _, from := range r.players {
-		packets, bytes := r.Sent(from.Peer, nil)
+		packets, bytes := network.Sent(from.simulated(), nil)
 		for _, to := range r.players {
-			p, b := r.Sent(from.Peer, to.Peer)
+			p, b := network.Sent(from.simulated(), to.simulated())
 			packets, bytes = packets+p, bytes+b
 		}
 		r.say("player %d is at frame %d, and has sent %d packets of %d bytes", from.name, from.tick.Frame, packets, bytes)
@@ -159,16 +215,22 @@ func (r *run) open() error {
 		Timeout: pick(r, 0, 0, 2*time.Second), Start: pick(r, p2p.WhenSeated, p2p.WhenSeated, p2p.WhenReady), NoRepair: r.rng.IntN(20) == 0,
 		Headless: 2, Public: r.rng.IntN(4) == 0,
 	}
+	if r.small {
+		rules.Players, rules.TickRate = min(rules.Players, 4), min(rules.TickRate, 60)
+	}
 	first := rules.Players // they come before any fault; other seats are left for those who join late
 	rules.Players, rules.MinPlayers = min(first+pick(r, 0, 1, 2), 16), pick(r, first, first, 1)
 	r.incurable = rules.NoRepair
-	r.entities = r.rng.IntN(5) < 2 && rules.Players <= 6
+	r.entities = r.rng.IntN(5) < 2 && rules.Players <= 6 || r.full
+	r.talks = r.talks || r.entities
 	if r.entities {
 		rules.NoRollback = r.rng.IntN(2) == 0
+	}
+	if r.entities && !r.small {
 		first = r.crowd(&rules, first)
 	}
 	r.commands = r.commands && !rules.NoRollback
-	r.say("%+v on %+v, own checksums %v, commands %v", rules, r.link, r.summing, r.commands)
+	r.say("%+v on %+v, own checksums %v, commands %v, messages %v, entities %v", rules, r.link, r.summing, r.commands, r.talks, r.entities)
 	options := r.recorded(r.newOptions(pick(r, 1, 1, 1, 1, 1, 1, p2p.None)))
 	host, err := r.Host(r.machine(), options, rules)
 	if err != nil {
@@ -177,11 +239,10 @@ func (r *run) open() error {
 	r.play(host, options)
 	for free := first - len(host.Seats()); free > 0 && err == nil; free -= options.Seats {
 		options = r.newOptions(min(free, pick(r, 1, 1, 1, 1, 1, 1, 1, 2)))
-		// At 15% loss on each hop, one join in some thousands hears nothing in time.
-		err = r.join(options, host.Code())
-		if errors.Is(err, p2p.ErrUnreachable) {
-			err = r.join(options, host.Code())
-		}
+		err = r.admit(options, host.Code())
+	}
+	if r.watched && err == nil {
+		return r.seatAudience(host.Code())
 	}
 	if r.entities && err == nil && r.rng.IntN(2) == 0 {
 		r.invite(r.players[0], r.newOptions(p2p.None))
@@ -202,7 +263,7 @@ func (r *run) newOptions(seats int) p2p.Options {
 	options := p2p.Options{
 		Game: "soak/1", Seats: seats, Identity: ed25519.NewKeyFromSeed(seed), Merge: pick(r, nil, p2p.MergeOr), Settings: seed[:4],
 	}
-	options.Logger, options.RunAhead = slog.New(accusations{r}), pick(r, 0, 0, 0, 2)
+	options.Logger, options.RunAhead = slog.New(&r.accusations), pick(r, 0, 0, 0, 2)
 	if r.entities {
 		options.Schema = schema
 	}
@@ -217,6 +278,15 @@ func (r *run) machine() p2ptest.Machine {
 	return p2ptest.Machine{NAT: nat, ClockRate: pick(r, 1, 1, 0.995, 1.005)}
 }
 
+// admit is a join that must succeed. At 15% loss on each hop, one in some thousands hears nothing in time.
+func (r *run) admit(options p2p.Options, code string) error {
+	err := r.join(options, code)
+	if errors.Is(err, p2p.ErrUnreachable) {
+		err = r.join(options, code)
+	}
+	return err
+}
+
 func (r *run) join(options p2p.Options, code string) error {
 	options.NoProbing = true // it is slow to simulate, and leaves more links to the relay
 	options = r.recorded(options)
@@ -227,14 +297,17 @@ func (r *run) join(options p2p.Options, code string) error {
 	return err
 }
 
-func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
-	p := &player{Peer: peer, name: len(r.players), options: options, game: r.referee.NewGame()}
+func (r *run) play(peer peer, options p2p.Options) {
+	p := &player{peer: peer, name: len(r.players), options: options, game: r.referee.NewGame()}
+	p.chat = chat{owed: map[uint32]span{}, heard: map[*player]*heard{}}
 	p.game.Epoch, p.game.Padding = p.Epoch, r.padding
 	r.players = append(r.players, p)
 	r.say("player %d is peer %d, in seats %v", p.name, p.Room.Peer(), p.Seats())
 	r.narrow(p)
-	if r.entities {
+	if r.talks {
 		r.enrol(p)
+	}
+	if r.entities {
 		r.fail(p, p.World().SetInterest(pick(r, replica.Interest{}, replica.Interest{}, replica.Interest{}, replica.Interest{Range: 100, Near: 40})))
 	}
 	window, rollback := max(p.Rules().Window, 0), !p.Rules().NoRollback
@@ -250,15 +323,25 @@ func (r *run) play(peer *p2ptest.Peer, options p2p.Options) {
 		for _, e := range tick.Events {
 			r.saw(p, e)
 		}
+		if tick.Status == p2p.Paused {
+			p.stopped = r.Now()
+		}
+		r.fail(p, r.accusations.err())
 		if rollback {
 			r.fail(p, p.game.Check(tick.Frame+tick.Ahead, tick.Confirmed, window+tick.Ahead))
 			r.sendCommands(p)
 		}
-		if r.entities {
-			r.fail(p, p.beacon.play(p, r.calm))
+		if r.talks {
+			r.readMessages(p)
 		}
-		if r.entities && tick.Status != p2p.Ended {
-			r.playTokens(p)
+		if r.talks && tick.Status != p2p.Ended {
+			r.converse(p)
+		}
+		if r.entities && !r.gathering {
+			r.fail(p, p.beacon.play(p, r.calm))
+			if tick.Status != p2p.Ended {
+				r.playTokens(p)
+			}
 		}
 	})
 }
@@ -271,7 +354,15 @@ func (r *run) saw(p *player, e p2p.Event) {
 	case e.Type == p2p.Desync && !r.flawed, e.Type == p2p.Dismissed && e.Reason == "broken":
 		r.fail(p, fmt.Errorf("%+v", e))
 	case e.Type == p2p.Split:
+		p.restarts++
 		p.game.ForgetCommands()
+		p.depose()
+	case e.Type == p2p.HostChanged && r.Now() > p.yields:
+		p.depose()
+	case e.Type == p2p.SeatRefused:
+		p.refusals++
+	case e.Type == p2p.Held, e.Type == p2p.Resumed:
+		p.stopped = r.Now()
 	case e.Type == p2p.RepairFailed:
 		r.incurable = true
 	case e.Type == p2p.Transfer && e.Done < e.Total && r.ambush:
@@ -283,7 +374,11 @@ func (r *run) saw(p *player, e p2p.Event) {
 	case e.Type == p2p.Loading:
 		r.After(pick(r, 0, r.upTo(2*time.Second)), func() { _ = p.Loaded() }) // it may have been called off
 	case e.Type == p2p.Finished:
+		p.restarts, p.stopped = p.breaks()+1, r.Now()
 		p.game.Reset()
+		if !r.healed && p.Stats().Host == p.Room.Peer() {
+			r.setSettings(p)
+		}
 		fallthrough
 	case e.Type == p2p.LobbyChanged:
 		_ = p.SetReady(true) // the player may be out of the room already
@@ -295,9 +390,10 @@ func (r *run) living() []*player {
 	return slices.DeleteFunc(slices.Clone(r.players), func(p *player) bool { return p.gone || p.tick.Status == p2p.Ended })
 }
 
-func (p *player) peer() *p2ptest.Peer {
+// end is a player's end of a link, where nil is the node's.
+func (p *player) end() machine {
 	if p == nil {
 		return nil
 	}
-	return p.Peer
+	return p.machine
 }

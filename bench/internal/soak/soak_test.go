@@ -2,6 +2,7 @@ package soak
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
 )
 
@@ -10,6 +11,18 @@ func TestSample(t *testing.T) {
 		if err := Play(1000+seed, nil); err != nil {
 			t.Errorf("%v\nreplay it with: go run ./bench soak --seeds 1 --first-seed %d --trace", err, 1000+seed)
 		}
+	}
+}
+
+func TestSampleOnTheRealDriver(t *testing.T) {
+	for _, seed := range []uint64{0, 3} {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			var trace bytes.Buffer
+			if err := PlayReal(seed, &trace); err != nil {
+				t.Errorf("%s%v", &trace, err)
+			}
+		})
 	}
 }
 

@@ -40,6 +40,7 @@ var tokens, _ = replica.Register[token](schema, "token") // if that failed, noth
 // maxTokens is few enough for claims to collide.
 const maxTokens = 10
 
+// enrol prepares a player whose game uses the world.
 func (r *run) enrol(p *player) {
 	p.sights, p.hasLost = map[replica.Entity]*sight{}, map[replica.Entity]bool{}
 	for _, m := range p.Owners().View().Members {
@@ -66,7 +67,6 @@ func (r *run) playTokens(p *player) {
 		}
 	}
 	slices.Sort(known)
-	r.readLetters(p)
 	r.watch(p, known)
 	r.watchOrphans(p, known)
 	for _, n := range owners.Notices() {
