@@ -10,6 +10,7 @@ import (
 
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
+	"github.com/tandem/tandem/sync/replica"
 )
 
 func (tb *table) spectate(delay time.Duration) *player {
@@ -96,4 +97,23 @@ func TestASpectatorThatMissesASplitFollowsItsHost(t *testing.T) {
 		tb.Heal()
 		tb.untilAllSaw(p2p.Split, 1, watcher)
 	}
+}
+
+// The spectator names its space on its first stream. That never gets through, and the two then need no other.
+func TestASpectatorReachesAHostThatWasCutOffAsItCame(t *testing.T) {
+	tb := &table{Network: p2ptest.New(1, p2p.Conditions{Delay: 100 * ms}), t: t}
+	first := tb.enter(tb.Host(p2ptest.Machine{}, options, p2p.Rules{Players: 3, NoRollback: true, Timeout: 30 * time.Second}))
+	for range 2 {
+		tb.enter(tb.Join(p2ptest.Machine{}, options, first.Code()))
+	}
+	tb.Run(2 * time.Second)
+	watcher := tb.enter(tb.Join(p2ptest.Machine{}, p2p.Options{Game: options.Game, Spectate: true}, first.Code()))
+	tb.Partition(first.Peer)
+	tb.Run(6 * time.Second)
+	tb.Heal()
+	tb.Run(5 * time.Second)
+	if err := watcher.World().Send(replica.To(0), replica.Message{Data: []byte("hello")}); err != nil {
+		t.Fatal(err)
+	}
+	tb.until("heard", 5*time.Second, func() bool { return len(first.World().Messages()) > 0 })
 }

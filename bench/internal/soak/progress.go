@@ -12,6 +12,9 @@ import (
 // recovery covers a timeout, a founder that has to wait its turn, and a transfer.
 const recovery = 30 * time.Second
 
+// leastFrames is how many each player must confirm in 3 s.
+const leastFrames = 10
+
 // demandProgress waits for a stretch of time in which all is well with every player.
 func (r *run) demandProgress() {
 	var trouble error
@@ -40,11 +43,13 @@ func (r *run) demandProgress() {
 			return
 		}
 	}
+	for _, p := range r.living() {
+		r.say("player %d has %v, and %+v", p.name, r.trouble(p, p.tick.Confirmed-leastFrames), p.Stats())
+	}
 	r.fail(troubled, trouble)
 }
 
 func (r *run) trouble(p *player, confirmedBefore int) error {
-	const frames = 10
 	if err := cmp.Or(p.checkRequests(p), r.checkFarewells(p)); err != nil {
 		return err
 	}
@@ -56,7 +61,7 @@ func (r *run) trouble(p *player, confirmedBefore int) error {
 	if lobby := p.Lobby(); lobby.Phase == p2p.InLobby && len(lobby.Players) < p.Rules().MinPlayers {
 		return nil // it waits for more players, as it should
 	}
-	if p.tick.Confirmed < confirmedBefore+frames || p.tick.Status == p2p.CatchingUp {
+	if p.tick.Confirmed < confirmedBefore+leastFrames || p.tick.Status == p2p.CatchingUp {
 		return errors.New("no progress after the network healed: " + string(p.tick.Status))
 	}
 	if r.entities {

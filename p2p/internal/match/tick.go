@@ -71,7 +71,7 @@ func (m *Match) watch() {
 		return
 	}
 	for other := range room.Others() {
-		m.links.Tick(now, other, m.uploads.Serves(other.ID) || m.repairer.Needs(now, other.ID))
+		m.links.Tick(now, other, m.uploads.Serves(other.ID) || m.repairer.Needs(now, other.ID) || m.mailbox.Doubts(other.ID))
 	}
 	m.sendHeartbeats()
 	m.watchUplink()

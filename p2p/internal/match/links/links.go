@@ -161,14 +161,14 @@ func (t *Table) RTT(now time.Duration, id wire.ID) time.Duration { return t.Rout
 // Replicates reports whether every member may have entities to send to every other.
 func (t *Table) Replicates() bool { return t.Entities || t.Room.Rules.NoRollback }
 
-// Tick brings one link into line with the room, and tells the game if its path has changed. transferring
-// says that a state may have to cross it.
-func (t *Table) Tick(now time.Duration, member *roster.Member, transferring bool) {
+// Tick brings one link into line with the room, and tells the game if its path has changed. wantsStream
+// says that something needs one just now, such as a state that may have to cross the link.
+func (t *Table) Tick(now time.Duration, member *roster.Member, wantsStream bool) {
 	id, l := member.ID, t.links[member.ID]
 	stats := t.Router.Link(now, id)
 	l.lossy = stats.Lossy && !t.Overloaded
 	need := t.need(now, member)
-	if transferring {
+	if wantsStream {
 		need = full
 	} else if now-l.used < quietAfter {
 		need = max(need, awake)

@@ -59,6 +59,7 @@ type Box struct {
 // of its entities. Its packets count only once we know that it uses the space which our roster gives it.
 type sender struct {
 	confirmed bool
+	dropped   bool // one of its packets has been, for want of that
 	foreign   bool // it has named another space
 	inWorld   bool
 	bytes     int // that wait
@@ -87,9 +88,14 @@ func (b *Box) Confirm(member *roster.Member, space int) {
 // Trust is for a member that speaks in our log, and so has our roster.
 func (b *Box) Trust(id wire.ID) { b.senders[id].confirmed = true }
 
+// Doubts reports whether a member's packets wait for it to name its space, which it does on each new stream. The
+// first may have broken too soon, and the link may need no other.
+func (b *Box) Doubts(id wire.ID) bool { return b.senders[id].dropped && !b.senders[id].confirmed }
+
 // Put keeps a packet for the World, unless too many wait or its sender is in doubt.
 func (b *Box) Put(now time.Duration, from *roster.Member, packet []byte) {
 	s, w := b.senders[from.ID], &b.waiting
+	s.dropped = s.dropped || !s.confirmed
 	if s.confirmed && !s.foreign && s.bytes+len(packet) <= maxMail && len(packet) > 0 && len(w.Packets) < maxMail/16 {
 		s.bytes += len(packet)
 		w.Packets = append(w.Packets, Packet{worldPeer(from), now, len(w.data), len(w.data) + len(packet)})
