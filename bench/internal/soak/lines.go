@@ -18,6 +18,8 @@ const (
 	servedRoom, meshLimit = 25, 8
 	// entityRoom is added for each member whose entities a host may have to fan out.
 	entityRoom = 40
+	// commandRate is the bytes a second on each link that a room's commands may come to, with a few of the largest.
+	commandRate = 12_000
 )
 
 // kinds are the named links, and the two thinnest that the manual gives a number of players for.
@@ -82,7 +84,11 @@ func (r *run) need() int {
 	if r.entities {
 		room += entityRoom * members
 	}
-	return room * r.players[0].Rules().TickRate * (members - 1)
+	rate := room * r.players[0].Rules().TickRate
+	if r.commands {
+		rate += commandRate
+	}
+	return rate * (members - 1)
 }
 
 // throttle leaves a player's uplink half of what a mesh needs, for long enough that topology Auto acts on it.
