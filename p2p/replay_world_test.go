@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/handoff"
+	"github.com/tandem/tandem/internal/referee"
 	"github.com/tandem/tandem/p2p"
 	"github.com/tandem/tandem/p2p/p2ptest"
 	"github.com/tandem/tandem/sync/replica"
@@ -442,5 +443,39 @@ func TestAGameCannotChangeAReplaysEntities(t *testing.T) {
 	s.next()
 	if len(before.drawn) < 2 || !look(w).same(before) {
 		t.Errorf("the world was\n%v\nand is\n%v", before, look(w))
+	}
+}
+
+func TestAReplayKeepsTheMessagesOfAMatchThatEndedBeforeItsStateCame(t *testing.T) {
+	tb := duelWithState(t, p2p.Conditions{Delay: 25 * ms, Rate: 100_000}, noise(1<<20))
+	host, recording := tb.players[0], p2p.Options{Game: options.Game, Record: "replay", Files: new(p2p.MemoryFiles)}
+	late := tb.join(p2ptest.Machine{}, recording)
+	tb.Run(100 * ms)
+	if err := host.World().Send(replica.To(late.Room.Peer()), replica.Message{Data: []byte("welcome")}); err != nil {
+		t.Fatal(err)
+	}
+	tb.until("heard", time.Second, func() bool { return late.tick.Messages > 0 })
+	if err := host.Finish(0); err != nil {
+		t.Fatal(err)
+	}
+	tb.untilPlaying(late)
+	tb.Run(time.Second)
+	if err := late.Close(); err != nil || late.game.Transfers > 0 {
+		t.Fatalf("it has loaded %d states, and Close gave %v", late.game.Transfers, err)
+	}
+
+	room, err := p2p.Replay(recording.Record, recording)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer room.Close()
+	game := new(referee.Referee).NewGame()
+	game.Padding = tb.padding
+	for tick := (p2p.Tick{}); tick.Messages == 0; {
+		_ = room.SingleStep() // it fails only in a live room
+		tick, err = room.Advance(game)
+		if err != nil || tick.Status == p2p.Ended {
+			t.Fatalf("the replay has ended without the message: %v", err)
+		}
 	}
 }

@@ -19,6 +19,7 @@ type Film struct {
 	camera  *replica.Camera
 
 	started      bool // as of the last tick
+	stateless    bool // that was of a match whose state we have yet to be sent
 	rolling      bool // that was of a match, or the one that ended it
 	match, frame int
 	moved        bool // the frame has changed since the last scene
@@ -34,25 +35,28 @@ func (f *Film) Begin(world *replica.Driver) { f.world, f.camera = world, replica
 
 // Follow notes a tick, and the number of the room's match.
 func (f *Film) Follow(tick *game.Tick, match int) {
+	// A late joiner's match may end before its state has come, and is then in no replay. So its news waits.
+	f.stateless = tick.Started && !f.started && tick.CatchingUp && tick.Frame == 0
+	started := tick.Started && !f.stateless
 	frame := f.frame
 	switch {
-	case tick.Started && !f.started && match != f.match:
+	case started && !f.started && match != f.match:
 		f.match, frame, f.moved, f.untilWhole = match, tick.Frame, true, 0
-	case tick.Started:
+	case started:
 		frame = max(frame, tick.Frame)
 	case f.started:
 		frame++ // the end despawns entities that the last frame still had
 	}
 	f.moved = f.moved || frame != f.frame
 	f.frame = frame
-	f.rolling = tick.Started || f.started
-	f.started = tick.Started
+	f.rolling = started || f.started
+	f.started = started
 }
 
 // Capture is called when the game is done with a tick. It takes the lock only to give the scene away.
 func (f *Film) Capture(lock sync.Locker) {
 	switch {
-	case f.camera == nil:
+	case f.camera == nil || f.stateless:
 		return
 	case !f.rolling:
 		f.camera.Skip()
