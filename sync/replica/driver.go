@@ -288,21 +288,27 @@ func (d *Driver) Backlog(quit ...int) (b Backlog) {
 	}
 	d.definer.addBacklog(&b)
 	d.broadcaster.addBacklog(&b)
-	if !slices.ContainsFunc(d.peers.links, func(l *link) bool { return !l.leaving && d.peers.isPresent(l.Number) }) {
-		return b // there is nobody to take a role
-	}
-	if d.tokens.agent != nil {
-		b.Unplaced, b.NeedsHost = d.tokens.agent.Unsettled()
-	}
-	d.messenger.addBacklog(&b)
-	if d.singletons.single != nil && d.singletons.single.ours() && d.singletons.single.shape.components != 0 {
-		b.NeedsHost = true
+	if slices.ContainsFunc(d.peers.links, func(l *link) bool { return !l.leaving && d.peers.isPresent(l.Number) }) {
+		d.addRoles(&b)
+		d.messenger.addBacklog(&b)
+	} else if slices.ContainsFunc(d.peers.links, func(l *link) bool { return !l.leaving && l.delivery != Broadcast && !slices.Contains(quit, l.Number) }) {
+		d.messenger.addBacklog(&b) // an absent player may return, and would recover orphans, but not these
 	}
 	if b.NeedsHost {
 		b.Unplaced++
 	}
 	b.Size += b.Unplaced
 	return b
+}
+
+// addRoles adds the groups and singletons that another peer has yet to take over.
+func (d *Driver) addRoles(b *Backlog) {
+	if d.tokens.agent != nil {
+		b.Unplaced, b.NeedsHost = d.tokens.agent.Unsettled()
+	}
+	if d.singletons.single != nil && d.singletons.single.ours() && d.singletons.single.shape.components != 0 {
+		b.NeedsHost = true
+	}
 }
 
 // undelivered measures what a peer has yet to get, and says whether its game would miss any of it.
