@@ -117,3 +117,15 @@ func TestASpectatorReachesAHostThatWasCutOffAsItCame(t *testing.T) {
 	}
 	tb.until("heard", 5*time.Second, func() bool { return len(first.World().Messages()) > 0 })
 }
+
+func TestASpectatorReachesAHostWhoseGameSleptThroughItsTerm(t *testing.T) {
+	tb := newTable(t, 1, clean, p2p.Rules{Players: 3, OnSilence: p2p.Wait})
+	first := tb.players[0]
+	first.World()
+	first.Freeze(4500 * ms)
+	watcher := tb.join(p2ptest.Machine{}, p2p.Options{Game: options.Game, Spectate: true})
+	tb.Run(100 * ms)
+	wantError(t, watcher.World().Send(replica.To(0), replica.Message{}), nil)
+	tb.untilAllSaw(p2p.HostChanged, 1, watcher)
+	tb.until("heard", 5*time.Second, func() bool { return first.tick.Messages > 0 })
+}

@@ -142,6 +142,7 @@ func (m *Match) adopt(r *roster.Roster, via wire.ID) {
 	if old != nil && (old.Host != r.Host || old.ServesEntities() != r.ServesEntities()) {
 		m.meter.Restart()
 	}
+	m.mailbox.Follow()
 	m.entry.Follow(m.now, old)
 	m.own.Follow(m.now, old)
 	m.removals.Review()

@@ -61,7 +61,7 @@ type sender struct {
 	confirmed bool
 	dropped   bool // one of its packets has been, for want of that
 	foreign   bool // it has named another space
-	inWorld   bool
+	inWorld   bool // it stays so, since both ends of a link would have to start afresh together
 	bytes     int // that wait
 }
 
@@ -75,6 +75,16 @@ func (b *Box) Add(id wire.ID) {
 
 // Forget drops a member that has left.
 func (b *Box) Forget(id wire.ID) { delete(b.senders, id) }
+
+// Follow takes a change of the roster. A host and its spectators are each other's peers, even if a game calls too
+// seldom to see who hosted in between.
+func (b *Box) Follow() {
+	for other := range b.Room.Others() {
+		if b.Room.Hosting() || other.ID == b.Room.Host {
+			b.senders[other.ID].inWorld = true
+		}
+	}
+}
 
 // Close stops the sending, once we are out of the room.
 func (b *Box) Close() { b.closed = true }
@@ -97,14 +107,17 @@ func (b *Box) Put(now time.Duration, from *roster.Member, packet []byte) {
 	s, w := b.senders[from.ID], &b.waiting
 	s.dropped = s.dropped || !s.confirmed
 	if s.confirmed && !s.foreign && s.bytes+len(packet) <= maxMail && len(packet) > 0 && len(w.Packets) < maxMail/16 {
+		if !s.inWorld && !from.Spectator && b.Room.Self.Spectator { // it has hosted under a roster that we have skipped
+			s.inWorld, b.roster = true, nil
+		}
 		s.bytes += len(packet)
 		w.Packets = append(w.Packets, Packet{worldPeer(from), now, len(w.data), len(w.data) + len(packet)})
 		w.data = append(w.data, packet...)
 	}
 }
 
-// Take returns what has come since the last call. In a game without entities, a spectator's World has only the host
-// for a peer.
+// Take returns what has come since the last call. In a game without entities, a spectator's World has only hosts
+// for peers.
 func (b *Box) Take() *Batch {
 	room, everyone := b.Room, b.Links.Replicates()
 	b.taken, b.waiting = b.waiting, Batch{Packets: b.taken.Packets[:0], data: b.taken.data[:0]}
@@ -120,9 +133,8 @@ func (b *Box) Take() *Batch {
 	for other := range room.Others() {
 		s := b.senders[other.ID]
 		s.bytes = 0
-		// A link stays once it is made, since both ends would have to start afresh together.
-		if changed && (s.inWorld || everyone || !other.Spectator && !room.Self.Spectator || room.Hosting() || other.ID == room.Host) {
-			s.inWorld = true
+		s.inWorld = s.inWorld || everyone || !other.Spectator && !room.Self.Spectator
+		if changed && s.inWorld {
 			b.taken.Peers = append(b.taken.Peers, worldPeer(other))
 			b.taken.Deliveries = append(b.taken.Deliveries, b.delivery(other))
 		}
