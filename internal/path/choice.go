@@ -113,6 +113,9 @@ func (l *link) try(now time.Duration, rt route) {
 // chooseRoute reconsiders the route when a packet has come. Silence alone changes
 // nothing: it gives no reason to think another route better.
 func (l *link) chooseRoute(now time.Duration) {
+	if l.active == hosted && l.avoided(hosted) { // the relay need not be measured to be better
+		l.try(now, relayed)
+	}
 	best := routeCount
 	for rt := range routeCount {
 		if l.works(now, rt) && l.usable(rt) && (best == routeCount || l.rank(rt) < l.rank(best)) {

@@ -41,6 +41,12 @@ func (r *Router) hostFor(to wire.ID) *link {
 	return nil
 }
 
+// detours reports whether the way through the host begins with the relay, and so is longer than the relay alone.
+func (l *link) detours() bool {
+	via := l.r.hostFor(l.id)
+	return via != nil && via.active == relayed
+}
+
 // carry sends a datagram that begins with relay.HeaderSize spare bytes, on a link
 // to or from the host.
 func (l *link) carry(now time.Duration, op byte, id wire.ID, packet []byte) {

@@ -121,3 +121,22 @@ func TestOnlyTheHostForwards(t *testing.T) {
 		}
 	}
 }
+
+// In a large room a standby is probed too seldom to be measured soon on a lossy link.
+func TestAHostThatIsReachedByTheRelayIsNoShortcut(t *testing.T) {
+	w := newWorld(t, 1, fair)
+	host, a, b := w.add(simnet.Symmetric), w.add(simnet.Symmetric), w.add(simnet.Symmetric)
+	w.start()
+	w.setHost(host.self)
+	w.Run(12 * time.Second)
+	for range 100 { // as if the relay had lost all for a second
+		for _, l := range []*link{a.byID[b.self], b.byID[a.self]} {
+			l.routes[relayed].gauge, l.routes[relayed].nextProbe = gauge{}, w.Now()+time.Minute
+			l.avoids = 0
+			l.activate(w.Now(), hosted)
+		}
+		w.Run(10 * ms)
+	}
+	w.holds(a, b, Host, 500*ms)
+	w.await(a, b, Relay, 8*time.Second)
+}

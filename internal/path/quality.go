@@ -79,7 +79,7 @@ func (l *link) judge(now time.Duration, rt route) {
 	measured := func(other route) bool { return l.routes[other].samples == minSamples && l.alive(now, other) }
 	n := &l.routes[rt]
 	avoided := l.avoids&(1<<rt) != 0
-	beaten := false
+	beaten := rt == hosted && l.detours()
 	for other := rt + 1; other < routeCount; other++ {
 		rival := &l.routes[other]
 		margin := max(minMargin, n.cost()*marginPercent/100)
