@@ -129,14 +129,16 @@ func TestAHostThatIsReachedByTheRelayIsNoShortcut(t *testing.T) {
 	w.start()
 	w.setHost(host.self)
 	w.Run(12 * time.Second)
-	for range 100 { // as if the relay had lost all for a second
-		for _, l := range []*link{a.byID[b.self], b.byID[a.self]} {
-			l.routes[relayed].gauge, l.routes[relayed].nextProbe = gauge{}, w.Now()+time.Minute
-			l.avoids = 0
-			l.activate(w.Now(), hosted)
+	links := []*link{a.byID[b.self], b.byID[a.self]}
+	for step := range 800 {
+		for _, l := range links {
+			l.routes[relayed].gauge = gauge{}
+			if step < 100 { // as if the relay had lost all for a second
+				l.avoids = 0
+				l.activate(w.Now(), hosted)
+			}
 		}
 		w.Run(10 * ms)
 	}
-	w.holds(a, b, Host, 500*ms)
-	w.await(a, b, Relay, 8*time.Second)
+	w.holds(a, b, Relay, 10*time.Second)
 }
