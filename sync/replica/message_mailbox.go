@@ -43,7 +43,7 @@ type mailbox struct {
 
 	// To us.
 	waiting  [channels]waiting
-	refused  int // the last attempt in which we returned an ordered message
+	refused  refusals
 	receipts queue[receipt]
 	passed   int // how many of its markers have come
 }

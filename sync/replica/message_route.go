@@ -133,7 +133,13 @@ func (ms *messenger) destination(r *route) *mailbox {
 // dispatchAll follows the roles of all routes, and forgets those that are done.
 func (ms *messenger) dispatchAll() {
 	ms.routes.list = slices.DeleteFunc(ms.routes.list, func(r *route) bool {
-		ms.dispatch(r)
+		// With slow ticks, a parcel that has been returned is due again at once.
+		vain := r.returned && r.unanswered == 0 && ms.unseen(r) && ms.clock.now-r.reached > searchFor
+		if vain {
+			r.recall()
+		} else {
+			ms.dispatch(r)
+		}
 		if r.unanswered > 0 {
 			return false
 		}
@@ -235,6 +241,27 @@ type receipt struct {
 	holder int // if it was not: who has the role, as far as the receiver knows, or -1
 }
 
+// refusals is the last attempt in which we have returned an ordered message of one peer, for each role. One that
+// nobody has must not hold up the others.
+type refusals struct {
+	byRole map[role]int
+	others int // for the roles that it has no room for
+}
+
+const maxRefusals = 256
+
+func (r *refusals) last(of role) int { return max(r.byRole[of], r.others) }
+
+func (r *refusals) add(of role, attempt int) {
+	if r.byRole == nil || len(r.byRole) == maxRefusals {
+		for _, last := range r.byRole {
+			r.others = max(r.others, last)
+		}
+		r.byRole = map[role]int{}
+	}
+	r.byRole[of] = max(r.byRole[of], attempt)
+}
+
 // holds reports whether our game has a role. The last owner of an entity that has ended keeps its role.
 func (ms *messenger) holds(r role) bool {
 	if ms.peers.leaving {
@@ -256,9 +283,9 @@ func (ms *messenger) accept(from *mailbox, e *envelope) bool {
 	if !r.taken && r.holder == ms.peers.self.Number {
 		r.holder = -1 // we are about to have the role, or about to go
 	}
-	if e.Channel == Ordered && (!r.taken || e.attempt <= from.refused) {
+	if e.Channel == Ordered && (!r.taken || e.attempt <= from.refused.last(e.role)) {
 		r.taken = false
-		from.refused = max(from.refused, e.attempt)
+		from.refused.add(e.role, e.attempt)
 	}
 	if from.link == nil {
 		ms.settle(from, r)
