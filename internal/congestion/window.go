@@ -213,6 +213,8 @@ func (w *Window) Receipt(now time.Duration, number, arrived uint16) {
 	trip := now - m.at
 	if w.OverTCP {
 		trip = w.stream.filter(now, trip)
+	} else {
+		w.stream = stream{} // the relay stays the same route when it is reached by UDP again
 	}
 	if m.at < w.answered.at || m.bytes < w.answered.bytes { // it has been overtaken
 		w.delay.add(trip)

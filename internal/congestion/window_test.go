@@ -228,3 +228,20 @@ func TestAWindowWithNoRoomAsksForAReceipt(t *testing.T) {
 		}
 	}
 }
+
+func TestAWindowGrowsAgainOnceItsRouteHasLeftTCP(t *testing.T) {
+	l := newLine(emulate.Conditions{Rate: 1_000_000})
+	f := l.open(50 * ms)
+	f.OverTCP = true
+	for i, trip := range []time.Duration{50 * ms, 90 * ms} { // the second has waited for a lost segment
+		f.Sent(l.now, packetSize)
+		f.Marked(l.now, uint16(i), 0)
+		l.now += trip
+		f.Receipt(l.now, uint16(i), 0)
+	}
+	f.OverTCP = false
+	l.run(5 * time.Second)
+	if rates, _ := l.run(time.Second); rates[0] < 500_000 {
+		t.Errorf("it carries %d bytes a second", rates[0])
+	}
+}
