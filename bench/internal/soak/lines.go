@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	// packetRoom is the bytes that an input takes on one link in one tick, with a fifth of the line left free.
-	packetRoom = 120
+	// packetRoom is the bytes for one link in one tick. By the manual, 512 kbit/s carry seven links at 60 Hz.
+	packetRoom = 150
 	// servedRoom, for each member, replaces that in a room of over meshLimit, whose host repeats everyone's inputs.
 	servedRoom, meshLimit = 25, 8
-	// entityRoom is added for each member whose entities a host may have to fan out.
-	entityRoom = 40
+	// entityRoom is added for each member whose entities a host may have to fan out. A handoff defines a group anew to all.
+	entityRoom = 80
 	// commandRate is the bytes a second on each link that a room's commands may come to, with a few of the largest.
 	commandRate = 12_000
 )
@@ -59,7 +59,7 @@ func (r *run) narrow(p *player) {
 	}
 	kind := slices.Sorted(maps.Keys(kinds))[l.rng.IntN(len(kinds))]
 	c := p2p.Conditions(kinds[kind].Bottleneck())
-	c.Rate = max(c.Rate, r.need())
+	c = widen(c, r.need())
 	r.say("player %d is on %s, at %d bytes a second", p.name, kind, c.Rate)
 	for _, line := range []p2ptest.Line{p.simulated().Uplink(), p.simulated().Downlink()} {
 		line.Set(c)
@@ -69,6 +69,12 @@ func (r *run) narrow(p *player) {
 			l.downloads = append(l.downloads, line.Download())
 		}
 	}
+}
+
+// widen gives a line at least a rate. One that swings has it through the upper half of each dip too.
+func widen(c p2p.Conditions, need int) p2p.Conditions {
+	c.Rate = max(c.Rate, int(float64(need)/(1-c.Swing/2)))
+	return c
 }
 
 // need is the least rate at which the manual says that a room of the present size can be played.
@@ -103,8 +109,8 @@ func (r *run) throttle(p *player) {
 // steady ends the outages and the downloads, which count as faults. Queues stay, and so do rates, unless the room has outgrown them.
 func (l *lines) steady(need int) {
 	for _, n := range l.narrowed {
-		n.c.Outage, n.c.Rate = 0, max(n.c.Rate, need)
-		n.line.Set(n.c)
+		n.c.Outage = 0
+		n.line.Set(widen(n.c, need))
 	}
 	for _, d := range l.downloads {
 		d.Stop()

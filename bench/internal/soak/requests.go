@@ -104,6 +104,9 @@ func (r *run) setPlayer(p *player) {
 
 // rematch ends the match of each player that has changed its data, and demands that all have the change afterwards.
 func (r *run) rematch() {
+	if r.err != nil {
+		return
+	}
 	changed := slices.DeleteFunc(r.living(), func(p *player) bool { return p.data == nil })
 	for _, p := range changed {
 		r.finish(p, 0)
