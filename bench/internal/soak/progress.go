@@ -12,8 +12,14 @@ import (
 // recovery covers a timeout, a founder that has to wait its turn, and a transfer.
 const recovery = 30 * time.Second
 
-// leastFrames is how many each player must confirm in 3 s.
-const leastFrames = 10
+// leastFrames is how many a player must confirm in 3 s. With neither a window nor a delay, each frame waits for
+// the slowest link, and for any loss on it.
+func leastFrames(p *player) int {
+	if rules := p.Rules(); !rules.NoRollback && rules.Window == p2p.None && rules.InputDelay == p2p.None {
+		return 5
+	}
+	return 10
+}
 
 // demandProgress waits for a stretch of time in which all is well with every player.
 func (r *run) demandProgress() {
@@ -44,7 +50,7 @@ func (r *run) demandProgress() {
 		}
 	}
 	for _, p := range r.living() {
-		r.say("player %d has %v, and %+v", p.name, r.trouble(p, p.tick.Confirmed-leastFrames), p.Stats())
+		r.say("player %d has %v, and %+v", p.name, r.trouble(p, p.tick.Confirmed-leastFrames(p)), p.Stats())
 	}
 	r.fail(troubled, trouble)
 }
@@ -61,7 +67,7 @@ func (r *run) trouble(p *player, confirmedBefore int) error {
 	if lobby := p.Lobby(); lobby.Phase == p2p.InLobby && len(lobby.Players) < p.Rules().MinPlayers {
 		return nil // it waits for more players, as it should
 	}
-	if p.tick.Confirmed < confirmedBefore+leastFrames || p.tick.Status == p2p.CatchingUp {
+	if p.tick.Confirmed < confirmedBefore+leastFrames(p) || p.tick.Status == p2p.CatchingUp {
 		return errors.New("no progress after the network healed: " + string(p.tick.Status))
 	}
 	if r.entities {
