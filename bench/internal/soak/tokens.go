@@ -209,7 +209,9 @@ func (r *run) spawnChild(p *player, parent replica.Entity) {
 func (r *run) despawn(p *player, e replica.Entity) {
 	if p.World().Despawn(e) == nil {
 		r.say("player %d despawns %x", p.name, e)
-		p.hasLost[e] = true // though it may come back, if the player is cut off
+		for known := range p.sights { // they may come back, if the player is cut off
+			p.hasLost[known] = p.hasLost[known] || p.ended(known)
+		}
 		if g := r.ledger.groups[e]; g != nil {
 			g.despawned = true
 		}
