@@ -41,7 +41,7 @@ type player struct {
 func (r *run) play(peer peer, options p2p.Options) {
 	p := &player{peer: peer, name: len(r.players), options: options, game: r.referee.NewGame()}
 	p.chat = chat{owed: map[uint32]span{}, heard: map[*player]*heard{}}
-	p.game.Epoch, p.game.Padding = p.Epoch, r.padding
+	p.game.Epoch, p.game.Padding = p.refereeEpoch, r.padding
 	r.players = append(r.players, p)
 	r.say("player %d is peer %d, in seats %v", p.name, p.Room.Peer(), p.Seats())
 	r.narrow(p)
@@ -124,6 +124,15 @@ func (r *run) saw(p *player, e p2p.Event) {
 	case e.Type == p2p.LobbyChanged:
 		_ = p.SetReady(true) // the player may be out of the room already
 	}
+}
+
+// refereeEpoch is the epoch of the frames that the last call has confirmed. A delayed spectator that has fallen behind
+// may get a split in one call with frames from before it, so those are compared with nobody's.
+func (p *player) refereeEpoch() uint64 {
+	if p.options.SpectateDelay > 0 && slices.ContainsFunc(p.tick.Events, func(e p2p.Event) bool { return e.Type == p2p.Split }) {
+		return ^uint64(p.name<<16 | p.restarts)
+	}
+	return p.Epoch()
 }
 
 // living returns the players that are in some match.
