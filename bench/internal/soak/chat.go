@@ -77,7 +77,7 @@ func (r *run) remark(p *player, m remark) {
 	view := p.Owners().View()
 	for _, to := range view.Members {
 		// Without a schema, spectators exchange messages with the host only.
-		if r.entities || !p.options.Spectate && to.Standing != handoff.Watching || view.Host == to.Number || view.Host == p.Room.Peer() {
+		if r.entities || !p.options.Spectate && to.Standing != handoff.Watching || view.Host == to.Number || view.Host == p.Peer() {
 			owed, begun := c.owed[to.Space]
 			if !begun {
 				owed.first = number
@@ -103,7 +103,7 @@ func (p *player) hear(from *player, m replica.Message) error {
 	number := int(binary.BigEndian.Uint32(m.Data[4:]))
 	h, said := p.heardFrom(from), from.chat.said
 	switch {
-	case m.From != from.Room.Peer() || m.Channel != said[number].channel || !bytes.Equal(m.Data[remarkHeader:], noise()[:said[number].noise]):
+	case m.From != from.Peer() || m.Channel != said[number].channel || !bytes.Equal(m.Data[remarkHeader:], noise()[:said[number].noise]):
 		return fmt.Errorf("message %d of player %d has changed on the way", number, from.name)
 	case h.had[number]:
 		return fmt.Errorf("message %d of player %d has come twice", number, from.name)

@@ -104,7 +104,7 @@ func (r *run) strike() {
 
 func (r *run) hostOf(p *player) *player {
 	for _, q := range r.living() {
-		if q.Epoch() == p.Epoch() && q.Room.Peer() == q.Stats().Host {
+		if q.Epoch() == p.Epoch() && q.Peer() == q.Stats().Host {
 			return q
 		}
 	}

@@ -145,7 +145,7 @@ func (r *run) inspect(p *player, e replica.Entity) error {
 	if ownership.Role == authority.Owner {
 		return r.checkDelivery(p, e, ownership)
 	}
-	if ownership.Role == authority.Copy && int(t.Cargo.Denied)-1 == p.Room.Peer() {
+	if ownership.Role == authority.Copy && int(t.Cargo.Denied)-1 == p.Peer() {
 		return fmt.Errorf("it is hidden, and yet was sent: %+v", t)
 	}
 	unstamped := t.Stamp.Writer == drafter || int(t.Stamp.Era) != ownership.Generation

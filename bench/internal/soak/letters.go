@@ -39,7 +39,7 @@ func (r *run) readLetter(p *player, m replica.Message) {
 	l, role := r.letters[number], p.ownership(m.About).Role
 	taker := observer{player: p, incarnation: p.member(p).Incarnation}
 	switch {
-	case l.about == 0 && p.Owners().View().Host != p.Room.Peer(), role == authority.Copy:
+	case l.about == 0 && p.Owners().View().Host != p.Peer(), role == authority.Copy:
 		r.fail(p, fmt.Errorf("it was handed letter %d, about %x, which is another's", number, l.about))
 	case len(l.takenBy) > 0 && l.takenBy[0].stays(l.from, p) && taker.stays(l.from, l.takenBy[0].player) && !l.takenBy[0].gone:
 		r.fail(p, fmt.Errorf("it was handed letter %d, which player %d has had", number, l.takenBy[0].name))

@@ -43,7 +43,7 @@ func (r *run) play(peer peer, options p2p.Options) {
 	p.chat = chat{owed: map[uint32]span{}, heard: map[*player]*heard{}}
 	p.game.Epoch, p.game.Padding = p.refereeEpoch, r.padding
 	r.players = append(r.players, p)
-	r.say("player %d is peer %d, in seats %v", p.name, p.Room.Peer(), p.Seats())
+	r.say("player %d is peer %d, in seats %v", p.name, p.Peer(), p.Seats())
 	r.narrow(p)
 	if r.talks {
 		r.enrol(p)
@@ -117,7 +117,7 @@ func (r *run) saw(p *player, e p2p.Event) {
 	case e.Type == p2p.Finished:
 		p.restarts, p.stopped = p.breaks()+1, r.Now()
 		p.game.Reset()
-		if !r.healed && p.Stats().Host == p.Room.Peer() {
+		if !r.healed && p.Stats().Host == p.Peer() {
 			r.setSettings(p)
 		}
 		fallthrough

@@ -157,9 +157,9 @@ func (r *run) order(p *player) {
 	case 0:
 		r.handOver(host, -1)
 	case 1:
-		r.handOver(host, p.Room.Peer())
+		r.handOver(host, p.Peer())
 	case 2:
-		r.note(host, host.Remove(p.Room.Peer(), "soak"), request{
+		r.note(host, host.Remove(p.Peer(), "soak"), request{
 			call: "Remove", order: true,
 			shows: func(q *player) bool { return q == p || !r.lists(q, p) },
 		})
@@ -171,8 +171,8 @@ func (r *run) order(p *player) {
 
 // lists reports whether one player's room has another for a member that is no spectator.
 func (r *run) lists(p, member *player) bool {
-	number := member.Room.Peer()
-	reused := slices.ContainsFunc(r.players[member.name+1:], func(q *player) bool { return q.Room.Peer() == number })
+	number := member.Peer()
+	reused := slices.ContainsFunc(r.players[member.name+1:], func(q *player) bool { return q.Peer() == number })
 	return !reused && slices.ContainsFunc(p.Stats().Peers, func(s p2p.PeerStats) bool { return s.Peer == number })
 }
 

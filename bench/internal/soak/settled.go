@@ -36,9 +36,9 @@ func checkOwner(e replica.Entity, match []*player) error {
 		status, sees := q.Owners().Status(e)
 		t, _ := tokens.Get(q.World(), e)
 		switch {
-		case sees != (q == owner || int(truth.Cargo.Denied)-1 != q.Room.Peer()):
+		case sees != (q == owner || int(truth.Cargo.Denied)-1 != q.Peer()):
 			return fmt.Errorf("player %d has %+v; that player %d sees it is %v, under %+v", owner.name, truth.Cargo, q.name, sees, q.remembered(owner.root(e)))
-		case sees && (status.Owner != owner.Room.Peer() || status.State != "" || t.Stamp != truth.Stamp):
+		case sees && (status.Owner != owner.Peer() || status.State != "" || t.Stamp != truth.Stamp):
 			return fmt.Errorf("it is player %d's, and player %d has %+v, from %+v", owner.name, q.name, status, t.Stamp)
 		}
 	}
@@ -54,7 +54,7 @@ func (g *group) checkLoss(root replica.Entity, match []*player) error {
 		if g.despawned || ownership.Role != authority.Unknown || g.round < view.Match || left && g.terms.Orphan == handoff.Despawn {
 			return nil
 		}
-		if g.seenBy[q] && !q.options.Spectate && !slices.Contains(g.denied, q.Room.Peer()) {
+		if g.seenBy[q] && !q.options.Spectate && !slices.Contains(g.denied, q.Peer()) {
 			seer = q
 		}
 	}

@@ -44,7 +44,7 @@ const maxTokens = 10
 func (r *run) enrol(p *player) {
 	p.sights, p.hasLost = map[replica.Entity]*sight{}, map[replica.Entity]bool{}
 	for _, m := range p.Owners().View().Members {
-		if m.Number == p.Room.Peer() {
+		if m.Number == p.Peer() {
 			p.space = m.Space
 		}
 	}
@@ -90,7 +90,7 @@ func (r *run) noticed(p *player, n handoff.Notice) {
 		return // it is told of each member
 	}
 	r.say("player %d at tick %d: %x %s from peer %d to %d at %d %s", p.name, p.World().Tick(), n.Entity, n.State, n.From, n.To, n.Tick, n.Reason)
-	if n.State == handoff.Requested && n.From == p.Room.Peer() {
+	if n.State == handoff.Requested && n.From == p.Peer() {
 		answer := pick(r, p.Owners().Grant, p.Owners().Grant, p.Owners().Grant, p.Owners().Refuse, nil)
 		if status, _ := p.Owners().Status(n.Entity); answer != nil && status.Policy == handoff.OnRequest {
 			_ = answer(n.Entity) // it may have gone since

@@ -72,7 +72,7 @@ func (r *run) watchOrphans(p *player, known []replica.Entity) {
 			lost = lost && (m.Space != ownership.Owner.Space || m.Incarnation != ownership.Owner.Incarnation)
 		}
 		if lost && ownership.Role == authority.Stale {
-			r.spring(p, handoff.Notice{Entity: e, State: recovering, From: p.Room.Peer(), To: p.Room.Peer()})
+			r.spring(p, handoff.Notice{Entity: e, State: recovering, From: p.Peer(), To: p.Peer()})
 		}
 	}
 }
@@ -84,7 +84,7 @@ func (r *run) spring(p *player, n handoff.Notice) {
 	}
 	peer := map[string]int{"giver": n.From, "taker": n.To, "host": p.Owners().View().Host}[t.victim]
 	for _, q := range r.living() {
-		if p.member(q).Space == 0 || q.Room.Peer() != peer {
+		if p.member(q).Space == 0 || q.Peer() != peer {
 			continue
 		}
 		r.trap = nil
