@@ -24,7 +24,7 @@ func (r *run) quit(p *player) {
 	p.gone = true
 	p.Loop(nil)
 	f := farewell{from: p, lineage: p.lineage(), steppers: map[*player]int{}}
-	commanded, match := r.sendCommand(p, pick(r, 8, 1500)), p.Lobby().Match
+	commanded, match := r.sendCommand(p, pick(r, 8, 1500)), p.match()
 	for _, q := range r.living() {
 		if q.lineage() == f.lineage && (!r.talks || p.member(q).Space != 0) {
 			f.to = append(f.to, q)

@@ -29,6 +29,7 @@ type player struct {
 	killed     bool
 	rejoins    int // after a suspension, by the players that it follows
 
+	started  int // the number of the last match that its game began
 	requests []request
 	data     []byte        // that it has given to SetPlayer
 	refusals int           // of a seat
@@ -100,6 +101,8 @@ func (r *run) saw(p *player, e p2p.Event) {
 		p.depose()
 	case e.Type == p2p.HostChanged && r.Now() > p.yields:
 		p.depose()
+	case e.Type == p2p.Started:
+		p.started = p.Lobby().Match
 	case e.Type == p2p.SeatRefused:
 		p.refusals++
 	case e.Type == p2p.Held, e.Type == p2p.Resumed:
@@ -133,6 +136,14 @@ func (p *player) refereeEpoch() uint64 {
 		return ^uint64(p.name<<16 | p.restarts)
 	}
 	return p.Epoch()
+}
+
+// match is the one that a player's calls are for. The lobby may show the next before the game has heard of the end.
+func (p *player) match() int {
+	if p.tick.Status == p2p.Waiting || p.tick.Frame == 0 {
+		return p.Lobby().Match
+	}
+	return p.started
 }
 
 // living returns the players that are in some match.

@@ -81,7 +81,7 @@ func (r *run) resume(p *player) {
 }
 
 func (r *run) finish(p *player, ahead int) {
-	match := p.Lobby().Match
+	match := p.match()
 	r.note(p, p.Finish(max(0, p.tick.Frame+ahead)), request{
 		call:  "Finish",
 		shows: func(q *player) bool { return q.Lobby().Match > match },
