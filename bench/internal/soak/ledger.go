@@ -228,6 +228,9 @@ func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 		return nil
 	}
 	now, at := observer{p, self.Incarnation, p.view, s.stamp}, moment{e, tick}
+	if self.Standing == handoff.Away {
+		return nil // no award has waited for it, so it may still follow an owner that was shut out with it
+	}
 	for _, other := range r.ledger.writers[at] {
 		if generation := max(other.Era, now.Era); other.Writer == now.Writer || other.lags(generation) || now.lags(generation) {
 			continue
