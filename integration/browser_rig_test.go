@@ -5,6 +5,7 @@ package integration
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -53,10 +54,19 @@ func webPackage(t testing.TB) string {
 	return folder
 }
 
-// newBrowserWorld is newWorld for a test with browsers. Those take a core each, and a starved player is dropped
-// from its match, so such a test runs alone.
+// needsTheMachine skips a test with browsers in a plain go test ./..., which runs other packages beside it. A browser
+// takes a core, and a starved player is dropped from its match. Nor may such a test be parallel.
+func needsTheMachine(t *testing.T) {
+	t.Helper()
+	if flag.Lookup("test.run").Value.String() == "" && !need.Required() {
+		t.Skip("it needs the machine to itself; name it with -run, or run LAB_REQUIRED=1 go test -timeout 30m ./integration")
+	}
+}
+
+// newBrowserWorld is newWorld for a test with browsers.
 func newBrowserWorld(t *testing.T) *world {
 	t.Helper()
+	needsTheMachine(t)
 	w := newSerialWorld(t, lab.IPv4)
 	webPackage(t)
 	return w

@@ -39,6 +39,7 @@ var buildLink = sync.OnceValue(func() error {
 
 func newLinkLab(t *testing.T) *lab.Lab {
 	t.Helper()
+	needsTheMachine(t)
 	l := lab.New(t)
 	if err := buildLink(); err != nil {
 		t.Fatal(err)

@@ -11,11 +11,14 @@ import (
 
 const requiredVariable = "LAB_REQUIRED"
 
+// Required reports whether every test must run.
+func Required() bool { return os.Getenv(requiredVariable) != "" }
+
 // Unmet ends a test. The text says what the machine lacks, and how to get it.
 func Unmet(t testing.TB, format string, args ...any) {
 	t.Helper()
 	text := fmt.Sprintf(format, args...)
-	if os.Getenv(requiredVariable) != "" {
+	if Required() {
 		t.Fatalf("%s is set, and %s", requiredVariable, text)
 	}
 	t.Skip(text)
