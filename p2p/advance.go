@@ -142,7 +142,7 @@ func (r *Room) advance(tick *game.Tick, inputs [][]byte) error {
 		r.lookBack.Follow(tick, r.match.Roster())
 	}
 	if film := r.entities.film; film != nil {
-		film.Follow(tick, r.match.Roster().Round)
+		film.Follow(tick, r.match.Roster())
 	}
 	r.entities.collect(now)
 	r.due = now + tick.Next

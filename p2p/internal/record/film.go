@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/tandem/tandem/internal/replay"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/p2p/internal/match/game"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -33,10 +34,12 @@ func NewFilm(keepers []func(replay.Scene)) *Film { return &Film{keepers: keepers
 // Begin is called once the room has a world.
 func (f *Film) Begin(world *replica.Driver) { f.world, f.camera = world, replica.NewCamera(world) }
 
-// Follow notes a tick, and the number of the room's match.
-func (f *Film) Follow(tick *game.Tick, match int) {
+// Follow notes a tick, and the room's match.
+func (f *Film) Follow(tick *game.Tick, room *roster.Roster) {
+	match := room.Round
 	// A late joiner's match may end before its state has come, and is then in no replay. So its news waits.
-	f.stateless = tick.Started && !f.started && tick.CatchingUp && tick.Frame == 0
+	// Without rollback there is no state, and the replay has the match once the joiner has caught up.
+	f.stateless = tick.Started && !f.started && tick.CatchingUp && (tick.Frame == 0 || room.Rules.NoRollback)
 	started := tick.Started && !f.stateless
 	frame := f.frame
 	switch {
