@@ -23,7 +23,7 @@ func TestTugOnATrain(t *testing.T) {
 	guest.Downlink().Set(p2p.PhoneOnTrain())
 
 	confirmed := 0
-	pull := func(seat, n int) []byte { return []byte{byte(n / 10)} }
+	pull := func(_, n int) []byte { return []byte{byte(n / 10)} }
 	host.Play(&tug{}, pull, nil)
 	guest.Play(&tug{}, pull, func(tick p2p.Tick) {
 		confirmed = tick.Confirmed
