@@ -225,8 +225,8 @@ func identityOf(t *testing.T, host, guest *sidecar) (key ed25519.PublicKey) {
 		}
 		return len(refused) > 0
 	})
-	if key == nil {
-		t.Fatal("the guest never knocked: ", <-refused)
+	if err := <-refused; key == nil {
+		t.Fatal("the guest never knocked: ", err)
 	}
 	host.must(t, "leave", nil, nil)
 	return key

@@ -108,10 +108,9 @@ func (c *crossCheck) compare(a *audit) {
 	if c.theirs == 0 || c.theirs > a.final {
 		return
 	}
-	if c.differs+history-maxDetail <= a.newest {
-		// Its checksums are about to go, and no repair has come of it. A newer checkpoint takes its place.
-		c.differs = 0
-		c.asked, c.reported = false, false
+	if !c.reported && c.differs+history-maxDetail <= a.newest {
+		// Its checksums are about to go, and the peer's have not come. A newer checkpoint takes its place.
+		c.differs, c.asked = 0, false
 	}
 	if c.differs == 0 && a.holds(c.theirs, Checkpoint+1) {
 		if a.digest(c.theirs) == c.digest {

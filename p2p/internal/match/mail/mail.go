@@ -62,7 +62,7 @@ type sender struct {
 	dropped   bool // one of its packets has been, for want of that
 	foreign   bool // it has named another space
 	inWorld   bool // it stays so, since both ends of a link would have to start afresh together
-	bytes     int // that wait
+	bytes     int  // that wait
 }
 
 // Add takes a new member.
