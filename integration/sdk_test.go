@@ -16,7 +16,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -53,7 +52,7 @@ func loveCoins(t *testing.T) []string { return inLove(t, sdkFile(t, "lua")) }
 
 func inLove(t *testing.T, folder string) []string {
 	love := sdkTool(t, "love")
-	return []string{"env", "DISPLAY=" + startDisplay(t), "SDL_VIDEODRIVER=x11", "SDL_AUDIODRIVER=dummy",
+	return []string{"env", "DISPLAY=" + need.Display(t, 320, 240, "bash .ci/sdk-tools"), "SDL_VIDEODRIVER=x11", "SDL_AUDIODRIVER=dummy",
 		"LIBGL_ALWAYS_SOFTWARE=1", love, folder}
 }
 
@@ -109,23 +108,6 @@ func compile(t *testing.T, out, compiler string, args ...string) {
 	if log, err := exec.Command(compiler, args...).CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", compiler, err, log)
 	}
-}
-
-func startDisplay(t *testing.T) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), sdkTool(t, "Xvfb"), "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "320x240x24")
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // lets it remove its socket
-	cmd.WaitDelay = 5 * time.Second
-	stdout, err := cmd.StdoutPipe()
-	if err := errors.Join(err, cmd.Start()); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = cmd.Wait() }) // ended by the test's context
-	number, err := bufio.NewReader(stdout).ReadString('\n')
-	if err != nil {
-		t.Fatalf("Xvfb named no display: %v", err)
-	}
-	return ":" + strings.TrimSpace(number)
 }
 
 // example is a game from sdk/, whose side-car is its own child.

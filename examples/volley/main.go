@@ -31,7 +31,7 @@ var (
 	replay     = flag.String("replay", "", "play this file back")
 	mute       = flag.Bool("mute", false, "play no sound, as on a machine that has none")
 	auto       = flag.Bool("auto", false, "let a bot play for you too")
-	screenshot = flag.String("screenshot", "", "save a PNG in the first break between points, and quit")
+	screenshot = flag.String("screenshot", "", "save a PNG in the first break between points, or where a replay ends, and quit")
 )
 
 func main() {
@@ -96,7 +96,7 @@ func enter(ctx context.Context) (*p2p.Room, error) {
 	}
 	go func() {
 		if err := playBot(ctx, p2p.Options{Game: court.Name, Rendezvous: *rendezvous, Listen: options.Listen, Emulate: options.Emulate}, room.Code()); ctx.Err() == nil {
-			log.Print("the bot has stopped: ", err)
+			log.Fatal("the bot has stopped: ", err)
 		}
 	}()
 	return room, nil

@@ -186,7 +186,8 @@ func (w *window) Draw(screen *ebiten.Image) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.painter.paint(screen, &w.live, w.again)
-	if left := w.live.ServeIn; *screenshot != "" && w.done == nil && w.live.Serves > 0 && left > 0 && left < court.Break/2 {
+	inBreak := w.live.Serves > 0 && w.live.ServeIn > 0 && w.live.ServeIn < court.Break/2
+	if *screenshot != "" && w.done == nil && (inBreak || w.live.tick.Status == p2p.Ended) {
 		w.done = savePNG(*screenshot, screen)
 	}
 }

@@ -2,6 +2,9 @@ package court
 
 import "github.com/tandem/tandem/lockstep/fixed"
 
+// stamina is the frames of a rally after which a bot stops running. Two bots could otherwise keep the ball up for minutes.
+const stamina = 15 * 60
+
 // Bot sets a pad as a middling player would: it runs to where the ball will come down, and sometimes jumps at it.
 func Bot(s *State, seat int, pad *Pad) {
 	blob, ball, target := s.Blobs[seat], s.Ball, home(seat)
@@ -12,7 +15,7 @@ func Bot(s *State, seat int, pad *Pad) {
 		ball.Speed.Y -= ballGravity
 		ball.At = ball.At.Add(ball.Speed)
 	}
-	if ours := ball.At.X < Width/2*fixed.One == (seat == 0); ours && s.ServeIn == 0 {
+	if ours := ball.At.X < Width/2*fixed.One == (seat == 0); ours && s.ServeIn == 0 && s.Rally < stamina {
 		target = ball.At.X + fixed.Int(14*(2*seat-1)) // behind it, to send it over the net
 	}
 	miss := target - blob.At.X - 3*blob.Speed.X // its last inputs have yet to take effect

@@ -54,6 +54,8 @@ type State struct {
 	Ball  Body
 	// Serves counts them. The next comes in so many frames, unless that is 0.
 	Serves, ServeIn, Server int32
+	// Rally is the frames since the last serve.
+	Rally int32
 }
 
 // Kind is a kind of Effect.
@@ -163,13 +165,14 @@ func (g *Game) awaitServe() {
 	}
 	if g.ServeIn == 0 {
 		at := fixed.Vec2{X: home(int(g.Server)) + fixed.Int(rand.New(&g.random).IntN(121)-60), Y: fixed.Int(300)}
-		g.Ball, g.Serves = Body{At: at, Before: at}, g.Serves+1
+		g.Ball, g.Serves, g.Rally = Body{At: at, Before: at}, g.Serves+1, 0
 	}
 }
 
 func (g *Game) moveBall(step p2p.Step) {
 	const radius, net = BallRadius * fixed.One, Width / 2 * fixed.One
 	ball := &g.Ball
+	g.Rally++
 	ball.Speed.Y -= ballGravity
 	ball.At = ball.At.Add(ball.Speed)
 	for seat, b := range g.Blobs {
