@@ -96,16 +96,13 @@ func sdkFile(t *testing.T, name string) string {
 	return path
 }
 
-var compiling sync.Mutex
+// builds has one for each output, so that an example whose limit is running never waits for another's compiler.
+var builds sync.Map
 
 func compile(t *testing.T, out, compiler string, args ...string) {
 	t.Helper()
-	compiling.Lock()
-	defer compiling.Unlock()
-	if _, err := os.Stat(out); err == nil {
-		return
-	}
-	if log, err := exec.Command(compiler, args...).CombinedOutput(); err != nil {
+	build, _ := builds.LoadOrStore(out, sync.OnceValues(exec.Command(compiler, args...).CombinedOutput))
+	if log, err := build.(func() ([]byte, error))(); err != nil {
 		t.Fatalf("%s: %v\n%s", compiler, err, log)
 	}
 }
