@@ -52,6 +52,19 @@ func TestAcceptedSettingsOutliveTheirHost(t *testing.T) {
 	}
 }
 
+func TestOrdersHoldWhenTheirHostGoesOnUnderANewLog(t *testing.T) {
+	tb := lobbyOf(t, 1, clean, 2)
+	host := tb.players[0]
+	code := host.Code()
+	tb.players[1].Kill()
+	wantError(t, host.SetSettings([]byte("map")), nil)
+	wantError(t, host.NewCode(), nil)
+	tb.Run(10 * time.Second)
+	if got := host.Lobby(); string(got.Settings) != "map" || len(got.Players) != 1 || host.Code() == code {
+		t.Errorf("the code went from %s to %s, and the lobby is %+v", code, host.Code(), got)
+	}
+}
+
 func TestSettingsAreRefusedWhileTheRolePasses(t *testing.T) {
 	tb := lobbyOf(t, 1, clean, 3)
 	wantError(t, tb.players[0].HandOver(1), nil)

@@ -202,9 +202,11 @@ func (m *Match) Remove(now time.Duration, peer int, text string) error {
 // NewCode gives the room a new key.
 func (m *Match) NewCode(now time.Duration) error {
 	return m.order(now, func() error {
-		if m.own.Order(*m.leader.NewKey()) != nil {
+		if !m.room.Log.Leads() {
 			return control.ErrRolePassing
 		}
+		m.own.SetKey(m.leader.NewKey())
+		m.lead()
 		return nil
 	})
 }

@@ -29,7 +29,7 @@ func (l *Leader) HandOver(now time.Duration) bool {
 }
 
 // HandOverTo passes the lead to a member, if it can take it. One that has no vote is given one first. Our last
-// settings go in the log before that, since Raft brings the next leader up to date.
+// orders go in the log before that, since Raft brings the next leader up to date.
 func (l *Leader) HandOverTo(now time.Duration, id wire.ID) bool {
 	log := l.Room.Log
 	switch {
@@ -40,7 +40,7 @@ func (l *Leader) HandOverTo(now time.Duration, id wire.ID) bool {
 		return true
 	}
 	l.nominee = nominee{}
-	l.Own.ProposeSettings()
+	l.Own.ProposeOrders()
 	log.HandOver(id)
 	l.SendHeartbeats()
 	return true

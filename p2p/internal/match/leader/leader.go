@@ -74,6 +74,7 @@ func (l *Leader) Run(now time.Duration) {
 		l.MatchEnded()
 		l.Barrier.NewTerm()
 		l.Topology.NewTerm()
+		l.Own.NewTerm()
 		l.Grants.NewTerm()
 	}
 	if !l.Leads(now) {
@@ -122,7 +123,7 @@ func (l *Leader) act(now time.Duration) bool {
 		l.advanceRound(now) ||
 		l.switchTopology(now) ||
 		l.propose(l.Topology.RankSuccessors(now)) ||
-		l.Entry.NeedsKey(now) && l.propose(l.NewKey()) ||
+		l.Entry.NeedsKey(now) && l.propose(&roster.Command{Rekey: new(l.NewKey())}) ||
 		l.grantHold(now)
 }
 
@@ -155,10 +156,8 @@ func (l *Leader) release() {
 	}
 }
 
-// NewKey returns the command that gives the room another code.
-func (l *Leader) NewKey() *roster.Command {
-	return &roster.Command{Rekey: new(l.Entry.NewKey(l.Room.Rules, l.Random(ed25519.SeedSize)))}
-}
+// NewKey returns one that would give the room another code.
+func (l *Leader) NewKey() roster.Key { return l.Entry.NewKey(l.Room.Rules, l.Random(ed25519.SeedSize)) }
 
 func (l *Leader) grantFinish(now time.Duration) bool {
 	frame := l.Grants.Finish()
@@ -200,11 +199,11 @@ func (l *Leader) advanceRound(now time.Duration) bool {
 	case !room.HasEnoughPlayers():
 		return room.Loading && l.propose(&roster.Command{End: &roster.End{}})
 	case room.Rules.Ready && !room.Loading:
-		l.starting = room.AllReady() && !l.Grants.AnyUnready() && l.Own.ProposeSettings() && l.propose(&roster.Command{Load: new(seed())})
+		l.starting = room.AllReady() && !l.Grants.AnyUnready() && l.Own.ProposeOrders() && l.propose(&roster.Command{Load: new(seed())})
 	case !room.AllLoaded():
 		return false
 	default:
-		l.starting = l.Own.ProposeSettings() && l.propose(&roster.Command{Start: &roster.Start{Served: room.MustServe() || l.Topology.ServesForLines(), Seed: seed()}})
+		l.starting = l.Own.ProposeOrders() && l.propose(&roster.Command{Start: &roster.Start{Served: room.MustServe() || l.Topology.ServesForLines(), Seed: seed()}})
 	}
 	return l.starting
 }

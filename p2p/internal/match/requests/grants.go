@@ -80,11 +80,11 @@ func (g *Grants) possible(m *member, c roster.Command) bool {
 	return err == nil
 }
 
-// ProposeUpdates proposes the settings and the profiles that the roster lacks.
+// ProposeUpdates proposes our orders and the profiles that the roster lacks.
 func (g *Grants) ProposeUpdates(now time.Duration) {
 	log := g.room.Log
 	if log.Applied(g.own.ordered) {
-		g.own.ProposeSettings()
+		g.own.ProposeOrders()
 	}
 	for m, entry := range g.all {
 		rested := entry.ID == g.room.Self.ID || now-m.updated >= grantEvery

@@ -3,7 +3,6 @@
 package requests
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"time"
@@ -25,10 +24,9 @@ type Own struct {
 	// Requests begin with our players' Profiles, and whether we want Reports.
 	control.Requests
 
-	sent     bool          // to the present host, on the present stream
-	lobbyAt  time.Duration // when we last saw the lobby, or came
-	settings *[]byte       // that we have set as the host, until they are in the log
-	ordered  uint64        // the index there of the last request that we made as the host
+	sent    bool          // to the present host, on the present stream
+	lobbyAt time.Duration // when we last saw the lobby, or came
+	orders
 }
 
 // Follow takes a change of the roster from old, which is nil for the first. It drops what has been granted,
@@ -61,6 +59,9 @@ func (o *Own) Follow(now time.Duration, old *roster.Roster) {
 		o.Add, o.sent = nil, false
 		o.Events.Add(event.Event{Type: event.SeatRefused}.About(room.Self.Peer))
 	}
+	if !room.Hosting() {
+		o.key = nil
+	}
 	if !room.Hosting() || room.Loading || room.Playing {
 		o.settings = nil
 	}
@@ -68,9 +69,6 @@ func (o *Own) Follow(now time.Duration, old *roster.Roster) {
 		o.ordered = max(o.ordered, room.Log.Index())
 	}
 }
-
-// NewLog forgets what was proposed to the last one.
-func (o *Own) NewLog() { o.ordered = 0 }
 
 // Resend has the requests sent again: after a change, to a new host, or on a new stream.
 func (o *Own) Resend() { o.sent = false }
@@ -88,7 +86,7 @@ func (o *Own) Granted() bool {
 	room := o.Room
 	finished := o.Finish == nil || room.Finishes(*o.Finish)
 	held := o.Hold == nil || o.Holds <= room.Self.Holds
-	return o.settings == nil && room.Log.Outlives(o.ordered) && (!room.Playing || o.Round != room.Round || finished && held)
+	return o.settings == nil && o.key == nil && room.Log.Outlives(o.ordered) && (!room.Playing || o.Round != room.Round || finished && held)
 }
 
 // SetProfile changes what the player in one of our seats says of itself.
@@ -132,30 +130,6 @@ func (o *Own) SetFinish(frame int) {
 	if o.Finish == nil || frame < *o.Finish {
 		o.Finish = &frame
 	}
-}
-
-// SetSettings takes the host's settings for the next match.
-func (o *Own) SetSettings(settings []byte) { o.settings = &settings }
-
-// ProposeSettings puts those in the log, and reports whether none are left.
-func (o *Own) ProposeSettings() bool {
-	if o.settings == nil {
-		return true
-	}
-	unchanged := o.Room.Log.Applied(o.ordered) && bytes.Equal(*o.settings, o.Room.Settings)
-	if unchanged || o.Order(roster.Command{Settings: o.settings}) == nil {
-		o.settings = nil
-	}
-	return o.settings == nil
-}
-
-// Order proposes a command of our own game's, as the host. Granted is false until it would outlast us.
-func (o *Own) Order(c roster.Command) error {
-	index, err := o.Room.Log.Propose(c)
-	if err == nil {
-		o.ordered = index
-	}
-	return err
 }
 
 // Loading reports whether our game has yet to say that it has loaded the match.
