@@ -30,7 +30,7 @@ var buildLibrary = sync.OnceValue(func() error {
 })
 
 // library returns the folder that scripts/library has filled for this machine.
-func library(t *testing.T) string {
+func library(t testing.TB) string {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		need.Unmet(t, "these tests load libtandem as Linux does; run them there")
@@ -57,7 +57,7 @@ var tryGCC = sync.OnceValue(func() error {
 	return exec.Command(out).Run()
 })
 
-func gcc(t *testing.T) string {
+func gcc(t testing.TB) string {
 	t.Helper()
 	path := sdkTool(t, "gcc")
 	if err := tryGCC(); err != nil {
@@ -75,7 +75,7 @@ func cmake(t *testing.T) string {
 }
 
 // compileOnHeader builds a program on tandem.h, once for each name, with the sanitizers unless there are other flags.
-func compileOnHeader(t *testing.T, name, source string, embeds bool, flags ...string) string {
+func compileOnHeader(t testing.TB, name, source string, embeds bool, flags ...string) string {
 	t.Helper()
 	if flags == nil {
 		flags = sanitizers

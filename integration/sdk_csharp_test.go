@@ -17,7 +17,7 @@ import (
 	"github.com/tandem/tandem/internal/need"
 )
 
-func matching(t *testing.T, pattern string) []string {
+func matching(t testing.TB, pattern string) []string {
 	t.Helper()
 	files, err := filepath.Glob(pattern)
 	if len(files) == 0 {
@@ -35,7 +35,7 @@ func scriptedCSharp(t *testing.T) []string {
 }
 
 // onMono compiles a program whose Main is in the class of that name, and returns its command.
-func onMono(t *testing.T, name string, sources ...string) []string {
+func onMono(t testing.TB, name string, sources ...string) []string {
 	t.Helper()
 	mono, out := sdkTool(t, "mono"), filepath.Join(binDir, name+".exe")
 	compile(t, out, sdkTool(t, "mcs"), slices.Concat([]string{"-out:" + out, "-main:" + name}, sources)...)
@@ -43,7 +43,7 @@ func onMono(t *testing.T, name string, sources ...string) []string {
 }
 
 // onDotnet does the same for .NET 10. It runs the compiler itself, since MSBuild would take several times as long.
-func onDotnet(t *testing.T, name string, sources ...string) []string {
+func onDotnet(t testing.TB, name string, sources ...string) []string {
 	t.Helper()
 	root, out := dotnetRoot(t), filepath.Join(binDir, name+".dll")
 	config, dotnet := filepath.Join(binDir, name+".runtimeconfig.json"), filepath.Join(root, "dotnet")
@@ -58,7 +58,7 @@ func onDotnet(t *testing.T, name string, sources ...string) []string {
 }
 
 // dotnetRoot finds the SDK that .ci/sdk-tools has installed, or else the one on the PATH.
-func dotnetRoot(t *testing.T) string {
+func dotnetRoot(t testing.TB) string {
 	t.Helper()
 	cache, _ := os.UserCacheDir()
 	onPath, _ := exec.LookPath("dotnet")
@@ -77,7 +77,7 @@ func withLibrary(t *testing.T, command []string) []string {
 	return slices.Concat([]string{"env", "LD_LIBRARY_PATH=" + library(t)}, command, []string{"--library"})
 }
 
-var csharpRuntimes = map[string]func(t *testing.T, name string, sources ...string) []string{"mono": onMono, "dotnet": onDotnet}
+var csharpRuntimes = map[string]func(t testing.TB, name string, sources ...string) []string{"mono": onMono, "dotnet": onDotnet}
 
 func checksSources(t *testing.T) []string {
 	sources := coinsSources(t)

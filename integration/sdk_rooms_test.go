@@ -46,7 +46,7 @@ func scriptedPython(t *testing.T) []string {
 }
 
 // testFile also looks at the file, so that go test reuses no result after a change to it.
-func testFile(t *testing.T, name string) string {
+func testFile(t testing.TB, name string) string {
 	t.Helper()
 	path, absErr := filepath.Abs(filepath.Join("testdata", name))
 	_, statErr := os.Stat(path)

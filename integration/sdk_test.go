@@ -78,13 +78,13 @@ func pythonPath(t *testing.T) string {
 	return strings.TrimSpace(string(path))
 }
 
-func sdkTool(t *testing.T, name string) string {
+func sdkTool(t testing.TB, name string) string {
 	t.Helper()
 	return need.Tool(t, name, "bash .ci/sdk-tools")
 }
 
 // sdkFile also looks at all of sdk/, so that go test reuses no result after a change there.
-func sdkFile(t *testing.T, name string) string {
+func sdkFile(t testing.TB, name string) string {
 	t.Helper()
 	path, err := filepath.Abs(filepath.Join("../sdk", name))
 	if err := errors.Join(err, filepath.WalkDir("../sdk", func(path string, _ fs.DirEntry, _ error) error {
@@ -99,7 +99,7 @@ func sdkFile(t *testing.T, name string) string {
 // builds has one for each output, so that an example whose limit is running never waits for another's compiler.
 var builds sync.Map
 
-func compile(t *testing.T, out, compiler string, args ...string) {
+func compile(t testing.TB, out, compiler string, args ...string) {
 	t.Helper()
 	build, _ := builds.LoadOrStore(out, sync.OnceValues(exec.Command(compiler, args...).CombinedOutput))
 	if log, err := build.(func() ([]byte, error))(); err != nil {

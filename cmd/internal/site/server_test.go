@@ -56,3 +56,12 @@ func TestOnlyThePageIsServed(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAcceptsGzip(f *testing.F) {
+	f.Add("br, gzip;q=0.5")
+	f.Fuzz(func(t *testing.T, codings string) {
+		if acceptsGzip(codings) && !strings.Contains(strings.ReplaceAll(codings, " ", ""), "gzip") || !acceptsGzip("gzip,"+codings) || acceptsGzip("gzip;q=0,"+codings) {
+			t.Errorf("%q is misread", codings)
+		}
+	})
+}

@@ -1,0 +1,28 @@
+// Reads lines of JSON as Tandem.cs does, and writes what it has understood of each. See parsers_test.go.
+using System;
+using System.IO;
+using System.Text;
+using Tandem;
+
+static class Echo
+{
+    static void Main()
+    {
+        var utf8 = new UTF8Encoding(false);
+        var input = new StreamReader(Console.OpenStandardInput(), utf8);
+        var output = new StreamWriter(Console.OpenStandardOutput(), utf8) { AutoFlush = true };
+        var document = new JsonDocument();
+        for (string line = input.ReadLine(); line != null; line = input.ReadLine())
+        {
+            document.Clear();
+            document.Bytes.Append(new ArraySegment<byte>(utf8.GetBytes(line)));
+            JsonValue root = document.Parse();
+            Json last = Json.From(root)["pair"].Items[1];
+            JsonValue inPlace = root;
+            foreach (JsonValue item in root["pair"]) inPlace = item;
+            var answer = new Params { ["text"] = last["text"].AsString(), ["number"] = last["number"].AsDouble(), ["data"] = inPlace["data"].AsBytes() };
+            ByteBuffer text = new JsonWriter().Value(answer).Bytes;
+            output.WriteLine(utf8.GetString(text.Data, 0, text.Length));
+        }
+    }
+}
