@@ -39,6 +39,12 @@ func (m *Membership) Void(h Holder, terms PackedTerms) bool {
 	return member.Incarnation > h.Incarnation && (orphan == Adopt || orphan == Inherit)
 }
 
+// Lacks reports whether a holder is void, or is not known to be a member. One that is neither has just joined, or has
+// joined only the other half of a split. In that case it never becomes void here, so its tokens have to yield as they are.
+func (m *Membership) Lacks(h Holder, terms PackedTerms) bool {
+	return m.Member(h.Peer).Space != h.Space || m.Void(h, terms)
+}
+
 // Carry returns the owner of a token that a peer brings along from another lineage, as it counts in this one.
 // The halves of a split count a member's incarnations on from the same number, so one that was used up in the other
 // half may be yet to begin here. A member that is away has been given nothing in that, so its token is dated back
@@ -91,14 +97,14 @@ func (m *Membership) Follows(known Ownership, t Token, terms PackedTerms) bool {
 
 // Outbid returns the token under which an owner defines its group again, for a peer that has turned it down
 // and knows a rival token. If that is from the other half of a split, and no older than ours, the peer will
-// take nothing less than a later generation. There is no such token unless the rival's owner is void.
+// take nothing less than a later generation. There is no such token unless the room lacks the rival's owner.
 func (m *Membership) Outbid(ours Ownership, rival Token, tick int) (Token, bool) {
 	const maxGeneration = 1 << 29 // leaves room to rise
 	switch {
 	case ours.Role != Owner || ours.Terms == 0:
 	case rival.Before(ours.Epoch) || rival.Epoch == ours.Epoch && (rival.Owner == ours.Owner || rival.Owner == Holder{}):
 		return ours.Token, true
-	case rival.Generation < maxGeneration && m.Void(rival.Owner, ours.Terms):
+	case rival.Generation < maxGeneration && m.Lacks(rival.Owner, ours.Terms):
 		return Token{Epoch: Epoch{Generation: rival.Generation + 1}, Owner: ours.Owner, First: tick}, true
 	}
 	return Token{}, false

@@ -209,7 +209,7 @@ func (b *Broker) followVerdict(host int, n note) {
 	// If we have not reported, we may know a later token than the verdict: that of a grant which was lost
 	// with its giver, or of an award in the other half of a split match.
 	behind := n.ownership.Before(known.Epoch)
-	foreign := n.tick == b.view.Number && b.members.Void(known.Owner, known.Terms)
+	foreign := n.tick == b.view.Number && b.members.Lacks(known.Owner, known.Terms)
 	if host != b.view.Host || known.Role != authority.Stale || n.ownership.Terms != 0 && n.ownership.Generation < known.Generation && !foreign {
 		return
 	}

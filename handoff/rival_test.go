@@ -31,15 +31,20 @@ func member(number int, standing handoff.Standing, incarnation int) handoff.Memb
 func present(number int) handoff.Member { return member(number, handoff.Present, 0) }
 
 func newBare(t *testing.T, members ...handoff.Member) *bare {
+	return newBareWith(t, members, members)
+}
+
+// newBareWith links some peers, of which the first view has only the members.
+func newBareWith(t *testing.T, peers, members []handoff.Member) *bare {
 	t.Parallel()
 	n := &bare{t: t}
-	for _, m := range members {
+	for _, m := range peers {
 		w := must(replica.NewWorld(replica.Config{Schema: schema, Self: m.Peer, TickRate: 60, Send: func(to int, packet []byte) {
 			if n.cut == nil || !n.cut(m.Number, to) {
 				n.peers[to].w.Receive(n.now, m.Number, slices.Clone(packet))
 			}
 		}}))
-		for _, other := range members {
+		for _, other := range peers {
 			if other != m {
 				w.AddPeer(other.Peer)
 			}

@@ -122,3 +122,59 @@ func TestAHostWaitsForReportsFromItsOwnHalf(t *testing.T) {
 	s.goHome()
 	s.agree(2)
 }
+
+// A process that has joined only the other half may have a space that home has yet to give, and so never be void
+// there. A spectator may know its token, with or without having seen a view that has it.
+func TestATokenOfAJoinerOfTheOtherHalfYields(t *testing.T) {
+	for _, fate := range []string{"kept", "hidden", "despawned"} {
+		for _, met := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s at home, met %v", fate, met), func(t *testing.T) {
+				watching := member(2, handoff.Watching, 0)
+				n := newBareWith(t, []handoff.Member{present(0), present(1), watching, present(3)}, []handoff.Member{present(0), present(1), watching})
+				home, founder, spectator, joiner := n.peers[0], n.peers[1], n.peers[2], n.peers[3]
+				n.cut = func(from, to int) bool { return from == 3 || to == 3 }
+				e := n.spawn(home)
+
+				// The spectator follows the other half, which adopts the ball and passes it to its joiner.
+				n.cut = func(from, to int) bool { return from == 0 || to == 0 || !met && from == 3 && to == 2 }
+				abroad := handoff.View{Number: 9, Lineage: 2, Host: 1, Members: []handoff.Member{present(1), watching}}
+				founder.SetView(abroad)
+				spectator.SetView(abroad)
+				n.run()
+				abroad.Number++
+				abroad.Members = []handoff.Member{present(1), watching, present(3)}
+				founder.SetView(abroad)
+				joiner.SetView(abroad)
+				if met {
+					spectator.SetView(abroad)
+				}
+				n.ok(founder.Give(3, e))
+				n.run()
+				if _, known := spectator.Ownership(e); known.Owner.Peer != 3 {
+					t.Fatalf("the spectator has %+v", known)
+				}
+
+				switch fate {
+				case "hidden":
+					n.ok(home.w.Configure(e, replica.Settings{Deny: []int{2}}))
+				case "despawned":
+					n.ok(home.w.Despawn(e))
+				}
+				n.cut = func(from, to int) bool { return from%2 == 1 || to%2 == 1 }
+				for _, p := range []*peer{home, spectator} {
+					p.w.RemovePeer(1)
+					p.w.RemovePeer(3)
+					p.SetView(handoff.View{Number: 5, Lineage: 1, Members: []handoff.Member{present(0), watching}})
+				}
+				for range 5 {
+					n.run()
+				}
+				if fate == "kept" {
+					n.follows(spectator, e, 0)
+				} else if status, ok := spectator.Status(e); ok {
+					t.Errorf("the spectator still has %+v", status)
+				}
+			})
+		}
+	}
+}

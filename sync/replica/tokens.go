@@ -194,7 +194,7 @@ func (tk *tokens) miss(s *stream) {
 		}
 		return
 	}
-	if known.Terms == 0 || known.Before(s.token.Epoch) || known.Token == s.token && !known.Ended || tk.peers.void(known.Owner, known.Terms) {
+	if known.Terms == 0 || known.Before(s.token.Epoch) || known.Token == s.token && !known.Ended || tk.peers.members.Lacks(known.Owner, known.Terms) {
 		tk.agent.Missed(s.group, s.owner.Number)
 	}
 }
