@@ -79,3 +79,30 @@ func TestWhatIsOutOfEveryRangeOutlivesItsOwner(t *testing.T) {
 		})
 	}
 }
+
+// The host has a group at rest with the tick of its last change. A peer that has had a later tick from the owner turns
+// that down, and the owner has to define the group again.
+func TestAGroupAtRestComesBackIntoRangeByWayOfTheHost(t *testing.T) {
+	n := newBare(t, present(0), present(1), present(2), present(3))
+	owner, viewer := n.peers[1], n.peers[2]
+	for _, p := range n.peers {
+		p.w.SetHost(0)
+		p.w.SetDelivery(2, replica.Served)
+		p.w.SetDelivery(3, replica.Served) // so that the host serves throughout
+	}
+	e := n.spawn(owner)
+	n.ok(spots.Set(owner.w, e, spot{}))
+	n.run()
+	owner.w.SetDelivery(2, replica.Direct)
+	n.run()
+	n.ok(viewer.w.SetInterest(replica.Interest{Center: replica.Vec3{X: 500}, Range: 100}))
+	n.run()
+	owner.w.SetDelivery(2, replica.Served)
+	n.run()
+	if status, ok := viewer.Status(e); ok {
+		t.Fatalf("it is out of range, and the viewer has %+v", status)
+	}
+	n.ok(viewer.w.SetInterest(replica.Interest{Range: 100}))
+	n.run()
+	n.follows(viewer, e, 1)
+}

@@ -102,7 +102,7 @@ func (cp *copies) removeCopies(g *group, ended bool, endedAt int, goes func(*ent
 		e.detach()
 		e.written = 0
 		cp.store.unlist(e)
-		cp.store.noteGone(e.id, endedAt)
+		cp.store.noteGone(e, endedAt)
 		if e.singleton {
 			cp.singletons.mergeFormerHost(e)
 		} else {

@@ -53,6 +53,7 @@ type stream struct {
 	token  authority.Token
 	draft  bool        // it is a claimant's draft
 	served bool        // by the host
+	behind bool        // it was turned down, since we had had newer values
 	first  codec.Value // the definition's
 
 	waiting *standby
@@ -149,11 +150,14 @@ func (rc *receiver) takeDefinition(l *link, slot int, d *definition, context *de
 		owner.in.load++
 	}
 	s.past.add(tick, 0, d.value)
-	switch tick := cmp.Or(context.source.tick, tick); {
+	sent := tick
+	switch tick := cmp.Or(context.source.tick, sent); {
 	case owner == nil:
 	case d.draft:
 		rc.drawing.takeDraft(s, codec.Sample{Tick: tick, Value: d.value})
 	case rc.store.byID[d.id] == nil && rc.store.ended.at(d.id) >= tick: // its end has overtaken it, on another link
+	case rc.isBehind(d, old, tick, sent):
+		rc.askAgain(s)
 	case !rc.standsBy(s, d, tick):
 		rc.followIfDue(s, d, tick)
 	}

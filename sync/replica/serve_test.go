@@ -354,3 +354,43 @@ func TestAnEntityThatIsHiddenAsItLeavesTheBroadcastGoesAtOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestALaggingStreamDoesNotBringAHiddenEntityBack(t *testing.T) {
+	eachFanOut(t, clean, func(t *testing.T, n *net) {
+		host, owner, far := n.peers[0], n.peers[1], n.peers[4]
+		n.Shape(host.machine, far.machine, emulate.Conditions{Delay: 700 * ms})
+		e := n.spawn(owner, replica.Spawn{}, sheet{A: 1})
+		n.run(6, nil)
+		n.ok(owner.SetController(e, 4)) // so the owner's own link overtakes the host's
+		n.ok(sheets.Set(owner.World, e, sheet{A: 2}))
+		n.run(6, nil)
+		n.ok(owner.Configure(e, replica.Settings{Deny: []int{4}}))
+		n.run(180, nil)
+		if far.knows(e) || len(far.changes) != 2 {
+			t.Errorf("it has %+v after %v", far.sheet(e), far.changes)
+		}
+	})
+}
+
+// A host has an entity at rest with the tick of its last change, which is older than what its owner has sent since.
+func TestAnEntityAtRestComesBackIntoRangeByWayOfTheHost(t *testing.T) {
+	n := newServedNet(t, clean, 0, 4)
+	owner, viewer := n.peers[1], n.peers[2]
+	e := n.spawn(owner, replica.Spawn{}, sheet{A: 1})
+	n.ok(spots.Set(owner.World, e, spot{}))
+	n.run(60, nil)
+	owner.SetDelivery(2, replica.Direct)
+	n.run(60, nil)
+	n.ok(viewer.SetInterest(replica.Interest{Center: replica.Vec3{X: 500}, Range: 100}))
+	n.run(120, nil)
+	owner.SetDelivery(2, replica.Served)
+	n.run(60, nil)
+	if viewer.knows(e) {
+		t.Fatal("it is out of range, and known")
+	}
+	n.ok(viewer.SetInterest(replica.Interest{Range: 100}))
+	n.run(60, nil)
+	if viewer.sheet(e).A != 1 {
+		t.Errorf("it has %+v after %v", viewer.sheet(e), viewer.changes)
+	}
+}

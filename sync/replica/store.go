@@ -24,12 +24,20 @@ type store struct {
 	births  queue[birth]     // the same, in the order of their ticks
 
 	gone recent[struct{}] // copies, so that no message waits for them
-	// ended has the ticks in which the last copies were despawned. It is kept only once served is set, since under a
-	// serving host a definition or a final may come by two ways.
+	// ended has the ticks in which the last copies were despawned, and lastSeen how new those were that went
+	// otherwise. Both are kept only once served is set, since under a serving host a definition or a final may come by
+	// two ways.
 	ended      generations[int]
+	lastSeen   generations[sighting]
 	served     bool
 	remembered generations[authority.Ownership] // of groups that have gone
 	news, told news
+}
+
+// sighting is the tick of a copy's values, and the epoch under which they came.
+type sighting struct {
+	epoch authority.Epoch
+	tick  int
 }
 
 // news is what has come since the last Begin.
@@ -186,9 +194,17 @@ func (st *store) publish() {
 func (st *store) noteServed() { st.served = true }
 
 // noteGone remembers that a copy has gone, and the tick in which it was despawned, which is 0 if it was not.
-func (st *store) noteGone(id Entity, endedAt int) {
-	st.gone.put(st.clock.now, id, struct{}{})
-	if st.served {
-		st.ended.put(id, endedAt)
+func (st *store) noteGone(e *entity, endedAt int) {
+	st.gone.put(st.clock.now, e.id, struct{}{})
+	if !st.served {
+		return
+	}
+	st.ended.put(e.id, endedAt)
+	if endedAt == 0 {
+		seen := sighting{tick: e.tick}
+		if e.change != nil {
+			seen.epoch = e.lastEpoch
+		}
+		st.lastSeen.put(e.id, seen)
 	}
 }
