@@ -55,6 +55,7 @@ type sight struct {
 	tick        int
 	incarnation int // the player's own, when it first saw the generation
 	view        int
+	away        bool // the player was, when it first saw the tick
 	visible     bool
 	owned       authority.Token
 	emitted     int32 // the number of the last event
@@ -208,14 +209,14 @@ func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 		s.incarnation = self.Incarnation
 	}
 	if s.tick != tick {
-		s.view = p.view
+		s.view, s.away = p.view, self.Standing == handoff.Away
 	}
 	s.stamp, s.tick, s.visible = t.Stamp, tick, true
 	// One that was shut out has counted on under a generation that is over.
-	// It may hear from the new owner before it learns of that.
+	// It may hear from the new owner before it learns of that, and no award has waited for it while it was away.
 	returned := func() bool {
 		then := observer{p, was.incarnation, was.view, was.stamp}
-		return was.Era < s.Era && (!then.stays(p, r.players[s.Writer]) || then.lags(s.Era))
+		return was.Era < s.Era && (was.away || !then.stays(p, r.players[s.Writer]) || then.lags(s.Era))
 	}
 	switch {
 	case t.Stamp.Writer == drafter:
