@@ -5,10 +5,10 @@ import "slices"
 // When a match splits, each half awards the orphans under generations of its own, and a peer may hear from
 // both before it has settled in one. So it follows no owner that its Membership cannot account for.
 
-// Member is one peer of a room. It is Present if it takes part in the match just now.
+// Member is one peer of a room. It is Present if it takes part in the match just now, and Watching if it never will.
 type Member struct {
 	Holder
-	Present bool
+	Present, Watching bool
 }
 
 // Membership is who is in the room as far as one peer knows, and so whose tokens count.

@@ -12,7 +12,7 @@ func known(owner, handoffs int, role Role, orphan Orphan) Ownership {
 func room() *Membership {
 	away := holder(2)
 	away.Incarnation = 1
-	return &Membership{Members: []Member{{holder(0), true}, {holder(1), true}, {away, false}}, Newest: 4}
+	return &Membership{Members: []Member{{Holder: holder(0), Present: true}, {Holder: holder(1), Present: true}, {Holder: away}}, Newest: 4}
 }
 
 func TestATokenThatOnlyItsClaimantKnowsDoesNotBeatAnAttestedOne(t *testing.T) {

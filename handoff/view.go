@@ -62,7 +62,7 @@ func (b *Broker) setView(v View) {
 	members := authority.Membership{Newest: b.members.Newest, Matches: v.Match}
 	for _, m := range v.Members {
 		holder := authority.Holder{Peer: m.Number, Space: m.Space, Incarnation: m.Incarnation}
-		members.Members = append(members.Members, authority.Member{Holder: holder, Present: m.Standing == Present})
+		members.Members = append(members.Members, authority.Member{Holder: holder, Present: m.Standing == Present, Watching: m.Standing == Watching})
 		members.Newest = max(members.Newest, m.Space)
 		if m.Space == b.self.Space {
 			b.self.Incarnation = m.Incarnation

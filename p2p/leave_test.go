@@ -144,3 +144,26 @@ func TestCloseSaysWhenTheHostHadNobodyToTakeItsOwnMessage(t *testing.T) {
 	wantError(t, host.World().Send(replica.ToHost(), replica.Message{}), nil)
 	wantError(t, host.Close(), p2p.ErrUndelivered, "no host or owner")
 }
+
+// In a game without entities, a spectator's world has no link to a player that has yet to host.
+func TestASpectatorsCloseWaitsForTheNextHost(t *testing.T) {
+	tb := newTable(t, 1, clean, p2p.Rules{Players: 2, AbsentAfter: 10 * time.Second, Timeout: 10 * time.Second})
+	host, guest, got := tb.players[0], tb.players[1], 0
+	watching := options
+	watching.Spectate = true
+	spectator := tb.join(p2ptest.Machine{}, watching)
+	guest.Play(guest.game, inputs.Input, func(tick p2p.Tick) { got += tick.Messages })
+	tb.Run(2 * time.Second)
+
+	guest.Freeze(time.Second) // so the host is slow to leave
+	wantError(t, host.World().Send(replica.ToOthers(), replica.Message{}), nil)
+	host.Loop(nil)
+	host.BeginClose()
+	tb.Run(300 * ms)
+	wantError(t, spectator.World().Send(replica.ToHost(), replica.Message{}), nil)
+	wantError(t, spectator.Close(), nil)
+	tb.Run(time.Second)
+	if got != 2 {
+		t.Errorf("the next host has %d messages of 2", got)
+	}
+}

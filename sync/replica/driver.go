@@ -291,7 +291,7 @@ func (d *Driver) Backlog(quit ...int) (b Backlog) {
 	if slices.ContainsFunc(d.peers.links, func(l *link) bool { return !l.leaving && d.peers.isPresent(l.Number) }) {
 		d.addRoles(&b)
 		d.messenger.addBacklog(&b)
-	} else if slices.ContainsFunc(d.peers.links, func(l *link) bool { return !l.leaving && l.delivery != Broadcast && !slices.Contains(quit, l.Number) }) {
+	} else if d.peers.playerStays(quit) {
 		d.messenger.addBacklog(&b) // an absent player may return, and would recover orphans, but not these
 	}
 	if b.NeedsHost {

@@ -132,6 +132,16 @@ func (ps *peers) isPresent(peer int) bool {
 	return (peer == ps.self.Number || ps.link(peer) != nil) && (!ps.brokered || ps.members.Member(peer).Present)
 }
 
+// playerStays reports whether another player, present or not, has neither quit nor begun to leave. A spectator may have
+// no link to it until it hosts.
+func (ps *peers) playerStays(quit []int) bool {
+	linked := func(l *link) bool { return !l.leaving && l.delivery != Broadcast && !slices.Contains(quit, l.Number) }
+	unlinked := func(m authority.Member) bool {
+		return !m.Watching && m.Peer != ps.self.Number && ps.link(m.Peer) == nil && !slices.Contains(quit, m.Peer)
+	}
+	return slices.ContainsFunc(ps.links, linked) || slices.ContainsFunc(ps.members.Members, unlinked)
+}
+
 // hasFinished reports whether we have seen so many matches finish. If the room has split, a match may have finished
 // for the other half and go on for ours.
 func (ps *peers) hasFinished(matches int) bool { return !ps.brokered || ps.members.Matches >= matches }
