@@ -56,6 +56,9 @@ func (m *Match) receiveInputs(from *roster.Member, packet []byte) {
 	if m.session == nil {
 		return // the sender has heard of the start before us
 	}
+	if m.monitor.Elsewhere(m.now, from.ID) {
+		return // inputs name no lineage
+	}
 	if m.session.Receive(m.now, int(from.ID), packet) != nil {
 		m.blame(from.ID, "impossible inputs")
 		return
@@ -120,6 +123,7 @@ func (m *Match) fromMember(from *roster.Member, msg *control.Envelope, onStream 
 		signs.Gone = cmp.Or(signs.Gone, &roster.Why{Reason: roster.Quit})
 	case msg.Lineage != m.room.Lineage:
 		if onStream && msg.Welcome != nil {
+			m.monitor.Founded(m.now, from.ID)
 			m.followFounder(from.ID, *msg.Welcome)
 		}
 	case msg.Form == control.Raft:

@@ -25,6 +25,7 @@ type Member struct {
 	packet      time.Duration // its last
 	heard       time.Duration // the last that also showed that it hears us
 	playing     time.Duration // the last that also showed that its game runs
+	founded     time.Duration // its last welcome to a log of its own, which we have not followed
 
 	latest, sent     control.Heartbeat
 	latestAt, sentAt time.Duration // sentAt counts our inputs too

@@ -45,7 +45,7 @@ func (m *Monitor) Follow(now time.Duration, entry *roster.Member) (isNew bool) {
 	if isNew {
 		member = &Member{
 			Met: now, expected: now,
-			packet: clock.LongAgo, heard: clock.LongAgo, playing: clock.LongAgo, latestAt: clock.LongAgo, sentAt: clock.LongAgo,
+			packet: clock.LongAgo, heard: clock.LongAgo, playing: clock.LongAgo, founded: clock.LongAgo, latestAt: clock.LongAgo, sentAt: clock.LongAgo,
 		}
 		m.members[entry.ID] = member
 	}
@@ -62,8 +62,16 @@ func (m *Monitor) Forget(id wire.ID) { delete(m.members, id) }
 func (m *Monitor) NewLog(now time.Duration) {
 	m.led, m.hosted = now, now
 	for _, member := range m.members {
-		member.latestAt = clock.LongAgo
+		member.latestAt, member.founded = clock.LongAgo, clock.LongAgo
 	}
+}
+
+// Founded notes a member's welcome to a log of its own. It repeats that for as long as it counts on us.
+func (m *Monitor) Founded(now time.Duration, id wire.ID) { m.members[id].founded = now }
+
+// Elsewhere reports whether a member has founded a log that we have not followed. Its inputs are then of another match.
+func (m *Monitor) Elsewhere(now time.Duration, id wire.ID) bool {
+	return now-m.members[id].founded < m.Timeout()
 }
 
 // Heard notes a packet. Only one of inputs shows that its sender's game runs.
