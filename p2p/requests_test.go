@@ -7,6 +7,7 @@ package p2p_test
 import (
 	"crypto/ed25519"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -62,6 +63,20 @@ func TestOrdersHoldWhenTheirHostGoesOnUnderANewLog(t *testing.T) {
 	tb.Run(10 * time.Second)
 	if got := host.Lobby(); string(got.Settings) != "map" || len(got.Players) != 1 || host.Code() == code {
 		t.Errorf("the code went from %s to %s, and the lobby is %+v", code, host.Code(), got)
+	}
+}
+
+func TestAMatchThatWasCalledOffTakesNoRequests(t *testing.T) {
+	tb := &table{Network: p2ptest.New(1, clean), t: t}
+	host, err := tb.Host(p2ptest.Machine{}, options, p2p.Rules{Players: 2, Start: p2p.WhenReady})
+	wantError(t, err, nil)
+	guest, err := tb.Join(p2ptest.Machine{}, options, host.Code())
+	wantError(t, errors.Join(err, host.SetReady(true), guest.SetReady(true)), nil)
+	tb.until("loading", 5*time.Second, func() bool { return host.Lobby().Phase == p2p.InLoading })
+	wantError(t, guest.Close(), nil)
+	tb.until("the lobby", 5*time.Second, func() bool { return host.Lobby().Phase == p2p.InLobby })
+	for _, err := range []error{host.Hold(), host.Finish(5), host.SendCommand(0, []byte("buy"))} {
+		wantError(t, err, p2p.ErrUsage, "no match is running")
 	}
 }
 

@@ -100,8 +100,8 @@ func (m *Match) requestStop(now time.Duration, change func()) error {
 		switch {
 		case m.room.Self.Spectator:
 			return fmt.Errorf("%w: a spectator cannot pause or finish the match", rollback.ErrUsage)
-		case m.view.Behind(): // the match has just ended, and the game will hear so
-		case !m.room.Playing:
+		case m.view.Finishing(): // the match has just ended, and the game will hear so
+		case !m.room.Playing || m.view.Behind():
 			return fmt.Errorf("%w: no match is running", rollback.ErrUsage)
 		default:
 			change()
@@ -115,9 +115,9 @@ func (m *Match) SendCommand(seat int, data []byte) error {
 	switch {
 	case m.room.Rules.NoRollback:
 		return fmt.Errorf("%w: a match without rollback has no commands; send a message through its world", rollback.ErrUsage)
-	case m.view.Behind() && !m.room.Self.Spectator:
+	case m.view.Finishing() && !m.room.Self.Spectator:
 		return nil // the game has yet to hear that its match is over, and the next must not get this
-	case m.session == nil || m.phase == ended:
+	case m.session == nil || m.phase == ended || m.view.Behind() && !m.room.Self.Spectator:
 		return fmt.Errorf("%w: no match is running", rollback.ErrUsage)
 	}
 	return m.session.SendCommand(seat, data)

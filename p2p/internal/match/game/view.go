@@ -104,6 +104,9 @@ type ending struct {
 // Behind reports whether the game has yet to hear that its match is over.
 func (v *View) Behind() bool { return v.ending != nil }
 
+// Finishing is Behind, for a match that was played and not called off.
+func (v *View) Finishing() bool { return v.ending != nil && v.ending.finish >= 0 }
+
 // CloseMatch follows the end of the match that old was in. session may be nil.
 func (v *View) CloseMatch(old *roster.Roster, room *roster.Copy, session *rollback.Session) {
 	if v.ending != nil {
