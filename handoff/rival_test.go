@@ -221,6 +221,26 @@ func TestTheOtherHalfsFinishTakesNoEntityFromOurs(t *testing.T) {
 	n.follows(cutOff, ours, 0)
 }
 
+func TestTheOtherHalfsFinishTakesNoEntityThatWasJustPassedOn(t *testing.T) {
+	n := newBare(t, present(0), present(1), present(2))
+	cutOff, finisher := n.peers[0], n.peers[1]
+	e := n.spawn(finisher)
+	n.ok(finisher.Give(2, e))
+	n.cut = func(from, to int) bool { return from == 2 && (to == 0 || finisher.owner(e) == 2) }
+	finisher.game = func() {
+		if finisher.owner(e) == 2 { // and it has yet to tell the others
+			finisher.SetView(handoff.View{Number: 2, Match: 1, Host: 1, Members: []handoff.Member{present(0), present(1), present(2)}})
+			finisher.Finish()
+		}
+	}
+	n.run()
+	cutOff.w.RemovePeer(1)
+	cutOff.w.RemovePeer(2)
+	cutOff.SetView(handoff.View{Number: 2, Members: []handoff.Member{present(0)}})
+	n.run()
+	n.follows(cutOff, e, 0)
+}
+
 func TestAFinishTakesTheEntitiesOfThoseWhoFinishedFirst(t *testing.T) {
 	n := newBare(t, present(0), present(1))
 	e := n.spawn(n.peers[1])

@@ -212,6 +212,7 @@ func (c *Custody) Finish(matches int) {
 		p = p.live.parts
 	}
 	p.definer.setFinished(matches)
+	p.definer.finishPassed(matches)
 	p.author.clear(viewFinished, func(g *group) bool { return g.Epoch != authority.Epoch{} && g.Terms.Match() >= matches })
 }
 

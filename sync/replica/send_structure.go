@@ -202,6 +202,19 @@ func (df *definer) forgetWritten() {
 
 func (df *definer) setFinished(matches int) { df.finished = matches }
 
+// finishPassed changes the unwritten drops of what we have passed on in a match that is over. Our copies go with the
+// match, so those drops could name no token, and would hide the entities from a half of the room that plays on.
+func (df *definer) finishPassed(matches int) {
+	for _, l := range df.peers.receivers {
+		for slot := range l.out.reviewing.all() {
+			v := l.out.view(slot)
+			if e := df.store.byID[v.id]; v.layout == viewPassed && e != nil && e.group.Terms.Match() < matches {
+				v.layout = viewFinished
+			}
+		}
+	}
+}
+
 // quota is how much of its memory a receiver has given to our definitions.
 type quota struct {
 	bySlot   []int32
