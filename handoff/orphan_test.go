@@ -144,3 +144,23 @@ func TestNothingIsFrozenThatAnAbsentPeerHolds(t *testing.T) {
 	tb.agree(e, 2, taker)
 	tb.agree(e, -1, host)
 }
+
+// A delayed world cannot ask the host anything. If its game stalls, it reads a verdict only under a later view.
+func TestADelayedSpectatorLosesAnOrphanThatHasEnded(t *testing.T) {
+	tb := newTable(t, clean, 3)
+	spectator := tb.join(p2p.Options{Spectate: true, SpectateDelay: 3 * time.Second})
+	e := tb.spawn(tb.peers[2], handoff.Terms{Orphan: handoff.Despawn}, ball{})
+	tb.Run(5 * time.Second)
+	tb.ok(tb.peers[2].Close())
+	tb.Run(time.Second)
+	tb.ok(tb.peers[0].HandOver(1))
+	tb.Run(time.Second)
+	if spectator.owner(e) != 2 {
+		t.Fatal("the spectator is not behind")
+	}
+	spectator.Freeze(3 * time.Second)
+	tb.Run(8 * time.Second)
+	if status, ok := spectator.Status(e); ok {
+		t.Errorf("the spectator still has %+v", status)
+	}
+}

@@ -197,7 +197,10 @@ func (c *Custody) Learn(name Entity, t authority.Token) {
 // it will never be back.
 func (c *Custody) Remove(name Entity, ended bool) {
 	if g := c.store.groups[name]; g != nil && g.Role != authority.Owner {
-		c.copies.removeCopies(g, ended, 0, func(*entity) bool { return true })
+		c.copies.removeGroup(g, ended)
+		if c.trail != nil {
+			c.trail.removal(c.clock.now, name, ended)
+		}
 	}
 	for len(c.store.members(name)) > 0 {
 		c.author.despawn(c.store.members(name)[0], viewFinished)

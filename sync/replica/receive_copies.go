@@ -113,6 +113,10 @@ func (cp *copies) removeCopies(g *group, ended bool, endedAt int, goes func(*ent
 	cp.tokens.retire(g, ended)
 }
 
+func (cp *copies) removeGroup(g *group, ended bool) {
+	cp.removeCopies(g, ended, 0, func(*entity) bool { return true })
+}
+
 // noteEvents tells the game of the items that next has beyond e's current value.
 func (cp *copies) noteEvents(e *entity, next codec.Value, tick int) {
 	for _, r := range e.shape.rings {
