@@ -75,11 +75,11 @@ func (t *trail) token(at time.Duration, group Entity, token authority.Token) {
 	t.add(at, 0, func() { t.to.tokens.confirm(group, token) })
 }
 
-// removal passes on that the broker has given up a stale copy. The delayed world's own broker may read the same verdict
+// removal passes on that the broker has given up a copy. The delayed world's own broker may read the same verdict
 // under a later view and ignore it, and it cannot ask again.
 func (t *trail) removal(at time.Duration, group Entity, ended bool) {
 	t.add(at, 0, func() {
-		if g := t.to.store.groups[group]; g != nil && g.Role == authority.Stale {
+		if g := t.to.store.groups[group]; g != nil {
 			t.to.copies.removeGroup(g, ended)
 		}
 	})
