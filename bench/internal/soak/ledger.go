@@ -263,7 +263,7 @@ func (w observer) stays(judges ...*player) bool {
 // parted reports whether a spectator has gone with a half of the match that q is not in. Both halves
 // keep it until it times out, and unlike a player it is never marked as away.
 func (p *player) parted(q *player) bool {
-	return p.options.Spectate && p.lineage() != q.lineage() && p.member(q).Space == 0
+	return p.options.Spectate && p.lineage() != q.lineage()
 }
 
 // member returns q as p's view has it, if it does.
