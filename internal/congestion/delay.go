@@ -8,6 +8,10 @@ import (
 // target is the queue that a window aims to stay under, and mostJitter the most that is put down to jitter on top.
 const target, mostJitter = 20 * time.Millisecond, 25 * time.Millisecond
 
+// These are for how many samples a route counts as reordering, after a receipt or any other packet has been overtaken.
+// Packets are many more, and a rare one says little.
+const receiptProof, packetProof = 64, 8
+
 // delay parts round trips into the route's own and the queue.
 type delay struct {
 	samples            int // up to the 16 that jitter is smoothed over
@@ -28,7 +32,11 @@ func (d *delay) add(trip time.Duration) {
 	}
 	d.samples = min(d.samples+1, 16)
 	d.reordering = max(d.reordering-1, 0)
-	d.jitter += (min((trip-d.last).Abs(), mostJitter) - d.jitter) / time.Duration(max(d.samples, 4))
+	most := mostJitter
+	if d.reordering > 0 {
+		most *= 2
+	}
+	d.jitter += (min((trip-d.last).Abs(), most) - d.jitter) / time.Duration(max(d.samples, 4))
 	// The mean comes down from a spike as fast as the samples do.
 	d.last = trip
 	d.mean = min(d.mean+(trip-d.mean)/4, trip+2*(target+mostJitter))
@@ -37,8 +45,8 @@ func (d *delay) add(trip time.Duration) {
 	d.base = min(d.base, d.mean)
 }
 
-// overtaken notes a receipt that has come after a later one.
-func (d *delay) overtaken() { d.reordering = 64 }
+// overtaken notes that something has come after a later one, which is proof of reordering for so many samples.
+func (d *delay) overtaken(samples int) { d.reordering = min(d.reordering+samples, receiptProof) }
 
 // rebase is called at each cut. The cut before has emptied the queue, so the trough since then is the route's own
 // round trip. If that is above the least ever, the least was luck with the jitter, and the base rises a little.

@@ -9,6 +9,9 @@ const (
 	// After calmAfter round trips without a queue, a window grows faster and faster, up to mostGain of itself in
 	// each. Near a size that has overrun the link, it grows by waryGain, since loss is slow to show.
 	calmAfter, mostGain, waryGain = 3, 0.3, 0.015
+	// The size that last met a queue is approached slowly, until there has been none for fullFor. Otherwise a long
+	// route would take half a minute to get over a cut for a spike of delay.
+	fullFor = 2 * time.Second
 	// A queue that lasts for so long while a window is at its least is not ours. It is someone else's download, or a
 	// longer route, and from then on counts as part of the base.
 	foreignAfter = time.Second
@@ -16,10 +19,17 @@ const (
 
 // growth is how fast a window may grow.
 type growth struct {
-	starting bool    // it doubles in each round trip
-	full     float64 // the size at which it last met a queue
-	calm     float64 // round trips that it has spent above that size without meeting a queue
-	wary     float64 // the size up to which it grows by waryGain only, or 0
+	starting bool          // it doubles in each round trip
+	full     float64       // the size at which it last met a queue
+	calm     float64       // round trips that it has gone without a queue since that size ceased to count
+	queued   time.Duration // when it last met any
+	wary     float64       // the size up to which it grows by waryGain only, or 0
+}
+
+// untried is a window as it was before a trial of its loss, to go back to if the cuts cure nothing.
+type untried struct {
+	size   float64
+	growth growth
 }
 
 // adjust follows a receipt that has taken so many bytes out of flight. Unless it is fresh, it tells of a time before
@@ -27,23 +37,31 @@ type growth struct {
 func (w *Window) adjust(now time.Duration, bytes float64, fresh bool) {
 	sure, likely := w.delay.queue()
 	part := min(bytes/w.size, 1) // of a round trip
-	overrun, futile := w.loss.judge(w.delay.jitter)
-	w.starting = (w.starting || futile) && sure < target/2 && likely < target
+	verdict := w.loss.judge(w.delay.jitter, 2*w.leastRate(now))
+	if verdict == overrun && w.loss.cuts == 1 {
+		w.untried = untried{w.size, w.growth}
+	} else if verdict == futile && w.untried.size > w.size {
+		w.size, w.growth = w.untried.size, w.untried.growth
+	}
+	w.starting = w.starting && sure < target/2 && likely < target
+	if sure >= target/2 {
+		w.queued = now
+	}
 	w.calm += part
-	if sure >= target/2 || w.size < w.full {
+	if sure >= target/2 || w.size < w.full && now-w.queued < fullFor {
 		w.calm = 0
 	}
-	if futile || w.size > w.wary {
+	if w.size > w.wary {
 		w.wary = 0
 	}
 	switch {
 	case sure > target && fresh:
 		w.uplink.relieve(now, w, w.delay.carried())
-	case overrun > 0:
+	case verdict == overrun:
 		if w.wary > 0 || w.loss.cuts > 1 { // one alone may be for a burst of loss
 			w.wary = 1.25 * w.used()
 		}
-		w.cut(w.used() * cutBy(1-overrun))
+		w.cut(w.used() * cutBy(1-w.loss.last))
 	case w.size < headroom*float64(w.peak) && sure <= target && !w.loss.suspected() && !w.stream.held:
 		w.size += part * (w.size*w.gain(likely) + step*w.uplink.share(now))
 	}
@@ -73,7 +91,12 @@ func (w *Window) gain(queue time.Duration) float64 {
 
 // least is the size below which no cut goes.
 func (w *Window) least(now time.Duration) float64 {
-	return max(max(leastRate*w.uplink.share(now), leastLinkRate)*min(w.delay.trip(), 1), leastSize)
+	return max(w.leastRate(now)*min(w.delay.trip(), 1), leastSize)
+}
+
+// leastRate is the bytes a second that the window keeps whatever else is on the line.
+func (w *Window) leastRate(now time.Duration) float64 {
+	return max(leastRate*w.uplink.share(now), leastLinkRate)
 }
 
 // used is how much of its size the window has lately needed.

@@ -66,7 +66,7 @@ func (u *Uplink) relieve(now time.Duration, met *Window, carried float64) {
 	total *= cutBy(carried)
 	for i, w := range u.behind {
 		if level := total / float64(len(u.behind)-i); rate(w) > level {
-			w.full = w.used()
+			w.full, w.untried = w.used(), untried{}
 			w.cut(level * w.delay.trip())
 		}
 		total -= rate(w)

@@ -58,9 +58,10 @@ type Window struct {
 
 	pacer pacer
 	growth
-	cutAt  int64         // what was sent up to here says nothing of the present size
-	peak   int64         // the most in flight lately
-	blamed time.Duration // when there last was no queue, or one that a cut could still shorten
+	untried untried
+	cutAt   int64         // what was sent up to here says nothing of the present size
+	peak    int64         // the most in flight lately
+	blamed  time.Duration // when there last was no queue, or one that a cut could still shorten
 }
 
 // Restart forgets what has been learnt, as when the link has moved to another route.
@@ -202,6 +203,10 @@ func (w *Window) Marked(now time.Duration, number, packets uint16) {
 	w.lastMarked = now
 }
 
+// Reordered notes that a packet from the far side has come after a later one. A small window has too few receipts
+// in flight to show that.
+func (w *Window) Reordered() { w.delay.overtaken(packetProof) }
+
 // Receipt takes the answer to a mark, which says how many of the link's packets have arrived.
 func (w *Window) Receipt(now time.Duration, number, arrived uint16) {
 	i := slices.IndexFunc(w.marks, func(m mark) bool { return m.number == number })
@@ -218,12 +223,13 @@ func (w *Window) Receipt(now time.Duration, number, arrived uint16) {
 	}
 	if m.at < w.answered.at || m.bytes < w.answered.bytes { // it has been overtaken
 		w.delay.add(trip)
-		w.delay.overtaken()
+		w.delay.overtaken(receiptProof)
 		return
 	}
 	if w.delay.known() && w.answered.bytes >= w.cutAt {
 		w.loss.sent += int(m.packets - w.answered.packets)
 		w.loss.arrived += int(arrived - w.arrived)
+		w.loss.bytes += m.bytes - w.answered.bytes
 		w.loss.span += m.at - w.answered.at
 	}
 	if packets := m.packets - w.answered.packets; packets > 0 {

@@ -245,3 +245,28 @@ func TestAWindowGrowsAgainOnceItsRouteHasLeftTCP(t *testing.T) {
 		t.Errorf("it carries %d bytes a second", rates[0])
 	}
 }
+
+func TestLinksThatOverrunOnePolicerDoNotPutUpWithAnyLoss(t *testing.T) {
+	l := newLine(emulate.Conditions{Rate: 250_000, Queue: 10 * ms})
+	for range 4 {
+		l.open(60 * ms)
+	}
+	l.run(30 * time.Second)
+	rates, _ := l.run(30 * time.Second)
+	if arrived := 30 * (rates[0] + rates[1] + rates[2] + rates[3]); l.lost > arrived {
+		t.Errorf("%d bytes were lost, and %d arrived", l.lost, arrived)
+	}
+}
+
+func TestALongRouteSoonGetsOverASpikeOfDelay(t *testing.T) {
+	l := newLine(emulate.Conditions{Rate: 200_000})
+	f := l.open(400 * ms)
+	l.run(20 * time.Second)
+	f.trip = 800 * ms
+	l.run(1500 * ms)
+	f.trip = 400 * ms
+	l.run(10 * time.Second)
+	if rates, _ := l.run(2 * time.Second); rates[0] < 150_000 {
+		t.Errorf("it carries %d of 200,000 bytes a second", rates[0])
+	}
+}

@@ -26,10 +26,11 @@ const unmeasured = 1 << hosted
 
 // routeState is what a link knows of one route.
 type routeState struct {
-	addr      wire.Addr         // on the direct route, once one is proved
-	seen      wire.ReplayWindow // tells a copy by a second route from a replay
-	heard     time.Duration     // when its newest packet came
-	addrHeard time.Duration     // the same, counting only packets from addr
+	addr       wire.Addr         // on the direct route, once one is proved
+	seen       wire.ReplayWindow // tells a copy by a second route from a replay
+	heard      time.Duration     // when its newest packet came
+	addrHeard  time.Duration     // the same, counting only packets from addr
+	afterProbe uint64            // the counter that follows its newest probe's
 	gauge
 
 	every      time.Duration // between its probes

@@ -107,9 +107,13 @@ func (l *link) arrive(now time.Duration, o origin, counter uint64, f *frame) boo
 		if usual {
 			n.addrHeard = now
 		}
-		if f.hasProbe && f.probe.route == rt {
-			l.probed(now, f.probe)
-		}
+	} else if fresh && rt == l.active {
+		l.window.Reordered()
+	}
+	// Where jitter exceeds the gap between packets, most are overtaken. A probe is stale only after a later probe.
+	if fresh && f.hasProbe && f.probe.route == rt && counter >= n.afterProbe {
+		n.afterProbe = counter + 1
+		l.probed(now, f.probe)
 	}
 	return fresh
 }
