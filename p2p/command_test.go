@@ -241,6 +241,21 @@ func TestALongPathDoesNotSlowALargeCommand(t *testing.T) {
 	}
 }
 
+func TestAHostPassesManyLargeCommandsOnThroughLoss(t *testing.T) {
+	tb := newTable(t, 2, p2p.Conditions{Delay: 50 * ms, Loss: 0.15}, p2p.Rules{Players: 8, Topology: p2p.Served})
+	tb.Run(5 * time.Second)
+	for _, p := range tb.players[:4] {
+		tb.command(p, p2p.MaxCommand)
+	}
+	var took time.Duration
+	for _, p := range tb.players[:4] {
+		took += tb.untilCommanded(p, tb.players...)
+	}
+	if took > 4*time.Second {
+		t.Errorf("it took %v", took)
+	}
+}
+
 // The host passes each command on to five guests, which its line takes seconds to carry.
 func TestCommandsGiveWayToInputs(t *testing.T) {
 	tb := newTable(t, 7, clean, p2p.Rules{Players: 6, Topology: p2p.Served})

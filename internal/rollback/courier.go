@@ -13,6 +13,9 @@ const (
 	chunkWindow, maxChunkWindow, windowRTT = 4, 16, 100 * time.Millisecond
 	// chunkEvery spaces the chunks to all peers together, which makes 2 Mbit/s. A late call may make up for chunkBurst.
 	chunkEvery, chunkBurst = 4 * time.Millisecond, 50 * time.Millisecond
+	// These replace both limits where congestion control sets the pace, and only bound a burst. They leave room
+	// for a host's many peers, and for lost chunks, each of which holds its place until it is sent again.
+	pacedChunkWindow, pacedChunkEvery = 32, time.Millisecond
 	// A batch waits for a peer until no chunk has reached that for deliveryPatience, and at most for maxDelivery.
 	// The peer then has to ask for it, and stalls meanwhile.
 	deliveryPatience, maxDelivery = 5 * time.Second, 30 * time.Second
@@ -29,6 +32,7 @@ type courier struct {
 	receipts   []receipt     // to be sent
 	free       time.Duration // when the next chunk may go
 
+	paced   bool
 	hasRoom func(peer int) bool
 	send    func(peer int, packet []byte)
 }
@@ -37,7 +41,7 @@ func newCourier(c Config) courier {
 	if c.SendPaced == nil {
 		return courier{hasRoom: func(int) bool { return true }, send: c.Send}
 	}
-	return courier{hasRoom: c.HasRoom, send: c.SendPaced}
+	return courier{paced: true, hasRoom: c.HasRoom, send: c.SendPaced}
 }
 
 // delivery is a batch on its way to a peer.
@@ -201,6 +205,10 @@ func (s *Session) carry(now time.Duration) {
 
 func (c *courier) sendChunks(now time.Duration, r *remote, w *packetWriter, period time.Duration) {
 	room := min(max(chunkWindow, int(chunkWindow*r.ping.Min()/windowRTT)), maxChunkWindow)
+	every := chunkEvery
+	if c.paced {
+		room, every = pacedChunkWindow, pacedChunkEvery
+	}
 	for _, d := range c.deliveries {
 		for i := 0; d.peer == r.peer && i < d.batch.chunks(); i++ {
 			if d.missing>>i&1 != 0 && now < d.resend[i] {
@@ -218,7 +226,7 @@ func (c *courier) sendChunks(now time.Duration, r *remote, w *packetWriter, peri
 			}
 			c.send(r.peer, w.chunkPacket(d.batch, i))
 			d.resend[i] = now + r.ping.Mean()*3/2 + r.ping.Backlog() + 3*period
-			c.free, room = c.free+chunkEvery, room-1
+			c.free, room = c.free+every, room-1
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 // sendCommands now and then sends a few. The referee checks that they are stepped once and in order.
 func (r *run) sendCommands(p *player) {
-	// A host passes large commands on at 2 Mbit/s to all together, so a crowd must be sent fewer.
+	// A host passes large commands on to every member, so a crowd is sent fewer.
 	seconds := max(1, len(r.players)/10)
 	if !r.commands || r.calm || r.rng.IntN(seconds*p.Rules().TickRate) > 0 {
 		return
