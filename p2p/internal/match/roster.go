@@ -38,7 +38,7 @@ func (m *Match) refound() {
 		m.quit(roster.Why{Reason: event.Broken})
 		return
 	}
-	m.welcomer.Founder = true
+	m.welcomer.SetFounder(true)
 	for other := range m.room.Others() {
 		m.monitor.Member(other.ID).Excuse(m.now)
 	}
@@ -104,7 +104,8 @@ func (m *Match) enter(host wire.ID, w control.Welcome) error {
 
 // useLog makes a log ours, in place of any other. via is the host whose stream has just brought it to a joiner.
 func (m *Match) useLog(log *roster.Log, via wire.ID) {
-	m.room.Log, m.welcomer.Founder = log, false
+	m.room.Log = log
+	m.welcomer.SetFounder(false)
 	m.leader.NewLog()
 	m.own.NewLog()
 	m.monitor.NewLog(m.now)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/conduct"
 	"github.com/tandem/tandem/p2p/internal/match/control"
 	"github.com/tandem/tandem/p2p/internal/match/event"
+	"github.com/tandem/tandem/p2p/internal/match/links"
 	"github.com/tandem/tandem/p2p/internal/match/parttest"
 	"github.com/tandem/tandem/sync/replica"
 )
@@ -138,5 +140,30 @@ func TestACodeThatAnotherMatchHoldsIsReplaced(t *testing.T) {
 	e.Follow(8*time.Second, old)
 	if e.NeedsKey(8*time.Second) || e.Tick(8*time.Second) || !e.Tick(9*time.Second) || e.Listing().Code != key.Code {
 		t.Errorf("want a move a second later, got %+v", e.Listing())
+	}
+}
+
+func TestAFounderWelcomesASilentMemberLessAndLessOften(t *testing.T) {
+	f := parttest.New(t, 1, 2)
+	router := path.New(path.Config{Self: 1, Entropy: rand.NewChaCha8([32]byte{})})
+	table := links.NewTable(links.Config{Room: &f.Room, Monitor: f.Monitor, Router: router, Out: &f.Out})
+	table.Add(0, f.Room.Member(2))
+	table.Opened(0, 2)
+	f.Take()
+	welcomer := admission.NewWelcomer(table, &admission.Entry{Room: &f.Room})
+	now := time.Minute
+	welcomes := func(d time.Duration) int {
+		for end := now + d; now < end; now += control.Interval {
+			if err := welcomer.Send(now); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return len(f.Take())
+	}
+	for range 2 {
+		welcomer.SetFounder(true)
+		if first, next, last := welcomes(time.Second), welcomes(30*time.Second), welcomes(10*time.Second); first < 3 || next > 15 || last != 2 {
+			t.Errorf("%d welcomes in a second, %d in the next 30 and %d in 10 more", first, next, last)
+		}
 	}
 }

@@ -69,7 +69,7 @@ type Heartbeat struct {
 	Hostless bool `json:"Lost,omitzero"`
 	CanFound bool `json:"Able,omitzero"`
 	// Done says that the sender has confirmed the match's last frame, with no repair under way. Sums are
-	// then the checksums of its last states, the final one first.
+	// then the checksums of its last states, the final one first. A repeat may have only that.
 	Done bool     `json:",omitzero"`
 	Sums []uint32 `json:",omitempty"`
 	// Ready says that the sender has caught up, and wants its seats.

@@ -8,9 +8,16 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
+// The first few heartbeats at a match's end have all its last checksums, and then one in sumsEvery. The rest have
+// only the final one.
+const firstWithSums, sumsEvery = 4, 20
+
 // TakeHeartbeat notes one that has come from another member.
 func (m *Monitor) TakeHeartbeat(now time.Duration, from *roster.Member, h control.Heartbeat) {
 	member := m.members[from.ID]
+	if len(h.Sums) == 1 && sameEnding(&h, &member.latest) {
+		h.Sums = member.latest.Sums
+	}
 	member.latest, member.latestAt = h, now
 	m.room.Log.ExpectSuccessor(from.ID, h.Successor)
 	m.Heard(now, from.ID, false)
@@ -44,9 +51,29 @@ func (m *Monitor) Heartbeat(now time.Duration, to wire.ID, h *control.Heartbeat)
 	// One more is due after the last with news, to say that it no longer holds.
 	due = hasNews(h) || hasNews(&member.sent) || now-member.sentAt >= every
 	if due {
+		member.trimSums(h, room.InCharge(to))
 		member.sent, member.sentAt = *h, now
 	}
 	return due
+}
+
+// trimSums leaves a heartbeat no more checksums than the member needs. Only the one in charge judges them, and
+// all of them in every heartbeat would fill a thin line for as long as a match waits for its slowest player.
+func (m *Member) trimSums(h *control.Heartbeat, inCharge bool) {
+	m.endings++
+	if !sameEnding(h, &m.sent) {
+		m.endings = 0
+	}
+	if !inCharge {
+		h.Sums = nil
+	} else if m.endings >= firstWithSums && m.endings%sumsEvery != 0 {
+		h.Sums = h.Sums[:1]
+	}
+}
+
+// sameEnding reports whether two heartbeats give the same final checksum under the same roster.
+func sameEnding(a, b *control.Heartbeat) bool {
+	return len(a.Sums) > 0 && len(b.Sums) > 0 && a.Sums[0] == b.Sums[0] && a.Version == b.Version
 }
 
 func hasNews(h *control.Heartbeat) bool {

@@ -1,6 +1,7 @@
 package liveness_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -85,5 +86,27 @@ func TestWhoFoundsANewLog(t *testing.T) {
 		if left := e.Refounding(now, 1).Left; len(left) != int(c.self)-1 {
 			t.Errorf("%s leaves %+v", name, left)
 		}
+	}
+}
+
+func TestOnlyTheHostIsSentTheLastChecksumsAndSeldomAll(t *testing.T) {
+	host, guest := parttest.New(t, 1, 2), parttest.New(t, 2, 2)
+	sums, sent := make([]uint32, 48), 0
+	for i := range 100 {
+		now := time.Duration(i) * control.Interval
+		if i == 50 {
+			sums = append([]uint32{7}, sums[1:]...) // it has been repaired
+		}
+		up, down := control.Heartbeat{Done: true, Sums: sums}, control.Heartbeat{Done: true, Sums: sums}
+		guest.Monitor.Heartbeat(now, 1, &up)
+		host.Monitor.Heartbeat(now, 2, &down)
+		sent += len(up.Sums) + len(down.Sums)
+		host.Monitor.TakeHeartbeat(now, host.Room.Member(2), up)
+		if got := host.Monitor.Member(2).Says(now).Sums; !slices.Equal(got, sums) {
+			t.Fatalf("at %v the host has %v", now, got)
+		}
+	}
+	if sent > 15*len(sums) {
+		t.Errorf("%d checksums were sent in 5 s", sent)
 	}
 }

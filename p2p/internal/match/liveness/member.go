@@ -29,6 +29,7 @@ type Member struct {
 
 	latest, sent     control.Heartbeat
 	latestAt, sentAt time.Duration // sentAt counts our inputs too
+	endings          int           // heartbeats in a row that have repeated our final checksum
 }
 
 // Dead reports whether it will never vote again.
