@@ -17,8 +17,8 @@ import (
 )
 
 // busyTable has every player give new inputs in each frame or, without rollback, change so many entities at random.
-func busyTable(t *testing.T, players, entities int) *table {
-	tb := &table{Network: p2ptest.New(1, p2p.Conditions{Delay: 30 * ms, Jitter: 2 * ms, Loss: 0.005}), t: t}
+func busyTable(t *testing.T, seed uint64, players, entities int) *table {
+	tb := &table{Network: p2ptest.New(seed, p2p.Conditions{Delay: 30 * ms, Jitter: 2 * ms, Loss: 0.005}), t: t}
 	rng := rand.New(rand.NewPCG(1, 0))
 	o := options
 	if entities > 0 {
@@ -83,7 +83,7 @@ func TestAutoChoosesByTheUplinks(t *testing.T) {
 		"entities and no good line":            {players: 4, entities: 20, others: 20, want: "host mesh"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tb := busyTable(t, c.players, c.entities)
+			tb := busyTable(t, 1, c.players, c.entities)
 			for i, p := range tb.players {
 				rate, own := c.rates[i]
 				if !own {
@@ -103,8 +103,28 @@ func TestAutoChoosesByTheUplinks(t *testing.T) {
 	}
 }
 
+// Every line but one is flooded, so the messages that find that one are late, and many are lost.
+func TestAFloodedRoomNearlyAlwaysFindsItsOneGoodLine(t *testing.T) {
+	var astray []string
+	for seed := range uint64(20) {
+		tb := busyTable(t, seed, 6, 0)
+		for i, p := range tb.players {
+			if i != 4 {
+				p.Uplink().Set(p2p.Conditions{Rate: 14_000})
+			}
+		}
+		tb.Run(30 * time.Second)
+		if moves := tb.players[1].moves(); moves != "host 4" {
+			astray = append(astray, moves)
+		}
+	}
+	if len(astray) > 2 {
+		t.Errorf("of 20 rooms, some moved thus: %q", astray)
+	}
+}
+
 func TestAutoReturnsToAMeshWhenAThinLineHasRecovered(t *testing.T) {
-	tb := busyTable(t, 5, 0)
+	tb := busyTable(t, 1, 5, 0)
 	thin := tb.players[2]
 	thin.Uplink().Set(p2p.Conditions{Rate: 11_000})
 	tb.until("served", 10*time.Second, func() bool { return thin.Stats().Topology == p2p.Served })
@@ -118,7 +138,7 @@ func TestAutoReturnsToAMeshWhenAThinLineHasRecovered(t *testing.T) {
 }
 
 func TestAThinLineIsLastToSucceedTheHost(t *testing.T) {
-	tb := busyTable(t, 5, 0)
+	tb := busyTable(t, 1, 5, 0)
 	tb.players[1].Uplink().Set(p2p.Conditions{Rate: 11_000})
 	tb.Run(20 * time.Second)
 	tb.players[0].Kill()
@@ -130,7 +150,7 @@ func TestAThinLineIsLastToSucceedTheHost(t *testing.T) {
 
 // Every round trip then looks like a queue, to everyone.
 func TestALongerRouteMovesNoHostAndSoonSlowsNobody(t *testing.T) {
-	tb := busyTable(t, 4, 0)
+	tb := busyTable(t, 1, 4, 0)
 	for _, p := range tb.players {
 		p.Uplink().Set(p2p.Conditions{Delay: 60 * ms})
 	}

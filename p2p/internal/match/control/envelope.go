@@ -102,6 +102,8 @@ type Sender struct {
 	Streams   Streams
 	Datagrams Datagrams
 	Lineage   uint32
+
+	repeats repeats
 }
 
 // Wrap returns a body in its envelope.
@@ -121,14 +123,20 @@ func (s *Sender) Post(to wire.ID, msg Message) { s.Streams.Post(to, s.Encode(msg
 
 // Send puts a message in a datagram.
 func (s *Sender) Send(now time.Duration, to wire.ID, msg Message) {
-	s.Datagrams.Send(now, to, Channel, s.Encode(msg))
+	s.send(now, to, s.Encode(msg))
+}
+
+func (s *Sender) send(now time.Duration, to wire.ID, message []byte) {
+	if s.repeats.admit(now, to, message) {
+		s.Datagrams.Send(now, to, Channel, message)
+	}
 }
 
 // SendLast is for a message that cannot be repeated later. Three datagrams get it through at 20% loss 99
 // times in 100, and it takes the stream too.
 func (s *Sender) SendLast(now time.Duration, to wire.ID, msg Message) {
 	for range 3 {
-		s.Send(now, to, msg)
+		s.Datagrams.Send(now, to, Channel, s.Encode(msg))
 	}
 	s.Post(to, msg)
 }
@@ -136,7 +144,7 @@ func (s *Sender) SendLast(now time.Duration, to wire.ID, msg Message) {
 // SendRaft sends a message of the roster's log, on the stream if it is too long for a datagram.
 func (s *Sender) SendRaft(now time.Duration, to wire.ID, body []byte) {
 	if b := s.Wrap(Raft, body); len(b) <= wire.MaxPayload {
-		s.Datagrams.Send(now, to, Channel, b)
+		s.send(now, to, b)
 	} else {
 		s.Streams.Post(to, b)
 	}

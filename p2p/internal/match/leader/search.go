@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// So many guests try their lines at once. More would meet in the same downlinks.
+	// So many guests try their lines at once. More would meet in the same downlinks. No more than half do, since a
+	// trial fills a thin line, and so delays the receipts by which the others measure theirs.
 	trialsAtOnce = 8
 	// They are asked for askTime, which ends before the first one's trial, and have answerTime in all.
 	askTime, answerTime = 2 * time.Second, uplink.TrialTime + 2*time.Second
@@ -26,7 +27,8 @@ type search struct {
 	asking []wire.ID     // the last batch of those
 	next   time.Duration // when to ask more
 	rest   time.Duration
-	failed bool // the last search has found nobody
+	failed bool          // the last search has found nobody
+	open   time.Duration // it does not fail before this
 }
 
 // BetterHost returns a guest that is to take over because our own line is full, or wire.Node. It has the guests try
@@ -60,15 +62,28 @@ func (t *Topology) BetterHost(now time.Duration) wire.ID {
 	return wire.Node
 }
 
+// restart has the guests asked afresh. Those that have just had a trial will put off the next, and are waited for.
+func (s *search) restart(now time.Duration) {
+	var open time.Duration
+	if len(s.asked) > 0 {
+		open = now + uplink.TrialEvery + answerTime
+	}
+	*s = search{open: open}
+}
+
 // advance turns to the next guests, or rests if all have been asked.
 func (s *search) advance(now time.Duration, successors []wire.ID) {
+	atOnce := min(trialsAtOnce, (len(successors)+1)/2)
 	successors = slices.DeleteFunc(successors, func(id wire.ID) bool { return slices.Contains(s.asked, id) })
+	if len(successors) == 0 && now < s.open {
+		return
+	}
 	if len(successors) == 0 {
 		rest := min(max(2*s.rest, firstRest), lastRest)
 		*s = search{next: now + rest, rest: rest, failed: true}
 		return
 	}
-	s.asking = successors[:min(len(successors), trialsAtOnce)]
+	s.asking = successors[:min(len(successors), atOnce)]
 	s.next = now + answerTime
 	s.asked = append(s.asked, s.asking...)
 }

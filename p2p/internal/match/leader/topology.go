@@ -93,7 +93,7 @@ func (t *Topology) Switches(now time.Duration) bool {
 	}
 	t.since = 0
 	if serve {
-		t.search = search{} // the guests' lines will be clearer
+		t.search.restart(now) // the guests' lines will be clearer
 	}
 	return true
 }

@@ -35,10 +35,10 @@ func (t *Table) Report(now time.Duration, uplink control.Uplink) {
 			report.Failed++
 		}
 	}
-	// A mean that wanders around a step is no news.
+	// A mean that wanders around a step is no news. Nor is one that follows our own queue, which each report would lengthen.
 	mean := sum/time.Duration(max(linked, 1)) + rttStep
 	report.RTT = t.reported.RTT
-	if report.RTT == 0 || (mean-time.Duration(report.RTT)*rttStep).Abs() > rttStep {
+	if report.RTT == 0 || !t.Overloaded && (mean-time.Duration(report.RTT)*rttStep).Abs() > rttStep {
 		report.RTT = int(mean.Round(rttStep) / rttStep)
 	}
 	if report != t.reported {

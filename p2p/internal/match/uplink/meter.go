@@ -108,7 +108,7 @@ func (m *Meter) Tick(now time.Duration, transferring bool) {
 	switch {
 	case m.streak >= fullAfter, m.streak > 0 && signs.flooded: // relief will cut the streak short
 		m.fullUntil, m.retryAt = now+fullFor, now+m.retryWait
-	case m.wanted > 0 && m.streak == 0 && now-m.trial.began >= trialEvery:
+	case m.wanted > 0 && m.streak == 0 && now-m.trial.began >= TrialEvery:
 		m.beginTrial(now)
 	case m.Limit > 0 && now >= m.retryAt && m.room.Rules.Topology == roster.Auto && !m.room.Crowded():
 		// It may have been someone else's download, and a relieved line would never show that it has ended.

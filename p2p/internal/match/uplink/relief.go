@@ -8,7 +8,10 @@ const (
 	// drainSpacing is as long as the others will wait without doubting that we hear them.
 	drainSpacing = 150 * time.Millisecond
 	// A queue that outlasts futileAfter samples in spite of relief is not of our making. It may be a longer route.
-	futileAfter = 30
+	// One that also overflows is given floodFutileAfter, since a line that is left to its flood does not recover.
+	futileAfter, floodFutileAfter = 30, 120
+	// A flood that outlasts drainAfter samples is drained even if the others' packets are lost too. All may be flooded.
+	drainAfter = 10
 )
 
 // relief answers a flood: what cannot wait has filled the line's queue, and overflows it. Every loss makes us repeat
@@ -17,18 +20,22 @@ type relief struct {
 	until    time.Duration
 	draining bool
 	queued   int // samples in a row
+	flooded  int // which of those was the last with a flood
 }
 
 func (r *relief) take(now time.Duration, s signs) {
 	r.queued++
 	r.draining = false
+	if s.flooded {
+		r.flooded = r.queued
+	}
 	switch {
 	case !s.queued:
-		r.queued = 0
-	case r.queued > futileAfter:
+		r.queued, r.flooded = 0, 0
+	case r.queued > floodFutileAfter, r.queued-r.flooded > futileAfter:
 		r.until = 0
 	case s.flooded || r.queued >= fullAfter || now < r.until:
-		r.until, r.draining = now+reliefFor, s.oneWay
+		r.until, r.draining = now+reliefFor, s.oneWay || s.flooded && r.queued > drainAfter
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 const (
 	// TrialTime lets congestion windows grow for rampTime, and then measures.
 	TrialTime, rampTime = 2500 * time.Millisecond, 1500 * time.Millisecond
-	// trialEvery bounds what a host can make us send.
-	trialEvery = 10 * time.Second
+	// TrialEvery bounds what a host can make us send.
+	TrialEvery = 10 * time.Second
 	// padEvery is as often as path.Bulk expects to be asked.
 	padEvery = 2 * time.Millisecond
 	// maxTargets are enough that their downlinks together are seldom the bottleneck.
