@@ -41,9 +41,12 @@ func (v *void) network(self wire.ID) (Player, Network) {
 
 // pair returns members 1 and 2 of a room for two, just connected. If seated, they have
 // also exchanged hello and welcome.
-func pair(v *void, seated bool) (host, joiner *Match) {
+func pair(v *void, seated bool) (host, joiner *Match) { return pairIn(2, v, seated) }
+
+// pairIn is pair in a room with so many seats.
+func pairIn(seats int, v *void, seated bool) (host, joiner *Match) {
 	rules := roster.Rules{
-		Rules: rollback.Rules{TickRate: 60, Window: 8}, Players: 2, MinPlayers: 2, LoadTimeout: time.Minute, Topology: roster.Auto, AbsentAfter: time.Second, Timeout: time.Second,
+		Rules: rollback.Rules{TickRate: 60, Window: 8}, Players: seats, MinPlayers: 2, LoadTimeout: time.Minute, Topology: roster.Auto, AbsentAfter: time.Second, Timeout: time.Second,
 	}
 	player, net := v.network(1)
 	host, _ = Host(0, player, rules, net)

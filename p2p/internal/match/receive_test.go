@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/path"
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
@@ -22,5 +23,21 @@ func TestTheInputsOfAFounderThatWeHaveNotFollowedAreNoSignOfLife(t *testing.T) {
 	host.Message(2*time.Millisecond, 2, founder.Encode(control.Message{Welcome: &control.Welcome{}}))
 	if counts(3 * time.Millisecond) {
 		t.Error("a founder's inputs count")
+	}
+}
+
+func TestAFounderIsFollowedThoughItKnowsOfASeatThatWeDoNot(t *testing.T) {
+	host, guest := pairIn(3, &void{}, true)
+	ahead, err := host.room.Apply(roster.Command{AddSeat: &roster.AddSeat{ID: 2, Have: 1}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := host.found(ahead.Refound(roster.Refounding{Lineage: 7, Founder: 1})); err != nil {
+		t.Fatal(err)
+	}
+	snapshot, err := host.room.Log.Snapshot()
+	guest.Message(time.Minute, 1, host.out.Encode(control.Message{Welcome: &control.Welcome{Log: snapshot}}))
+	if err != nil || guest.room.Lineage != 7 || guest.room.Self.Seats.Len() != 2 {
+		t.Errorf("the guest has seats %b in lineage %d: %v", guest.room.Self.Seats, guest.room.Lineage, err)
 	}
 }

@@ -65,9 +65,9 @@ func (m *Match) followFounder(founder wire.ID, w control.Welcome) {
 		m.malformed++
 		return
 	}
-	// A founder that is far behind may not know of all our seats.
+	// A founder that is far behind may not know of all our seats. One that is ahead may know of more.
 	r := log.Roster()
-	if self := r.Member(m.net.Self); r.Host != founder || self == nil || self.Seats != m.room.Self.Seats || m.room.Parted(r) {
+	if self := r.Member(m.net.Self); r.Host != founder || self == nil || m.room.Self.Seats&^self.Seats != 0 || m.room.Parted(r) {
 		return
 	}
 	m.useLog(log, wire.Node)
