@@ -82,13 +82,16 @@ func (e *Election) Seeks(now time.Duration, other *roster.Member) bool {
 	case we || they:
 		return hostless >= widenAfter
 	}
-	return m.members[other.ID].Says(now).Hostless || hostless >= 2*widenAfter && !m.voterWillFound(now)
+	return m.members[other.ID].Says(now).Hostless || hostless >= 2*widenAfter && !m.betterFounder(now)
 }
 
-// voterWillFound reports whether a voter on our side could found a log. It has links to everyone.
-func (m *Monitor) voterWillFound(now time.Duration) bool {
-	for other := range m.room.Others() {
-		if member := m.members[other.ID]; member.latest.CanFound && member.onOurSide(now) && m.room.MayVote(other) {
+// betterFounder reports whether a member on our side could found a log, and should rather than we. A voter has links
+// to everyone, and a present member has frames that an absent one may be far short of.
+func (m *Monitor) betterFounder(now time.Duration) bool {
+	room := m.room
+	for other := range room.Others() {
+		better := room.MayVote(other) && (!room.MayVote(&room.Self) || other.Present && !room.Self.Present)
+		if member := m.members[other.ID]; better && member.latest.CanFound && member.onOurSide(now) {
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tandem/tandem/internal/roster"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/control"
 	"github.com/tandem/tandem/p2p/internal/match/liveness"
@@ -85,6 +86,20 @@ func TestWhoFoundsANewLog(t *testing.T) {
 		// A lower peer that has let its turn pass is left behind.
 		if left := e.Refounding(now, 1).Left; len(left) != int(c.self)-1 {
 			t.Errorf("%s leaves %+v", name, left)
+		}
+	}
+}
+
+func TestAnAbsentMemberLeavesFoundingToAPresentOne(t *testing.T) {
+	f := parttest.New(t, 2, 4)
+	f.Start()
+	f.Commit(roster.Command{Drop: &roster.Drop{Absent: []wire.ID{2}, Frame: 1}})
+	e := liveness.Election{Monitor: f.Monitor, RTT: func(time.Duration, wire.ID) time.Duration { return 0 }}
+	for now := time.Duration(0); now < 8*time.Second; now += control.Interval {
+		f.Monitor.GameAdvanced(now)
+		f.Monitor.TakeHeartbeat(now, f.Room.Member(3), control.Heartbeat{Hostless: true, CanFound: true})
+		if advice := e.Tick(now); advice != liveness.Stay {
+			t.Fatalf("advice %d at %v", advice, now)
 		}
 	}
 }

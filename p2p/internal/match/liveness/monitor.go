@@ -262,8 +262,8 @@ func (m *Monitor) majorityDead() bool {
 	return !m.room.Log.Majority(func(id wire.ID) bool { return !m.Dead(id) })
 }
 
-// canFound reports whether we could begin a new log, and give the others a state. We leave that to a voter.
+// canFound reports whether we could begin a new log, and give the others a state. We leave that to a better founder.
 func (m *Monitor) canFound(now time.Duration) bool {
 	self, session := &m.room.Self, m.game().Session
-	return !self.Spectator && m.Active(now) && (session == nil || session.Loaded()) && (m.room.MayVote(self) || !m.voterWillFound(now))
+	return !self.Spectator && m.Active(now) && (session == nil || session.Loaded()) && !m.betterFounder(now)
 }
