@@ -54,7 +54,7 @@ func (l *loss) judge(jitter time.Duration, lightRate float64) verdict {
 	l.sample, l.cuts = sample{}, 0
 	tolerable := share <= min(l.random+0.04+2*math.Sqrt(share/n), 0.5)
 	switch {
-	case light && cuts == 0 && share > l.random && share < 0.5:
+	case light && (cuts == 0 && share > l.random || share >= 0.5):
 		l.learn(share, 1.0/2)
 	case tolerable && cuts == 0:
 		l.learn(min(share, l.random), 1.0/32)

@@ -270,3 +270,13 @@ func TestALongRouteSoonGetsOverASpikeOfDelay(t *testing.T) {
 		t.Errorf("it carries %d of 200,000 bytes a second", rates[0])
 	}
 }
+
+// Such is the route between two relayed peers through a relayed host, if each of its four legs loses a fifth.
+func TestARouteThatLosesOverHalfStillCarriesALittle(t *testing.T) {
+	l := newLine(emulate.Conditions{Rate: 1_000_000, Loss: 0.65})
+	l.open(80 * ms)
+	l.run(60 * time.Second)
+	if rates, _ := l.run(30 * time.Second); rates[0] < 4000 {
+		t.Errorf("it carries %d bytes a second", rates[0])
+	}
+}
