@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"slices"
 	"testing"
 	"time"
 
@@ -253,6 +254,20 @@ func TestAHostPassesManyLargeCommandsOnThroughLoss(t *testing.T) {
 	}
 	if took > 4*time.Second {
 		t.Errorf("it took %v", took)
+	}
+}
+
+func TestALostChunkIsSoonMadeGoodOnALongPath(t *testing.T) {
+	tb := newTable(t, 2, p2p.Conditions{Delay: 200 * ms, Loss: 0.3}, p2p.Rules{Players: 2, OnSilence: p2p.Wait, Window: 30})
+	tb.Run(5 * time.Second)
+	var took []time.Duration
+	for range 100 {
+		tb.command(tb.players[1], 1500)
+		took = append(took, tb.untilCommanded(tb.players[1], tb.players...))
+	}
+	slices.Sort(took)
+	if took[90] > 2300*ms {
+		t.Errorf("a tenth of the commands took over %v", took[90])
 	}
 }
 

@@ -1,6 +1,7 @@
 package rollback
 
 import (
+	"math/bits"
 	"slices"
 	"time"
 
@@ -16,6 +17,8 @@ const (
 	// These replace both limits where congestion control sets the pace, and only bound a burst. They leave room
 	// for a host's many peers, and for lost chunks, each of which holds its place until it is sent again.
 	pacedChunkWindow, pacedChunkEvery = 32, time.Millisecond
+	// Once one of a batch's lastChunks has been lost, it is repeated several times a round trip. All later frames wait for it.
+	lastChunks = 2
 	// A batch waits for a peer until no chunk has reached that for deliveryPatience, and at most for maxDelivery.
 	// The peer then has to ask for it, and stalls meanwhile.
 	deliveryPatience, maxDelivery = 5 * time.Second, 30 * time.Second
@@ -225,7 +228,11 @@ func (c *courier) sendChunks(now time.Duration, r *remote, w *packetWriter, peri
 				return
 			}
 			c.send(r.peer, w.chunkPacket(d.batch, i))
-			d.resend[i] = now + r.ping.Mean()*3/2 + r.ping.Backlog() + 3*period
+			wait := r.ping.Mean() * 3 / 2
+			if d.resend[i] > 0 && bits.OnesCount64(d.missing) <= lastChunks {
+				wait /= 4
+			}
+			d.resend[i] = now + wait + r.ping.Backlog() + 3*period
 			c.free, room = c.free+every, room-1
 		}
 	}
