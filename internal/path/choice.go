@@ -13,6 +13,8 @@ const (
 	settleTime  = 250 * time.Millisecond
 	// trialTime, plus a round trip, lets the far side notice a trial and join it.
 	trialTime = 500 * time.Millisecond
+	// followTime is longer than the far side takes to follow a change of route.
+	followTime = time.Second
 
 	// blameNodeAfter is more doubt than a burst of loss causes.
 	blameNodeAfter = 200 * time.Millisecond
@@ -54,6 +56,7 @@ type choice struct {
 	urgent            int  // probes to send ahead of their time
 
 	sure      time.Duration // when we last sent on a route that worked
+	followed  time.Duration // by when the far side will have followed our last change
 	grace     time.Duration // a newly proved address stays until then, while the far side proves ours
 	votes     int           // packets in a row that have called for a change
 	firstVote time.Duration // when the first of them came
@@ -146,6 +149,7 @@ func (l *link) chooseRoute(now time.Duration) {
 
 func (l *link) activate(now time.Duration, rt route) {
 	l.active, l.votes = rt, 0
+	l.followed = now + followTime
 	l.window.Restart()
 	for other := range routeCount {
 		l.routes[other].trialUntil = 0

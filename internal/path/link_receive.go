@@ -45,7 +45,7 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 		l.control(now, o, first, f.body)
 	}
 	l.chooseRoute(now)
-	if first && (f.marked || f.control && len(f.body) > 0 && f.body[0] == opMark) {
+	if l.times(now, o.route, first) && (f.marked || f.control && len(f.body) > 0 && f.body[0] == opMark) {
 		l.sendReceipt(now, counter)
 	}
 	if first && f.control && len(f.body) > 0 && f.body[0] == opForwarded {
@@ -65,6 +65,11 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 		if o.route == direct {
 			l.punched(now, o.addr, b)
 		}
+	case op == opReceipt:
+		if l.times(now, o.route, first) {
+			l.window.OverTCP = l.overTCP()
+			l.window.Receipt(now, be.Uint16(b[1:]), be.Uint16(b[3:]))
+		}
 	case !first, l.concealed && (op == opAddresses || op == opScan || op == opSimOpen):
 	case op == opAddresses:
 		l.name(now, facts(b[1]), b[2:])
@@ -75,9 +80,6 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 	case op == opScan:
 		l.search.scan.until = now + scanLasts
 		l.r.wake(now)
-	case op == opReceipt:
-		l.window.OverTCP = l.overTCP()
-		l.window.Receipt(now, be.Uint16(b[1:]), be.Uint16(b[3:]))
 	case op == opGroupKey:
 		l.takeGroupKey(now, b)
 	case op == opHasKey || op == opGetsCopies:

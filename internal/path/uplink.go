@@ -82,6 +82,15 @@ func (l *link) overTCP() bool {
 	return l.active == relayed && (l.r.node.addr.TCP || l.holes.theirs&isOnTCP != 0)
 }
 
+// times reports whether a mark or a receipt that is new on a route is to count. While packets take several, the copy
+// that a worse one brings in place of a lost packet would look like a queue.
+func (l *link) times(now time.Duration, rt route, first bool) bool {
+	if now < l.followed || l.rank(rt) < l.rank(l.active) || !l.works(now, l.active) {
+		return first
+	}
+	return rt == l.active
+}
+
 // sendReceipt answers the marked packet with this counter.
 func (l *link) sendReceipt(now time.Duration, counter uint64) {
 	l.sendBare(now, opReceipt, byte(counter>>8), byte(counter), byte(l.arrived>>8), byte(l.arrived))

@@ -75,6 +75,22 @@ func TestLossAndJitterStarveNoWindow(t *testing.T) {
 	}
 }
 
+// Loss has the routes audited, for which every packet takes the relay too.
+func TestACopyByALongerRouteIsNotTakenForAQueue(t *testing.T) {
+	for seed := range uint64(4) {
+		w, a, b := homes(t, seed, emulate.Conditions{Delay: 100 * ms})
+		a.got, b.got = nil, nil
+		w.shapeBoth(a.machine, b.machine, emulate.Conditions{Delay: 100 * ms, Loss: 0.15})
+		w.shapeBoth(a.machine, w.node, emulate.Conditions{Delay: 100 * ms, Loss: 0.15})
+		for range 200 {
+			w.offer(a, 30_000, 100*ms)
+			if s := a.Link(w.Now(), b.self); s.Route == Direct && s.Queue > 10*ms {
+				t.Fatalf("seed %d: at %v there seems to be a queue of %v", seed, w.Now(), s.Queue)
+			}
+		}
+	}
+}
+
 func TestProbesThatAreOvertakenStillTimeTheRoute(t *testing.T) {
 	w, a, b := homes(t, 1, emulate.Conditions{Delay: 100 * ms, Jitter: 30 * ms})
 	w.play(4 * ms)
