@@ -66,6 +66,8 @@ type attachment struct {
 type attachments struct {
 	list   []attachment
 	before int // the number of the last batch before those
+	// unknown says that the ring has begun from a state, and that the host has yet to tell that number.
+	unknown bool
 }
 
 // from returns those of this frame and later ones.
@@ -93,6 +95,23 @@ func (a *attachments) last(frame int) int {
 	return a.before
 }
 
+// learn takes the number of the last batch before the list, unless that is known.
+func (a *attachments) learn(number int) {
+	if a.unknown {
+		a.before, a.unknown = number, false
+	}
+}
+
+// numbered reports whether we know each seat's last batch, as we must to settle a frame by ourselves.
+func (l *ledger) numbered() bool {
+	for seat := range l.final {
+		if l.final[seat].attached.unknown {
+			return false
+		}
+	}
+	return true
+}
+
 // cut forgets those of this frame and later ones.
 func (a *attachments) cut(frame int) {
 	a.list = slices.Delete(a.list, len(a.list)-len(a.from(frame)), len(a.list))
@@ -101,6 +120,7 @@ func (a *attachments) cut(frame int) {
 // attach puts a batch on the newest input, and forgets those whose inputs have gone.
 func (r *ring) attach(number int, b *batch) {
 	a := &r.attached
+	a.learn(number - 1)
 	for len(a.list) > 0 && !r.has(a.list[0].frame) {
 		a.before, a.list[0] = a.list[0].number, attachment{}
 		a.list = a.list[1:]

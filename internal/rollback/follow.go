@@ -70,5 +70,5 @@ func (s *Session) CaughtUp() bool {
 	if s.tickOnly {
 		return s.start.begun
 	}
-	return s.transfer.keptUp == proofCalls
+	return s.transfer.keptUp == proofCalls && s.ledger.numbered()
 }

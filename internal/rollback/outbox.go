@@ -62,7 +62,7 @@ func (s *Session) prepareCommands(now time.Duration) {
 		box.due = nil
 		settled := s.ledger.settled
 		// The seat's last number is in doubt just after a load, and until the frames of its last player are settled.
-		if box.commands == 0 || settled > 0 && !final.has(settled-1) || settled < given.since {
+		if box.commands == 0 || final.attached.unknown || settled < given.since {
 			continue
 		}
 		box.forget(final.attached.last(min(s.Stable(), s.timeline.confirmed)))

@@ -29,8 +29,8 @@ package rollback
 //	  masked     1 bit, if it is final and not alone
 //	  inputs     see delta.Write, or delta.WriteMasked
 //
-// bare says that the sender lacks the final frame before its base. lost says that
-// it no longer has the final frames that the receiver needs. gap and burst
+// bare says that the sender lacks the final frame before its base, or the numbers of
+// the seats' last batches. lost says that it no longer has the final frames that the receiver needs. gap and burst
 // are explained in repeat.go, and own in crowd.go.
 const (
 	positionUnit = 1.0 / 16

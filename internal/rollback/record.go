@@ -11,7 +11,7 @@ import (
 //
 //	attached   one input that has a batch: number Uint(3), size Uint(5), the bytes if they are inline
 //	           and otherwise the hash, and the input coded against nothing
-//	numbered   number Uint(3): that of the seat's last batch before the frame, for a peer that begins there
+//	numbered   number Uint(3): that of the seat's last batch before the frame, for a peer that is bare
 //	chunk      size Uint(5), hash, index Uint(3), bytes
 //	receipt    size Uint(5), hash, 64 bits for the chunks that the sender lacks
 //
@@ -41,7 +41,7 @@ func (w *packetWriter) openRecord(kind uint32, h run) {
 
 // writeInputs writes frames of a ring with their batches.
 func (w *packetWriter) writeInputs(final bool, seat int, l *ring, first, end int, alone bool) {
-	if final && alone && l.attached.last(first) > 0 {
+	if final && alone && first > 0 {
 		w.makeRoom()
 		w.openRecord(numberedRecord, run{final: true, seat: seat, first: first})
 		w.Uint(l.attached.last(first), 3)
@@ -134,8 +134,8 @@ func (s *Session) readRecord(in *arrival) bool {
 	case numberedRecord:
 		number := in.Uint(3)
 		l, wanted := s.ringFor(in, true, in.run.seat, in.run.first)
-		if wanted && !in.Failed() && l.from == in.run.first && l.next == l.from {
-			l.attached.before = number
+		if wanted && !in.Failed() && l.from <= in.run.first && in.run.first <= l.next {
+			l.attached.learn(number)
 		}
 	case chunkRecord:
 		s.readChunk(in)

@@ -33,7 +33,7 @@ type remote struct {
 	known    bool
 	version  int
 	settled  int
-	bare     bool // it lacks the frame before settled
+	bare     bool // it lacks the frame before settled, or the numbers of the last batches
 	acked    int  // the first of our tentative inputs that it lacks
 	acks     bool // it has the input before that
 	ready    bool

@@ -37,6 +37,9 @@ func (s *Session) Unload() {
 func (s *Session) Follow(now time.Duration, frame int) {
 	s.transfer = transfer{phase: following, frame: frame, began: now}
 	s.ledger.restart(frame)
+	for seat := range s.ledger.final {
+		s.ledger.final[seat].attached.unknown = frame > 0 && !s.spectate
+	}
 	s.resumed = resumption{}
 	s.audit = audit{since: frame + 1, owed: s.audit.owed}
 	s.start.begun, s.start.fixed, s.start.nextSend = true, true, 0

@@ -64,6 +64,11 @@ func (s *Session) SetView(v View) error {
 	s.view = v
 	s.own = SeatSet(v.Own)
 	s.present = slices.Contains(v.Present, s.self)
+	if s.hosting() { // only a founder can lack the batches' numbers, and the others will take theirs from it
+		for seat := range s.ledger.final {
+			s.ledger.final[seat].attached.learn(0)
+		}
+	}
 	s.timeline.end, s.timeline.copyEvery = v.End, s.copyEvery()
 	s.timeline.reconsider(s.ledger.eras, v.Eras)
 	s.ledger.adopt(v.Eras, s.keepFrom())
