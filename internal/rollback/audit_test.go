@@ -11,3 +11,14 @@ func TestComparingGoesOnOnceADifferenceIsTooOldToTrace(t *testing.T) {
 		t.Errorf("%+v", c)
 	}
 }
+
+// A room's host acts only on a present peer's desync, and a guest only on its own while it is absent.
+func TestAFollowersDesyncIsReportedAgainOnceItIsPresent(t *testing.T) {
+	host := newServedMatch(t).sessions[servingHost]
+	host.remote(follower).check = crossCheck{differs: Checkpoint, reported: true}
+	v := host.view
+	v.Version, v.Present, v.Followers = v.Version+1, []int{servingHost, servedGuest, follower}, nil
+	if err := host.SetView(v); err != nil || host.remote(follower).check.reported {
+		t.Errorf("%+v, %v", host.remote(follower).check, err)
+	}
+}

@@ -77,6 +77,9 @@ func (s *Session) meetRemotes(newBarrier bool) {
 			*r = remote{peer: peer, ping: r.ping} // it may start afresh from a state
 		case present && !r.present:
 			r.acks, r.acked = false, 0
+			if r.check.reported { // as a follower's, which may have been seated before it found out for itself
+				r.check = crossCheck{}
+			}
 		}
 		r.present, r.inCrowd = present, false
 		if newBarrier {
