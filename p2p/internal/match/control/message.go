@@ -68,6 +68,8 @@ type Heartbeat struct {
 	// Hostless says that the sender has no working host, and CanFound that it could begin a new log.
 	Hostless bool `json:"Lost,omitzero"`
 	CanFound bool `json:"Able,omitzero"`
+	// Round is that of the sender's roster, with CanFound.
+	Round int `json:",omitzero"`
 	// Done says that the sender has confirmed the match's last frame, with no repair under way. Sums are
 	// then the checksums of its last states, the final one first. A repeat may have only that.
 	Done bool     `json:",omitzero"`

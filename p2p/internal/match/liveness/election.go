@@ -86,12 +86,14 @@ func (e *Election) Seeks(now time.Duration, other *roster.Member) bool {
 }
 
 // betterFounder reports whether a member on our side could found a log, and should rather than we. A voter has links
-// to everyone, and a present member has frames that an absent one may be far short of.
+// to everyone. One in a later round knows that our match is over, and a present one has frames that an absent one may be
+// far short of.
 func (m *Monitor) betterFounder(now time.Duration) bool {
 	room := m.room
 	for other := range room.Others() {
-		better := room.MayVote(other) && (!room.MayVote(&room.Self) || other.Present && !room.Self.Present)
-		if member := m.members[other.ID]; better && member.latest.CanFound && member.onOurSide(now) {
+		member := m.members[other.ID]
+		ahead := member.latest.Round > room.Round || member.latest.Round == room.Round && other.Present && !room.Self.Present
+		if room.MayVote(other) && (ahead || !room.MayVote(&room.Self)) && member.latest.CanFound && member.onOurSide(now) {
 			return true
 		}
 	}

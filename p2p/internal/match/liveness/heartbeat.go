@@ -41,7 +41,9 @@ func (m *Monitor) Heartbeat(now time.Duration, to wire.ID, h *control.Heartbeat)
 	h.Deposed, h.Unfit = inCharge && !m.Leading(now), inCharge && !m.Fit(now)
 	h.Contested = to == room.Log.Leader() && now < m.contested
 	h.Successor = room.Log.Successor()
-	h.CanFound = h.Hostless && m.canFound(now)
+	if h.Hostless && m.canFound(now) {
+		h.CanFound, h.Round = true, room.Round
+	}
 	h.Incarnation, h.Barrier, h.Version = room.Self.Incarnation, room.Barrier, room.Version
 
 	every := lobbyHeartbeat

@@ -90,16 +90,21 @@ func TestWhoFoundsANewLog(t *testing.T) {
 	}
 }
 
-func TestAnAbsentMemberLeavesFoundingToAPresentOne(t *testing.T) {
-	f := parttest.New(t, 2, 4)
-	f.Start()
-	f.Commit(roster.Command{Drop: &roster.Drop{Absent: []wire.ID{2}, Frame: 1}})
-	e := liveness.Election{Monitor: f.Monitor, RTT: func(time.Duration, wire.ID) time.Duration { return 0 }}
-	for now := time.Duration(0); now < 8*time.Second; now += control.Interval {
-		f.Monitor.GameAdvanced(now)
-		f.Monitor.TakeHeartbeat(now, f.Room.Member(3), control.Heartbeat{Hostless: true, CanFound: true})
-		if advice := e.Tick(now); advice != liveness.Stay {
-			t.Fatalf("advice %d at %v", advice, now)
+func TestFoundingIsLeftToAMemberThatIsAhead(t *testing.T) {
+	for name, c := range map[string]struct {
+		absent []wire.ID
+		round  int
+	}{"it is present, and we are not": {absent: []wire.ID{2}}, "it is in the next round": {absent: []wire.ID{3}, round: 1}} {
+		f := parttest.New(t, 2, 5)
+		f.Start()
+		f.Commit(roster.Command{Drop: &roster.Drop{Absent: c.absent, Frame: 1}})
+		e := liveness.Election{Monitor: f.Monitor, RTT: func(time.Duration, wire.ID) time.Duration { return 0 }}
+		for now := time.Duration(0); now < 8*time.Second; now += control.Interval {
+			f.Monitor.GameAdvanced(now)
+			f.Monitor.TakeHeartbeat(now, f.Room.Member(3), control.Heartbeat{Hostless: true, CanFound: true, Round: c.round})
+			if advice := e.Tick(now); advice != liveness.Stay {
+				t.Fatalf("%s: advice %d at %v", name, advice, now)
+			}
 		}
 	}
 }
