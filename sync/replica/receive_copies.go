@@ -74,6 +74,9 @@ func (cp *copies) applyDefinition(e *entity, d *definition, tick int) {
 	if d.controller == cp.peers.self.Number {
 		e.shape.Copy(next.Value, e.value, codec.ToOwner)
 	}
+	if e.valuesEpoch() != d.token.Epoch {
+		e.changing().lastEpoch = d.token.Epoch
+	}
 	e.shown.dropFrom(tick)
 	e.takeJump(d.jump)
 	cp.apply(e, next)

@@ -3,6 +3,7 @@ package replica
 import (
 	"testing"
 
+	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/conduit"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
@@ -95,4 +96,26 @@ func TestCopiesTellEachEventOnce(t *testing.T) {
 		rc.copies.apply(e, codec.Sample{Tick: tick, Value: next})
 		want(t, "events so far", len(rc.store.news.events), tick)
 	}
+}
+
+// A final comes by the fastest way, and the host's definition under the same token may follow it.
+func TestALeavingOwnersLastValuesOutlastItsEarlierDefinition(t *testing.T) {
+	rc, l := testReceiver()
+	rc.controls = &controls{basics: rc.basics}
+	under := func(handoffs int, x int32) *definition {
+		d := definitionOf(rc, 2<<32|1, x)
+		d.terms = 1
+		d.token = authority.Token{Epoch: authority.Epoch{Handoffs: handoffs}, Owner: authority.Holder{Peer: 1, Space: 2}}
+		return d
+	}
+	rc.takeDefinition(l, 0, under(0, 7), &definitionCoder{}, 10)
+	e := rc.store.byID[2<<32|1]
+	rc.tokens.learn(e.group, under(2, 0).token)
+
+	l.leaving = true
+	rc.copies.takeFinalEvents(l, e, under(2, 9), 30)
+	rc.takeDefinition(l, 0, under(2, 8), &definitionCoder{}, 20)
+	want(t, "the copy", xOf(e.value), 9)
+	want(t, "its tick", e.tick, 30)
+	want(t, "its role", e.group.Role, authority.Copy)
 }

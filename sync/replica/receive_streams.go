@@ -89,21 +89,17 @@ func (s *stream) disown() {
 }
 
 func (e *entity) detach() {
-	if e.from == nil {
-		return
+	if e.from != nil {
+		e.from.e, e.from = nil, nil
 	}
-	if e.from.terms != 0 {
-		e.changing().lastEpoch = e.from.token.Epoch
-	}
-	e.from.e, e.from = nil, nil
 }
 
-// hasValuesOf reports whether a copy's values have come under a definition's token.
-func (e *entity) hasValuesOf(d *definition) bool {
-	if e.from != nil {
-		return e.from.token.Epoch == d.token.Epoch
+// valuesEpoch is the epoch under which a copy's values have come. Its group may know a later one.
+func (e *entity) valuesEpoch() authority.Epoch {
+	if e.change == nil {
+		return authority.Epoch{}
 	}
-	return d.terms == 0 || e.change != nil && e.lastEpoch == d.token.Epoch
+	return e.lastEpoch
 }
 
 func (rc *receiver) takeDefine(l *link, coder *definitionCoder, in *wire.BitReader, tick int) {
@@ -205,7 +201,7 @@ func (rc *receiver) followIfDue(s *stream, d *definition, tick int) {
 		return
 	}
 	e := rc.store.byID[d.id]
-	if e == nil || e.tick <= tick || !e.hasValuesOf(d) {
+	if e == nil || e.tick <= tick || e.valuesEpoch() != d.token.Epoch {
 		rc.follow(s, d, tick)
 	} else if e.shape == d.shape { // or else a later definition is on its way
 		// The copy's last stream was ahead of this one.

@@ -201,10 +201,6 @@ func (st *store) noteGone(e *entity, endedAt int) {
 	}
 	st.ended.put(e.id, endedAt)
 	if endedAt == 0 {
-		seen := sighting{tick: e.tick}
-		if e.change != nil {
-			seen.epoch = e.lastEpoch
-		}
-		st.lastSeen.put(e.id, seen)
+		st.lastSeen.put(e.id, sighting{e.valuesEpoch(), e.tick})
 	}
 }

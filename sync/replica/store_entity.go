@@ -56,7 +56,7 @@ type change struct {
 	rivals []*stream // other claimants' drafts
 	fade   fade
 
-	lastEpoch authority.Epoch // of the last stream that it has followed
+	lastEpoch authority.Epoch // of the last definition or final whose values it has taken
 	jumps     *jumps          // nil unless it has teleported
 	inherited bool            // it has become ours, and Steps has yet to catch it up
 	stranded  bool            // it is in controls.stranded
