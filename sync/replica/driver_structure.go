@@ -33,6 +33,7 @@ import (
 //	unsubscribed, refresh   nothing (broadcast_guest.go)
 //	interest the centre, range and near distance as five floats of 32 bits, and Uint(6) milliseconds (interest.go)
 //	decline  nothing: the host has no room to serve the receiver's entities (serve_host.go)
+//	renew    the name of one of the receiver's entities, which it is to define again (serve_behind.go)
 const (
 	opDefine = iota
 	opDrop
@@ -56,6 +57,7 @@ const (
 	opRefresh
 	opInterest
 	opDecline
+	opRenew
 )
 
 // The flags say that a message takes its receiver, or its sender, for a serving host.
@@ -153,6 +155,7 @@ func (d *Driver) writeOperations(l *link, coder *definitionCoder) {
 	d.controls.writeBacklog(out, l)
 	d.messenger.writeReceipts(out, l)
 	d.receiver.writeShed(out, l)
+	d.receiver.writeRenewals(out, l)
 	d.proxier.writeAnswers(out, l)
 	l.subscriber.writeOrders(out)
 	l.subscription.write(out)
@@ -255,6 +258,8 @@ func (d *Driver) takeMessage(l *link, message []byte) bool {
 			d.controls.readRun(l, &in, tick, false)
 		case opRedefine:
 			d.definer.takeRedefine(l, &in)
+		case opRenew:
+			d.definer.takeRenew(l, &in)
 		case opLeaving:
 			d.receiver.takeLeaving(l)
 		case opDepends:

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/tokenwire"
@@ -57,7 +58,8 @@ type stream struct {
 	first  codec.Value // the definition's
 
 	waiting *standby
-	proxy   *entity // if we serve it
+	renewAt time.Duration // when its owner is next asked for a definition, if it is behind
+	proxy   *entity       // if we serve it
 
 	undrawn history // a draft's values, until its claimant has won
 	jump    int     // the definition's last teleport
@@ -146,14 +148,13 @@ func (rc *receiver) takeDefinition(l *link, slot int, d *definition, context *de
 		owner.in.load++
 	}
 	s.past.add(tick, 0, d.value)
-	sent := tick
-	switch tick := cmp.Or(context.source.tick, sent); {
+	switch tick := cmp.Or(context.source.tick, tick); {
 	case owner == nil:
 	case d.draft:
 		rc.drawing.takeDraft(s, codec.Sample{Tick: tick, Value: d.value})
 	case rc.store.byID[d.id] == nil && rc.store.ended.at(d.id) >= tick: // its end has overtaken it, on another link
-	case rc.isBehind(d, old, tick, sent):
-		rc.askAgain(s)
+	case rc.isBehind(d, tick):
+		rc.askAgain(s, old)
 	case !rc.standsBy(s, d, tick):
 		rc.followIfDue(s, d, tick)
 	}

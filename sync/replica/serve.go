@@ -15,6 +15,7 @@ import (
 //	serve_unsynced.go  what it keeps in case the host dies
 //	serve_host.go    the host's proxies
 //	serve_guest.go   how a copy moves between the host's stream and the owner's
+//	serve_behind.go  what a guest does about a stream that lags
 //
 // Two operations set the context of the definitions, finals and drops that follow them in a message:
 //

@@ -25,6 +25,7 @@ type moves struct {
 	// Several may stand by, since the host's link, its broadcast and the owner's link can all overlap.
 	standby map[Entity][]*stream
 	adrift  map[Entity]time.Duration // since when
+	behind  []*stream                // turned down, since they would bring older values back
 }
 
 // standby is the definition of a stream that stands by, with its newest values and their tick.
@@ -102,32 +103,6 @@ func (rc *receiver) standsBy(s *stream, d *definition, tick int) bool {
 	s.waiting = &standby{definition: d, tick: tick}
 	rc.standby[s.id] = append(rc.standby[s.id], s)
 	return true
-}
-
-// isBehind reports whether a definition would bring a copy that has gone back with older values than it had. It has
-// then been overtaken on another link, most likely by the news that the entity is hidden. tick is that of its values,
-// sent that of its message, and old the stream that it replaces, or nil.
-func (rc *receiver) isBehind(d *definition, old *stream, tick, sent int) bool {
-	if rc.store.byID[d.id] != nil {
-		return false
-	}
-	if rc.store.byID[d.parent] == nil && rc.store.lastSeen.has(d.parent) {
-		return true // its parent has been turned down
-	}
-	if d.terms == 0 && old != nil && old.behind {
-		tick = sent // the host has been asked, and has nothing newer: the entity has been at rest since
-	}
-	seen := rc.store.lastSeen.at(d.id)
-	return seen.epoch == d.token.Epoch && tick < seen.tick
-}
-
-// askAgain turns down a stream that is behind. In case it is there to stay, its sender is asked for a new definition.
-// For a group with terms, tokens.miss asks the owner, whose answer is sure to be newer.
-func (rc *receiver) askAgain(s *stream) {
-	s.behind = true
-	if s.terms == 0 {
-		s.link.in.held.shed.add(s.slot)
-	}
 }
 
 // standDown takes a stream off the list of those that stand by.

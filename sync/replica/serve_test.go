@@ -394,3 +394,38 @@ func TestAnEntityAtRestComesBackIntoRangeByWayOfTheHost(t *testing.T) {
 		t.Errorf("it has %+v after %v", viewer.sheet(e), viewer.changes)
 	}
 }
+
+func TestAHostThatLagsTheOwnerDoesNotBringOlderValuesBack(t *testing.T) {
+	eachFanOut(t, clean, func(t *testing.T, n *net) {
+		host, owner, viewer := n.peers[0], n.peers[1], n.peers[4]
+		e := n.spawn(owner, replica.Spawn{}, sheet{A: 1})
+		n.ok(spots.Set(owner.World, e, spot{}))
+		n.ok(viewer.SetInterest(replica.Interest{Center: replica.Vec3{X: 500}, Range: 100}))
+		n.run(120, nil)
+
+		n.Shape(owner.machine, host.machine, cut)
+		n.ok(owner.SetController(e, 4)) // so it comes from the owner, whatever the range
+		n.ok(sheets.Set(owner.World, e, sheet{A: 2}))
+		n.run(20, nil)
+		had := viewer.sheet(e)
+		n.ok(owner.Configure(e, replica.Settings{Deny: []int{4}}))
+		n.ok(owner.SetController(e, -1))
+		n.run(20, nil)
+		if had.A != 2 || viewer.knows(e) {
+			t.Fatalf("it had %+v, and has %+v", had, viewer.sheet(e))
+		}
+
+		n.ok(owner.Configure(e, replica.Settings{}))
+		n.ok(viewer.SetInterest(replica.Interest{Range: 100}))
+		n.run(150, func(tick int) {
+			if viewer.sheet(e).A == 1 {
+				t.Fatalf("the older values are back after %d ticks", tick)
+			}
+		})
+		n.Shape(owner.machine, host.machine, clean)
+		n.run(180, nil)
+		if viewer.sheet(e).A != 2 {
+			t.Errorf("it has %+v after %v", viewer.sheet(e), viewer.changes)
+		}
+	})
+}
