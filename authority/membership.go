@@ -39,8 +39,8 @@ func (m *Membership) Void(h Holder, terms PackedTerms) bool {
 	return member.Incarnation > h.Incarnation && (orphan == Adopt || orphan == Inherit)
 }
 
-// Lacks reports whether a holder is void, or is not known to be a member. One that is neither has just joined, or has
-// joined only the other half of a split. In that case it never becomes void here, so its tokens have to yield as they are.
+// Lacks reports whether a holder is void, or is not known to be a member. One that is unknown and not void has just
+// joined, or has joined only the other half of a split. In that case it never becomes void here, so its tokens have to yield as they are.
 func (m *Membership) Lacks(h Holder, terms PackedTerms) bool {
 	return m.Member(h.Peer).Space != h.Space || m.Void(h, terms)
 }

@@ -42,7 +42,6 @@ func (rc *receiver) release(s *stream, replaced bool) {
 	held.add(-s.bytes, -s.spare)
 	s.disown()
 	rc.standDown(s)
-	rc.stopAsking(s)
 	e := rc.store.byID[s.id]
 	if e != nil && e.change != nil {
 		e.rivals = slices.DeleteFunc(e.rivals, func(rival *stream) bool { return rival == s })

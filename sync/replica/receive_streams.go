@@ -27,12 +27,13 @@ type receiver struct {
 
 // inbound is what we have of one sender's entities.
 type inbound struct {
-	streams []*stream // by its slots
-	load    int       // how many come of its entities, also from the host
-	serves  bool      // it has, as our host
-	floor   baselineFloor
-	kept    keptTicks
-	held    memoryUse
+	streams  []*stream // by its slots
+	load     int       // how many come of its entities, also from the host
+	serves   bool      // it has, as our host
+	floor    baselineFloor
+	kept     keptTicks
+	held     memoryUse
+	renewals renewals
 }
 
 // stream is what one peer sends of one entity, under one token. Several may come at once: the
@@ -57,9 +58,10 @@ type stream struct {
 	behind bool        // it was turned down, since we had had newer values
 	first  codec.Value // the definition's
 
-	waiting *standby
-	renewAt time.Duration // when its owner is next asked for a definition, if it is behind
-	proxy   *entity       // if we serve it
+	waiting  *standby
+	renewAt  time.Duration // when its owner is next asked for a definition, if it is behind
+	wantedAt int           // its index in the owner's renewals, likewise
+	proxy    *entity       // if we serve it
 
 	undrawn history // a draft's values, until its claimant has won
 	jump    int     // the definition's last teleport
@@ -85,6 +87,9 @@ func (s *stream) rest() codec.Value {
 // disown makes a stream count for nothing. It is still decoded.
 func (s *stream) disown() {
 	if s.owner != nil {
+		if s.behind {
+			s.owner.in.renewals.forget(s)
+		}
 		s.owner.in.load--
 		s.owner = nil
 	}

@@ -25,7 +25,6 @@ type moves struct {
 	// Several may stand by, since the host's link, its broadcast and the owner's link can all overlap.
 	standby map[Entity][]*stream
 	adrift  map[Entity]time.Duration // since when
-	behind  []*stream                // turned down, since they would bring older values back
 }
 
 // standby is the definition of a stream that stands by, with its newest values and their tick.
