@@ -22,7 +22,7 @@ const (
 	widenAfter = time.Second
 	// founderTurn is how long each lower peer on our side is given to found the log.
 	founderTurn = time.Second
-	// rescueTime is how long a member that cannot found a log waits for one that can.
+	// rescueTime is how long a member waits for another to found a log. It then does so itself, or leaves if it cannot.
 	rescueTime = 5 * time.Second
 )
 
@@ -136,7 +136,7 @@ func (e *Election) advise(now time.Duration) Advice {
 		overdue = min(overdue, hostless-electionTime-listenFor)
 	}
 	switch {
-	case m.canFound(now) && overdue >= time.Duration(lower)*founderTurn:
+	case m.canFound(now) && overdue >= time.Duration(lower)*founderTurn, m.hasState(now) && overdue >= rescueTime:
 		return Found
 	case m.Active(now) && overdue >= rescueTime:
 		return GiveUp

@@ -90,7 +90,7 @@ func TestWhoFoundsANewLog(t *testing.T) {
 	}
 }
 
-func TestFoundingIsLeftToAMemberThatIsAhead(t *testing.T) {
+func TestFoundingIsLeftForAWhileToAMemberThatIsAhead(t *testing.T) {
 	for name, c := range map[string]struct {
 		absent []wire.ID
 		round  int
@@ -99,12 +99,14 @@ func TestFoundingIsLeftToAMemberThatIsAhead(t *testing.T) {
 		f.Start()
 		f.Commit(roster.Command{Drop: &roster.Drop{Absent: c.absent, Frame: 1}})
 		e := liveness.Election{Monitor: f.Monitor, RTT: func(time.Duration, wire.ID) time.Duration { return 0 }}
-		for now := time.Duration(0); now < 8*time.Second; now += control.Interval {
+		now, advice := time.Duration(0), liveness.Stay
+		for ; advice == liveness.Stay && now < time.Minute; now += control.Interval {
 			f.Monitor.GameAdvanced(now)
 			f.Monitor.TakeHeartbeat(now, f.Room.Member(3), control.Heartbeat{Hostless: true, CanFound: true, Round: c.round})
-			if advice := e.Tick(now); advice != liveness.Stay {
-				t.Fatalf("%s: advice %d at %v", name, advice, now)
-			}
+			advice = e.Tick(now)
+		}
+		if advice != liveness.Found || now < 10*time.Second {
+			t.Errorf("%s: advice %d at %v", name, advice, now)
 		}
 	}
 }

@@ -262,8 +262,11 @@ func (m *Monitor) majorityDead() bool {
 	return !m.room.Log.Majority(func(id wire.ID) bool { return !m.Dead(id) })
 }
 
-// canFound reports whether we could begin a new log, and give the others a state. We leave that to a better founder.
-func (m *Monitor) canFound(now time.Duration) bool {
-	self, session := &m.room.Self, m.game().Session
-	return !self.Spectator && m.Active(now) && (session == nil || session.Loaded()) && !m.betterFounder(now)
+// hasState reports whether we could begin a new log, and give the others a state.
+func (m *Monitor) hasState(now time.Duration) bool {
+	session := m.game().Session
+	return !m.room.Self.Spectator && m.Active(now) && (session == nil || session.Loaded())
 }
+
+// canFound reports whether we could, and have no better founder to leave that to.
+func (m *Monitor) canFound(now time.Duration) bool { return m.hasState(now) && !m.betterFounder(now) }
