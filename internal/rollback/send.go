@@ -61,7 +61,7 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 
 func (s *Session) writeHeader(now time.Duration, r *remote) {
 	w, base := &s.writer, s.ledger.settled
-	bare := !s.ledger.final[0].has(base-1) || !s.present && !s.ledger.numbered()
+	bare := !s.ledger.final[0].has(base-1) || !s.ledger.numbered()
 	lost := s.hosting() && s.lost(r)
 	gap := base < s.losses.gapEnd
 	own := s.wantsOwnPackets()
