@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/p2p"
+	"github.com/tandem/tandem/p2p/p2ptest"
 )
 
 // heldInTurn returns traces of 30 s for an uplink and a downlink. After a second they stop in turn, each for
@@ -108,4 +109,31 @@ func TestOutagesRaiseNeitherTheUploadNorTheInputDelay(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAServedGuestsQueueDrainsOnceADownloadEnds(t *testing.T) {
+	for seed := range uint64(3) {
+		tb := newTable(t, seed, p2p.Conditions{Delay: 100 * ms}, p2p.Rules{Players: 6, TickRate: 120, Topology: p2p.Served, OnSilence: p2p.Wait})
+		line := tb.players[1].Downlink()
+		line.Set(p2p.Conditions{Rate: 40_000, Queue: time.Second})
+		download := line.Download()
+		tb.Run(10 * time.Second)
+		download.Stop()
+		tb.Run(10 * time.Second)
+		if queue := line.Queue(); queue > 100*ms {
+			t.Errorf("seed %d: the queue is %v", seed, queue)
+		}
+	}
+}
+
+func TestAPlayerWithARoundTripOfOverASecondIsRepaired(t *testing.T) {
+	tb := newTable(t, 1, clean, p2p.Rules{Players: 3, OnSilence: p2p.Wait})
+	far := tb.players[2]
+	for _, line := range []p2ptest.Line{far.Uplink(), far.Downlink()} {
+		line.Set(p2p.Conditions{Delay: 550 * ms})
+	}
+	tb.Run(10 * time.Second)
+	tb.corrupted = true
+	far.game.Corrupt(1)
+	tb.until("a repair", 30*time.Second, func() bool { return len(far.saw(p2p.Repaired)) > 0 })
 }

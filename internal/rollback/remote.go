@@ -113,6 +113,10 @@ func (s *Session) spacing(now time.Duration, r *remote) time.Duration {
 	if s.stalled && !s.frozen {
 		wait = max(wait, now-s.stalledAt)
 	}
+	// Loss makes our packets longer. They could keep a queue full for good, which the ping takes for the link's own delay.
+	if r.gap || r.burst > 0 {
+		wait = max(wait, r.ping.Excess())
+	}
 	if wait < heldUp {
 		return s.leastSpacing
 	}

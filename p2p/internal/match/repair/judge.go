@@ -11,7 +11,7 @@ import (
 	"github.com/tandem/tandem/p2p/internal/match/liveness"
 )
 
-// pollPatience is how long a verdict waits for the votes of members that lag.
+// pollPatience is how long a verdict waits for the votes of members that lag, beyond two of their round trips.
 const pollPatience = time.Second
 
 // Judge finds out, on the host, whose state is wrong. On a guest it answers the host's polls.
@@ -76,7 +76,7 @@ func (j *Judge) Verdict(now time.Duration) *roster.Command {
 		case !other.Present || v.Abstain:
 		case voted:
 			votes = append(votes, roster.Vote{ID: other.ID, Sum: v.Sum})
-		case now-p.opened < pollPatience:
+		case now-p.opened < pollPatience+2*j.Game().Session.Peer(int(other.ID)).RTT:
 			complete = false
 			if ask {
 				p.asked = now
