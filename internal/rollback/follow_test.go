@@ -28,3 +28,18 @@ func TestAFollowerHasNotCaughtUpUntilItKnowsEachSeatsLastBatch(t *testing.T) {
 		}
 	}
 }
+
+// A player may begin from a state just as the host seats it.
+func TestAPlayerWithoutTheBatchesNumbersNeitherSettlesNorHosts(t *testing.T) {
+	m := newServedMatch(t)
+	m.run(30)
+	s := m.sessions[servedGuest]
+	frame := s.Settled()
+	s.Follow(m.now, frame)
+	s.Load(nil)
+	s.takeState(m.now)
+	s.ledger.eras, s.horizon = []Era{{Seats: make([]Seat, 2)}}, frame+5 // a mesh that waits for nobody
+	if s.settle(frame); s.CanHost() || s.Settled() != frame {
+		t.Errorf("it has settled %d frames, and could host: %v", s.Settled()-frame, s.CanHost())
+	}
+}

@@ -72,7 +72,7 @@ func (s *Session) Progress(peer int) (settled int, lost bool) {
 
 // settle settles the frames that it may. The host fills in below deadline.
 func (s *Session) settle(deadline int) {
-	if s.frozen || !s.present {
+	if s.frozen || !s.present || !s.ledger.numbered() {
 		return
 	}
 	s.extendHorizon()

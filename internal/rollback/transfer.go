@@ -75,6 +75,9 @@ func (s *Session) Blank() bool { return s.transfer.phase == blank }
 // Loaded reports whether the game's state is a state of this match.
 func (s *Session) Loaded() bool { return s.transfer.phase <= repairing }
 
+// CanHost reports whether this peer is Loaded, and knows how to number the next commands as the others do.
+func (s *Session) CanHost() bool { return s.Loaded() && s.ledger.numbered() }
+
 func (s *Session) takeState(now time.Duration) {
 	x := s.transfer
 	if x.state == nil || x.frame > s.ledger.settled {

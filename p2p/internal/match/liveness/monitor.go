@@ -215,7 +215,7 @@ func (m *Monitor) Fit(now time.Duration) bool {
 	if status.Sharing {
 		patience = max(patience, min(shareTime, m.Timeout()*3/4))
 	}
-	return m.room.Self.Present && status.Session.Loaded() && now-m.advanced < patience
+	return m.room.Self.Present && status.Session.CanHost() && now-m.advanced < patience
 }
 
 // Leading reports whether we lead the log, with a majority in reach.
