@@ -66,6 +66,21 @@ func TestOrdersHoldWhenTheirHostGoesOnUnderANewLog(t *testing.T) {
 	}
 }
 
+func TestARequestHoldsWhenItsHostHasJustBegunANewLog(t *testing.T) {
+	tb := &table{Network: p2ptest.New(1, clean), t: t}
+	host := tb.host(p2ptest.Machine{}, options, p2p.Rules{Players: 5, MinPlayers: 4})
+	for range 3 {
+		tb.join(p2ptest.Machine{}, options)
+	}
+	tb.untilPlaying(tb.players...)
+	guest := tb.players[1]
+	tb.players[2].Kill()
+	tb.players[3].Kill()
+	tb.until("a split", time.Minute, func() bool { return len(host.Lobby().Players) == 2 })
+	wantError(t, guest.AddPlayer(p2p.Player{}), nil)
+	tb.until("a second seat", 5*time.Second, func() bool { return len(guest.Seats()) == 2 })
+}
+
 func TestAMatchThatWasCalledOffTakesNoRequests(t *testing.T) {
 	tb := &table{Network: p2ptest.New(1, clean), t: t}
 	host, err := tb.Host(p2ptest.Machine{}, options, p2p.Rules{Players: 2, Start: p2p.WhenReady})

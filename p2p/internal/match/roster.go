@@ -110,6 +110,7 @@ func (m *Match) useLog(log *roster.Log, via wire.ID) {
 	m.own.NewLog()
 	m.monitor.NewLog(m.now)
 	m.gate.NewLog()
+	m.resendToHost() // the same host may have had it all under the last lineage, and ignored it
 	m.adopt(log.Roster(), via)
 }
 
