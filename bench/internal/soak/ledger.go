@@ -109,19 +109,25 @@ func (s *sight) steady(ownership authority.Ownership) bool {
 	return s.visible && int(s.Era) == ownership.Generation
 }
 
+// lastEvent is the number of the last event that a player has had. A leaving owner's may come before their entity.
+func (p *player) lastEvent(e replica.Entity) int32 { return max(p.sights[e].emitted, p.heardAhead[e]) }
+
 func (p *player) hearEvent(event replica.Event) error {
 	s, ownership := p.sights[event.Entity], p.ownership(event.Entity)
+	id, number := binary.BigEndian.Uint32(event.Data), int32(binary.BigEndian.Uint32(event.Data[4:]))
+	if _, known := p.World().Info(event.Entity); !known || s == nil || !s.visible {
+		p.heardAhead[event.Entity] = number
+	}
 	if s == nil || p.ended(event.Entity) {
 		return nil
 	}
-	id, number := binary.BigEndian.Uint32(event.Data), int32(binary.BigEndian.Uint32(event.Data[4:]))
 	if s.events[id] {
 		return fmt.Errorf("event %d has come twice", number)
 	}
 	if s.events[id], s.missed = true, s.missed+event.Missed; number == 0 {
 		return nil
 	}
-	if s.steady(ownership) && (number <= s.emitted || int(number-s.emitted-1) > s.missed) {
+	if s.steady(ownership) && (number <= s.emitted || int(number-p.lastEvent(event.Entity)-1) > s.missed) {
 		return fmt.Errorf("event %d follows %d, with %d missed", number, s.emitted, s.missed)
 	}
 	s.emitted, s.missed = number, 0
@@ -140,7 +146,7 @@ func (r *run) inspect(p *player, e replica.Entity) error {
 		return nil // the draft hides the copy
 	}
 	t, _ := tokens.Get(w, e)
-	if s.steady(ownership) && int(t.Cargo.Emitted-s.emitted) > s.missed {
+	if s.steady(ownership) && int(t.Cargo.Emitted-p.lastEvent(e)) > s.missed {
 		return fmt.Errorf("it has had %d events of %d", s.emitted, t.Cargo.Emitted)
 	}
 	if ownership.Role == authority.Owner {
@@ -202,6 +208,9 @@ func (r *run) record(p *player) {
 func (r *run) accept(p *player, e replica.Entity, t token, tick int) error {
 	s, self := p.sights[e], p.member(p)
 	was := *s
+	if s.visible && s.Era != t.Stamp.Era {
+		delete(p.heardAhead, e) // a successor may use the numbers again
+	}
 	if !s.visible || s.Era != t.Stamp.Era {
 		s.emitted = t.Cargo.Emitted
 	}

@@ -21,8 +21,9 @@ type player struct {
 	chat       chat
 	lastLetter *letter // for the host
 	sights     map[replica.Entity]*sight
-	hasLost    map[replica.Entity]bool // from its sight, at any time
-	view       int                     // the number of its broker's, in the last call
+	hasLost    map[replica.Entity]bool  // from its sight, at any time
+	heardAhead map[replica.Entity]int32 // the last event that came while its entity was not in sight
+	view       int                      // the number of its broker's, in the last call
 	space      uint32
 	messages   int  // that its game has had
 	gone       bool // killed or closed

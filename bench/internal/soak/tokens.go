@@ -43,6 +43,7 @@ const maxTokens = 10
 // enrol prepares a player whose game uses the world.
 func (r *run) enrol(p *player) {
 	p.sights, p.hasLost = map[replica.Entity]*sight{}, map[replica.Entity]bool{}
+	p.heardAhead = map[replica.Entity]int32{}
 	for _, m := range p.Owners().View().Members {
 		if m.Number == p.Peer() {
 			p.space = m.Space
