@@ -17,8 +17,8 @@ type copies struct {
 	onArrive [MaxComponents]hook
 	hooked   components // those with an onArrive
 	toPrune  []*group   // a new owner's definitions of them are coming in
-	// eventsAhead are the numbers of the last events that a leaving owner has sent ahead of their entities.
-	eventsAhead recent[map[ring]int]
+	// eventsAhead are the event rings that a leaving owner has sent ahead of their entities.
+	eventsAhead recent[map[ring]string]
 }
 
 // setHook sets a component's OnReceive, which may be nil.
@@ -124,13 +124,14 @@ func (cp *copies) removeGroup(g *group, ended bool) {
 func (cp *copies) noteEvents(e *entity, next codec.Value, tick int) {
 	for _, r := range e.shape.rings {
 		was, now := r.in(e.shape, e.value), r.in(e.shape, next)
+		if e.tick == 0 && was == "" {
+			ahead, _ := cp.eventsAhead.get(e.id)
+			was = ahead[r]
+		}
 		if was == now {
 			continue
 		}
-		seen := r.newest(e.shape, e.value)
-		if eventsAhead, _ := cp.eventsAhead.get(e.id); e.tick == 0 {
-			seen = max(seen, eventsAhead[r])
-		}
+		seen := newestItem(was)
 		begun := seen > 0
 		component := cp.store.schema.specs[r.component].Name
 		if e.tick == 0 && cp.store.gone.has(e.id) {
@@ -166,8 +167,9 @@ func (cp *copies) noteEvents(e *entity, next codec.Value, tick int) {
 	}
 }
 
-// undone is an event ring as it was before a successor's older version replaced it. If the successor was in the other
-// half of a split match, the ring will come back with items that the game has had, and must not get again.
+// undone is an event ring as it was before an older version replaced it: a successor's in the other half of a split
+// match, or that of a definition which a final has overtaken. The ring will come back with items that the game has had,
+// and must not get again.
 type undone struct {
 	ring
 	items string

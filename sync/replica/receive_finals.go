@@ -68,11 +68,11 @@ func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 	if e == nil {
 		cp.noteEvents(heard, d.value, tick)
 		if l.leaving { // its definition may follow, from that owner or the next
-			newest := map[ring]int{}
+			ahead := map[ring]string{}
 			for _, r := range d.shape.rings {
-				newest[r] = r.newest(d.shape, d.value)
+				ahead[r] = r.in(d.shape, d.value)
 			}
-			cp.eventsAhead.put(cp.clock.now, d.id, newest)
+			cp.eventsAhead.put(cp.clock.now, d.id, ahead)
 		}
 		return
 	}

@@ -119,3 +119,31 @@ func TestALeavingOwnersLastValuesOutlastItsEarlierDefinition(t *testing.T) {
 	want(t, "its tick", e.tick, 30)
 	want(t, "its role", e.group.Role, authority.Copy)
 }
+
+// A leaving owner's final may overtake the host's first definition, and the values that follow that.
+func TestEventsThatCameAheadOfTheirEntityDoNotComeAgain(t *testing.T) {
+	const id = 2<<32 | 1
+	for defined := range 4 { // how many of the final's three events the definition has
+		rc, l := testReceiver()
+		rc.controls = &controls{basics: rc.basics}
+		with := func(events int) *definition {
+			d := definitionOf(rc, id, 0)
+			for i := range events {
+				_ = points.layout.Push(d.value, 0, []byte{'a' + byte(i)}) // there is room
+			}
+			return d
+		}
+		l.leaving = true
+		rc.copies.takeFinalEvents(l, nil, with(3), 30)
+		rc.takeDefinition(l, 0, with(defined), &definitionCoder{}, 10)
+		for events := defined; events <= 4; events++ {
+			rc.copies.apply(rc.store.byID[id], codec.Sample{Tick: 20 + events, Value: with(events).value})
+		}
+		told := ""
+		for _, event := range rc.store.news.events {
+			told += string(event.Data)
+			want(t, "missed events", event.Missed, 0)
+		}
+		want(t, "the events", told, "abcd")
+	}
+}

@@ -19,8 +19,10 @@ type ring struct {
 func (r ring) in(s *shape, v codec.Value) string { return s.part(v, r.component).Blobs[r.blob] }
 
 // newest returns the number of the ring's last item in such a value, or 0 if it has none.
-func (r ring) newest(s *shape, v codec.Value) (newest int) {
-	for number := range codec.Items(r.in(s, v)) {
+func (r ring) newest(s *shape, v codec.Value) int { return newestItem(r.in(s, v)) }
+
+func newestItem(items string) (newest int) {
+	for number := range codec.Items(items) {
 		newest = number
 	}
 	return newest
