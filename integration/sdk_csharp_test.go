@@ -127,7 +127,9 @@ func TestTypedCSharp(t *testing.T) {
 func TestCSharpPlaysWhileGarbageIsCollected(t *testing.T) {
 	for runtime, build := range csharpRuntimes {
 		t.Run(runtime, func(t *testing.T) {
-			runCheck(t, withLibrary(t, build(t, "Checks", checksSources(t)...)), "collector")
+			command := withLibrary(t, build(t, "Checks", checksSources(t)...))
+			runCheck(t, command, "collector")
+			runCheck(t, command, "new-threads")
 		})
 	}
 }

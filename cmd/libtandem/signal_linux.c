@@ -23,6 +23,7 @@ enum { SIGNAL_STACK = 1 << 20 };
 
 static pthread_key_t stack_key;
 static pthread_once_t first_call = PTHREAD_ONCE_INIT;
+static pthread_mutex_t attaching = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool attached, must_unblock;
 
 static bool in_dotnet, has_divide;
@@ -108,15 +109,20 @@ static void after_go_loads(void) {
 	if (in_dotnet) sigaction(SIGRTMIN, &dotnet_suspend, NULL);
 }
 
+/* A thread's first call does nothing, since Go unblocks SIGRTMIN in it. These calls take turns: with every signal blocked, one would
+ * wait in Go for the one before it, which Mono's collector may have stopped, and the collector would wait for it in turn. */
+static void attach(void) {
+	pthread_once(&first_call, after_go_loads);
+	enlarge_signal_stack();
+	pthread_mutex_lock(&attaching);
+	tandem_go_attach();
+	pthread_mutex_unlock(&attaching);
+	attached = true;
+}
+
 void tandem_enter_go(void) {
 	sigset_t before;
-	if (!attached) {
-		attached = true;
-		pthread_once(&first_call, after_go_loads);
-		enlarge_signal_stack();
-		/* Go unblocks SIGRTMIN in a thread's first call, so that one does nothing. */
-		if (in_dotnet) tandem_go_attach();
-	}
+	if (!attached) attach();
 	must_unblock = in_dotnet && pthread_sigmask(SIG_BLOCK, &suspension, &before) == 0 && !sigismember(&before, SIGRTMIN);
 }
 

@@ -72,7 +72,8 @@ static class Checks
         new Dictionary<string, Action>
         {
             ["rollback"] = RollbackChecks.Run,
-            ["collector"] = RollbackChecks.UnderTheCollector,
+            ["collector"] = CollectorChecks.Play,
+            ["new-threads"] = CollectorChecks.NewThreads,
             ["entities"] = EntityChecks.Run,
             ["tasks"] = TaskChecks.Run,
             ["without-tandem"] = LoneChecks.WithoutTandem,
