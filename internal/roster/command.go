@@ -162,7 +162,8 @@ func (r *Roster) join(j Join) bool {
 	m := Member{ID: j.ID, Identity: j.Identity, Peer: r.Joins, Order: r.Joins, Space: r.Spaces + 1, Spectator: j.Spectator}
 	m.Present = !r.Playing && !r.Loading && !j.Spectator
 	if old := r.ByIdentity(j.Identity); old != nil {
-		if old.Present && r.Playing || old.Seats.Len() != len(j.Players) || old.Spectator != j.Spectator {
+		// The same ID is the same process, proposed twice. With a new space, only one end of each link would start afresh.
+		if old.ID == j.ID || old.Present && r.Playing || old.Seats.Len() != len(j.Players) || old.Spectator != j.Spectator {
 			return false
 		}
 		m.Peer, m.Seats, m.Awaited = old.Peer, old.Seats, old.Awaited

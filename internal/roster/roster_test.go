@@ -116,6 +116,17 @@ func TestCommandsThatDoNotFitChangeNothing(t *testing.T) {
 	}
 }
 
+// A joiner whose stream breaks calls again, and may be proposed again before its first Join is committed.
+func TestAJoinThatIsCommittedTwiceCountsOnce(t *testing.T) {
+	r := after(t, lobby(), join(2, 2))
+	if got, err := r.Apply(join(2, 2)); got != r || !errors.Is(err, ErrImpossible) {
+		t.Errorf("its space went from %d to %d: %v", r.Member(2).Space, got.Member(2).Space, err)
+	}
+	if restarted := after(t, r, join(3, 2)); restarted.Member(3).Peer != r.Member(2).Peer {
+		t.Error("a new process with its identity has not taken its place")
+	}
+}
+
 func FuzzApply(f *testing.F) {
 	for _, c := range []Command{join(4, 4), seal(1, 5, 2), leave(9, 3, Quit), {Serve: &Serve{7, true}}, {Seat: &Seat{ID: 2, Incarnation: 1}}} {
 		b, _ := json.Marshal([]Command{seal(1, 3, 2), c})
