@@ -17,7 +17,7 @@ type copies struct {
 	onArrive [MaxComponents]hook
 	hooked   components // those with an onArrive
 	toPrune  []*group   // a new owner's definitions of them are coming in
-	// eventsAhead are the event rings that a leaving owner has sent ahead of their entities.
+	// eventsAhead are the event rings that have come ahead of their entities, from an owner that leaves or whose match has finished.
 	eventsAhead recent[map[ring]string]
 }
 

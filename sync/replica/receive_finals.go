@@ -40,7 +40,7 @@ func (rc *receiver) takeFinal(l *link, coder *definitionCoder, in *wire.BitReade
 	case e == nil && rc.store.ended.at(d.id) != 0: // it has come by two ways
 	case !rc.peers.members.Follows(rc.store.ownership(d.group), d.token, d.terms) && (!unseen || rc.store.ownership(d.group).Token != d.token):
 	case fate == livesOn:
-		rc.copies.takeFinalEvents(l, e, &d, tick)
+		rc.copies.takeFinalEvents(l, e, &d, said, tick)
 	case e == nil:
 		rc.copies.takeShortLived(l, &d, tick)
 	default:
@@ -63,11 +63,11 @@ func (rc *receiver) mayPassOn(d *definition) bool {
 }
 
 // takeFinalEvents tells the game of a definition's events. e is nil if we do not know the entity.
-func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
+func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, said fate, tick int) {
 	heard := &entity{id: d.id, shape: d.shape, value: cp.store.zero(d.shape)}
 	if e == nil {
 		cp.noteEvents(heard, d.value, tick)
-		if l.leaving { // its definition may follow, from that owner or the next
+		if l.leaving || said == finished { // its definition may follow, from that owner or the next
 			ahead := map[ring]string{}
 			for _, r := range d.shape.rings {
 				ahead[r] = r.in(d.shape, d.value)

@@ -113,17 +113,18 @@ func TestALeavingOwnersLastValuesOutlastItsEarlierDefinition(t *testing.T) {
 	rc.tokens.learn(e.group, under(2, 0).token)
 
 	l.leaving = true
-	rc.copies.takeFinalEvents(l, e, under(2, 9), 30)
+	rc.copies.takeFinalEvents(l, e, under(2, 9), livesOn, 30)
 	rc.takeDefinition(l, 0, under(2, 8), &definitionCoder{}, 20)
 	want(t, "the copy", xOf(e.value), 9)
 	want(t, "its tick", e.tick, 30)
 	want(t, "its role", e.group.Role, authority.Copy)
 }
 
-// A leaving owner's final may overtake the host's first definition, and the values that follow that.
+// The final of an owner that leaves, or whose match has finished, may overtake the host's first definition and the values that follow that.
 func TestEventsThatCameAheadOfTheirEntityDoNotComeAgain(t *testing.T) {
 	const id = 2<<32 | 1
-	for defined := range 4 { // how many of the final's three events the definition has
+	for i := range 8 {
+		defined := i / 2 // how many of the final's three events the definition has
 		rc, l := testReceiver()
 		rc.controls = &controls{basics: rc.basics}
 		with := func(events int) *definition {
@@ -133,8 +134,9 @@ func TestEventsThatCameAheadOfTheirEntityDoNotComeAgain(t *testing.T) {
 			}
 			return d
 		}
-		l.leaving = true
-		rc.copies.takeFinalEvents(l, nil, with(3), 30)
+		said := []fate{livesOn, finished}[i%2]
+		l.leaving = said == livesOn
+		rc.copies.takeFinalEvents(l, nil, with(3), said, 30)
 		rc.takeDefinition(l, 0, with(defined), &definitionCoder{}, 10)
 		for events := defined; events <= 4; events++ {
 			rc.copies.apply(rc.store.byID[id], codec.Sample{Tick: 20 + events, Value: with(events).value})
