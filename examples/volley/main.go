@@ -43,9 +43,9 @@ func main() {
 }
 
 func play() (err error) {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-	room, err := enter(ctx)
+	ctx, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	room, err := enter(ctx, stop)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,8 @@ func play() (err error) {
 	return err
 }
 
-func enter(ctx context.Context) (*p2p.Room, error) {
+// enter comes into a room. If it starts a bot, that calls stop when it fails.
+func enter(ctx context.Context, stop context.CancelCauseFunc) (*p2p.Room, error) {
 	options := p2p.Options{Game: court.Name, Rendezvous: *rendezvous, RunAhead: *runAhead, Record: *record, LookBack: killCam}
 	if *identity != "" {
 		key, err := p2p.LoadIdentity(*identity)
@@ -95,9 +96,8 @@ func enter(ctx context.Context) (*p2p.Room, error) {
 		return room, nil
 	}
 	go func() {
-		if err := playBot(ctx, p2p.Options{Game: court.Name, Rendezvous: *rendezvous, Listen: options.Listen, Emulate: options.Emulate}, room.Code()); ctx.Err() == nil {
-			log.Fatal("the bot has stopped: ", err)
-		}
+		err := playBot(ctx, p2p.Options{Game: court.Name, Rendezvous: *rendezvous, Listen: options.Listen, Emulate: options.Emulate}, room.Code())
+		stop(fmt.Errorf("the bot has stopped: %w", err))
 	}()
 	return room, nil
 }

@@ -36,7 +36,7 @@ type window struct {
 	speed   float64 // of a replay
 	speaker *speaker
 	painter *painter
-	done    error // once a screenshot has been taken, or keepUp has failed
+	done    error // once a screenshot has been taken, or keepUp has failed or ended
 }
 
 func newWindow(room *p2p.Room) (*window, error) {
@@ -66,6 +66,7 @@ func (w *window) Update() error {
 }
 
 // keepUp plays on, with no key held, while Ebitengine calls no Update, as in a browser's hidden tab.
+// It ends the game when ctx ends.
 func (w *window) keepUp(ctx context.Context) {
 	for ticks := time.Tick(time.Second / 60); ctx.Err() == nil; <-ticks {
 		w.mu.Lock()
@@ -79,6 +80,9 @@ func (w *window) keepUp(ctx context.Context) {
 		}
 		w.mu.Unlock()
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.done = cmp.Or(w.done, context.Cause(ctx))
 }
 
 func (w *window) advance() error {
