@@ -50,9 +50,12 @@ var clients = []client{
 
 func loveCoins(t *testing.T) []string { return inLove(t, sdkFile(t, "lua")) }
 
+// display starts a small X server, for programs that cannot run without one.
+func display(t *testing.T) string { return need.Display(t, 320, 240, "bash .ci/sdk-tools") }
+
 func inLove(t *testing.T, folder string) []string {
 	love := sdkTool(t, "love")
-	return []string{"env", "DISPLAY=" + need.Display(t, 320, 240, "bash .ci/sdk-tools"), "SDL_VIDEODRIVER=x11", "SDL_AUDIODRIVER=dummy",
+	return []string{"env", "DISPLAY=" + display(t), "SDL_VIDEODRIVER=x11", "SDL_AUDIODRIVER=dummy",
 		"LIBGL_ALWAYS_SOFTWARE=1", love, folder}
 }
 

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/integration/internal/lab"
-	"github.com/tandem/tandem/internal/need"
 )
 
 // windowsLAN has a machine that runs Windows programs under Wine, and one that runs Linux.
@@ -29,7 +28,7 @@ func newWindowsLAN(t *testing.T) windowsLAN {
 	folder, prefix := t.TempDir(), t.TempDir()
 	w := windowsLAN{wineHost: router.Host(), linux: router.Host()}
 	w.windows = emulated{machine: w.wineHost, emulator: wine, folder: folder, env: []string{
-		"WINEPREFIX=" + prefix, "WINEPATH=Z:" + folder, "WINEDEBUG=-all", "DISPLAY=" + need.Display(t, 320, 240, "bash .ci/sdk-tools"), "LC_ALL=C.UTF-8",
+		"WINEPREFIX=" + prefix, "WINEPATH=Z:" + folder, "WINEDEBUG=-all", "DISPLAY=" + display(t), "LC_ALL=C.UTF-8",
 		"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", // Wine has no ICU
 	}, suffix: ".exe"}
 

@@ -93,9 +93,10 @@ func (m *Match) watchUplink() {
 	m.meter.Tick(m.now, m.uploads.Deadline() != clock.Never)
 	m.links.Overloaded = m.meter.Overloaded(m.now)
 	m.net.Router.SetOverloaded(m.links.Overloaded)
-	m.out.SetFlooded(m.now, m.meter.Spacing(m.now) > 0)
+	spacing := m.meter.Spacing(m.now)
+	m.out.SetFlooded(m.now, spacing > 0)
 	if m.session != nil {
-		m.session.SetSpacing(m.meter.Spacing(m.now))
+		m.session.SetSpacing(spacing)
 	}
 }
 

@@ -135,10 +135,11 @@ func (s *Sender) send(now time.Duration, to wire.ID, message []byte) {
 // SendLast is for a message that cannot be repeated later. Three datagrams get it through at 20% loss 99
 // times in 100, and it takes the stream too.
 func (s *Sender) SendLast(now time.Duration, to wire.ID, msg Message) {
+	message := s.Encode(msg)
 	for range 3 {
-		s.Datagrams.Send(now, to, Channel, s.Encode(msg))
+		s.Datagrams.Send(now, to, Channel, message)
 	}
-	s.Post(to, msg)
+	s.Streams.Post(to, message)
 }
 
 // SendRaft sends a message of the roster's log, on the stream if it is too long for a datagram.
