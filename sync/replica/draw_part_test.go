@@ -3,6 +3,7 @@ package replica
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/tandem/tandem/sync/replica/internal/codec"
 )
@@ -33,4 +34,20 @@ func TestDrawingHidesAJumpUntilItHasFaded(t *testing.T) {
 	want(t, "half way", drawn(dr, e), 50)
 	b.clock.now = b.options.Smoothing
 	want(t, "at the end", drawn(dr, e), 100)
+}
+
+// A peer that owns nothing is silent, and its first packet after taking an entity may be a retransmission.
+func TestOneLatePacketAfterASilenceLeavesNoMarkOnTheTimeline(t *testing.T) {
+	b, l := testBasics()
+	arrive := func(tick, took int) {
+		b.clock.noteArrival(time.Duration(tick+took) * b.clock.period)
+		l.timeline.observe(b.clock, tick)
+	}
+	arrive(1, 3)
+	arrive(2, 3)
+	arrive(100, 12)
+	want(t, "the offset after a packet that may follow a stall", l.timeline.offset, 12)
+	arrive(110, 3)
+	want(t, "the offset after the next", l.timeline.offset, 3)
+	want(t, "the jitter", l.timeline.jitter, 0)
 }
