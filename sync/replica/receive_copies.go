@@ -17,8 +17,8 @@ type copies struct {
 	onArrive [MaxComponents]hook
 	hooked   components // those with an onArrive
 	toPrune  []*group   // a new owner's definitions of them are coming in
-	// eventsAhead are the event rings that have come ahead of their entities, from an owner that leaves or whose match has finished.
-	eventsAhead recent[map[ring]string]
+
+	eventsAhead recent[ringsAhead]
 }
 
 // setHook sets a component's OnReceive, which may be nil.
@@ -125,8 +125,9 @@ func (cp *copies) noteEvents(e *entity, next codec.Value, tick int) {
 	for _, r := range e.shape.rings {
 		was, now := r.in(e.shape, e.value), r.in(e.shape, next)
 		if e.tick == 0 && was == "" {
-			ahead, _ := cp.eventsAhead.get(e.id)
-			was = ahead[r]
+			if ahead, _ := cp.eventsAhead.get(e.id); tick < ahead.until {
+				was = ahead.rings[r]
+			}
 		}
 		if was == now {
 			continue

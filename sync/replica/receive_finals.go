@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"math"
+
 	"github.com/tandem/tandem/authority"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/sync/replica/internal/codec"
@@ -40,7 +42,7 @@ func (rc *receiver) takeFinal(l *link, coder *definitionCoder, in *wire.BitReade
 	case e == nil && rc.store.ended.at(d.id) != 0: // it has come by two ways
 	case !rc.peers.members.Follows(rc.store.ownership(d.group), d.token, d.terms) && (!unseen || rc.store.ownership(d.group).Token != d.token):
 	case fate == livesOn:
-		rc.copies.takeFinalEvents(l, e, &d, said, tick)
+		rc.copies.takeFinalEvents(l, e, &d, tick)
 	case e == nil:
 		rc.copies.takeShortLived(l, &d, tick)
 	default:
@@ -62,18 +64,25 @@ func (rc *receiver) mayPassOn(d *definition) bool {
 	return known.Token == d.token || rc.peers.members.Follows(known, d.token, d.terms)
 }
 
+// ringsAhead are the event rings of a final that has overtaken its entity's first definition.
+type ringsAhead struct {
+	rings map[ring]string
+	until int // a definition of this tick or later has other rings, since their component was removed
+}
+
 // takeFinalEvents tells the game of a definition's events. e is nil if we do not know the entity.
-func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, said fate, tick int) {
+func (cp *copies) takeFinalEvents(l *link, e *entity, d *definition, tick int) {
 	heard := &entity{id: d.id, shape: d.shape, value: cp.store.zero(d.shape)}
 	if e == nil {
 		cp.noteEvents(heard, d.value, tick)
-		if l.leaving || said == finished { // its definition may follow, from that owner or the next
-			ahead := map[ring]string{}
-			for _, r := range d.shape.rings {
-				ahead[r] = r.in(d.shape, d.value)
-			}
-			cp.eventsAhead.put(cp.clock.now, d.id, ahead)
+		ahead := ringsAhead{rings: map[ring]string{}, until: tick}
+		if l.leaving {
+			ahead.until = math.MaxInt // the next owner goes on from them
 		}
+		for _, r := range d.shape.rings {
+			ahead.rings[r] = r.in(d.shape, d.value)
+		}
+		cp.eventsAhead.put(cp.clock.now, d.id, ahead)
 		return
 	}
 	switch {

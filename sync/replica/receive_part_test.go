@@ -113,14 +113,14 @@ func TestALeavingOwnersLastValuesOutlastItsEarlierDefinition(t *testing.T) {
 	rc.tokens.learn(e.group, under(2, 0).token)
 
 	l.leaving = true
-	rc.copies.takeFinalEvents(l, e, under(2, 9), livesOn, 30)
+	rc.copies.takeFinalEvents(l, e, under(2, 9), 30)
 	rc.takeDefinition(l, 0, under(2, 8), &definitionCoder{}, 20)
 	want(t, "the copy", xOf(e.value), 9)
 	want(t, "its tick", e.tick, 30)
 	want(t, "its role", e.group.Role, authority.Copy)
 }
 
-// The final of an owner that leaves, or whose match has finished, may overtake the host's first definition and the values that follow that.
+// A final may overtake the first definition, from the host or an earlier owner, and the values that follow that.
 func TestEventsThatCameAheadOfTheirEntityDoNotComeAgain(t *testing.T) {
 	const id = 2<<32 | 1
 	for i := range 8 {
@@ -134,9 +134,8 @@ func TestEventsThatCameAheadOfTheirEntityDoNotComeAgain(t *testing.T) {
 			}
 			return d
 		}
-		said := []fate{livesOn, finished}[i%2]
-		l.leaving = said == livesOn
-		rc.copies.takeFinalEvents(l, nil, with(3), said, 30)
+		l.leaving = i%2 == 0
+		rc.copies.takeFinalEvents(l, nil, with(3), 30)
 		rc.takeDefinition(l, 0, with(defined), &definitionCoder{}, 10)
 		for events := defined; events <= 4; events++ {
 			rc.copies.apply(rc.store.byID[id], codec.Sample{Tick: 20 + events, Value: with(events).value})
@@ -148,4 +147,19 @@ func TestEventsThatCameAheadOfTheirEntityDoNotComeAgain(t *testing.T) {
 		}
 		want(t, "the events", told, "abcd")
 	}
+}
+
+// A component that is removed sends its events in a final, and numbers them afresh if it is added again.
+func TestEventsThatCameAheadHideNoneOfALaterRing(t *testing.T) {
+	rc, l := testReceiver()
+	for _, item := range []string{"old", "new"} {
+		d := definitionOf(rc, 2<<32|1, 0)
+		_ = points.layout.Push(d.value, 0, []byte(item)) // there is room
+		if item == "old" {
+			rc.copies.takeFinalEvents(l, nil, d, 30)
+		} else {
+			rc.takeDefinition(l, 0, d, &definitionCoder{}, 30)
+		}
+	}
+	want(t, "events", len(rc.store.news.events), 2)
 }
