@@ -358,3 +358,14 @@ func TestALargeCommandWaitsForASlowLine(t *testing.T) {
 	}
 	tb.untilCommanded(tb.players[1], tb.players...)
 }
+
+func TestCloseFailsIfThePeerIsPutOutBeforeItsCommandHasArrived(t *testing.T) {
+	tb := settledTable(t, 1, p2p.Conditions{Delay: 20 * ms}, p2p.Rules{Players: 4, Timeout: time.Second}, nil)
+	leaver := tb.players[3]
+	for _, p := range tb.without(3) {
+		tb.Shape(leaver.Peer, p.Peer, cut)
+	}
+	tb.Shape(leaver.Peer, nil, cut)
+	tb.command(leaver, 8)
+	wantError(t, leaver.Close(), p2p.ErrUndelivered, "command")
+}

@@ -143,7 +143,7 @@ func (m *Match) Quitters() (peers []int) {
 
 // Settled reports whether the room has all that our game has asked of it, and that would outlast us.
 func (m *Match) Settled() bool {
-	return m.phase == ended || m.own.Granted() && m.PendingCommands() == 0 && (!m.room.Hosting() || !m.removals.Pending())
+	return m.own.Granted() && m.PendingCommands() == 0 && (!m.room.Hosting() || !m.removals.Pending())
 }
 
 // order carries out a call that only the host may make.
