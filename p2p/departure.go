@@ -25,6 +25,7 @@ type departure struct {
 	roster            *roster.Roster // as of that backlog
 	commands          int            // under way, likewise
 	missed            []int          // peers that were lost before they had all
+	lostPlayer        bool           // one has timed out meanwhile, and may be playing on
 }
 
 func (d *departure) turn() (wait time.Duration) {
@@ -89,10 +90,8 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 	if !d.begun || backlog.Size < d.backlog.Size || commands < d.commands || current.Host != d.roster.Host {
 		d.progressed = now
 	}
-	for _, peer := range d.backlog.Peers {
-		if was := d.roster.ByPeer(peer); was != nil && current.Member(was.ID) == nil && current.WhyGone(was.ID).Reason == roster.TimedOut {
-			d.missed = append(d.missed, peer)
-		}
+	if d.begun {
+		d.noteTimeouts(current)
 	}
 	d.backlog, d.roster, d.commands = backlog, current, commands
 	if d.link != nil {
@@ -112,12 +111,25 @@ func (d *departure) deliver(now time.Duration) (settled bool) {
 	return settled
 }
 
+// noteTimeouts notes the members that have been given up on since the last backlog.
+func (d *departure) noteTimeouts(current *roster.Roster) {
+	for _, was := range d.roster.Members {
+		if current.Member(was.ID) != nil || current.WhyGone(was.ID).Reason != roster.TimedOut {
+			continue
+		}
+		d.lostPlayer = d.lostPlayer || !was.Spectator
+		if slices.Contains(d.backlog.Peers, was.Peer) {
+			d.missed = append(d.missed, was.Peer)
+		}
+	}
+}
+
 func (d *departure) outcome(settled bool) error {
 	var errs []error
 	if peers := slices.Concat(d.missed, d.backlog.Peers); len(peers) > 0 {
 		errs = append(errs, fmt.Errorf("%w: peers %v have not acknowledged its last messages, events or entities", ErrUndelivered, peers))
 	}
-	if d.backlog.Unplaced > 0 {
+	if d.backlog.Unplaced > 0 || d.backlog.Abandoned && d.lostPlayer {
 		errs = append(errs, fmt.Errorf("%w: no host or owner has taken its last messages or entities", ErrUndelivered))
 	}
 	if !settled {

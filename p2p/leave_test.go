@@ -134,15 +134,17 @@ func TestCloseDoesNotWaitForThoseWhoQuitAtTheSameMoment(t *testing.T) {
 }
 
 func TestCloseSaysWhenTheHostHadNobodyToTakeItsOwnMessage(t *testing.T) {
-	tb := &table{Network: p2ptest.New(1, clean), t: t}
-	rules := p2p.Rules{Players: 2, NoRollback: true, OnSilence: p2p.Continue, Timeout: 10 * time.Second}
-	host := tb.enter(tb.Host(p2ptest.Machine{}, options, rules))
-	guest := tb.enter(tb.Join(p2ptest.Machine{}, options, host.Code()))
-	tb.Run(2 * time.Second)
-	guest.Freeze(time.Hour)
-	tb.untilAllSaw(p2p.Absent, 1, host)
-	wantError(t, host.World().Send(replica.ToHost(), replica.Message{}), nil)
-	wantError(t, host.Close(), p2p.ErrUndelivered, "no host or owner")
+	for _, timeout := range []time.Duration{10 * time.Second, 2 * time.Second} { // the second runs out during Close
+		tb := &table{Network: p2ptest.New(1, clean), t: t}
+		rules := p2p.Rules{Players: 2, NoRollback: true, OnSilence: p2p.Continue, Timeout: timeout}
+		host := tb.enter(tb.Host(p2ptest.Machine{}, options, rules))
+		guest := tb.enter(tb.Join(p2ptest.Machine{}, options, host.Code()))
+		tb.Run(2 * time.Second)
+		guest.Freeze(time.Hour)
+		tb.untilAllSaw(p2p.Absent, 1, host)
+		wantError(t, host.World().Send(replica.ToHost(), replica.Message{}), nil)
+		wantError(t, host.Close(), p2p.ErrUndelivered, "no host or owner")
+	}
 }
 
 // In a game without entities, a spectator's world has no link to a player that has yet to host.

@@ -272,6 +272,8 @@ type Backlog struct {
 	Unplaced int
 	// NeedsHost says that some things are for the host, and that we are the host.
 	NeedsHost bool
+	// Abandoned says that some messages are not waited for, since no player is left to take them.
+	Abandoned bool
 }
 
 // Backlog is World.Undelivered in detail. It leaves out what is for the peers that have quit, and have yet to be removed.
@@ -293,6 +295,8 @@ func (d *Driver) Backlog(quit ...int) (b Backlog) {
 		d.messenger.addBacklog(&b)
 	} else if d.peers.playerStays(quit) {
 		d.messenger.addBacklog(&b) // an absent player may return, and would recover orphans, but not these
+	} else {
+		b.Abandoned = len(d.messenger.routes.list) > 0
 	}
 	if b.NeedsHost {
 		b.Unplaced++
