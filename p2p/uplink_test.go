@@ -160,3 +160,19 @@ func TestALongerRouteMovesNoHostAndSoonSlowsNobody(t *testing.T) {
 		t.Errorf("the moves are %q", got)
 	}
 }
+
+// The second packets that loss calls for overrun this line. Its queue then makes every packet longer.
+func TestADuelOnAThinAndLossyLineDrainsItsQueue(t *testing.T) {
+	for _, tickRate := range []int{60, 120} {
+		tb, stalls := &table{Network: p2ptest.New(1, p2p.Conditions{Delay: 100 * ms, Jitter: 10 * ms, Loss: 0.15}), t: t}, 0
+		host, err := tb.Host(p2ptest.Machine{}, options, p2p.Rules{Players: 2, TickRate: tickRate})
+		tb.restless(host, err, &stalls)
+		guest, err := tb.Join(p2ptest.Machine{}, options, host.Code())
+		tb.restless(guest, err, &stalls)
+		guest.Uplink().Set(p2p.Conditions{Rate: 230 * tickRate, Queue: time.Second})
+		tb.Run(45 * time.Second)
+		if stats := guest.Stats(); stats.Peers[0].RTT > 260*ms || stats.InputDelay > tickRate/10 {
+			t.Errorf("at %d Hz the round trip is %v, and the input delay %d", tickRate, stats.Peers[0].RTT, stats.InputDelay)
+		}
+	}
+}

@@ -37,7 +37,8 @@ type LinkStats struct {
 	Lossy       bool          // it has lately said that it loses over a tenth of ours
 	Rate        int           // bytes a second that its window allows; 0 while nothing is paced
 	Queue       time.Duration // the round trip beyond the route's own
-	Excess      time.Duration // the same by the latest probe alone, or by how overdue the next is
+	LastQueue   time.Duration // the same by the latest probe alone
+	Excess      time.Duration // that, or how overdue the next probe is
 	Heard       time.Duration // when the last authentic packet came; zero if none has
 
 	BytesSent, BytesReceived     uint64
@@ -85,7 +86,8 @@ func (r *Router) Link(now time.Duration, id wire.ID) LinkStats {
 	s.Queue = l.queue(now)
 	s.Delivered = l.window.Delivered()
 	// Jitter and a few lost probes are no queue. One that is growing looks like jitter, so that excuses only so much.
-	s.Excess = max(rtt.Excess()-min(3*rtt.Jitter(), 100*time.Millisecond), now-l.routes[l.active].answered-4*probeEvery, 0)
+	s.LastQueue = max(rtt.Excess()-min(3*rtt.Jitter(), 100*time.Millisecond), 0)
+	s.Excess = max(s.LastQueue, now-l.routes[l.active].answered-4*probeEvery)
 	s.Lossy = now < l.lossReports.theirs
 	if now-max(s.Heard, l.began) < silence || l.resting(now) {
 		s.Route = [routeCount]Route{direct: Direct, hosted: Host, relayed: Relay}[l.active]

@@ -41,6 +41,7 @@ type remote struct {
 	burst    int  // the most of our packets that it has lately lost in a row
 	wantsOwn bool // it follows, and the crowd's packets will not do
 
+	flooded  bool // see SetFlooded
 	inCrowd  bool
 	repeater repeater
 
@@ -118,13 +119,24 @@ func (s *Session) spacing(now time.Duration, r *remote) time.Duration {
 		wait = max(wait, r.ping.Excess())
 	}
 	if wait < heldUp {
-		return s.leastSpacing
+		wait = 0
+	}
+	if r.flooded {
+		wait = max(wait, r.ping.Excess())
 	}
 	return max(min(wait/4, maxSpacing), s.leastSpacing)
 }
 
 // SetSpacing sets the least time between packets to any peer, for a line that cannot carry one a tick.
 func (s *Session) SetSpacing(least time.Duration) { s.leastSpacing = least }
+
+// SetFlooded says whether our packets have lately overrun the link to a peer. Each has all the inputs that are
+// unacknowledged, so any queue there makes them longer, and they must come less often for it to drain.
+func (s *Session) SetFlooded(peer int, flooded bool) {
+	if r := s.remote(peer); r != nil {
+		r.flooded = flooded
+	}
+}
 
 func (s *Session) talksTo(now time.Duration, r *remote) bool {
 	switch {

@@ -97,6 +97,9 @@ func (m *Match) watchUplink() {
 	m.out.SetFlooded(m.now, spacing > 0)
 	if m.session != nil {
 		m.session.SetSpacing(spacing)
+		for other := range m.room.Others() {
+			m.session.SetFlooded(int(other.ID), m.links.Flooded(m.now, other.ID))
+		}
 	}
 }
 

@@ -4,13 +4,41 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/path"
 	"github.com/tandem/tandem/internal/rollback"
 	"github.com/tandem/tandem/internal/wire"
 	"github.com/tandem/tandem/p2p/internal/match/control"
 )
 
-// maxRepeat is the largest packet of inputs that is worth sending twice. A larger one may be the cause of the loss.
-const maxRepeat = 256
+const (
+	// maxRepeat is the largest packet of inputs that is worth sending twice. A larger one may be the cause of the loss.
+	maxRepeat = 256
+	// A lossy link with a queue of over floodQueue counts as flooded by our inputs. That finding stands for firstFlood,
+	// and for twice as long each time that it comes back, up to lastFlood.
+	floodQueue            = 100 * time.Millisecond
+	firstFlood, lastFlood = time.Minute, 16 * time.Minute
+)
+
+// inputRate is how often a link gets a packet of inputs: twice a tick if it is lossy, unless that may be our own doing.
+type inputRate struct {
+	twice        bool
+	owed         bool // the second, in this tick
+	floodedFor   time.Duration
+	floodedUntil time.Duration
+}
+
+func (r *inputRate) review(now time.Duration, stats path.LinkStats, overloaded bool) {
+	if stats.Lossy && stats.LastQueue > floodQueue {
+		if now >= r.floodedUntil {
+			r.floodedFor = min(max(2*r.floodedFor, firstFlood), lastFlood)
+		}
+		r.floodedUntil = now + r.floodedFor
+	}
+	r.twice = stats.Lossy && !overloaded && now >= r.floodedUntil
+}
+
+// Flooded reports whether our inputs seem to have overrun the link to a member lately.
+func (t *Table) Flooded(now time.Duration, id wire.ID) bool { return now < t.links[id].floodedUntil }
 
 // SendInputs sends a packet of the session's. Where many are lost, another follows half a tick later: a burst
 // seldom takes both, and the gaps that stall a game become rare.
@@ -21,8 +49,8 @@ func (t *Table) SendInputs(now time.Duration, to wire.ID, packet []byte) {
 	}
 	t.Monitor.Member(to).SentInputs(now)
 	t.Router.Send(now, to, control.InputChannel, packet)
-	l.repeat = l.lossy && len(packet) <= maxRepeat && !t.repeating
-	if l.repeat {
+	l.owed = l.twice && len(packet) <= maxRepeat && !t.repeating
+	if l.owed {
 		t.repeatAt = min(t.repeatAt, now+t.Room.Period/2)
 	}
 }
@@ -57,10 +85,10 @@ func (t *Table) RepeatInputs(now time.Duration, session *rollback.Session) {
 	t.repeatAt, t.repeating = clock.Never, true
 	for other := range t.Room.Others() {
 		l := t.links[other.ID]
-		if l.repeat && session != nil {
+		if l.owed && session != nil {
 			session.Repeat(now, int(other.ID))
 		}
-		l.repeat = false
+		l.owed = false
 	}
 	t.repeating = false
 }

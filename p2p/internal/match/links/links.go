@@ -47,11 +47,11 @@ func (d *Dialer) Closed(next time.Duration) { *d = Dialer{next: next} }
 type link struct {
 	Dialer
 	use
-	opened        time.Duration // the present connection
-	quiet         bool
-	lossy, repeat bool        // it loses many of our packets; it is owed a second packet of inputs in this tick
-	route         path.Route  // as the game was last told
-	why           path.Reason // likewise
+	opened time.Duration // the present connection
+	quiet  bool
+	inputRate
+	route path.Route  // as the game was last told
+	why   path.Reason // likewise
 }
 
 // Config is what a Table works with.
@@ -166,7 +166,7 @@ func (t *Table) Replicates() bool { return t.Entities || t.Room.Rules.NoRollback
 func (t *Table) Tick(now time.Duration, member *roster.Member, wantsStream bool) {
 	id, l := member.ID, t.links[member.ID]
 	stats := t.Router.Link(now, id)
-	l.lossy = stats.Lossy && !t.Overloaded
+	l.review(now, stats, t.Overloaded)
 	need := t.need(now, member)
 	if wantsStream {
 		need = full
