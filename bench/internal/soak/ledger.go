@@ -124,7 +124,9 @@ func (p *player) hearEvent(event replica.Event) error {
 	if s.events[id] {
 		return fmt.Errorf("event %d has come twice", number)
 	}
-	if s.events[id], s.missed = true, s.missed+event.Missed; number == 0 {
+	s.events[id] = true
+	s.missed += event.Missed
+	if number == 0 {
 		return nil
 	}
 	if s.steady(ownership) && (number <= s.emitted || int(number-p.lastEvent(event.Entity)-1) > s.missed) {
