@@ -61,7 +61,7 @@ func TestTheManualsReferenceFollowsTheSource(t *testing.T) {
 	}
 	for pkg, names := range map[string][]string{"p2p": {"Rules", "Options", "Tick", "Stats", "PeerStats"}, "sync/replica": {"Options", "Settings"}} {
 		for _, name := range names {
-			manual.Holds(t, page, filepath.Base(pkg)+"."+name, manual.Table(fieldRows(declared[pkg], name)))
+			manual.Holds(t, page, filepath.Base(pkg)+"."+name, explained(t, fieldRows(declared[pkg], name)))
 		}
 	}
 
@@ -78,8 +78,21 @@ func TestTheManualsReferenceFollowsTheSource(t *testing.T) {
 			errs = addRow(errs, v.Doc.Text(), name)
 		}
 	}
-	manual.Holds(t, page, "events", manual.Table(events))
-	manual.Holds(t, page, "errors", manual.Table(errs))
+	manual.Holds(t, page, "events", explained(t, events))
+	manual.Holds(t, page, "errors", explained(t, errs))
+}
+
+// explained makes a table of rows, in each of which the comment must speak of every name.
+func explained(t *testing.T, rows [][]string) string {
+	t.Helper()
+	for _, row := range rows[1:] {
+		for name := range strings.SplitSeq(strings.ReplaceAll(row[0], "`", ""), ", ") {
+			if !strings.Contains(row[len(row)-1], name) {
+				t.Errorf("no comment explains %s", name)
+			}
+		}
+	}
+	return manual.Table(rows)
 }
 
 // values are the constants and variables that are given one.

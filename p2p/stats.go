@@ -10,14 +10,16 @@ type Stats struct {
 	// Host is the host's peer number.
 	Host int
 	// Topology is Mesh or Served: what is in force now.
-	Topology   Topology
+	Topology Topology
+	// Spectators is how many are watching.
 	Spectators int
 	// InputDelay is this peer's, in frames.
 	InputDelay int
 	// Rollbacks counts wrong guesses that were corrected, ReplayedFrames the steps
 	// that were run again, and Stalls the ticks lost waiting for inputs, in the present match.
 	Rollbacks, ReplayedFrames, Stalls int
-	Dropped                           Dropped
+	// Dropped counts the packets that were refused: malformed, forged or replayed.
+	Dropped Dropped
 	// Rate is the estimate of what this peer may send of entities and states, in bytes a second to all
 	// members. It is 0 while it sends none, and at most a few times what it sends.
 	Rate int
@@ -36,16 +38,19 @@ type Dropped struct {
 
 // PeerStats describes another member, and our link to it.
 type PeerStats struct {
+	// Peer is its peer number, and Seats are those that it holds.
 	Peer  int
 	Seats []int
 	// Present is false while it is absent or catching up.
 	Present bool
-	Path    Path
+	// Path is the way that our packets take to it: NoPath, Direct, ViaHost, Relay or RelayTCP.
+	Path Path
 	// Reason says why Path is a relay, and is empty if it is not. It is "punching"
 	// while the search goes on, and then "relay_only", "udp_blocked",
 	// "symmetric_nats", "probing_off", "no_answer", "direct_failed" or
 	// "relay_faster". docs/connecting.md explains them. Later releases add more.
-	Reason      string
+	Reason string
+	// RTT is the mean round trip, and Jitter how much that varies.
 	RTT, Jitter time.Duration
 	// Rate and Queue are as in Stats, for this link alone.
 	Rate  int
@@ -54,7 +59,7 @@ type PeerStats struct {
 	Loss float64
 	// Lead is how many frames we run ahead of it.
 	Lead float64
-	// Bytes include the IP and UDP headers.
+	// BytesSent and BytesReceived include the IP and UDP headers of the PacketsSent and PacketsReceived.
 	BytesSent, BytesReceived, PacketsSent, PacketsReceived uint64
 }
 

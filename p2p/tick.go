@@ -9,6 +9,8 @@ import (
 
 // Tick is the outcome of one call of Advance. State N is the state before step N.
 type Tick struct {
+	// Status is Waiting in the lobby and while games load, and then Playing, Paused, or Stalled for overdue inputs. It is
+	// CatchingUp for a peer that comes into a running match, and Ended once this peer is out of the room.
 	Status Status
 	// Frame is the state that the game is in.
 	Frame int
