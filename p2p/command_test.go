@@ -369,3 +369,11 @@ func TestCloseFailsIfThePeerIsPutOutBeforeItsCommandHasArrived(t *testing.T) {
 	tb.command(leaver, 8)
 	wantError(t, leaver.Close(), p2p.ErrUndelivered, "command")
 }
+
+func TestCloseFailsIfAPlayerTimesOutBeforeItHasTheCommand(t *testing.T) {
+	tb := settledTable(t, 1, p2p.Conditions{Delay: 20 * ms}, p2p.Rules{Players: 2, Timeout: time.Second}, nil)
+	leaver := tb.players[0]
+	tb.players[1].Freeze(time.Hour)
+	tb.command(leaver, 8)
+	wantError(t, leaver.Close(), p2p.ErrUndelivered, "command")
+}

@@ -26,6 +26,7 @@ type departure struct {
 	commands          int            // under way, likewise
 	missed            []int          // peers that were lost before they had all
 	lostPlayer        bool           // one has timed out meanwhile, and may be playing on
+	lostCommands      bool           // some were under way then
 }
 
 func (d *departure) turn() (wait time.Duration) {
@@ -117,7 +118,10 @@ func (d *departure) noteTimeouts(current *roster.Roster) {
 		if current.Member(was.ID) != nil || current.WhyGone(was.ID).Reason != roster.TimedOut {
 			continue
 		}
-		d.lostPlayer = d.lostPlayer || !was.Spectator
+		if !was.Spectator {
+			d.lostPlayer = true
+			d.lostCommands = d.lostCommands || was.Present && d.commands > 0
+		}
 		if slices.Contains(d.backlog.Peers, was.Peer) {
 			d.missed = append(d.missed, was.Peer)
 		}
@@ -132,7 +136,7 @@ func (d *departure) outcome(settled bool) error {
 	if d.backlog.Unplaced > 0 || d.backlog.Abandoned && d.lostPlayer {
 		errs = append(errs, fmt.Errorf("%w: no host or owner has taken its last messages or entities", ErrUndelivered))
 	}
-	if !settled {
+	if !settled || d.lostCommands {
 		errs = append(errs, fmt.Errorf("%w: the room has not confirmed its last request or command", ErrUndelivered))
 	}
 	return errors.Join(errs...)
