@@ -12,10 +12,10 @@ type runAhead struct {
 // framesAhead is how many there should be.
 func (s *Session) framesAhead() int {
 	t := &s.timeline
-	if s.rules.SaveConfirmedOnly || !s.present || !s.Loaded() || !s.start.begun {
+	if s.rules.SaveConfirmedOnly || !s.present || !s.Loaded() || !s.schedule.start.begun {
 		return 0
 	}
-	frames := min(s.ahead.most, s.delay.frames)
+	frames := min(s.ahead.most, s.schedule.delay.frames)
 	if s.view.Stop > 0 {
 		frames = min(frames, s.view.Stop-t.frame)
 	}

@@ -26,12 +26,12 @@ func (l *ledger) finalBatches(first, end int) (list []attachment) {
 }
 
 // usableBy shortens the final frames for r, which end at to, to those before a batch that it is still being sent.
-func (s *Session) usableBy(r *remote, to int) int {
-	if len(s.courier.deliveries) == 0 || r == &s.crowd.remote {
+func (c *courier) usableBy(r *remote, to int) int {
+	if len(c.deliveries) == 0 || r == &c.crowd.remote {
 		return to
 	}
-	for _, a := range s.ledger.finalBatches(r.settled, min(to, r.settled+history)) {
-		if d := s.courier.delivery(r.peer, a.batch); d != nil && d.missing != 0 {
+	for _, a := range c.ledger.finalBatches(r.settled, min(to, r.settled+history)) {
+		if d := c.delivery(r.peer, a.batch); d != nil && d.missing != 0 {
 			return a.frame
 		}
 	}
@@ -39,7 +39,7 @@ func (s *Session) usableBy(r *remote, to int) int {
 }
 
 // affordable shortens a run of final frames to backlogBatchBytes.
-func (s *Session) affordable(from, to int) int {
+func (s *sender) affordable(from, to int) int {
 	if to-from <= s.rules.TickRate {
 		return to
 	}
@@ -55,8 +55,7 @@ func (s *Session) affordable(from, to int) int {
 
 // takeReceipt notes what a peer lacks of a batch. One that was not being sent it is asking for it, and will
 // likely lack the next ones too.
-func (s *Session) takeReceipt(now time.Duration, peer int, b *batch, missing uint64) {
-	c := &s.courier
+func (c *courier) takeReceipt(now time.Duration, peer int, b *batch, missing uint64) {
 	if d := c.delivery(peer, b); d != nil {
 		if d.missing&^missing != 0 {
 			c.progress(now, peer)
@@ -64,10 +63,10 @@ func (s *Session) takeReceipt(now time.Duration, peer int, b *batch, missing uin
 		d.missing = missing
 		return
 	}
-	if missing == 0 || !c.deliver(now, peer, b, missing, maxLoose) || !s.hosting() {
+	if missing == 0 || !c.deliver(now, peer, b, missing, maxLoose) || !c.hosting() {
 		return
 	}
-	later := slices.DeleteFunc(s.ledger.finalBatches(b.frame, b.frame+history), func(a attachment) bool { return a.batch.inline() })
+	later := slices.DeleteFunc(c.ledger.finalBatches(b.frame, b.frame+history), func(a attachment) bool { return a.batch.inline() })
 	for _, a := range later[:min(len(later), fetchAhead)] {
 		c.deliver(now, peer, a.batch, a.batch.allChunks(), maxUnasked)
 	}

@@ -30,6 +30,7 @@ const (
 // courier carries large batches ahead of the inputs that name them, so that nobody stalls for one. Anything that it holds may
 // be lost: a peer that lacks a batch takes no input that names it, and asks whoever sent that input.
 type courier struct {
+	*match
 	batches    []*batch
 	deliveries []*delivery
 	receipts   []receipt     // to be sent
@@ -40,11 +41,11 @@ type courier struct {
 	send    func(peer int, packet []byte)
 }
 
-func newCourier(c Config) courier {
+func newCourier(c Config, m *match) *courier {
 	if c.SendPaced == nil {
-		return courier{hasRoom: func(int) bool { return true }, send: c.Send}
+		return &courier{match: m, hasRoom: func(int) bool { return true }, send: c.Send}
 	}
-	return courier{paced: true, hasRoom: c.HasRoom, send: c.SendPaced}
+	return &courier{match: m, paced: true, hasRoom: c.HasRoom, send: c.SendPaced}
 }
 
 // delivery is a batch on its way to a peer.
@@ -160,39 +161,38 @@ func (c *courier) progress(now time.Duration, peer int) {
 }
 
 // sendAhead sends a batch that is new here to those who will have its input from us.
-func (s *Session) sendAhead(now time.Duration, b *batch, source int) {
-	for _, r := range s.remotes {
+func (c *courier) sendAhead(now time.Duration, b *batch, source int) {
+	for _, r := range c.remotes {
 		var ours bool
 		switch {
 		case r.peer == source:
 		case !r.present:
-			ours = s.hosting() && r.known && now-r.heard < feedFor && s.ledger.settled-r.settled < 2*s.rules.TickRate
-		case source == s.self:
-			ours = r == s.host || s.hosting() || s.meshed()
+			ours = c.hosting() && r.known && now-r.heard < feedFor && c.ledger.settled-r.settled < 2*c.rules.TickRate
+		case source == c.self:
+			ours = r == c.host || c.hosting() || c.meshed()
 		default:
-			ours = s.hosting() && s.hostPaces()
+			ours = c.hosting() && c.hostPaces()
 		}
-		if ours && s.courier.deliver(now, r.peer, b, b.allChunks(), maxUnasked) && r.present {
-			s.courier.delivery(r.peer, b).awaited = true
+		if ours && c.deliver(now, r.peer, b, b.allChunks(), maxUnasked) && r.present {
+			c.delivery(r.peer, b).awaited = true
 			b.awaited++
 		}
 	}
 }
 
 // carry sends the receipts and chunks that are due, and forgets what is of no more use.
-func (s *Session) carry(now time.Duration) {
-	c := &s.courier
+func (c *courier) carry(now time.Duration, w *packetWriter, period time.Duration) {
 	if len(c.batches)+len(c.deliveries) == 0 {
 		return
 	}
-	for _, r := range s.remotes {
-		c.sendReceipts(s.packetsTo(r))
+	for _, r := range c.remotes {
+		c.sendReceipts(w.to(c.match, r))
 	}
 	c.receipts = slices.Delete(c.receipts, 0, len(c.receipts))
-	oldest := s.ledger.settled - len(s.ledger.final[0].slots)
+	oldest := c.ledger.settled - len(c.ledger.final[0].slots)
 	c.batches = slices.DeleteFunc(c.batches, func(b *batch) bool { return b.frame < oldest })
 	c.deliveries = slices.DeleteFunc(c.deliveries, func(d *delivery) bool {
-		r := s.remote(d.peer)
+		r := c.remote(d.peer)
 		over := d.missing == 0 || now > d.until || r == nil
 		if d.awaited && (over || !r.present) {
 			d.awaited = false
@@ -200,9 +200,9 @@ func (s *Session) carry(now time.Duration) {
 		}
 		return over
 	})
-	c.free = max(c.free, now-max(chunkBurst, s.pacer.Period()))
-	for _, r := range s.remotes { // those who are present come first
-		c.sendChunks(now, r, s.packetsTo(r), s.pacer.Period())
+	c.free = max(c.free, now-max(chunkBurst, period))
+	for _, r := range c.remotes { // those who are present come first
+		c.sendChunks(now, r, w.to(c.match, r), period)
 	}
 }
 

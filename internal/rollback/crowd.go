@@ -14,12 +14,12 @@ type crowd struct {
 
 // wantsOwnPackets reports whether we follow, and need more than the crowd's packets have: echoes, to measure the
 // round trip. Only a spectator can make do with its first measurement.
-func (s *Session) wantsOwnPackets() bool {
-	return !s.present && (!s.spectate || s.host == nil || !s.host.ping.Known())
+func (m *match) wantsOwnPackets() bool {
+	return !m.present && (!m.spectate || m.host == nil || !m.host.ping.Known())
 }
 
 // inCrowd reports whether the crowd's packets will do for r.
-func (s *Session) inCrowd(now time.Duration, r *remote) bool {
+func (s *sender) inCrowd(now time.Duration, r *remote) bool {
 	switch {
 	case r.present || !r.known || r.wantsOwn || !s.hosting() || s.writer.sendAll == nil:
 		return false
@@ -33,7 +33,7 @@ func (s *Session) inCrowd(now time.Duration, r *remote) bool {
 }
 
 // gatherCrowd decides anew who is in the crowd if a packet for it is due, and reports whether one is to be sent.
-func (s *Session) gatherCrowd(now time.Duration) bool {
+func (s *sender) gatherCrowd(now time.Duration) bool {
 	c := &s.crowd
 	if len(s.view.Followers) == 0 || now-c.sent < feedEvery {
 		return false

@@ -35,7 +35,7 @@ func (s *Session) SetAutoInputDelay(least, most int) error {
 	if err := errors.Join(within("input delay", least, 0, MaxInputDelay), within("greatest input delay", most, least, MaxInputDelay)); err != nil {
 		return err
 	}
-	d := &s.delay
+	d := &s.schedule.delay
 	d.least = least
 	d.most = most
 	d.frames = max(least, min(d.frames, most))
@@ -44,7 +44,7 @@ func (s *Session) SetAutoInputDelay(least, most int) error {
 
 // idealDelay returns, in frames, the delay without which the window would overflow, and
 // the one that we would like: that also hides half of a packet's journey.
-func (s *Session) idealDelay(now time.Duration) (needed, liked float64) {
+func (s *schedule) idealDelay(now time.Duration) (needed, liked float64) {
 	frames := func(d time.Duration) float64 { return float64(d) / float64(s.pacer.Period()) }
 	served := s.hostPaces()
 	var journey time.Duration
@@ -62,7 +62,7 @@ func (s *Session) idealDelay(now time.Duration) (needed, liked float64) {
 	return needed, max(needed, frames(min(journey/2, maxComfort)))
 }
 
-func (s *Session) chooseDelay(now time.Duration) {
+func (s *schedule) chooseDelay(now time.Duration) {
 	d := &s.delay
 	if d.least == d.most {
 		return

@@ -37,10 +37,10 @@ func (s *Session) follow(now time.Duration, ticks int) {
 		s.timeline.step()
 	}
 	for range ticks {
-		s.pacer.Skip()
+		s.schedule.pacer.Skip()
 	}
-	s.pacer.Seek(s.timeline.frame)
-	s.stalled = false
+	s.schedule.pacer.Seek(s.timeline.frame)
+	s.schedule.stalled = false
 }
 
 // followSteps is how many frames a follower steps in a call of so many ticks.
@@ -68,7 +68,7 @@ func (s *Session) nearHost(now time.Duration, ticks int) bool {
 // CaughtUp reports whether a follower keeps up with the host, so that it can take a seat.
 func (s *Session) CaughtUp() bool {
 	if s.tickOnly {
-		return s.start.begun
+		return s.schedule.start.begun
 	}
 	return s.transfer.keptUp == proofCalls && s.ledger.numbered()
 }

@@ -44,17 +44,17 @@ func (s *Session) Thaw() { s.frozen = false }
 func (s *Session) Settled() int { return s.ledger.settled }
 
 // Stable is the first frame that, as far as we know, some present peer has not settled.
-func (s *Session) Stable() int {
+func (m *match) Stable() int {
 	switch {
-	case !s.present && s.ledger.settled <= s.resumed.own:
-		return s.resumed.stable
-	case !s.present:
-		return s.ledger.settled // a follower is sent no others
-	case !s.hosting() && !s.meshed():
-		return min(s.ledger.settled, s.hostStable)
+	case !m.present && m.ledger.settled <= m.resumed.own:
+		return m.resumed.stable
+	case !m.present:
+		return m.ledger.settled // a follower is sent no others
+	case !m.hosting() && !m.meshed():
+		return min(m.ledger.settled, m.hostStable)
 	}
-	stable := s.ledger.settled
-	for _, r := range s.remotes {
+	stable := m.ledger.settled
+	for _, r := range m.remotes {
 		if r.present {
 			stable = min(stable, r.settled)
 		}
@@ -83,10 +83,10 @@ func (s *Session) settle(deadline int) {
 }
 
 // lookahead, in frames, lets a change be agreed before anyone has to wait for it.
-func (s *Session) lookahead() int { return max(8, s.rules.TickRate*2/5) }
+func (m *match) lookahead() int { return max(8, m.rules.TickRate*2/5) }
 
 func (s *Session) extendHorizon() {
 	if s.hosting() && !s.held && !s.frozen {
-		s.horizon = max(s.horizon, min(s.timeline.frame+s.delay.frames+s.lookahead(), s.reserved))
+		s.horizon = max(s.horizon, min(s.timeline.frame+s.schedule.delay.frames+s.lookahead(), s.reserved))
 	}
 }

@@ -76,7 +76,7 @@ func (s *Session) prepareCommands(now time.Duration) {
 		if !next.inline() {
 			next.batch = s.courier.keep(next.batch, settled)
 			if !next.sentAhead {
-				s.sendAhead(now, next.batch, s.self)
+				s.courier.sendAhead(now, next.batch, s.self)
 			}
 			next.sentAhead = true
 		}

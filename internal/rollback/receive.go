@@ -9,6 +9,15 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
+// receiver reads the others' packets.
+type receiver struct {
+	*match
+	schedule *schedule
+	courier  *courier
+
+	scratch [MaxInput]byte // for an input that is being read
+}
+
 // arrival is a packet being read.
 type arrival struct {
 	wire.BitReader
@@ -29,29 +38,33 @@ type arrival struct {
 // for what no Session sends, whatever third peers have told it. A packet that is stale, or whose
 // meaning is in doubt, is dropped without an error.
 func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
-	in := arrival{BitReader: wire.ReadBits(packet), now: now, from: s.remote(peer)}
+	return s.receiver.receive(now, peer, packet)
+}
+
+func (rx *receiver) receive(now time.Duration, peer int, packet []byte) error {
+	in := arrival{BitReader: wire.ReadBits(packet), now: now, from: rx.remote(peer)}
 	in.version = in.Uint(2)
-	in.base = s.ledger.settled + int(int16(uint16(in.Bits(16))-uint16(s.ledger.settled)))
+	in.base = rx.ledger.settled + int(int16(uint16(in.Bits(16))-uint16(rx.ledger.settled)))
 	switch {
 	case in.from == nil || in.Failed():
 		return ErrMalformed
-	case in.version < s.view.Barrier || s.Blank():
+	case in.version < rx.view.Barrier || rx.Blank():
 		return nil
-	case s.tickOnly:
-		return s.receiveTick(&in)
+	case rx.tickOnly:
+		return rx.receiveTick(&in)
 	case in.base < 0: // its 16 bits have wrapped
 		return nil
-	case s.hosting() && in.from.present && in.version == s.view.Version && in.base > max(s.horizon, s.ledger.settled)+maxAhead+finalHistory:
-		return ErrMalformed // nobody settles beyond the host's horizon
+	case rx.beyondHorizon(&in):
+		return ErrMalformed
 	}
 	if in.Bool() {
-		s.readHeader(&in)
+		rx.readHeader(&in)
 	}
 	whole := true
 	for whole && in.Bool() {
-		whole = s.readRun(&in)
+		whole = rx.readRun(&in)
 	}
-	s.ledger.tally()
+	rx.ledger.tally()
 	switch {
 	case in.Failed() && !in.unsure:
 		return ErrMalformed
@@ -61,6 +74,12 @@ func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
 	return nil
 }
 
+// beyondHorizon reports whether a guest claims to have settled frames that we, its host, have let nobody settle.
+func (rx *receiver) beyondHorizon(in *arrival) bool {
+	furthest := max(rx.horizon, rx.ledger.settled) + maxAhead + finalHistory
+	return rx.hosting() && in.from.present && in.version == rx.view.Version && in.base > furthest
+}
+
 // doubt gives up on a packet for a number that its sender may have had from another peer.
 func (in *arrival) doubt() {
 	in.unsure = in.unsure || !in.Failed()
@@ -68,11 +87,11 @@ func (in *arrival) doubt() {
 }
 
 // fromHost reports whether a packet is the host's, under a view that we have.
-func (s *Session) fromHost(in *arrival) bool {
-	return in.from == s.host && in.version <= s.view.Version && !s.frozen
+func (rx *receiver) fromHost(in *arrival) bool {
+	return in.from == rx.host && in.version <= rx.view.Version && !rx.frozen
 }
 
-func (s *Session) readHeader(in *arrival) {
+func (rx *receiver) readHeader(in *arrival) {
 	r := in.from
 	var bare, lost, gap, wantsOwn bool
 	var burst int
@@ -87,8 +106,8 @@ func (s *Session) readHeader(in *arrival) {
 	if numbered {
 		serial = in.Bits(serialBits)
 	}
-	if r == s.host && !in.Failed() {
-		s.losses.note(in.now, serial, numbered)
+	if r == rx.host && !in.Failed() {
+		rx.losses.note(in.now, serial, numbered)
 	}
 	acks, acked := in.Bool(), 0
 	if acks {
@@ -105,92 +124,37 @@ func (s *Session) readHeader(in *arrival) {
 	r.gap = gap
 	r.wantsOwn = wantsOwn
 	r.burst = min(burst, longestBurst)
-	if in.version >= s.lastSeated() {
+	if in.version >= rx.lastSeated() {
 		r.acks, r.acked = acks, acked
-		if acks && r == s.host && s.Served() {
-			s.pursuit.Report(in.now, acked < in.base, &r.ping.RTT)
+		if acks && r == rx.host && rx.Served() {
+			rx.schedule.pursuit.Report(in.now, acked < in.base, &r.ping.RTT)
 		}
 	}
 	// Until the host has heard where we follow from, it may speak of where we were.
-	if lost && s.fromHost(in) && !s.present && in.now-s.transfer.began > 2*r.ping.Mean()+feedFor {
-		s.Unload()
+	if lost && rx.fromHost(in) && !rx.present && in.now-rx.transfer.began > 2*r.ping.Mean()+feedFor {
+		rx.Unload()
 	}
 
-	s.readSchedule(in)
+	rx.schedule.read(in)
 	if in.Bool() {
-		if horizon := in.base + in.Int(5); !in.Failed() && s.fromHost(in) {
-			s.horizon = max(s.horizon, horizon)
+		if horizon := in.base + in.Int(5); !in.Failed() && rx.fromHost(in) {
+			rx.horizon = max(rx.horizon, horizon)
 		}
 	}
 	if in.Bool() {
 		r.readTiming(in)
 		if in.Bool() {
-			if behind := in.Uint(3); !in.Failed() && s.fromHost(in) && behind < maxBacklog {
-				s.hostStable = in.base - behind
+			if behind := in.Uint(3); !in.Failed() && rx.fromHost(in) && behind < maxBacklog {
+				rx.hostStable = in.base - behind
 			}
 		}
 	}
-	s.followCountdown(in)
+	rx.schedule.followCountdown(in)
 	// After a barrier that we have yet to hear of, its frames need not be ours.
-	current := in.version <= s.view.Version && in.version >= s.view.Audited && s.Loaded()
-	r.check.readDigest(&in.BitReader, &s.audit, in.base, current)
-	if frame, found := r.check.readDetail(&in.BitReader, &s.audit, in.base, current); found {
-		s.desyncs = append(s.desyncs, Desync{Peer: r.peer, Frame: frame})
-	}
-}
-
-// lastSeated is the version in which we last took a seat.
-func (s *Session) lastSeated() (version int) {
-	for seat := range s.own.All() {
-		version = max(version, s.ledger.tentative[seat].seated)
-	}
-	return version
-}
-
-func (s *Session) readSchedule(in *arrival) {
-	r := in.from
-	if in.Bool() {
-		offset := float64(in.Int(6)) * positionUnit
-		if in.Failed() || math.Abs(offset) > 2*maxBacklog {
-			in.doubt()
-			return
-		}
-		r.ready, in.counting = true, true
-		s.observe(in, float64(in.base)+offset)
-		return
-	}
-	begun := in.Bool()
-	ready := begun || in.Bool()
-	counting := !begun && in.Bool()
-	var countdown time.Duration
-	if counting {
-		countdown = time.Duration(in.Int(6)) * time.Millisecond
-	}
-	if in.Failed() || countdown.Abs() > maxCountdown {
-		in.doubt()
-		return
-	}
-	r.ready = r.ready || ready
-	in.counting, in.countdown = begun || counting, countdown
-	if r == s.host {
-		s.pursuit.Forget()
-	}
-	if s.hostPaces() {
-		r.lead = clock.Lead{}
-	}
-}
-
-// observe takes another peer's position on the schedule.
-func (s *Session) observe(in *arrival, position float64) {
-	if in.from == s.host {
-		s.pursuit.Observe(in.now, position)
-	}
-	switch ours := s.pacer.Position(in.now); {
-	case s.hostPaces():
-		in.from.lead = clock.Lead{}
-	// While our own game is held up, the schedule runs on without it.
-	case s.running() && !s.pacer.Overdue(in.now) && math.Abs(ours-position) < history:
-		in.from.lead.Observe(ours, position)
+	current := in.version <= rx.view.Version && in.version >= rx.view.Audited && rx.Loaded()
+	r.check.readDigest(&in.BitReader, &rx.audit, in.base, current)
+	if frame, found := r.check.readDetail(&in.BitReader, &rx.audit, in.base, current); found {
+		rx.desyncs = append(rx.desyncs, Desync{Peer: r.peer, Frame: frame})
 	}
 }
 
@@ -212,7 +176,7 @@ func (r *remote) readTiming(in *arrival) {
 
 // readRun reads one seat's inputs. It returns false if the rest of the packet
 // cannot be read, as when the packet with the inputs before these was lost.
-func (s *Session) readRun(in *arrival) bool {
+func (rx *receiver) readRun(in *arrival) bool {
 	if in.hasRun && in.Bool() {
 		in.run = in.run.next()
 	} else {
@@ -220,7 +184,7 @@ func (s *Session) readRun(in *arrival) bool {
 		in.hasRun = true
 	}
 	final, alone, seat, first, count := in.run.final, in.run.alone, in.run.seat, in.run.first, in.run.count
-	if in.Failed() || seat >= len(s.ledger.final) || count > history || first-in.base > maxBacklog || !final && s.usurps(in, seat) {
+	if in.Failed() || seat >= len(rx.ledger.final) || count > history || first-in.base > maxBacklog || !final && rx.usurps(in, seat) {
 		in.Fail()
 		return false
 	}
@@ -229,12 +193,12 @@ func (s *Session) readRun(in *arrival) bool {
 		return false
 	}
 	if count == 0 {
-		return s.readRecord(in)
+		return rx.readRecord(in)
 	}
-	l, wanted := s.openRing(in, first+count)
+	l, wanted := rx.openRing(in, first+count)
 	// A run may be read against inputs of ours, of which a player can have given its sender another version.
 	in.unsure = in.unsure || !alone || wanted && first < l.next
-	input := s.scratch[:0]
+	input := rx.scratch[:0]
 	if !alone {
 		if !wanted || !l.has(first-1) {
 			return false
@@ -283,19 +247,19 @@ func readMasked(in *arrival, l *ring, input []byte, first, end int) bool {
 }
 
 // usurps reports whether a packet's sender knows that another peer gives a seat's inputs.
-func (s *Session) usurps(in *arrival, seat int) bool {
-	held := s.ledger.eras[len(s.ledger.eras)-1].Seats[seat]
-	return in.version == s.view.Version && held.State == Present && held.Source != in.from.peer
+func (rx *receiver) usurps(in *arrival, seat int) bool {
+	held := rx.ledger.eras[len(rx.ledger.eras)-1].Seats[seat]
+	return in.version == rx.view.Version && held.State == Present && held.Source != in.from.peer
 }
 
 // openRing is ringFor for the run whose header has been read. It deals with a gap before that run.
-func (s *Session) openRing(in *arrival, end int) (l *ring, wanted bool) {
+func (rx *receiver) openRing(in *arrival, end int) (l *ring, wanted bool) {
 	h := &in.run
-	l, wanted = s.ringFor(in, h.final, h.seat, end)
+	l, wanted = rx.ringFor(in, h.final, h.seat, end)
 	switch {
 	case !wanted || h.first <= l.next:
 	case h.final:
-		s.losses.gapEnd = max(s.losses.gapEnd, h.first)
+		rx.losses.gapEnd = max(rx.losses.gapEnd, h.first)
 	case h.alone:
 		l.restart(h.first)
 	}
@@ -303,11 +267,12 @@ func (s *Session) openRing(in *arrival, end int) (l *ring, wanted bool) {
 }
 
 // ringFor returns the ring that a run belongs to, and whether to take it.
-func (s *Session) ringFor(in *arrival, final bool, seat, end int) (l *ring, wanted bool) {
+func (rx *receiver) ringFor(in *arrival, final bool, seat, end int) (l *ring, wanted bool) {
 	if final {
-		trusted := s.fromHost(in) || s.collecting() && in.from.present && in.version <= s.view.Version
-		return &s.ledger.final[seat], trusted && s.ledger.makeRoom(end, s.keepFrom())
+		trusted := rx.fromHost(in) || rx.collecting() && in.from.present && in.version <= rx.view.Version
+		return &rx.ledger.final[seat], trusted && rx.ledger.makeRoom(end, rx.keepFrom())
 	}
-	given := &s.ledger.tentative[seat]
-	return &given.ring, given.source == in.from.peer && given.seated >= 0 && in.version >= given.seated && end <= s.ledger.settled+maxAhead
+	given := &rx.ledger.tentative[seat]
+	theirs := given.source == in.from.peer && given.seated >= 0 && in.version >= given.seated
+	return &given.ring, theirs && end <= rx.ledger.settled+maxAhead
 }

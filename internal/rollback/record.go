@@ -126,31 +126,31 @@ func (in *arrival) readSize(least int) int {
 }
 
 // readRecord is readRun for a record, whose header has been read.
-func (s *Session) readRecord(in *arrival) bool {
+func (rx *receiver) readRecord(in *arrival) bool {
 	in.hasRun = false
 	switch in.Bits(2) {
 	case attachedRecord:
-		return s.readAttached(in)
+		return rx.readAttached(in)
 	case numberedRecord:
 		number := in.Uint(3)
-		l, wanted := s.ringFor(in, true, in.run.seat, in.run.first)
+		l, wanted := rx.ringFor(in, true, in.run.seat, in.run.first)
 		if wanted && !in.Failed() && l.from <= in.run.first && in.run.first <= l.next {
 			l.attached.learn(number)
 		}
 	case chunkRecord:
-		s.readChunk(in)
+		rx.readChunk(in)
 	case receiptRecord:
 		size := in.readSize(maxInline + 1)
 		hash := in.read64()
 		missing := in.read64()
-		if b := s.courier.find(hash, size); b != nil && b.missing == 0 && !in.Failed() {
-			s.takeReceipt(in.now, in.from.peer, b, missing&b.allChunks())
+		if b := rx.courier.find(hash, size); b != nil && b.missing == 0 && !in.Failed() {
+			rx.courier.takeReceipt(in.now, in.from.peer, b, missing&b.allChunks())
 		}
 	}
 	return !in.Failed()
 }
 
-func (s *Session) readAttached(in *arrival) bool {
+func (rx *receiver) readAttached(in *arrival) bool {
 	number, size := in.Uint(3), in.readSize(1)
 	var inline [maxInline]byte
 	var hash uint64
@@ -159,11 +159,11 @@ func (s *Session) readAttached(in *arrival) bool {
 	} else {
 		hash = in.read64()
 	}
-	input := delta.Read(&in.BitReader, s.scratch[:0])
+	input := delta.Read(&in.BitReader, rx.scratch[:0])
 	if in.Failed() {
 		return false
 	}
-	l, wanted := s.openRing(in, in.run.first+1)
+	l, wanted := rx.openRing(in, in.run.first+1)
 	if !wanted || l.next != in.run.first {
 		return true
 	}
@@ -171,10 +171,10 @@ func (s *Session) readAttached(in *arrival) bool {
 	if size <= maxInline {
 		b = &batch{data: bytes.Clone(inline[:size])}
 	} else {
-		b = s.courier.expect(in.from.peer, hash, size, s.ledger.settled)
+		b = rx.courier.expect(in.from.peer, hash, size, rx.ledger.settled)
 	}
 	if b.missing != 0 {
-		s.courier.owe(receipt{in.from.peer, b})
+		rx.courier.owe(receipt{in.from.peer, b})
 		return false
 	}
 	l.push(input)
@@ -182,7 +182,7 @@ func (s *Session) readAttached(in *arrival) bool {
 	return true
 }
 
-func (s *Session) readChunk(in *arrival) {
+func (rx *receiver) readChunk(in *arrival) {
 	size := in.readSize(maxInline + 1)
 	hash := in.read64()
 	i := in.Uint(3)
@@ -195,9 +195,9 @@ func (s *Session) readChunk(in *arrival) {
 	if in.Failed() || !in.from.present {
 		return
 	}
-	b := s.courier.expect(in.from.peer, hash, size, s.ledger.settled)
+	b := rx.courier.expect(in.from.peer, hash, size, rx.ledger.settled)
 	if b.fill(i, chunk) {
-		s.sendAhead(in.now, b, in.from.peer)
+		rx.courier.sendAhead(in.now, b, in.from.peer)
 	}
-	s.courier.owe(receipt{in.from.peer, b})
+	rx.courier.owe(receipt{in.from.peer, b})
 }

@@ -38,20 +38,12 @@ func (p *repeater) from(end, copies int) int {
 }
 
 // firstFinal returns where the final frames for r begin, given their end.
-func (s *Session) firstFinal(r *remote, end int) int {
+func (s *sender) firstFinal(r *remote, end int) int {
 	from := r.repeater.from(end, max(leastCopies, r.burst*r.burst))
 	if s.needsAll(r) || r != &s.crowd.remote && !s.serves(r) {
 		return r.settled
 	}
 	return max(r.settled, min(from, s.ledger.reach(r.settled, end, repeatBytes)))
-}
-
-// needsAll reports whether r may lack any frame that it has not acknowledged. Without our view it drops them all.
-func (s *Session) needsAll(r *remote) bool { return r.gap || r.bare || r.version < s.view.Version }
-
-// serves reports whether r is a guest whose next frame is ours to settle.
-func (s *Session) serves(r *remote) bool {
-	return s.hosting() && r.present && !s.frozen && s.ledger.era(r.settled).Served
 }
 
 // reach returns the earliest frame, from first on, from which those up to end take about so many bytes.

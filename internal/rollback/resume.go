@@ -56,5 +56,6 @@ func (s *Session) Shared(frame int, state []byte) {
 // outOfRange reports whether a player has stood still for so long that the 16 bits by which packets name a frame
 // might mean another to the host.
 func (s *Session) outOfRange(now time.Duration) bool {
-	return !s.present && !s.spectate && s.Loaded() && s.start.begun && now-s.moved > maxBacklog/2*s.pacer.Period()
+	sched := s.schedule
+	return !s.present && !s.spectate && s.Loaded() && sched.start.begun && now-sched.moved > maxBacklog/2*sched.pacer.Period()
 }

@@ -7,7 +7,19 @@ import (
 	"github.com/tandem/tandem/internal/clock"
 )
 
-func (s *Session) broadcast(now time.Duration) {
+// sender writes our packets.
+type sender struct {
+	*match
+	schedule *schedule
+	courier  *courier
+
+	writer       packetWriter
+	leastSpacing time.Duration // between packets to any peer
+	firstRemote  int           // to be sent a tick's packet
+}
+
+// broadcast sends a tick's packets to all who are due some.
+func (s *sender) broadcast(now time.Duration) {
 	if s.gatherCrowd(now) {
 		s.sendTo(now, &s.crowd.remote)
 	}
@@ -19,21 +31,22 @@ func (s *Session) broadcast(now time.Duration) {
 			s.sendTo(now, r)
 		}
 	}
-	s.carry(now)
+	s.courier.carry(now, &s.writer, s.schedule.pacer.Period())
 }
 
 // Repeat sends a player what it has not acknowledged, as Advance does. Where many
 // packets are lost, a call between two ticks keeps the game from stalling.
 func (s *Session) Repeat(now time.Duration, peer int) {
-	if r := s.remote(peer); r != nil && r.present && s.present && s.start.begun && s.Loaded() && !s.tickOnly && s.talksTo(now, r) {
-		s.sendTo(now, r)
+	playing := s.present && s.schedule.start.begun && s.Loaded() && !s.tickOnly
+	if r := s.remote(peer); playing && r != nil && r.present && s.sender.talksTo(now, r) {
+		s.sender.sendTo(now, r)
 	}
 }
 
 // sendTo sends a tick's packets.
-func (s *Session) sendTo(now time.Duration, r *remote) {
+func (s *sender) sendTo(now time.Duration, r *remote) {
 	r.sent = now
-	w := s.packetsTo(r)
+	w := s.writer.to(s.match, r)
 	w.open(true)
 	s.writeHeader(now, r)
 	for seat := range s.own.All() {
@@ -41,7 +54,7 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 		from, to := s.tentativeFor(r, given)
 		w.writeInputs(false, seat, &given.ring, from, to, !r.acks || from != r.acked)
 	}
-	if to := s.usableBy(r, s.finalsFor(now, r)); to > r.settled && !s.lost(r) {
+	if to := s.courier.usableBy(r, s.finalsFor(now, r)); to > r.settled && !s.lost(r) {
 		size := 1
 		for seat := range s.ledger.final {
 			size += s.ledger.final[seat].stride
@@ -59,7 +72,7 @@ func (s *Session) sendTo(now time.Duration, r *remote) {
 	w.close()
 }
 
-func (s *Session) writeHeader(now time.Duration, r *remote) {
+func (s *sender) writeHeader(now time.Duration, r *remote) {
 	w, base := &s.writer, s.ledger.settled
 	bare := !s.ledger.final[0].has(base-1) || !s.ledger.numbered()
 	lost := s.hosting() && s.lost(r)
@@ -79,7 +92,7 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 	if next, ok := s.heardFrom(r); w.Bool(ok) {
 		w.Int(next-base, 0)
 	}
-	s.writeSchedule(now)
+	s.schedule.write(now, w)
 
 	occasional := r.packets%timingEvery == 0 || s.spacing(now, r) > 0
 	r.packets++
@@ -87,7 +100,7 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 	if w.Bool(s.hosting() && r.present && s.meshed() && (occasional || pressing)) {
 		w.Int(s.horizon-base, 5)
 	}
-	if w.Bool(occasional || !s.start.begun) {
+	if w.Bool(occasional || !s.schedule.start.begun) {
 		w.Bits(uint32(clock.StampAt(now)), 16)
 		if echo, ok := r.ping.Echo(now); w.Bool(ok) {
 			w.Bits(uint32(echo), 16)
@@ -105,7 +118,7 @@ func (s *Session) writeHeader(now time.Duration, r *remote) {
 
 // heardFrom returns the first of r's tentative inputs that we lack, if it sends us any. r will code them against
 // the frame before, so there is no answer while we lack that for one of its seats.
-func (s *Session) heardFrom(r *remote) (next int, ok bool) {
+func (s *sender) heardFrom(r *remote) (next int, ok bool) {
 	if !s.hosting() && !s.meshed() {
 		return 0, false
 	}
@@ -121,19 +134,4 @@ func (s *Session) heardFrom(r *remote) (next int, ok bool) {
 		}
 	}
 	return next, next != unreserved && next > s.ledger.settled-finalHistory
-}
-
-func (s *Session) writeSchedule(now time.Duration) {
-	w := &s.writer
-	if w.Bool(s.running()) {
-		w.Int(int(math.Round((s.pacer.Position(now)-float64(s.ledger.settled))/positionUnit)), 6)
-		return
-	}
-	if w.Bool(s.start.begun) {
-		return
-	}
-	w.Bool(s.ready())
-	if w.Bool(s.start.fixed) {
-		w.Int(int((s.start.at - now).Milliseconds()), 6)
-	}
 }

@@ -2,8 +2,6 @@ package rollback
 
 import (
 	"time"
-
-	"github.com/tandem/tandem/internal/clock"
 )
 
 // start agrees on the moment of frame 0. The host is ready once it has timed its link to every guest, and a
@@ -26,7 +24,7 @@ const (
 	readyPatience = 3 * time.Second
 )
 
-func (s *Session) ready() bool {
+func (s *schedule) ready() bool {
 	for _, r := range s.remotes {
 		if r.present && !r.ping.Known() && (s.hosting() || r != s.host && s.meshed()) {
 			return false
@@ -36,7 +34,7 @@ func (s *Session) ready() bool {
 }
 
 // begin reports whether the match has begun, and begins it if it is time.
-func (s *Session) begin(now time.Duration) bool {
+func (s *schedule) begin(now time.Duration) bool {
 	if !s.start.fixed && s.hosting() && s.ready() {
 		s.countDown(now)
 	}
@@ -49,11 +47,7 @@ func (s *Session) begin(now time.Duration) bool {
 	return s.start.begun
 }
 
-func (s *Session) restartPacer(frame int, at time.Duration) {
-	s.pacer = clock.NewPacer(s.rules.TickRate, frame, at)
-}
-
-func (s *Session) countDown(now time.Duration) {
+func (s *schedule) countDown(now time.Duration) {
 	if s.start.giveUp == 0 {
 		s.start.giveUp = now + readyPatience
 	}
@@ -75,7 +69,7 @@ func (s *Session) countDown(now time.Duration) {
 }
 
 // followCountdown adopts a packet's countdown, once its timing has been read.
-func (s *Session) followCountdown(in *arrival) {
+func (s *schedule) followCountdown(in *arrival) {
 	link := &in.from.ping.RTT
 	if !in.counting || s.start.fixed || !in.from.present || in.countdown > 0 && !link.Known() {
 		return
@@ -90,13 +84,22 @@ func (s *Session) followCountdown(in *arrival) {
 
 // wait sends a packet a tick while there is nothing to step, and returns when to call again.
 func (s *Session) wait(now time.Duration) time.Duration {
-	period := s.pacer.Period()
-	if !s.Blank() && (now >= s.start.nextSend || s.start.nextSend == 0) {
-		s.start.nextSend = now + period*3/4
-		s.broadcast(now)
+	period := s.schedule.pacer.Period()
+	if !s.Blank() && (now >= s.schedule.start.nextSend || s.schedule.start.nextSend == 0) {
+		s.schedule.start.nextSend = now + period*3/4
+		s.sender.broadcast(now)
 	}
-	if left := s.start.at - now; s.start.fixed && !s.start.begun && left > 0 && left < period*3/2 {
+	if left := s.schedule.start.at - now; s.schedule.start.fixed && !s.schedule.start.begun && left > 0 && left < period*3/2 {
 		return left
 	}
 	return period
+}
+
+// prime gives empty inputs to the frames before our first can take effect.
+func (s *schedule) prime() {
+	for seat := range s.own.All() {
+		for given := &s.ledger.tentative[seat]; s.gives(given) && given.next < s.delay.frames; {
+			given.push(nil)
+		}
+	}
 }

@@ -17,48 +17,49 @@ import (
 //	own       1 bit, as in a header
 
 func (s *Session) advanceTickOnly(now time.Duration) Tick {
-	t := &s.timeline
-	lead, known := s.leadOverHost(now)
-	if !s.start.begun && (s.hosting() || known) || known && lead < -jumpAt {
+	t, sched := &s.timeline, s.schedule
+	lead, known := sched.leadOverHost(now)
+	if !sched.start.begun && (s.hosting() || known) || known && lead < -jumpAt {
 		if known {
-			t.frame = max(t.frame, int(s.pacer.Position(now)-lead))
+			t.frame = max(t.frame, int(sched.pacer.Position(now)-lead))
 		}
 		if s.view.Stop > 0 {
 			t.frame = min(t.frame, max(s.view.Stop, t.confirmed))
 		}
-		s.start.begun, lead = true, 0
-		s.restartPacer(t.frame, now)
+		sched.start.begun, lead = true, 0
+		sched.restartPacer(t.frame, now)
 	}
-	next := s.pacer.Period()
-	if s.start.begun {
-		for range s.pacer.Due(now) {
-			s.still = s.stopped() || lead > jumpAt
-			if s.still {
-				s.pacer.Skip()
+	next := sched.pacer.Period()
+	if sched.start.begun {
+		for range sched.pacer.Due(now) {
+			sched.still = s.stopped() || lead > jumpAt
+			if sched.still {
+				sched.pacer.Skip()
 				continue
 			}
 			t.frame++
-			s.pacer.Steer(lead)
-			s.pacer.Take()
+			sched.pacer.Steer(lead)
+			sched.pacer.Take()
 		}
-		next = s.pacer.Next(now)
+		next = sched.pacer.Next(now)
 	}
 	t.confirmed, s.ledger.settled = t.frame, t.frame
-	if s.gatherCrowd(now) {
-		s.sendTick(now, &s.crowd.remote)
+	if s.sender.gatherCrowd(now) {
+		s.sender.sendTick(now, &s.crowd.remote)
 	}
 	for _, r := range s.remotes {
 		if (s.hosting() || r == s.host) && !r.inCrowd && (r.packets == 0 || now-r.sent >= feedEvery) {
-			s.sendTick(now, r)
+			s.sender.sendTick(now, r)
 		}
 	}
 	return Tick{
-		Started: s.start.begun, Frame: t.frame, Confirmed: t.frame, KeepFrom: t.frame, InputFrame: -1, Next: next, Fraction: s.fraction(now),
+		Started: sched.start.begun, Frame: t.frame, Confirmed: t.frame, KeepFrom: t.frame, InputFrame: -1,
+		Next: next, Fraction: sched.fraction(now),
 	}
 }
 
 // leadOverHost is how far we run ahead of the host.
-func (s *Session) leadOverHost(now time.Duration) (lead float64, known bool) {
+func (s *schedule) leadOverHost(now time.Duration) (lead float64, known bool) {
 	heard, known := s.pursuit.Heard(now)
 	if !known || s.host == nil || !s.host.ping.Known() {
 		return 0, false
@@ -66,14 +67,14 @@ func (s *Session) leadOverHost(now time.Duration) (lead float64, known bool) {
 	return s.pacer.Position(now) - heard - float64(s.host.ping.Mean())/float64(2*s.pacer.Period()), true
 }
 
-func (s *Session) sendTick(now time.Duration, r *remote) {
+func (s *sender) sendTick(now time.Duration, r *remote) {
 	r.sent = now
 	r.packets++
-	w := s.packetsTo(r)
+	w := s.writer.to(s.match, r)
 	w.begin()
 	w.Uint(s.timeline.frame, 8)
-	if w.Bool(s.start.begun && !s.stopped()) {
-		w.Int(int(math.Round((s.pacer.Position(now)-float64(s.timeline.frame))/positionUnit)), 5)
+	if w.Bool(s.schedule.start.begun && !s.stopped()) {
+		w.Int(int(math.Round((s.schedule.pacer.Position(now)-float64(s.timeline.frame))/positionUnit)), 5)
 	}
 	w.Bits(uint32(clock.StampAt(now)), 16)
 	if echo, ok := r.ping.Echo(now); w.Bool(ok) {
@@ -83,7 +84,7 @@ func (s *Session) sendTick(now time.Duration, r *remote) {
 	w.transmit()
 }
 
-func (s *Session) receiveTick(in *arrival) error {
+func (rx *receiver) receiveTick(in *arrival) error {
 	r, frame := in.from, in.Uint(8)
 	position, running := float64(frame), in.Bool()
 	if running {
@@ -107,11 +108,11 @@ func (s *Session) receiveTick(in *arrival) error {
 		r.ping.Echoed(in.now, echo)
 	}
 	switch {
-	case r != s.host:
-	case running || !s.start.begun: // a joiner needs the frame of a pause too
-		s.pursuit.Observe(in.now, position)
+	case r != rx.host:
+	case running || !rx.schedule.start.begun: // a joiner needs the frame of a pause too
+		rx.schedule.pursuit.Observe(in.now, position)
 	default:
-		s.pursuit.Forget()
+		rx.schedule.pursuit.Forget()
 	}
 	return nil
 }

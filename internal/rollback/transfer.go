@@ -27,9 +27,9 @@ const (
 
 // Unload gives up this peer's frames, because they may not be the others'. The game stands still until
 // Follow and Load have brought a state.
-func (s *Session) Unload() {
-	if !s.tickOnly {
-		s.transfer = transfer{phase: blank}
+func (m *match) Unload() {
+	if !m.tickOnly {
+		m.transfer = transfer{phase: blank}
 	}
 }
 
@@ -42,7 +42,7 @@ func (s *Session) Follow(now time.Duration, frame int) {
 	}
 	s.resumed = resumption{}
 	s.audit = audit{since: frame + 1, owed: s.audit.owed}
-	s.start.begun, s.start.fixed, s.start.nextSend = true, true, 0
+	s.schedule.start.begun, s.schedule.start.fixed, s.schedule.start.nextSend = true, true, 0
 	s.restartChecks()
 }
 
@@ -70,10 +70,10 @@ func (s *Session) Load(state []byte) {
 }
 
 // Blank reports whether this peer needs a state and expects none.
-func (s *Session) Blank() bool { return s.transfer.phase == blank }
+func (m *match) Blank() bool { return m.transfer.phase == blank }
 
 // Loaded reports whether the game's state is a state of this match.
-func (s *Session) Loaded() bool { return s.transfer.phase <= repairing }
+func (m *match) Loaded() bool { return m.transfer.phase <= repairing }
 
 // CanHost reports whether this peer is Loaded, and knows how to number the next commands as the others do.
 func (s *Session) CanHost() bool { return s.Loaded() && s.ledger.numbered() }
@@ -91,20 +91,20 @@ func (s *Session) takeState(now time.Duration) {
 	}
 	s.restartChecks()
 	if x.phase == following {
-		s.restartPacer(x.frame, now)
+		s.schedule.restartPacer(x.frame, now)
 	} else {
-		s.pacer.Seek(max(s.pacer.Tick(), x.frame))
+		s.schedule.pacer.Seek(max(s.schedule.pacer.Tick(), x.frame))
 	}
 }
 
 // keepFrom is the oldest frame whose final inputs the game may still need.
-func (s *Session) keepFrom() int {
-	switch s.transfer.phase {
+func (m *match) keepFrom() int {
+	switch m.transfer.phase {
 	case following:
-		return s.transfer.frame
+		return m.transfer.frame
 	case repairing:
-		return min(s.transfer.frame, s.timeline.keepFrom())
+		return min(m.transfer.frame, m.timeline.keepFrom())
 	default:
-		return s.timeline.keepFrom()
+		return m.timeline.keepFrom()
 	}
 }

@@ -54,7 +54,7 @@ func (s *Session) SetView(v View) error {
 		return err
 	}
 	if v.Host != s.view.Host {
-		s.pursuit.Forget()
+		s.schedule.pursuit.Forget()
 		s.losses = losses{}
 	}
 	newBarrier := v.Barrier != s.view.Barrier
@@ -79,9 +79,6 @@ func (s *Session) SetView(v View) error {
 	}
 	return nil
 }
-
-// Served reports whether the host serves the frame that the game is at.
-func (s *Session) Served() bool { return s.ledger.era(s.timeline.frame).Served }
 
 // Standing reports whether the game stands at the view's Stop, and whether this peer waits for a state or
 // hurries after the others.

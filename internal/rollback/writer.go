@@ -17,14 +17,13 @@ type packetWriter struct {
 	lastRun       run   // in this packet
 }
 
-// packetsTo readies the session's writer for a receiver.
-func (s *Session) packetsTo(r *remote) *packetWriter {
-	w := &s.writer
-	w.version = s.view.Version
-	w.base = s.ledger.settled
+// to readies the writer for a receiver, and returns it.
+func (w *packetWriter) to(m *match, r *remote) *packetWriter {
+	w.version = m.view.Version
+	w.base = m.ledger.settled
 	w.peer, w.crowd = r.peer, nil
-	if r == &s.crowd.remote {
-		w.crowd = s.crowd.peers
+	if r == &m.crowd.remote {
+		w.crowd = m.crowd.peers
 	}
 	return w
 }
