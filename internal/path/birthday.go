@@ -53,16 +53,16 @@ type scan struct {
 
 // poolPlan says how many pools our side should try, and how long after the search
 // begins. The side that is likelier to be symmetric goes first.
-func (l *link) poolPlan() (tries int, wait time.Duration) {
+func (s *search) poolPlan() (tries int, wait time.Duration) {
 	const all = len(shortTTLs)
-	switch ours, theirs := l.r.facts(), l.holes.theirs; {
+	switch ours, theirs := s.link.r.facts(), s.link.holes.theirs; {
 	case (ours|theirs)&isNotProbing != 0 || ours.nat() == cone || theirs.nat() == symmetric:
 		return 0, 0
 	case ours.seemsSymmetric() && theirs.seemsSymmetric():
 		return all / 2, 0
 	case ours.seemsSymmetric():
 		return all, 0
-	case l.worked():
+	case s.worked():
 		return 0, 0
 	// Some symmetric NATs keep the port for the first destination, which is the node.
 	case theirs.seemsSymmetric():
@@ -72,16 +72,17 @@ func (l *link) poolPlan() (tries int, wait time.Duration) {
 	}
 }
 
-func (l *link) tickPool(now, begin time.Duration) time.Duration {
-	s, p := &l.search, &l.r.pool
+func (s *search) tickPool(now, begin time.Duration) time.Duration {
+	l := s.link
+	p := &l.r.pool
 	if p.owner == l && now >= p.end {
-		l.closePool()
+		s.closePool()
 		s.nextPool = now + 2*stepEvery // a link that waits looks more often than this
 	}
 	if p.owner != l {
-		tries, wait := l.poolPlan()
+		tries, wait := s.poolPlan()
 		switch due := max(begin+wait, s.nextPool); {
-		case s.pools >= tries || l.probing().pools >= maxPools:
+		case s.pools >= tries || s.probing().pools >= maxPools:
 			return clock.Never
 		case now < due:
 			return due
@@ -90,7 +91,7 @@ func (l *link) tickPool(now, begin time.Duration) time.Duration {
 		}
 		*p = pool{owner: l, ttl: shortTTL(s.pools), end: now + poolTime}
 		s.pools++
-		l.spend(0, 1)
+		s.spend(0, 1)
 	}
 	switch {
 	case now < p.next:
@@ -98,7 +99,7 @@ func (l *link) tickPool(now, begin time.Duration) time.Duration {
 		for i := p.opened; i < p.opened+poolBurst; i++ {
 			p.sockets[i] = l.r.sockets.take()
 			if p.sockets[i] > 0 {
-				l.open(now, wire.Addr{AddrPort: l.observed(), Socket: p.sockets[i]}, p.ttl)
+				s.open(now, wire.Addr{AddrPort: l.holes.observed(), Socket: p.sockets[i]}, p.ttl)
 			}
 		}
 		p.opened, p.next = p.opened+poolBurst, now+burstEvery
@@ -109,10 +110,10 @@ func (l *link) tickPool(now, begin time.Duration) time.Duration {
 	return min(p.next, p.end)
 }
 
-func (l *link) closePool() {
-	if p := &l.r.pool; p.owner == l {
-		p.owner, p.opened = nil, 0
-		l.r.sweep()
+func (s *search) closePool() {
+	if r := s.link.r; r.pool.owner == s.link {
+		r.pool.owner, r.pool.opened = nil, 0
+		r.sweep()
 	}
 }
 
@@ -127,20 +128,21 @@ func (r *Router) scanLimit() int {
 	return maxScan
 }
 
-func (l *link) tickScan(now time.Duration) time.Duration {
-	s := &l.search.scan
-	if now >= s.until || l.probing().punches >= l.r.scanLimit() {
-		s.until = 0
+func (s *search) tickScan(now time.Duration) time.Duration {
+	l := s.link
+	scan := &s.scan
+	if now >= scan.until || s.probing().punches >= l.r.scanLimit() {
+		scan.until = 0
 		return clock.Never
 	}
-	if now < s.next {
-		return s.next
+	if now < scan.next {
+		return scan.next
 	}
 	for range scanBurst {
-		s.cursor = (s.cursor + portStride) % portCount
-		if to := netip.AddrPortFrom(l.observed().Addr(), uint16(firstPort+s.cursor)); l.r.punchable(to) {
+		scan.cursor = (scan.cursor + portStride) % portCount
+		if to := netip.AddrPortFrom(l.holes.observed().Addr(), uint16(firstPort+scan.cursor)); l.r.punchable(to) {
 			// No candidate has this token. The answer is met like any packet from a new address.
-			l.sendPunch(now, wire.Addr{AddrPort: to}, opPunch, 0, clock.StampAt(now))
+			l.holes.sendPunch(now, wire.Addr{AddrPort: to}, opPunch, 0, clock.StampAt(now))
 		}
 	}
 	scans := 0
@@ -149,7 +151,7 @@ func (l *link) tickScan(now time.Duration) time.Duration {
 			scans++
 		}
 	}
-	l.spend(scanBurst, 0)
-	s.next = now + burstEvery*time.Duration(max(scans, maxScans))/maxScans
-	return s.next
+	s.spend(scanBurst, 0)
+	scan.next = now + burstEvery*time.Duration(max(scans, maxScans))/maxScans
+	return scan.next
 }

@@ -16,17 +16,18 @@ const (
 type probing struct{ punches, pools int }
 
 // probing returns what the member's address has had.
-func (l *link) probing() probing {
-	had, known := l.r.probed[l.observed().Addr()]
+func (s *search) probing() probing {
+	l := s.link
+	had, known := l.r.probed[l.holes.observed().Addr()]
 	if !known && len(l.r.probed) >= maxProbed {
 		return probing{punches: maxScan, pools: maxPools}
 	}
 	return had
 }
 
-func (l *link) spend(punches, pools int) {
-	had := l.probing()
-	l.r.probed[l.observed().Addr()] = probing{had.punches + punches, had.pools + pools}
+func (s *search) spend(punches, pools int) {
+	had := s.probing()
+	s.link.r.probed[s.link.holes.observed().Addr()] = probing{had.punches + punches, had.pools + pools}
 }
 
 // mayProbe keeps a node on the internet from having our own LAN scanned.

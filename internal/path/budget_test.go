@@ -18,7 +18,7 @@ func misled(t *testing.T, nat simnet.NAT) (w *world, a *peer, seeAt func(netip.A
 	w.start()
 	a.links[0].holes.lookedUp = int64(clock.Never) // so that the true answers do not count
 	return w, a, func(at netip.AddrPort, d time.Duration) {
-		a.links[0].observe(w.Now(), at)
+		a.links[0].holes.observe(w.Now(), at)
 		a.arm()
 		for range d / askScanEvery {
 			b.links[0].sendControl(w.Now(), relayed, []byte{opScan})

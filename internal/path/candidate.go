@@ -64,9 +64,9 @@ func (p *puncher) trusts(addr wire.Addr) bool {
 	return i >= 0 && (i < firstMet || p.candidates[i].proved)
 }
 
-func (l *link) place(now time.Duration, slot int, addr wire.Addr) *candidate {
-	c := &l.holes.candidates[slot]
-	*c = candidate{addr: addr, token: l.r.tokens.Uint64(), used: now}
+func (p *puncher) place(now time.Duration, slot int, addr wire.Addr) *candidate {
+	c := &p.candidates[slot]
+	*c = candidate{addr: addr, token: p.link.r.tokens.Uint64(), used: now}
 	return c
 }
 
@@ -78,28 +78,29 @@ func (c *candidate) aim(punches int) {
 }
 
 // observed is where the node sees the member, or zero.
-func (l *link) observed() netip.AddrPort { return l.holes.candidates[observedSlot].addr.AddrPort }
+func (p *puncher) observed() netip.AddrPort { return p.candidates[observedSlot].addr.AddrPort }
 
-func (l *link) observe(now time.Duration, at netip.AddrPort) {
-	old := l.observed()
+func (p *puncher) observe(now time.Duration, at netip.AddrPort) {
+	l := p.link
+	old := p.observed()
 	if at == old || l.concealed || !l.r.punchable(at) {
 		return
 	}
 	if l.r.beside(at.Addr()) {
-		l.holes.news = announcements // it may now have our private addresses
+		p.news = announcements // it may now have our private addresses
 	}
 	left := at.Addr() != old.Addr()
 	if n := &l.routes[direct]; l.active != direct && (n.addr.AddrPort == old || left && n.addr.AddrPort.Addr() == old.Addr()) {
 		n.addr = wire.Addr{} // somebody else may have it now
 	}
 	if at != l.routes[direct].addr.AddrPort { // otherwise only the node's word is new
-		l.stopSearch()
+		l.search.stop()
 		l.search.restart(now)
 	}
-	if i := l.holes.find(wire.Addr{AddrPort: at}); i >= 0 && i < simOpenSlot {
-		l.holes.candidates[i] = candidate{}
+	if i := p.find(wire.Addr{AddrPort: at}); i >= 0 && i < simOpenSlot {
+		p.candidates[i] = candidate{}
 	}
-	l.place(now, observedSlot, wire.Addr{AddrPort: at}).aim(firstSteps)
+	p.place(now, observedSlot, wire.Addr{AddrPort: at}).aim(firstSteps)
 	l.r.wake(now)
 }
 
@@ -107,8 +108,8 @@ func (p *puncher) named() []candidate { return p.candidates[firstNamed:simOpenSl
 
 // name takes what the member says of itself. An address keeps its slot, and so
 // its count of punches, for as long as there is room.
-func (l *link) name(now time.Duration, theirs facts, list []byte) {
-	p := &l.holes
+func (p *puncher) name(now time.Duration, theirs facts, list []byte) {
+	l := p.link
 	changed := theirs != p.theirs
 	for i := range p.named() {
 		p.named()[i].listed = false
@@ -120,7 +121,7 @@ func (l *link) name(now time.Duration, theirs facts, list []byte) {
 			if i < 0 && placing && l.r.punchable(addr.AddrPort) {
 				i = p.vacancy(now)
 				if i >= 0 {
-					l.place(now, i, addr).aim(fewPunches)
+					p.place(now, i, addr).aim(fewPunches)
 					changed = true
 				}
 			}
@@ -163,24 +164,23 @@ func (p *puncher) vacancy(now time.Duration) int {
 
 // meet follows up an authentic packet from an address other than the direct
 // route's. That is how a symmetric NAT's port for us becomes known.
-func (l *link) meet(now time.Duration, addr wire.Addr) {
-	p := &l.holes
+func (p *puncher) meet(now time.Duration, addr wire.Addr) {
 	i := p.find(addr)
 	if i < 0 {
-		if now < p.nextMeet || addr.TCP || !l.r.punchable(addr.AddrPort) {
+		if now < p.nextMeet || addr.TCP || !p.link.r.punchable(addr.AddrPort) {
 			return
 		}
 		i = firstMet + p.met%maxMet
 		p.met++
 		p.nextMeet = now + meetEvery
-		l.place(now, i, addr)
+		p.place(now, i, addr)
 	}
 	c := &p.candidates[i]
 	c.used = now
 	if now >= c.rest {
 		c.rest = now + meetAgain
 		c.aim(fewPunches)
-		l.r.wake(now)
+		p.link.r.wake(now)
 	}
 }
 

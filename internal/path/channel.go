@@ -40,6 +40,8 @@ type Pairer interface {
 
 // channels is what a browser's link knows of its data channels.
 type channels struct {
+	link *link
+
 	ports []netip.AddrPort // at which the node sees those to a native member, newest first
 
 	// These are for another browser. Both sides number their attempts alike, by taking the higher.
@@ -52,56 +54,58 @@ type channels struct {
 func (r *Router) isBrowser() bool { return r.pairer != nil }
 
 // pairs reports whether both sides are browsers, and may know each other's addresses.
-func (l *link) pairs() bool {
+func (c *channels) pairs() bool {
+	l := c.link
 	return l.r.isBrowser() && l.holes.theirs&isBrowser != 0 && (l.r.options|l.holes.theirs)&isRelayOnly == 0 && !l.concealed
 }
 
 // mayPunch keeps a browser from opening channels that nobody will answer.
-func (l *link) mayPunch(slot int) bool {
-	return !l.r.isBrowser() || l.holes.told && (l.holes.theirs&isBrowser == 0 || slot == pairSlot)
+func (p *puncher) mayPunch(slot int) bool {
+	return !p.link.r.isBrowser() || p.told && (p.theirs&isBrowser == 0 || slot == pairSlot)
 }
 
-func (l *link) tickPairing(now time.Duration) time.Duration {
-	if !l.pairs() {
+func (c *channels) tick(now time.Duration) time.Duration {
+	if !c.pairs() {
 		return clock.Never
 	}
-	c, heard := &l.channels, l.routes[direct].heard
+	heard := c.link.routes[direct].heard
 	if heard > c.began {
 		c.failures = 0
 	}
 	due := func() time.Duration {
-		return max(c.began, heard, l.began) + pairPatience<<min(c.failures, pairDoublings)
+		return max(c.began, heard, c.link.began) + pairPatience<<min(c.failures, pairDoublings)
 	}
 	if c.attempt == 0 {
-		l.beginPairing(now, 1)
+		c.beginPairing(now, 1)
 	} else if now >= due() {
 		c.failures++
-		l.beginPairing(now, c.attempt+1)
+		c.beginPairing(now, c.attempt+1)
 	}
 	return due()
 }
 
-func (l *link) beginPairing(now time.Duration, attempt uint16) {
-	c := &l.channels
+func (c *channels) beginPairing(now time.Duration, attempt uint16) {
+	l := c.link
 	c.attempt, c.began, c.ours = attempt, now, rtc.Description{}
 	l.r.pairings++
 	ip := pairPrefix.Addr().As16()
 	be.PutUint64(ip[8:], l.r.pairings)
-	l.place(now, pairSlot, wire.Addr{AddrPort: netip.AddrPortFrom(netip.AddrFrom16(ip), rtc.SCTPPort)}).aim(1)
+	l.holes.place(now, pairSlot, wire.Addr{AddrPort: netip.AddrPortFrom(netip.AddrFrom16(ip), rtc.SCTPPort)}).aim(1)
 	l.holes.restart()
 }
 
 // sendDescription goes with each of the link's addresses, so it is repeated until the link is direct.
-func (l *link) sendDescription(now time.Duration) {
-	d := l.channels.ours
-	if !l.pairs() || d.Ufrag == "" {
+func (c *channels) sendDescription(now time.Duration) {
+	l := c.link
+	d := c.ours
+	if !c.pairs() || d.Ufrag == "" {
 		return
 	}
-	d.Addrs = slices.DeleteFunc(slices.Clone(d.Addrs), func(a netip.AddrPort) bool { return !l.mayName(a) })
+	d.Addrs = slices.DeleteFunc(slices.Clone(d.Addrs), func(a netip.AddrPort) bool { return !c.mayName(a) })
 	if !l.mayShareLAN() || l.r.node.addr.AddrPort.Addr().IsLoopback() {
 		d.Names = nil
 	}
-	l.sendEverywhere(now, frame{control: true, body: d.Append(be.AppendUint16([]byte{opDescription}, l.channels.attempt))})
+	l.sendEverywhere(now, frame{control: true, body: d.Append(be.AppendUint16([]byte{opDescription}, c.attempt))})
 }
 
 // Public returns a description without the candidates that only a neighbour may be told.
@@ -112,7 +116,8 @@ func Public(d rtc.Description) rtc.Description {
 }
 
 // mayName applies to a channel's address what holds for a native peer's own.
-func (l *link) mayName(a netip.AddrPort) bool {
+func (c *channels) mayName(a netip.AddrPort) bool {
+	l := c.link
 	ip := a.Addr()
 	if l.r.node.addr.AddrPort.Addr().IsLoopback() {
 		return ip.IsLoopback()
@@ -120,14 +125,15 @@ func (l *link) mayName(a netip.AddrPort) bool {
 	return !isPrivate(ip) || l.mayShareLAN() || l.r.beside(ip)
 }
 
-func (l *link) takeDescription(now time.Duration, b []byte) {
-	c, attempt := &l.channels, be.Uint16(b[1:])
+func (c *channels) takeDescription(now time.Duration, b []byte) {
+	l := c.link
+	attempt := be.Uint16(b[1:])
 	theirs, ok := rtc.Parse(b[3:])
-	if !ok || !l.pairs() {
+	if !ok || !c.pairs() {
 		return
 	}
 	if int16(attempt-c.attempt) > 0 && (c.attempt == 0 || now-c.began >= pairGap) {
-		l.beginPairing(now, attempt)
+		c.beginPairing(now, attempt)
 		l.r.wake(now)
 	}
 	if attempt != c.attempt || attempt == 0 {
@@ -178,9 +184,9 @@ func (r *Router) Opened(now time.Duration, to wire.Addr) {
 }
 
 // appendPorts is appendAddresses for a browser.
-func (l *link) appendPorts(b []byte) []byte {
-	for _, a := range l.channels.ports {
-		if l.mayName(a) {
+func (c *channels) appendPorts(b []byte) []byte {
+	for _, a := range c.ports {
+		if c.mayName(a) {
 			b = wire.AppendAddrPort(b, a)
 		}
 	}

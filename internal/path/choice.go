@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tandem/tandem/internal/clock"
+	"github.com/tandem/tandem/internal/wire"
 )
 
 const (
@@ -156,4 +157,54 @@ func (l *link) activate(now time.Duration, rt route) {
 	}
 	l.routes[rt].nextProbe = min(l.routes[rt].nextProbe, now+probeEvery)
 	l.r.wake(now)
+}
+
+// prove takes an address that has answered the punch sent at stamp.
+func (l *link) prove(now time.Duration, addr wire.Addr, stamp clock.Stamp) {
+	n := &l.routes[direct]
+	if addr != n.addr {
+		if !l.prefers(now, addr) {
+			return
+		}
+		n.addr, n.heard, n.addrHeard, n.gauge = addr, now, now, gauge{}
+		if !l.avoided(direct) {
+			l.activate(now, direct)
+			l.grace = now + trialTime + 2*l.routes[relayed].ping.Mean()
+		}
+	}
+	l.search.pools, l.search.simOpen.tries = 0, 0
+	delete(l.r.probed, addr.AddrPort.Addr())
+	l.sampled(now, direct, stamp)
+	l.r.wake(now)
+}
+
+// prefers reports whether a proved address should take the direct route's place.
+// The two sides must settle on one pair of addresses, or a NAT that sees traffic
+// one way only would forget its hole. So both rank them alike, and between equals
+// the controlling side stays where it is and the other follows.
+func (l *link) prefers(now time.Duration, addr wire.Addr) bool {
+	n := &l.routes[direct]
+	switch {
+	case !l.usable(direct) || distance(addr) < distance(n.addr):
+		return true
+	case l.passedOver(now):
+		return !l.controls() && n.heard-n.addrHeard > directLost
+	case l.active != direct:
+		return true
+	}
+	// The route may seem to work though the member hears only our punches, so the controlling side does not wait for good.
+	return now-n.addrHeard > l.patience(now) && (!l.controls() || !l.works(now, direct) || now-n.addrHeard > directLost)
+}
+
+// distance puts a LAN first, and then IPv6, which needs no NAT.
+func distance(a wire.Addr) int {
+	switch ip := a.AddrPort.Addr(); {
+	case ip.IsPrivate() && ip.Is4():
+		return 0
+	case ip.IsPrivate():
+		return 1
+	case ip.Is6():
+		return 2
+	}
+	return 3
 }

@@ -79,7 +79,7 @@ type link struct {
 }
 
 func newLink(r *Router, id wire.ID, ours KeyShare, tx box) *link {
-	return &link{
+	l := &link{
 		r: r, id: id, ours: ours, tx: tx,
 		used:         clock.LongAgo,
 		lastSend:     clock.LongAgo,
@@ -90,8 +90,11 @@ func newLink(r *Router, id wire.ID, ours KeyShare, tx box) *link {
 		subscription: subscription{heard: clock.LongAgo},
 		routes:       [routeCount]routeState{direct: {heard: clock.LongAgo}, hosted: {heard: clock.LongAgo}, relayed: {heard: clock.LongAgo}},
 		choice:       choice{active: relayed, avoids: unmeasured, pace: newPace()},
-		search:       search{busy: clock.LongAgo, scan: scan{cursor: int(r.tokens.Uint64() % portCount)}},
 	}
+	l.holes = puncher{link: l}
+	l.search = search{link: l, busy: clock.LongAgo, scan: scan{cursor: int(r.tokens.Uint64() % portCount)}}
+	l.channels = channels{link: l}
+	return l
 }
 
 // controls reports whether our side decides where the two must not both do so, as
@@ -176,11 +179,11 @@ func (l *link) count(to wire.Addr, datagram []byte) {
 // tick returns when it should next be called.
 func (l *link) tick(now time.Duration) time.Duration {
 	if l.resting(now) {
-		l.stopSearch()
-		l.dropIdle(now)
+		l.search.stop()
+		l.holes.dropIdle(now)
 		return clock.Never
 	}
 	// Punching goes first, since a probe can ride on its messages.
-	next := min(l.tickPairing(now), l.tickPunching(now), l.tickSearch(now))
+	next := min(l.channels.tick(now), l.holes.tick(now), l.search.tick(now))
 	return min(next, l.tickProbes(now))
 }

@@ -39,7 +39,7 @@ func (l *link) receive(now time.Duration, o origin, datagram []byte) (Delivery, 
 		l.takeState(now, &f)
 	}
 	if o.route == direct && o.addr != l.routes[direct].addr && newest {
-		l.meet(now, o.addr)
+		l.holes.meet(now, o.addr)
 	}
 	if f.control && len(f.body) > 0 {
 		l.control(now, o, first, f.body)
@@ -63,7 +63,7 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 	case op == opPunch || op == opPunched:
 		// Even if it is not the first: that may have been a stranger's copy.
 		if o.route == direct {
-			l.punched(now, o.addr, b)
+			l.holes.punched(now, o.addr, b)
 		}
 	case op == opReceipt:
 		if l.times(now, o.route, first) {
@@ -72,9 +72,9 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 		}
 	case !first, l.concealed && (op == opAddresses || op == opScan || op == opSimOpen):
 	case op == opAddresses:
-		l.name(now, facts(b[1]), b[2:])
+		l.holes.name(now, facts(b[1]), b[2:])
 	case op == opDescription:
-		l.takeDescription(now, b)
+		l.channels.takeDescription(now, b)
 	case op == opForward:
 		l.forward(now, b)
 	case op == opScan:
@@ -87,7 +87,7 @@ func (l *link) control(now time.Duration, o origin, first bool, b []byte) {
 	case op == opLossy:
 		l.lossReports.theirs = now + reportLasts
 	case op == opSimOpen:
-		l.simOpenTold(now, b[1], be.Uint16(b[2:]), time.Duration(be.Uint16(b[4:]))*time.Millisecond)
+		l.search.simOpenTold(now, b[1], be.Uint16(b[2:]), time.Duration(be.Uint16(b[4:]))*time.Millisecond)
 	}
 }
 

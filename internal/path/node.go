@@ -198,7 +198,7 @@ func (r *Router) bound(now time.Duration, p relay.Reply) {
 	n := &r.node
 	if l := r.byID[p.About]; l != nil && p.Serial > l.holes.lookedUp {
 		l.holes.lookedUp = p.Serial
-		l.observe(now, p.Other)
+		l.holes.observe(now, p.Other)
 	}
 	if p.Serial <= n.answered {
 		if p.Serial == n.answered || now-time.Duration(p.Serial) > refreshEvery {

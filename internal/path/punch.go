@@ -20,8 +20,10 @@ const (
 	directLost = 2 * time.Second
 )
 
-// puncher is the state of a link's search for a direct address.
+// puncher punches at a member's candidates, and tells it ours.
 type puncher struct {
+	link *link
+
 	candidates [slots]candidate
 	theirs     facts
 	told       bool // theirs has come
@@ -48,12 +50,12 @@ func (l *link) retry(now time.Duration) {
 			c.aim(fewPunches)
 		}
 	}
-	l.stopSearch()
+	l.search.stop()
 	l.search.restart(now)
 }
 
-func (l *link) tickPunching(now time.Duration) time.Duration {
-	p := &l.holes
+func (p *puncher) tick(now time.Duration) time.Duration {
+	l := p.link
 	next := l.routes[direct].heard + directLost
 	switch {
 	case l.active == direct && now < next:
@@ -63,24 +65,24 @@ func (l *link) tickPunching(now time.Duration) time.Duration {
 		next = clock.Never // the next probe's tick looks again
 	default:
 		if now >= p.nextStep {
-			l.step(now)
+			p.takeStep(now)
 		}
 		next = p.nextStep
 	}
 	if p.news > 0 && now >= p.nextNews {
-		l.sendAddresses(now)
+		p.sendAddresses(now)
 	}
 	if p.news > 0 {
 		next = min(next, p.nextNews)
 	}
 	for i := range p.candidates {
 		c := &p.candidates[i]
-		if !l.mayPunch(i) {
+		if !p.mayPunch(i) {
 			continue
 		}
 		if c.left > 0 && now >= c.next {
 			c.left, c.sent, c.next = c.left-1, c.sent+1, now+stepEvery
-			l.sendPunch(now, c.addr, opPunch, c.token, clock.StampAt(now))
+			p.sendPunch(now, c.addr, opPunch, c.token, clock.StampAt(now))
 		}
 		if c.left > 0 {
 			next = min(next, c.next)
@@ -89,17 +91,17 @@ func (l *link) tickPunching(now time.Duration) time.Duration {
 	return next
 }
 
-// step repeats what the two sides must know before they can punch, since any of
+// takeStep repeats what the two sides must know before they can punch, since any of
 // it may have been lost or have changed.
-func (l *link) step(now time.Duration) {
-	p := &l.holes
+func (p *puncher) takeStep(now time.Duration) {
+	l := p.link
 	steps := laterSteps
 	if p.round == 0 {
 		steps = firstSteps
 	}
 	if p.step == 0 {
 		p.candidates[observedSlot].aim(steps)
-		if l.pairs() {
+		if l.channels.pairs() {
 			p.candidates[pairSlot].aim(steps)
 		}
 		for i := range p.named() {
@@ -109,11 +111,11 @@ func (l *link) step(now time.Duration) {
 		}
 	}
 	hidden := (l.r.options|p.theirs)&isRelayOnly != 0
-	if awaited := !l.observed().IsValid() && p.theirs&isOnTCP == 0; !hidden && (p.step%3 == 0 || awaited) {
+	if awaited := !p.observed().IsValid() && p.theirs&isOnTCP == 0; !hidden && (p.step%3 == 0 || awaited) {
 		l.r.bind(now, l.id)
 	}
 	if p.step%3 == 0 || p.step == 1 && p.round == 0 {
-		l.sendAddresses(now)
+		p.sendAddresses(now)
 	}
 	p.step++
 	p.stepped, p.nextStep = now, now+stepEvery
@@ -124,8 +126,8 @@ func (l *link) step(now time.Duration) {
 	}
 }
 
-func (l *link) sendAddresses(now time.Duration) {
-	p := &l.holes
+func (p *puncher) sendAddresses(now time.Duration) {
+	l := p.link
 	p.news = max(p.news-1, 0)
 	p.nextNews = now + stepEvery
 	var buf [2 + maxAddresses*wire.AddrPortSize]byte
@@ -134,12 +136,12 @@ func (l *link) sendAddresses(now time.Duration) {
 	case l.concealed:
 		f.body[1] |= byte(isRelayOnly)
 	case l.r.isBrowser():
-		f.body = l.appendPorts(f.body)
+		f.body = l.channels.appendPorts(f.body)
 	default:
 		f.body = l.r.appendAddresses(f.body, l.mayShareLAN())
 	}
 	l.sendEverywhere(now, f)
-	l.sendDescription(now)
+	l.channels.sendDescription(now)
 }
 
 // sendEverywhere takes every route that may work: news of a move matters most when
@@ -154,75 +156,25 @@ func (l *link) sendEverywhere(now time.Duration, f frame) {
 	}
 }
 
-func (l *link) sendPunch(now time.Duration, to wire.Addr, op byte, token uint64, stamp clock.Stamp) {
+func (p *puncher) sendPunch(now time.Duration, to wire.Addr, op byte, token uint64, stamp clock.Stamp) {
 	b := [punchSize]byte{op}
 	be.PutUint64(b[1:], token)
 	be.PutUint16(b[9:], uint16(stamp))
-	l.transmitTo(to, l.seal(now, &frame{control: true, body: b[:]}))
+	p.link.transmitTo(to, p.link.seal(now, &frame{control: true, body: b[:]}))
 }
 
 // punched takes an opPunch or opPunched that came straight from an address.
-func (l *link) punched(now time.Duration, from wire.Addr, b []byte) {
+func (p *puncher) punched(now time.Duration, from wire.Addr, b []byte) {
 	token, stamp := be.Uint64(b[1:]), clock.Stamp(be.Uint16(b[9:]))
 	if b[0] == opPunch {
-		l.sendPunch(now, from, opPunched, token, stamp)
+		p.sendPunch(now, from, opPunched, token, stamp)
 		return
 	}
-	for i := range l.holes.candidates {
-		if c := &l.holes.candidates[i]; c.addr == from && c.token == token {
+	for i := range p.candidates {
+		if c := &p.candidates[i]; c.addr == from && c.token == token {
 			c.proved, c.left = true, 0
-			l.prove(now, from, stamp)
+			p.link.prove(now, from, stamp)
 			return
 		}
 	}
-}
-
-// prove takes an address that has answered the punch sent at stamp.
-func (l *link) prove(now time.Duration, addr wire.Addr, stamp clock.Stamp) {
-	n := &l.routes[direct]
-	if addr != n.addr {
-		if !l.prefers(now, addr) {
-			return
-		}
-		n.addr, n.heard, n.addrHeard, n.gauge = addr, now, now, gauge{}
-		if !l.avoided(direct) {
-			l.activate(now, direct)
-			l.grace = now + trialTime + 2*l.routes[relayed].ping.Mean()
-		}
-	}
-	l.search.pools, l.search.simOpen.tries = 0, 0
-	delete(l.r.probed, addr.AddrPort.Addr())
-	l.sampled(now, direct, stamp)
-	l.r.wake(now)
-}
-
-// prefers reports whether a proved address should take the direct route's place.
-// The two sides must settle on one pair of addresses, or a NAT that sees traffic
-// one way only would forget its hole. So both rank them alike, and between equals
-// the controlling side stays where it is and the other follows.
-func (l *link) prefers(now time.Duration, addr wire.Addr) bool {
-	n := &l.routes[direct]
-	switch {
-	case !l.usable(direct) || distance(addr) < distance(n.addr):
-		return true
-	case l.passedOver(now):
-		return !l.controls() && n.heard-n.addrHeard > directLost
-	case l.active != direct:
-		return true
-	}
-	// The route may seem to work though the member hears only our punches, so the controlling side does not wait for good.
-	return now-n.addrHeard > l.patience(now) && (!l.controls() || !l.works(now, direct) || now-n.addrHeard > directLost)
-}
-
-// distance puts a LAN first, and then IPv6, which needs no NAT.
-func distance(a wire.Addr) int {
-	switch ip := a.AddrPort.Addr(); {
-	case ip.IsPrivate() && ip.Is4():
-		return 0
-	case ip.IsPrivate():
-		return 1
-	case ip.Is6():
-		return 2
-	}
-	return 3
 }

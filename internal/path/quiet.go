@@ -37,7 +37,7 @@ func (l *link) use(now time.Duration) {
 
 func (l *link) wakeUp(now time.Duration) {
 	l.theyHear, l.began, l.sure = 0, now, now
-	if l.worked() { // a search that has failed would fail again
+	if l.search.worked() { // a search that has failed would fail again
 		l.holes.restart()
 		l.search.restart(now)
 	}

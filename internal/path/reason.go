@@ -37,7 +37,7 @@ func (l *link) reason(now time.Duration) Reason {
 		return RelayFaster
 	case either&isOnTCP != 0:
 		return UDPBlocked
-	case l.worked():
+	case l.search.worked():
 		return DirectFailed
 	case l.holes.round == 0 || now-l.search.busy < searchLull:
 		return Punching

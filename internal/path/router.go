@@ -202,7 +202,7 @@ func (r *Router) Remove(id wire.ID) {
 	r.group.delist(&l.listener)
 	r.byIndex[l.ours.index] = nil
 	r.links = slices.DeleteFunc(r.links, func(x *link) bool { return x == l })
-	l.closePool()
+	l.search.closePool()
 	r.sweep()
 }
 

@@ -28,6 +28,8 @@ func shortTTL(try int) int { return shortTTLs[try%len(shortTTLs)] }
 // search looks for a hole with fresh sockets, where plain punches have failed. All
 // that it sends goes to the IP address at which the node sees the member.
 type search struct {
+	link *link
+
 	moved time.Duration // when either side last changed its address
 	since time.Duration // when this series of tries was allowed
 	busy  time.Duration // when a try was last under way
@@ -50,12 +52,13 @@ func (s *search) allow(now time.Duration) {
 }
 
 // worked reports whether the direct route has answered since either side moved.
-func (l *link) worked() bool { return l.routes[direct].answered > l.search.moved }
+func (s *search) worked() bool { return s.link.routes[direct].answered > s.moved }
 
-func (l *link) searchable(now time.Duration) bool {
-	ours, theirs := l.r.node.public.Addr(), l.observed().Addr()
+func (s *search) possible(now time.Duration) bool {
+	l := s.link
+	ours, theirs := l.r.node.public.Addr(), l.holes.observed().Addr()
 	switch {
-	case l.worked() && now-l.routes[direct].answered < searchAgain:
+	case s.worked() && now-l.routes[direct].answered < searchAgain:
 		return false
 	case !l.holes.told || now-l.stats.Heard > directLost || (l.r.facts()|l.holes.theirs)&(isRelayOnly|isOnTCP|isBrowser) != 0:
 		return false
@@ -64,27 +67,28 @@ func (l *link) searchable(now time.Duration) bool {
 	return ours.Is4() && theirs.Is4() && theirs != ours && l.r.mayProbe(theirs)
 }
 
-func (l *link) tickSearch(now time.Duration) time.Duration {
-	l.dropIdle(now - socketIdle)
-	if !l.searchable(now) {
-		l.stopSearch()
+func (s *search) tick(now time.Duration) time.Duration {
+	s.link.holes.dropIdle(now - socketIdle)
+	if !s.possible(now) {
+		s.stop()
 		return clock.Never
 	}
-	begin := l.search.since + searchAfter + 2*l.routes[relayed].ping.Mean()
-	next := min(l.tickSimOpen(now, begin), l.tickPool(now, begin), l.tickScan(now))
+	begin := s.since + searchAfter + 2*s.link.routes[relayed].ping.Mean()
+	next := min(s.tickSimOpen(now, begin), s.tickPool(now, begin), s.tickScan(now))
 	if next != clock.Never {
-		l.search.busy = now
+		s.busy = now
 	}
 	return next
 }
 
-func (l *link) stopSearch() {
-	l.search.simOpen.socket, l.search.scan.until = 0, 0
-	l.closePool()
+func (s *search) stop() {
+	s.simOpen.socket, s.scan.until = 0, 0
+	s.closePool()
 }
 
 // open makes our NAT expect packets from an address.
-func (l *link) open(now time.Duration, to wire.Addr, ttl int) {
+func (s *search) open(now time.Duration, to wire.Addr, ttl int) {
+	l := s.link
 	datagram := l.seal(now, &frame{control: true})[relay.HeaderSize:]
 	l.count(to, datagram)
 	l.r.out.SendShort(to, datagram, ttl)

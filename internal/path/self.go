@@ -142,7 +142,7 @@ func (r *Router) beside(ip netip.Addr) bool {
 
 // mayShareLAN reports whether the node sees the member beside us, or a private address has answered.
 func (l *link) mayShareLAN() bool {
-	return l.r.beside(l.observed().Addr()) || isPrivate(l.routes[direct].addr.AddrPort.Addr())
+	return l.r.beside(l.holes.observed().Addr()) || isPrivate(l.routes[direct].addr.AddrPort.Addr())
 }
 
 // sharedSpace is for carriers' NATs (RFC 6598), and is used by overlay networks too.

@@ -33,28 +33,30 @@ type simOpen struct {
 	opened           bool
 }
 
-func (l *link) simOpenAllowed() bool {
-	return l.search.simOpen.tries < len(shortTTLs) && l.r.nat() != symmetric && l.holes.theirs.nat() != symmetric
+func (s *search) simOpenAllowed() bool {
+	return s.simOpen.tries < len(shortTTLs) && s.link.r.nat() != symmetric && s.link.holes.theirs.nat() != symmetric
 }
 
-func (l *link) beginSimOpen(now time.Duration, number byte) {
-	l.search.simOpen = simOpen{
-		tries: l.search.simOpen.tries + 1, ttl: shortTTL(l.search.simOpen.tries),
+func (s *search) beginSimOpen(now time.Duration, number byte) {
+	l := s.link
+	s.simOpen = simOpen{
+		tries: s.simOpen.tries + 1, ttl: shortTTL(s.simOpen.tries),
 		number: number, socket: l.r.sockets.take(), token: l.r.tokens.Uint64(),
 		start: clock.Never, end: now + simOpenPatience + 2*l.routes[relayed].ping.Mean(),
 	}
 }
 
-func (l *link) tickSimOpen(now, begin time.Duration) time.Duration {
-	t := &l.search.simOpen
+func (s *search) tickSimOpen(now, begin time.Duration) time.Duration {
+	l := s.link
+	t := &s.simOpen
 	if now >= t.end {
 		t.socket = 0
 	}
-	if t.socket == 0 && l.controls() && l.simOpenAllowed() {
+	if t.socket == 0 && l.controls() && s.simOpenAllowed() {
 		if now < begin {
 			return begin
 		}
-		l.beginSimOpen(now, t.number+1)
+		s.beginSimOpen(now, t.number+1)
 	}
 	switch {
 	case t.socket == 0:
@@ -62,54 +64,56 @@ func (l *link) tickSimOpen(now, begin time.Duration) time.Duration {
 	case t.opened:
 		return t.end
 	case now >= t.start:
-		l.openSimOpen(now)
+		s.openSimOpen(now)
 		return now + stepEvery
 	case now < t.next:
 	case t.ours == 0:
 		l.r.sendSTUN(now, wire.Addr{AddrPort: l.r.node.addr.AddrPort, Socket: t.socket}, t.token)
 		t.next = now + stepEvery
 	default:
-		l.sendSimOpen(now)
+		s.sendSimOpen(now)
 		t.next = now + stepEvery
 	}
 	return min(t.start, t.next, t.end)
 }
 
-func (l *link) openSimOpen(now time.Duration) {
-	t := &l.search.simOpen
+func (s *search) openSimOpen(now time.Duration) {
+	l := s.link
+	t := &s.simOpen
 	t.opened = true
 	t.end = now + (fewPunches+1)*stepEvery + l.routes[relayed].ping.Mean()
-	to := wire.Addr{AddrPort: netip.AddrPortFrom(l.observed().Addr(), t.theirs), Socket: t.socket}
+	to := wire.Addr{AddrPort: netip.AddrPortFrom(l.holes.observed().Addr(), t.theirs), Socket: t.socket}
 	if l.r.punchable(to.AddrPort) {
-		l.open(now, to, t.ttl)
-		c := l.place(now, simOpenSlot, to)
+		s.open(now, to, t.ttl)
+		c := l.holes.place(now, simOpenSlot, to)
 		c.left, c.next = fewPunches, now+stepEvery
 	}
 }
 
-func (l *link) sendSimOpen(now time.Duration) {
-	t := &l.search.simOpen
+func (s *search) sendSimOpen(now time.Duration) {
+	t := &s.simOpen
 	b := [simOpenSize]byte{opSimOpen, t.number}
 	be.PutUint16(b[2:], t.ours)
 	if t.start != clock.Never {
 		be.PutUint16(b[4:], uint16((t.start - now).Milliseconds()))
 	}
-	l.sendControl(now, relayed, b[:])
+	s.link.sendControl(now, relayed, b[:])
 }
 
 // simOpenSeen takes the node's answer to an extra socket, if that is this link's.
-func (l *link) simOpenSeen(now time.Duration, token uint64, public netip.AddrPort) {
-	if t := &l.search.simOpen; t.socket > 0 && t.token == token && t.ours == 0 {
+func (s *search) simOpenSeen(now time.Duration, token uint64, public netip.AddrPort) {
+	if t := &s.simOpen; t.socket > 0 && t.token == token && t.ours == 0 {
 		t.ours, t.next = public.Port(), now
-		l.r.wake(now)
+		s.link.r.wake(now)
 	}
 }
 
 // simOpenTold takes the other side's port, and the wait until the start if it is set.
-func (l *link) simOpenTold(now time.Duration, number byte, port uint16, wait time.Duration) {
-	t := &l.search.simOpen
-	if !l.controls() && int8(number-t.number) > 0 && l.simOpenAllowed() && l.searchable(now) {
-		l.beginSimOpen(now, number)
+func (s *search) simOpenTold(now time.Duration, number byte, port uint16, wait time.Duration) {
+	l := s.link
+	t := &s.simOpen
+	if !l.controls() && int8(number-t.number) > 0 && s.simOpenAllowed() && s.possible(now) {
+		s.beginSimOpen(now, number)
 	}
 	if t.socket == 0 || number != t.number || t.start != clock.Never {
 		return

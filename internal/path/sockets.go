@@ -63,9 +63,9 @@ func (r *Router) sweep() {
 
 // dropIdle forgets the candidates on extra sockets that have been silent since
 // a time.
-func (l *link) dropIdle(since time.Duration) {
+func (p *puncher) dropIdle(since time.Duration) {
 	for i := simOpenSlot; i < slots; i++ {
-		if c := &l.holes.candidates[i]; c.addr.Socket > 0 && c.used <= since && c.addr != l.routes[direct].addr {
+		if c := &p.candidates[i]; c.addr.Socket > 0 && c.used <= since && c.addr != p.link.routes[direct].addr {
 			*c = candidate{}
 		}
 	}

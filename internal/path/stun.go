@@ -85,7 +85,7 @@ func (r *Router) receiveSTUN(now time.Duration, from wire.Addr, datagram []byte)
 	switch {
 	case from.Socket > 0:
 		for _, l := range r.links {
-			l.simOpenSeen(now, token, public)
+			l.search.simOpenSeen(now, token, public)
 		}
 	case token == n.nonce && n.rank(from) >= 0:
 		if from == n.addr && !n.stats.Public.IsValid() {
