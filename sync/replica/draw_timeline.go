@@ -21,7 +21,7 @@ const (
 type timeline struct {
 	known          bool
 	offset, jitter float64 // our clock in ticks, less the tick in an arriving packet
-	hasty          bool    // offset rests on one packet
+	provisional    bool    // offset rests on one packet
 	observed       time.Duration
 	at             float64
 }
@@ -29,11 +29,11 @@ type timeline struct {
 func (t *timeline) observe(ck *ticker, tick int) {
 	offset := ck.ticks(ck.arrived) - float64(tick)
 	miss, snap := offset-t.offset, ck.ticks(snapAt)
-	hasty := t.hasty
+	wasProvisional := t.provisional
 	// After a silence the old estimate may be stale: the other game may have stood still. And its
 	// tick may leap at any time.
-	t.hasty = !t.known || miss < -2*snap || ck.arrived-t.observed > snapAt && math.Abs(miss) > snap/4
-	if t.hasty || hasty && miss < -snap/8 { // that one packet was late, as a retransmission is
+	t.provisional = !t.known || miss < -2*snap || ck.arrived-t.observed > snapAt && math.Abs(miss) > snap/4
+	if t.provisional || wasProvisional && miss < -snap/8 { // that one packet was late, as a retransmission is
 		t.offset = offset
 	} else {
 		t.offset += miss / 16

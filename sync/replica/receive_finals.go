@@ -67,7 +67,9 @@ func (rc *receiver) mayPassOn(d *definition) bool {
 // ringsAhead are the event rings of a final that has overtaken its entity's first definition.
 type ringsAhead struct {
 	rings map[ring]string
-	until int // a definition of this tick or later has other rings, since their component was removed
+	// A definition of tick until or later has other rings, since their component was removed. None has if the
+	// final is a leaving owner's.
+	until int
 }
 
 // takeFinalEvents tells the game of a definition's events. e is nil if we do not know the entity.

@@ -94,7 +94,7 @@ func (m *Match) watchUplink() {
 	m.links.Overloaded = m.meter.Overloaded(m.now)
 	m.net.Router.SetOverloaded(m.links.Overloaded)
 	spacing := m.meter.Spacing(m.now)
-	m.out.SetFlooded(m.now, spacing > 0)
+	m.out.ThinRepeats(m.now, spacing > 0)
 	if m.session != nil {
 		m.session.SetSpacing(spacing)
 		for other := range m.room.Others() {

@@ -24,9 +24,9 @@ type repeat struct {
 	hash uint64
 }
 
-// SetFlooded says whether our line is flooded, so that messages are repeated less often. Call it every Interval.
-func (s *Sender) SetFlooded(now time.Duration, flooded bool) {
-	s.repeats.thinned = flooded
+// ThinRepeats says whether messages are to be repeated less often. Call it every Interval.
+func (s *Sender) ThinRepeats(now time.Duration, thinned bool) {
+	s.repeats.thinned = thinned
 	maps.DeleteFunc(s.repeats.sent, func(_ repeat, at time.Duration) bool { return now-at >= thinnedInterval })
 }
 

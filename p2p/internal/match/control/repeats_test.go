@@ -13,7 +13,7 @@ func TestAFloodThinsRepeatsButHoldsNoNewsBack(t *testing.T) {
 	for flooded, want := range map[bool]int{false: 90, true: 50} {
 		for i := range 30 {
 			now := time.Duration(i) * control.Interval
-			f.Out.SetFlooded(now, flooded)
+			f.Out.ThinRepeats(now, flooded)
 			f.Out.Send(now, 2, control.Message{Try: 1})
 			f.Out.SendRaft(now, 3, []byte{1})
 			f.Out.Send(now, 2, control.Message{Try: 2 + i})
