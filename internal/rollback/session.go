@@ -8,8 +8,8 @@ import (
 // unreserved is a frame beyond all others.
 const unreserved = math.MaxInt
 
-// Session is one peer's side of one match. It gives our inputs and has the game step them. Of its parts, each
-// uses only some of those that stand above it here.
+// Session is one peer's side of one match. It gives our inputs and has the game step them. No part of it
+// calls the Session, or a part that is listed after itself.
 type Session struct {
 	*match
 	schedule *schedule
