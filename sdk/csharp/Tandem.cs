@@ -1984,8 +1984,7 @@ namespace Tandem
                     return new Json(value.AsString());
                 case JsonKind.Number:
                     string word = Encoding.UTF8.GetString(value.Source.Array, value.Source.Offset, value.Source.Count);
-                    if (!double.TryParse(word, NumberStyles.Float, Invariant, out double number)) throw JsonDocument.Malformed();
-                    return long.TryParse(word, NumberStyles.Integer, Invariant, out long whole) ? new Json(whole) : new Json(number);
+                    return long.TryParse(word, NumberStyles.Integer, Invariant, out long whole) ? new Json(whole) : new Json(value.AsDouble());
                 case JsonKind.Array:
                     var items = new List<Json>();
                     foreach (JsonValue item in value) items.Add(From(item));
@@ -2140,7 +2139,9 @@ namespace Tandem
             TypeCode code = value is Enum ? TypeCode.Object : Convert.GetTypeCode(value);
             if (code < TypeCode.SByte || code > TypeCode.Decimal) throw new ArgumentException("JSON cannot hold " + value, nameof(value));
             Finite(Convert.ToDouble(value, CultureInfo.InvariantCulture));
-            return Word(((IFormattable)value).ToString(value is double || value is float ? "R" : null, CultureInfo.InvariantCulture));
+            // Under Mono, "R" loses the last bit of some doubles.
+            string format = value is double ? "G17" : value is float ? "R" : null;
+            return Word(((IFormattable)value).ToString(format, CultureInfo.InvariantCulture));
         }
 
         static double Finite(double value)
@@ -2198,8 +2199,9 @@ namespace Tandem
         }
     }
 
-    // Converts between a double and digits × 10^exponent, which Mono cannot do without a string. From 1e-5 to 1e15 it loses no bit,
-    // so that a value at the end of a field's range stays inside it. Beyond that it may be out in the last digits.
+    // Converts between a double and digits × 10^exponent, which Mono cannot do without a string, nor always exactly with one.
+    // From 1e-5 to 1e15 it loses no bit, so that a value at the end of a field's range stays inside it. Beyond that it may be out
+    // in the last digits.
     static class Decimals
     {
         // The highest power of ten that a double holds exactly.
