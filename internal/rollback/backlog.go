@@ -39,7 +39,7 @@ func (c *courier) usableBy(r *remote, to int) int {
 }
 
 // affordable shortens a run of final frames to backlogBatchBytes.
-func (s *sender) affordable(from, to int) int {
+func (s *outbound) affordable(from, to int) int {
 	if to-from <= s.rules.TickRate {
 		return to
 	}

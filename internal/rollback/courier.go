@@ -181,7 +181,7 @@ func (c *courier) sendAhead(now time.Duration, b *batch, source int) {
 }
 
 // carry sends the receipts and chunks that are due, and forgets what is of no more use.
-func (c *courier) carry(now time.Duration, w *packetWriter, period time.Duration) {
+func (c *courier) carry(now time.Duration, w *packetWriter) {
 	if len(c.batches)+len(c.deliveries) == 0 {
 		return
 	}
@@ -200,6 +200,7 @@ func (c *courier) carry(now time.Duration, w *packetWriter, period time.Duration
 		}
 		return over
 	})
+	period := time.Second / time.Duration(c.rules.TickRate)
 	c.free = max(c.free, now-max(chunkBurst, period))
 	for _, r := range c.remotes { // those who are present come first
 		c.sendChunks(now, r, w.to(c.match, r), period)

@@ -19,7 +19,7 @@ func (m *match) wantsOwnPackets() bool {
 }
 
 // inCrowd reports whether the crowd's packets will do for r.
-func (s *sender) inCrowd(now time.Duration, r *remote) bool {
+func (s *outbound) inCrowd(now time.Duration, r *remote) bool {
 	switch {
 	case r.present || !r.known || r.wantsOwn || !s.hosting() || s.writer.sendAll == nil:
 		return false
@@ -33,7 +33,7 @@ func (s *sender) inCrowd(now time.Duration, r *remote) bool {
 }
 
 // gatherCrowd decides anew who is in the crowd if a packet for it is due, and reports whether one is to be sent.
-func (s *sender) gatherCrowd(now time.Duration) bool {
+func (s *outbound) gatherCrowd(now time.Duration) bool {
 	c := &s.crowd
 	if len(s.view.Followers) == 0 || now-c.sent < feedEvery {
 		return false

@@ -36,11 +36,7 @@ func (s *Session) follow(now time.Duration, ticks int) {
 	for range s.followSteps(ticks) {
 		s.timeline.step()
 	}
-	for range ticks {
-		s.schedule.pacer.Skip()
-	}
-	s.schedule.pacer.Seek(s.timeline.frame)
-	s.schedule.stalled = false
+	s.schedule.letPass(ticks)
 }
 
 // followSteps is how many frames a follower steps in a call of so many ticks.

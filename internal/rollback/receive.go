@@ -9,8 +9,8 @@ import (
 	"github.com/tandem/tandem/internal/wire"
 )
 
-// receiver reads the others' packets.
-type receiver struct {
+// inbound reads the others' packets.
+type inbound struct {
 	*match
 	schedule *schedule
 	courier  *courier
@@ -38,10 +38,10 @@ type arrival struct {
 // for what no Session sends, whatever third peers have told it. A packet that is stale, or whose
 // meaning is in doubt, is dropped without an error.
 func (s *Session) Receive(now time.Duration, peer int, packet []byte) error {
-	return s.receiver.receive(now, peer, packet)
+	return s.inbound.receive(now, peer, packet)
 }
 
-func (rx *receiver) receive(now time.Duration, peer int, packet []byte) error {
+func (rx *inbound) receive(now time.Duration, peer int, packet []byte) error {
 	in := arrival{BitReader: wire.ReadBits(packet), now: now, from: rx.remote(peer)}
 	in.version = in.Uint(2)
 	in.base = rx.ledger.settled + int(int16(uint16(in.Bits(16))-uint16(rx.ledger.settled)))
@@ -75,7 +75,7 @@ func (rx *receiver) receive(now time.Duration, peer int, packet []byte) error {
 }
 
 // beyondHorizon reports whether a guest claims to have settled frames that we, its host, have let nobody settle.
-func (rx *receiver) beyondHorizon(in *arrival) bool {
+func (rx *inbound) beyondHorizon(in *arrival) bool {
 	furthest := max(rx.horizon, rx.ledger.settled) + maxAhead + finalHistory
 	return rx.hosting() && in.from.present && in.version == rx.view.Version && in.base > furthest
 }
@@ -87,11 +87,11 @@ func (in *arrival) doubt() {
 }
 
 // fromHost reports whether a packet is the host's, under a view that we have.
-func (rx *receiver) fromHost(in *arrival) bool {
+func (rx *inbound) fromHost(in *arrival) bool {
 	return in.from == rx.host && in.version <= rx.view.Version && !rx.frozen
 }
 
-func (rx *receiver) readHeader(in *arrival) {
+func (rx *inbound) readHeader(in *arrival) {
 	r := in.from
 	var bare, lost, gap, wantsOwn bool
 	var burst int
@@ -176,7 +176,7 @@ func (r *remote) readTiming(in *arrival) {
 
 // readRun reads one seat's inputs. It returns false if the rest of the packet
 // cannot be read, as when the packet with the inputs before these was lost.
-func (rx *receiver) readRun(in *arrival) bool {
+func (rx *inbound) readRun(in *arrival) bool {
 	if in.hasRun && in.Bool() {
 		in.run = in.run.next()
 	} else {
@@ -247,13 +247,13 @@ func readMasked(in *arrival, l *ring, input []byte, first, end int) bool {
 }
 
 // usurps reports whether a packet's sender knows that another peer gives a seat's inputs.
-func (rx *receiver) usurps(in *arrival, seat int) bool {
+func (rx *inbound) usurps(in *arrival, seat int) bool {
 	held := rx.ledger.eras[len(rx.ledger.eras)-1].Seats[seat]
 	return in.version == rx.view.Version && held.State == Present && held.Source != in.from.peer
 }
 
 // openRing is ringFor for the run whose header has been read. It deals with a gap before that run.
-func (rx *receiver) openRing(in *arrival, end int) (l *ring, wanted bool) {
+func (rx *inbound) openRing(in *arrival, end int) (l *ring, wanted bool) {
 	h := &in.run
 	l, wanted = rx.ringFor(in, h.final, h.seat, end)
 	switch {
@@ -267,7 +267,7 @@ func (rx *receiver) openRing(in *arrival, end int) (l *ring, wanted bool) {
 }
 
 // ringFor returns the ring that a run belongs to, and whether to take it.
-func (rx *receiver) ringFor(in *arrival, final bool, seat, end int) (l *ring, wanted bool) {
+func (rx *inbound) ringFor(in *arrival, final bool, seat, end int) (l *ring, wanted bool) {
 	if final {
 		trusted := rx.fromHost(in) || rx.collecting() && in.from.present && in.version <= rx.view.Version
 		return &rx.ledger.final[seat], trusted && rx.ledger.makeRoom(end, rx.keepFrom())

@@ -126,7 +126,7 @@ func (in *arrival) readSize(least int) int {
 }
 
 // readRecord is readRun for a record, whose header has been read.
-func (rx *receiver) readRecord(in *arrival) bool {
+func (rx *inbound) readRecord(in *arrival) bool {
 	in.hasRun = false
 	switch in.Bits(2) {
 	case attachedRecord:
@@ -150,7 +150,7 @@ func (rx *receiver) readRecord(in *arrival) bool {
 	return !in.Failed()
 }
 
-func (rx *receiver) readAttached(in *arrival) bool {
+func (rx *inbound) readAttached(in *arrival) bool {
 	number, size := in.Uint(3), in.readSize(1)
 	var inline [maxInline]byte
 	var hash uint64
@@ -182,7 +182,7 @@ func (rx *receiver) readAttached(in *arrival) bool {
 	return true
 }
 
-func (rx *receiver) readChunk(in *arrival) {
+func (rx *inbound) readChunk(in *arrival) {
 	size := in.readSize(maxInline + 1)
 	hash := in.read64()
 	i := in.Uint(3)

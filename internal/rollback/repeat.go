@@ -38,7 +38,7 @@ func (p *repeater) from(end, copies int) int {
 }
 
 // firstFinal returns where the final frames for r begin, given their end.
-func (s *sender) firstFinal(r *remote, end int) int {
+func (s *outbound) firstFinal(r *remote, end int) int {
 	from := r.repeater.from(end, max(leastCopies, r.burst*r.burst))
 	if s.needsAll(r) || r != &s.crowd.remote && !s.serves(r) {
 		return r.settled

@@ -34,6 +34,15 @@ func (s *schedule) restartPacer(frame int, at time.Duration) {
 	s.pacer = clock.NewPacer(s.rules.TickRate, frame, at)
 }
 
+// letPass uses up so many ticks without running them. The next one is that of the game's frame.
+func (s *schedule) letPass(ticks int) {
+	for range ticks {
+		s.pacer.Skip()
+	}
+	s.pacer.Seek(s.timeline.frame)
+	s.stalled = false
+}
+
 func (s *schedule) fraction(now time.Duration) float64 {
 	if s.still || !s.start.begun {
 		return 1

@@ -7,8 +7,8 @@ import (
 	"github.com/tandem/tandem/internal/clock"
 )
 
-// sender writes our packets.
-type sender struct {
+// outbound writes our packets.
+type outbound struct {
 	*match
 	schedule *schedule
 	courier  *courier
@@ -19,7 +19,7 @@ type sender struct {
 }
 
 // broadcast sends a tick's packets to all who are due some.
-func (s *sender) broadcast(now time.Duration) {
+func (s *outbound) broadcast(now time.Duration) {
 	if s.gatherCrowd(now) {
 		s.sendTo(now, &s.crowd.remote)
 	}
@@ -31,20 +31,20 @@ func (s *sender) broadcast(now time.Duration) {
 			s.sendTo(now, r)
 		}
 	}
-	s.courier.carry(now, &s.writer, s.schedule.pacer.Period())
+	s.courier.carry(now, &s.writer)
 }
 
 // Repeat sends a player what it has not acknowledged, as Advance does. Where many
 // packets are lost, a call between two ticks keeps the game from stalling.
 func (s *Session) Repeat(now time.Duration, peer int) {
 	playing := s.present && s.schedule.start.begun && s.Loaded() && !s.tickOnly
-	if r := s.remote(peer); playing && r != nil && r.present && s.sender.talksTo(now, r) {
-		s.sender.sendTo(now, r)
+	if r := s.remote(peer); playing && r != nil && r.present && s.outbound.talksTo(now, r) {
+		s.outbound.sendTo(now, r)
 	}
 }
 
 // sendTo sends a tick's packets.
-func (s *sender) sendTo(now time.Duration, r *remote) {
+func (s *outbound) sendTo(now time.Duration, r *remote) {
 	r.sent = now
 	w := s.writer.to(s.match, r)
 	w.open(true)
@@ -72,7 +72,7 @@ func (s *sender) sendTo(now time.Duration, r *remote) {
 	w.close()
 }
 
-func (s *sender) writeHeader(now time.Duration, r *remote) {
+func (s *outbound) writeHeader(now time.Duration, r *remote) {
 	w, base := &s.writer, s.ledger.settled
 	bare := !s.ledger.final[0].has(base-1) || !s.ledger.numbered()
 	lost := s.hosting() && s.lost(r)
@@ -118,7 +118,7 @@ func (s *sender) writeHeader(now time.Duration, r *remote) {
 
 // heardFrom returns the first of r's tentative inputs that we lack, if it sends us any. r will code them against
 // the frame before, so there is no answer while we lack that for one of its seats.
-func (s *sender) heardFrom(r *remote) (next int, ok bool) {
+func (s *outbound) heardFrom(r *remote) (next int, ok bool) {
 	if !s.hosting() && !s.meshed() {
 		return 0, false
 	}

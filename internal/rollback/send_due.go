@@ -19,7 +19,7 @@ const (
 )
 
 // SetSpacing sets the least time between packets to any peer, for a line that cannot carry one a tick.
-func (s *Session) SetSpacing(least time.Duration) { s.sender.leastSpacing = least }
+func (s *Session) SetSpacing(least time.Duration) { s.outbound.leastSpacing = least }
 
 // SetFlooded says whether our packets have lately overrun the link to a peer. Each has all the inputs that are
 // unacknowledged, so any queue there makes them longer, and they must come less often for it to drain.
@@ -31,7 +31,7 @@ func (s *Session) SetFlooded(peer int, flooded bool) {
 
 // spacing is the least time between packets to r. On a link that has stopped or is backed up, more of them
 // would only lengthen its queue, and each has all that the one before had.
-func (s *sender) spacing(now time.Duration, r *remote) time.Duration {
+func (s *outbound) spacing(now time.Duration, r *remote) time.Duration {
 	wait := r.ping.Backlog()
 	if s.schedule.stalled && !s.frozen {
 		wait = max(wait, now-s.schedule.stalledAt)
@@ -49,7 +49,7 @@ func (s *sender) spacing(now time.Duration, r *remote) time.Duration {
 	return max(min(wait/4, maxSpacing), s.leastSpacing)
 }
 
-func (s *sender) talksTo(now time.Duration, r *remote) bool {
+func (s *outbound) talksTo(now time.Duration, r *remote) bool {
 	switch {
 	case r.inCrowd, (!r.present || !s.present) && r.packets > 0 && now-r.sent < feedEvery, now-r.sent < s.spacing(now, r):
 		return false
@@ -62,7 +62,7 @@ func (s *sender) talksTo(now time.Duration, r *remote) bool {
 }
 
 // tentativeFor returns the frames of one of our seats that r is to be sent.
-func (s *sender) tentativeFor(r *remote, given *tentative) (from, to int) {
+func (s *outbound) tentativeFor(r *remote, given *tentative) (from, to int) {
 	if !r.present || !s.gives(given) {
 		return 0, 0
 	}
@@ -78,7 +78,7 @@ func (s *sender) tentativeFor(r *remote, given *tentative) (from, to int) {
 }
 
 // finalsFor returns the frame up to which r is to be sent final frames.
-func (s *sender) finalsFor(now time.Duration, r *remote) int {
+func (s *outbound) finalsFor(now time.Duration, r *remote) int {
 	switch settled := s.ledger.settled; {
 	case !r.known || r.settled >= settled:
 		return 0

@@ -14,8 +14,8 @@ type Session struct {
 	*match
 	schedule *schedule
 	courier  *courier
-	sender   sender
-	receiver receiver
+	outbound outbound
+	inbound  inbound
 	keeper   keeper
 
 	outboxes []outbox // by seat; nil until a command is sent
@@ -32,8 +32,8 @@ func New(c Config) (*Session, error) {
 	schedule, courier := newSchedule(c, m), newCourier(c, m)
 	s := &Session{
 		match: m, schedule: schedule, courier: courier,
-		sender:   sender{match: m, schedule: schedule, courier: courier, writer: packetWriter{send: c.Send, sendAll: c.SendAll}},
-		receiver: receiver{match: m, schedule: schedule, courier: courier},
+		outbound: outbound{match: m, schedule: schedule, courier: courier, writer: packetWriter{send: c.Send, sendAll: c.SendAll}},
+		inbound:  inbound{match: m, schedule: schedule, courier: courier},
 		keeper:   keeper{match: m},
 		ahead:    runAhead{most: c.RunAhead},
 	}
@@ -83,7 +83,7 @@ func (s *Session) Advance(now time.Duration, inputs ...[]byte) (Tick, error) {
 		if due := sched.pacer.Due(now); due > 0 {
 			tick.InputFrame = max(tick.InputFrame, s.run(now, due, inputs))
 			sched.still = t.frame == from
-			s.sender.broadcast(now)
+			s.outbound.broadcast(now)
 		}
 		s.keeper.keepStates()
 		tick.Next = sched.pacer.Next(now)

@@ -24,6 +24,26 @@ const (
 	readyPatience = 3 * time.Second
 )
 
+// skip is for a peer that joins a match which has begun.
+func (s *start) skip() { s.begun, s.fixed, s.nextSend = true, true, 0 }
+
+// sendDue reports whether it is time for a packet, which it is about once a period.
+func (s *start) sendDue(now, period time.Duration) bool {
+	due := now >= s.nextSend || s.nextSend == 0
+	if due {
+		s.nextSend = now + period*3/4
+	}
+	return due
+}
+
+// next is how long from now the next call should come: a period, or what is left of a countdown that is about to end.
+func (s *start) next(now, period time.Duration) time.Duration {
+	if left := s.at - now; s.fixed && !s.begun && left > 0 && left < period*3/2 {
+		return left
+	}
+	return period
+}
+
 func (s *schedule) ready() bool {
 	for _, r := range s.remotes {
 		if r.present && !r.ping.Known() && (s.hosting() || r != s.host && s.meshed()) {
@@ -84,15 +104,11 @@ func (s *schedule) followCountdown(in *arrival) {
 
 // wait sends a packet a tick while there is nothing to step, and returns when to call again.
 func (s *Session) wait(now time.Duration) time.Duration {
-	period := s.schedule.pacer.Period()
-	if !s.Blank() && (now >= s.schedule.start.nextSend || s.schedule.start.nextSend == 0) {
-		s.schedule.start.nextSend = now + period*3/4
-		s.sender.broadcast(now)
+	start, period := &s.schedule.start, s.schedule.pacer.Period()
+	if !s.Blank() && start.sendDue(now, period) {
+		s.outbound.broadcast(now)
 	}
-	if left := s.schedule.start.at - now; s.schedule.start.fixed && !s.schedule.start.begun && left > 0 && left < period*3/2 {
-		return left
-	}
-	return period
+	return start.next(now, period)
 }
 
 // prime gives empty inputs to the frames before our first can take effect.

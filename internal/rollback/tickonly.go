@@ -44,12 +44,12 @@ func (s *Session) advanceTickOnly(now time.Duration) Tick {
 		next = sched.pacer.Next(now)
 	}
 	t.confirmed, s.ledger.settled = t.frame, t.frame
-	if s.sender.gatherCrowd(now) {
-		s.sender.sendTick(now, &s.crowd.remote)
+	if s.outbound.gatherCrowd(now) {
+		s.outbound.sendTick(now, &s.crowd.remote)
 	}
 	for _, r := range s.remotes {
 		if (s.hosting() || r == s.host) && !r.inCrowd && (r.packets == 0 || now-r.sent >= feedEvery) {
-			s.sender.sendTick(now, r)
+			s.outbound.sendTick(now, r)
 		}
 	}
 	return Tick{
@@ -67,7 +67,7 @@ func (s *schedule) leadOverHost(now time.Duration) (lead float64, known bool) {
 	return s.pacer.Position(now) - heard - float64(s.host.ping.Mean())/float64(2*s.pacer.Period()), true
 }
 
-func (s *sender) sendTick(now time.Duration, r *remote) {
+func (s *outbound) sendTick(now time.Duration, r *remote) {
 	r.sent = now
 	r.packets++
 	w := s.writer.to(s.match, r)
@@ -84,7 +84,7 @@ func (s *sender) sendTick(now time.Duration, r *remote) {
 	w.transmit()
 }
 
-func (rx *receiver) receiveTick(in *arrival) error {
+func (rx *inbound) receiveTick(in *arrival) error {
 	r, frame := in.from, in.Uint(8)
 	position, running := float64(frame), in.Bool()
 	if running {

@@ -42,7 +42,7 @@ func (s *Session) Follow(now time.Duration, frame int) {
 	}
 	s.resumed = resumption{}
 	s.audit = audit{since: frame + 1, owed: s.audit.owed}
-	s.schedule.start.begun, s.schedule.start.fixed, s.schedule.start.nextSend = true, true, 0
+	s.schedule.start.skip()
 	s.restartChecks()
 }
 
