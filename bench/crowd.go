@@ -76,5 +76,5 @@ func (c party) measure() ([]figure, error) {
 		{key + "_upload_kb_floor", "", "floor %.0f kB/s", c.floor()},
 		{key + "_guest_upload_kb", "", "a guest's %.0f kB/s", slices.Max(uploads[1:])},
 		{key + "_host_cpu_percent", "", "the host's CPU %.2f%% of a core", 100 * cpu},
-	}, cmp.Or(err, first.err)
+	}, cmp.Or(err, first.failure())
 }

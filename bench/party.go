@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math/rand/v2"
 	"time"
@@ -78,10 +77,7 @@ func (c party) gather(onTick func(p2p.Tick)) (*stage, error) {
 		}
 	}
 	s.Run(warmUp)
-	for _, peer := range s.peers {
-		s.err = cmp.Or(s.err, peer.Err())
-	}
-	return s, s.err
+	return s, s.failure()
 }
 
 // pawn is an entity whose steps cannot be predicted.

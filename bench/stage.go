@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -40,6 +41,15 @@ func newStage(seed uint64, link p2p.Conditions, peers int, options p2p.Options) 
 	}
 	s.Run(5 * time.Second)
 	return s, nil
+}
+
+// failure is the first error of a game or a peer.
+func (s *stage) failure() error {
+	err := s.err
+	for _, peer := range s.peers {
+		err = cmp.Or(err, peer.Err())
+	}
+	return err
 }
 
 // until plays on until done is true, and returns how long that took.

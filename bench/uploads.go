@@ -53,6 +53,9 @@ func measureUploads(context.Context) (all []figure, err error) {
 		}
 		stalls = 0
 		busiest := slices.Max(c.uploads(s, uploadsTime))
+		if err := s.failure(); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.label, err)
+		}
 		all = append(all,
 			figure{c.key + "_upload_kb", c.label, "busiest upload %.0f kB/s", busiest},
 			figure{c.key + "_stalls", "", "%.0f stalled frames", float64(stalls)},
