@@ -56,8 +56,8 @@ func FuzzClientsJSON(f *testing.F) {
 	}
 	f.Add(`null`, "", []byte{}, 0.0)
 	f.Add(`{"text":"]\\","a":[[],{},true,-1e-7,"\"}"]}`, "<é\u2028\\u0041\t😀\">", []byte{0xfb, 0xff, 0, 1}, -1.25e-300)
-	// Mono misreads the first, and by its format "R" miswrites the second.
-	for _, number := range []float64{-358.584778, -653.4197285893611, math.MaxFloat64, math.SmallestNonzeroFloat64} {
+	// Mono misreads the first, and by its format "R" miswrites the second. 1e23 lies halfway between two doubles.
+	for _, number := range []float64{-358.584778, -653.4197285893611, 1e23, 1.650113917384e-310, math.MaxFloat64, math.SmallestNonzeroFloat64} {
 		f.Add(`0`, "", []byte{}, number)
 	}
 	f.Fuzz(func(t *testing.T, other, text string, data []byte, number float64) {
@@ -79,20 +79,11 @@ func FuzzClientsJSON(f *testing.F) {
 		for name, ask := range readers {
 			var got fields
 			answer := ask(t, line)
-			if err := json.Unmarshal(answer, &got); err != nil || got.Text != want.Text || !bytes.Equal(got.Data, want.Data) ||
-				math.Abs(got.Number-number) > mostError(name, number) {
+			if err := json.Unmarshal(answer, &got); err != nil || got.Text != want.Text || !bytes.Equal(got.Data, want.Data) || got.Number != number {
 				t.Errorf("%s reads %s as %s: %v", name, line, answer, err)
 			}
 		}
 	})
-}
-
-// mostError is how far a client's reading of a number may be out, by its docs.
-func mostError(client string, number float64) float64 {
-	if size := math.Abs(number); client == "csharp" && (size < 1e-5 || size > 1e15) {
-		return size * 1e-14
-	}
-	return 0
 }
 
 // A GGPO game's state and batches come from other machines.

@@ -2199,18 +2199,19 @@ namespace Tandem
         }
     }
 
-    // Converts between a double and digits × 10^exponent, which Mono cannot do without a string, nor always exactly with one.
-    // From 1e-5 to 1e15 it loses no bit, so that a value at the end of a field's range stays inside it. Beyond that it may be out
-    // in the last digits.
+    // Converts between a double and digits × 10^exponent, and loses no bit. Mono cannot do so without a string, nor always
+    // exactly with one, and its BigInteger allocates.
     static class Decimals
     {
-        // The highest power of ten that a double holds exactly.
-        const int MaxExact = 22;
+        // A double with a fraction f and an exponent field e is (Hidden + f) × 2^(e - Bias), or f × 2^(1 - Bias) if e is 0.
+        const int FractionBits = 52, Bias = 1075, MaxField = 2046;
+        const long Hidden = 1L << FractionBits;
+        const double BitsPerDigit = 3.321928094887362;
+        // These hold the longest product, which the smallest double needs: 64 bits times 2^1140.
+        const int MaxLimbs = 40;
 
-        static readonly double[] Powers =
-        {
-            1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
-        };
+        // A whole number in base 2^32, lowest limb first.
+        [ThreadStatic] static uint[] limbs;
 
         public static void Split(double value, out long digits, out int exponent)
         {
@@ -2219,32 +2220,62 @@ namespace Tandem
             if (value == 0) return;
             // This gives 18 digits, or the 17 that suffice if Log10 has rounded up.
             exponent = (int)Math.Floor(Math.Log10(Math.Abs(value))) - 17;
-            int scale = -exponent;
-            for (; scale > MaxExact; scale--) value *= 10;
-            for (; scale < 0; scale++) value /= 10;
-            double product = value * Powers[scale];
-            digits = (long)product + (long)Math.Round(ProductError(value, Powers[scale], product));
+            long bits = BitConverter.DoubleToInt64Bits(Math.Abs(value));
+            int field = (int)(bits >> FractionBits);
+            digits = Math.Sign(value) * Scale(field == 0 ? bits : Hidden + bits % Hidden, Math.Max(field, 1) - Bias, -exponent, out _);
             for (; digits % 10 == 0; exponent++) digits /= 10;
         }
 
         public static double Join(long digits, int exponent)
         {
-            if (exponent >= 0) return digits * Math.Pow(10, exponent);
-            if (exponent < -MaxExact) return digits / Powers[MaxExact] * Math.Pow(10, exponent + MaxExact);
-            double power = Powers[-exponent], quotient = digits / power;
-            if (Math.Abs(digits) <= 1L << 53) return quotient;
-            double product = quotient * power;
-            return quotient + (digits - (long)product - ProductError(quotient, power, product)) / power;
+            if (digits < 0) return -Join(-digits, exponent);
+            double size = (Math.Log10(digits) + exponent) * BitsPerDigit;
+            if (size < -Bias - 1) return 0;
+            if (size > Bias) return double.PositiveInfinity;
+            int twos = 60 - (int)size;
+            long scaled = Scale(digits, twos, exponent, out bool inexact);
+            // Leave the bits of the result, and one more to round by. A tie goes to the even neighbour.
+            for (; scaled >= 4 * Hidden || twos > Bias; twos--, scaled /= 2) inexact |= scaled % 2 != 0;
+            long rounded = scaled / 2;
+            if (scaled % 2 != 0 && (inexact || rounded % 2 != 0)) rounded++;
+            if (Bias - twos >= MaxField) return double.PositiveInfinity;
+            // The hidden bit adds one to the exponent field, as does a carry out of the fraction.
+            return BitConverter.Int64BitsToDouble((Bias - twos) * Hidden + rounded);
         }
 
-        // Returns what rounding has taken from a × b, by Dekker's method: the products of halves are exact.
-        static double ProductError(double a, double b, double product)
+        // Returns whole × 2^twos × 10^tens, rounded down, which must fit in a long.
+        static long Scale(long whole, int twos, int tens, out bool inexact)
         {
-            double aHigh = HighHalf(a), aLow = a - aHigh, bHigh = HighHalf(b), bLow = b - bHigh;
-            return aHigh * bHigh - product + aHigh * bLow + aLow * bHigh + aLow * bLow;
+            uint[] number = limbs ?? (limbs = new uint[MaxLimbs]);
+            number[0] = (uint)whole;
+            number[1] = (uint)(whole >> 32);
+            int length = 2;
+            while (twos > 0 || tens > 0)
+            {
+                ulong factor = TakeFactor(ref twos, ref tens, +1), carry = 0;
+                for (int i = 0; i < length; i++, carry >>= 32) number[i] = (uint)(carry += number[i] * factor);
+                if (carry != 0) number[length++] = (uint)carry;
+            }
+            inexact = false;
+            while (twos < 0 || tens < 0)
+            {
+                ulong divisor = TakeFactor(ref twos, ref tens, -1), rest = 0;
+                for (int i = length - 1; i >= 0; i--, rest %= divisor) number[i] = (uint)((rest = rest << 32 | number[i]) / divisor);
+                inexact |= rest != 0;
+            }
+            return (long)number[1] << 32 | number[0];
         }
 
-        static double HighHalf(double value) => BitConverter.Int64BitsToDouble((BitConverter.DoubleToInt64Bits(value) + (1L << 26)) & -(1L << 27));
+        // Takes from an exponent that has this sign as large a power as fits in a limb.
+        static uint TakeFactor(ref int twos, ref int tens, int sign)
+        {
+            uint factor = 1;
+            for (; tens * sign > 0 && factor <= uint.MaxValue / 10; tens -= sign) factor *= 10;
+            if (factor > 1) return factor;
+            int shift = Math.Min(twos * sign, 31);
+            twos -= shift * sign;
+            return 1u << shift;
+        }
     }
 
     enum JsonKind { Null, Bool, Number, String, Array, Object }

@@ -20,8 +20,11 @@ static class Echo
             Json last = Json.From(root)["pair"].Items[1];
             JsonValue inPlace = root;
             foreach (JsonValue item in root["pair"]) inPlace = item;
-            var answer = new Params { ["text"] = last["text"].AsString(), ["number"] = last["number"].AsDouble(), ["data"] = inPlace["data"].AsBytes() };
-            ByteBuffer text = new JsonWriter().Value(answer).Bytes;
+            // Params and the typed calls write a number in different ways, so it passes through both.
+            double number = Json.From(new[] { last["number"].AsDouble() }).Items[0].AsDouble();
+            ByteBuffer text = new JsonWriter().OpenObject()
+                .Key("text").Value(last["text"].AsString()).Key("data").Value(inPlace["data"].AsBytes()).Key("number").Real(number)
+                .CloseObject().Bytes;
             output.WriteLine(utf8.GetString(text.Data, 0, text.Length));
         }
     }
