@@ -8,9 +8,8 @@ import (
 const (
 	// maxCatchUp is the most steps that one tick runs for a peer that is behind.
 	maxCatchUp = 8
-	// A guest that is more than jumpAt frames off its mark jumps until it is within
-	// one. Inside deadBand it does not even slew.
-	jumpAt, deadBand = 3, 0.2
+	// A guest that is more than jumpAt frames off its mark jumps until it is within one.
+	jumpAt = 3
 	// maxSteps keeps the inputs of one Advance within the rings that they point into.
 	maxSteps = history - MaxWindow - 2*Checkpoint
 )

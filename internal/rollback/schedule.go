@@ -7,6 +7,9 @@ import (
 	"github.com/tandem/tandem/internal/clock"
 )
 
+// Within deadBand frames of its mark, a guest does not slew.
+const deadBand = 0.2
+
 // schedule is when our ticks fall due. It begins them together with the other peers', and keeps them in step.
 type schedule struct {
 	*match

@@ -20,7 +20,7 @@ type Session struct {
 
 	outboxes []outbox // by seat; nil until a command is sent
 	ahead    runAhead
-	told     []Desync // what Advance last returned
+	told     []Desync // those that Advance last returned
 }
 
 // New returns a session that starts once all present peers are calling Advance.
