@@ -21,6 +21,7 @@ var errCut = errors.New("it is cut short")
 // Entry is a Start if that is set, the end of a match if Finished is, and otherwise a Step.
 // Its slices are the caller's to keep.
 type Entry struct {
+	Index int // of its match in Summary.Matches
 	Start *Start
 	scene *Scene // which only a decoder yields
 	// Step has only its Frame at the end of a match: the one that it was finished with.

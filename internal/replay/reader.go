@@ -28,6 +28,7 @@ type Summary struct {
 
 // Match describes what a Reader yields of one match.
 type Match struct {
+	// Number is the room's. It can come again where the parts of a split room have merged, so its index names a Match in this package.
 	Number   int    `json:"match"`
 	Seed     uint64 `json:"seed,string"`
 	Settings []byte `json:"settings"`
@@ -44,9 +45,9 @@ type Match struct {
 
 // span is a Start and the steps after it. A later Start in the same match replaces them from its own frame on.
 type span struct {
-	first     bool // it is the first of its match
-	from, end int  // the frames that are not replaced; none if end <= from
-	wrongFrom int  // the first state that a desync made wrong, whose checksum is left out
+	index     int // of its match
+	from, end int // the frames that are not replaced; none if end <= from
+	wrongFrom int // the first state that a desync made wrong, whose checksum is left out
 }
 
 // Reader yields a file's entries in order, without those that a later Start has replaced.
@@ -63,8 +64,8 @@ type Reader struct {
 
 // Mark is a place between two entries.
 type Mark struct {
-	// Match and Frame are those of the Start that follows, in a mark from StartFor.
-	Match, Frame int
+	// Index and Frame are those of the Start that follows, in a mark from StartFor.
+	Index, Frame int
 
 	place place
 	at    int
@@ -83,11 +84,11 @@ func (r *Reader) GoTo(m Mark) error {
 }
 
 // StartFor returns the place before the Start from which the steps of a match lead to a frame. For a frame
-// that the peer has skipped, that is the Start after the gap. The match must be one of Matches.
-func (r *Reader) StartFor(match, frame int) (found Mark) {
+// that the peer has skipped, that is the Start after the gap. The index must be one in Matches.
+func (r *Reader) StartFor(index, frame int) (found Mark) {
 	reach := -1 // the last state that the steps after found lead to
 	for _, m := range r.starts {
-		if m.Match == match && (reach < frame || m.Frame <= frame) {
+		if m.Index == index && (reach < frame || m.Frame <= frame) {
 			found, reach = m.Mark, m.last
 		}
 	}
@@ -154,7 +155,7 @@ func read(file io.ReaderAt, size int64) (*Reader, error) {
 
 func (r *Reader) findSpans() error {
 	var wrong []*int
-	for match, running := 0, false; ; {
+	for index, number, running := -1, 0, false; ; {
 		e, err := r.decoder.next()
 		switch {
 		case errors.Is(err, io.EOF) || errors.Is(err, errCut):
@@ -171,8 +172,11 @@ func (r *Reader) findSpans() error {
 		case e.Start != nil && len(r.spans) == maxStarts:
 			return r.decoder.damaged("is one start too many")
 		case e.Start != nil:
-			r.spans = append(r.spans, span{!running || e.Start.Match != match, e.Start.Frame, math.MaxInt, math.MaxInt})
-			match = e.Start.Match
+			if !running || e.Start.Match != number {
+				index++
+			}
+			r.spans = append(r.spans, span{index, e.Start.Frame, math.MaxInt, math.MaxInt})
+			number = e.Start.Match
 			running = true
 			wrong = append(wrong, e.Start.WrongFrom)
 		}
@@ -183,7 +187,7 @@ func (r *Reader) findSpans() error {
 func (r *Reader) trimSpans(wrongFrom []*int) {
 	for i := len(r.spans) - 1; i > 0; i-- {
 		later, s := &r.spans[i], &r.spans[i-1]
-		if later.first {
+		if later.index != s.index {
 			continue
 		}
 		s.end, s.wrongFrom = min(later.from, later.end), later.wrongFrom
@@ -203,14 +207,14 @@ func (r *Reader) summarize() error {
 		case err != nil:
 			return err
 		case s != nil:
-			if m == nil || m.Finished || m.Number != s.Match {
+			if e.Index == len(r.Matches) {
 				r.Matches = append(r.Matches, Match{Number: s.Match, Seed: s.Seed, Settings: s.Settings, First: s.Frame, Players: []Player{}})
 				m = &r.Matches[len(r.Matches)-1]
 			} else {
 				m.Reloads++
 			}
 			m.Last = s.Frame
-			r.starts = append(r.starts, markedStart{Mark{s.Match, s.Frame, place{position: r.decoder.began}, r.at - 1}, s.Frame})
+			r.starts = append(r.starts, markedStart{Mark{e.Index, s.Frame, place{position: r.decoder.began}, r.at - 1}, s.Frame})
 			for _, p := range s.Players {
 				m.list(p)
 			}
@@ -271,6 +275,7 @@ func (r *Reader) next() (Entry, error) {
 			}
 		}
 		if s := r.spans[r.at]; s.from < s.end && (e.Start != nil || e.Finished || e.Step.Frame < s.end) {
+			e.Index = s.index
 			e.Checked = e.Checked && e.Step.Frame+1 < s.wrongFrom
 			return e, nil
 		}

@@ -97,11 +97,11 @@ func TestZerosFromAPowerFailureAreACut(t *testing.T) {
 
 // goAbout demands that a reader which has reached its end can go back to each entry, and to each match's scenes.
 func goAbout(t *testing.T, r *Reader, all []Entry) {
-	for _, m := range r.Matches {
-		if err := r.GoTo(r.StartFor(m.Number, m.Last)); err != nil {
+	for i, m := range r.Matches {
+		if err := r.GoTo(r.StartFor(i, m.Last)); err != nil {
 			t.Fatal(err)
 		}
-		if e, err := r.Next(); err != nil || e.Start == nil || e.Start.Match != m.Number {
+		if e, err := r.Next(); err != nil || e.Start == nil || e.Start.Match != m.Number || e.Index != i {
 			t.Fatalf("match %d starts with %+v, %v", m.Number, e, err)
 		}
 		r.Scenes().Rewind(m.Number, m.First)

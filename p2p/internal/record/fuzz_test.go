@@ -39,6 +39,7 @@ func FuzzPlayback(f *testing.F) {
 	const start, step, joins = `S{"players":[{"seat":1}]}` + "\nab", "\x02a\x00\x00\x00\x00", "\x00\x00\x01\x00\x03\x00\x01n\x00\x00\x0112345678"
 	f.Add([]byte(start+"|F\x00"+step+joins+step+"|D\x02|E"), false, uint8(1))
 	f.Add([]byte(start+"|F\x00"+step+step+`|S{"frame":5,"wrong_from":1}`+"\n|F\x05"+step+`|S{"match":1}`+"\n|F\x00"+joins), true, uint8(3))
+	f.Add([]byte("S{}\n|D\x00|S{\"frame\":5}\n"), true, uint8(0))
 	f.Fuzz(func(t *testing.T, records []byte, ready bool, target uint8) {
 		rules := replay.StoredRules{
 			Players: 2, MinPlayers: 1, TickRate: 10, Ready: ready, LoadTimeout: time.Minute, Topology: roster.Auto, AbsentAfter: time.Second, Timeout: time.Second,

@@ -32,15 +32,16 @@ type Playback struct {
 	mark   replay.Mark   // before head
 	err    error
 
-	life         roster.Life // the phase, seed and settings
-	seats        seating
-	match, frame int
-	due          time.Duration // when the next step is; while loading, the time limit
-	loaded       bool
-	held         bool
-	diverged     bool // since the last state was loaded
-	over         bool // the last call has passed the end of the match
-	ended        *roster.Why
+	life     roster.Life // the phase, seed and settings
+	seats    seating
+	match    int // its index in Matches, as in a goal and a keyframe
+	frame    int
+	due      time.Duration // when the next step is; while loading, the time limit
+	loaded   bool
+	held     bool
+	diverged bool // since the last state was loaded
+	over     bool // the last call has passed the end of the match
+	ended    *roster.Why
 
 	goal     *goal // nil unless a seek is under way
 	sought   bool  // one has just arrived
@@ -70,7 +71,7 @@ func NewPlayback(reader *replay.Reader, speed float64) *Playback {
 	p.SetSpeed(0, speed)
 	p.pop()
 	if p.err == nil {
-		p.announce(p.head.Start)
+		p.announce()
 	}
 	return p
 }
@@ -142,13 +143,13 @@ func (p *Playback) proceed(now time.Duration) {
 		p.step(false)
 	case start == nil:
 		p.stepDue(now)
-	case p.life.Playing && start.Match != p.life.Round:
+	case p.life.Playing && p.head.Index != p.match:
 		p.tell(event.LobbyChanged, -1)
 		p.closeMatch()
 	case p.life.Playing || p.loaded || !p.rules.Ready:
-		p.load(now, start)
+		p.load(now)
 	case !p.life.Loading:
-		p.announce(start)
+		p.announce()
 		p.life.Loading, p.due = true, now+p.rules.LoadTimeout
 		p.tell(event.Loading, -1)
 	case now >= p.due:
@@ -161,10 +162,11 @@ func (p *Playback) closeMatch() {
 	p.frame, p.loaded, p.over = 0, false, true
 }
 
-// announce gives the lobby the seed, settings and players of a start.
-func (p *Playback) announce(start *replay.Start) {
+// announce gives the lobby the seed, settings and players of the start that is next.
+func (p *Playback) announce() {
+	start := p.head.Start
 	p.life.Round, p.life.Seed, p.life.Settings = start.Match, start.Seed, start.Settings
-	p.match = start.Match
+	p.match = p.head.Index
 	p.seats.start(start.Players)
 	p.tellSeats()
 }
@@ -176,8 +178,8 @@ func (p *Playback) tellSeats() {
 	}
 }
 
-func (p *Playback) load(now time.Duration, start *replay.Start) {
-	p.announce(start)
+func (p *Playback) load(now time.Duration) {
+	p.announce()
 	if !p.life.Playing {
 		p.life.Playing = true
 		p.life.Loading = false
@@ -185,7 +187,7 @@ func (p *Playback) load(now time.Duration, start *replay.Start) {
 		p.afresh = true
 		p.tell(event.Started, -1)
 	}
-	p.loadState(start.Frame, start.State)
+	p.loadState(p.head.Start.Frame, p.head.Start.State)
 	p.pop()
 }
 

@@ -23,15 +23,39 @@ func (p *Playback) Matches() []replay.Match { return p.reader.Matches }
 
 // Match is the number of the one that is being played, or was last.
 func (p *Playback) Match() int {
+	if len(p.Matches()) == 0 {
+		return 0
+	}
+	return p.Matches()[p.present()].Number
+}
+
+// present is the index of that match.
+func (p *Playback) present() int {
 	if p.goal != nil {
 		return p.goal.match
 	}
 	return p.match
 }
 
+// find returns the index of a match, or -1. Of several with one number it chooses the present one if that
+// has the frame, and otherwise the longest.
+func (p *Playback) find(number, frame int) int {
+	found := -1
+	for i, m := range p.Matches() {
+		switch {
+		case m.Number != number:
+		case i == p.present() && frame <= m.Last:
+			return i
+		case found < 0 || m.Last > p.Matches()[found].Last:
+			found = i
+		}
+	}
+	return found
+}
+
 // Seek makes the next calls of Advance go to a frame of a match. It takes a playback back from its end.
 func (p *Playback) Seek(match, frame int) error {
-	i := slices.IndexFunc(p.Matches(), func(m replay.Match) bool { return m.Number == match })
+	i := p.find(match, frame)
 	if i < 0 {
 		return fmt.Errorf("%w match %d: the replay does not hold it", lockstep.ErrInvalid, match)
 	}
@@ -39,7 +63,7 @@ func (p *Playback) Seek(match, frame int) error {
 	if frame < 0 || frame > m.Last {
 		return fmt.Errorf("%w frame %d: the replay holds frames %d to %d of match %d", lockstep.ErrInvalid, frame, m.First, m.Last, match)
 	}
-	p.goal = &goal{match: match, frame: max(frame, m.First)}
+	p.goal = &goal{match: i, frame: max(frame, m.First)}
 	p.singles = 0
 	p.ended = nil
 	return nil
@@ -83,7 +107,7 @@ func (p *Playback) seek(now time.Duration) {
 		p.place(known)
 	}
 	if p.atReload(g.frame) && len(p.requests) == 0 { // a load is always a call's first request
-		p.load(now, p.head.Start)
+		p.load(now)
 	}
 	for n := 0; n < maxBatch && p.frame < g.frame && p.atStep(); n++ {
 		p.step(true)
@@ -94,14 +118,14 @@ func (p *Playback) seek(now time.Duration) {
 		p.sought = true
 		p.afresh = true
 		p.events = p.seats.tell(p.events)
-		p.reader.Scenes().Rewind(p.match, p.frame)
+		p.reader.Scenes().Rewind(p.Match(), p.frame)
 	}
 }
 
 // atReload reports whether the next entry is a state of this match that lies on the way to a frame.
 func (p *Playback) atReload(frame int) bool {
 	s := p.head.Start
-	return p.err == nil && s != nil && s.Match == p.match && (p.frame < frame || s.Frame == p.frame)
+	return p.err == nil && s != nil && p.head.Index == p.match && (p.frame < frame || s.Frame == p.frame)
 }
 
 // place goes to the state from which the fewest steps lead to a frame, unless that is the present one.
