@@ -48,10 +48,11 @@ func converse(f *testing.F, command ...string) func(*testing.T, []byte) []byte {
 }
 
 // Each client must pass over any value, and then read a text, bytes and a number as Tandem wrote them, and write them back.
+// C# is built with overflow checks, as a game's project may be.
 func FuzzClientsJSON(f *testing.F) {
 	readers := map[string]func(*testing.T, []byte) []byte{
 		"c":      converse(f, compileOnHeader(f, "echo", testFile(f, "parsers/echo.c"), false)),
-		"csharp": converse(f, onMono(f, "Echo", testFile(f, "parsers/Echo.cs"), sdkFile(f, "csharp/Tandem.cs"))...),
+		"csharp": converse(f, onMono(f, "Echo", "-checked+", testFile(f, "parsers/Echo.cs"), sdkFile(f, "csharp/Tandem.cs"))...),
 		"lua":    converse(f, "env", "TANDEM_LUA="+sdkFile(f, "lua/tandem.lua"), sdkTool(f, "love"), testFile(f, "parsers/lua")),
 	}
 	f.Add(`null`, "", []byte{}, 0.0)

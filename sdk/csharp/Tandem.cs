@@ -2199,8 +2199,8 @@ namespace Tandem
         }
     }
 
-    // Converts between a double and digits × 10^exponent, and loses no bit. Mono cannot do so without a string, nor always
-    // exactly with one, and its BigInteger allocates.
+    // Converts between a double and digits × 10^exponent, and loses only the sign of zero. Mono cannot do so without a string,
+    // nor always exactly with one, and its BigInteger allocates.
     static class Decimals
     {
         // A double with a fraction f and an exponent field e is (Hidden + f) × 2^(e - Bias), or f × 2^(1 - Bias) if e is 0.
@@ -2247,13 +2247,13 @@ namespace Tandem
         static long Scale(long whole, int twos, int tens, out bool inexact)
         {
             uint[] number = limbs ?? (limbs = new uint[MaxLimbs]);
-            number[0] = (uint)whole;
+            number[0] = unchecked((uint)whole);
             number[1] = (uint)(whole >> 32);
             int length = 2;
             while (twos > 0 || tens > 0)
             {
                 ulong factor = TakeFactor(ref twos, ref tens, +1), carry = 0;
-                for (int i = 0; i < length; i++, carry >>= 32) number[i] = (uint)(carry += number[i] * factor);
+                for (int i = 0; i < length; i++, carry >>= 32) number[i] = unchecked((uint)(carry += number[i] * factor));
                 if (carry != 0) number[length++] = (uint)carry;
             }
             inexact = false;
