@@ -88,16 +88,16 @@ func (r *Room) Recorded() (matches []RecordedMatch) {
 // It fails with ErrInvalid for a frame below 0 or after the last that Recorded gives, and with ErrUsage in a live room. A frame
 // that the recording peer skipped stands for the next one that it had, so 0 is always the beginning.
 func (r *Room) Seek(frame int) error {
-	return r.inReplay(func(p *record.Playback, _ time.Duration) error { return r.seek(p, p.Match(), frame) })
+	return r.inReplay(func(p *record.Playback, _ time.Duration) error { return r.sought(p.Seek(frame)) })
 }
 
 // SeekMatch is Seek in any match of the replay. The game is told of the change of match as usual.
 func (r *Room) SeekMatch(match, frame int) error {
-	return r.inReplay(func(p *record.Playback, _ time.Duration) error { return r.seek(p, match, frame) })
+	return r.inReplay(func(p *record.Playback, _ time.Duration) error { return r.sought(p.SeekMatch(match, frame)) })
 }
 
-func (r *Room) seek(p *record.Playback, match, frame int) error {
-	err := p.Seek(match, frame)
+// sought takes the room back from its end if a seek has begun, and returns the seek's error.
+func (r *Room) sought(err error) error {
 	if err == nil {
 		r.ended, r.due = nil, 0
 	}

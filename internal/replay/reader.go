@@ -28,7 +28,7 @@ type Summary struct {
 
 // Match describes what a Reader yields of one match.
 type Match struct {
-	// Number is the room's. It can come again where the parts of a split room have merged, so its index names a Match in this package.
+	// Number can come again in a file of version 1, where the parts of a split room have merged. So its index names a Match in this package.
 	Number   int    `json:"match"`
 	Seed     uint64 `json:"seed,string"`
 	Settings []byte `json:"settings"`

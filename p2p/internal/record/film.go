@@ -18,6 +18,7 @@ type Film struct {
 	keepers []func(replay.Scene)
 	world   *replica.Driver // nil until the room has one
 	camera  *replica.Camera
+	numbers numbering
 
 	started      bool // as of the last tick
 	stateless    bool // that was of a match whose state we have yet to be sent
@@ -36,7 +37,7 @@ func (f *Film) Begin(world *replica.Driver) { f.world, f.camera = world, replica
 
 // Follow notes a tick, and the room's match.
 func (f *Film) Follow(tick *game.Tick, room *roster.Roster) {
-	match := room.Round
+	match := f.numbers.follow(tick, room)
 	// A late joiner's match may end before its state has come, and is then in no replay. So its news waits.
 	// Without rollback there is no state, and the replay has the match once the joiner has caught up.
 	f.stateless = tick.Started && !f.started && tick.CatchingUp && (tick.Frame == 0 || room.Rules.NoRollback)

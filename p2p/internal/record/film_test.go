@@ -15,7 +15,7 @@ func TestAFilmWaitsUntilTheReplayHasALateJoinersMatch(t *testing.T) {
 		var tick game.Tick
 		tick.Started, tick.CatchingUp, tick.Frame = true, catchingUp, 96
 		film.Follow(&tick, room)
-		recorded.requests(&tick, room)
+		recorded.requests(&tick, room, 0)
 		if film.rolling != recorded.started {
 			t.Errorf("catching up %v: the film rolls %v, and the replay has the match %v", catchingUp, film.rolling, recorded.started)
 		}

@@ -65,7 +65,7 @@ func FuzzPlayback(f *testing.F) {
 		playUntil("no end", func() bool { return p.Ended() != nil })
 		for _, m := range slices.Backward(p.Matches()) {
 			for _, frame := range []int{m.Last, min(int(target), m.Last)} {
-				if err := p.Seek(m.Number, frame); err != nil {
+				if err := p.SeekMatch(m.Number, frame); err != nil {
 					t.Fatal(err)
 				}
 				playUntil("the seek has not arrived", func() bool { return p.goal == nil })

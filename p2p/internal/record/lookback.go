@@ -20,6 +20,7 @@ type LookBack struct {
 	interval int // frames between states
 
 	past      replay.Past
+	numbers   numbering
 	ticks     tickOnly
 	confirmed int
 	asked     []*replay.Start // whose states the game has been asked to share
@@ -43,9 +44,9 @@ func (l *LookBack) Ready() error {
 
 // Follow notes the requests of a tick, and may add to them.
 func (l *LookBack) Follow(tick *game.Tick, current *roster.Roster) {
-	requests := tick.Requests
+	match, requests := l.numbers.follow(tick, current), tick.Requests
 	if l.rules.NoRollback {
-		requests = l.ticks.requests(tick, current)
+		requests = l.ticks.requests(tick, current, match)
 	}
 	added := 0
 	for i := range requests {
@@ -80,7 +81,7 @@ func (l *LookBack) due(frame int) bool {
 }
 
 func (l *LookBack) begin(current *roster.Roster, frame int) *replay.Start {
-	start := startAt(current, frame)
+	start := startAt(current, l.numbers.of(current), frame)
 	l.past.Begin(start)
 	return start
 }
@@ -91,7 +92,7 @@ func (l *LookBack) add(current *roster.Roster, frame int) *replay.Start {
 	}
 	// A spectator may still be stepping a match that the roster has left behind.
 	start := *l.past.Newest()
-	if current.Round == start.Match {
+	if l.numbers.of(current) == start.Match {
 		start.Players = playersAt(current, frame)
 	}
 	start.Frame, start.State = frame, nil
@@ -124,5 +125,5 @@ func (l *LookBack) Play(length time.Duration) (*Playback, error) {
 	}
 	p, clip := NewPlayback(reader, 1), &reader.Matches[0]
 	clip.First = min(max(clip.First, from), clip.Last)
-	return p, p.Seek(clip.Number, clip.First)
+	return p, p.Seek(clip.First)
 }

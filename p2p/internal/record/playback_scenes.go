@@ -65,7 +65,7 @@ func (p *Playback) Show(stage *replica.Stage, fraction float64) {
 	}
 	p.sought, p.afresh = false, false
 	for more := true; more; {
-		scene, err := p.reader.Scenes().Next(p.Match(), frame)
+		scene, err := p.reader.Scenes().Next(p.number(), frame)
 		if scene != nil {
 			err = stage.Show(scene.Data, scene.Frame, scene.Whole, quiet)
 		}

@@ -21,8 +21,8 @@ type goal struct {
 // Matches describes what there is to play.
 func (p *Playback) Matches() []replay.Match { return p.reader.Matches }
 
-// Match is the number of the one that is being played, or was last.
-func (p *Playback) Match() int {
+// number is that of the match that is being played, or was last.
+func (p *Playback) number() int {
 	if len(p.Matches()) == 0 {
 		return 0
 	}
@@ -37,14 +37,14 @@ func (p *Playback) present() int {
 	return p.match
 }
 
-// find returns the index of a match, or -1. Of several with one number it chooses the present one if that
+// find returns the index of a match, or -1. Of several with one number it chooses the first that
 // has the frame, and otherwise the longest.
 func (p *Playback) find(number, frame int) int {
 	found := -1
 	for i, m := range p.Matches() {
 		switch {
 		case m.Number != number:
-		case i == p.present() && frame <= m.Last:
+		case m.First <= frame && frame <= m.Last:
 			return i
 		case found < 0 || m.Last > p.Matches()[found].Last:
 			found = i
@@ -53,15 +53,27 @@ func (p *Playback) find(number, frame int) int {
 	return found
 }
 
-// Seek makes the next calls of Advance go to a frame of a match. It takes a playback back from its end.
-func (p *Playback) Seek(match, frame int) error {
+// Seek makes the next calls of Advance go to a frame of the present match. It takes a playback back from its end.
+func (p *Playback) Seek(frame int) error {
+	if len(p.Matches()) == 0 {
+		return fmt.Errorf("%w frame %d: the replay holds no match", lockstep.ErrInvalid, frame)
+	}
+	return p.setGoal(p.present(), frame)
+}
+
+// SeekMatch is Seek in the match that has a number.
+func (p *Playback) SeekMatch(match, frame int) error {
 	i := p.find(match, frame)
 	if i < 0 {
 		return fmt.Errorf("%w match %d: the replay does not hold it", lockstep.ErrInvalid, match)
 	}
+	return p.setGoal(i, frame)
+}
+
+func (p *Playback) setGoal(i, frame int) error {
 	m := &p.Matches()[i]
 	if frame < 0 || frame > m.Last {
-		return fmt.Errorf("%w frame %d: the replay holds frames %d to %d of match %d", lockstep.ErrInvalid, frame, m.First, m.Last, match)
+		return fmt.Errorf("%w frame %d: the replay holds frames %d to %d of match %d", lockstep.ErrInvalid, frame, m.First, m.Last, m.Number)
 	}
 	p.goal = &goal{match: i, frame: max(frame, m.First)}
 	p.singles = 0
@@ -118,7 +130,7 @@ func (p *Playback) seek(now time.Duration) {
 		p.sought = true
 		p.afresh = true
 		p.events = p.seats.tell(p.events)
-		p.reader.Scenes().Rewind(p.Match(), p.frame)
+		p.reader.Scenes().Rewind(p.number(), p.frame)
 	}
 }
 

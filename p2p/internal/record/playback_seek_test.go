@@ -28,13 +28,15 @@ func TestASeekKeepsApartTwoMatchesOfOneNumber(t *testing.T) {
 		t.Fatal(err)
 	}
 	p := NewPlayback(reader, 1)
+	byNumber := func(frame int) error { return p.SeekMatch(0, frame) }
 	var now time.Duration
 	var state []byte
 	for _, c := range []struct {
+		seek  func(frame int) error
 		frame int
 		state string
-	}{{90, "x"}, {110, "y"}, {5, "y"}, {90, "y"}} {
-		err := p.Seek(0, c.frame)
+	}{{p.Seek, 90, "x"}, {byNumber, 110, "y"}, {p.Seek, 5, "y"}, {p.Seek, 90, "y"}, {byNumber, 90, "x"}} {
+		err := c.seek(c.frame)
 		for ; err == nil && p.goal != nil && now < time.Minute; now += time.Second {
 			var tick game.Tick
 			err = p.Advance(now, nil, &tick)

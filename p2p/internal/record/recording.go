@@ -22,6 +22,7 @@ type Recording struct {
 	recorder *replay.Recorder
 	name     string
 	peer     int
+	numbers  numbering
 	ticks    *tickOnly // nil in a match with rollback
 	stopped  bool      // by a failure, or because this peer is leaving
 
@@ -96,9 +97,10 @@ func (r *Recording) followEvents(tick *game.Tick) {
 }
 
 func (r *Recording) followRequests(tick *game.Tick) {
+	number := r.numbers.follow(tick, r.Roster())
 	save, requests := -1, tick.Requests
 	if r.ticks != nil {
-		requests = r.ticks.requests(tick, r.Roster())
+		requests = r.ticks.requests(tick, r.Roster(), number)
 	}
 	for i := range requests {
 		switch request := &requests[i]; {
@@ -116,7 +118,7 @@ func (r *Recording) followRequests(tick *game.Tick) {
 }
 
 func (r *Recording) begin(frame int) *replay.Start {
-	start := startAt(r.Roster(), frame)
+	start := startAt(r.Roster(), r.numbers.of(r.Roster()), frame)
 	start.WrongFrom = r.wrongFrom
 	r.recorder.Begin(start)
 	r.wrongFrom = nil

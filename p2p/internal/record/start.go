@@ -11,8 +11,8 @@ import (
 )
 
 // startAt describes the state of a frame, but for its bytes.
-func startAt(current *roster.Roster, frame int) *replay.Start {
-	return &replay.Start{Match: current.Round, Seed: current.Seed, Settings: current.Settings, Frame: frame, Players: playersAt(current, frame)}
+func startAt(current *roster.Roster, match, frame int) *replay.Start {
+	return &replay.Start{Match: match, Seed: current.Seed, Settings: current.Settings, Frame: frame, Players: playersAt(current, frame)}
 }
 
 // playersAt lists who is seated in the state of a frame. For frame 0, that is those who join in its step.

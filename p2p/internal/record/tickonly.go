@@ -21,16 +21,16 @@ type tickOnly struct {
 }
 
 // requests are valid until the next call.
-func (t *tickOnly) requests(tick *game.Tick, current *roster.Roster) []lockstep.Request {
+func (t *tickOnly) requests(tick *game.Tick, current *roster.Roster, match int) []lockstep.Request {
 	t.list = t.list[:0]
 	if !tick.Started || tick.CatchingUp || tick.Ended {
 		t.started = t.started && tick.Started
 		return nil
 	}
-	begins := t.roster == nil || !t.started && current.Round != t.match
+	begins := t.roster == nil || !t.started && match != t.match
 	t.started = true
 	if begins || tick.Frame-t.frame > maxBatch {
-		t.match, t.frame = current.Round, tick.Frame
+		t.match, t.frame = match, tick.Frame
 		t.roster, t.players = current, playersAt(current, t.frame)
 		t.list = append(t.list, lockstep.Request{Do: lockstep.DoLoad, Step: lockstep.Step{Frame: t.frame}, State: []byte{}})
 	}
